@@ -1,0 +1,211 @@
+"""A one-machine HTCondor pool: Daemons sets it up, and Pool uses it, whoever started it."""
+
+import json
+import os
+import shlex
+import shutil
+import socket
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .system import DEADLINE, add_user, alive, pids, read, run, tail, wait_for
+
+CONFIG_DIR = Path("/etc/condor/config.d")
+LOG_DIR = Path("/var/log/condor")
+DROP_IN = Path("/usr/share/slotmem/condor/50-slotmem.conf")
+MEMLOAD = "/opt/workloads/memload"
+# Not under /tmp, of which each job has its own.
+MAILBOXES = Path("/srv/mailboxes")
+
+BASE_CONFIG = """
+use ROLE : CentralManager
+use ROLE : Submit
+use ROLE : Execute
+CONDOR_HOST = 127.0.0.1
+NETWORK_INTERFACE = 127.0.0.1
+BIND_ALL_INTERFACES = false
+ENABLE_IPV6 = false
+ENABLE_KERNEL_TUNING = false
+DISCARD_SESSION_KEYRING_ON_STARTUP = false
+RUNBENCHMARKS = false
+NUM_CPUS = 16
+MEMORY = 4096
+NEGOTIATOR_INTERVAL = 2
+NEGOTIATOR_CYCLE_DELAY = 1
+NEGOTIATOR_MIN_INTERVAL = 1
+SCHEDD_INTERVAL = 2
+SCHEDD_MIN_INTERVAL = 1
+UPDATE_INTERVAL = 5
+UID_DOMAIN = {domain}
+TRUST_UID_DOMAIN = true
+"""
+
+Ad = dict[str, Any]
+
+
+class Daemons:
+    """Configures the daemons, and runs them where no service manager does."""
+
+    @staticmethod
+    def configure(config: str = "", cgroups: bool = False, drop_in: bool = False) -> None:
+        base = BASE_CONFIG.format(domain=socket.gethostname().partition(".")[2] or "localdomain")
+        if not cgroups:
+            base += "BASE_CGROUP =\n"
+        (CONFIG_DIR / "40-test.conf").write_text(f"{base}{config}\n")
+        if drop_in:
+            shutil.copy(DROP_IN, CONFIG_DIR)
+        else:
+            (CONFIG_DIR / DROP_IN.name).unlink(missing_ok=True)
+
+    @staticmethod
+    def start() -> None:
+        run("install", "-d", "-o", "condor", "-g", "condor", "/run/condor", "/run/lock/condor")
+        run("condor_master")
+
+    @staticmethod
+    def stop() -> None:
+        masters = pids("-x", "condor_master")
+        for master in masters:
+            run("kill", "-QUIT", str(master))
+        wait_for(lambda: not any(map(alive, masters)), "HTCondor to stop")
+
+
+class Report(NamedTuple):
+    """A line from memload's `report` step."""
+    pid: int
+    bytes: int
+    seconds: float
+
+
+class Mailbox:
+    """A folder through which a test and a workload signal each other. In a workload's steps,
+    `@NAME` is the file NAME in it: `touch 100 report @ready wait @go`."""
+
+    def __init__(self) -> None:
+        MAILBOXES.mkdir(parents=True, exist_ok=True)
+        self.path = Path(tempfile.mkdtemp(dir=MAILBOXES))
+        self.path.chmod(0o777)
+
+    def expand(self, steps: str) -> str:
+        return steps.replace(" @", f" {self.path}/")
+
+    def send(self, name: str) -> None:
+        (self.path / name).touch()
+
+    def reports(self, name: str = "ready") -> list[Report]:
+        rows = map(str.split, read(self.path / name).splitlines())
+        return [Report(int(pid), int(size), float(seconds)) for pid, size, seconds in rows]
+
+    def wait(self, name: str = "ready", count: int = 1, deadline: float = DEADLINE) -> Report:
+        """Waits for that many reports, and returns the last of them."""
+        return wait_for(lambda: self.reports(name)[count - 1:], f"{count} of {self.path / name}",
+                        deadline, every=0.05)[0]
+
+
+@dataclass
+class Job:
+    pool: "Pool"
+    id: str
+    owner: str
+    mailbox: Mailbox
+
+    def ad(self) -> Ad:
+        """Its ad in the queue; empty once it has left."""
+        ads = json.loads(run("condor_q", "-allusers", "-json", self.id).stdout or "[]")
+        return ads[0] if ads else {}
+
+    def slot_ad(self) -> Ad:
+        """Waits until it has a slot."""
+        return wait_for(lambda: [ad for ad in self.pool.slot_ads() if ad.get("JobId") == self.id],
+                        f"job {self.id} to get a slot", every=0.5)[0]
+
+    def slot(self) -> str:
+        return self.slot_ad()["Name"].partition("@")[0]
+
+    def starter(self) -> int:
+        pattern = f"^condor_starter .* {self.slot()} "
+        return wait_for(lambda: pids("-f", pattern), f"the starter of job {self.id}")[0]
+
+    def pids(self) -> list[int]:
+        """The starter's descendants."""
+        found = pids("-P", str(self.starter()))
+        for pid in found:
+            found.extend(pids("-P", str(pid)))
+        return found
+
+    def events(self) -> str:
+        """Its user log."""
+        return read(self.mailbox.path / "events")
+
+    def wait_ended(self) -> None:
+        wait_for(lambda: "Job terminated" in self.events(), f"job {self.id} to end")
+
+    def remove(self) -> None:
+        run("condor_rm", self.id, check=False)
+
+
+class Pool:
+    """Submits to, and asks, the running daemons."""
+
+    def wait_ready(self) -> None:
+        wait_for(self.slot_ads, "the startd", every=0.5)
+        wait_for(lambda: run("condor_q", "-allusers"), "the schedd", every=0.5)
+
+    def submit(self, steps: str, memory: int = 100, owner: str = "alice", extra: str = "",
+               count: int = 1) -> Job:
+        """Runs memload with these steps. `extra` is more lines for the submit file."""
+        mailbox = Mailbox()
+        return self._submit(f"executable = {MEMLOAD}\narguments = {mailbox.expand(steps)}\n{extra}",
+                            mailbox, memory, owner, count)
+
+    def submit_script(self, script: str, memory: int = 100, owner: str = "alice", extra: str = "",
+                      count: int = 1) -> Job:
+        """Runs a bash script, which has memload on its PATH."""
+        mailbox = Mailbox()
+        path = mailbox.path / "job.sh"
+        folders = shlex.quote(f"/usr/sbin:/usr/bin:{os.path.dirname(MEMLOAD)}")
+        path.write_text(f"#!/bin/bash\nexport PATH={folders}\n{mailbox.expand(script)}\n")
+        path.chmod(0o755)
+        return self._submit(f"executable = {path}\n{extra}", mailbox, memory, owner, count)
+
+    def _submit(self, lines: str, mailbox: Mailbox, memory: int, owner: str, count: int) -> Job:
+        add_user(owner)
+        description = f"""
+            transfer_executable = false
+            should_transfer_files = yes
+            transfer_output_files = ""
+            request_memory = {memory}
+            request_disk = 1M
+            log = {mailbox.path}/events
+            {lines}
+            queue {count}
+        """
+        first = run("condor_submit", "-terse", user=owner, input=description).stdout.split()[0]
+        return Job(self, first, owner, mailbox)
+
+    def startd_address(self) -> str:
+        return wait_for(lambda: read(LOG_DIR / ".startd_address").partition("\n")[0],
+                        "the startd's address")
+
+    def slot_ads(self) -> list[Ad]:
+        """From the startd itself, so never stale."""
+        answer = run("condor_status", "-direct", self.startd_address(), "-json").stdout
+        return json.loads(answer or "[]")
+
+    def drain_reason(self) -> str | None:
+        """None unless the node is draining."""
+        reasons = [ad.get("DrainReason", "") for ad in self.slot_ads() if ad.get("Draining")]
+        return reasons[0] if reasons else None
+
+    def clear(self) -> None:
+        """Removes every job, and waits until no slot is claimed."""
+        run("condor_rm", "-all", check=False)
+        wait_for(lambda: not pids("-x", "condor_starter"), "the starters to exit")
+        wait_for(lambda: all(ad["State"] != "Claimed" and ad["SlotType"] != "Dynamic"
+                             for ad in self.slot_ads()), "the slots to be free", every=0.3)
+
+    def logs(self, lines: int = 20) -> str:
+        paths = [LOG_DIR / "StartLog", LOG_DIR / "SchedLog", *sorted(LOG_DIR.glob("StarterLog.*"))]
+        return "".join(tail(path, lines) for path in paths[:6])
