@@ -1,6 +1,20 @@
 # Tests and the demo, on throwaway HTCondor pools. See docs/testing.md.
+# They compile in a second make, which starts only once the packages are there.
 
-.PHONY: workloads
+.PHONY: test demo test-stage workloads
+
+test: ## Run every test, after installing what is missing (root; ONLY="drain 25" picks some)
+	@tests/harness/install-packages build pool guest
+	@$(MAKE) --no-print-directory test-stage
+	@tests/run $(ONLY)
+
+demo: ## Show slotmem at work on a throwaway pool, after installing what is missing (root)
+	@tests/harness/install-packages build pool
+	@$(MAKE) --no-print-directory --silent test-stage
+	@tests/harness/enter 23 python3 -m demo.story
+
+test-stage: stage
+	@$(MAKE) --no-print-directory workloads
 
 workloads: $(BUILD)/stage/opt/workloads/memload
 

@@ -11,7 +11,7 @@ from typing import NamedTuple, Sequence
 
 from .system import DEADLINE, read, run, tail, wait_for
 
-TYPES = 'TypesDB "/usr/share/collectd/types.db" "/usr/share/collectd/types.db.d/slotmem.db"'
+TYPES = 'TypesDB "/usr/share/collectd/types.db" "/usr/share/collectd/types.db.d/slotmem.db"\n'
 
 BASE_CONFIG = """
 Hostname "{host}"

@@ -252,7 +252,16 @@ static void step_detach(void) {
     char **rest = words;
     while (*rest != NULL && strcmp(*rest, "--") != 0)
         rest++;
+    /* Closed by the exec. Until then, HTCondor would know the daemon by its environment. */
+    int execed[2];
+    if (pipe2(execed, O_CLOEXEC) != 0)
+        err(1, "pipe");
     if (spawn() != 0) {
+        char none = 0;
+        close(execed[1]);
+        if (read(execed[0], &none, 1) != 0)
+            err(1, "detach");
+        close(execed[0]);
         wait(NULL);
         words = *rest == NULL ? rest : rest + 1;
         return;

@@ -1,0 +1,129 @@
+"""`slotmem status` and `slotmem report`."""
+
+import json
+import re
+
+from lib import slotmem
+from lib.system import MIB, read, run, wait_for
+from pool.case import NodeCase, PoolCase
+
+
+def row(text, word):
+    (line,) = [line for line in text.splitlines() if re.search(rf"(^|\s){word}(\s|$)", line)]
+    return line
+
+
+class NoPool(NodeCase):
+    def test_status_without_htcondor_gives_the_node(self):
+        status = slotmem.status()
+        self.assertEqual((status["format"], status["htcondor"], status["slots"]), (1, False, []))
+        self.assertEqual(status["node"]["total_bytes"], slotmem.ram_bytes())
+        self.assertIsNone(status["node"]["unallocated_bytes"])
+        self.assertIn("HTCondor", run("slotmem", "status").stdout)
+
+    def test_bad_arguments_are_named(self):
+        for arguments in ["stats"], ["status", "--jsno"], ["report", "extra"]:
+            done = run("slotmem", *arguments, check=False)
+            self.assertNotEqual(done.returncode, 0, arguments)
+            self.assertIn(arguments[-1], done.stderr)
+        self.assertIn("status", run("slotmem", "--help").stdout)
+
+    def test_a_report_with_no_journal_is_empty(self):
+        self.assertEqual(json.loads(run("slotmem", "report", "--json").stdout)["groups"], [])
+
+
+class Status(PoolCase):
+    def setUp(self):
+        super().setUp()
+        self.leftover = self.leave(50, "bob")
+        self.pool.clear()
+        self.modest = self.running("name modest touch 20", 200)
+        self.greedy = self.running("name greedy touch 200", owner="bob")
+
+    def assert_status(self, status):
+        self.assertEqual(
+            [(slot["slot"], slot["job"], slot["owner"], slot["requested_bytes"],
+              slot["allocated_bytes"], slot["limit_bytes"]) for slot in status["slots"]],
+            [(self.greedy.slot(), self.greedy.id, "bob", 100 * MIB, 128 * MIB, None),
+             (self.modest.slot(), self.modest.id, "alice", 200 * MIB, 256 * MIB, None)])
+        self.assert_mib(status["slots"][0]["used_bytes"], 200)
+        self.assert_mib(status["slots"][0]["exceeded_bytes"], 72)
+        self.assert_mib(status["node"]["jobs_used_bytes"], 220)
+        self.assert_mib(status["node"]["leftover_bytes"], 50)
+        self.assertEqual([(found["owner"], found["proven"]) for found in status["leftovers"]],
+                         [("bob", True)])
+
+    def test_status_without_collectd(self):
+        status = slotmem.status()
+        self.assert_status(status)
+        pid = self.greedy.mailbox.wait().pid
+        self.assertEqual([(process["pid"], process["name"])
+                          for process in status["slots"][0]["processes"]], [(pid, "greedy")])
+
+        text = run("slotmem", "status").stdout
+        greedy, modest = row(text, self.greedy.slot()), row(text, self.modest.slot())
+        self.assertRegex(greedy, rf"{self.greedy.id} +bob +100\D.*128\D.*20[01]\D.*7[23]\D")
+        self.assertLess(text.index(greedy), text.index(modest), "offenders come first")
+        self.assertRegex(text[text.index(modest):], r"(?is)leftover.*bob.*\b5[01]\D")
+        self.assertNotIn("\x1b", text, "no colour in a pipe")
+
+        text = run("slotmem", "status", "--processes").stdout
+        self.assertRegex(text, rf"\b{pid}\b.*greedy|greedy.*\b{pid}\b")
+        self.assertRegex(text, rf"\b{self.leftover}\b.*memload|memload.*\b{self.leftover}\b")
+
+        done = run("slotmem", "status", user="alice", check=False)
+        self.assertIn("root", done.stdout + done.stderr, "an ordinary user is told what to do")
+        self.assertFalse((slotmem.RUNTIME / "state.json").exists())
+
+    def test_status_with_collectd_for_root_and_for_a_user(self):
+        collectd = self.start()
+        self.wait_identified(self.greedy)
+        self.wait_mib("node/node_bytes-leftover", 50)
+        collectd.wait_samples(2)
+        self.assert_status(slotmem.status())
+        self.assert_status(slotmem.status("alice"))
+        self.assertIn(self.greedy.id, row(run("slotmem", "status", user="alice").stdout,
+                                          self.greedy.slot()))
+
+
+class Report(PoolCase):
+    def journal(self, count):
+        return wait_for(lambda: len(lines := read(slotmem.JOURNAL).split("\n")[:-1]) >= count
+                        and [json.loads(line) for line in lines], f"{count} lines in the journal")
+
+    def test_ended_jobs_are_journalled_and_right_sized(self):
+        collectd = self.start()
+        wasteful = self.pool.submit("touch 60 report @ready wait @go", 1000, count=2)
+        greedy = self.pool.submit("touch 200 report @ready wait @go exit 3", owner="bob")
+        killed = self.running("touch 20", owner="bob")
+        wasteful.mailbox.wait(count=2)
+        greedy.mailbox.wait()
+        for job in wasteful, greedy, killed:
+            self.wait_identified(job)
+        collectd.wait_samples(4)
+        wasteful.mailbox.send("go")
+        greedy.mailbox.send("go")
+        run("kill", "-KILL", str(killed.mailbox.wait().pid))
+
+        lines = {line["job"]: line for line in self.journal(4)}
+        self.assertEqual([lines[job.id]["ended"] for job in (wasteful, greedy, killed)],
+                         ["exit 0", "exit 3", "signal 9"])
+        line = lines[greedy.id]
+        self.assertEqual((line["owner"], line["requested_bytes"], line["allocated_bytes"]),
+                         ("bob", 100 * MIB, 128 * MIB))
+        self.assert_mib(line["peak_bytes"], 200)
+        self.assertGreater(line["run_seconds"], 1)
+
+        collectd.stop()
+        with slotmem.JOURNAL.open("a") as journal:
+            journal.write('{"job": "torn by a cra')
+        groups = {f"{group['cluster']}.0": group for group in
+                  json.loads(run("slotmem", "report", "--json").stdout)["groups"]}
+        group = groups[wasteful.id]
+        self.assertEqual((group["owner"], group["jobs"], group["exceeded_jobs"]), ("alice", 2, 0))
+        self.assertGreater(group["wasted_byte_seconds"], 2 * 900 * MIB)
+        self.assertIn(group["request_memory_mib"], range(60, 129))
+        self.assertEqual(groups[greedy.id]["exceeded_jobs"], 1)
+        self.assertIn(groups[greedy.id]["request_memory_mib"], range(200, 385))
+        self.assertRegex(run("slotmem", "report").stdout,
+                         rf"alice.*\b{group['request_memory_mib']}")

@@ -1,0 +1,136 @@
+"""Configuration, good and bad, on a machine with no HTCondor running."""
+
+import os
+from pathlib import Path
+
+from lib import slotmem
+from lib.collectd import TYPES, Collectd
+from lib.slotmem import action, alert, config, plugin
+from lib.system import MIB, run
+from pool.case import ALWAYS, NodeCase, Recorder, script
+
+HTCONDOR = "23"
+
+
+class BadConfig(NodeCase):
+    def assert_refused(self, prefix, cases):
+        """Each config fails `collectd -t`, with a line that holds all of its words."""
+        for text, *words in cases:
+            with self.subTest(config=text):
+                status, said = Collectd(text).check()
+                self.assertNotEqual(status, 0, said)
+                self.assertTrue([line for line in said.splitlines() if f" {prefix}: " in line
+                                 and all(word in line for word in words)], f"{words} in:\n{said}")
+
+    def test_bad_options_of_the_read_plugin(self):
+        self.assert_refused("slotmem", [
+            (plugin("slotmem", "Reserv 5"), "Reserv"),
+            (plugin("slotmem", 'Reserve "lots"'), "Reserve", "lots"),
+            (plugin("slotmem", 'Reserve "-1G"'), "Reserve"),
+            (plugin("slotmem", "Reserve"), "Reserve"),
+            (plugin("slotmem", 'SmallestRequest "1X"'), "SmallestRequest", "1X"),
+            (plugin("slotmem", 'SmallestRequest "99999999999T"'), "SmallestRequest")])
+
+    def test_bad_alerts(self):
+        good = 'Above "slot_ratio-used" 1'
+        self.assert_refused("slotmem", [
+            (config(alert("a", 'Above "slot_ratio-usd" 1')), "Above", "slot_ratio-usd"),
+            (config(alert("a", 'Below "node_bytes-available" "200Q"')), "Below", "200Q"),
+            (config(alert("a", 'Above "slot_ratio-used"')), "Above"),
+            (config(alert("a", 'Above "slot_ratio-used" "nan"')), "Above"),
+            (config(alert("a", 'Above "slot_seconds-running" "2G"')), "Above", "2G"),
+            (config(alert("a", good, 'For "soon"')), "For"),
+            (config(alert("a", good, "ClearFor -1")), "ClearFor"),
+            (config(alert("a", good, "Fore 3")), "Fore"),
+            (config(alert("empty", "For 3")), "empty", "Above"),
+            (config(alert("twice", good) * 2), "twice"),
+            (config(alert("x" * 300, good)), "Alert"),
+            (config(f"<Alert>\n{good}\n</Alert>"), "Alert")])
+
+    def test_bad_actions(self):
+        on, good = 'On "always"', f'Exec "{script("true")}"'
+        self.assert_refused("notify_slotmem", [
+            (config(ALWAYS) + plugin("notify_slotmem", "DryRn true"), "DryRn"),
+            (config(ALWAYS) + plugin("notify_slotmem", 'DryRun "maybe"'), "DryRun"),
+            (config(ALWAYS, action("a", 'On "alwys"', good)), "On", "alwys"),
+            (config(ALWAYS, action("a", 'OnThreshold "slot_ratio-usd"', good)), "slot_ratio-usd"),
+            (config(ALWAYS, action("a", good)), "On"),
+            (config(ALWAYS, action("a", on)), "Exec"),
+            (config(ALWAYS, action("a", on, good, "Timeout 0")), "Timeout"),
+            (config(ALWAYS, action("a", on, good, "Timeot 3")), "Timeot"),
+            (config(ALWAYS, action("twice", on, good) * 2), "twice")])
+
+    def test_scripts_that_are_missing_or_that_others_can_change(self):
+        plain, writable, foreign, exposed, good = (script("true") for _ in range(5))
+        plain.chmod(0o644)
+        writable.chmod(0o757)
+        run("chown", "alice", foreign)
+        exposed.parent.chmod(0o777)
+        on = 'On "always"'
+        self.assert_refused("notify_slotmem", [
+            *((config(ALWAYS, action("a", on, f'Exec "{path}"')), "Exec", str(path))
+              for path in ("/no/such", "vacate", "/usr/bin", plain, writable, foreign, exposed)),
+            (config(ALWAYS, action("a", on, f'Exec "{good}"', 'ExecOnClear "/no/such"')),
+             "ExecOnClear", "/no/such")])
+
+    def test_an_unknown_alert_fails_the_start_when_its_block_comes_first(self):
+        recorder = Recorder()
+        status, said = Collectd(plugin("notify_slotmem", action("a", 'On "alwys"', recorder.exec))
+                                + config(ALWAYS)).check("-T")
+        self.assertNotEqual(status, 0)
+        self.assertRegex(said, "notify_slotmem: .*alwys")
+
+
+class GoodConfig(NodeCase):
+    def test_with_no_htcondor_it_gives_the_nodes_values_and_says_so_once(self):
+        for program in Path("/usr/bin/condor_status"), Path("/usr/bin/condor_config_val"):
+            self.addCleanup(program.rename(f"{program}.hidden").rename, program)
+        collectd = self.start()
+        collectd.wait_samples(10)
+        self.assertEqual(len(collectd.lines("no HTCondor startd")), 1)
+        self.assertEqual(collectd.lines("[error]"), [])
+        self.assertEqual(collectd.value("node/node_bytes-total"), slotmem.ram_bytes())
+        self.assertGreater(collectd.value("node/node_bytes-available"), 0)
+        self.assertEqual(collectd.value("node/startd_up"), 0)
+        self.assertIsNone(collectd.value("node/node_bytes-unallocated"))
+
+    def test_headroom_is_available_less_the_reserve(self):
+        for text, reserve in ((config(), slotmem.ram_bytes() * 0.05),
+                              (plugin("slotmem", 'Reserve "300M"'), 300 * MIB),
+                              (plugin("slotmem", 'Reserve "100%"'), slotmem.ram_bytes())):
+            collectd = self.start(text)
+            collectd.wait_samples(1)
+            collectd.stop()
+            self.assertAlmostEqual(self.known("node/node_bytes-headroom")[0],
+                                   self.known("node/node_bytes-available")[0] - reserve, delta=2)
+
+    def test_the_types_work_with_and_without_types_db(self):
+        names = []
+        for types in "", TYPES, 'TypesDB "/usr/share/collectd/types.db"\n':
+            slotmem.forget()
+            collectd = self.start(types + config(ALWAYS, action("a", 'On "always"',
+                                                                Recorder().exec)))
+            self.wait_counter("actions_done-a", 1)
+            collectd.wait_samples(2)
+            collectd.stop()
+            self.assertEqual(collectd.lines("[error]") + collectd.lines("Dataset"), [])
+            names.append(collectd.names_ever())
+        self.assertIn("node/sample_seconds", names[0])
+        self.assertEqual(names, names[:1] * 3)
+
+    def test_the_shipped_examples_load(self):
+        examples = list(Path("/usr/share/slotmem/collectd").glob("*.conf"))
+        self.assertTrue(examples)
+        for path in examples:
+            with self.subTest(path=path):
+                status, said = Collectd(f'Include "{path}"').check("-T")
+                self.assertEqual(status, 0, said)
+                self.assertNotIn("[error]", said)
+
+    def test_a_trial_read_acts_on_nothing_and_stores_nothing(self):
+        recorder = Recorder()
+        status, said = Collectd(config(ALWAYS, action("a", 'On "always"', recorder.exec))
+                                ).check("-T")
+        self.assertEqual(status, 0, said)
+        self.assertEqual(recorder.runs(), [])
+        self.assertFalse(os.path.exists(slotmem.RUNTIME / "state.json"))

@@ -1,0 +1,118 @@
+"""Draining the node, and undoing only slotmem's own drain."""
+
+import os
+
+from lib import slotmem
+from lib.slotmem import DRAIN, UNDRAIN, action, alert
+from lib.system import MIB, run, wait_for
+from pool.case import ALWAYS, PoolCase, kill
+
+CLOGGED = slotmem.config(
+    alert("clogged", f'Above "node_ratio-zombie_pressure" {100 * MIB / slotmem.ram_bytes():.9f}'),
+    action("drain", 'On "clogged"', f'Exec "{DRAIN}"', f'ExecOnClear "{UNDRAIN}"'))
+
+
+def by_hand(*command):
+    return run(*command, check=False, env={**os.environ, "SLOTMEM_REASON": "by hand"})
+
+
+class WithDropIn(PoolCase):
+    DROP_IN = True
+
+    def wait_drained(self):
+        self.collectd.wait_line('action "drain" for the node: .+: done$')
+        self.assertRegex(self.pool.drain_reason(), "^slotmem: .*zombie_pressure")
+
+    def wait_undrained(self):
+        self.collectd.wait_line(r'action "drain" \(on clear\) for the node: .+: done$')
+        self.assertIsNone(self.pool.drain_reason())
+
+    def admin_drains(self):
+        run("condor_drain", "-reason", "new disk", self.pool.startd_address())
+
+    def test_zombie_pressure_drains_the_node_until_the_leftover_goes(self):
+        collectd = self.start(CLOGGED)
+        running = self.running("touch 30", owner="bob")
+        leftover = self.leave(150)
+        self.wait_drained()
+        waiting = [self.pool.submit("report @ready hold", owner=name) for name in ("alice", "bob")]
+        collectd.wait_samples(16)  # four negotiation cycles
+        self.assertEqual([job.mailbox.reports() for job in waiting], [[], []])
+        self.assert_untouched(running)
+        kill(leftover)
+        self.wait_undrained()
+        for job in waiting:
+            job.mailbox.wait()
+        self.assert_untouched(running)
+        self.assertEqual(len(collectd.lines('action "drain" for the node')), 1)
+
+    def test_an_admins_drain_is_neither_replaced_nor_undone(self):
+        leftover = self.leave(150)
+        self.admin_drains()
+        collectd = self.start(CLOGGED)
+        collectd.wait_line(r'action "drain" for the node: .+: refused \(.+\)$')
+        kill(leftover)
+        wait_for(lambda: self.alerts("OKAY"), "the alert to clear")
+        collectd.wait_samples(6)
+        self.assertEqual(by_hand(UNDRAIN).returncode, 77)
+        self.assertEqual(self.pool.drain_reason(), "new disk")
+
+    def test_an_admins_drain_that_replaced_ours_is_not_undone(self):
+        collectd = self.start(CLOGGED)
+        leftover = self.leave(150)
+        self.wait_drained()
+        run("condor_drain", "-cancel", self.pool.startd_address())
+        collectd.wait_samples(6)
+        self.assertIsNone(self.pool.drain_reason(), "the admin's cancel is respected")
+        self.admin_drains()
+        kill(leftover)
+        collectd.wait_line(r'action "drain" \(on clear\) for the node: .+: refused \(.+\)$')
+        self.assertEqual(self.pool.drain_reason(), "new disk")
+
+    def test_a_drain_is_undone_after_collectd_restarts(self):
+        collectd = self.start(CLOGGED)
+        leftover = self.leave(150)
+        self.wait_drained()
+        collectd.wait_samples(2)
+        collectd.kill()
+        collectd.start().wait_samples(10)
+        self.assertEqual(self.alerts("OKAY"), [])
+        self.assertEqual(len(collectd.lines('action "drain" for the node')), 1)
+        self.assertIsNotNone(self.pool.drain_reason())
+        kill(leftover)
+        self.wait_undrained()
+
+    def test_the_scripts_work_by_hand(self):
+        self.assertEqual(by_hand(UNDRAIN).returncode, 0)
+        self.assertEqual(by_hand(DRAIN).returncode, 0)
+        self.assertEqual(self.pool.drain_reason(), "slotmem: by hand")
+        run(UNDRAIN)
+        self.assertIsNone(self.pool.drain_reason())
+
+    def test_evict_overrides_the_drop_in(self):
+        job = self.running("touch 10")
+        self.assertEqual(by_hand(DRAIN, "--evict").returncode, 0)
+        self.wait_evicted(job)
+
+    def test_the_drop_in_leaves_an_admins_drain_as_it_was(self):
+        job = self.running("touch 10")
+        self.admin_drains()
+        self.wait_evicted(job)
+
+
+class WithoutDropIn(PoolCase):
+    def test_drain_refuses_and_names_the_drop_in(self):
+        job = self.running("touch 10")
+        collectd = self.start(slotmem.config(
+            ALWAYS, action("drain", 'On "always"', f'Exec "{DRAIN}"')))
+        collectd.wait_line(r'action "drain" for the node: .+: refused \(.+\)$')
+        self.assertTrue(collectd.lines("50-slotmem.conf"))
+        self.assertIsNone(self.pool.drain_reason())
+        self.assert_untouched(job)
+
+    def test_drain_evicts_when_told_to(self):
+        job = self.running("touch 10")
+        self.start(slotmem.config(
+            ALWAYS, action("drain", 'On "always"', f'Exec "{DRAIN}" "--evict"')))
+        self.wait_evicted(job)
+        self.assertRegex(self.pool.drain_reason(), "^slotmem: ")

@@ -1,0 +1,115 @@
+"""Running an action's script. No HTCondor runs here."""
+
+import re
+
+from lib import slotmem
+from lib.slotmem import action
+from lib.system import alive, read, wait_for
+from pool.case import ALWAYS, NodeCase, Recorder, script
+
+HTCONDOR = "23"
+
+
+def always(name, body, *lines):
+    return action(name, 'On "always"', f'Exec "{script(body)}"', *lines)
+
+
+class Scripts(NodeCase):
+    def act(self, *actions, extra="", **options):
+        return self.start(extra + slotmem.config(ALWAYS, "".join(actions)), **options)
+
+    def assert_outcome(self, name, outcome):
+        line = self.collectd.wait_line(f'notify_slotmem: action "{name}" for the node: ')
+        self.assertRegex(line, rf"^\[(notice|warning|error)\] .*: {re.escape(outcome)}$")
+
+    def assert_outcomes_are_logged(self, **options):
+        cases = {"good": ("echo out; echo err >&2; printf unfinished", "done"),
+                 "crash": ("kill -SEGV $$", "failed (signal 11)"),
+                 "term": ("kill -TERM $$; sleep 5", "failed (signal 15)")}
+        cases |= {f"n{status}": (f"exit {status}", f"failed (exit status {status})")
+                  for status in range(1, 9)}
+        collectd = self.act(*(always(name, body) for name, (body, _) in cases.items()), **options)
+        for name, (_, outcome) in cases.items():
+            self.assert_outcome(name, outcome)
+        for text in "out", "err", "unfinished":
+            collectd.wait_line(f'notify_slotmem: action "good" says: {text}$')
+        self.wait_counter("actions_done-good", 1)
+        self.wait_counter("actions_failed-n3", 1)
+
+    def test_exit_statuses_and_output_reach_the_log(self):
+        self.assert_outcomes_are_logged()
+
+    def test_exit_statuses_survive_the_exec_plugin(self):
+        self.assert_outcomes_are_logged(extra=slotmem.plugin("exec", 'Exec "nobody" "/bin/true"'))
+
+    def test_exit_statuses_survive_an_ignored_sigchld(self):
+        self.assert_outcomes_are_logged(wrapper=["env", "--ignore-signal=CHLD"])
+
+    def test_exit_77_is_a_refusal(self):
+        self.act(always("shy", "exit 77")).wait_line(r'"shy" for the node: .+: refused \(.+\)$')
+        self.wait_counter("actions_refused-shy", 1)
+
+    def test_a_hung_script_and_its_children_are_killed_at_the_timeout(self):
+        hung = script("trap '' TERM; sleep 1000 & echo $$ $! >$0.pids; wait")
+        self.act(action("hung", 'On "always"', f'Exec "{hung}"', "Timeout 3"))
+        self.assert_outcome("hung", "failed (timed out after 3 s)")
+        started = [int(pid) for pid in read(f"{hung}.pids").split()]
+        self.assertEqual(len(started), 2)
+        wait_for(lambda: not any(map(alive, started)), "the script's processes to end")
+        self.wait_counter("actions_failed-hung", 1)
+
+    def test_a_running_script_holds_up_neither_sampling_nor_shutdown(self):
+        collectd = self.act(always("slow", "echo began; exec sleep 1000", "Timeout 1000"),
+                            extra="ReadThreads 1\n")
+        collectd.wait_line('"slow" says: began$')
+        collectd.wait_samples(6)
+        self.assertEqual(collectd.stop(), 0)
+
+    def test_a_flood_of_output_is_cut(self):
+        collectd = self.act(always("lines", "yes | head -n 2000000"),
+                            always("line", "head -c 20000000 /dev/zero | tr '\\0' x"))
+        self.assert_outcome("lines", "done")
+        self.assert_outcome("line", "done")
+        self.assertLess(len(collectd.log()), 200_000)
+
+    def test_output_stays_text(self):
+        collectd = self.act(always("odd", r"printf '%%s%%n \033[2J\r\377\0 end\n'"))
+        self.assert_outcome("odd", "done")
+        self.assertIn("%s%n", collectd.wait_line('"odd" says: '))
+        self.assertNotRegex(collectd.log(), r"[\x00-\x09\x0b-\x1f]|\\xff")
+
+    def test_a_daemon_that_a_script_starts_does_not_hold_up_the_outcome(self):
+        self.act(always("forks", "setsid sleep 300 &", "Timeout 200"))
+        self.assert_outcome("forks", "done")
+
+    def test_a_script_that_vanished_after_the_start_fails(self):
+        path = script("true")
+        later = slotmem.alert("later", 'Above "node_bytes-total" 1', "For 5")
+        collectd = self.start(slotmem.config(later, action("gone", 'On "later"', f'Exec "{path}"')))
+        path.unlink()
+        collectd.wait_line(r'action "gone" for the node: .+: (failed|refused) \(.+\)$')
+        collectd.wait_samples(2)
+
+    def test_arguments_pass_through_no_shell(self):
+        recorder = Recorder()
+        self.act(action("note", 'On "always"', recorder.exec + ' "two words" "$(id); *"'))
+        facts = recorder.wait()
+        self.assertEqual(facts["args"], ["two words", "$(id); *"])
+        self.assertEqual(facts["SLOTMEM_ALERT"], "always")
+        self.assertIn("node_bytes-total", facts["SLOTMEM_REASON"])
+        self.assertFalse(facts.get("SLOTMEM_JOB"))
+
+    def test_a_script_inherits_no_descriptor_and_no_signal_setting(self):
+        collectd = self.act(always(
+            "look", "echo fds $(ls /proc/self/fd); grep -E '^Sig(Blk|Ign)' /proc/self/status"))
+        self.assert_outcome("look", "done")
+        collectd.wait_line("says: fds 0 1 2 3$")  # 3 is the folder that ls reads
+        collectd.wait_line("says: SigBlk:.0{16}$")
+        collectd.wait_line("says: SigIgn:.0{16}$")
+
+    def test_a_dry_run_starts_no_script(self):
+        recorder = Recorder()
+        self.start(slotmem.config(ALWAYS, action("note", 'On "always"', recorder.exec), True))
+        self.assert_outcome("note", "dry run")
+        self.collectd.wait_samples(4)
+        self.assertEqual(recorder.runs(), [])

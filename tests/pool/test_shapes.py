@@ -1,0 +1,134 @@
+"""Jobs and nodes that are not laid out in the usual way."""
+
+from lib import slotmem
+from lib.slotmem import VACATE, action
+from lib.system import MIB, run, wait_for
+from pool.case import EXCEEDED, PoolCase
+
+PILOT = r"""
+mkdir -p pilot/{log,spool,execute,lock,run}
+export CONDOR_CONFIG=$PWD/pilot/config
+cat >$CONDOR_CONFIG <<END
+RELEASE_DIR = /usr
+LIBEXEC = /usr/libexec/condor
+LOCAL_DIR = $PWD/pilot
+LOCK = $PWD/pilot/lock
+RUN = $PWD/pilot/run
+DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD STARTD
+CONDOR_HOST = 127.0.0.1
+COLLECTOR_HOST = 127.0.0.1:9700
+USE_SHARED_PORT = false
+NETWORK_INTERFACE = 127.0.0.1
+BIND_ALL_INTERFACES = false
+ENABLE_IPV6 = false
+SEC_DEFAULT_AUTHENTICATION_METHODS = FS
+ALLOW_READ = *
+ALLOW_WRITE = *
+ALLOW_DAEMON = *
+ALLOW_NEGOTIATOR = *
+RUNBENCHMARKS = false
+BASE_CGROUP =
+NEGOTIATOR_INTERVAL = 2
+NEGOTIATOR_CYCLE_DELAY = 1
+MEMORY = 2000
+END
+unset "${!_CONDOR_@}" CONDOR_INHERIT
+condor_master -f &
+until condor_submit executable=/opt/workloads/memload request_memory=1000 request_disk=1M \
+    'arguments=name payload touch 150 report @ready hold' -queue 1 /dev/null; do sleep 1; done
+wait
+"""
+
+
+class Shape:
+    """What must hold whatever the layout."""
+
+    def assert_measured_and_vacated(self, slot, **options):
+        collectd = self.start(slotmem.config(
+            EXCEEDED, action("vacate", 'On "exceeded"', f'Exec "{VACATE}"')))
+        job = self.running("touch 40 report @ready wait @go touch 120", **options)
+        neighbour = self.running("touch 20", owner="bob")
+        self.assertEqual(self.wait_identified(job), slot)
+        self.wait_used(job, 40)
+        self.wait_used(neighbour, 20)
+        collectd.wait_value(f"{slot}/slot_bytes-allocated", 128 * MIB)
+        job.mailbox.send("go")
+        collectd.wait_line(f'action "vacate" for job {job.id} of alice in {slot}: .+: done$')
+        wait_for(lambda: "evicted" in job.events(), "the eviction")
+        self.assertNotIn("evicted", neighbour.events())
+
+
+class Nested(PoolCase):
+    def test_a_pilots_own_startd_and_jobs_belong_to_the_outer_slot(self):
+        collectd = self.start()
+        neighbour = self.running("touch 20", owner="bob")
+        pilot = self.pool.submit_script(PILOT, 512)
+        pilot.mailbox.wait()
+        slot = self.wait_identified(pilot)
+        self.wait_mib(f"{slot}/process_bytes-payload", 150)
+        collectd.wait_samples(4)
+        self.assertEqual(set(self.known(f"{slot}/slot_bytes-allocated")), {512 * MIB})
+        self.assertEqual(self.highest("node/node_slots-running"), 2)
+        self.assert_mib(self.highest(f"{neighbour.slot()}/slot_bytes-used"), 20)
+
+    def test_a_container_that_the_job_makes_belongs_to_its_slot(self):
+        if run("unshare", "-Urpf", "true", user="alice", check=False).returncode != 0:
+            self.skipTest("this kernel gives ordinary users no user namespace")
+        job = self.pool.submit_script(
+            "unshare -Urmpf memload detach touch 50 report @ready hold -- touch 20 hold")
+        job.mailbox.wait()
+        self.start()
+        self.wait_used(job, 70)
+
+
+class PidNamespaces(Shape, PoolCase):
+    CONFIG = "USE_PID_NAMESPACES = true"
+
+    def test_jobs_in_pid_namespaces(self):
+        self.assert_measured_and_vacated("slot1_1")
+
+
+class RenamedPrefix(Shape, PoolCase):
+    CONFIG = "STARTD_RESOURCE_PREFIX = vm"
+
+    def test_a_renamed_slot_prefix(self):
+        self.assert_measured_and_vacated("vm1_1")
+
+
+class LogByJob(Shape, PoolCase):
+    CONFIG = "STARTER_LOG_NAME_APPEND = JobId"
+
+    def test_starter_logs_named_by_job(self):
+        self.assert_measured_and_vacated("slot1_1")
+
+
+class OneLog(Shape, PoolCase):
+    CONFIG = "STARTER_LOG_NAME_APPEND = false"
+
+    def test_one_starter_log_for_all(self):
+        self.assert_measured_and_vacated("slot1_1")
+
+
+class SeveralExecuteFolders(PoolCase):
+    CONFIG = """
+        SLOT_TYPE_1 = cpus=1, memory=128
+        SLOT_TYPE_1_PARTITIONABLE = false
+        NUM_SLOTS_TYPE_1 = 2
+        SLOT1_EXECUTE = /srv/fast
+        SLOT2_EXECUTE = /srv/slow
+    """
+
+    @classmethod
+    def setUpClass(cls):
+        run("install", "-d", "-o", "condor", "-g", "condor", "/srv/fast", "/srv/slow")
+        super().setUpClass()
+
+    def test_leftovers_and_jobs_are_found_in_each_execute_folder(self):
+        self.leave(30, "alice", extra="requirements = TARGET.SlotID == 1")
+        self.leave(50, "bob", extra="requirements = TARGET.SlotID == 2")
+        self.pool.clear()
+        self.start()
+        self.wait_mib("node/owner_leftover_bytes-alice", 30)
+        self.wait_mib("node/owner_leftover_bytes-bob", 50)
+        for job in [self.pool.submit("detach touch 40 hold -- touch 20 hold") for _ in range(2)]:
+            self.wait_used(job, 60)
