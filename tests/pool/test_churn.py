@@ -6,6 +6,7 @@ from lib.system import MIB, wait_for
 from pool.case import PoolCase
 
 HTCONDOR = "25"
+SLOW = True
 JOBS = 500
 
 

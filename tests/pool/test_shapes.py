@@ -5,7 +5,7 @@ from lib.slotmem import VACATE, action
 from lib.system import MIB, run, wait_for
 from pool.case import EXCEEDED, PoolCase
 
-PILOT = r"""
+PILOT = """
 mkdir -p pilot/{log,spool,execute,lock,run}
 export CONDOR_CONFIG=$PWD/pilot/config
 cat >$CONDOR_CONFIG <<END
@@ -30,12 +30,21 @@ RUNBENCHMARKS = false
 BASE_CGROUP =
 NEGOTIATOR_INTERVAL = 2
 NEGOTIATOR_CYCLE_DELAY = 1
+SCHEDD_INTERVAL = 2
+SCHEDD_MIN_INTERVAL = 1
+UPDATE_INTERVAL = 2
 MEMORY = 2000
 END
 unset "${!_CONDOR_@}" CONDOR_INHERIT
 condor_master -f &
-until condor_submit executable=/opt/workloads/memload request_memory=1000 request_disk=1M \
-    'arguments=name payload touch 150 report @ready hold' -queue 1 /dev/null; do sleep 1; done
+cat >payload.sub <<END
+executable = /opt/workloads/memload
+arguments = name payload touch 150 report @ready hold
+request_memory = 1000
+request_disk = 1M
+queue
+END
+until condor_submit payload.sub; do sleep 1; done
 wait
 """
 

@@ -16,8 +16,8 @@ class SshToJob(PoolCase):
         job = self.running("touch 20")
         slot = self.wait_identified(job)
         steps = job.mailbox.expand("name debugger touch 60 report @session hold")
-        session = subprocess.Popen(["condor_ssh_to_job", job.id, f"{MEMLOAD} {steps}"],
-                                   stdin=subprocess.DEVNULL, **as_user("alice"))
+        command = ["condor_ssh_to_job", "-auto-retry", job.id, f"{MEMLOAD} {steps}"]
+        session = subprocess.Popen(command, stdin=subprocess.DEVNULL, **as_user("alice"))
         self.addCleanup(session.wait)
         self.addCleanup(session.kill)
         job.mailbox.wait("session")
