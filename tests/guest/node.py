@@ -1,0 +1,168 @@
+"""The guest as an execute node. Each HTCondor command costs most of a second in emulation,
+so these helpers go by /proc and the job's event log where they can."""
+
+import json
+import os
+import re
+import unittest
+from contextlib import contextmanager
+from pathlib import Path
+
+from lib.collectd import Collectd
+from lib.condor import Daemons, Pool
+from lib.slotmem import JOURNAL, alert, config, forget, tolerance
+from lib.system import MIB, alive, parent, read, run, stat_fields, wait_for
+
+CGROUP = os.environ["SLOTMEM_GUEST"]
+SPARE = Path("/mnt")
+INTERVAL = 1
+DAY = 86400
+
+# Each starter reads these anew, so a test may change them with no restart.
+NO_CGROUP = "BASE_CGROUP ="
+NO_LIMIT = "CGROUP_MEMORY_LIMIT_POLICY = none"
+SHARED_DEV_SHM = "MOUNT_PRIVATE_DEV_SHM = false"
+
+EXCEEDED_ALERT = alert("exceeded", 'Above "slot_ratio-used" 1.0')
+EXCEEDED = config(EXCEEDED_ALERT)
+
+# Asking the transfer plugins what they can do takes the startd 20 s or more in emulation.
+# With no claim reused, each job starts in a new slot. From 24 on, jobs get no swap by default.
+GUEST_CONFIG = """
+ENABLE_URL_TRANSFERS = false
+CLAIM_WORKLIFE = 0
+DISABLE_SWAP_FOR_JOB = false
+NEGOTIATOR_INTERVAL = 5
+SCHEDD_INTERVAL = 5
+UPDATE_INTERVAL = 60
+"""
+
+
+def configure(settings=""):
+    Daemons.configure(GUEST_CONFIG + settings, cgroups=True)
+
+
+def start_condor(settings=""):
+    configure(settings)
+    run("systemctl", "start", "condor")
+    Pool().wait_ready()
+
+
+def named(name):
+    """Unlike `pgrep -f`, this cannot block on a process that is stuck."""
+    return [int(entry) for entry in os.listdir("/proc")
+            if entry.isdigit() and read(f"/proc/{entry}/comm") == f"{name}\n"]
+
+
+def starter_of(pid):
+    while read(f"/proc/{pid}/comm") != "condor_starter\n":
+        pid = parent(pid)
+    return pid
+
+
+def slot_of(pid):
+    return re.search(r"slot\d+_\d+", read(f"/proc/{starter_of(pid)}/cmdline")).group()
+
+
+def cgroup_of(pid):
+    """The folder of the memory cgroup that holds the job's limits."""
+    controller, mount = ("", "") if CGROUP == "v2" else ("memory", "/memory")
+    path = re.search(f":{controller}:(.*)", read(f"/proc/{pid}/cgroup")).group(1)
+    folder = Path(f"/sys/fs/cgroup{mount}{path}")
+    return folder.parent if folder.suffix == ".scope" else folder
+
+
+def wait_blocked(pid):
+    wait_for(lambda: stat_fields(pid)[:1] == ["D"], f"process {pid} to block")
+
+
+def wait_gone(pid):
+    wait_for(lambda: not alive(pid), f"process {pid} to end", every=0.05)
+
+
+def journal_line(job):
+    return wait_for(lambda: [line for line in map(json.loads, read(JOURNAL).splitlines())
+                             if line["job"] == job.id], f"job {job.id} in the journal")[0]
+
+
+def reserve_huge_pages(mib):
+    Path("/proc/sys/vm/nr_hugepages").write_text(str(mib // 2))
+
+
+@contextmanager
+def swap(mib):
+    run("fallocate", "-l", f"{mib}M", "/swap")
+    run("mkswap", "/swap")
+    run("swapon", "/swap")
+    try:
+        yield
+    finally:
+        run("swapoff", "/swap")
+
+
+class NodeTest(unittest.TestCase):
+    """Starts with no job and no state. A failure shows what slotmem and collectd said."""
+
+    def setUp(self):
+        self.pool = Pool()
+        self.collectd = None
+        configure()
+        forget()
+        self.addCleanup(self.clear)
+
+    def logs(self):
+        if not self.collectd:
+            return self.pool.logs()
+        last = {name: self.collectd.history(name)[-1][1] for name in self.collectd.names_ever()}
+        return self.collectd.logs(15) + " ".join(
+            f"{name}={value / MIB:.1f}M" if "bytes" in name else f"{name}={value:g}"
+            for name, value in last.items() if value)
+
+    def clear(self):
+        if self.collectd:
+            self.collectd.stop()
+        run("condor_rm", "-all", check=False)
+        wait_for(lambda: not named("condor_starter"), "the starters to exit", every=0.3)
+        wait_for(lambda: len(self.pool.slot_ads()) == 1, "the slots to be free", every=0.5)
+
+    def start_collectd(self, plugins=config()):
+        self.collectd = Collectd(plugins, INTERVAL).start()
+        self.collectd.wait_samples(1)
+
+    def ready(self, job, count=1, name="ready"):
+        """Waits for the job's reports, and notes its first process and its slot on it."""
+        job.mailbox.wait(name, count)
+        job.pid = min(report.pid for report in job.mailbox.reports(name))
+        job.at = slot_of(job.pid)
+        return job
+
+    def end(self, job):
+        """Ends a job that waits for `@end`."""
+        starter = starter_of(job.pid)
+        job.mailbox.send("end")
+        wait_gone(starter)
+
+    def expect(self, name, mib):
+        """Waits until a value is within the promised 2% or 4 MiB."""
+        self.collectd.wait_value(name, mib * MIB, tolerance(mib * MIB))
+
+    def expect_slot(self, job, **mib):
+        for name, size in mib.items():
+            self.expect(f"{job.at}/slot_bytes-{name}", size)
+
+    def known(self, name):
+        """Every value of a series that was not NaN."""
+        return [value for _, value in self.collectd.history(name) if value == value]
+
+    def notes(self, kind, job=None, severity=None):
+        return [note for note in self.collectd.notifications() if note.type == kind
+                and (job is None or f"job {job.id} " in note.message)
+                and severity in (None, note.severity)]
+
+    def freeze_spare_disk(self):
+        """Until thaw_spare_disk, whoever writes under SPARE is in state D, and cannot be killed."""
+        run("fsfreeze", "--freeze", SPARE)
+        self.addCleanup(self.thaw_spare_disk)
+
+    def thaw_spare_disk(self):
+        run("fsfreeze", "--unfreeze", SPARE, check=False)

@@ -1,0 +1,99 @@
+"""Under a hard limit, slotmem warns before the kill, and reports the kill with its job."""
+
+import os
+import signal
+import time
+
+from lib.slotmem import VACATE, action, alert, config
+from lib.system import MIB, alive, run, wait_for
+
+from .node import DAY, EXCEEDED_ALERT, INTERVAL, NodeTest, journal_line, starter_of, wait_gone
+
+CGROUPS = ["v2", "v1"]
+
+ALERTS = alert("leaking", 'Below "slot_seconds-to_limit" 15') + EXCEEDED_ALERT
+
+
+class Oom(NodeTest):
+    def expect_kills(self, *jobs):
+        """These jobs, and no others, are counted and notified once each."""
+        wait_for(lambda: len(self.notes("oom_kills")) >= len(jobs), "the notifications")
+        self.collectd.wait_samples(3)
+        self.assertCountEqual(
+            [(note.plugin_instance, note.message) for note in self.notes("oom_kills")],
+            [(job.at, f"OOM kill in job {job.id} of {job.owner} in {job.at}") for job in jobs])
+        counts = self.known("node/oom_kills")
+        self.assertEqual(counts[-1] - counts[0], len(jobs))
+
+    def test_a_leak_is_warned_of_and_cache_is_not(self):
+        self.start_collectd(config(ALERTS))
+        cache = self.pool.submit("report @ready wait @go cache file 384 report @done hold", 128)
+        leak = self.pool.submit("report @ready wait @go leak 400 6 hold", 128, "bob")
+        for job in cache, leak:
+            self.expect_slot(self.ready(job), limit=128)
+        cache.mailbox.send("go")
+        leak.mailbox.send("go")
+
+        wait_for(lambda: self.notes("alert", leak, "FAILURE"), "the warning")
+        warned = time.monotonic()
+        self.assertTrue(alive(leak.pid))
+        wait_gone(leak.pid)
+        self.assertGreaterEqual(time.monotonic() - warned, 3 * INTERVAL)
+        self.assertEqual(self.notes("alert", leak, "FAILURE")[0].type_instance, "leaking")
+        self.expect_kills(leak)
+        self.assertEqual(journal_line(leak)["ended"], "oom")
+
+        cache.mailbox.wait("done")
+        self.collectd.wait_samples(2)
+        self.assertGreater(max(self.known(f"{cache.at}/slot_bytes-cache")), 100 * MIB)
+        self.assertLess(max(self.known(f"{cache.at}/slot_bytes-used")), 4 * MIB)
+        self.assertEqual(max(self.known(f"{cache.at}/slot_bytes-exceeded")), 0)
+        self.assertEqual(self.notes("alert", cache), [])
+        line, = self.collectd.lines("cannot fire")
+        self.assertIn("exceeded", line)
+
+    def test_a_fast_load_that_levels_off_is_not_stopped(self):
+        self.start_collectd(config(ALERTS, action("vacate", 'On "exceeded"', f'Exec "{VACATE}"')))
+        job = self.pool.submit("report @ready wait @go leak 768 192 report @done hold", 1024)
+        self.expect_slot(self.ready(job), limit=1024)
+        job.mailbox.send("go")
+        job.mailbox.wait("done")
+        self.expect_slot(job, used=768)
+        self.collectd.wait_value(f"{job.at}/slot_seconds-to_limit", DAY)
+        wait_for(lambda: len(self.notes("alert", job, "OKAY"))
+                 == len(self.notes("alert", job, "FAILURE")), "any warning to clear")
+        self.assertTrue(alive(job.pid))
+        self.assertEqual(self.collectd.lines('action "vacate"'), [])
+
+    def test_only_a_jobs_oom_kill_counts_and_only_once(self):
+        self.start_collectd()
+        many = self.pool.submit("fork 3 report @ready wait @go touch 200 hold", 128)
+        killed = self.pool.submit("touch 20 report @ready hold", 128, "bob")
+        self.expect_slot(self.ready(many, 4), allocated=128)
+        self.expect_slot(self.ready(killed), allocated=128)
+
+        service = run("systemd-run", "--scope", "--property=MemoryMax=32M",
+                      "memload", "touch", "100", check=False)
+        self.assertEqual(service.returncode, -signal.SIGKILL, service.stderr)
+        os.kill(killed.pid, signal.SIGKILL)
+        many.mailbox.send("go")
+        self.assertEqual(journal_line(many)["ended"], "oom")
+        self.assertEqual(journal_line(killed)["ended"], "signal 9")
+        self.expect_kills(many)
+
+        self.collectd.restart()
+        self.collectd.wait_samples(3)
+        self.assertEqual(len(self.notes("oom_kills")), 1)
+
+    def test_a_job_that_starts_and_dies_between_two_samples(self):
+        self.start_collectd()
+        self.collectd.process.send_signal(signal.SIGSTOP)
+        try:
+            job = self.ready(self.pool.submit("report @ready wait @go touch 300", 128, "bob"))
+            starter = starter_of(job.pid)
+            job.mailbox.send("go")
+            wait_gone(starter)
+        finally:
+            self.collectd.process.send_signal(signal.SIGCONT)
+        self.expect_kills(job)
+        self.assertEqual(self.known(f"{job.at}/slot_bytes-used"), [])
