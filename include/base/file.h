@@ -1,0 +1,36 @@
+/* Files, read within limits and replaced atomically. Failures are negative errno values. */
+#pragma once
+
+#include <dirent.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#define AUTO_CLOSE __attribute__((cleanup(file_close)))
+#define AUTO_CLOSEDIR __attribute__((cleanup(file_close_folder)))
+#define AUTO_FREE __attribute__((cleanup(file_free)))
+
+void file_close(const int *descriptor);
+void file_close_folder(DIR **folder);
+void file_free(void *pointer_address);
+
+/* Reads the start of a small kernel file in one call, and terminates it. Returns the length. */
+ssize_t file_peek(int folder, const char *name, char *out, size_t size);
+
+/* Opens a regular file: never a FIFO or device (-EINVAL), nor a link (-ELOOP). */
+int file_open_regular(int folder, const char *name, int flags, mode_t mode);
+
+/* Reads a whole regular file into *out, terminated, for the caller to free. Returns the length,
+ * or -EFBIG past the limit. */
+ssize_t file_load(int folder, const char *name, size_t limit, char **out);
+
+int file_write_all(int descriptor, const char *text, size_t length);
+
+/* Creates the folder if it is missing. A reader sees the old text or the new, never a part. */
+int file_replace(const char *folder, const char *name, const char *text, mode_t mode);
+
+/* Creates the folder if it is missing, and opens it. -EPERM if others could write in it. */
+int file_own_folder(const char *folder);
+
+/* 0 if nobody but root and this user can change what the path leads to. Otherwise `why` says
+ * what is wrong. */
+int file_check_trusted(const char *path, char *why, size_t size);

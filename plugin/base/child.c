@@ -1,0 +1,197 @@
+/* collectd's exec plugin reaps every child of the daemon, and so steals exit statuses. Hence a
+ * forked supervisor waits for the program and reports over a pipe. It also keeps the timeout, which
+ * then holds even if the daemon is killed. After fork(), only async-signal-safe calls are made. */
+#include "base/child.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { VERDICT_FD = 3, KEPT_READER_FD = 4, FIRST_UNUSED_FD = 5 };
+
+static const double KILL_DELAY_SECONDS = 1;
+static const double SUPERVISOR_SLACK_SECONDS = 10;
+
+struct verdict {
+    enum child_end end;
+    int code;
+};
+
+static _Noreturn void report(enum child_end end, int code) {
+    struct verdict verdict = {end, code};
+    _exit(write(VERDICT_FD, &verdict, sizeof verdict) < 0);
+}
+
+/* The supervisor keeps a reader of the output, so the daemon's death sends no SIGPIPE. */
+static void arrange_descriptors(int output, int verdict, int reader) {
+    int wanted[FIRST_UNUSED_FD] = {open("/dev/null", O_RDONLY), output, output, verdict, reader};
+    for (int fd = 0; fd < FIRST_UNUSED_FD; fd++)
+        if (wanted[fd] >= 0 && wanted[fd] < FIRST_UNUSED_FD)
+            wanted[fd] = fcntl(wanted[fd], F_DUPFD, FIRST_UNUSED_FD);
+    for (int fd = 0; fd < FIRST_UNUSED_FD; fd++)
+        if (dup3(wanted[fd], fd, fd >= VERDICT_FD ? O_CLOEXEC : 0) < 0)
+            close(fd);
+    struct rlimit limit;
+    if (syscall(SYS_close_range, FIRST_UNUSED_FD, ~0U, 0) < 0 &&
+        getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        for (rlim_t fd = FIRST_UNUSED_FD; fd < limit.rlim_cur && fd < 65536; fd++)
+            close((int)fd);
+}
+
+static _Noreturn void become_program(const struct child_request *request) {
+    sigset_t none;
+    sigemptyset(&none);
+    setpgid(0, 0);
+    umask(022);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (chdir("/") == 0)
+        execve(request->arguments[0], request->arguments, request->environment);
+    report(CHILD_NOT_STARTED, errno);
+}
+
+/* Leaves the program unreaped, so that its id still names its process group. */
+static bool ends_within(pid_t program, double seconds, siginfo_t *end) {
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    for (double deadline = clock_uptime() + seconds;;) {
+        end->si_pid = 0;
+        if (waitid(P_PID, (id_t)program, end, WEXITED | WNOHANG | WNOWAIT) == 0 && end->si_pid)
+            return true;
+        double left = deadline - clock_uptime();
+        if (left <= 0)
+            return false;
+        struct timespec wait = {(time_t)left, (long)((left - (double)(time_t)left) * 1e9)};
+        sigtimedwait(&child, NULL, &wait);
+    }
+}
+
+static _Noreturn void supervise(const struct child_request *request) {
+    for (int number = 1; number < NSIG; number++)
+        sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    setsid();
+    pid_t program = fork();
+    if (program < 0)
+        report(CHILD_NOT_STARTED, errno);
+    if (program == 0)
+        become_program(request);
+    setpgid(program, program);
+    siginfo_t end;
+    bool in_time = ends_within(program, request->timeout_seconds, &end);
+    if (!in_time) {
+        kill(-program, SIGTERM);
+        ends_within(program, KILL_DELAY_SECONDS, &end);
+        kill(-program, SIGKILL);
+        ends_within(program, KILL_DELAY_SECONDS, &end);
+    }
+    waitpid(program, NULL, WNOHANG);
+    if (!in_time)
+        report(CHILD_TIMED_OUT, 0);
+    report(end.si_code == CLD_EXITED ? CHILD_EXITED : CHILD_SIGNALLED, end.si_status);
+}
+
+static bool take_output(int output, size_t limit, struct child_result *result) {
+    char chunk[16384];
+    ssize_t got = read(output, chunk, sizeof chunk);
+    if (got <= 0)
+        return false;
+    size_t kept = (size_t)got < limit - result->length ? (size_t)got : limit - result->length;
+    char *larger = kept ? realloc(result->output, result->length + kept + 1) : NULL;
+    if (larger) {
+        memcpy(larger + result->length, chunk, kept);
+        result->output = larger;
+        result->length += kept;
+        larger[result->length] = '\0';
+    }
+    result->truncated |= !larger || kept < (size_t)got;
+    return true;
+}
+
+static struct child_result collect(const struct child_request *request, int output, int verdicts) {
+    struct child_result result = {.end = CHILD_LOST};
+    struct pollfd watched[] = {{output, POLLIN, 0}, {verdicts, POLLIN, 0}};
+    double deadline = clock_uptime() + request->timeout_seconds + SUPERVISOR_SLACK_SECONDS;
+    while (!watched[1].revents && clock_uptime() < deadline) {
+        if (poll(watched, 2, 1000) <= 0 || !watched[0].revents)
+            continue;
+        if (!take_output(output, request->output_limit, &result))
+            watched[0].fd = -1;
+        else if (result.truncated)
+            clock_pause(0.001); /* A flood must not cost the daemon a core. */
+    }
+    struct verdict verdict;
+    if (watched[1].revents && read(verdicts, &verdict, sizeof verdict) == sizeof verdict) {
+        result.end = verdict.end;
+        result.code = verdict.code;
+    }
+    while (!result.truncated && take_output(output, request->output_limit, &result)) {
+    }
+    return result;
+}
+
+struct child_result child_run(const struct child_request *request) {
+    int output[2] = {-1, -1};
+    int verdicts[2] = {-1, -1};
+    pid_t supervisor = -1;
+    int error = 0;
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    if (pipe2(output, O_CLOEXEC) < 0 || pipe2(verdicts, O_CLOEXEC) < 0 || (supervisor = fork()) < 0)
+        error = errno;
+    if (supervisor == 0) {
+        arrange_descriptors(output[1], verdicts[1], output[0]);
+        supervise(request);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    file_close(&output[1]);
+    file_close(&verdicts[1]);
+    AUTO_CLOSE int output_reader = output[0];
+    AUTO_CLOSE int verdict_reader = verdicts[0];
+    if (supervisor < 0)
+        return (struct child_result){.end = CHILD_NOT_STARTED, .code = error};
+    fcntl(output_reader, F_SETFL, O_NONBLOCK);
+    struct child_result result = collect(request, output_reader, verdict_reader);
+    while (waitpid(supervisor, NULL, result.end == CHILD_LOST ? WNOHANG : 0) < 0 &&
+           errno == EINTR) {
+    }
+    return result;
+}
+
+bool child_succeeded(const struct child_result *result) {
+    return result->end == CHILD_EXITED && result->code == 0;
+}
+
+void child_describe(const struct child_result *result, double timeout_seconds, char *out,
+                    size_t size) {
+    switch (result->end) {
+    case CHILD_NOT_STARTED:
+        text_format(out, size, "could not start: %s", strerror(result->code));
+        break;
+    case CHILD_EXITED:
+        text_format(out, size, "exit status %d", result->code);
+        break;
+    case CHILD_SIGNALLED:
+        text_format(out, size, "signal %d", result->code);
+        break;
+    case CHILD_TIMED_OUT:
+        text_format(out, size, "timed out after %g s", timeout_seconds);
+        break;
+    case CHILD_LOST:
+        text_format(out, size, "its supervisor was lost");
+        break;
+    }
+}

@@ -1,0 +1,176 @@
+#include "base/file.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+void file_close(const int *descriptor) {
+    if (*descriptor >= 0)
+        close(*descriptor);
+}
+
+void file_close_folder(DIR **folder) {
+    if (*folder)
+        closedir(*folder);
+}
+
+void file_free(void *pointer_address) {
+    void *pointer;
+    memcpy(&pointer, pointer_address, sizeof pointer);
+    free(pointer);
+}
+
+ssize_t file_peek(int folder, const char *name, char *out, size_t size) {
+    out[0] = '\0';
+    AUTO_CLOSE int file = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    ssize_t length = file < 0 ? -1 : read(file, out, size - 1);
+    if (length < 0)
+        return -errno;
+    out[length] = '\0';
+    return length;
+}
+
+int file_open_regular(int folder, const char *name, int flags, mode_t mode) {
+    int file = openat(folder, name, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW, mode);
+    if (file < 0)
+        return -errno;
+    struct stat status;
+    if (fstat(file, &status) == 0 && S_ISREG(status.st_mode))
+        return file;
+    close(file);
+    return -EINVAL;
+}
+
+static ssize_t read_to_end(int file, size_t limit, char **text) {
+    size_t length = 0;
+    for (size_t room = 0; length <= limit;) {
+        if (length + 1 >= room) {
+            room = room ? room * 2 : 8192;
+            char *larger = realloc(*text, room);
+            if (!larger)
+                return -ENOMEM;
+            *text = larger;
+        }
+        ssize_t got = read(file, *text + length, room - length - 1);
+        if (got < 0)
+            return -errno;
+        length += (size_t)got;
+        (*text)[length] = '\0';
+        if (got == 0)
+            return (ssize_t)length;
+    }
+    return -EFBIG;
+}
+
+ssize_t file_load(int folder, const char *name, size_t limit, char **out) {
+    *out = NULL;
+    AUTO_CLOSE int file = file_open_regular(folder, name, O_RDONLY, 0);
+    if (file < 0)
+        return file;
+    struct stat status;
+    if (fstat(file, &status) == 0 && (size_t)status.st_size > limit)
+        return -EFBIG;
+    ssize_t length = read_to_end(file, limit, out);
+    if (length < 0) {
+        free(*out);
+        *out = NULL;
+    }
+    return length;
+}
+
+int file_write_all(int descriptor, const char *text, size_t length) {
+    while (length) {
+        ssize_t written = write(descriptor, text, length);
+        if (written < 0 && errno != EINTR)
+            return -errno;
+        if (written > 0) {
+            text += written;
+            length -= (size_t)written;
+        }
+    }
+    return 0;
+}
+
+static bool has_trusted_owner(const struct stat *status) {
+    return status->st_uid == 0 || status->st_uid == geteuid();
+}
+
+static bool others_can_write(const struct stat *status) {
+    return (status->st_mode & S_IWOTH) || ((status->st_mode & S_IWGRP) && status->st_gid != 0);
+}
+
+int file_own_folder(const char *folder) {
+    if (mkdir(folder, 0755) == 0)
+        chmod(folder, 0755); /* Whatever the umask: ordinary users read the snapshot. */
+    int opened = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (opened < 0)
+        return -errno;
+    struct stat status;
+    if (fstat(opened, &status) == 0 && has_trusted_owner(&status) && !others_can_write(&status))
+        return opened;
+    close(opened);
+    return -EPERM;
+}
+
+int file_replace(const char *folder, const char *name, const char *text, mode_t mode) {
+    AUTO_CLOSE int parent = file_own_folder(folder);
+    if (parent < 0)
+        return parent;
+    char draft[NAME_MAX + 1];
+    TEXT_FORMAT(draft, ".%s.new", name);
+    unlinkat(parent, draft, 0);
+    AUTO_CLOSE int file = file_open_regular(parent, draft, O_WRONLY | O_CREAT | O_EXCL, mode);
+    if (file < 0)
+        return file;
+    int error = file_write_all(file, text, strlen(text));
+    if (!error && (fchmod(file, mode) < 0 || renameat(parent, draft, parent, name) < 0))
+        error = -errno;
+    if (error)
+        unlinkat(parent, draft, 0);
+    return error;
+}
+
+/* Checks the path and each folder above it, cutting it down as it goes. */
+static int check_upward(char *path, char *why, size_t size) {
+    for (bool leaf = true; *path; leaf = false) {
+        struct stat status;
+        if (lstat(path, &status) < 0) {
+            int error = errno;
+            text_format(why, size, "%s: %s", path, strerror(error));
+            return -error;
+        }
+        /* In a sticky folder, nobody can replace what is not theirs. */
+        bool shielded = S_ISLNK(status.st_mode) || (!leaf && (status.st_mode & S_ISVTX));
+        if (!has_trusted_owner(&status) || (others_can_write(&status) && !shielded)) {
+            text_format(why, size, "others can write %s (owner %u, mode %04o)", path, status.st_uid,
+                        status.st_mode & 07777);
+            return -EPERM;
+        }
+        *strrchr(path, '/') = '\0';
+    }
+    return 0;
+}
+
+int file_check_trusted(const char *path, char *why, size_t size) {
+    char walked[PATH_MAX];
+    if (path[0] != '/' || !TEXT_COPY(walked, path)) {
+        text_format(why, size, "%s is not an absolute path", path);
+        return -EINVAL;
+    }
+    int error = check_upward(walked, why, size);
+    if (error)
+        return error;
+    if (!realpath(path, walked)) {
+        error = errno;
+        text_format(why, size, "%s: %s", path, strerror(error));
+        return -error;
+    }
+    return check_upward(walked, why, size);
+}
