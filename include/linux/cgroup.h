@@ -1,0 +1,33 @@
+/* The memory controller, v1 or v2. Only reads. A `path` is as /proc/PID/cgroup gives it. */
+#pragma once
+
+#include "linux/mounts.h"
+
+#include <stddef.h>
+
+struct cgroup_tree {
+    bool found, v1;
+    char folder[512]; /* Where it is mounted. */
+    char top[256];    /* The cgroup that this folder shows. */
+};
+
+/* Unknown figures are NaN, and so is the limit where there is none. */
+struct cgroup_memory {
+    uint64_t inode; /* A cgroup that is made anew under the same name has another. */
+    uid_t owner;    /* HTCondor gives it to the job's user. */
+    double anon_bytes, shmem_bytes, cache_bytes, swap_bytes, limit_bytes, stall_ratio, oom_kills;
+};
+
+/* `root` goes before the mount's path: "" but for fixture trees. */
+struct cgroup_tree cgroup_find_tree(const char *root, const struct mounts *mounts);
+
+/* Returns a descriptor of the cgroup's folder, or a negative errno value. */
+int cgroup_open(const struct cgroup_tree *tree, const char *path);
+
+/* Whether only root could have made this cgroup. Users can name theirs as they like. */
+bool cgroup_made_by_root(const struct cgroup_tree *tree, const char *path);
+
+/* The figures include the cgroups below. -ENOENT once it has gone. */
+int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_memory *out);
+
+bool cgroup_parse_stat(const char *text, bool v1, struct cgroup_memory *out);

@@ -1,0 +1,25 @@
+/* The node as a whole. Unknown figures are NaN. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+struct node_memory {
+    double total_bytes, available_bytes, swap_total_bytes, swap_free_bytes, stall_ratio;
+};
+
+/* Totals come from libstatgrab, which knows only the real /proc; with `live` false they come from
+ * the given folder's meminfo. Call node_open() once before, and node_close() at the end. */
+struct node_memory node_read_memory(int proc, bool live);
+void node_open(void);
+void node_close(void);
+
+/* Empty if it cannot be read. */
+void node_read_boot_id(int proc, char *out, size_t size);
+
+/* Whether this process may look inside other users' processes. */
+bool node_can_inspect(void);
+
+/* The login name, or the number. May block on a directory service. */
+void node_user_name(uid_t uid, char *out, size_t size);

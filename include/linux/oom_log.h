@@ -1,0 +1,22 @@
+/* OOM kills, from the kernel's log: the one record that outlives the victim's cgroup. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct oom_record {
+    uint64_t sequence;
+    double seconds; /* By the log's clock, which is close to the uptime. */
+    pid_t victim;
+    char cgroup[512]; /* Empty if the record does not say. */
+};
+
+/* Returns a descriptor placed at the log's start, or a negative errno value. */
+int oom_log_open(const char *path);
+
+/* Reads up to the next kill, and never waits. *sequence follows every record that is read. */
+bool oom_log_next(int log, uint64_t *sequence, struct oom_record *out);
+
+/* Sets out->sequence for any record, and returns true for a kill. */
+bool oom_log_parse(const char *record, struct oom_record *out);

@@ -1,0 +1,108 @@
+#include "linux/cgroup.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "linux/proc_parse.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* v1 writes "no limit" as the largest multiple of a page. */
+static const double NO_LIMIT_BYTES = 4e18;
+
+static bool has_word(const char *list, const char *word) {
+    for (const char *at = list; *at; at += strspn(at, ", \n")) {
+        size_t length = strcspn(at, ", \n");
+        if (length == strlen(word) && text_after(at, word))
+            return true;
+        at += length;
+    }
+    return false;
+}
+
+struct cgroup_tree cgroup_find_tree(const char *root, const struct mounts *mounts) {
+    VEC_EACH (mount, &mounts->list) {
+        struct cgroup_tree tree = {.found = true, .v1 = text_equal(mount->type, "cgroup")};
+        if ((!tree.v1 && !text_equal(mount->type, "cgroup2")) ||
+            !TEXT_FORMAT(tree.folder, "%s%s", root, mount->point) ||
+            !TEXT_COPY(tree.top, mount->root))
+            continue;
+        char path[PATH_MAX];
+        char controllers[256] = "";
+        TEXT_FORMAT(path, "%s/cgroup.controllers", tree.folder);
+        if (!tree.v1)
+            file_peek(AT_FDCWD, path, controllers, sizeof controllers);
+        if (has_word(tree.v1 ? mount->options : controllers, "memory"))
+            return tree;
+    }
+    return (struct cgroup_tree){0};
+}
+
+int cgroup_open(const struct cgroup_tree *tree, const char *path) {
+    const char *rest = tree->found ? path_below(path, tree->top) : NULL;
+    char folder[PATH_MAX];
+    if (!rest || strstr(rest, "/..") || !TEXT_FORMAT(folder, "%s%s", tree->folder, rest))
+        return -ENOENT;
+    int cgroup = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return cgroup < 0 ? -errno : cgroup;
+}
+
+bool cgroup_made_by_root(const struct cgroup_tree *tree, const char *path) {
+    AUTO_CLOSE int cgroup = cgroup_open(tree, path);
+    struct stat parent;
+    return cgroup >= 0 && fstatat(cgroup, "..", &parent, 0) == 0 &&
+           (parent.st_uid == 0 || parent.st_uid == geteuid());
+}
+
+static double field(const char *text, const char *key) {
+    int64_t number = text_field(text, key);
+    return number < 0 ? NAN : (double)number;
+}
+
+bool cgroup_parse_stat(const char *text, bool v1, struct cgroup_memory *out) {
+    out->anon_bytes = field(text, v1 ? "total_rss" : "anon");
+    out->shmem_bytes = field(text, v1 ? "total_shmem" : "shmem");
+    /* The kernel counts shared memory as cache, though it cannot drop it. */
+    out->cache_bytes = at_least_zero(field(text, v1 ? "total_cache" : "file") - out->shmem_bytes);
+    out->swap_bytes = v1 ? field(text, "total_swap") : NAN;
+    return !isnan(out->anon_bytes + out->shmem_bytes);
+}
+
+static double read_number(int cgroup, const char *name) {
+    char text[32];
+    const char *at = text;
+    uint64_t number;
+    file_peek(cgroup, name, text, sizeof text);
+    return text_digits(&at, &number) && (double)number < NO_LIMIT_BYTES ? (double)number : NAN;
+}
+
+int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_memory *out) {
+    AUTO_CLOSE int cgroup = cgroup_open(tree, path);
+    if (cgroup < 0)
+        return cgroup;
+    struct stat status;
+    char text[8192];
+    ssize_t length = file_peek(cgroup, "memory.stat", text, sizeof text);
+    if (length < 0)
+        return length == -ENODEV ? -ENOENT : (int)length;
+    if (fstat(cgroup, &status) < 0 || !cgroup_parse_stat(text, tree->v1, out))
+        return -EBADMSG;
+    out->inode = status.st_ino;
+    out->owner = status.st_uid;
+    out->limit_bytes = read_number(cgroup, tree->v1 ? "memory.limit_in_bytes" : "memory.max");
+    /* A page that came back from swap keeps its place there, and must not count twice. */
+    if (!tree->v1)
+        out->swap_bytes = at_least_zero(read_number(cgroup, "memory.swap.current") -
+                                        fmax(field(text, "swapcached"), 0));
+    file_peek(cgroup, tree->v1 ? "memory.oom_control" : "memory.events", text, sizeof text);
+    out->oom_kills = field(text, "oom_kill");
+    file_peek(cgroup, "memory.pressure", text, sizeof text);
+    out->stall_ratio = proc_parse_pressure(text);
+    return 0;
+}

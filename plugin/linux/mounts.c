@@ -1,0 +1,161 @@
+#include "linux/mounts.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "linux/proc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/nsfs.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+enum { MOUNTINFO_LIMIT = 4 << 20 };
+
+static bool is_octal(char c) {
+    return c >= '0' && c <= '7';
+}
+
+/* The kernel writes a blank as \040. */
+static char *unescape(char *path) {
+    char *out = path;
+    for (const char *in = path; *in; out++) {
+        if (in[0] == '\\' && is_octal(in[1]) && is_octal(in[2]) && is_octal(in[3])) {
+            *out = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
+            in += 4;
+        } else {
+            *out = *in++;
+        }
+    }
+    *out = '\0';
+    return path;
+}
+
+static bool parse_line(char *line, struct mount *out) {
+    char *head[5];
+    for (size_t i = 0; i < COUNT_OF(head); i++)
+        if (!(head[i] = text_split(&line, ' ')))
+            return false;
+    char *tail = strstr(line, " - ");
+    if (!tail)
+        return false;
+    tail += strlen(" - ");
+    char *deleted = strstr(head[3], "//deleted");
+    if (deleted)
+        *deleted = '\0';
+    *out = (struct mount){head[2], unescape(head[3]), unescape(head[4]), .deleted = deleted};
+    out->type = text_split(&tail, ' ');
+    text_split(&tail, ' ');
+    out->options = tail;
+    return out->type;
+}
+
+int mounts_parse(char *text, struct mounts *out) {
+    *out = (struct mounts){.text = text};
+    for (char *line; (line = text_split(&text, '\n'));) {
+        struct mount parsed;
+        if (!parse_line(line, &parsed))
+            continue;
+        struct mount *mount = VEC_PUSH(&out->list);
+        if (!mount)
+            return -ENOMEM;
+        *mount = parsed;
+    }
+    return 0;
+}
+
+int mounts_read(int process, struct mounts *out) {
+    char *text;
+    ssize_t length = file_load(process, "mountinfo", MOUNTINFO_LIMIT, &text);
+    if (length < 0) /* An exiting process answers EINVAL. */
+        return length == -ENOENT || length == -EINVAL ? -ESRCH : (int)length;
+    return mounts_parse(text, out);
+}
+
+void mounts_free(struct mounts *mounts) {
+    free(mounts->text);
+    mounts->text = NULL;
+    VEC_FREE(&mounts->list);
+}
+
+const char *path_below(const char *path, const char *folder) {
+    if (text_equal(folder, "/"))
+        return text_equal(path, "/") ? "" : path;
+    const char *rest = text_after(path, folder);
+    return rest && (!*rest || *rest == '/') ? rest : NULL;
+}
+
+const struct mount *mounts_holding(const struct mounts *mounts, const char *path) {
+    const struct mount *best = NULL;
+    VEC_EACH (mount, &mounts->list)
+        if (path_below(path, mount->point) &&
+            (!best || strlen(mount->point) >= strlen(best->point)))
+            best = mount;
+    return best;
+}
+
+int mounts_namespace(int process, uint64_t *out) {
+    char link[64];
+    int error = proc_read_link(process, "ns/mnt", link, sizeof link);
+    if (error)
+        return error;
+    const char *number = text_after(link, "mnt:[");
+    return number && text_digits(&number, out) ? 0 : -EBADMSG;
+}
+
+static bool same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+int mounts_built_by_root(int proc, int process) {
+    struct stat ours;
+    struct stat theirs;
+    AUTO_CLOSE int namespace = openat(process, "ns/mnt", O_RDONLY | O_CLOEXEC);
+    if (namespace < 0)
+        return errno == ENOENT ? -ESRCH : -errno;
+    AUTO_CLOSE int owner = ioctl(namespace, NS_GET_USERNS);
+    if (owner < 0 && errno != ENOTTY)
+        return errno == EPERM ? 0 : -errno;
+    /* Where the kernel cannot name the owner, the process's own user namespace stands in. */
+    if ((owner < 0 ? fstatat(process, "ns/user", &theirs, 0) : fstat(owner, &theirs)) < 0 ||
+        fstatat(proc, "self/ns/user", &ours, 0) < 0)
+        return -errno;
+    return same_file(&ours, &theirs);
+}
+
+int mounts_private_shm(int proc, int process, uint64_t namespace, int64_t *out) {
+    /* A root that the job chose may be a FUSE mount that never answers. So hold the root first,
+     * then make sure that it is the top of the namespace that HTCondor built. */
+    AUTO_CLOSE int root = openat(process, "root", O_PATH | O_CLOEXEC);
+    if (root < 0)
+        return -errno;
+    char name[32];
+    char top[8];
+    uint64_t actual;
+    TEXT_FORMAT(name, "self/fd/%d", root);
+    if (mounts_namespace(process, &actual) || actual != namespace ||
+        proc_read_link(proc, name, top, sizeof top) || !text_equal(top, "/"))
+        return -EXDEV;
+    struct statx their_root;
+    struct statx our_root;
+    if (statx(root, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &their_root) < 0 ||
+        statx(AT_FDCWD, "/", AT_STATX_DONT_SYNC, 0, &our_root) < 0)
+        return -errno;
+    if (their_root.stx_dev_major != our_root.stx_dev_major ||
+        their_root.stx_dev_minor != our_root.stx_dev_minor)
+        return -EXDEV;
+    AUTO_CLOSE int shm = openat(root, "dev/shm", O_PATH | O_NOFOLLOW | O_DIRECTORY | O_CLOEXEC);
+    struct stat theirs;
+    struct stat ours;
+    struct statfs usage;
+    if (shm < 0 || fstat(shm, &theirs) < 0 || fstatfs(shm, &usage) < 0 ||
+        stat("/dev/shm", &ours) < 0)
+        return -errno;
+    if (usage.f_type != TMPFS_MAGIC || theirs.st_dev == ours.st_dev)
+        return -EXDEV;
+    *out = (int64_t)((usage.f_blocks - usage.f_bfree) * (uint64_t)usage.f_bsize);
+    return 0;
+}

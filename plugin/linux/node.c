@@ -1,0 +1,79 @@
+#include "linux/node.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "linux/proc_parse.h"
+
+#include <linux/capability.h>
+#include <math.h>
+#include <pwd.h>
+#include <statgrab.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void node_open(void) {
+    sg_init(1);
+}
+
+void node_close(void) {
+    sg_shutdown();
+}
+
+static double meminfo_bytes(const char *text, const char *key) {
+    int64_t kib = text_field(text, key);
+    return kib < 0 ? NAN : (double)kib * KIB;
+}
+
+static void read_statgrab_totals(struct node_memory *out) {
+    size_t entries;
+    sg_mem_stats *memory = sg_get_mem_stats_r(&entries);
+    if (memory && entries && memory->total)
+        out->total_bytes = (double)memory->total;
+    sg_free_mem_stats(memory);
+    sg_swap_stats *swap = sg_get_swap_stats_r(&entries);
+    if (swap && entries) {
+        out->swap_total_bytes = (double)swap->total;
+        out->swap_free_bytes = (double)swap->free;
+    }
+    sg_free_swap_stats(swap);
+}
+
+struct node_memory node_read_memory(int proc, bool live) {
+    char text[4096];
+    file_peek(proc, "meminfo", text, sizeof text);
+    struct node_memory memory = {
+        .total_bytes = meminfo_bytes(text, "MemTotal:"),
+        .available_bytes = meminfo_bytes(text, "MemAvailable:"),
+        .swap_total_bytes = meminfo_bytes(text, "SwapTotal:"),
+        .swap_free_bytes = meminfo_bytes(text, "SwapFree:"),
+    };
+    if (live)
+        read_statgrab_totals(&memory);
+    file_peek(proc, "pressure/memory", text, sizeof text);
+    memory.stall_ratio = proc_parse_pressure(text);
+    return memory;
+}
+
+void node_read_boot_id(int proc, char *out, size_t size) {
+    char text[64];
+    file_peek(proc, "sys/kernel/random/boot_id", text, sizeof text);
+    text_line(out, size, text);
+}
+
+bool node_can_inspect(void) {
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {{0}};
+    return syscall(SYS_capget, &header, data) == 0 &&
+           (data[0].effective & CAP_TO_MASK(CAP_SYS_PTRACE));
+}
+
+void node_user_name(uid_t uid, char *out, size_t size) {
+    char strings[8192];
+    struct passwd entry;
+    struct passwd *found = NULL;
+    if (getpwuid_r(uid, &entry, strings, sizeof strings, &found) == 0 && found)
+        text_label(out, size, found->pw_name);
+    else
+        text_format(out, size, "%u", uid);
+}

@@ -1,0 +1,75 @@
+#include "linux/oom_log.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FIRST_USER_PRIORITY = 8, RECORDS_PER_CALL = 1000000 };
+
+int oom_log_open(const char *path) {
+    int log = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return log < 0 ? -errno : log;
+}
+
+static bool read_pid(const char *text, pid_t *out) {
+    uint64_t number;
+    if (!text || !text_digits(&text, &number) || number > INT32_MAX)
+        return false;
+    *out = (pid_t)number;
+    return true;
+}
+
+/* "oom-kill:constraint=...,task_memcg=/PATH,task=NAME,pid=N,uid=N". The job chose NAME and the
+ * end of PATH, so the path is taken from the left and the id from the right. */
+static bool parse_summary(const char *message, struct oom_record *out) {
+    const char *cgroup = strstr(message, ",task_memcg=");
+    if (cgroup) {
+        cgroup += strlen(",task_memcg=");
+        TEXT_FORMAT(out->cgroup, "%.*s", (int)strcspn(cgroup, ",\n"), cgroup);
+    }
+    const char *last = NULL;
+    for (const char *at = message; (at = strstr(at, ",pid=")); at++)
+        last = at + strlen(",pid=");
+    return read_pid(last, &out->victim);
+}
+
+bool oom_log_parse(const char *record, struct oom_record *out) {
+    uint64_t priority;
+    uint64_t microseconds;
+    *out = (struct oom_record){0};
+    if (!text_digits(&record, &priority) || *record++ != ',' ||
+        !text_digits(&record, &out->sequence) || *record++ != ',' ||
+        !text_digits(&record, &microseconds) || priority >= FIRST_USER_PRIORITY ||
+        !(record = strchr(record, ';')))
+        return false;
+    out->seconds = (double)microseconds / 1e6;
+    const char *message = record + 1;
+    if (text_after(message, "oom-kill:"))
+        return parse_summary(message, out);
+    /* The summary is rate-limited; these are not. */
+    return read_pid(text_after(message, "Memory cgroup out of memory: Killed process "),
+                    &out->victim) ||
+           read_pid(text_after(message, "Out of memory: Killed process "), &out->victim);
+}
+
+bool oom_log_next(int log, uint64_t *sequence, struct oom_record *out) {
+    for (int i = 0; i < RECORDS_PER_CALL; i++) {
+        char record[8192];
+        ssize_t length = read(log, record, sizeof record - 1);
+        if (length < 0 && errno == EPIPE) /* Older records were overwritten. */
+            continue;
+        if (length <= 0)
+            break;
+        record[length] = '\0';
+        bool kill = oom_log_parse(record, out);
+        if (out->sequence <= *sequence)
+            continue;
+        *sequence = out->sequence;
+        if (kill)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,185 @@
+#include "linux/proc.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { ENVIRON_LIMIT = 1 << 20, STATUS_LIMIT = 1 << 20, KCMP_VM = 1, CPUCLOCK_SCHED = 2 };
+
+static int failure(ssize_t error) {
+    return error == -ENOENT ? -ESRCH : (int)error;
+}
+
+static pid_t pid_named(const char *name) {
+    uint64_t number;
+    return text_digits(&name, &number) && !*name && number <= INT32_MAX ? (pid_t)number : 0;
+}
+
+static int by_pid(const void *a, const void *b) {
+    return ORDER(((const struct proc_entry *)a)->pid, ((const struct proc_entry *)b)->pid);
+}
+
+static DIR *open_folder(int parent, const char *name) {
+    int descriptor = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
+    if (!folder && descriptor >= 0) {
+        close(descriptor);
+        errno = ENOMEM;
+    }
+    return folder;
+}
+
+int proc_list(int proc, proc_entries *out) {
+    out->count = 0;
+    AUTO_CLOSEDIR DIR *folder = open_folder(proc, ".");
+    if (!folder)
+        return -errno;
+    bool ordered = true;
+    pid_t last = 0;
+    for (struct dirent *found; errno = 0, (found = readdir(folder));) {
+        pid_t pid = pid_named(found->d_name);
+        if (!pid)
+            continue;
+        struct proc_entry *entry = VEC_PUSH(out);
+        if (!entry)
+            return -ENOMEM;
+        *entry = (struct proc_entry){pid, found->d_ino};
+        ordered &= pid > last;
+        last = pid;
+    }
+    if (errno)
+        return -errno;
+    if (!ordered)
+        VEC_SORT(out, by_pid);
+    return 0;
+}
+
+int proc_open(int proc, pid_t pid) {
+    char name[16];
+    TEXT_FORMAT(name, "%d", pid);
+    int process = openat(proc, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return process < 0 ? failure(-errno) : process;
+}
+
+uint64_t proc_cpu_nanoseconds(pid_t pid) {
+    /* The id that clock_getcpuclockid() gives, without its system call. */
+    clockid_t clock = (clockid_t)(~(unsigned)pid << 3 | CPUCLOCK_SCHED);
+    struct timespec spent;
+    if (clock_gettime(clock, &spent) < 0)
+        return 0;
+    return (uint64_t)spent.tv_sec * 1000000000 + (uint64_t)spent.tv_nsec;
+}
+
+static int read_stat(int folder, const char *name, struct proc_stat *out) {
+    char text[1024];
+    ssize_t length = file_peek(folder, name, text, sizeof text);
+    if (length <= 0)
+        return length ? failure(length) : -ESRCH;
+    return proc_parse_stat(text, out) ? 0 : -EBADMSG;
+}
+
+int proc_read_stat(int process, struct proc_stat *out) {
+    return read_stat(process, "stat", out);
+}
+
+int proc_read_stat_of(int proc, pid_t pid, struct proc_stat *out) {
+    char name[32];
+    TEXT_FORMAT(name, "%d/stat", pid);
+    return read_stat(proc, name, out);
+}
+
+int proc_read_status(int process, struct proc_status *out) {
+    char text[4096];
+    AUTO_FREE char *long_text = NULL;
+    ssize_t length = file_peek(process, "status", text, sizeof text);
+    if (length == sizeof text - 1) /* A user in hundreds of groups. */
+        length = file_load(process, "status", STATUS_LIMIT, &long_text);
+    if (length <= 0)
+        return length ? failure(length) : -ESRCH;
+    return proc_parse_status(long_text ? long_text : text, out) ? 0 : -EBADMSG;
+}
+
+int proc_read_rollup(int process, struct proc_rollup *out) {
+    char text[2048];
+    ssize_t length = file_peek(process, "smaps_rollup", text, sizeof text);
+    if (length <= 0)
+        return length ? failure(length) : -ESRCH;
+    return proc_parse_rollup(text, out) ? 0 : -EBADMSG;
+}
+
+int proc_read_cgroup(int process, bool v1, char *out, size_t size) {
+    char text[8192];
+    ssize_t length = file_peek(process, "cgroup", text, sizeof text);
+    if (length < 0)
+        return failure(length);
+    return proc_parse_cgroup(text, v1, out, size) ? 0 : -ENOENT;
+}
+
+int proc_read_link(int process, const char *name, char *out, size_t size) {
+    ssize_t length = readlinkat(process, name, out, size - 1);
+    out[length < 0 ? 0 : length] = '\0';
+    return length < 0 ? failure(-errno) : 0;
+}
+
+int proc_read_variable(int process, const char *name, char *out, size_t size) {
+    out[0] = '\0';
+    AUTO_FREE char *text = NULL;
+    ssize_t length = file_load(process, "environ", ENVIRON_LIMIT, &text);
+    if (length < 0)
+        return length == -EFBIG ? -ENOENT : failure(length);
+    const char *value = proc_parse_environ(text, (size_t)length, name);
+    if (!value)
+        return -ENOENT;
+    return text_format(out, size, "%s", value) ? 0 : -ENAMETOOLONG;
+}
+
+int proc_open_live_thread(int process) {
+    AUTO_CLOSEDIR DIR *threads = open_folder(process, "task");
+    if (!threads)
+        return failure(-errno);
+    for (struct dirent *found; (found = readdir(threads));) {
+        pid_t thread = pid_named(found->d_name);
+        struct proc_stat stat;
+        if (thread && proc_read_stat_of(dirfd(threads), thread, &stat) == 0 && !stat.zombie)
+            return proc_open(dirfd(threads), thread);
+    }
+    return -ESRCH;
+}
+
+bool proc_is_alive(int proc, pid_t pid, uint64_t start_ticks) {
+    struct proc_stat stat;
+    return proc_read_stat_of(proc, pid, &stat) == 0 && stat.start_ticks == start_ticks &&
+           (!stat.zombie || stat.threads > 1);
+}
+
+bool proc_share_address_space(pid_t a, pid_t b) {
+    return syscall(SYS_kcmp, a, b, KCMP_VM, 0, 0) == 0;
+}
+
+double proc_ticks_to_seconds(uint64_t ticks) {
+    return (double)ticks / (double)sysconf(_SC_CLK_TCK);
+}
+
+int proc_hold(int proc, pid_t pid, uint64_t start_ticks) {
+    char name[16];
+    TEXT_FORMAT(name, "%d", pid);
+    int held = openat(proc, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (held < 0)
+        return failure(-errno);
+    struct proc_stat stat;
+    int error = proc_read_stat(held, &stat);
+    if (!error && stat.start_ticks == start_ticks)
+        return held;
+    close(held);
+    return error ? error : -ESRCH;
+}
+
+int proc_signal(int held, int signal) {
+    return syscall(SYS_pidfd_send_signal, held, signal, NULL, 0) < 0 ? -errno : 0;
+}

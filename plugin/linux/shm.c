@@ -1,0 +1,106 @@
+#include "linux/shm.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SEGMENTS_LIMIT = 16 << 20, ENTRY_LIMIT = 10000, DEPTH_LIMIT = 4 };
+
+enum {
+    COLUMN_ID = 1,
+    COLUMN_CREATOR = 4,
+    COLUMN_ATTACHED = 6,
+    COLUMN_CREATOR_UID = 9,
+    COLUMN_CHANGED = 13,
+    COLUMN_RESIDENT,
+    COLUMN_SWAP,
+    COLUMNS,
+};
+
+static bool parse_columns(const char *line, uint64_t column[COLUMNS]) {
+    for (int i = 0; i < COLUMNS; i++) {
+        line += strspn(line, " -");
+        if (!text_digits(&line, &column[i]))
+            return false;
+    }
+    return true;
+}
+
+int shm_parse_segments(char *text, shm_segments *out) {
+    out->count = 0;
+    for (char *line; (line = text_split(&text, '\n'));) {
+        uint64_t column[COLUMNS];
+        if (!parse_columns(line, column))
+            continue;
+        struct shm_segment *segment = VEC_PUSH(out);
+        if (!segment)
+            return -ENOMEM;
+        *segment = (struct shm_segment){
+            .id = (int)column[COLUMN_ID],
+            .creator = (pid_t)column[COLUMN_CREATOR],
+            .uid = (uid_t)column[COLUMN_CREATOR_UID],
+            .attached = column[COLUMN_ATTACHED],
+            .resident_bytes = column[COLUMN_RESIDENT],
+            .swap_bytes = column[COLUMN_SWAP],
+            .changed_wall = column[COLUMN_CHANGED],
+        };
+    }
+    return 0;
+}
+
+int shm_read_segments(int proc, shm_segments *out) {
+    out->count = 0;
+    AUTO_FREE char *text = NULL;
+    ssize_t length = file_load(proc, "sysvipc/shm", SEGMENTS_LIMIT, &text);
+    if (length < 0)
+        return length == -ENOENT ? 0 : (int)length;
+    return shm_parse_segments(text, out);
+}
+
+struct walk {
+    dev_t device;
+    int entries_left;
+    shm_files *files;
+};
+
+// NOLINTNEXTLINE(misc-no-recursion): DEPTH_LIMIT bounds it
+static int walk_folder(struct walk *walk, int parent, const char *name, int depth) {
+    int descriptor = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_CLOSEDIR DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
+    if (!folder) {
+        file_close(&descriptor);
+        return 0;
+    }
+    int error = 0;
+    for (struct dirent *found; !error && walk->entries_left-- > 0 && (found = readdir(folder));) {
+        struct stat status;
+        if (text_equal(found->d_name, ".") || text_equal(found->d_name, "..") ||
+            fstatat(descriptor, found->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+            status.st_dev != walk->device)
+            continue;
+        if (S_ISDIR(status.st_mode) && depth < DEPTH_LIMIT)
+            error = walk_folder(walk, descriptor, found->d_name, depth + 1);
+        if (!S_ISREG(status.st_mode) || !status.st_uid || !status.st_blocks)
+            continue;
+        struct shm_file *file = VEC_PUSH(walk->files);
+        if (!file)
+            return -ENOMEM;
+        *file = (struct shm_file){status.st_uid,
+                                  (double)status.st_blocks * 512 / (double)status.st_nlink,
+                                  (double)status.st_mtime};
+    }
+    return error;
+}
+
+int shm_read_files(const char *folder, shm_files *out) {
+    out->count = 0;
+    struct stat status;
+    if (stat(folder, &status) < 0)
+        return -errno;
+    return walk_folder(&(struct walk){status.st_dev, ENTRY_LIMIT, out}, AT_FDCWD, folder, 1);
+}
