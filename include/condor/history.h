@@ -1,0 +1,26 @@
+/* STARTD_HISTORY: the startd's record of each job that has ended here, however short it was. */
+#pragma once
+
+#include "condor/ads.h"
+
+struct history_entry {
+    char slot[SLOT_SIZE], name[FULL_NAME_SIZE];
+    char job_id[JOB_ID_SIZE], global_job_id[FULL_NAME_SIZE], owner[OWNER_SIZE];
+    char scratch[FOLDER_SIZE]; /* Recent versions only. */
+    char ended[24];            /* "exit 0", "signal 9"; empty if it does not say. */
+    double requested_bytes, allocated_bytes, run_seconds, ended_wall;
+};
+
+typedef VEC(struct history_entry) history_entries;
+
+/* A zeroed one starts at the file's present end. */
+struct history_cursor {
+    uint64_t inode, offset;
+    bool placed;
+};
+
+/* Parses whole entries, cutting the text up. Returns the length that they took, or -ENOMEM. */
+ssize_t history_parse(char *text, history_entries *out);
+
+/* Appends what is new, up to 1 MiB of the file in one call. */
+int history_read(const char *path, struct history_cursor *cursor, history_entries *out);

@@ -1,0 +1,41 @@
+/* How HTCondor names what belongs to a job: starters, scratch folders and cgroups. No I/O. */
+#pragma once
+
+#include "linux/mounts.h"
+
+#include <stddef.h>
+#include <sys/types.h>
+
+enum { SLOT_SIZE = 48, FOLDER_SIZE = 256 };
+
+/* An execute folder, and how it looks as the root of a bind mount. */
+struct execute_folder {
+    char path[FOLDER_SIZE]; /* As configured. */
+    char real_path[FOLDER_SIZE];
+    char device[24];
+    char inner_path[FOLDER_SIZE]; /* Inside its file system. */
+};
+
+struct scratch_mount {
+    pid_t starter;
+    bool deleted;
+};
+
+/* The slot on a starter's command line. False for a starter that serves none. */
+bool starter_slot(const char *cmdline, size_t length, char out[SLOT_SIZE]);
+
+/* Fills in the device and inner path from this process's own mounts. */
+void execute_folder_locate(struct execute_folder *folder, const struct mounts *own);
+
+/* N for a path at or below FOLDER/dir_N, else 0. */
+pid_t scratch_starter(const char *path, const char *folder);
+
+/* Finds a mount that was made from a scratch folder in this execute folder. */
+bool scratch_find_mount(const struct mounts *mounts, const struct execute_folder *folder,
+                        struct scratch_mount *out);
+
+/* If the path leads through a slot's cgroup, returns the length of that part; else 0. */
+size_t cgroup_of_slot(const char *path, const char *execute, char slot[SLOT_SIZE]);
+
+/* The same for a Docker container's cgroup. */
+size_t cgroup_of_container(const char *path);

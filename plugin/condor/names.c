@@ -1,0 +1,103 @@
+#include "condor/names.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+enum { CONTAINER_ID_LENGTH = 64 };
+
+bool starter_slot(const char *cmdline, size_t length, char out[SLOT_SIZE]) {
+    const char *log_suffix = NULL;
+    const char *slot = NULL;
+    const char *previous = "";
+    for (const char *word = cmdline; word < cmdline + length; word += strlen(word) + 1) {
+        if (text_equal(word, "-job-cluster")) /* The schedd's local universe. */
+            return false;
+        if (text_equal(previous, "-a"))
+            log_suffix = word;
+        if (text_equal(previous, "-slot-name"))
+            slot = word;
+        previous = word;
+    }
+    if (!slot)
+        slot = log_suffix;
+    if (!slot || !*slot || strlen(slot) >= SLOT_SIZE)
+        return false;
+    text_label(out, SLOT_SIZE, slot);
+    return true;
+}
+
+void execute_folder_locate(struct execute_folder *folder, const struct mounts *own) {
+    const struct mount *mount = mounts_holding(own, folder->real_path);
+    if (!mount)
+        return;
+    TEXT_COPY(folder->device, mount->device);
+    TEXT_FORMAT(folder->inner_path, "%s%s", text_equal(mount->root, "/") ? "" : mount->root,
+                path_below(folder->real_path, mount->point));
+}
+
+pid_t scratch_starter(const char *path, const char *folder) {
+    const char *rest = path_below(path, folder);
+    uint64_t starter;
+    if (!rest || !(rest = text_after(rest, "/dir_")) || !text_digits(&rest, &starter) ||
+        starter > INT32_MAX)
+        return 0;
+    return !*rest || *rest == '/' || text_equal(rest, " (deleted)") ? (pid_t)starter : 0;
+}
+
+/* With LVM a scratch folder is a volume, which any namespace may list. Only the job's has a part
+ * of it mounted elsewhere too. */
+static pid_t volume_starter(const struct mounts *mounts, const struct mount *bind,
+                            const struct execute_folder *folder) {
+    if (text_equal(bind->root, "/") || text_equal(bind->device, folder->device) ||
+        (!text_equal(bind->point, "/tmp") && !text_equal(bind->point, "/var/tmp")))
+        return 0;
+    VEC_EACH (volume, &mounts->list)
+        if (text_equal(volume->device, bind->device) && text_equal(volume->root, "/"))
+            return scratch_starter(volume->point, folder->real_path);
+    return 0;
+}
+
+bool scratch_find_mount(const struct mounts *mounts, const struct execute_folder *folder,
+                        struct scratch_mount *out) {
+    VEC_EACH (mount, &mounts->list) {
+        pid_t starter = text_equal(mount->device, folder->device)
+                            ? scratch_starter(mount->root, folder->inner_path)
+                            : volume_starter(mounts, mount, folder);
+        if (starter) {
+            *out = (struct scratch_mount){starter, mount->deleted};
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What follows the execute folder, written with '_' for '/', and one more '_'. */
+static const char *after_folder(const char *name, const char *execute) {
+    for (; *execute; execute++, name++)
+        if (*name != (*execute == '/' ? '_' : *execute))
+            return NULL;
+    return text_after(name, "_");
+}
+
+size_t cgroup_of_slot(const char *path, const char *execute, char slot[SLOT_SIZE]) {
+    for (const char *slash = path; *execute && (slash = strchr(slash, '/')); slash++) {
+        const char *unprefixed = text_after(slash + 1, "condor");
+        const char *name = after_folder(unprefixed ? unprefixed : slash + 1, execute);
+        size_t length = name ? strcspn(name, "@/") : 0;
+        if (!length || name[length] != '@' || length >= SLOT_SIZE)
+            continue;
+        text_label(slot, length + 1, name);
+        return (size_t)(strchrnul(name, '/') - path);
+    }
+    return 0;
+}
+
+size_t cgroup_of_container(const char *path) {
+    for (const char *at = path; (at = strstr(at, "/docker")); at++) {
+        const char *id = at + strlen("/docker");
+        if ((*id == '/' || *id == '-') && strspn(id + 1, "0123456789abcdef") == CONTAINER_ID_LENGTH)
+            return (size_t)(strchrnul(id + 1, '/') - path);
+    }
+    return 0;
+}
