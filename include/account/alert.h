@@ -1,0 +1,46 @@
+/* Alert rules, and when they rise and clear. */
+#pragma once
+
+#include "account/subject.h"
+
+enum { MOST_CONDITIONS = 8 };
+
+struct condition {
+    enum value value;
+    bool above;
+    struct amount bound;
+};
+
+struct alert_rule {
+    char name[NAME_SIZE];
+    struct condition conditions[MOST_CONDITIONS];
+    size_t count;
+    double for_seconds, clear_for_seconds;
+};
+
+struct alert_rules {
+    struct alert_rule at[MOST_ALERTS];
+    size_t count;
+};
+
+enum alert_change { ALERT_SAME, ALERT_RAISED, ALERT_CLEARED };
+
+/* The rule's index, or -1. Letter case does not matter. */
+int alert_find(const struct alert_rules *rules, const char *name);
+
+bool alert_is_for_jobs(const struct alert_rule *rule);
+bool alert_uses(const struct alert_rule *rule, enum value value);
+
+/* Unknown if any of the rule's values is. */
+enum truth alert_test(const struct alert_rule *rule, const double values[VALUE_COUNT]);
+
+/* `elapsed` is the time since the previous step. An unknown stops the timer. */
+enum alert_change alert_step(const struct alert_rule *rule, struct alert_timer *timer,
+                             enum truth now, double elapsed);
+
+/* Each value against its bound, and for how long. */
+void alert_explain(const struct alert_rule *rule, const struct alert_timer *timer,
+                   const double values[VALUE_COUNT], char *out, size_t size);
+
+/* Why the rule cannot fire for this job, or NULL. */
+const char *alert_obstacle(const struct alert_rule *rule, const double values[VALUE_COUNT]);

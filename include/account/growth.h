@@ -1,0 +1,16 @@
+/* How fast a job grows, from its latest samples. */
+#pragma once
+
+#include <stddef.h>
+
+enum { GROWTH_POINTS = 6, LONGEST_FORECAST_SECONDS = 86400 };
+
+struct growth {
+    double seconds[GROWTH_POINTS], bytes[GROWTH_POINTS];
+    size_t count;
+};
+
+void growth_add(struct growth *growth, double seconds, double bytes);
+
+/* Seconds until `room` bytes are taken, one day at most. NaN before the third point. */
+double growth_forecast(const struct growth *growth, double room);

@@ -1,0 +1,35 @@
+/* One sample as the remedies see it, and how the read plugin hands it to the other. */
+#pragma once
+
+#include "account/alert.h"
+#include "base/vec.h"
+
+struct view {
+    uint64_t sequence; /* 0 before the first sample. */
+    double sampled_at; /* Uptime. */
+    double interval;
+    bool complete; /* A job that is not here has ended. */
+    struct subject node;
+    VEC(struct subject) jobs;
+};
+
+/* slotmem.so exports one of these. It is inside collectd's memory, where no notification, file or
+ * other host can have a say. The number goes up with any change to these types. */
+struct view_source {
+    size_t subject_size; /* Tells a plugin of another release. */
+    const struct alert_rules *rules;
+    const char *run_folder, *state_folder;
+    /* Brings the caller's copy up to date. False if memory has run out. */
+    bool (*refresh)(struct view *copy);
+};
+
+#define VIEW_SOURCE slotmem_view_source_1
+#define VIEW_SOURCE_NAME "slotmem_view_source_1"
+
+bool view_copy(struct view *to, const struct view *from);
+
+/* Whether it is recent enough to act on. */
+bool view_is_fresh(const struct view *view, double now);
+
+/* The node, or that run of a job; NULL if it is not there. */
+const struct subject *view_find(const struct view *view, const struct identity *who);

@@ -1,0 +1,98 @@
+#include "account/ledger.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+void ledger_free(struct ledger *ledger) {
+    VEC_FREE(&ledger->processes);
+    VEC_FREE(&ledger->jobs);
+    VEC_FREE(&ledger->segments);
+    VEC_FREE(&ledger->users);
+    VEC_FREE(&ledger->owners);
+    VEC_FREE(&ledger->program_names);
+}
+
+static int by_pid(const void *a, const void *b) {
+    return ORDER(((const struct process *)a)->pid, ((const struct process *)b)->pid);
+}
+
+void ledger_sort_processes(struct ledger *ledger) {
+    VEC_SORT(&ledger->processes, by_pid);
+}
+
+static int pid_against(const void *pid, const void *process) {
+    return ORDER(*(const pid_t *)pid, ((const struct process *)process)->pid);
+}
+
+struct process *ledger_process(const struct ledger *ledger, pid_t pid) {
+    if (!ledger->processes.count)
+        return NULL;
+    return bsearch(&pid, ledger->processes.at, ledger->processes.count, sizeof(struct process),
+                   pid_against);
+}
+
+static int serial_against(const void *serial, const void *job) {
+    return ORDER(*(const uint32_t *)serial, ((const struct job *)job)->serial);
+}
+
+struct job *ledger_job(const struct ledger *ledger, uint32_t serial) {
+    if (!serial || !ledger->jobs.count)
+        return NULL;
+    return bsearch(&serial, ledger->jobs.at, ledger->jobs.count, sizeof(struct job),
+                   serial_against);
+}
+
+struct job *ledger_add_job(struct ledger *ledger, enum job_state state) {
+    struct job *job = VEC_PUSH(&ledger->jobs);
+    if (!job)
+        return NULL;
+    job->serial = ++ledger->last_serial;
+    job->state = state;
+    job->uid = UNKNOWN_UID;
+    job->started_at = job->exceeded_since = job->run_seconds = NAN;
+    job->ended_at = ledger->now;
+    job->cgroup.oom_kills = NAN;
+    values_forget(job->subject.value);
+    ledger->changed = true;
+    return job;
+}
+
+struct user *ledger_user(const struct ledger *ledger, uid_t uid) {
+    VEC_EACH (user, &ledger->users)
+        if (user->uid == uid)
+            return user;
+    return NULL;
+}
+
+struct user *ledger_note_user(struct ledger *ledger, uid_t uid) {
+    struct user *user = ledger_user(ledger, uid);
+    if (!user && uid != UNKNOWN_UID && (user = VEC_PUSH(&ledger->users)))
+        *user = (struct user){.uid = uid, .first_wall = NAN, .last_wall = NAN};
+    return user;
+}
+
+struct job *ledger_slot(const struct ledger *ledger, const char *slot) {
+    /* A starter that outlived its startd can share a name with the new startd's. */
+    struct job *newest = NULL;
+    VEC_EACH (job, &ledger->jobs)
+        if (job->state == JOB_RUNNING && text_equal(job->subject.who.slot, slot) &&
+            (!newest || job->subject.who.starter_ticks >= newest->subject.who.starter_ticks))
+            newest = job;
+    return newest;
+}
+
+bool process_is_billed(const struct process *process) {
+    return process->standing == STANDING_MEMBER && process->uid != 0;
+}
+
+bool job_is_over(const struct job *job) {
+    return job->state == JOB_ENDING || job->state == JOB_ENDED;
+}
+
+const char *ledger_owner_of(const struct ledger *ledger, const struct job *job) {
+    if (job->subject.who.owner[0])
+        return job->subject.who.owner;
+    const struct user *user = job->state == JOB_RUNNING ? NULL : ledger_user(ledger, job->uid);
+    return user ? user->name : "";
+}

@@ -1,0 +1,103 @@
+#include "account/programs.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+static const double LEAST_NAMED_BYTES = 4 * MIB;
+
+/* Past this many programs in one job, the smallest so far makes way. */
+enum { MOST_TALLIED = 128 };
+
+struct tally {
+    VEC(struct program) programs;
+};
+
+static int add(struct tally *tally, const struct process *process) {
+    double bytes = (double)pages_in_ram(process->share.own);
+    struct program *smallest = NULL;
+    VEC_EACH (program, &tally->programs) {
+        if (memcmp(program->name, process->name, PROGRAM_SIZE) == 0) {
+            program->bytes += bytes;
+            return 0;
+        }
+        if (!smallest || program->bytes < smallest->bytes)
+            smallest = program;
+    }
+    bool full = smallest && tally->programs.count == MOST_TALLIED;
+    struct program *place = full ? smallest : VEC_PUSH(&tally->programs);
+    if (!place)
+        return -ENOMEM;
+    if (bytes >= place->bytes) {
+        memcpy(place->name, process->name, PROGRAM_SIZE);
+        place->bytes = bytes;
+    }
+    return 0;
+}
+
+static bool node_admits(struct ledger *ledger, const char *name) {
+    VEC_EACH (known, &ledger->program_names)
+        if (text_equal(known->text, name))
+            return true;
+    struct program_name *added =
+        ledger->program_names.count < MOST_PROGRAM_NAMES ? VEC_PUSH(&ledger->program_names) : NULL;
+    return added && TEXT_COPY(added->text, name);
+}
+
+static bool admit(struct ledger *ledger, struct job *job, const char *name) {
+    if (!name[0] || text_equal(name, REST_OF_PROGRAMS))
+        return false;
+    for (size_t i = 0; i < PROGRAM_NAMES_PER_JOB; i++) {
+        if (!job->named[i][0])
+            return node_admits(ledger, name) && TEXT_COPY(job->named[i], name);
+        if (text_equal(job->named[i], name))
+            return true;
+    }
+    return false;
+}
+
+static int largest_first(const void *a, const void *b) {
+    return ORDER(((const struct program *)b)->bytes, ((const struct program *)a)->bytes);
+}
+
+static void choose(struct ledger *ledger, struct job *job, struct tally *tally) {
+    double rest = job->subject.value[SLOT_USED];
+    job->program_count = 0;
+    if (isnan(rest))
+        return;
+    VEC_SORT(&tally->programs, largest_first);
+    VEC_EACH (program, &tally->programs) {
+        /* A cgroup's total and its processes are not read at the same instant. */
+        program->bytes = fmin(program->bytes, rest);
+        if (job->program_count == MOST_PROGRAMS || program->bytes < LEAST_NAMED_BYTES)
+            break;
+        if (!admit(ledger, job, program->name))
+            continue;
+        job->programs[job->program_count++] = *program;
+        rest -= program->bytes;
+    }
+    job->programs[job->program_count++] = (struct program){REST_OF_PROGRAMS, rest};
+}
+
+int programs_compute(struct ledger *ledger) {
+    struct tally *tallies = calloc(ledger->jobs.count + 1, sizeof *tallies);
+    int error = tallies ? 0 : -ENOMEM;
+    VEC_EACH (process, &ledger->processes) {
+        const struct job *job =
+            process_is_billed(process) ? ledger_job(ledger, process->job) : NULL;
+        if (!error && job && job->state == JOB_RUNNING)
+            error = add(&tallies[job - ledger->jobs.at], process);
+    }
+    VEC_EACH (job, &ledger->jobs) {
+        struct tally tally = tallies ? tallies[job - ledger->jobs.at] : (struct tally){0};
+        if (error)
+            tally.programs.count = 0;
+        if (job->state == JOB_RUNNING)
+            choose(ledger, job, &tally);
+        VEC_FREE(&tally.programs);
+    }
+    free(tallies);
+    return error;
+}

@@ -1,0 +1,95 @@
+#include "account/share.h"
+
+enum {
+    PAGE_BYTES = 4096,
+    LEAST_TOLERANCE = 1 << 20,
+    TOLERANCE_DIVISOR = 200,
+    /* Sharing can also change in ways that no counter shows, so doubt creeps up at each look. */
+    AGEING_DIVISOR = 32,
+};
+
+static int64_t least(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static int64_t positive(int64_t number) {
+    return number > 0 ? number : 0;
+}
+
+static int64_t distance(int64_t a, int64_t b) {
+    return a > b ? a - b : b - a;
+}
+
+static int64_t all_of(struct pages pages) {
+    return pages_in_ram(pages) + pages.swap;
+}
+
+int64_t pages_in_ram(struct pages pages) {
+    return pages.anon + pages.shmem + pages.huge;
+}
+
+void pages_add(struct pages *sum, struct pages more) {
+    sum->anon += more.anon;
+    sum->shmem += more.shmem;
+    sum->swap += more.swap;
+    sum->huge += more.huge;
+}
+
+int64_t share_begin(struct share *share, struct pages mapped, bool forked) {
+    *share = (struct share){.mapped = mapped, .unsure = forked};
+    if (!forked)
+        share->own = (struct pages){.anon = mapped.anon, .swap = mapped.swap};
+    return all_of(mapped) - all_of(share->own);
+}
+
+/* Pages that were lost were the process's own, for all we know. */
+static void lose(struct pages *own, struct pages before, struct pages after) {
+    own->anon = positive(own->anon - positive(before.anon - after.anon));
+    own->shmem = positive(own->shmem - positive(before.shmem - after.shmem));
+    own->swap = positive(own->swap - positive(before.swap - after.swap));
+    own->huge = positive(own->huge - positive(before.huge - after.huge));
+}
+
+int64_t share_follow(struct share *share, struct pages mapped, uint64_t faults) {
+    struct pages before = share->mapped;
+    int64_t shared = positive(before.anon + before.swap - share->own.anon - share->own.swap);
+    int64_t doubt = distance(before.shmem, mapped.shmem) + distance(before.huge, mapped.huge) +
+                    positive(all_of(before) - all_of(share->own)) / AGEING_DIVISOR;
+    int64_t grown = positive(mapped.anon - before.anon);
+    int64_t swapped = distance(before.swap, mapped.swap);
+    lose(&share->own, before, mapped);
+    share->mapped = mapped;
+    if (share->unsure)
+        return doubt + grown + swapped + (int64_t)faults * PAGE_BYTES;
+
+    /* What moves to or from swap may be the shared part. */
+    int64_t moved_shared = least(shared, swapped);
+    share->own.anon += mapped.swap < before.swap ? positive(grown - moved_shared) : grown;
+    share->own.swap += positive(mapped.swap - before.swap - moved_shared);
+    /* A fault that added no page may have copied a shared one. */
+    int64_t copied = positive((int64_t)faults * PAGE_BYTES - grown);
+    return doubt + least(shared, copied + swapped + positive(before.anon - mapped.anon));
+}
+
+int64_t share_end(struct share *share) {
+    int64_t own = all_of(share->own);
+    int64_t doubt = least(own, positive(all_of(share->mapped) - own)) + share->own.huge;
+    *share = (struct share){0};
+    return doubt;
+}
+
+void share_settle(struct share *share, struct pages then, struct pages own) {
+    *share = (struct share){.mapped = share->mapped, .own = own};
+    share->mapped.anon = then.anon;
+    share->mapped.swap = then.swap;
+}
+
+void share_disown(struct share *share) {
+    share->own = (struct pages){0};
+    share->unsure = true;
+}
+
+int64_t share_tolerance(int64_t job_bytes) {
+    int64_t part = job_bytes / TOLERANCE_DIVISOR;
+    return part > LEAST_TOLERANCE ? part : LEAST_TOLERANCE;
+}

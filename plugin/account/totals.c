@@ -1,0 +1,224 @@
+#include "account/totals.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+void totals_gather(struct ledger *ledger) {
+    VEC_EACH (job, &ledger->jobs)
+        job->holds = (struct holdings){0};
+    struct job *job = NULL;
+    VEC_EACH (process, &ledger->processes) {
+        if (!process_is_billed(process))
+            continue;
+        if (!job || job->serial != process->job)
+            job = ledger_job(ledger, process->job);
+        if (!job)
+            continue;
+        pages_add(&job->holds.own, process->share.own);
+        job->holds.live += !process->defunct;
+        job->holds.defunct += process->defunct;
+        job->holds.unreadable += process->unreadable && !process->defunct;
+    }
+    VEC_EACH (segment, &ledger->segments)
+        if (!segment->attached && (job = ledger_job(ledger, segment->job)))
+            job->holds.segment_bytes += segment->bytes;
+}
+
+static bool share_cgroup(const struct job *a, const struct job *b) {
+    return a != b && a->cgroup.inode && a->cgroup.inode == b->cgroup.inode;
+}
+
+bool totals_is_tenant(const struct ledger *ledger, const struct job *job) {
+    if (job->state == JOB_RUNNING || !job->cgroup.path[0])
+        return job->cgroup.path[0];
+    if (ledger_slot(ledger, job->subject.who.slot))
+        return false;
+    VEC_EACH (other, &ledger->jobs)
+        if (share_cgroup(job, other) && other->serial > job->serial)
+            return false;
+    return true;
+}
+
+static double shared_by_processes(const struct job *job) {
+    /* Files in /dev/shm may be the very pages that are mapped. */
+    return fmax((double)job->holds.own.shmem, job->private_shm_bytes) + job->holds.segment_bytes;
+}
+
+static void measure_by_processes(struct job *job) {
+    double *value = job->subject.value;
+    const struct holdings *holds = &job->holds;
+    double unknown = holds->unreadable ? NAN : 0;
+    value[SLOT_SHARED] = fmax(shared_by_processes(job), job->cgroup.own_shmem_bytes) + unknown;
+    value[SLOT_USED] = (double)(holds->own.anon + holds->own.huge) + value[SLOT_SHARED];
+    value[SLOT_SWAP] = (double)holds->own.swap + unknown;
+    value[SLOT_CACHE] = value[SLOT_LIMIT] = value[SLOT_STALL] = NAN;
+}
+
+static void measure_by_cgroup(const struct ledger *ledger, struct job *job) {
+    double *value = job->subject.value;
+    struct job_cgroup *cgroup = &job->cgroup;
+    double anon = cgroup->anon_bytes;
+    double shmem = cgroup->shmem_bytes;
+    double swap = isnan(cgroup->swap_bytes) ? (double)job->holds.own.swap : cgroup->swap_bytes;
+    VEC_EACH (earlier, &ledger->jobs) {
+        if (!share_cgroup(job, earlier) || earlier->state == JOB_RUNNING)
+            continue;
+        anon -= earlier->holds.unreadable ? NAN : (double)earlier->holds.own.anon;
+        shmem -= earlier->cgroup.own_shmem_bytes;
+        swap -= isnan(cgroup->swap_bytes) ? 0 : (double)earlier->holds.own.swap;
+    }
+    value[SLOT_SHARED] = cgroup->own_shmem_bytes = at_least_zero(shmem);
+    /* No memory counter of a cgroup has hugetlb pages in it. */
+    value[SLOT_USED] = at_least_zero(anon) + value[SLOT_SHARED] + (double)job->holds.own.huge;
+    value[SLOT_SWAP] = at_least_zero(swap);
+    value[SLOT_CACHE] = cgroup->cache_bytes;
+    value[SLOT_LIMIT] = cgroup->limit_bytes;
+    value[SLOT_STALL] = cgroup->stall_ratio;
+}
+
+static void read_job_id(struct job *job) {
+    const char *at = job->subject.who.job_id;
+    uint64_t cluster;
+    uint64_t proc;
+    bool known = text_digits(&at, &cluster) && *at++ == '.' && text_digits(&at, &proc);
+    job->subject.value[SLOT_CLUSTER] = known ? (double)cluster : NAN;
+    job->subject.value[SLOT_PROC] = known ? (double)proc : NAN;
+}
+
+static void compare_with_slot(struct job *job, double now) {
+    double *value = job->subject.value;
+    double taken = value[SLOT_USED] + value[SLOT_SWAP];
+    if (job->holds.live || value[SLOT_USED] > 0)
+        value[SLOT_PEAK] = fmax(value[SLOT_PEAK], value[SLOT_USED]);
+    value[SLOT_EXCEEDED] = at_least_zero(taken - value[SLOT_ALLOCATED]);
+    value[SLOT_USED_RATIO] = value[SLOT_ALLOCATED] > 0 ? taken / value[SLOT_ALLOCATED] : NAN;
+    value[SLOT_RUNNING_SECONDS] = at_least_zero(now - job->started_at);
+    if (value[SLOT_EXCEEDED] == 0)
+        job->exceeded_since = NAN;
+    else if (value[SLOT_EXCEEDED] > 0 && isnan(job->exceeded_since))
+        job->exceeded_since = now;
+    value[SLOT_EXCEEDED_SECONDS] =
+        value[SLOT_EXCEEDED] > 0 ? now - job->exceeded_since : value[SLOT_EXCEEDED];
+    double charged = value[SLOT_USED] - (double)job->holds.own.huge;
+    growth_add(&job->growth, now, charged + value[SLOT_SWAP]);
+    value[SLOT_TO_LIMIT] = growth_forecast(&job->growth, value[SLOT_LIMIT] - charged);
+    read_job_id(job);
+}
+
+static void measure(const struct ledger *ledger, struct job *job) {
+    double *value = job->subject.value;
+    if (job->cgroup.readable && totals_is_tenant(ledger, job))
+        measure_by_cgroup(ledger, job);
+    else
+        measure_by_processes(job);
+    value[SLOT_LIVE] = job->holds.live;
+    value[SLOT_DEFUNCT] = job->holds.defunct;
+    if (!ledger->processes_known)
+        value[SLOT_USED] = value[SLOT_SHARED] = value[SLOT_SWAP] = value[SLOT_LIVE] =
+            value[SLOT_DEFUNCT] = NAN;
+    if (job->state == JOB_RUNNING)
+        compare_with_slot(job, ledger->now);
+}
+
+static int add_to_owner(struct ledger *ledger, const struct job *job) {
+    const char *name = ledger_owner_of(ledger, job);
+    const double *value = job->subject.value;
+    bool leftover = job->state == JOB_ENDED && value[SLOT_USED] != 0;
+    if (!name[0] || (job->state != JOB_RUNNING && !leftover))
+        return 0;
+    struct owner *owner = NULL;
+    VEC_EACH (known, &ledger->owners)
+        if (text_equal(known->name, name))
+            owner = known;
+    if (!owner) {
+        if (!(owner = VEC_PUSH(&ledger->owners)))
+            return -ENOMEM;
+        TEXT_COPY(owner->name, name);
+        owner->leftover_bytes = ledger->leftovers_known ? 0 : NAN;
+    }
+    if (leftover) {
+        owner->leftover_bytes += value[SLOT_USED];
+    } else {
+        owner->requested_bytes += value[SLOT_REQUESTED];
+        owner->allocated_bytes += value[SLOT_ALLOCATED];
+        owner->used_bytes += value[SLOT_USED];
+    }
+    return 0;
+}
+
+static void add_to_node(double *node, const struct job *job, bool *sizes_missing) {
+    const double *value = job->subject.value;
+    switch (job->state) {
+    case JOB_RUNNING:
+        node[NODE_JOBS_USED] += value[SLOT_USED];
+        node[NODE_RUNNING_SLOTS]++;
+        if (isnan(value[SLOT_EXCEEDED])) {
+            *sizes_missing = true;
+            break;
+        }
+        node[NODE_EXCEEDED] += value[SLOT_EXCEEDED];
+        node[NODE_EXCEEDED_SLOTS] += value[SLOT_EXCEEDED] > 0;
+        break;
+    case JOB_ENDED:
+        node[NODE_LEFTOVER] += value[SLOT_USED];
+        node[NODE_LEFTOVER_PROCESSES] += job->holds.live;
+        break;
+    case JOB_SUSPECT:
+        node[NODE_SUSPECT] += value[SLOT_USED];
+        break;
+    case JOB_ENDING:
+        break;
+    }
+}
+
+static void sum_node(struct ledger *ledger, struct amount reserve) {
+    double *node = ledger->node.value;
+    double processes = ledger->processes_known ? 0 : NAN;
+    node[NODE_JOBS_USED] = node[NODE_EXCEEDED] = node[NODE_RUNNING_SLOTS] =
+        node[NODE_EXCEEDED_SLOTS] = node[NODE_DEFUNCT] = node[NODE_UNREADABLE] = processes;
+    node[NODE_LEFTOVER] = node[NODE_SUSPECT] = node[NODE_LEFTOVER_PROCESSES] =
+        ledger->leftovers_known ? processes : NAN;
+    bool sizes_missing = false;
+    VEC_EACH (job, &ledger->jobs)
+        add_to_node(node, job, &sizes_missing);
+    /* A job that has just started has no size yet, which must not blank a busy node. */
+    if (sizes_missing && (node[NODE_STARTD_UP] != 1 || isnan(node[NODE_JOBS_USED])))
+        node[NODE_EXCEEDED] = node[NODE_EXCEEDED_SLOTS] = NAN;
+    VEC_EACH (process, &ledger->processes) {
+        node[NODE_DEFUNCT] += process->defunct;
+        node[NODE_UNREADABLE] += process->unreadable && !process->defunct;
+    }
+    VEC_EACH (segment, &ledger->segments)
+        node[NODE_SUSPECT] += segment->suspect ? segment->bytes : 0;
+    VEC_EACH (user, &ledger->users)
+        node[NODE_SUSPECT] += user->suspect_file_bytes;
+    node[NODE_HEADROOM] = node[NODE_AVAILABLE] - amount_of(reserve, node[NODE_TOTAL]);
+    node[NODE_OTHER] = at_least_zero(node[NODE_TOTAL] - node[NODE_AVAILABLE] -
+                                     node[NODE_JOBS_USED] - node[NODE_LEFTOVER]);
+    node[NODE_ZOMBIE_PRESSURE] = node[NODE_LEFTOVER] / node[NODE_TOTAL];
+    node[NODE_OOM_KILLS] = (double)ledger->oom_kills;
+}
+
+int totals_compute(struct ledger *ledger, struct amount reserve) {
+    int error = 0;
+    ledger->owners.count = 0;
+    VEC_EACH (job, &ledger->jobs) {
+        measure(ledger, job);
+        if (add_to_owner(ledger, job) < 0)
+            error = -ENOMEM;
+    }
+    sum_node(ledger, reserve);
+    VEC_EACH (job, &ledger->jobs)
+        memcpy(job->subject.value + FIRST_NODE_VALUE, ledger->node.value + FIRST_NODE_VALUE,
+               (VALUE_COUNT - FIRST_NODE_VALUE) * sizeof(double));
+    return error;
+}
+
+double totals_stranded(double free_bytes, double free_cpus, double smallest_request_bytes) {
+    if (isnan(free_cpus + smallest_request_bytes))
+        return NAN;
+    return free_cpus < 1 || !(free_bytes >= smallest_request_bytes) ? free_bytes : 0;
+}
