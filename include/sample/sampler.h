@@ -1,0 +1,79 @@
+/* One sample: reads Linux and HTCondor into the ledger, and has the values computed. */
+#pragma once
+
+#include "account/ledger.h"
+#include "condor/history.h"
+#include "condor/startd.h"
+#include "linux/cgroup.h"
+#include "linux/proc.h"
+
+struct sampler_options {
+    const char *root; /* "" but for fixture trees. */
+    struct amount reserve, smallest_request;
+    bool patient; /* Wait for slow reads, where a daemon would go on without them. */
+};
+
+extern const struct sampler_options SAMPLER_DEFAULTS;
+
+struct startd_link {
+    pid_t pid; /* 0 if none runs. */
+    uint64_t start_ticks;
+    struct errand *question;
+    struct condor_config config;
+    bool config_current; /* It has been read since this startd began, or there is none to read. */
+    enum truth answering;
+    bool slots_changed; /* Since the latest question began. */
+    double asked_at, quiet_seconds;
+    slot_ads slots;
+};
+
+struct cgroup_base {
+    char path[CGROUP_SIZE];
+};
+
+struct sampler {
+    struct sampler_options options;
+    struct ledger ledger;
+    int proc;
+    char boot_id[40];
+    bool live;        /* The real /proc, so that process ids mean something to the kernel. */
+    bool can_inspect; /* Other users' processes. */
+    uint64_t samples;
+    double first_full_look_at, elapsed;
+    double wall;     /* The time of day at this sample. */
+    double patience; /* How long this sample may still wait for errands. */
+    bool swap_moved;
+    bool judge_again; /* An execute folder is new, so outsiders may be a job's after all. */
+    proc_entries listing;
+
+    struct startd_link startd;
+    execute_folders execute;
+    uint64_t own_mount_namespace;
+    struct cgroup_tree cgroups;
+    VEC(struct cgroup_base) cgroup_bases;
+    struct history_cursor history;
+    int oom_log;
+    uint64_t oom_sequence;
+    double oom_log_read_at, oom_log_drift;
+    struct errand *naming, *searching, *listing_files;
+    double files_listed_at, searching_since;
+    bool files_wanted; /* A job has ended since /dev/shm was listed. */
+
+    /* What has been logged once. */
+    struct {
+        bool blind, unprivileged, no_startd, startd_silent, many_startds, names_spent, oom_log;
+    } said;
+};
+
+/* Returns a negative errno value if /proc cannot be opened. */
+int sampler_open(struct sampler *sampler, const struct sampler_options *options);
+void sampler_close(struct sampler *sampler);
+
+/* `now` is the uptime and `wall` the time of day. Never fails: what cannot be read is unknown. */
+void sampler_run(struct sampler *sampler, double now, double wall);
+
+/* For a command: samples until the startd has answered and ended jobs have settled. */
+void sampler_run_to_rest(struct sampler *sampler);
+
+/* How a concluded job ended: "exit 0", "signal 9", "oom" or "unknown". */
+const char *sampler_job_ending(const struct job *job);

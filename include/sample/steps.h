@@ -1,0 +1,68 @@
+/* The steps of a sample, in their order. For sample/ and its tests alone. */
+#pragma once
+
+#include "sample/sampler.h"
+
+/* scan.c: finds the processes that are new, changed or gone. Gone ones stay until scan_sweep(). */
+void scan_processes(struct sampler *sampler);
+void scan_sweep(struct sampler *sampler);
+
+/* Opens the process, or one of its live threads, if it is still the same process. */
+int scan_open(int proc, const struct process *process);
+
+/* inquiry.c: takes the startd's latest answer. */
+void inquiry_collect(struct sampler *sampler);
+
+/* judge.c: decides whose each new process is. */
+void judge_processes(struct sampler *sampler);
+
+/* daemons.c: true if the process is one of HTCondor's, or may yet turn out to be. */
+bool daemons_recognise(struct sampler *sampler, struct process *process, int handle);
+void daemons_add_execute(struct sampler *sampler, const char *path);
+
+/* suspects.c: looks for weak signs in the processes that nothing has proven. */
+void suspects_search(struct sampler *sampler);
+void suspects_join(struct sampler *sampler, struct process *process);
+
+/* inquiry.c: asks again, in the background, if it is time. */
+void inquiry_ask(struct sampler *sampler);
+void inquiry_sum_slots(struct sampler *sampler);
+
+/* segments.c: shared memory that needs no process. */
+void segments_update(struct sampler *sampler);
+void segments_list_files(struct sampler *sampler);
+
+/* cgroups.c */
+void cgroups_update(struct sampler *sampler);
+
+/* The HTCondor cgroup that the process is in. Returns false if there is none. */
+bool cgroups_of_process(const struct sampler *sampler, int handle, char path[CGROUP_SIZE],
+                        char slot[SLOT_SIZE]);
+size_t cgroups_match_slot(const struct sampler *sampler, const char *path, char slot[SLOT_SIZE]);
+
+/* measure.c: follows the cheap counters. */
+void measure_counters(struct sampler *sampler);
+void measure_private_shm(struct sampler *sampler);
+void measure_process(struct sampler *sampler, struct process *process);
+
+/* exact.c: reads exactly where there is too much doubt. */
+void measure_exactly(struct sampler *sampler);
+
+/* oom.c: counts each job that the OOM killer hits, once. */
+void oom_read_log(struct sampler *sampler);
+void oom_note(struct sampler *sampler, struct job *job);
+struct job *oom_job_in_slot_at(struct ledger *ledger, const char *slot, double when);
+
+/* endings.c: HTCondor's history, and the end of a job's record. */
+void endings_read_history(struct sampler *sampler);
+void endings_advance(struct sampler *sampler);
+void endings_forget(struct sampler *sampler);
+
+/* users.c: gives names to user ids. */
+void users_name(struct sampler *sampler);
+
+/* Waits for an errand within the sample's patience. */
+void *sampler_await(struct sampler *sampler, struct errand *errand);
+
+/* HTCondor kills what a job leaves within this time, if it ever does. */
+#define SETTLE_SECONDS 2.0

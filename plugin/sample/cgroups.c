@@ -1,0 +1,176 @@
+/* Which cgroup is whose: a job's is where its processes are, and names find the deserted ones. */
+#include "base/file.h"
+#include "base/text.h"
+#include "sample/steps.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+enum { MOST_BASES = 16 };
+
+/* Some versions move a job into its cgroup only after it has started. */
+static const double SEEKING_SECONDS = 30;
+
+/* An empty cgroup keeps a few pages. */
+static const double LEAST_DESERTED_BYTES = MIB;
+
+size_t cgroups_match_slot(const struct sampler *sampler, const char *path, char slot[SLOT_SIZE]) {
+    size_t length = 0;
+    size_t longest_folder = 0;
+    VEC_EACH (folder, &sampler->execute) {
+        size_t found =
+            strlen(folder->path) > longest_folder ? cgroup_of_slot(path, folder->path, slot) : 0;
+        if (found) {
+            length = found;
+            longest_folder = strlen(folder->path);
+        }
+    }
+    return length;
+}
+
+bool cgroups_of_process(const struct sampler *sampler, int handle, char path[CGROUP_SIZE],
+                        char slot[SLOT_SIZE]) {
+    slot[0] = '\0';
+    if (!sampler->cgroups.found || proc_read_cgroup(handle, sampler->cgroups.v1, path, CGROUP_SIZE))
+        return false;
+    size_t length = cgroups_match_slot(sampler, path, slot);
+    if (!length)
+        length = cgroup_of_container(path);
+    path[length] = '\0';
+    return length && cgroup_made_by_root(&sampler->cgroups, path);
+}
+
+static bool read_cgroup_of(const struct sampler *sampler, pid_t pid, char path[CGROUP_SIZE]) {
+    AUTO_CLOSE int handle = pid ? proc_open(sampler->proc, pid) : -1;
+    return handle >= 0 && !proc_read_cgroup(handle, sampler->cgroups.v1, path, CGROUP_SIZE);
+}
+
+static void add_base(struct sampler *sampler, const char *start, size_t length, const char *end) {
+    struct cgroup_base base;
+    if (!TEXT_FORMAT(base.path, "%.*s%s", (int)length, start, end))
+        return;
+    VEC_EACH (known, &sampler->cgroup_bases)
+        if (text_equal(known->path, base.path))
+            return;
+    struct cgroup_base *added =
+        sampler->cgroup_bases.count < MOST_BASES ? VEC_PUSH(&sampler->cgroup_bases) : NULL;
+    if (added)
+        *added = base;
+}
+
+static size_t parent_length(const char *path) {
+    return (size_t)(strrchr(path, '/') - path);
+}
+
+static void adopt(struct sampler *sampler, struct job *job, const struct process *process) {
+    AUTO_CLOSE int handle = scan_open(sampler->proc, process);
+    char path[CGROUP_SIZE];
+    char slot[SLOT_SIZE];
+    char htcondors[CGROUP_SIZE];
+    struct identity *who = &job->subject.who;
+    if (handle < 0 || !cgroups_of_process(sampler, handle, path, slot) ||
+        (slot[0] && who->slot[0] && !text_equal(slot, who->slot)))
+        return;
+    /* A container that holds HTCondor itself is not the job's. */
+    pid_t daemon = job->state == JOB_RUNNING ? who->starter : sampler->startd.pid;
+    if (read_cgroup_of(sampler, daemon, htcondors) ? !!path_below(htcondors, path) : !slot[0])
+        return;
+    TEXT_COPY(job->cgroup.path, path);
+    if (slot[0]) {
+        TEXT_COPY(who->slot, slot);
+        add_base(sampler, path, parent_length(path), "");
+    }
+    sampler->ledger.changed = true;
+}
+
+static void seek(struct sampler *sampler, struct job *job) {
+    bool young = sampler->ledger.now - job->started_at < SEEKING_SECONDS;
+    if (job->state == JOB_SUSPECT || !(job->wants_cgroup || (young && job->state == JOB_RUNNING)))
+        return;
+    job->wants_cgroup = false;
+    int tries = 4;
+    VEC_EACH (process, &sampler->ledger.processes) {
+        if (job->cgroup.path[0] || !tries)
+            break;
+        if (process->job == job->serial && process_is_billed(process) && !process->defunct) {
+            adopt(sampler, job, process);
+            tries--;
+        }
+    }
+}
+
+static void read_job(struct sampler *sampler, struct job *job) {
+    struct job_cgroup *cgroup = &job->cgroup;
+    struct cgroup_memory memory;
+    int error = cgroup_read(&sampler->cgroups, cgroup->path, &memory);
+    cgroup->readable = !error;
+    bool replaced = !error && cgroup->inode && cgroup->inode != memory.inode;
+    if (error == -ENOENT || (replaced && job->state != JOB_RUNNING))
+        *cgroup = (struct job_cgroup){.oom_kills = NAN};
+    if (!cgroup->readable)
+        return;
+    /* The first reading is the baseline: a reused cgroup has earlier jobs' kills in it. */
+    if (job->state == JOB_RUNNING && memory.oom_kills > cgroup->oom_kills)
+        oom_note(sampler, job);
+    cgroup->inode = memory.inode;
+    cgroup->anon_bytes = memory.anon_bytes;
+    cgroup->shmem_bytes = memory.shmem_bytes;
+    cgroup->cache_bytes = memory.cache_bytes;
+    cgroup->swap_bytes = memory.swap_bytes;
+    cgroup->limit_bytes = memory.limit_bytes;
+    cgroup->stall_ratio = memory.stall_ratio;
+    cgroup->oom_kills = memory.oom_kills;
+    cgroup->own_shmem_bytes = fmin(cgroup->own_shmem_bytes, memory.shmem_bytes);
+}
+
+static void consider_deserted(struct sampler *sampler, const char *path) {
+    char slot[SLOT_SIZE];
+    struct cgroup_memory memory;
+    if (cgroups_match_slot(sampler, path, slot) != strlen(path) ||
+        ledger_slot(&sampler->ledger, slot))
+        return;
+    VEC_EACH (job, &sampler->ledger.jobs)
+        if (text_equal(job->cgroup.path, path))
+            return;
+    if (cgroup_read(&sampler->cgroups, path, &memory) ||
+        memory.anon_bytes + memory.shmem_bytes < LEAST_DESERTED_BYTES)
+        return;
+    struct job *job = ledger_add_job(&sampler->ledger, JOB_ENDING);
+    if (!job)
+        return;
+    TEXT_COPY(job->subject.who.slot, slot);
+    TEXT_COPY(job->cgroup.path, path);
+    job->uid = memory.owner ? memory.owner : UNKNOWN_UID;
+}
+
+static void find_deserted(struct sampler *sampler) {
+    char path[CGROUP_SIZE];
+    add_base(sampler, "", 0, "/htcondor");
+    if (read_cgroup_of(sampler, sampler->startd.pid, path)) {
+        add_base(sampler, path, parent_length(path), "/htcondor");
+        add_base(sampler, path, path[1] ? strlen(path) : 0, "/htcondor");
+    }
+    VEC_EACH (base, &sampler->cgroup_bases) {
+        int descriptor = cgroup_open(&sampler->cgroups, base->path);
+        AUTO_CLOSEDIR DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
+        if (!folder)
+            file_close(&descriptor);
+        for (struct dirent *found; folder && (found = readdir(folder));)
+            if (found->d_type == DT_DIR && TEXT_FORMAT(path, "%s/%s", base->path, found->d_name))
+                consider_deserted(sampler, path);
+    }
+}
+
+void cgroups_update(struct sampler *sampler) {
+    if (!sampler->cgroups.found || !sampler->execute.count)
+        return;
+    VEC_EACH (job, &sampler->ledger.jobs)
+        if (!job->cgroup.path[0])
+            seek(sampler, job);
+    if (sampler->ledger.processes_known)
+        find_deserted(sampler);
+    VEC_EACH (job, &sampler->ledger.jobs)
+        if (job->cgroup.path[0])
+            read_job(sampler, job);
+}

@@ -1,0 +1,75 @@
+/* Anyone can name a process condor_starter. Only root can run that program as root. */
+#include "base/file.h"
+#include "base/text.h"
+#include "sample/steps.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+
+void daemons_add_execute(struct sampler *sampler, const char *path) {
+    struct execute_folder folder = {0};
+    if (path[0] != '/' || !TEXT_COPY(folder.path, path))
+        return;
+    VEC_EACH (known, &sampler->execute)
+        if (text_equal(known->path, path))
+            return;
+    char real_path[PATH_MAX];
+    TEXT_COPY(folder.real_path, sampler->live && realpath(path, real_path) ? real_path : path);
+    AUTO_CLOSE int self = openat(sampler->proc, "self", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_MOUNTS struct mounts own = {0};
+    struct execute_folder *added = mounts_read(self, &own) ? NULL : VEC_PUSH(&sampler->execute);
+    if (!added)
+        return;
+    execute_folder_locate(&folder, &own);
+    *added = folder;
+    sampler->judge_again = true;
+}
+
+static bool runs_program(const struct process *process, int handle) {
+    char program[PATH_MAX];
+    int error = proc_read_link(handle, "exe", program, sizeof program);
+    if (error) /* Without the right to look, nothing is read that could be acted on. */
+        return error == -EACCES;
+    const char *name = strrchr(program, '/');
+    const char *rest = name ? text_after(name + 1, process->name) : NULL;
+    return rest && (!*rest || text_equal(rest, " (deleted)"));
+}
+
+static void recognise_starter(struct sampler *sampler, struct process *process, int handle) {
+    char cmdline[4096];
+    char slot[SLOT_SIZE];
+    ssize_t length = file_peek(handle, "cmdline", cmdline, sizeof cmdline);
+    if (length <= 0) /* In the middle of its exec. */
+        return;
+    if (!starter_slot(cmdline, (size_t)length, slot)) {
+        process->standing = STANDING_OUTSIDE;
+        return;
+    }
+    struct job *job = ledger_add_job(&sampler->ledger, JOB_RUNNING);
+    if (!job)
+        return;
+    job->subject.who.starter = process->pid;
+    job->subject.who.starter_ticks = process->start_ticks;
+    TEXT_COPY(job->subject.who.slot, slot);
+    job->startd = process->parent;
+    job->started_at = proc_ticks_to_seconds(process->start_ticks);
+    proc_read_variable(handle, "_CONDOR_EXECUTE", job->execute, sizeof job->execute);
+    daemons_add_execute(sampler, job->execute);
+    process->standing = STANDING_STARTER;
+    process->job = job->serial;
+    sampler->startd.slots_changed = true;
+}
+
+bool daemons_recognise(struct sampler *sampler, struct process *process, int handle) {
+    bool starter = text_equal(process->name, "condor_starter");
+    if (process->uid != 0 || process->forked ||
+        (!starter && !text_equal(process->name, "condor_startd")) || !runs_program(process, handle))
+        return false;
+    if (starter)
+        recognise_starter(sampler, process, handle);
+    else
+        process->standing = STANDING_STARTD;
+    return true;
+}

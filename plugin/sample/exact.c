@@ -1,0 +1,153 @@
+/* Exact reads of a job's processes. They hold each one's memory lock, for seconds if it is huge and
+ * for ever if it is stuck, so they run as errands and on a credit. */
+#include "account/totals.h"
+#include "base/clock.h"
+#include "base/errand.h"
+#include "base/file.h"
+#include "sample/steps.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+
+/* The share of a job's time that reads may take. With a cgroup they only split the total. */
+static const double CREDIT_RATE = 0.005, CGROUP_CREDIT_RATE = 0.001;
+static const double MOST_CREDIT_SECONDS = 0.5;
+
+struct reading {
+    struct process process;
+    int error;
+    bool borrows; /* Its parent's address space. */
+    struct proc_rollup rollup;
+};
+
+struct exact_read {
+    int proc;
+    bool live;
+    VEC(struct reading) readings;
+    double seconds;
+};
+
+static void read_one(const struct exact_read *read, struct reading *reading) {
+    const struct process *process = &reading->process;
+    reading->borrows =
+        read->live && process->forked && proc_share_address_space(process->pid, process->parent);
+    AUTO_CLOSE int handle = scan_open(read->proc, process);
+    reading->error = handle < 0 ? handle : 0;
+    if (handle >= 0 && !reading->borrows)
+        reading->error = proc_read_rollup(handle, &reading->rollup);
+}
+
+/* A sharer that left in mid-read has its pages in the later readings too. */
+static bool has_left(const struct exact_read *read, const struct reading *reading) {
+    struct proc_stat stat;
+    const struct proc_rollup *rollup = &reading->rollup;
+    if ((double)(rollup->anon_bytes - rollup->own_anon_bytes + rollup->own_shmem_bytes) < MIB)
+        return false;
+    return proc_read_stat_of(read->proc, reading->process.pid, &stat) ||
+           stat.forked != reading->process.forked || (!stat.resident_pages && stat.threads == 1);
+}
+
+static void read_all(void *data) {
+    struct exact_read *read = data;
+    double before = clock_thread();
+    VEC_EACH (reading, &read->readings)
+        read_one(read, reading);
+    VEC_EACH (reading, &read->readings)
+        if (!reading->error && has_left(read, reading))
+            reading->error = -ESRCH;
+    read->seconds = clock_thread() - before;
+}
+
+static void free_read(void *data) {
+    struct exact_read *read = data;
+    file_close(&read->proc);
+    VEC_FREE(&read->readings);
+    free(read);
+}
+
+static void start_read(struct sampler *sampler, struct job *job) {
+    struct exact_read *read = calloc(1, sizeof *read);
+    if (!read)
+        return;
+    read->proc = fcntl(sampler->proc, F_DUPFD_CLOEXEC, 0);
+    read->live = sampler->live;
+    VEC_EACH (process, &sampler->ledger.processes) {
+        if (process->job != job->serial || !process->counted)
+            continue;
+        struct reading *reading = VEC_PUSH(&read->readings);
+        if (!reading) {
+            free_read(read);
+            return;
+        }
+        reading->process = *process;
+    }
+    job->exact_read = errand_start(read_all, free_read, read);
+    if (job->exact_read)
+        job->doubt = job->stirred = 0;
+}
+
+/* Returns the shared huge pages that have been billed so far. */
+static int64_t settle(struct process *process, const struct proc_rollup *rollup, int64_t billed) {
+    /* The kernel gives no proportional figure for these. The largest mapping errs low. */
+    int64_t unbilled = rollup->shared_huge_bytes > billed ? rollup->shared_huge_bytes - billed : 0;
+    share_settle(&process->share,
+                 (struct pages){.anon = rollup->anon_bytes, .swap = rollup->swap_bytes},
+                 (struct pages){rollup->own_anon_bytes, rollup->own_shmem_bytes,
+                                rollup->own_swap_bytes, rollup->private_huge_bytes + unbilled});
+    return billed + unbilled;
+}
+
+static void take_read(struct sampler *sampler, struct job *job, const struct exact_read *read,
+                      bool late) {
+    if (!read)
+        return;
+    int64_t shared_huge = 0;
+    VEC_EACH (reading, &read->readings) {
+        struct process *process = ledger_process(&sampler->ledger, reading->process.pid);
+        bool same = process && process->counted && process->forked == reading->process.forked &&
+                    process->start_ticks == reading->process.start_ticks;
+        if (!same || reading->error) /* Its kin may have gained all that it mapped. */
+            job->doubt += pages_in_ram(reading->process.share.mapped);
+        if (!same)
+            continue;
+        process->denied = reading->error == -EACCES || reading->error == -EPERM;
+        process->unreadable = process->denied;
+        if (reading->error || reading->borrows)
+            share_disown(&process->share);
+        else
+            shared_huge = settle(process, &reading->rollup, shared_huge);
+        if (late) /* It may have shrunk since. */
+            measure_process(sampler, process);
+    }
+    job->credit_seconds -= read->seconds;
+    errand_release(&job->exact_read);
+}
+
+static bool wants_exact_read(const struct job *job) {
+    int64_t bytes = pages_in_ram(job->holds.own);
+    /* What looks like an offender gets the exact figure, which leaves out lazily freed pages. */
+    bool accused = !job->cgroup.readable && job->stirred &&
+                   (double)(bytes + job->holds.own.swap) > job->subject.value[SLOT_ALLOCATED];
+    return job->holds.live && (accused || job->doubt > share_tolerance(bytes));
+}
+
+void measure_exactly(struct sampler *sampler) {
+    bool changed = false;
+    VEC_EACH (job, &sampler->ledger.jobs) {
+        double rate = job->cgroup.readable ? CGROUP_CREDIT_RATE : CREDIT_RATE;
+        /* Counted from full, so that a new job starts with all of it. */
+        job->credit_seconds = fmin(job->credit_seconds + sampler->elapsed * rate, 0);
+        if (job->exact_read) {
+            changed = true;
+            take_read(sampler, job, errand_result(job->exact_read, 0), true);
+        } else if (sampler->can_inspect && job->credit_seconds > -MOST_CREDIT_SECONDS &&
+                   wants_exact_read(job)) {
+            changed = true;
+            start_read(sampler, job);
+            take_read(sampler, job, sampler_await(sampler, job->exact_read), false);
+        }
+    }
+    if (changed)
+        totals_gather(&sampler->ledger);
+}

@@ -1,0 +1,94 @@
+/* The cheap counters of every job's processes. account/share.h has the method. */
+#include "base/file.h"
+#include "sample/steps.h"
+
+#include <errno.h>
+
+/* A process that sleeps can still lose pages, so each is read once in so many samples. */
+enum { REFRESH_SAMPLES = 64 };
+
+static int open_member(const struct sampler *sampler, const struct process *process) {
+    return process->headless ? scan_open(sampler->proc, process)
+                             : proc_open(sampler->proc, process->pid);
+}
+
+/* The starter's child is in the namespace that HTCondor built, and runs as the job's user. */
+static void learn_from_first_process(const struct sampler *sampler, struct job *job,
+                                     const struct process *process, int handle) {
+    uint64_t namespace;
+    job->uid = process->uid;
+    job->wants_cgroup = true;
+    if (!job->mount_namespace && !mounts_namespace(handle, &namespace) &&
+        namespace != sampler->own_mount_namespace &&
+        (!sampler->live || mounts_built_by_root(sampler->proc, handle) == 1))
+        job->mount_namespace = namespace;
+}
+
+static void follow(struct sampler *sampler, struct job *job, struct process *process) {
+    AUTO_CLOSE int handle = open_member(sampler, process);
+    struct proc_status status;
+    int error = handle < 0 ? handle : proc_read_status(handle, &status);
+    if (error && error != -ESRCH) {
+        process->unreadable = process->stale = true;
+        return;
+    }
+    process->stale = false;
+    if (error || !status.has_memory) {
+        job->doubt += share_end(&process->share);
+        process->counted = false;
+        return;
+    }
+    process->uid = status.uid;
+    process->unreadable = !sampler->can_inspect || process->denied;
+    if (!process_is_billed(process))
+        return;
+    struct pages mapped = {status.anon_bytes, status.shmem_bytes, status.swap_bytes,
+                           status.huge_bytes};
+    if (process->counted) {
+        job->doubt += share_follow(&process->share, mapped, process->new_faults);
+    } else {
+        job->doubt += share_begin(&process->share, mapped, process->forked);
+        if (job->state == JOB_RUNNING && process->parent == job->subject.who.starter)
+            learn_from_first_process(sampler, job, process, handle);
+    }
+    process->counted = job->stirred = true;
+    process->new_faults = 0;
+}
+
+void measure_process(struct sampler *sampler, struct process *process) {
+    struct job *job = ledger_job(&sampler->ledger, process->job);
+    if (job && !process->defunct)
+        follow(sampler, job, process);
+}
+
+/* Files in the job's own /dev/shm take memory, mapped or not. A cgroup counts them by itself. */
+void measure_private_shm(struct sampler *sampler) {
+    struct ledger *ledger = &sampler->ledger;
+    VEC_EACH (job, &ledger->jobs) {
+        job->private_shm_bytes = 0;
+        job->shm_tries = job->mount_namespace && !job->cgroup.readable && sampler->live ? 3 : 0;
+    }
+    struct job *job = NULL;
+    VEC_EACH (process, &ledger->processes) {
+        if (!process_is_billed(process) || process->defunct)
+            continue;
+        if (!job || job->serial != process->job)
+            job = ledger_job(ledger, process->job);
+        if (!job || !job->shm_tries)
+            continue;
+        AUTO_CLOSE int handle = open_member(sampler, process);
+        int64_t bytes = 0;
+        bool found = !mounts_private_shm(sampler->proc, handle, job->mount_namespace, &bytes);
+        job->private_shm_bytes = (double)bytes;
+        job->shm_tries = found ? 0 : job->shm_tries - 1;
+    }
+}
+
+void measure_counters(struct sampler *sampler) {
+    VEC_EACH (process, &sampler->ledger.processes) {
+        bool due = sampler->swap_moved ||
+                   (sampler->samples + (uint64_t)process->pid) % REFRESH_SAMPLES == 0;
+        if (process->standing == STANDING_MEMBER && (process->stale || !process->counted || due))
+            measure_process(sampler, process);
+    }
+}

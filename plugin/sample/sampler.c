@@ -1,0 +1,160 @@
+#include "account/programs.h"
+#include "account/totals.h"
+#include "base/clock.h"
+#include "base/errand.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "linux/node.h"
+#include "sample/steps.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <math.h>
+
+const struct sampler_options SAMPLER_DEFAULTS = {
+    .root = "",
+    .reserve = {0.05, .is_share = true},
+    .smallest_request = {.number = GIB},
+};
+
+/* How long a sample waits for one errand, and for all of them. */
+static const double ERRAND_SECONDS = 0.1, SAMPLE_SECONDS = 0.3;
+static const double PATIENT_ERRAND_SECONDS = 3, PATIENT_SAMPLE_SECONDS = 6;
+static const double PATIENT_STARTD_SECONDS = 5;
+
+int sampler_open(struct sampler *sampler, const struct sampler_options *options) {
+    char path[PATH_MAX];
+    TEXT_FORMAT(path, "%s/proc", options->root);
+    *sampler = (struct sampler){
+        .options = *options,
+        .proc = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+        .live = !options->root[0],
+        .oom_log = -1,
+        .first_full_look_at = INFINITY,
+        .files_listed_at = -INFINITY,
+        .startd = {.asked_at = -INFINITY},
+    };
+    if (sampler->proc < 0)
+        return -errno;
+    values_forget(sampler->ledger.node.value);
+    node_read_boot_id(sampler->proc, sampler->boot_id, sizeof sampler->boot_id);
+    sampler->can_inspect = !sampler->live || node_can_inspect();
+    AUTO_CLOSE int self = openat(sampler->proc, "self", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_MOUNTS struct mounts mounts = {0};
+    mounts_namespace(self, &sampler->own_mount_namespace);
+    if (mounts_read(self, &mounts) == 0)
+        sampler->cgroups = cgroup_find_tree(options->root, &mounts);
+    if (sampler->live)
+        node_open();
+    return 0;
+}
+
+void sampler_close(struct sampler *sampler) {
+    VEC_EACH (job, &sampler->ledger.jobs)
+        errand_release(&job->exact_read);
+    errand_release(&sampler->startd.question);
+    errand_release(&sampler->naming);
+    errand_release(&sampler->searching);
+    errand_release(&sampler->listing_files);
+    ledger_free(&sampler->ledger);
+    VEC_FREE(&sampler->listing);
+    VEC_FREE(&sampler->execute);
+    VEC_FREE(&sampler->cgroup_bases);
+    VEC_FREE(&sampler->startd.slots);
+    VEC_FREE(&sampler->startd.config.execute);
+    file_close(&sampler->oom_log);
+    file_close(&sampler->proc);
+    if (sampler->live)
+        node_close();
+}
+
+void *sampler_await(struct sampler *sampler, struct errand *errand) {
+    double longest = sampler->options.patient ? PATIENT_ERRAND_SECONDS : ERRAND_SECONDS;
+    double before = clock_uptime();
+    void *result = errand_result(errand, fmin(longest, sampler->patience));
+    sampler->patience -= clock_uptime() - before;
+    return result;
+}
+
+static void read_node(struct sampler *sampler) {
+    double *node = sampler->ledger.node.value;
+    struct node_memory memory = node_read_memory(sampler->proc, sampler->live);
+    sampler->swap_moved = fabs(memory.swap_free_bytes - node[NODE_SWAP_FREE]) > MIB;
+    node[NODE_TOTAL] = memory.total_bytes;
+    node[NODE_AVAILABLE] = memory.available_bytes;
+    node[NODE_SWAP_TOTAL] = memory.swap_total_bytes;
+    node[NODE_SWAP_FREE] = memory.swap_free_bytes;
+    node[NODE_STALL] = memory.stall_ratio;
+}
+
+static bool holds_anything(const struct job *job) {
+    return job->holds.live || job->holds.segment_bytes > 0 || job->cgroup.readable;
+}
+
+/* What was found at the first full look has yet to settle, and until then is not "none". */
+static bool first_leftovers_settling(const struct sampler *sampler) {
+    VEC_EACH (job, &sampler->ledger.jobs)
+        if (job->state == JOB_ENDING && holds_anything(job) &&
+            job->ended_at <= sampler->first_full_look_at)
+            return true;
+    return false;
+}
+
+static void compute(struct sampler *sampler) {
+    struct ledger *ledger = &sampler->ledger;
+    if (ledger->leftovers_known)
+        sampler->first_full_look_at = fmin(sampler->first_full_look_at, ledger->now);
+    ledger->leftovers_known &= !first_leftovers_settling(sampler);
+    inquiry_sum_slots(sampler);
+    totals_compute(ledger, sampler->options.reserve);
+    programs_compute(ledger);
+    if (ledger->program_names.count == MOST_PROGRAM_NAMES)
+        LOG_ONCE(&sampler->said.names_spent, LOG_NOTICE,
+                 "%d program names are in use; until a restart, new ones count under \"%s\"",
+                 MOST_PROGRAM_NAMES, REST_OF_PROGRAMS);
+}
+
+void sampler_run(struct sampler *sampler, double now, double wall) {
+    struct ledger *ledger = &sampler->ledger;
+    double began = clock_uptime();
+    if (!sampler->samples++)
+        ledger->now = now;
+    sampler->elapsed = now - ledger->now;
+    sampler->wall = wall;
+    sampler->patience = sampler->options.patient ? PATIENT_SAMPLE_SECONDS : SAMPLE_SECONDS;
+    ledger->now = now;
+
+    endings_forget(sampler);
+    inquiry_collect(sampler);
+    scan_processes(sampler);
+    judge_processes(sampler);
+    segments_update(sampler);
+    oom_read_log(sampler);
+    scan_sweep(sampler);
+    suspects_search(sampler);
+    endings_read_history(sampler);
+    endings_advance(sampler);
+    read_node(sampler);
+    measure_counters(sampler);
+    cgroups_update(sampler);
+    measure_private_shm(sampler);
+    totals_gather(ledger);
+    measure_exactly(sampler);
+    segments_list_files(sampler);
+    users_name(sampler);
+    compute(sampler);
+    inquiry_ask(sampler);
+    ledger->node.value[NODE_SAMPLE_SECONDS] = clock_uptime() - began;
+}
+
+void sampler_run_to_rest(struct sampler *sampler) {
+    sampler_run(sampler, clock_uptime(), clock_wall());
+    errand_result(sampler->startd.question, PATIENT_STARTD_SECONDS);
+    sampler_run(sampler, clock_uptime(), clock_wall());
+    if (!first_leftovers_settling(sampler))
+        return;
+    clock_pause(SETTLE_SECONDS);
+    sampler_run(sampler, clock_uptime(), clock_wall());
+}

@@ -1,0 +1,129 @@
+/* Shared memory that needs no process. A SysV segment names its creator, which is proof if we saw
+ * that process in a job. A file in /dev/shm names only a user and a time, which make a suspect. */
+#include "base/errand.h"
+#include "base/text.h"
+#include "linux/shm.h"
+#include "sample/steps.h"
+
+#include <limits.h>
+
+static const double LISTING_SECONDS = 5;
+static const double CLOCK_SLACK_SECONDS = 2;
+
+static bool ran_a_job_at(const struct user *user, double wall) {
+    return user && wall >= user->first_wall - CLOCK_SLACK_SECONDS &&
+           wall <= user->last_wall + CLOCK_SLACK_SECONDS;
+}
+
+static uint32_t job_of_creator(const struct sampler *sampler, const struct shm_segment *found) {
+    const struct process *creator = ledger_process(&sampler->ledger, found->creator);
+    const struct job *job = creator ? ledger_job(&sampler->ledger, creator->job) : NULL;
+    if (!job || job->state == JOB_SUSPECT || !found->uid ||
+        (creator->uid != found->uid && creator->uid != UNKNOWN_UID))
+        return 0;
+    /* An older segment comes from an earlier holder of the same id. */
+    double age = sampler->ledger.now - proc_ticks_to_seconds(creator->start_ticks);
+    return (double)found->changed_wall >= sampler->wall - age - CLOCK_SLACK_SECONDS ? job->serial
+                                                                                    : 0;
+}
+
+static int by_id(const void *a, const void *b) {
+    return ORDER(((const struct segment *)a)->id, ((const struct segment *)b)->id);
+}
+
+static struct segment judge_segment(struct sampler *sampler, const struct shm_segment *found,
+                                    size_t known_count) {
+    struct ledger *ledger = &sampler->ledger;
+    struct segment segment = {found->id, found->creator, found->uid, .attached = found->attached,
+                              .bytes = (double)found->resident_bytes};
+    const struct segment *known =
+        known_count ? bsearch(&segment, ledger->segments.at, known_count, sizeof segment, by_id)
+                    : NULL;
+    if (known && known->creator == segment.creator && known->uid == segment.uid)
+        segment.job = known->job;
+    else if ((segment.job = job_of_creator(sampler, found)))
+        ledger->changed = true;
+    const struct process *creator = ledger_process(ledger, found->creator);
+    segment.suspect = !segment.job && !segment.attached && (!creator || creator->gone) &&
+                      ran_a_job_at(ledger_user(ledger, found->uid), (double)found->changed_wall);
+    return segment;
+}
+
+void segments_update(struct sampler *sampler) {
+    struct ledger *ledger = &sampler->ledger;
+    shm_segments found = {0};
+    __typeof__(ledger->segments) judged = {0};
+    bool complete = ledger->processes_known && shm_read_segments(sampler->proc, &found) == 0;
+    VEC_EACH (each, &found) {
+        struct segment *segment = VEC_PUSH(&judged);
+        if (segment)
+            *segment = judge_segment(sampler, each, ledger->segments.count);
+        else
+            complete = false;
+    }
+    VEC_FREE(&found);
+    if (!complete) {
+        VEC_FREE(&judged);
+        ledger->leftovers_known = false;
+        return;
+    }
+    VEC_SORT(&judged, by_id);
+    VEC_FREE(&ledger->segments);
+    ledger->segments = judged;
+}
+
+struct listing {
+    char folder[PATH_MAX];
+    shm_files files;
+};
+
+static void list_files(void *data) {
+    struct listing *listing = data;
+    shm_read_files(listing->folder, &listing->files);
+}
+
+static void free_listing(void *data) {
+    struct listing *listing = data;
+    VEC_FREE(&listing->files);
+    free(listing);
+}
+
+static bool a_job_runs_since(const struct sampler *sampler, uid_t uid, double wall) {
+    VEC_EACH (job, &sampler->ledger.jobs)
+        if (job->state == JOB_RUNNING && job->uid == uid &&
+            sampler->wall - (sampler->ledger.now - job->started_at) <= wall + 1)
+            return true;
+    return false;
+}
+
+static void take_listing(struct sampler *sampler, const struct listing *listing) {
+    if (!listing)
+        return;
+    VEC_EACH (user, &sampler->ledger.users)
+        user->suspect_file_bytes = 0;
+    VEC_EACH (file, &listing->files) {
+        struct user *user = ledger_user(&sampler->ledger, file->uid);
+        if (ran_a_job_at(user, file->modified_wall) &&
+            !a_job_runs_since(sampler, file->uid, file->modified_wall))
+            user->suspect_file_bytes += file->bytes;
+    }
+    errand_release(&sampler->listing_files);
+}
+
+void segments_list_files(struct sampler *sampler) {
+    take_listing(sampler, errand_result(sampler->listing_files, 0));
+    bool any_suspect = false;
+    VEC_EACH (user, &sampler->ledger.users)
+        any_suspect |= user->suspect_file_bytes > 0;
+    if (sampler->listing_files || !(sampler->files_wanted || any_suspect) ||
+        sampler->ledger.now - sampler->files_listed_at < LISTING_SECONDS)
+        return;
+    struct listing *listing = calloc(1, sizeof *listing);
+    if (!listing)
+        return;
+    TEXT_FORMAT(listing->folder, "%s/dev/shm", sampler->options.root);
+    sampler->files_listed_at = sampler->ledger.now;
+    sampler->files_wanted = false;
+    sampler->listing_files = errand_start(list_files, free_listing, listing);
+    take_listing(sampler, sampler_await(sampler, sampler->listing_files));
+}

@@ -1,0 +1,35 @@
+#include "base/errand.h"
+#include "base/text.h"
+#include "linux/node.h"
+#include "sample/steps.h"
+
+static void look_up(void *data) {
+    struct user *user = data;
+    node_user_name(user->uid, user->name, sizeof user->name);
+}
+
+static bool take_name(struct sampler *sampler, const struct user *named) {
+    if (!named)
+        return false;
+    struct user *user = ledger_user(&sampler->ledger, named->uid);
+    if (user)
+        TEXT_COPY(user->name, named->name);
+    errand_release(&sampler->naming);
+    return true;
+}
+
+void users_name(struct sampler *sampler) {
+    VEC_EACH (job, &sampler->ledger.jobs)
+        ledger_note_user(&sampler->ledger, job->uid);
+    if (sampler->naming && !take_name(sampler, errand_result(sampler->naming, 0)))
+        return;
+    VEC_EACH (user, &sampler->ledger.users) {
+        struct user *question = user->name[0] ? NULL : malloc(sizeof *question);
+        if (!question)
+            continue;
+        *question = *user;
+        sampler->naming = errand_start(look_up, free, question);
+        if (!take_name(sampler, sampler_await(sampler, sampler->naming)))
+            return;
+    }
+}

@@ -1,0 +1,78 @@
+#include "store/journal.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int append_line(const char *folder, const char *name, const char *line, bool durable) {
+    AUTO_CLOSE int parent = file_own_folder(folder);
+    if (parent < 0)
+        return parent;
+    struct stat status;
+    char older[NAME_MAX + 1];
+    TEXT_FORMAT(older, "%s.1", name);
+    if (fstatat(parent, name, &status, 0) == 0 && status.st_size >= JOURNAL_LIMIT &&
+        renameat(parent, name, parent, older) < 0)
+        return -errno;
+    AUTO_CLOSE int file = file_open_regular(parent, name, O_RDWR | O_APPEND | O_CREAT, 0644);
+    if (file < 0 || fstat(file, &status) < 0)
+        return file < 0 ? file : -errno;
+    /* A line that a crash cut short must not spoil the next. */
+    char last = '\n';
+    if (status.st_size && pread(file, &last, 1, status.st_size - 1) < 0)
+        return -errno;
+    AUTO_FREE char *text = NULL;
+    int length = asprintf(&text, "%s%s\n", last == '\n' ? "" : "\n", line);
+    if (length < 0) {
+        text = NULL;
+        return -ENOMEM;
+    }
+    int error = file_write_all(file, text, (size_t)length);
+    return !error && durable && fdatasync(file) < 0 ? -errno : error;
+}
+
+int journal_append(const char *folder, const char *name, json_t *entry, bool durable,
+                   bool *failing) {
+    AUTO_FREE char *line = json_dumps(entry, JSON_COMPACT | JSON_REAL_PRECISION(13));
+    json_decref(entry);
+    int error = line ? append_line(folder, name, line, durable) : -ENOMEM;
+    if (error)
+        LOG_ONCE(failing, LOG_WARNING, "cannot write %s/%s, so entries are lost for now: %s",
+                 folder, name, error == -EPERM ? "others can write that folder" : strerror(-error));
+    *failing = error;
+    return error;
+}
+
+static int read_part(const char *path, journal_visitor *visit, void *context) {
+    AUTO_FREE char *text = NULL;
+    ssize_t length = file_load(AT_FDCWD, path, (size_t)2 * JOURNAL_LIMIT, &text);
+    if (length < 0)
+        return length == -ENOENT ? 0 : (int)length;
+    int damaged = 0;
+    for (const char *line = text, *end; line < text + length; line = end + 1) {
+        end = memchr(line, '\n', (size_t)(text + length - line));
+        end = end ? end : text + length;
+        json_auto_t *entry = json_loadb(line, (size_t)(end - line), 0, NULL);
+        if (get_count(entry, "format") == STORE_FORMAT)
+            visit(entry, context);
+        else
+            damaged += strspn(line, " \t\r") < (size_t)(end - line);
+    }
+    return damaged;
+}
+
+int journal_read(const char *folder, const char *name, journal_visitor *visit, void *context) {
+    char path[PATH_MAX];
+    TEXT_FORMAT(path, "%s/%s.1", folder, name);
+    int older = read_part(path, visit, context);
+    TEXT_FORMAT(path, "%s/%s", folder, name);
+    int newer = older < 0 ? older : read_part(path, visit, context);
+    return newer < 0 ? newer : older + newer;
+}

@@ -1,0 +1,162 @@
+#include "store/snapshot.h"
+
+#include <math.h>
+#include <string.h>
+
+static void put_values(struct builder *out, const double *values, enum value first,
+                       enum value end) {
+    for (enum value value = first; value < end; value++)
+        put_number(out, VALUES[value].json_key,
+                   VALUES[value].unit == UNIT_BYTES ? round(values[value]) : values[value]);
+}
+
+static void put_processes(struct builder *out, const struct ledger *ledger, const struct job *job) {
+    put_list(out, "processes");
+    VEC_EACH (process, &ledger->processes) {
+        if (process->job != job->serial || !process_is_billed(process))
+            continue;
+        double unknown = process->unreadable && !process->defunct ? NAN : 0;
+        struct builder item = builder_begin();
+        put_number(&item, "pid", process->pid);
+        put_text(&item, "name", process->name);
+        put_number(&item, "used_bytes", (double)pages_in_ram(process->share.own) + unknown);
+        put_number(&item, "swap_bytes", (double)process->share.own.swap + unknown);
+        put_flag(&item, "defunct", process->defunct);
+        put_item(out, "processes", builder_end(&item));
+    }
+}
+
+static json_t *slot_entry(const struct ledger *ledger, const struct job *job, bool detailed) {
+    struct builder out = builder_begin();
+    put_identity(&out, &job->subject.who);
+    put_text(&out, "cgroup", job->cgroup.path);
+    put_values(&out, job->subject.value, 0, FIRST_NODE_VALUE);
+    if (!detailed)
+        return builder_end(&out);
+    put_list(&out, "programs");
+    for (size_t i = 0; i < job->program_count; i++) {
+        struct builder item = builder_begin();
+        put_text(&item, "name", job->programs[i].name);
+        put_number(&item, "used_bytes", job->programs[i].bytes);
+        put_item(&out, "programs", builder_end(&item));
+    }
+    put_processes(&out, ledger, job);
+    return builder_end(&out);
+}
+
+static int offenders_first(const void *a, const void *b) {
+    const struct job *first = *(const struct job *const *)a;
+    const struct job *second = *(const struct job *const *)b;
+    int by_excess = ORDER(fmax(second->subject.value[SLOT_EXCEEDED], 0),
+                          fmax(first->subject.value[SLOT_EXCEEDED], 0));
+    return by_excess ? by_excess : strverscmp(first->subject.who.slot, second->subject.who.slot);
+}
+
+static void put_slots(struct builder *out, const struct ledger *ledger, bool detailed) {
+    VEC(const struct job *) running = {0};
+    VEC_EACH (job, &ledger->jobs) {
+        const struct job **place = job->state == JOB_RUNNING ? VEC_PUSH(&running) : NULL;
+        if (place)
+            *place = job;
+        else
+            out->failed |= job->state == JOB_RUNNING;
+    }
+    VEC_SORT(&running, offenders_first);
+    put_list(out, "slots");
+    VEC_EACH (job, &running)
+        put_item(out, "slots", slot_entry(ledger, *job, detailed));
+    VEC_FREE(&running);
+}
+
+static struct builder leftover_begin(const char *kind, bool proven, const char *owner,
+                                     const struct identity *who, double bytes) {
+    struct builder out = builder_begin();
+    put_text(&out, "kind", kind);
+    put_flag(&out, "proven", proven);
+    put_text(&out, "owner", owner);
+    put_text(&out, "job", who ? who->job_id : "");
+    put_text(&out, "slot", who ? who->slot : "");
+    put_number(&out, "used_bytes", bytes);
+    return out;
+}
+
+static void put_remains(struct builder *out, const char *kind, bool proven, const char *owner,
+                        const struct identity *who, double bytes) {
+    if (bytes <= 0)
+        return;
+    struct builder item = leftover_begin(kind, proven, owner, who, bytes);
+    put_item(out, "leftovers", builder_end(&item));
+}
+
+static void put_job_leftovers(struct builder *out, const struct ledger *ledger,
+                              const struct job *job, bool detailed) {
+    const struct identity *who = &job->subject.who;
+    const char *owner = ledger_owner_of(ledger, job);
+    bool proven = job->state == JOB_ENDED;
+    double used = job->subject.value[SLOT_USED];
+    double segments = isnan(used) ? job->holds.segment_bytes : fmin(job->holds.segment_bytes, used);
+    put_remains(out, "sysv", proven, owner, who, segments);
+    if (!job->holds.live) {
+        put_remains(out, "cgroup", proven, owner, who, used - segments);
+        return;
+    }
+    struct builder item = leftover_begin("processes", proven, owner, who, used - segments);
+    if (detailed)
+        put_processes(&item, ledger, job);
+    put_item(out, "leftovers", builder_end(&item));
+}
+
+static void put_leftovers(struct builder *out, const struct ledger *ledger, bool detailed) {
+    put_list(out, "leftovers");
+    VEC_EACH (job, &ledger->jobs)
+        if (job->state == JOB_ENDED)
+            put_job_leftovers(out, ledger, job, detailed);
+    VEC_EACH (job, &ledger->jobs)
+        if (job->state == JOB_SUSPECT)
+            put_job_leftovers(out, ledger, job, detailed);
+    VEC_EACH (user, &ledger->users) {
+        double segments = 0;
+        VEC_EACH (segment, &ledger->segments)
+            segments += segment->suspect && segment->uid == user->uid ? segment->bytes : 0;
+        put_remains(out, "sysv", false, user->name, NULL, segments);
+        put_remains(out, "tmpfs", false, user->name, NULL, user->suspect_file_bytes);
+    }
+}
+
+struct builder snapshot_begin(const struct sampler *sampler, bool detailed) {
+    const struct ledger *ledger = &sampler->ledger;
+    struct builder out = builder_begin_for_boot(sampler->boot_id);
+    put_number(&out, "time", floor(sampler->wall));
+    put_number(&out, "uptime", ledger->now);
+    put_flag(&out, "htcondor", sampler->startd.pid);
+    struct builder node = builder_begin();
+    put_values(&node, ledger->node.value, FIRST_NODE_VALUE, VALUE_COUNT);
+    put(&out, "node", builder_end(&node));
+    put_slots(&out, ledger, detailed);
+    put_list(&out, "owners");
+    VEC_EACH (owner, &ledger->owners) {
+        struct builder item = builder_begin();
+        put_text(&item, "owner", owner->name);
+        put_number(&item, "requested_bytes", owner->requested_bytes);
+        put_number(&item, "allocated_bytes", owner->allocated_bytes);
+        put_number(&item, "used_bytes", owner->used_bytes);
+        put_number(&item, "leftover_bytes", owner->leftover_bytes);
+        put_item(&out, "owners", builder_end(&item));
+    }
+    put_leftovers(&out, ledger, detailed);
+    return out;
+}
+
+json_t *snapshot_ended_job(const struct sampler *sampler, const struct job *job) {
+    const double *value = job->subject.value;
+    struct builder out = builder_begin_document();
+    put_number(&out, "time", floor(sampler->wall));
+    put_identity(&out, &job->subject.who);
+    put_number(&out, "requested_bytes", value[SLOT_REQUESTED]);
+    put_number(&out, "allocated_bytes", value[SLOT_ALLOCATED]);
+    put_number(&out, "peak_bytes", value[SLOT_PEAK]);
+    put_number(&out, "run_seconds",
+               isnan(job->run_seconds) ? round(job->ended_at - job->started_at) : job->run_seconds);
+    put_text(&out, "ended", sampler_job_ending(job));
+    return builder_end(&out);
+}
