@@ -1,0 +1,32 @@
+/* The slotmem command. Each subcommand gets its own arguments and returns the exit status. */
+#pragma once
+
+#include "sample/sampler.h"
+#include "store/json.h"
+
+enum { EXIT_USAGE = 2 };
+
+int command_status(int count, char **arguments);
+int command_report(int count, char **arguments);
+int command_vacate(int count, char **arguments);
+
+/* SLOTMEM_RUN_DIR and SLOTMEM_STATE_DIR, or the defaults. */
+const char *cli_run_folder(void);
+const char *cli_state_folder(void);
+
+/* Opens a sampler that knows what collectd's does. False after printing why not. */
+bool cli_open_sampler(struct sampler *sampler);
+
+int cli_bad_argument(const char *command, const char *argument);
+
+/* Releases the document. */
+int cli_print_json(json_t *document);
+
+/* A size in MiB for a table's cell, or "?" if it is unknown. */
+struct shown cli_mib(double bytes);
+
+/* A string of the document, made safe for a terminal, or "?" if it is unknown. */
+struct shown cli_text(const json_t *object, const char *key);
+
+/* status_text.c */
+void status_print(const json_t *snapshot, bool with_processes);

@@ -1,0 +1,41 @@
+/* What the two plugins share. Only plugin/collectd/ includes collectd's headers. */
+#pragma once
+
+#include "account/subject.h"
+
+#include <collectd/core/daemon/collectd.h>
+
+#include <collectd/core/daemon/configfile.h>
+#include <collectd/core/daemon/plugin.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* Goes before each log line. Each plugin defines it. */
+extern const char PLUGIN_NAME[];
+
+EXPORTED void module_register(void);
+
+/* Registers the types that no TypesDB has. False, after logging, if one has another shape. */
+bool glue_register_types(void);
+
+/* True under `collectd -T`, which must change nothing. */
+bool glue_is_test_run(void);
+
+/* Sends HOST/slotmem-INSTANCE/TYPE-NAME. */
+void glue_send(const char *instance, const char *type, const char *name, value_t value,
+               cdtime_t time);
+
+/* Options. Each returns false after logging an error that names the option and what it expects. */
+bool option_is(const oconfig_item_t *item, const char *key);
+bool option_error(const oconfig_item_t *item, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+bool option_unknown(const oconfig_item_t *item, const char *where, const char *known);
+bool option_flag(const oconfig_item_t *item, bool *out);
+bool option_name(const oconfig_item_t *item, char out[NAME_SIZE]);
+bool option_folder(const oconfig_item_t *item, char *out, size_t size);
+bool option_seconds(const oconfig_item_t *item, double *out);
+bool option_size(const oconfig_item_t *item, struct amount *out);
+
+/* These read one argument, and leave counting them to the caller. */
+bool option_amount(const oconfig_item_t *item, int index, enum unit unit, struct amount *out);
+bool option_value(const oconfig_item_t *item, int index, enum value *out);

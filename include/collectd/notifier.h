@@ -1,0 +1,14 @@
+/* The parts of the notification plugin. */
+#pragma once
+
+#include "collectd/glue.h"
+#include "remedy/engine.h"
+
+/* notifier_config.c: adds one <Plugin notify_slotmem> block. */
+bool notifier_configure(struct policy *policy, const oconfig_item_t *block);
+
+/* Finds each action's alert among the rules. */
+bool notifier_link(struct policy *policy, const struct alert_rules *rules);
+
+/* notifier_tips.c: false for all but this host's threshold plugin, on a value of ours. */
+bool notifier_read_tip(const notification_t *notice, struct tip *out);

@@ -1,0 +1,43 @@
+/* The parts of the read plugin. */
+#pragma once
+
+#include "account/alert.h"
+#include "collectd/glue.h"
+#include "sample/sampler.h"
+
+enum { FOLDER_OPTION_SIZE = 201 };
+
+struct reader_config {
+    struct sampler_options options;
+    struct alert_rules rules;
+    char run_folder[FOLDER_OPTION_SIZE], state_folder[FOLDER_OPTION_SIZE];
+};
+
+/* reader_config.c: adds one <Plugin slotmem> block. */
+bool reader_configure(struct reader_config *config, const oconfig_item_t *block);
+
+/* reader_values.c. What was sent last, since a series lingers in writers until it is replaced. */
+struct sent_slot {
+    char slot[NAME_SIZE], owner[NAME_SIZE];
+    uint32_t known_values; /* One bit each. */
+    struct program programs[MOST_PROGRAMS + 1];
+    size_t program_count;
+    double at;
+};
+
+struct sent {
+    VEC(struct sent_slot) slots;
+    VEC(struct owner) owners;
+};
+
+void reader_send_values(const struct ledger *ledger, struct sent *sent, cdtime_t time);
+
+/* reader_alerts.c. Steps every timer, and queues the notifications for reader_notify(). */
+struct notices {
+    VEC(notification_t) queue;
+    bool said_cannot_fire[MOST_ALERTS];
+};
+
+void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules, double elapsed,
+                         struct notices *notices);
+void reader_notify(struct notices *notices, cdtime_t time);

@@ -1,0 +1,38 @@
+/* What the admin has asked for: the <Action> blocks. */
+#pragma once
+
+#include "account/alert.h"
+
+enum { MOST_ACTIONS = 16, MOST_ARGUMENTS = 16 };
+
+/* A script and its arguments, which end with NULL. All are allocated. */
+struct command {
+    char *words[MOST_ARGUMENTS + 2];
+};
+
+struct action {
+    char name[NAME_SIZE];
+    char alert[NAME_SIZE]; /* On: empty for an action that follows the threshold plugin. */
+    int rule;              /* That alert's index. */
+    enum value threshold;  /* OnThreshold, or VALUE_COUNT. */
+    struct command exec, exec_on_clear;
+    double timeout_seconds;
+};
+
+struct policy {
+    struct action actions[MOST_ACTIONS];
+    size_t count;
+    bool dry_run;
+    const struct alert_rules *rules;
+};
+
+/* The action's index, or -1. */
+int policy_find(const struct policy *policy, const char *name);
+void policy_free(struct policy *policy);
+
+bool action_follows_threshold(const struct action *action);
+bool action_is_for_jobs(const struct policy *policy, const struct action *action);
+bool action_rests_on_forecast(const struct policy *policy, const struct action *action);
+
+/* Whether root may run it. Otherwise `why` says what is wrong. */
+bool script_is_safe(const char *path, char *why, size_t size);

@@ -1,0 +1,37 @@
+/* Opens incidents, runs their scripts, and remembers both across a restart. For one thread. */
+#pragma once
+
+#include "remedy/script.h"
+
+#include <stdatomic.h>
+
+/* A word from the threshold plugin. It proves nothing: it says where to look, and at what bounds.
+ */
+struct tip {
+    enum value value;
+    char slot[NAME_SIZE];
+    double measured_at; /* Uptime. */
+    struct breach breach;
+};
+
+struct engine {
+    const struct policy *policy;
+    struct script_folders folders;
+    char boot_id[40];
+    incidents incidents;
+    bool unsaved, save_failing;
+    atomic_ullong outcomes[MOST_ACTIONS][COUNTED_OUTCOMES]; /* Any thread may read these. */
+};
+
+void engine_take_tip(struct engine *engine, const struct tip *tip, const struct view *view,
+                     double now);
+
+/* Returns true while a script runs. */
+bool engine_turn(struct engine *engine, const struct view *view, double now);
+
+/* Gives running scripts that long to end, then leaves them to their timeouts. */
+void engine_stop(struct engine *engine, double seconds);
+
+/* memory.c */
+void engine_restore(struct engine *engine);
+void engine_save(struct engine *engine);

@@ -1,0 +1,60 @@
+/* An incident is one action for one job, or for the node, from its cause until that has cleared.
+ * What to do next follows from the incident and the latest sample alone. Pure. */
+#pragma once
+
+#include "account/view.h"
+#include "remedy/action.h"
+
+enum phase {
+    PHASE_DUE,    /* Exec has yet to run, or to run again. */
+    PHASE_SPENT,  /* Exec will not run again. */
+    PHASE_CLOSED, /* Nothing is left to do. */
+};
+
+/* What the threshold plugin has reported. */
+struct breach {
+    double least, most; /* NaN where there is no such bound. */
+    bool inverted;
+    bool released; /* It has since said that all is well. */
+};
+
+struct incident {
+    int action;
+    struct identity who;
+    enum phase phase;
+    bool needs_undoing; /* Exec may have had an effect. */
+    bool dry;           /* Or would have had. */
+    unsigned failures;
+    double opened_at, not_before; /* Uptime. */
+    struct breach breach;
+    struct errand *script; /* While one runs. */
+    bool clearing;         /* It is ExecOnClear. */
+    char reason[384];
+    char put_off[160]; /* Why it waits, once that has been logged. */
+};
+
+typedef VEC(struct incident) incidents;
+
+enum move {
+    MOVE_WAIT,
+    MOVE_ACT,
+    MOVE_UNDO,
+    MOVE_CLOSE,
+    MOVE_REFUSE, /* The cause went away before Exec could run. */
+};
+
+enum outcome { OUTCOME_DONE, OUTCOME_FAILED, OUTCOME_REFUSED, OUTCOME_DRY_RUN, OUTCOME_PUT_OFF };
+
+enum { COUNTED_OUTCOMES = OUTCOME_PUT_OFF };
+
+bool breach_holds(const struct breach *breach, double value);
+
+/* The view must be fresh. */
+enum move incident_next(const struct incident *incident, const incidents *all,
+                        const struct policy *policy, const struct view *view, double now);
+
+/* Moves the incident on, once a script has ended or has been kept from running. */
+void incident_record(struct incident *incident, enum outcome outcome, double now);
+
+void incident_explain(struct incident *incident, const struct policy *policy,
+                      const struct subject *subject, double now);

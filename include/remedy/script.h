@@ -1,0 +1,23 @@
+/* Running an action's script, in the background, with its facts in the environment. */
+#pragma once
+
+#include "remedy/incident.h"
+
+/* Exit statuses, from sysexits.h, by which a script says that it has done nothing. */
+enum { SCRIPT_TRY_LATER = 75, SCRIPT_REFUSES = 77 };
+
+struct script_verdict {
+    enum outcome outcome;
+    char detail[160]; /* Printable. */
+};
+
+struct script_folders {
+    const char *run, *state;
+};
+
+/* NULL if it cannot be started. */
+struct errand *script_start(const struct incident *incident, const struct policy *policy,
+                            const struct subject *subject, struct script_folders folders);
+
+/* False while it runs. Logs what it printed. */
+bool script_finish(struct errand **script, double wait_seconds, struct script_verdict *out);

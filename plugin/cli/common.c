@@ -1,0 +1,51 @@
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "store/state.h"
+
+#include <math.h>
+#include <string.h>
+
+static const char *folder_from(const char *variable, const char *usual) {
+    const char *folder = getenv(variable);
+    return folder && folder[0] ? folder : usual;
+}
+
+const char *cli_run_folder(void) {
+    return folder_from("SLOTMEM_RUN_DIR", RUN_FOLDER);
+}
+
+const char *cli_state_folder(void) {
+    return folder_from("SLOTMEM_STATE_DIR", STATE_FOLDER);
+}
+
+bool cli_open_sampler(struct sampler *sampler) {
+    struct sampler_options options = SAMPLER_DEFAULTS;
+    options.patient = true;
+    int error = sampler_open(sampler, &options);
+    if (error)
+        log_line(LOG_ERR, "cannot open /proc: %s", strerror(-error));
+    else
+        state_restore(sampler, &(struct alert_rules){0}, cli_run_folder(), false);
+    return !error;
+}
+
+int cli_print_json(json_t *document) {
+    int error = json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(13));
+    json_decref(document);
+    return error || putchar('\n') < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+struct shown cli_mib(double bytes) {
+    struct shown out = {"?"};
+    if (!isnan(bytes))
+        TEXT_FORMAT(out.text, "%.0f", bytes / MIB);
+    return out;
+}
+
+struct shown cli_text(const json_t *object, const char *key) {
+    struct shown out = {"?"};
+    if (get_text(object, key)[0])
+        GET_LABEL(out.text, object, key);
+    return out;
+}

@@ -1,0 +1,157 @@
+/* The read plugin, slotmem.so: measures, raises alerts, and changes nothing on the node. */
+#include "collectd/reader.h"
+
+#include "account/view.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "store/journal.h"
+#include "store/snapshot.h"
+#include "store/state.h"
+
+#include <pthread.h>
+
+const char PLUGIN_NAME[] = "slotmem";
+
+/* Peaks and timers move in every sample. A crash loses this much of them at most. */
+static const double STATE_SECONDS = 10;
+static const double SNAPSHOT_SECONDS = 0.9;
+
+static struct reader_config config = {.run_folder = RUN_FOLDER, .state_folder = STATE_FOLDER};
+static struct sampler sampler;
+static struct sent sent;
+static struct notices notices;
+static bool started;
+
+static struct {
+    bool enabled, state_failing, snapshot_failing, journal_failing;
+    double state_at, snapshot_at;
+    uint64_t own_ticks;
+} stored;
+
+static pthread_mutex_t view_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct view view;
+
+static bool refresh_view(struct view *copy) {
+    pthread_mutex_lock(&view_lock);
+    bool copied = copy->sequence == view.sequence || view_copy(copy, &view);
+    pthread_mutex_unlock(&view_lock);
+    return copied;
+}
+
+EXPORTED const struct view_source VIEW_SOURCE = {
+    sizeof(struct subject), &config.rules, config.run_folder, config.state_folder, refresh_view};
+
+static void publish_view(const struct ledger *ledger, double interval) {
+    pthread_mutex_lock(&view_lock);
+    view.sequence++;
+    view.sampled_at = ledger->now;
+    view.interval = interval;
+    view.complete = ledger->processes_known;
+    view.node = ledger->node;
+    view.jobs.count = 0;
+    VEC_EACH (job, &ledger->jobs) {
+        struct subject *copy = job->state == JOB_RUNNING ? VEC_PUSH(&view.jobs) : NULL;
+        if (copy)
+            *copy = job->subject;
+        else
+            view.complete &= job->state != JOB_RUNNING;
+    }
+    pthread_mutex_unlock(&view_lock);
+}
+
+static void save_state(void) {
+    sampler.ledger.changed =
+        document_save(config.run_folder, STATE_FILE, state_document(&sampler, &config.rules), 0600,
+                      &stored.state_failing) < 0;
+    stored.state_at = sampler.ledger.now;
+}
+
+static void save_snapshot(double interval) {
+    struct builder out = snapshot_begin(&sampler, false);
+    put_number(&out, "interval", interval);
+    put_number(&out, "collectd_pid", getpid());
+    put_number(&out, "collectd_ticks", (double)stored.own_ticks);
+    document_save(config.run_folder, SNAPSHOT_FILE, builder_end(&out), 0644,
+                  &stored.snapshot_failing);
+    stored.snapshot_at = sampler.ledger.now;
+}
+
+static void store(double interval) {
+    struct ledger *ledger = &sampler.ledger;
+    VEC_EACH (job, &ledger->jobs) {
+        if (!job->concluded || job->journaled)
+            continue;
+        if (job->subject.who.global_job_id[0])
+            journal_append(config.state_folder, JOBS_JOURNAL, snapshot_ended_job(&sampler, job),
+                           false, &stored.journal_failing);
+        job->journaled = ledger->changed = true;
+    }
+    if (ledger->changed || ledger->now - stored.state_at >= STATE_SECONDS * 0.95)
+        save_state();
+    if (ledger->now - stored.snapshot_at >= SNAPSHOT_SECONDS)
+        save_snapshot(interval);
+}
+
+/* Always returns 0: collectd would answer a failure by doubling the interval. */
+static int read_values(void) {
+    cdtime_t time = cdtime();
+    double interval = CDTIME_T_TO_DOUBLE(plugin_get_interval());
+    sampler_run(&sampler, clock_uptime(), clock_wall());
+    /* Time in which nothing was sampled does not count toward For and ClearFor. */
+    reader_judge_alerts(&sampler.ledger, &config.rules, fmin(sampler.elapsed, 2 * interval + 1),
+                        &notices);
+    if (stored.enabled)
+        store(interval);
+    publish_view(&sampler.ledger, interval);
+    reader_send_values(&sampler.ledger, &sent, time);
+    reader_notify(&notices, time);
+    return 0;
+}
+
+static int configure(oconfig_item_t *block) {
+    return reader_configure(&config, block) ? 0 : -1;
+}
+
+static int start(void) {
+    if (started)
+        return 0;
+    if (!glue_register_types())
+        return -1;
+    int error = sampler_open(&sampler, &config.options);
+    if (error) {
+        log_line(LOG_ERR, "cannot open /proc: %s", strerror(-error));
+        return -1;
+    }
+    started = true;
+    struct proc_stat own;
+    if (proc_read_stat_of(sampler.proc, getpid(), &own) == 0)
+        stored.own_ticks = own.start_ticks;
+    stored.enabled = !glue_is_test_run();
+    state_restore(&sampler, &config.rules, config.run_folder, stored.enabled);
+    return 0;
+}
+
+static int stop(void) {
+    if (!started)
+        return 0;
+    started = false;
+    if (stored.enabled && sampler.samples)
+        save_state();
+    sampler_close(&sampler);
+    VEC_FREE(&sent.slots);
+    VEC_FREE(&sent.owners);
+    pthread_mutex_lock(&view_lock);
+    VEC_FREE(&view.jobs);
+    view.sequence = 0;
+    pthread_mutex_unlock(&view_lock);
+    return 0;
+}
+
+void module_register(void) {
+    config.options = SAMPLER_DEFAULTS;
+    plugin_register_complex_config(PLUGIN_NAME, configure);
+    plugin_register_init(PLUGIN_NAME, start);
+    plugin_register_read(PLUGIN_NAME, read_values);
+    plugin_register_shutdown(PLUGIN_NAME, stop);
+}

@@ -1,0 +1,87 @@
+#include "base/log.h"
+#include "base/text.h"
+#include "collectd/reader.h"
+
+static notification_t *queue(struct notices *notices, const struct identity *who, int severity,
+                             const char *type, const char *name) {
+    notification_t *notice = VEC_PUSH(&notices->queue);
+    if (!notice)
+        return NULL;
+    notice->severity = severity;
+    TEXT_COPY(notice->host, hostname_g);
+    TEXT_COPY(notice->plugin, "slotmem");
+    TEXT_COPY(notice->plugin_instance, who->slot[0] ? who->slot : "node");
+    TEXT_COPY(notice->type, type);
+    TEXT_COPY(notice->type_instance, name);
+    if (who->global_job_id[0]) {
+        plugin_notification_meta_add_string(notice, "Job", who->job_id);
+        plugin_notification_meta_add_string(notice, "GlobalJobId", who->global_job_id);
+        plugin_notification_meta_add_string(notice, "Owner", who->owner);
+    }
+    return notice;
+}
+
+static void judge(struct subject *subject, const struct alert_rules *rules, size_t index,
+                  double elapsed, struct notices *notices) {
+    const struct alert_rule *rule = &rules->at[index];
+    struct alert_timer *timer = &subject->alert[index];
+    enum alert_change change = alert_step(rule, timer, alert_test(rule, subject->value), elapsed);
+    bool raised = change == ALERT_RAISED;
+    notification_t *notice = change == ALERT_SAME
+                                 ? NULL
+                                 : queue(notices, &subject->who,
+                                         raised ? NOTIF_FAILURE : NOTIF_OKAY, "alert", rule->name);
+    if (!notice)
+        return;
+    char reason[NOTIF_MAX_MSG_LEN];
+    alert_explain(rule, timer, subject->value, reason, sizeof reason);
+    TEXT_FORMAT(notice->message, "alert \"%s\" %s for %s: %s", rule->name,
+                raised ? "raised" : "cleared", identity_describe(&subject->who).text, reason);
+}
+
+static void tell_of_oom(struct job *job, struct notices *notices) {
+    const struct subject *subject = &job->subject;
+    /* A job's name is worth the wait for the startd. */
+    if (!job->oom_killed || job->oom_told || !(subject->who.job_id[0] || job->concluded))
+        return;
+    notification_t *notice = queue(notices, &subject->who, NOTIF_FAILURE, "oom_kills", "");
+    if (notice)
+        TEXT_FORMAT(notice->message, "OOM kill in %s: allocated %s, highest sample %s",
+                    identity_describe(&subject->who).text,
+                    show(subject->value[SLOT_ALLOCATED], UNIT_BYTES).text,
+                    show(subject->value[SLOT_PEAK], UNIT_BYTES).text);
+    job->oom_told = notice;
+}
+
+void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules, double elapsed,
+                         struct notices *notices) {
+    for (size_t i = 0; i < rules->count; i++) {
+        const struct alert_rule *rule = &rules->at[i];
+        bool for_jobs = alert_is_for_jobs(rule);
+        if (!for_jobs)
+            judge(&ledger->node, rules, i, elapsed, notices);
+        VEC_EACH (job, &ledger->jobs) {
+            if (job->state != JOB_RUNNING)
+                continue;
+            if (for_jobs)
+                judge(&job->subject, rules, i, elapsed, notices);
+            const char *obstacle = alert_obstacle(rule, job->subject.value);
+            if (obstacle)
+                LOG_ONCE(&notices->said_cannot_fire[i], LOG_WARNING,
+                         "alert \"%s\" cannot fire on this node: %s", rule->name, obstacle);
+        }
+    }
+    VEC_EACH (job, &ledger->jobs)
+        tell_of_oom(job, notices);
+    ledger->changed |= notices->queue.count > 0;
+}
+
+void reader_notify(struct notices *notices, cdtime_t time) {
+    VEC_EACH (notice, &notices->queue) {
+        notice->time = time;
+        plugin_dispatch_notification(notice);
+        if (notice->meta)
+            plugin_notification_meta_free(notice->meta);
+    }
+    VEC_FREE(&notices->queue);
+}

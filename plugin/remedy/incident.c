@@ -1,0 +1,100 @@
+#include "remedy/incident.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+enum { MOST_FAILURES = 3 };
+
+static const double RETRY_SECONDS = 60, PUT_OFF_SECONDS = 5;
+
+bool breach_holds(const struct breach *breach, double value) {
+    bool outside = value < breach->least || value > breach->most;
+    return !isnan(value) && outside != breach->inverted;
+}
+
+/* Yes: act. No: it has cleared. Unknown: neither, for now. */
+static enum truth cause(const struct incident *incident, const struct action *action,
+                        const struct subject *subject) {
+    if (!action_follows_threshold(action)) {
+        const struct alert_timer *timer = &subject->alert[action->rule];
+        bool agree = timer->firing == (timer->now == TRUTH_YES);
+        return agree ? timer->now : TRUTH_UNKNOWN;
+    }
+    double value = subject->value[action->threshold];
+    if (isnan(value))
+        return TRUTH_UNKNOWN;
+    if (breach_holds(&incident->breach, value))
+        return TRUTH_YES;
+    return incident->breach.released || !incident->needs_undoing ? TRUTH_NO : TRUTH_UNKNOWN;
+}
+
+/* Two alerts may have asked for one drain, which must last until both have cleared. */
+static bool undoing_must_wait(const struct incident *incident, const incidents *all,
+                              const struct policy *policy, const struct view *view) {
+    const char *script = policy->actions[incident->action].exec_on_clear.words[0];
+    VEC_EACH (other, all) {
+        const struct action *action = &policy->actions[other->action];
+        const struct subject *subject = view_find(view, &other->who);
+        if (other != incident && other->needs_undoing && other->phase != PHASE_CLOSED && subject &&
+            identity_same_run(&other->who, &incident->who) && action->exec_on_clear.words[0] &&
+            text_equal(action->exec_on_clear.words[0], script) &&
+            (other->script || cause(other, action, subject) != TRUTH_NO))
+            return true;
+    }
+    return false;
+}
+
+enum move incident_next(const struct incident *incident, const incidents *all,
+                        const struct policy *policy, const struct view *view, double now) {
+    const struct action *action = &policy->actions[incident->action];
+    const struct subject *subject = view_find(view, &incident->who);
+    bool undecided = incident->phase == PHASE_DUE && !incident->failures;
+    if (incident->script || (!subject && !view->complete))
+        return MOVE_WAIT;
+    if (!subject)
+        return undecided ? MOVE_REFUSE : MOVE_CLOSE;
+    enum truth holds = cause(incident, action, subject);
+    if (holds == TRUTH_YES)
+        return incident->phase == PHASE_DUE && now >= incident->not_before ? MOVE_ACT : MOVE_WAIT;
+    if (holds == TRUTH_UNKNOWN)
+        return MOVE_WAIT;
+    if (!incident->needs_undoing || !action->exec_on_clear.words[0])
+        return undecided ? MOVE_REFUSE : MOVE_CLOSE;
+    bool retrying = incident->clearing && now < incident->not_before;
+    return retrying || undoing_must_wait(incident, all, policy, view) ? MOVE_WAIT : MOVE_UNDO;
+}
+
+void incident_record(struct incident *incident, enum outcome outcome, double now) {
+    bool again = outcome == OUTCOME_FAILED || outcome == OUTCOME_PUT_OFF;
+    incident->not_before = now + (outcome == OUTCOME_FAILED ? RETRY_SECONDS : PUT_OFF_SECONDS);
+    if (incident->clearing) {
+        /* A drain must be undone, however many tries that takes. */
+        incident->phase = again ? PHASE_SPENT : PHASE_CLOSED;
+        return;
+    }
+    incident->failures += outcome == OUTCOME_FAILED;
+    incident->needs_undoing |= outcome != OUTCOME_REFUSED && outcome != OUTCOME_PUT_OFF;
+    incident->dry = outcome == OUTCOME_DRY_RUN;
+    incident->phase = again && incident->failures < MOST_FAILURES ? PHASE_DUE : PHASE_SPENT;
+}
+
+void incident_explain(struct incident *incident, const struct policy *policy,
+                      const struct subject *subject, double now) {
+    const struct action *action = &policy->actions[incident->action];
+    if (!action_follows_threshold(action)) {
+        alert_explain(&policy->rules->at[action->rule], &subject->alert[action->rule],
+                      subject->value, incident->reason, sizeof incident->reason);
+        return;
+    }
+    const struct breach *breach = &incident->breach;
+    enum unit unit = VALUES[action->threshold].unit;
+    TEXT_FORMAT(incident->reason, "%s is %s (threshold%s", value_name(action->threshold).text,
+                show(subject->value[action->threshold], unit).text,
+                breach->inverted ? ", inverted," : "");
+    if (!isnan(breach->least))
+        TEXT_APPEND(incident->reason, " min %s", show(breach->least, unit).text);
+    if (!isnan(breach->most))
+        TEXT_APPEND(incident->reason, " max %s", show(breach->most, unit).text);
+    TEXT_APPEND(incident->reason, "), for %s", show(now - incident->opened_at, UNIT_SECONDS).text);
+}
