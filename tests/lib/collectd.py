@@ -70,9 +70,9 @@ class Collectd:
         base = BASE_CONFIG.format(host=self.host, folder=self.folder, interval=self.interval)
         self.config_file.write_text(f"{base}{config}\n")
 
-    def check(self, option: str = "-t") -> tuple[int, str]:
-        """The exit status of `collectd -t` or `-T`, and all that it said."""
-        done = run(*self.wrapper, "collectd", option, "-C", self.config_file, check=False)
+    def check(self) -> tuple[int, str]:
+        """The exit status of `collectd -T`, and all that it said. In 5.12, -t reads no config."""
+        done = run(*self.wrapper, "collectd", "-T", "-C", self.config_file, check=False)
         return done.returncode, done.stdout + done.stderr + self.log()
 
     def start(self) -> "Collectd":
@@ -126,7 +126,12 @@ class Collectd:
         """The current value (a counter's rate), or None if it is absent or NaN."""
         reply = self.command(f'GETVAL "{self.host}/slotmem-{name}"')
         number = float(reply[1].partition("=")[2]) if reply[1:] else math.nan
-        return None if math.isnan(number) else number
+        if math.isnan(number):
+            return None
+        # unixsock rounds to 7 digits; the csv file has them all.
+        exact = [value for _, value in self.history(name)[-2:]
+                 if math.isclose(value, number, rel_tol=1e-6)]
+        return exact[-1] if exact else number
 
     def names(self) -> list[str]:
         """The values that are current."""

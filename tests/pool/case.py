@@ -131,7 +131,8 @@ class NodeCase(unittest.TestCase):
                 if (note.plugin, note.type, note.severity) == ("slotmem", "alert", severity)]
 
     def complaints(self):
-        return self.collectd.lines("[warning]") + self.collectd.lines("[error]")
+        return [line for level in ("[warning]", "[error]") for line in self.collectd.lines(level)
+                if "write_prometheus plugin: MHD_OPTION" not in line]  # it always says that
 
 
 class PoolCase(NodeCase):

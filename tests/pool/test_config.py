@@ -14,7 +14,7 @@ HTCONDOR = "23"
 
 class BadConfig(NodeCase):
     def assert_refused(self, prefix, cases):
-        """Each config fails `collectd -t`, with a line that holds all of its words."""
+        """Each config fails `collectd -T`, with a line that holds all of its words."""
         for text, *words in cases:
             with self.subTest(config=text):
                 status, said = Collectd(text).check()
@@ -27,7 +27,7 @@ class BadConfig(NodeCase):
             (plugin("slotmem", "Reserv 5"), "Reserv"),
             (plugin("slotmem", 'Reserve "lots"'), "Reserve", "lots"),
             (plugin("slotmem", 'Reserve "-1G"'), "Reserve"),
-            (plugin("slotmem", "Reserve"), "Reserve"),
+            (plugin("slotmem", "Reserve 1 2"), "Reserve"),
             (plugin("slotmem", 'SmallestRequest "1X"'), "SmallestRequest", "1X"),
             (plugin("slotmem", 'SmallestRequest "99999999999T"'), "SmallestRequest")])
 
@@ -69,14 +69,15 @@ class BadConfig(NodeCase):
         on = 'On "always"'
         self.assert_refused("notify_slotmem", [
             *((config(ALWAYS, action("a", on, f'Exec "{path}"')), "Exec", str(path))
-              for path in ("/no/such", "vacate", "/usr/bin", plain, writable, foreign, exposed)),
+              for path in ("/no/such", "vacate", "/usr/bin", plain, writable, foreign)),
+            (config(ALWAYS, action("a", on, f'Exec "{exposed}"')), "Exec", str(exposed.parent)),
             (config(ALWAYS, action("a", on, f'Exec "{good}"', 'ExecOnClear "/no/such"')),
              "ExecOnClear", "/no/such")])
 
     def test_an_unknown_alert_fails_the_start_when_its_block_comes_first(self):
         recorder = Recorder()
         status, said = Collectd(plugin("notify_slotmem", action("a", 'On "alwys"', recorder.exec))
-                                + config(ALWAYS)).check("-T")
+                                + config(ALWAYS)).check()
         self.assertNotEqual(status, 0)
         self.assertRegex(said, "notify_slotmem: .*alwys")
 
@@ -123,14 +124,14 @@ class GoodConfig(NodeCase):
         self.assertTrue(examples)
         for path in examples:
             with self.subTest(path=path):
-                status, said = Collectd(f'Include "{path}"').check("-T")
+                status, said = Collectd(f'Include "{path}"').check()
                 self.assertEqual(status, 0, said)
                 self.assertNotIn("[error]", said)
 
     def test_a_trial_read_acts_on_nothing_and_stores_nothing(self):
         recorder = Recorder()
         status, said = Collectd(config(ALWAYS, action("a", 'On "always"', recorder.exec))
-                                ).check("-T")
+                                ).check()
         self.assertEqual(status, 0, said)
         self.assertEqual(recorder.runs(), [])
         self.assertFalse(os.path.exists(slotmem.RUNTIME / "state.json"))

@@ -59,9 +59,10 @@ class Scripts(NodeCase):
         self.wait_counter("actions_failed-hung", 1)
 
     def test_a_running_script_holds_up_neither_sampling_nor_shutdown(self):
-        collectd = self.act(always("slow", "echo began; exec sleep 1000", "Timeout 1000"),
+        slow = script("touch $0.began; exec sleep 1000")
+        collectd = self.act(action("slow", 'On "always"', f'Exec "{slow}"', "Timeout 1000"),
                             extra="ReadThreads 1\n")
-        collectd.wait_line('"slow" says: began$')
+        wait_for(slow.with_suffix(".began").exists, "the script to begin")
         collectd.wait_samples(6)
         self.assertEqual(collectd.stop(), 0)
 

@@ -46,7 +46,9 @@ static double number(void) {
     return value;
 }
 
-static size_t size(void) { return (size_t)number() * MIB; }
+static size_t size(void) {
+    return (size_t)number() * MIB;
+}
 
 static double now(void) {
     struct timespec time;
@@ -127,7 +129,9 @@ static void step_hugetlb(void) {
     keep(map_private(bytes, MAP_HUGETLB), bytes);
 }
 
-static void step_reserve(void) { map_private(size(), MAP_NORESERVE); }
+static void step_reserve(void) {
+    map_private(size(), MAP_NORESERVE);
+}
 
 static void step_leak(void) {
     size_t total = (size_t)number();
@@ -176,9 +180,13 @@ static int attach_segment(size_t bytes) {
     return id;
 }
 
-static void step_sysv(void) { shmctl(attach_segment(size()), IPC_RMID, NULL); }
+static void step_sysv(void) {
+    shmctl(attach_segment(size()), IPC_RMID, NULL);
+}
 
-static void step_sysv_keep(void) { attach_segment(size()); }
+static void step_sysv_keep(void) {
+    attach_segment(size());
+}
 
 static void step_memfd(void) {
     size_t bytes = size();
@@ -201,7 +209,9 @@ static void step_cache(void) {
     read_pages(map(bytes, PROT_READ, MAP_SHARED, write_file(path, bytes)), bytes);
 }
 
-static void step_name(void) { set_name(word()); }
+static void step_name(void) {
+    set_name(word());
+}
 
 static void step_name_hex(void) {
     char name[16] = "";
@@ -299,14 +309,18 @@ static void step_wait(void) {
         pause_for(POLL_MS / 1e3);
 }
 
-static void step_sleep(void) { pause_for(number()); }
+static void step_sleep(void) {
+    pause_for(number());
+}
 
 static void step_hold(void) {
     for (;;)
         pause();
 }
 
-static void step_exit(void) { exit((int)number()); }
+static void step_exit(void) {
+    exit((int)number());
+}
 
 static const struct step {
     const char *name;
@@ -331,7 +345,8 @@ static const struct step {
     {"programs", step_programs, "N MIB SECONDS: run N children in turn, each under a new name"},
     {"defunct", step_defunct, "N: leave N children unreaped"},
     {"main-exit", step_main_exit, ": end the main thread, and go on in another"},
-    {"detach", step_detach, "[NAME=VALUE]... STEP... --: run those in a daemon, with only that env"},
+    {"detach", step_detach,
+     "[NAME=VALUE]... STEP... --: run those in a daemon, with only that env"},
     {"report", step_report, "PATH: append \"PID BYTES MONOTONIC_SECONDS\"; BYTES covers all forks"},
     {"wait", step_wait, "PATH: wait until it exists"},
     {"sleep", step_sleep, "SECONDS: do nothing"},
