@@ -6,9 +6,21 @@
 
 enum { EXIT_USAGE = 2 };
 
-int command_status(int count, char **arguments);
-int command_report(int count, char **arguments);
-int command_vacate(int count, char **arguments);
+enum audience { TO_LOOK, TO_STEER, FOR_SCRIPTS };
+
+struct subcommand {
+    const char *name;
+    int (*run)(int count, char **arguments);
+    enum audience audience;
+    const char *arguments, *purpose;
+};
+
+/* Adds `slotmem NAME`, run by the function command_NAME, so that a command is one file. */
+#define COMMAND(name, ...)                                                                         \
+    static const struct subcommand *subcommand_##name                                              \
+        __attribute__((used, section("subcommands"))) = &(const struct subcommand) {               \
+#name, command_##name, __VA_ARGS__                                                         \
+    }
 
 /* SLOTMEM_RUN_DIR and SLOTMEM_STATE_DIR, or the defaults. */
 const char *cli_run_folder(void);

@@ -7,18 +7,12 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct {
-    const char *name;
-    int (*run)(int count, char **arguments);
-    const char *arguments, *purpose;
-} COMMANDS[] = {
-    {"status", command_status, "[--processes] [--json]",
-     "Show the node, each slot, and what ended jobs have left."},
-    {"report", command_report, "[--json]",
-     "Show what ended jobs wasted or exceeded, and the request_memory to use."},
-    {"vacate", command_vacate, "[--grace TIME] SLOT GLOBAL_JOB_ID",
-     "Evict that job, and only that one. The vacate script calls this."},
-};
+/* The linker marks the ends of the section that COMMAND() fills. */
+extern const struct subcommand *__start_subcommands[], *__stop_subcommands[];
+
+#define EACH_COMMAND(command)                                                                      \
+    for (const struct subcommand **command = __start_subcommands; command < __stop_subcommands;    \
+         command++)
 
 void log_line(int level, const char *format, ...) {
     if (level > LOG_WARNING)
@@ -32,14 +26,25 @@ void log_line(int level, const char *format, ...) {
 }
 
 static void print_usage(FILE *out, const char *only) {
+    static const char *const HEADINGS[] = {"To look", "To steer",
+                                           "For HTCondor and the action scripts"};
     if (!only)
-        fputs("Memory of this HTCondor node, slot by slot.\n\n", out);
-    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
-        if (!only || text_equal(only, COMMANDS[i].name))
-            fprintf(out, "slotmem %s %s\n    %s\n", COMMANDS[i].name, COMMANDS[i].arguments,
-                    COMMANDS[i].purpose);
-    if (!only)
-        fputs("slotmem --help | --version\n", out);
+        fputs("Memory of this HTCondor node, slot by slot.\n"
+              "Usage: slotmem COMMAND [--help], or slotmem --version\n",
+              out);
+    for (enum audience audience = 0; audience < COUNT_OF(HEADINGS); audience++) {
+        bool headed = only;
+        EACH_COMMAND (each) {
+            const struct subcommand *command = *each;
+            if (command->audience != audience || (only && !text_equal(only, command->name)))
+                continue;
+            if (!headed)
+                fprintf(out, "\n%s:\n", HEADINGS[audience]);
+            headed = true;
+            fprintf(out, "  slotmem %s %s\n      %s\n", command->name, command->arguments,
+                    command->purpose);
+        }
+    }
 }
 
 int cli_bad_argument(const char *command, const char *argument) {
@@ -66,15 +71,15 @@ static int dispatch(int count, char **arguments) {
         puts("slotmem " SLOTMEM_VERSION);
         return EXIT_SUCCESS;
     }
-    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
-        if (!text_equal(arguments[1], COMMANDS[i].name))
+    EACH_COMMAND (command) {
+        if (!text_equal(arguments[1], (*command)->name))
             continue;
         for (int j = 2; j < count; j++)
             if (asks_for_help(arguments[j])) {
-                print_usage(stdout, COMMANDS[i].name);
+                print_usage(stdout, (*command)->name);
                 return EXIT_SUCCESS;
             }
-        return COMMANDS[i].run(count - 2, arguments + 2);
+        return (*command)->run(count - 2, arguments + 2);
     }
     return cli_bad_argument(NULL, arguments[1]);
 }

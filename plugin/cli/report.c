@@ -106,7 +106,7 @@ static int print_report(const struct report *report) {
     return EXIT_SUCCESS;
 }
 
-int command_report(int count, char **arguments) {
+static int command_report(int count, char **arguments) {
     for (int i = 0; i < count; i++)
         if (!text_equal(arguments[i], "--json"))
             return cli_bad_argument("report", arguments[i]);
@@ -124,3 +124,6 @@ int command_report(int count, char **arguments) {
     VEC_FREE(&report.groups);
     return status;
 }
+
+COMMAND(report, TO_LOOK, "[--json]",
+        "Show what ended jobs wasted or exceeded, and the request_memory to use.");

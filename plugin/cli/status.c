@@ -20,7 +20,7 @@ static json_t *measure(struct sampler *sampler) {
     return builder_end(&out);
 }
 
-int command_status(int count, char **arguments) {
+static int command_status(int count, char **arguments) {
     bool json = false;
     bool processes = false;
     for (int i = 0; i < count; i++) {
@@ -50,3 +50,6 @@ int command_status(int count, char **arguments) {
     json_decref(snapshot);
     return EXIT_SUCCESS;
 }
+
+COMMAND(status, TO_LOOK, "[--processes] [--json]",
+        "Show the node, each slot, and what ended jobs have left.");

@@ -70,7 +70,7 @@ static int vacate(struct sampler *sampler, const char *slot, const char *job, do
     return SCRIPT_REFUSES;
 }
 
-int command_vacate(int count, char **arguments) {
+static int command_vacate(int count, char **arguments) {
     struct amount grace = {.number = DEFAULT_GRACE_SECONDS};
     if (count && text_equal(arguments[0], "--grace")) {
         if (count < 2 || !amount_parse(arguments[1], UNIT_SECONDS, &grace) || grace.number < 0) {
@@ -89,3 +89,6 @@ int command_vacate(int count, char **arguments) {
     sampler_close(&sampler);
     return status;
 }
+
+COMMAND(vacate, FOR_SCRIPTS, "[--grace TIME] SLOT GLOBAL_JOB_ID",
+        "Evict that job, and only that one.");
