@@ -88,7 +88,9 @@ class Processes(PoolCase):
         job = self.running("touch 20")
         slot = self.wait_identified(job)
         entries = Path(f"/proc/{job.mailbox.wait().pid}/environ").read_text().split("\0")[:-1]
-        self.login("alice", "touch 60", env=dict(entry.split("=", 1) for entry in entries))
+        # HTCondor would kill it for the _CONDOR_ANCESTOR variables.
+        self.login("alice", "touch 60",
+                   env=dict(entry.split("=", 1) for entry in entries if "ANCESTOR" not in entry))
         collectd.wait_samples(4)
         self.assert_mib(self.highest(f"{slot}/slot_bytes-used"), 20)
         self.pool.clear()
