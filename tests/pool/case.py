@@ -131,8 +131,9 @@ class NodeCase(unittest.TestCase):
                 if (note.plugin, note.type, note.severity) == ("slotmem", "alert", severity)]
 
     def complaints(self):
+        """Leaves out what write_prometheus always says, and slowness, which is a benchmark's."""
         return [line for level in ("[warning]", "[error]") for line in self.collectd.lines(level)
-                if "write_prometheus plugin: MHD_OPTION" not in line]  # it always says that
+                if "plugin: MHD_OPTION" not in line and "above its read interval" not in line]
 
 
 class PoolCase(NodeCase):
@@ -156,6 +157,9 @@ class PoolCase(NodeCase):
     def clear(self):
         run("condor_rm", "-all", check=False)
         if self.pool.drain_reason() is not None:
+            # Cancelled any sooner, a drain leaves the startd's retirement time at 0.
+            wait_for(lambda: all((ad["State"], ad["Activity"]) == ("Drained", "Idle")
+                                 for ad in self.pool.slot_ads()), "the drain's end", every=0.5)
             run("condor_drain", "-cancel", self.pool.startd_address())
         self.pool.clear()
         for pid in pids("-U", ",".join(USERS)):

@@ -4,7 +4,7 @@ import os
 
 from lib import slotmem
 from lib.slotmem import DRAIN, UNDRAIN, action, alert
-from lib.system import MIB, run, wait_for
+from lib.system import MIB, alive, pids, run, wait_for
 from pool.case import ALWAYS, PoolCase, kill
 
 CLOGGED = slotmem.config(
@@ -82,13 +82,6 @@ class WithDropIn(PoolCase):
         kill(leftover)
         self.wait_undrained()
 
-    def test_the_scripts_work_by_hand(self):
-        self.assertEqual(by_hand(UNDRAIN).returncode, 0)
-        self.assertEqual(by_hand(DRAIN).returncode, 0)
-        self.assertEqual(self.pool.drain_reason(), "slotmem: by hand")
-        run(UNDRAIN)
-        self.assertIsNone(self.pool.drain_reason())
-
     def test_evict_overrides_the_drop_in(self):
         job = self.running("touch 10")
         self.assertEqual(by_hand(DRAIN, "--evict").returncode, 0)
@@ -98,6 +91,37 @@ class WithDropIn(PoolCase):
         job = self.running("touch 10")
         self.admin_drains()
         self.wait_evicted(job)
+
+
+class ByHand(PoolCase):
+    DROP_IN = True
+
+    def test_the_scripts_work_by_hand(self):
+        self.assertEqual(by_hand(UNDRAIN).returncode, 0)
+        self.assertEqual(by_hand(DRAIN).returncode, 0)
+        self.assertEqual(self.pool.drain_reason(), "slotmem: by hand")
+        run(UNDRAIN)
+        self.assertIsNone(self.pool.drain_reason())
+
+
+class QuickUndrain(PoolCase):
+    DROP_IN = True
+    CONFIG = "MAXJOBRETIREMENTTIME = 259200"
+
+    def test_an_undrain_just_after_the_last_job_keeps_the_sites_retirement_time(self):
+        """The startd sets it to 0 when the last job ends, and back only when the drain does."""
+        job = self.running("touch 10")
+        self.assertEqual(by_hand(DRAIN).returncode, 0)
+        run("condor_rm", "-all")
+        wait_for(lambda: not alive(job.mailbox.wait().pid) and not pids("-x", "condor_starter"),
+                 "the job's end")
+        run(UNDRAIN)
+        job = self.running("touch 10")
+        times = run("condor_status", "-direct", self.pool.startd_address(), "-af",
+                    "MaxJobRetirementTime").stdout.split()
+        self.assertEqual(set(times), {"259200"})
+        self.assertEqual(by_hand(DRAIN).returncode, 0)
+        self.assert_untouched(job)
 
 
 class WithoutDropIn(PoolCase):
