@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dirent.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -12,6 +13,12 @@
 void file_close(const int *descriptor);
 void file_close_folder(DIR **folder);
 void file_free(void *pointer_address);
+
+/* Whether the failure says nothing of the file: descriptors or memory have run out. */
+bool file_is_shortage(ssize_t error);
+
+/* strerror(), but in the sense that these functions give to an error. */
+const char *file_problem(ssize_t error);
 
 /* Reads the start of a small kernel file in one call, and terminates it. Returns the length. */
 ssize_t file_peek(int folder, const char *name, char *out, size_t size);

@@ -22,5 +22,5 @@ struct history_cursor {
 /* Parses whole entries, cutting the text up. Returns the length that they took, or -ENOMEM. */
 ssize_t history_parse(char *text, history_entries *out);
 
-/* Appends what is new, up to 1 MiB of the file in one call. */
+/* Reads what is new into an empty list, up to 1 MiB of the file in one call. */
 int history_read(const char *path, struct history_cursor *cursor, history_entries *out);

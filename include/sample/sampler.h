@@ -43,6 +43,7 @@ struct sampler {
     double wall;     /* The time of day at this sample. */
     double patience; /* How long this sample may still wait for errands. */
     bool swap_moved;
+    int shortage; /* In this sample: descriptors or memory ran out, so its figures are unknown. */
     bool judge_again; /* An execute folder is new, so outsiders may be a job's after all. */
     proc_entries listing;
 
@@ -61,7 +62,8 @@ struct sampler {
 
     /* What has been logged once. */
     struct {
-        bool blind, unprivileged, no_startd, startd_silent, many_startds, names_spent, oom_log;
+        bool blind, unprivileged, no_startd, startd_silent, many_startds, names_spent, oom_log,
+            shortage, history;
     } said;
 };
 

@@ -36,7 +36,7 @@ void segments_list_files(struct sampler *sampler);
 void cgroups_update(struct sampler *sampler);
 
 /* The HTCondor cgroup that the process is in. Returns false if there is none. */
-bool cgroups_of_process(const struct sampler *sampler, int handle, char path[CGROUP_SIZE],
+bool cgroups_of_process(struct sampler *sampler, int handle, char path[CGROUP_SIZE],
                         char slot[SLOT_SIZE]);
 size_t cgroups_match_slot(const struct sampler *sampler, const char *path, char slot[SLOT_SIZE]);
 
@@ -60,6 +60,9 @@ void endings_forget(struct sampler *sampler);
 
 /* users.c: gives names to user ids. */
 void users_name(struct sampler *sampler);
+
+/* Takes note if the error is a shortage, and says whether it is. */
+bool sampler_ran_short(struct sampler *sampler, ssize_t error);
 
 /* Waits for an errand within the sample's patience. */
 void *sampler_await(struct sampler *sampler, struct errand *errand);

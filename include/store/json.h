@@ -40,6 +40,9 @@ struct identity get_identity(const json_t *object);
          once_##item = NULL)                                                                       \
         for (size_t i_##item = 0; (item = json_array_get(list_##item, i_##item)); i_##item++)
 
+/* One line, for the caller to free, or NULL. Releases the document. */
+char *document_text(json_t *document);
+
 /* Replaces the file atomically, and releases the document. Logs a failure once, with *failing. */
 int document_save(const char *folder, const char *name, json_t *document, mode_t mode,
                   bool *failing);

@@ -52,7 +52,8 @@ static void lose(struct pages *own, struct pages before, struct pages after) {
 
 int64_t share_follow(struct share *share, struct pages mapped, uint64_t faults) {
     struct pages before = share->mapped;
-    int64_t shared = positive(before.anon + before.swap - share->own.anon - share->own.swap);
+    /* At most: a shared page is at least half somebody else's. */
+    int64_t shared = 2 * positive(before.anon + before.swap - share->own.anon - share->own.swap);
     int64_t doubt = distance(before.shmem, mapped.shmem) + distance(before.huge, mapped.huge) +
                     positive(all_of(before) - all_of(share->own)) / AGEING_DIVISOR;
     int64_t grown = positive(mapped.anon - before.anon);

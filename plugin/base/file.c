@@ -27,6 +27,24 @@ void file_free(void *pointer_address) {
     free(pointer);
 }
 
+bool file_is_shortage(ssize_t error) {
+    return error == -EMFILE || error == -ENFILE || error == -ENOMEM || error == -EAGAIN;
+}
+
+const char *file_problem(ssize_t error) {
+    switch (-error) {
+    case EINVAL:
+    case ELOOP:
+        return "not a regular file";
+    case EFBIG:
+        return "larger than slotmem reads";
+    case EPERM:
+        return "others can write that folder";
+    default:
+        return strerror((int)-error);
+    }
+}
+
 ssize_t file_peek(int folder, const char *name, char *out, size_t size) {
     out[0] = '\0';
     AUTO_CLOSE int file = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);

@@ -73,7 +73,7 @@ bool amount_parse(const char *text, enum unit unit, struct amount *out) {
         return unit == UNIT_BYTES || unit == UNIT_RATIO;
     }
     *out = (struct amount){.number = number * factor_of(suffix, unit)};
-    return !isnan(out->number);
+    return fabs(out->number) < 1e18;
 }
 
 const char *amount_expected(enum unit unit) {

@@ -1,4 +1,5 @@
 #include "account/sizing.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/cli.h"
@@ -118,7 +119,7 @@ static int command_report(int count, char **arguments) {
     VEC_SORT(&report.groups, by_owner_and_cluster);
     if (damaged < 0 || report.failed)
         log_line(LOG_ERR, "cannot read %s/%s: %s", cli_state_folder(), JOBS_JOURNAL,
-                 strerror(damaged < 0 ? -damaged : ENOMEM));
+                 file_problem(damaged < 0 ? damaged : -ENOMEM));
     else
         status = count ? cli_print_json(report_document(&report)) : print_report(&report);
     VEC_FREE(&report.groups);

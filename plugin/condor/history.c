@@ -113,8 +113,10 @@ int history_read(const char *path, struct history_cursor *cursor, history_entrie
     for (char *gap = text; (gap = memchr(gap, '\0', (size_t)(text + length - gap)));)
         *gap = '\n'; /* A crash can leave zeros in a file. */
     ssize_t taken = history_parse(text, out);
-    if (taken < 0)
+    if (taken < 0) {
+        out->count = 0;
         return (int)taken;
+    }
     cursor->offset += (uint64_t)(taken || length < CHUNK_BYTES ? taken : length);
     return 0;
 }

@@ -104,7 +104,7 @@ bool startd_read_slots(const struct condor_tools *tools, const char *address_fil
     const char *address = length > 0 ? text_split(&rest, '\n') : NULL;
     if (!address || address[0] != '<' || address[strlen(address) - 1] != '>') {
         text_format(problem, PROBLEM_SIZE, "%s: %s", address_file,
-                    length < 0 ? strerror((int)-length) : "not an address");
+                    length < 0 ? file_problem(length) : "not an address");
         return false;
     }
     /* Without the jobs' ads, one that is outsized costs the requests and not every slot's size. */

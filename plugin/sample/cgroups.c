@@ -29,10 +29,13 @@ size_t cgroups_match_slot(const struct sampler *sampler, const char *path, char 
     return length;
 }
 
-bool cgroups_of_process(const struct sampler *sampler, int handle, char path[CGROUP_SIZE],
+bool cgroups_of_process(struct sampler *sampler, int handle, char path[CGROUP_SIZE],
                         char slot[SLOT_SIZE]) {
     slot[0] = '\0';
-    if (!sampler->cgroups.found || proc_read_cgroup(handle, sampler->cgroups.v1, path, CGROUP_SIZE))
+    int error = sampler->cgroups.found
+                    ? proc_read_cgroup(handle, sampler->cgroups.v1, path, CGROUP_SIZE)
+                    : -ENOENT;
+    if (sampler_ran_short(sampler, error) || error)
         return false;
     size_t length = cgroups_match_slot(sampler, path, slot);
     if (!length)
@@ -88,7 +91,7 @@ static void seek(struct sampler *sampler, struct job *job) {
     bool young = sampler->ledger.now - job->started_at < SEEKING_SECONDS;
     if (job->state == JOB_SUSPECT || !(job->wants_cgroup || (young && job->state == JOB_RUNNING)))
         return;
-    job->wants_cgroup = false;
+    job->wants_cgroup = sampler->shortage;
     int tries = 4;
     VEC_EACH (process, &sampler->ledger.processes) {
         if (job->cgroup.path[0] || !tries)
@@ -105,6 +108,7 @@ static void read_job(struct sampler *sampler, struct job *job) {
     struct cgroup_memory memory;
     int error = cgroup_read(&sampler->cgroups, cgroup->path, &memory);
     cgroup->readable = !error;
+    sampler_ran_short(sampler, error);
     bool replaced = !error && cgroup->inode && cgroup->inode != memory.inode;
     if (error == -ENOENT || (replaced && job->state != JOB_RUNNING))
         *cgroup = (struct job_cgroup){.oom_kills = NAN};
@@ -154,8 +158,10 @@ static void find_deserted(struct sampler *sampler) {
     VEC_EACH (base, &sampler->cgroup_bases) {
         int descriptor = cgroup_open(&sampler->cgroups, base->path);
         AUTO_CLOSEDIR DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
-        if (!folder)
+        if (!folder) {
+            sampler_ran_short(sampler, descriptor < 0 ? descriptor : -ENOMEM);
             file_close(&descriptor);
+        }
         for (struct dirent *found; folder && (found = readdir(folder));)
             if (found->d_type == DT_DIR && TEXT_FORMAT(path, "%s/%s", base->path, found->d_name))
                 consider_deserted(sampler, path);

@@ -20,8 +20,11 @@ void daemons_add_execute(struct sampler *sampler, const char *path) {
     AUTO_CLOSE int self = openat(sampler->proc, "self", O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_MOUNTS struct mounts own = {0};
     struct execute_folder *added = mounts_read(self, &own) ? NULL : VEC_PUSH(&sampler->execute);
-    if (!added)
+    if (!added) {
+        sampler->startd.config_current = false; /* So that it comes up again. */
+        sampler_ran_short(sampler, -ENOMEM);
         return;
+    }
     execute_folder_locate(&folder, &own);
     *added = folder;
     sampler->judge_again = true;
@@ -41,21 +44,27 @@ static void recognise_starter(struct sampler *sampler, struct process *process, 
     char cmdline[4096];
     char slot[SLOT_SIZE];
     ssize_t length = file_peek(handle, "cmdline", cmdline, sizeof cmdline);
-    if (length <= 0) /* In the middle of its exec. */
+    if (sampler_ran_short(sampler, length) || length <= 0) /* Or in the middle of its exec. */
         return;
     if (!starter_slot(cmdline, (size_t)length, slot)) {
         process->standing = STANDING_OUTSIDE;
         return;
     }
-    struct job *job = ledger_add_job(&sampler->ledger, JOB_RUNNING);
-    if (!job)
+    char execute[FOLDER_SIZE];
+    if (sampler_ran_short(sampler,
+                          proc_read_variable(handle, "_CONDOR_EXECUTE", execute, sizeof execute)))
         return;
+    struct job *job = ledger_add_job(&sampler->ledger, JOB_RUNNING);
+    if (!job) {
+        sampler_ran_short(sampler, -ENOMEM);
+        return;
+    }
     job->subject.who.starter = process->pid;
     job->subject.who.starter_ticks = process->start_ticks;
     TEXT_COPY(job->subject.who.slot, slot);
     job->startd = process->parent;
     job->started_at = proc_ticks_to_seconds(process->start_ticks);
-    proc_read_variable(handle, "_CONDOR_EXECUTE", job->execute, sizeof job->execute);
+    TEXT_COPY(job->execute, execute);
     daemons_add_execute(sampler, job->execute);
     process->standing = STANDING_STARTER;
     process->job = job->serial;

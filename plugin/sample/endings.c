@@ -1,8 +1,11 @@
 /* How each job ended, and how long its record is kept. */
 #include "base/errand.h"
+#include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "sample/steps.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <math.h>
 
@@ -24,9 +27,14 @@ static bool is_same_run(const struct sampler *sampler, const struct job *job,
         return false;
     if (!who->starter_ticks)
         return who->starter && scratch_starter(entry->scratch, job->execute) == who->starter;
-    return text_equal(who->slot, entry->slot) && fabs(job->started_at - began) < 2.5 &&
-           (who->global_job_id[0] ? text_equal(who->global_job_id, entry->global_job_id)
-                                  : job->state != JOB_RUNNING);
+    if (!text_equal(who->slot, entry->slot))
+        return false;
+    /* HTCondor's times are by the wall clock, which may have stepped. A run that has ended and has
+     * the job's name needs none: entries come in order, and the oldest such run is asked first. */
+    bool same_start = fabs(job->started_at - began) < 2.5;
+    return who->global_job_id[0] ? text_equal(who->global_job_id, entry->global_job_id) &&
+                                       (same_start || job_is_over(job))
+                                 : same_start && job_is_over(job);
 }
 
 static void fill_in(char *known, size_t size, const char *from) {
@@ -70,9 +78,13 @@ void endings_read_history(struct sampler *sampler) {
     const char *file = sampler->startd.config.history_file;
     history_entries entries = {0};
     char path[PATH_MAX];
+    int error = 0;
     if (file[0] && ledger->processes_known &&
         TEXT_FORMAT(path, "%s%s", sampler->options.root, file))
-        history_read(path, &sampler->history, &entries);
+        error = history_read(path, &sampler->history, &entries);
+    if (error && error != -ENOENT && !file_is_shortage(error))
+        LOG_ONCE(&sampler->said.history, LOG_WARNING,
+                 "cannot read %s, so how jobs end is unknown: %s", path, file_problem(error));
     VEC_EACH (entry, &entries) {
         struct job *job = NULL;
         VEC_EACH (known, &ledger->jobs)

@@ -75,7 +75,7 @@ static void start_read(struct sampler *sampler, struct job *job) {
     VEC_EACH (process, &sampler->ledger.processes) {
         if (process->job != job->serial || !process->counted)
             continue;
-        struct reading *reading = VEC_PUSH(&read->readings);
+        struct reading *reading = read->proc < 0 ? NULL : VEC_PUSH(&read->readings);
         if (!reading) {
             free_read(read);
             return;
@@ -109,13 +109,13 @@ static void take_read(struct sampler *sampler, struct job *job, const struct exa
                     process->start_ticks == reading->process.start_ticks;
         if (!same || reading->error) /* Its kin may have gained all that it mapped. */
             job->doubt += pages_in_ram(reading->process.share.mapped);
-        if (!same)
+        if (!same || sampler_ran_short(sampler, reading->error))
             continue;
-        process->denied = reading->error == -EACCES || reading->error == -EPERM;
+        process->denied = reading->error && reading->error != -ESRCH;
         process->unreadable = process->denied;
-        if (reading->error || reading->borrows)
+        if (reading->error == -ESRCH || reading->borrows)
             share_disown(&process->share);
-        else
+        else if (!reading->error)
             shared_huge = settle(process, &reading->rollup, shared_huge);
         if (late) /* It may have shrunk since. */
             measure_process(sampler, process);
@@ -145,6 +145,7 @@ void measure_exactly(struct sampler *sampler) {
                    wants_exact_read(job)) {
             changed = true;
             start_read(sampler, job);
+            sampler_ran_short(sampler, job->exact_read ? 0 : -ENOMEM);
             take_read(sampler, job, sampler_await(sampler, job->exact_read), false);
         }
     }

@@ -12,13 +12,13 @@
 
 enum finding { FOUND_NOTHING, FOUND_PROOF, FOUND_SIGN, ASK_LATER, CANNOT_READ };
 
-static enum finding failed(int error) {
-    return error == -ESRCH ? ASK_LATER : CANNOT_READ;
+static enum finding failed(struct sampler *sampler, int error) {
+    return error == -ESRCH || sampler_ran_short(sampler, error) ? ASK_LATER : CANNOT_READ;
 }
 
 static enum finding join(struct sampler *sampler, struct process *process, struct job *job) {
     if (!job)
-        return CANNOT_READ;
+        return failed(sampler, -ENOMEM);
     process->standing = STANDING_MEMBER;
     process->job = job->serial;
     sampler->ledger.changed = true;
@@ -109,13 +109,13 @@ static enum finding by_mounts(struct sampler *sampler, struct process *process, 
     uint64_t namespace;
     int error = mounts_namespace(handle, &namespace);
     if (error)
-        return failed(error);
+        return failed(sampler, error);
     if (namespace == sampler->own_mount_namespace)
         return FOUND_NOTHING;
     AUTO_MOUNTS struct mounts mounts = {0};
     error = mounts_read(handle, &mounts);
     if (error) /* Only a user's own namespace can be past the limit, and that proves nothing. */
-        return error == -EFBIG ? FOUND_NOTHING : failed(error);
+        return error == -EFBIG ? FOUND_NOTHING : failed(sampler, error);
     VEC_EACH (folder, &sampler->execute) {
         struct scratch_mount scratch;
         if (!scratch_find_mount(&mounts, folder, &scratch))
@@ -123,7 +123,7 @@ static enum finding by_mounts(struct sampler *sampler, struct process *process, 
         /* Asked after the reading, since a process can leave root's namespace but not return. */
         int by_root = sampler->live ? mounts_built_by_root(sampler->proc, handle) : 1;
         if (by_root < 0)
-            return failed(by_root);
+            return failed(sampler, by_root);
         return by_root ? join_scratch(sampler, process, folder, scratch, namespace) : FOUND_SIGN;
     }
     return FOUND_NOTHING;
@@ -171,7 +171,7 @@ static enum finding examine(struct sampler *sampler, struct process *process) {
     struct proc_status status;
     int error = handle < 0 ? handle : proc_read_status(handle, &status);
     if (error)
-        return failed(error);
+        return failed(sampler, error);
     process->uid = status.uid;
     if (daemons_recognise(sampler, process, handle))
         return ASK_LATER; /* Its standing is set, or stays unjudged. */
@@ -194,9 +194,9 @@ static void judge(struct sampler *sampler, struct process *process) {
         return;
     enum finding finding = process->defunct ? FOUND_NOTHING : examine(sampler, process);
     process->unreadable = finding == CANNOT_READ;
-    if (finding == FOUND_NOTHING)
+    if (finding == FOUND_NOTHING && !sampler->shortage)
         process->standing = STANDING_OUTSIDE;
-    else if (finding == FOUND_SIGN)
+    else if (finding == FOUND_SIGN && !sampler->shortage)
         suspects_join(sampler, process);
 }
 
@@ -221,10 +221,9 @@ static void end_jobs(struct sampler *sampler) {
     }
 }
 
-/* Returns false if some process could not be judged. */
-static bool judge_all(struct sampler *sampler) {
+static void judge_all(struct sampler *sampler) {
     VEC(struct process *) waiting = {0};
-    bool complete = true;
+
     VEC_EACH (process, &sampler->ledger.processes) {
         if (sampler->judge_again && process->standing == STANDING_OUTSIDE && process->uid != 0) {
             process->standing = STANDING_UNJUDGED;
@@ -236,14 +235,13 @@ static bool judge_all(struct sampler *sampler) {
         if (place)
             *place = process;
         else
-            complete = false;
+            sampler_ran_short(sampler, -ENOMEM);
     }
     sampler->judge_again = false;
     VEC_SORT(&waiting, oldest_first);
     VEC_EACH (process, &waiting)
         judge(sampler, *process);
     VEC_FREE(&waiting);
-    return complete;
 }
 
 void judge_processes(struct sampler *sampler) {
@@ -252,7 +250,10 @@ void judge_processes(struct sampler *sampler) {
     if (!ledger->processes_known)
         return;
     end_jobs(sampler);
-    ledger->processes_known = judge_all(sampler) && (!sampler->judge_again || judge_all(sampler));
+    judge_all(sampler);
+    if (sampler->judge_again)
+        judge_all(sampler);
+    ledger->processes_known = !sampler->shortage;
     bool has_htcondor = sampler->execute.count || sampler->startd.pid;
     ledger->leftovers_known = has_htcondor ? sampler->execute.count && sampler->can_inspect
                                            : sampler->startd.config_current;

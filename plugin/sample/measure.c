@@ -29,7 +29,8 @@ static void follow(struct sampler *sampler, struct job *job, struct process *pro
     struct proc_status status;
     int error = handle < 0 ? handle : proc_read_status(handle, &status);
     if (error && error != -ESRCH) {
-        process->unreadable = process->stale = true;
+        process->unreadable = !sampler_ran_short(sampler, error);
+        process->stale = true;
         return;
     }
     process->stale = false;
@@ -78,9 +79,12 @@ void measure_private_shm(struct sampler *sampler) {
             continue;
         AUTO_CLOSE int handle = open_member(sampler, process);
         int64_t bytes = 0;
-        bool found = !mounts_private_shm(sampler->proc, handle, job->mount_namespace, &bytes);
+        int error = handle < 0
+                        ? handle
+                        : mounts_private_shm(sampler->proc, handle, job->mount_namespace, &bytes);
+        sampler_ran_short(sampler, error);
         job->private_shm_bytes = (double)bytes;
-        job->shm_tries = found ? 0 : job->shm_tries - 1;
+        job->shm_tries = error ? job->shm_tries - 1 : 0;
     }
 }
 

@@ -78,6 +78,12 @@ void *sampler_await(struct sampler *sampler, struct errand *errand) {
     return result;
 }
 
+bool sampler_ran_short(struct sampler *sampler, ssize_t error) {
+    if (file_is_shortage(error))
+        sampler->shortage = (int)error;
+    return file_is_shortage(error);
+}
+
 static void read_node(struct sampler *sampler) {
     double *node = sampler->ledger.node.value;
     struct node_memory memory = node_read_memory(sampler->proc, sampler->live);
@@ -104,6 +110,13 @@ static bool first_leftovers_settling(const struct sampler *sampler) {
 
 static void compute(struct sampler *sampler) {
     struct ledger *ledger = &sampler->ledger;
+    if (sampler->shortage) {
+        LOG_ONCE(&sampler->said.shortage, LOG_WARNING,
+                 "cannot read the processes, so jobs' values are unknown for now: %s",
+                 file_problem(sampler->shortage));
+        ledger->processes_known = ledger->leftovers_known = false;
+    }
+    sampler->said.shortage = sampler->shortage;
     if (ledger->leftovers_known)
         sampler->first_full_look_at = fmin(sampler->first_full_look_at, ledger->now);
     ledger->leftovers_known &= !first_leftovers_settling(sampler);
@@ -123,6 +136,7 @@ void sampler_run(struct sampler *sampler, double now, double wall) {
         ledger->now = now;
     sampler->elapsed = now - ledger->now;
     sampler->wall = wall;
+    sampler->shortage = 0;
     sampler->patience = sampler->options.patient ? PATIENT_SAMPLE_SECONDS : SAMPLE_SECONDS;
     ledger->now = now;
 

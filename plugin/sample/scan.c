@@ -126,6 +126,8 @@ void scan_processes(struct sampler *sampler) {
     if (!error)
         error = merge_listing(sampler);
     sampler->ledger.processes_known = !error;
+    if (sampler_ran_short(sampler, error))
+        return;
     if (error == -EPERM || error == -EACCES)
         LOG_ONCE(&sampler->said.blind, LOG_WARNING,
                  "/proc hides other users' processes (hidepid), so jobs' values are unknown: run "

@@ -40,12 +40,11 @@ static int append_line(const char *folder, const char *name, const char *line, b
 
 int journal_append(const char *folder, const char *name, json_t *entry, bool durable,
                    bool *failing) {
-    AUTO_FREE char *line = json_dumps(entry, JSON_COMPACT | JSON_REAL_PRECISION(13));
-    json_decref(entry);
+    AUTO_FREE char *line = document_text(entry);
     int error = line ? append_line(folder, name, line, durable) : -ENOMEM;
     if (error)
         LOG_ONCE(failing, LOG_WARNING, "cannot write %s/%s, so entries are lost for now: %s",
-                 folder, name, error == -EPERM ? "others can write that folder" : strerror(-error));
+                 folder, name, file_problem(error));
     *failing = error;
     return error;
 }

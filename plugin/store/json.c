@@ -111,14 +111,46 @@ struct identity get_identity(const json_t *object) {
     return who;
 }
 
+struct output {
+    char *text;
+    size_t length, room;
+    bool failed;
+};
+
+/* json_dumps() passes over a key that it could not write, so a failure is kept here. */
+static int take_text(const char *piece, size_t length, void *context) {
+    struct output *out = context;
+    if (!out->failed && out->length + length >= out->room) {
+        out->room = (out->length + length) * 2 + 1024;
+        char *larger = realloc(out->text, out->room);
+        out->failed = !larger;
+        out->text = larger ? larger : out->text;
+    }
+    if (out->failed)
+        return -1;
+    memcpy(out->text + out->length, piece, length);
+    out->text[out->length += length] = '\0';
+    return 0;
+}
+
+char *document_text(json_t *document) {
+    struct output out = {0};
+    int error =
+        json_dump_callback(document, take_text, &out, JSON_COMPACT | JSON_REAL_PRECISION(13));
+    json_decref(document);
+    if (!error && !out.failed)
+        return out.text;
+    free(out.text);
+    return NULL;
+}
+
 int document_save(const char *folder, const char *name, json_t *document, mode_t mode,
                   bool *failing) {
-    AUTO_FREE char *text = json_dumps(document, JSON_COMPACT | JSON_REAL_PRECISION(13));
-    json_decref(document);
+    AUTO_FREE char *text = document_text(document);
     int error = text ? file_replace(folder, name, text, mode) : -ENOMEM;
     if (error)
         LOG_ONCE(failing, LOG_WARNING, "cannot write %s/%s, and will keep trying: %s", folder, name,
-                 error == -EPERM ? "others can write that folder" : strerror(-error));
+                 file_problem(error));
     else if (*failing)
         log_line(LOG_NOTICE, "%s/%s can be written again", folder, name);
     *failing = error;
@@ -135,30 +167,42 @@ static void move_aside(const char *path, const char *why) {
                  strerror(errno));
 }
 
+/* With -EBADMSG, `why` says what is wrong with the file itself. */
+static int read_document(const char *path, json_t **out, char why[PATH_MAX]) {
+    AUTO_FREE char *text = NULL;
+    ssize_t length = file_load(AT_FDCWD, path, DOCUMENT_LIMIT, &text);
+    if (length < 0) {
+        text_format(why, PATH_MAX, "%s", file_problem(length));
+        return length == -EINVAL || length == -ELOOP || length == -EFBIG ? -EBADMSG : (int)length;
+    }
+    if (file_check_trusted(path, why, PATH_MAX) < 0)
+        return -EBADMSG;
+    json_error_t error;
+    errno = 0;
+    json_auto_t *document = json_loadb(text, (size_t)length, 0, &error);
+    if (errno == ENOMEM)
+        return -ENOMEM;
+    if (!document)
+        text_line(why, PATH_MAX, error.text);
+    else if (get_count(document, "format") != STORE_FORMAT)
+        text_format(why, PATH_MAX, "its format is not %d", STORE_FORMAT);
+    else
+        *out = json_incref(document);
+    return *out ? 0 : -EBADMSG;
+}
+
 json_t *document_load(const char *folder, const char *name, bool set_aside) {
     char path[PATH_MAX];
     char why[PATH_MAX];
-    TEXT_FORMAT(path, "%s/%s", folder, name);
-    AUTO_FREE char *text = NULL;
-    ssize_t length = file_load(AT_FDCWD, path, DOCUMENT_LIMIT, &text);
-    if (length < 0 && length != -EINVAL && length != -ELOOP && length != -EFBIG)
-        return NULL;
-    json_error_t error;
     json_t *document = NULL;
-    if (length < 0)
-        TEXT_COPY(why, length == -EFBIG ? "larger than 32 MiB" : "not a regular file");
-    else if (file_check_trusted(path, why, sizeof why) < 0)
-        document = NULL;
-    else if (!(document = json_loadb(text, (size_t)length, 0, &error)))
-        text_line(why, sizeof why, error.text);
-    else if (get_count(document, "format") == STORE_FORMAT)
-        return document;
-    else
-        TEXT_FORMAT(why, "its format is not %d", STORE_FORMAT);
-    json_decref(document);
-    if (set_aside)
+    TEXT_FORMAT(path, "%s/%s", folder, name);
+    int error = read_document(path, &document, why);
+    if (set_aside && error == -EBADMSG)
         move_aside(path, why);
-    return NULL;
+    else if (set_aside && error && error != -ENOENT)
+        log_line(LOG_WARNING, "cannot read %s, and starting without it: %s", path,
+                 file_problem(error));
+    return document;
 }
 
 json_t *document_load_for_boot(const char *folder, const char *name, const char *boot_id,
