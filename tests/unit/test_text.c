@@ -42,7 +42,8 @@ TEST(amounts_are_taken_as_people_type_them) {
 }
 
 TEST(doubtful_amounts_are_refused) {
-    const char *sizes[] = {"", "M", "1,5G", "1.2.3", "nan", "inf", "0x10", "2 GB x", "5s", "1e3"};
+    const char *sizes[] = {"",     "M",      "1,5G", "1.2.3", "nan",         "inf",
+                           "0x10", "2 GB x", "5s",   "1e3",   "99999999999T"};
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
         assert_unknown(parsed(sizes[i], UNIT_BYTES));
     assert_unknown(parsed("90%", UNIT_SECONDS));

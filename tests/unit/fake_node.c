@@ -1,0 +1,171 @@
+#include "fake_node.h"
+
+#include "base/errand.h"
+#include "base/text.h"
+#include "store/state.h"
+
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const double WALL_AT_BOOT = 1.7e9;
+static const struct alert_rules NO_RULES;
+
+static const char HOST_MOUNTS[] = "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
+                                  "21 20 8:2 / /var/lib/condor rw shared:2 - xfs /dev/sda2 rw\n";
+
+static void link_file(const char *folder, const char *name, const char *target) {
+    char path[PATH_MAX];
+    write_file(folder, name, "%s", "");
+    TEXT_FORMAT(path, "%s/%s", folder, name);
+    ck_assert_int_eq(unlink(path), 0);
+    ck_assert_int_eq(symlink(target, path), 0);
+}
+
+static void write_tool(const struct fake_node *node, const char *name, const char *output) {
+    char path[PATH_MAX];
+    write_file(node->root, name, "#!/bin/sh\ncat <<'END'\n%sEND\n", output);
+    TEXT_FORMAT(path, "%s/%s", node->root, name);
+    ck_assert_int_eq(chmod(path, 0755), 0);
+}
+
+void fake_exit(struct fake_node *node, pid_t pid) {
+    char path[32];
+    TEXT_FORMAT(path, "proc/%d", pid);
+    remove_tree(node->root, path);
+}
+
+void fake_process(struct fake_node *node, struct fake_process p) {
+    char folder[PATH_MAX];
+    char text[PATH_MAX];
+    fake_exit(node, p.pid);
+    TEXT_FORMAT(folder, "%s/proc/%d", node->root, p.pid);
+    ck_assert_int_eq(mkdir(folder, 0755), 0);
+    const char *name = p.name ? p.name : "work";
+    int own = p.own_mib ? p.own_mib : p.anon_mib;
+    write_file(
+        folder, "stat", "%d (%s) %c %d 1 1 0 -1 %d %d 0 0 0 0 0 0 0 20 0 1 0 %.0f 9 %d 0\n", p.pid,
+        name, p.zombie ? 'Z' : 'S', p.parent ? p.parent : p.pid != 1, p.forked ? 0x40 : 0, p.faults,
+        (p.started ? p.started : node->now) * (double)sysconf(_SC_CLK_TCK), p.anon_mib * 256);
+    write_file(folder, "status", "Name:\tx\nUid:\t%u\t0\t0\t0\nRssAnon:\t%d kB\nRssShmem:\t0 kB\n",
+               p.uid, p.anon_mib * 1024);
+    write_file(folder, "smaps_rollup", "Rss: 1 kB\nPss: 1 kB\nPss_Anon: %d kB\nAnonymous: %d kB\n",
+               own * 1024, p.anon_mib * 1024);
+    write_file(folder, "cgroup", node->v1 ? "5:cpu,memory:%s\n0::/\n" : "0::%s\n",
+               p.cgroup ? p.cgroup : "/system.slice/condor.service/leaf");
+    write_file(folder, "environ", "_CONDOR_EXECUTE=" EXECUTE "%c", 0);
+    TEXT_COPY(text, p.mount ? p.mount : "");
+    if (p.scratch)
+        TEXT_APPEND(text, "30 20 8:2 /execute/dir_%d/tmp%s /tmp rw - xfs /dev/sda2 rw\n", p.scratch,
+                    p.scratch_deleted ? "//deleted" : "");
+    write_file(folder, "mountinfo", "%s%s", HOST_MOUNTS, text);
+    TEXT_FORMAT(text, "mnt:[%d]", p.scratch ? 5000 + p.scratch : p.mount ? 4001 : 4000);
+    link_file(folder, "ns/mnt", text);
+    TEXT_FORMAT(text, "%s/usr/sbin/%s", node->root, name);
+    link_file(folder, "exe", text);
+    link_file(folder, "cwd", p.cwd ? p.cwd : "/");
+}
+
+void fake_starter(struct fake_node *node, pid_t pid, const char *slot) {
+    char path[64];
+    FAKE(node, pid, STARTD, .name = "condor_starter");
+    TEXT_FORMAT(path, "proc/%d/cmdline", pid);
+    write_file(node->root, path, "condor_starter%c-f%c-a%c%s%chost%c", 0, 0, 0, slot, 0, 0);
+}
+
+void fake_cgroup(struct fake_node *node, const char *path, int anon_mib, int shmem_mib,
+                 int oom_kills) {
+    char folder[PATH_MAX];
+    TEXT_FORMAT(folder, "sys/fs/cgroup%s%s/memory.stat", node->v1 ? "/memory" : "", path);
+    write_file(node->root, folder,
+               node->v1 ? "rss 1\ntotal_rss %d\ntotal_cache %d\ntotal_shmem %d\ntotal_swap 0\n"
+                        : "anon %d\nfile %d\nshmem %d\nswapcached 0\n",
+               anon_mib << 20, (shmem_mib + 500) << 20, shmem_mib << 20);
+    TEXT_FORMAT(folder, "%s/sys/fs/cgroup%s%s", node->root, node->v1 ? "/memory" : "", path);
+    write_file(folder, node->v1 ? "memory.limit_in_bytes" : "memory.max", "%d\n", 128 << 20);
+    write_file(folder, node->v1 ? "memory.oom_control" : "memory.events",
+               "oom_kill_disable 0\noom_kill %d\n", oom_kills);
+    write_file(folder, "memory.swap.current", "0\n");
+}
+
+void fake_history(struct fake_node *node, const char *slot, int proc, int run_seconds) {
+    char path[PATH_MAX];
+    TEXT_FORMAT(path, "%s/history", node->root);
+    FILE *file = fopen(path, "ae");
+    ck_assert_ptr_nonnull(file);
+    fprintf(file,
+            "ClusterId = 7\nProcId = %d\nGlobalJobId = \"s#7.%d#1\"\nUser = \"alice@x\"\n"
+            "RemoteHost = \"%s@n.example\"\nExitBySignal = true\nExitSignal = 9\n"
+            "RequestMemory = 100\nMemoryProvisioned = 128\nRemoteWallClockTime = %d\n"
+            "CompletionDate = %.0f\n*** Offset = 0\n",
+            proc, proc, slot, run_seconds, WALL_AT_BOOT + node->now);
+    fclose(file);
+}
+
+static void open_sampler(struct fake_node *node) {
+    struct sampler_options options = SAMPLER_DEFAULTS;
+    options.root = node->root;
+    options.patient = true;
+    ck_assert_int_eq(sampler_open(&node->sampler, &options), 0);
+}
+
+#define SLOT_AD(n, proc)                                                                           \
+    "\"Machine\"\t\"slot1_" n "@n.example\"\t\"Dynamic\"\t\"Claimed\"\t128\t1\t\"7." proc "\"\t"   \
+    "\"alice@x\"\tundefined\t\"s#7." proc "#1\"\tundefined\n"
+
+void fake_open(struct fake_node *node, bool v1) {
+    *node = (struct fake_node){.root = scratch_folder(), .v1 = v1, .now = 1000};
+    write_file(node->root, "proc/meminfo",
+               "MemTotal: 1024000 kB\nMemAvailable: 512000 kB\nSwapTotal: 0 kB\nSwapFree: 0 kB\n");
+    write_file(node->root, "proc/sys/kernel/random/boot_id", "first\n");
+    write_file(node->root, "proc/self/mountinfo", "%s%s", HOST_MOUNTS,
+               v1 ? "22 20 0:8 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n"
+                    "23 20 0:9 / /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n"
+                  : "22 20 0:8 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n");
+    write_file(node->root, "sys/fs/cgroup/cgroup.controllers", "cpu io memory\n");
+    link_file(node->root, "proc/self/ns/mnt", "mnt:[4000]");
+    char config[PATH_MAX];
+    write_file(node->root, "address", "<127.0.0.1:9618>\n");
+    TEXT_FORMAT(config,
+                "EXECUTE = " EXECUTE
+                "\nSTARTD_HISTORY = /history\nSTARTD_ADDRESS_FILE = %s/address\n",
+                node->root);
+    write_tool(node, "usr/bin/condor_config_val", config);
+    write_tool(node, "usr/bin/condor_status", SLOT_AD("1", "0") SLOT_AD("2", "1"));
+    FAKE(node, 1, .name = "init", .started = 1);
+    FAKE(node, STARTD, .name = "condor_startd", .started = 2);
+    open_sampler(node);
+}
+
+void fake_close(struct fake_node *node) {
+    sampler_close(&node->sampler);
+}
+
+void fake_sample(struct fake_node *node, int times) {
+    while (times--) {
+        node->now += 1.5;
+        sampler_run(&node->sampler, node->now, WALL_AT_BOOT + node->now);
+        errand_result(node->sampler.startd.question, 60);
+    }
+}
+
+void fake_restart(struct fake_node *node) {
+    bool failing = false;
+    ck_assert_int_eq(document_save(node->root, STATE_FILE,
+                                   state_document(&node->sampler, &NO_RULES), 0600, &failing),
+                     0);
+    sampler_close(&node->sampler);
+    open_sampler(node);
+    state_restore(&node->sampler, &NO_RULES, node->root, true);
+}
+
+const struct job *fake_slot(const struct fake_node *node, const char *slot) {
+    const struct job *job = ledger_slot(&node->sampler.ledger, slot);
+    ck_assert_ptr_nonnull(job);
+    return job;
+}
+
+double fake_value(const struct fake_node *node, enum value value) {
+    return value_is_of_slot(value) ? fake_slot(node, "slot1_1")->subject.value[value]
+                                   : node->sampler.ledger.node.value[value];
+}

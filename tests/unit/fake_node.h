@@ -1,0 +1,54 @@
+/* A node as a fixture tree, for states that cannot be staged. Its clock starts at 1,000 s. */
+#pragma once
+
+#include "sample/sampler.h"
+#include "unit.h"
+
+#define EXECUTE "/var/lib/condor/execute"
+#define CGROUP_NAME "_var_lib_condor_execute_slot1_1@n.example"
+
+enum { STARTD = 10, ALICE = 1000, BOB = 1001 };
+
+struct fake_process {
+    pid_t pid, parent; /* The parent is 1 by default. */
+    uid_t uid;
+    const char *name;
+    double started; /* Now, by default. */
+    bool forked, zombie;
+    int anon_mib, own_mib; /* The second is the first by default. */
+    int faults;
+    const char *cgroup;
+    pid_t scratch; /* It is in the mount namespace of this starter's job. */
+    bool scratch_deleted;
+    const char *mount; /* One more line of its mountinfo. */
+    const char *cwd;
+};
+
+struct fake_node {
+    const char *root;
+    bool v1;
+    double now;
+    struct sampler sampler;
+};
+
+#define AUTO_NODE __attribute__((cleanup(fake_close))) struct fake_node
+#define FAKE(node, ...) fake_process(node, (struct fake_process){__VA_ARGS__})
+
+/* With init and a startd, whose slot1_1 and slot1_2 run jobs 7.0 and 7.1 of alice, in 128 MiB. */
+void fake_open(struct fake_node *node, bool v1);
+void fake_close(struct fake_node *node);
+void fake_process(struct fake_node *node, struct fake_process process);
+void fake_starter(struct fake_node *node, pid_t pid, const char *slot);
+void fake_exit(struct fake_node *node, pid_t pid);
+void fake_cgroup(struct fake_node *node, const char *path, int anon_mib, int shmem_mib,
+                 int oom_kills);
+void fake_history(struct fake_node *node, const char *slot, int proc, int run_seconds);
+
+/* Samples so many times, 1.5 s apart, and lets the startd answer after each. */
+void fake_sample(struct fake_node *node, int times);
+
+/* As when collectd restarts. */
+void fake_restart(struct fake_node *node);
+
+const struct job *fake_slot(const struct fake_node *node, const char *slot);
+double fake_value(const struct fake_node *node, enum value value); /* Of slot1_1 or the node. */

@@ -1,0 +1,115 @@
+#include "base/text.h"
+#include "fake_node.h"
+
+#define SERVICE "/system.slice/condor.service"
+#define CURRENT SERVICE "/htcondor/condor" CGROUP_NAME
+#define CONTAINER "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+
+static void expect_totals_from(bool v1, const char *cgroup, const char *below) {
+    AUTO_NODE node;
+    char path[512];
+    fake_open(&node, v1);
+    fake_starter(&node, 81, "slot1_1");
+    TEXT_FORMAT(path, "%s%s", cgroup, below);
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 30, .cgroup = path, .scratch = 81);
+    fake_cgroup(&node, cgroup, 40, 20, 0);
+    fake_sample(&node, 2);
+    ck_assert_str_eq(fake_slot(&node, "slot1_1")->cgroup.path, cgroup);
+    assert_mib(fake_value(&node, SLOT_USED), 60);
+    assert_mib(fake_value(&node, SLOT_SHARED), 20);
+    assert_mib(fake_value(&node, SLOT_CACHE), 500);
+    assert_mib(fake_value(&node, SLOT_LIMIT), 128);
+    assert_mib(fake_value(&node, SLOT_EXCEEDED), 0);
+
+    /* The job goes while nobody looks, and its cgroup stays. */
+    fake_exit(&node, 81);
+    fake_exit(&node, 82);
+    fake_cgroup(&node, cgroup, 0, 20, 0);
+    write_file(node.root, "proc/sys/kernel/random/boot_id", "second\n");
+    fake_restart(&node);
+    fake_sample(&node, 4);
+    assert_mib(fake_value(&node, NODE_LEFTOVER), 20);
+}
+
+TEST(v1_up_to_24_7) {
+    expect_totals_from(true, "/htcondor/condor" CGROUP_NAME, "");
+}
+
+TEST(v1_from_24_8) {
+    expect_totals_from(true, "/htcondor/" CGROUP_NAME, "");
+}
+
+TEST(v2_up_to_23_7) {
+    expect_totals_from(false, "/htcondor/condor" CGROUP_NAME, "/made/by/the/job");
+}
+
+TEST(v2_from_23_8) {
+    expect_totals_from(false, CURRENT, "");
+}
+
+TEST(v2_from_24_8) {
+    expect_totals_from(false, SERVICE "/htcondor/" CGROUP_NAME ".slice", "/" CGROUP_NAME ".scope");
+}
+
+static void expect_docker_job_in(bool v1, const char *cgroup) {
+    AUTO_NODE node;
+    fake_open(&node, v1);
+    fake_starter(&node, 81, "slot1_1");
+    FAKE(&node, 90, .name = "containerd-shim");
+    FAKE(&node, 91, 90, ALICE, .anon_mib = 70, .cgroup = cgroup,
+         .mount = "40 20 8:2 /execute/dir_81 " EXECUTE "/dir_81 rw - xfs /dev/sda2 rw\n");
+    fake_cgroup(&node, cgroup, 75, 0, 0);
+    fake_sample(&node, 2);
+    assert_mib(fake_value(&node, SLOT_USED), 75);
+    ck_assert_double_eq(fake_value(&node, SLOT_LIVE), 1);
+}
+
+TEST(a_docker_job_counts_toward_its_slot) {
+    expect_docker_job_in(false, "/system.slice/docker-" CONTAINER ".scope");
+    expect_docker_job_in(true, "/docker/" CONTAINER);
+}
+
+TEST(a_container_that_holds_htcondor_is_not_the_jobs) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_starter(&node, 81, "slot1_1");
+    write_file(node.root, "proc/81/cgroup", "0::/docker/" CONTAINER "/leaf\n");
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 30, .cgroup = "/docker/" CONTAINER "/leaf");
+    fake_cgroup(&node, "/docker/" CONTAINER, 900, 0, 0);
+    fake_sample(&node, 2);
+    assert_mib(fake_value(&node, SLOT_USED), 30);
+    assert_unknown(fake_value(&node, SLOT_LIMIT));
+}
+
+TEST(the_next_job_in_a_reused_cgroup_pays_for_nothing_earlier) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_starter(&node, 81, "slot1_1");
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 100, .cgroup = CURRENT);
+    fake_cgroup(&node, CURRENT, 100, 10, 0);
+    fake_sample(&node, 2);
+    fake_cgroup(&node, CURRENT, 100, 10, 2);
+    fake_sample(&node, 1);
+    ck_assert_double_eq(fake_value(&node, NODE_OOM_KILLS), 1);
+    fake_exit(&node, 81);
+    fake_starter(&node, 85, "slot1_1");
+    FAKE(&node, 86, 85, BOB, .anon_mib = 15, .cgroup = CURRENT);
+    fake_cgroup(&node, CURRENT, 115, 10, 2);
+    fake_sample(&node, 3);
+    assert_mib(fake_value(&node, SLOT_USED), 15);
+    assert_mib(fake_value(&node, SLOT_PEAK), 15);
+    assert_mib(fake_value(&node, NODE_LEFTOVER), 110);
+    ck_assert_double_eq(fake_value(&node, NODE_OOM_KILLS), 1);
+}
+
+TEST(a_cgroup_proves_a_process_that_nothing_else_does) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    FAKE(&node, 70, 1, BOB, .started = 500, .anon_mib = 50, .cgroup = CURRENT);
+    fake_starter(&node, 81, "slot1_1");
+    FAKE(&node, 83, 1, ALICE, .anon_mib = 20, .cgroup = CURRENT);
+    fake_cgroup(&node, CURRENT, 70, 0, 0);
+    fake_sample(&node, 4);
+    assert_mib(fake_value(&node, SLOT_USED), 20);
+    assert_mib(fake_value(&node, NODE_LEFTOVER), 50);
+}

@@ -1,0 +1,143 @@
+#include "account/growth.h"
+#include "account/share.h"
+#include "account/sizing.h"
+#include "account/totals.h"
+#include "unit.h"
+
+enum { PAGE = 4096, KIN = 6, PAGES = 2048 };
+
+static struct pages anon(int64_t mib) {
+    return (struct pages){.anon = mib << 20};
+}
+
+TEST(a_program_that_shares_nothing_needs_no_exact_read) {
+    struct share share;
+    ck_assert_int_eq(share_begin(&share, anon(100), false), 0);
+    ck_assert_int_eq(share_follow(&share, anon(300), 51200), 0);
+    ck_assert_int_eq(share_follow(&share, anon(50), 99999), 0);
+    assert_mib(share.own.anon, 50);
+    ck_assert_int_eq(share_end(&share), 0);
+}
+
+TEST(a_fork_adds_doubt_and_no_memory) {
+    struct share share;
+    assert_mib(share_begin(&share, anon(100), true), 100);
+    share_follow(&share, anon(200), 25600);
+    assert_mib(share.own.anon, 0);
+}
+
+TEST(copying_shared_pages_raises_doubt_though_no_counter_moves) {
+    struct share share;
+    share_begin(&share, anon(100), true);
+    share_settle(&share, anon(100), anon(12));
+    ck_assert_int_gt(share_follow(&share, anon(100), 25600), 88 << 20);
+}
+
+/* A model of the kernel: each process maps page frames, and frames count their users. */
+struct family {
+    int frame[KIN][PAGES]; /* 0 is unmapped. */
+    int users[KIN * PAGES + 1];
+    struct share share[KIN];
+};
+
+static void map(struct family *family, int process, int page, int frame) {
+    family->users[family->frame[process][page]]--;
+    family->frame[process][page] = frame;
+    family->users[frame]++;
+}
+
+static struct pages pages_of(const struct family *family, int process, bool proportional) {
+    double bytes = 0;
+    for (int page = 0; page < PAGES; page++) {
+        int frame = family->frame[process][page];
+        bytes += frame ? (double)PAGE / (proportional ? family->users[frame] : 1) : 0;
+    }
+    return (struct pages){.anon = (int64_t)bytes};
+}
+
+static int64_t act(struct family *family, uint64_t *seed) {
+    int process = (int)random_below(seed, KIN);
+    int parent = (int)random_below(seed, KIN);
+    uint32_t choice = random_below(seed, 8);
+    struct share *share = &family->share[process];
+    if (choice == 0 && parent != process) {
+        int64_t doubt = share_end(share);
+        for (int page = 0; page < PAGES; page++)
+            map(family, process, page, family->frame[parent][page]);
+        return doubt + share_begin(share, pages_of(family, process, false), true);
+    }
+    uint64_t faults = 0;
+    int first = (int)random_below(seed, PAGES);
+    int last = first + (int)random_below(seed, 400);
+    for (int page = first, spare = 1; page < last && page < PAGES; page++) {
+        int frame = family->frame[process][page];
+        if (choice < 3) {
+            map(family, process, page, 0);
+        } else if (!frame || family->users[frame] > 1) {
+            while (family->users[spare])
+                spare++;
+            map(family, process, page, spare);
+            faults++;
+        }
+    }
+    return share_follow(share, pages_of(family, process, false), faults);
+}
+
+TEST(property_the_estimate_never_errs_high_nor_lower_than_its_doubt) {
+    static struct family family;
+    int64_t doubt = 0;
+    int exact_reads = 0;
+    for (uint64_t seed = 7, step = 0; step < 1500; step++) {
+        doubt += act(&family, &seed);
+        int64_t truth = 0;
+        int64_t estimate = 0;
+        for (int frame = 1; frame <= KIN * PAGES; frame++)
+            truth += family.users[frame] ? PAGE : 0;
+        for (int process = 0; process < KIN; process++)
+            estimate += family.share[process].own.anon;
+        ck_assert_int_le(estimate, truth);
+        ck_assert_int_ge(estimate + doubt + KIN, truth);
+        if (doubt <= 4 * share_tolerance(estimate))
+            continue;
+        for (int process = 0; process < KIN; process++)
+            share_settle(&family.share[process], pages_of(&family, process, false),
+                         pages_of(&family, process, true));
+        doubt = 0;
+        exact_reads++;
+    }
+    ck_assert_int_gt(exact_reads, 50);
+}
+
+static double forecast(const double *mib, size_t count) {
+    struct growth growth = {0};
+    for (size_t i = 0; i < count; i++)
+        growth_add(&growth, (double)i * 10, mib[i] * MIB);
+    return growth_forecast(&growth, (4096 - mib[count - 1]) * MIB);
+}
+
+TEST(a_steady_leak_is_forecast_and_a_burst_is_not) {
+    ck_assert_double_eq_tol(forecast((double[]){3000, 3100, 3200, 3296}, 4), 80, 4);
+    ck_assert_double_eq(forecast((double[]){10, 3072, 3072}, 3), 86400);
+    ck_assert_double_eq(forecast((double[]){500, 400, 300}, 3), 86400);
+    assert_unknown(forecast((double[]){10, 3072}, 2));
+}
+
+TEST(memory_is_stranded_without_a_core_or_below_the_smallest_request) {
+    assert_mib(totals_stranded(386 * MIB, 5, GIB), 386);
+    assert_mib(totals_stranded(8 * GIB, 0, GIB), 8192);
+    assert_mib(totals_stranded(GIB, 1, GIB), 0);
+    assert_unknown(totals_stranded(NAN, 1, GIB));
+    assert_unknown(totals_stranded(GIB, NAN, GIB));
+}
+
+TEST(a_request_covers_the_largest_peak_and_grows_by_half_after_a_kill) {
+    struct sizing sizing = sizing_begin();
+    sizing_add(&sizing, &(struct ended_job){750 * MIB, 896 * MIB, NAN, 1, false});
+    assert_unknown(sizing_request_mib(&sizing));
+    assert_unknown(sizing.wasted_byte_seconds);
+    sizing_add(&sizing, &(struct ended_job){750 * MIB, 896 * MIB, 520 * MIB, 10, false});
+    ck_assert_double_eq(sizing_request_mib(&sizing), 624);
+    assert_mib(sizing.wasted_byte_seconds, 3760);
+    sizing_add(&sizing, &(struct ended_job){750 * MIB, 896 * MIB, NAN, 5, true});
+    ck_assert_double_eq(sizing_request_mib(&sizing), 1344);
+}
