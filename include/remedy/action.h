@@ -3,11 +3,21 @@
 
 #include "account/alert.h"
 
-enum { MOST_ACTIONS = 16, MOST_ARGUMENTS = 16 };
+enum { MOST_ACTIONS = 16, MOST_ARGUMENTS = 16, MOST_PATTERNS = 32 };
 
 /* A script and its arguments, which end with NULL. All are allocated. */
 struct command {
     char *words[MOST_ARGUMENTS + 2];
+};
+
+/* Globs. */
+struct patterns {
+    char at[MOST_PATTERNS][96];
+    size_t count;
+};
+
+struct exemptions {
+    struct patterns owners, slots;
 };
 
 struct action {
@@ -17,12 +27,21 @@ struct action {
     enum value threshold;  /* OnThreshold, or VALUE_COUNT. */
     struct command exec, exec_on_clear;
     double timeout_seconds;
+    char after[NAME_SIZE]; /* The action that this one follows, if any, */
+    int leader;            /* and its index. */
+    double after_seconds;
+    double repeat_seconds, cooldown_seconds; /* 0 for none, */
+    unsigned most_per_hour;                  /* here too. */
+    bool one_at_a_time;
+    struct exemptions exempt;
 };
 
 struct policy {
     struct action actions[MOST_ACTIONS];
     size_t count;
     bool dry_run;
+    unsigned most_per_hour; /* Of all actions together. */
+    struct exemptions exempt;
     const struct alert_rules *rules;
 };
 

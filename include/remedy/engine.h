@@ -1,6 +1,8 @@
 /* Opens incidents, runs their scripts, and remembers both across a restart. For one thread. */
 #pragma once
 
+#include "remedy/escalation.h"
+#include "remedy/guards.h"
 #include "remedy/script.h"
 
 #include <stdatomic.h>
@@ -19,7 +21,9 @@ struct engine {
     struct script_folders folders;
     char boot_id[40];
     incidents incidents;
-    bool unsaved, save_failing;
+    deeds deeds;
+    cues cues;
+    bool unsaved, save_failing, journal_failing;
     atomic_ullong outcomes[MOST_ACTIONS][COUNTED_OUTCOMES]; /* Any thread may read these. */
 };
 

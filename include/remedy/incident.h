@@ -25,12 +25,17 @@ struct incident {
     bool needs_undoing; /* Exec may have had an effect. */
     bool dry;           /* Or would have had. */
     unsigned failures;
-    double opened_at, not_before; /* Uptime. */
+    double opened_at, not_before; /* Uptime, like the next three, which are 0 until they happen. */
+    double decided_at;            /* The first outcome, other than being put off. */
+    double ran_at;                /* The latest run's end. */
+    double cued_at;               /* The decision that After waits for. */
     struct breach breach;
     struct errand *script; /* While one runs. */
+    bool running;          /* From just before it starts. */
     bool clearing;         /* It is ExecOnClear. */
     char reason[384];
-    char put_off[160]; /* Why it waits, once that has been logged. */
+    double evidence[VALUE_COUNT]; /* The sample that the reason tells of. */
+    char told[160];               /* Why it waits or is refused, once that has been logged. */
 };
 
 typedef VEC(struct incident) incidents;
@@ -53,8 +58,13 @@ bool breach_holds(const struct breach *breach, double value);
 enum move incident_next(const struct incident *incident, const incidents *all,
                         const struct policy *policy, const struct view *view, double now);
 
+/* Whether it has never been decided, and only a guard or a short delay can be in its way. */
+bool incident_awaits_turn(const struct incident *incident, const struct policy *policy,
+                          const struct view *view);
+
 /* Moves the incident on, once a script has ended or has been kept from running. */
-void incident_record(struct incident *incident, enum outcome outcome, double now);
+void incident_record(struct incident *incident, const struct action *action, enum outcome outcome,
+                     double now);
 
 void incident_explain(struct incident *incident, const struct policy *policy,
                       const struct subject *subject, double now);

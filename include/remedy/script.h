@@ -8,7 +8,8 @@ enum { SCRIPT_TRY_LATER = 75, SCRIPT_REFUSES = 77 };
 
 struct script_verdict {
     enum outcome outcome;
-    char detail[160]; /* Printable. */
+    char detail[160];    /* Printable, */
+    char last_line[256]; /* as is the last that it printed. */
 };
 
 struct script_folders {

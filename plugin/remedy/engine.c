@@ -4,6 +4,9 @@
 #include "base/errand.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "remedy/decision.h"
+#include "remedy/pause.h"
+#include "store/journal.h"
 
 enum { MOST_RUNNING_PER_ACTION = 4 };
 
@@ -67,21 +70,37 @@ static void open_for_alerts(struct engine *engine, const struct subject *subject
     }
 }
 
-static void decide(struct engine *engine, struct incident *incident, enum outcome outcome,
-                   const char *detail, double now) {
-    static const char *const WORDS[] = {"done", "failed", "refused", "dry run", "put off"};
-    incident_record(incident, outcome, now);
-    engine->unsaved = true;
-    if (outcome == OUTCOME_PUT_OFF && text_equal(incident->put_off, detail))
+/* What is refused or put off again for the same reason is told once. */
+static void tell(struct engine *engine, struct incident *incident,
+                 const struct script_verdict *verdict) {
+    bool held = verdict->outcome == OUTCOME_PUT_OFF || verdict->outcome == OUTCOME_REFUSED;
+    if (held && text_equal(incident->told, verdict->detail))
         return;
-    TEXT_COPY(incident->put_off, outcome == OUTCOME_PUT_OFF ? detail : "");
-    engine->outcomes[incident->action][outcome == OUTCOME_PUT_OFF ? OUTCOME_REFUSED : outcome]++;
-    bool plain = outcome == OUTCOME_DONE || outcome == OUTCOME_DRY_RUN;
-    log_line(outcome == OUTCOME_FAILED ? LOG_ERR : LOG_NOTICE,
-             "action \"%s\"%s for %s: %s: %s%s%s%s", engine->policy->actions[incident->action].name,
-             incident->clearing ? " (on clear)" : "", identity_describe(&incident->who).text,
-             incident->reason, WORDS[outcome], plain ? "" : " (", plain ? "" : detail,
-             plain ? "" : ")");
+    TEXT_COPY(incident->told, held ? verdict->detail : "");
+    engine->unsaved = true;
+    journal_append(engine->folders.state, DECISIONS_JOURNAL,
+                   decision_entry(incident, engine->policy, verdict, clock_wall()), true,
+                   &engine->journal_failing);
+    engine->outcomes[incident->action][held ? OUTCOME_REFUSED : verdict->outcome]++;
+    decision_log(incident, engine->policy, verdict);
+}
+
+static struct script_verdict verdict_of(enum outcome outcome, const char *detail) {
+    struct script_verdict verdict = {.outcome = outcome};
+    TEXT_COPY(verdict.detail, detail);
+    return verdict;
+}
+
+static void decide(struct engine *engine, struct incident *incident, struct script_verdict verdict,
+                   double now) {
+    bool had_acted = incident->needs_undoing;
+    incident_record(incident, &engine->policy->actions[incident->action], verdict.outcome, now);
+    if (incident->needs_undoing && !had_acted &&
+        !deeds_add(&engine->deeds, engine->policy, incident, now))
+        log_line(LOG_ERR, "out of memory: the guards have lost count of an action");
+    /* Saved first, or a crash after the log line would make it look interrupted. */
+    engine_save(engine);
+    tell(engine, incident, &verdict);
 }
 
 static bool has_room_for(const struct engine *engine, int action) {
@@ -92,47 +111,80 @@ static bool has_room_for(const struct engine *engine, int action) {
 }
 
 static void run(struct engine *engine, struct incident *incident, const struct subject *subject,
-                bool clearing, double now) {
-    if (!has_room_for(engine, incident->action))
-        return;
-    incident->clearing = clearing;
-    incident_explain(incident, engine->policy, subject, now);
+                double now) {
     if (engine->policy->dry_run) {
-        decide(engine, incident, OUTCOME_DRY_RUN, "", now);
+        decide(engine, incident, verdict_of(OUTCOME_DRY_RUN, ""), now);
         return;
     }
-    /* Saved first: after a crash, a script that may have run is not run again, and is undone. */
-    struct incident before = *incident;
-    incident->phase = PHASE_SPENT;
-    incident->needs_undoing = true;
+    /* Saved first: after a crash, a script that may have run is counted, and is undone. */
+    incident->running = true;
     engine_save(engine);
-    *incident = before;
     incident->script = script_start(incident, engine->policy, subject, engine->folders);
     if (!incident->script)
-        decide(engine, incident, OUTCOME_PUT_OFF, "out of memory or threads", now);
+        decide(engine, incident, verdict_of(OUTCOME_PUT_OFF, "out of memory or threads"), now);
 }
 
-static void advance(struct engine *engine, struct incident *incident, const struct view *view,
-                    double now) {
+static void attempt(struct engine *engine, struct incident *incident, const struct subject *subject,
+                    const struct situation *situation) {
+    struct hold hold = guards_check(situation, incident, incident->clearing);
+    incident_explain(incident, engine->policy, subject, situation->now);
+    if (hold.kind == HOLD_NONE) {
+        if (has_room_for(engine, incident->action))
+            run(engine, incident, subject, situation->now);
+        return;
+    }
+    /* It stays due, so that it runs as soon as the guard lets it. */
+    if (hold.kind == HOLD_EXEMPT && !incident->decided_at)
+        incident->decided_at = situation->now;
+    struct script_verdict verdict =
+        verdict_of(hold.kind == HOLD_EXEMPT ? OUTCOME_REFUSED : OUTCOME_PUT_OFF, hold.why);
+    tell(engine, incident, &verdict);
+}
+
+static void advance(struct engine *engine, struct incident *incident,
+                    const struct situation *situation) {
+    const struct view *view = situation->view;
     const struct subject *subject = view_find(view, &incident->who);
-    enum move move = incident_next(incident, &engine->incidents, engine->policy, view, now);
-    if (move == MOVE_ACT || move == MOVE_UNDO)
-        run(engine, incident, subject, move == MOVE_UNDO, now);
-    if (move == MOVE_REFUSE)
-        decide(engine, incident, OUTCOME_REFUSED,
-               subject ? "the condition no longer holds" : "the job has ended", now);
+    enum move move =
+        incident_next(incident, &engine->incidents, engine->policy, view, situation->now);
+    if (move == MOVE_ACT || move == MOVE_UNDO) {
+        if (incident->clearing != (move == MOVE_UNDO))
+            incident->told[0] = '\0';
+        incident->clearing = move == MOVE_UNDO;
+        attempt(engine, incident, subject, situation);
+    }
+    if (move == MOVE_REFUSE) {
+        struct script_verdict verdict = verdict_of(
+            OUTCOME_REFUSED, subject ? "the condition no longer holds" : "the job has ended");
+        tell(engine, incident, &verdict);
+    }
     if (move == MOVE_REFUSE || move == MOVE_CLOSE) {
         incident->phase = PHASE_CLOSED;
         engine->unsaved = true;
     }
 }
 
+static void advance_all(struct engine *engine, const struct view *view, double now) {
+    bool paused = engine->incidents.count && pause_end(engine->folders.state) > clock_wall();
+    struct situation situation = {engine->policy, view,   &engine->incidents,
+                                  &engine->deeds, paused, now};
+    deeds_age(&engine->deeds, engine->policy, view, now);
+    escalation_update(&engine->cues, &engine->incidents, engine->policy, view, now);
+    VEC_EACH (incident, &engine->incidents)
+        advance(engine, incident, &situation);
+    VEC_KEEP(incident, &engine->incidents, incident->phase != PHASE_CLOSED);
+}
+
 static void collect_scripts(struct engine *engine, double now, double deadline) {
     VEC_EACH (incident, &engine->incidents) {
         struct script_verdict verdict;
-        if (incident->script &&
-            script_finish(&incident->script, deadline ? deadline - clock_uptime() : 0, &verdict))
-            decide(engine, incident, verdict.outcome, verdict.detail, now);
+        if (incident->running && !incident->script)
+            decide(engine, incident,
+                   verdict_of(OUTCOME_FAILED, "collectd stopped while the script ran"), now);
+        else if (incident->script &&
+                 script_finish(&incident->script, deadline ? deadline - clock_uptime() : 0,
+                               &verdict))
+            decide(engine, incident, verdict, now);
     }
     VEC_KEEP(incident, &engine->incidents, incident->phase != PHASE_CLOSED);
 }
@@ -143,9 +195,7 @@ bool engine_turn(struct engine *engine, const struct view *view, double now) {
         open_for_alerts(engine, &view->node, now);
         VEC_EACH (job, &view->jobs)
             open_for_alerts(engine, job, now);
-        VEC_EACH (incident, &engine->incidents)
-            advance(engine, incident, view, now);
-        VEC_KEEP(incident, &engine->incidents, incident->phase != PHASE_CLOSED);
+        advance_all(engine, view, now);
     }
     if (engine->unsaved)
         engine_save(engine);
@@ -168,4 +218,6 @@ void engine_stop(struct engine *engine, double seconds) {
         errand_release(&incident->script);
     }
     VEC_FREE(&engine->incidents);
+    VEC_FREE(&engine->deeds);
+    VEC_FREE(&engine->cues);
 }

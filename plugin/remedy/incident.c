@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MOST_FAILURES = 3 };
 
@@ -39,24 +40,43 @@ static bool undoing_must_wait(const struct incident *incident, const incidents *
         if (other != incident && other->needs_undoing && other->phase != PHASE_CLOSED && subject &&
             identity_same_run(&other->who, &incident->who) && action->exec_on_clear.words[0] &&
             text_equal(action->exec_on_clear.words[0], script) &&
-            (other->script || cause(other, action, subject) != TRUTH_NO))
+            (other->running || cause(other, action, subject) != TRUTH_NO))
             return true;
     }
     return false;
+}
+
+/* By the sample's time: the action before must have had its chance to show. */
+static bool is_cued(const struct incident *incident, const struct action *action,
+                    const struct view *view) {
+    return !action->after[0] ||
+           (incident->cued_at && view->sampled_at > incident->cued_at + action->after_seconds);
+}
+
+bool incident_awaits_turn(const struct incident *incident, const struct policy *policy,
+                          const struct view *view) {
+    const struct action *action = &policy->actions[incident->action];
+    const struct subject *subject = view_find(view, &incident->who);
+    return subject && incident->phase == PHASE_DUE && !incident->decided_at &&
+           is_cued(incident, action, view) && cause(incident, action, subject) == TRUTH_YES;
 }
 
 enum move incident_next(const struct incident *incident, const incidents *all,
                         const struct policy *policy, const struct view *view, double now) {
     const struct action *action = &policy->actions[incident->action];
     const struct subject *subject = view_find(view, &incident->who);
-    bool undecided = incident->phase == PHASE_DUE && !incident->failures;
-    if (incident->script || (!subject && !view->complete))
+    bool due = incident->phase == PHASE_DUE && is_cued(incident, action, view);
+    /* An action that follows another is not refused when that one has helped. */
+    bool undecided = due && !incident->decided_at && (!action->after[0] || incident->told[0]);
+    if (incident->running || (!subject && !view->complete))
         return MOVE_WAIT;
     if (!subject)
         return undecided ? MOVE_REFUSE : MOVE_CLOSE;
     enum truth holds = cause(incident, action, subject);
     if (holds == TRUTH_YES)
-        return incident->phase == PHASE_DUE && now >= incident->not_before ? MOVE_ACT : MOVE_WAIT;
+        return due && now >= incident->not_before && view->sampled_at > incident->ran_at
+                   ? MOVE_ACT
+                   : MOVE_WAIT;
     if (holds == TRUTH_UNKNOWN)
         return MOVE_WAIT;
     if (!incident->needs_undoing || !action->exec_on_clear.words[0])
@@ -65,23 +85,36 @@ enum move incident_next(const struct incident *incident, const incidents *all,
     return retrying || undoing_must_wait(incident, all, policy, view) ? MOVE_WAIT : MOVE_UNDO;
 }
 
-void incident_record(struct incident *incident, enum outcome outcome, double now) {
-    bool again = outcome == OUTCOME_FAILED || outcome == OUTCOME_PUT_OFF;
-    incident->not_before = now + (outcome == OUTCOME_FAILED ? RETRY_SECONDS : PUT_OFF_SECONDS);
+void incident_record(struct incident *incident, const struct action *action, enum outcome outcome,
+                     double now) {
+    bool failed = outcome == OUTCOME_FAILED;
+    bool put_off = outcome == OUTCOME_PUT_OFF;
+    incident->running = false;
+    incident->ran_at = now;
+    incident->not_before = now + (failed ? RETRY_SECONDS : PUT_OFF_SECONDS);
     if (incident->clearing) {
         /* A drain must be undone, however many tries that takes. */
-        incident->phase = again ? PHASE_SPENT : PHASE_CLOSED;
+        if (!failed && !put_off)
+            incident->phase = PHASE_CLOSED;
         return;
     }
-    incident->failures += outcome == OUTCOME_FAILED;
-    incident->needs_undoing |= outcome != OUTCOME_REFUSED && outcome != OUTCOME_PUT_OFF;
-    incident->dry = outcome == OUTCOME_DRY_RUN;
-    incident->phase = again && incident->failures < MOST_FAILURES ? PHASE_DUE : PHASE_SPENT;
+    if (put_off)
+        return;
+    if (!incident->decided_at)
+        incident->decided_at = now;
+    incident->failures += failed;
+    incident->dry = outcome == OUTCOME_DRY_RUN && (incident->dry || !incident->needs_undoing);
+    incident->needs_undoing |= outcome != OUTCOME_REFUSED;
+    if (!action->repeat_seconds)
+        incident->phase = failed && incident->failures < MOST_FAILURES ? PHASE_DUE : PHASE_SPENT;
+    else if (!failed)
+        incident->not_before = now + action->repeat_seconds;
 }
 
 void incident_explain(struct incident *incident, const struct policy *policy,
                       const struct subject *subject, double now) {
     const struct action *action = &policy->actions[incident->action];
+    memcpy(incident->evidence, subject->value, sizeof incident->evidence);
     if (!action_follows_threshold(action)) {
         alert_explain(&policy->rules->at[action->rule], &subject->alert[action->rule],
                       subject->value, incident->reason, sizeof incident->reason);

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
@@ -119,15 +120,22 @@ static void log_output(struct run *run, bool quietly, char *last, size_t size) {
         log_line(LOG_NOTICE, "action \"%s\" printed more, which was dropped", run->action);
 }
 
+/* A node that is out of memory is just where actions must not run out of tries. */
+static bool lacked_resources(const struct child_result *result) {
+    int error = result->end == CHILD_NOT_STARTED ? result->code : 0;
+    return error == EAGAIN || error == ENOMEM || error == EMFILE || error == ENFILE;
+}
+
 bool script_finish(struct errand **script, double wait_seconds, struct script_verdict *out) {
     struct run *run = errand_result(*script, wait_seconds);
     if (!run)
         return false;
     const struct child_result *result = &run->result;
     int status = result->end == CHILD_EXITED ? result->code : -1;
-    *out = (struct script_verdict){OUTCOME_FAILED, "no reason given"};
+    *out = (struct script_verdict){.outcome = OUTCOME_FAILED};
     /* One that is put off runs again and again, and the decision's line has its reason. */
-    log_output(run, status == SCRIPT_TRY_LATER, out->detail, sizeof out->detail);
+    log_output(run, status == SCRIPT_TRY_LATER, out->last_line, sizeof out->last_line);
+    TEXT_COPY(out->detail, out->last_line[0] ? out->last_line : "no reason given");
     if (run->unsafe[0])
         text_line(out->detail, sizeof out->detail, run->unsafe);
     else if (status == 0)
@@ -136,6 +144,8 @@ bool script_finish(struct errand **script, double wait_seconds, struct script_ve
         out->outcome = status == SCRIPT_REFUSES ? OUTCOME_REFUSED : OUTCOME_PUT_OFF;
     else
         child_describe(result, run->timeout_seconds, out->detail, sizeof out->detail);
+    if (lacked_resources(result))
+        out->outcome = OUTCOME_PUT_OFF;
     errand_release(script);
     return true;
 }

@@ -1,0 +1,11 @@
+/* `slotmem pause`: a file in the state folder, so that it outlasts collectd and a reboot. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Seconds since 1970: 0 if there is no pause, infinite if it has no end or cannot be read. */
+double pause_end(const char *folder);
+
+/* Both log what goes wrong. */
+bool pause_begin(const char *folder, double end);
+bool pause_lift(const char *folder);

@@ -1,0 +1,97 @@
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "remedy/decision.h"
+#include "remedy/pause.h"
+#include "store/journal.h"
+
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+static struct shown local_time(double seconds) {
+    struct shown out = {"?"};
+    struct tm parts;
+    if (seconds >= 0 && seconds < 1e11 && localtime_r(&(time_t){(time_t)seconds}, &parts))
+        strftime(out.text, sizeof out.text, "%F %T", &parts);
+    return out;
+}
+
+static void print_text(const char *before, const json_t *entry, const char *key,
+                       const char *after) {
+    char shown[400];
+    text_line(shown, sizeof shown, get_text(entry, key));
+    if (shown[0])
+        printf("%s%s%s", before, shown, after);
+}
+
+static void print_entry(const json_t *entry, void *count) {
+    struct identity who = get_identity(entry);
+    ++*(size_t *)count;
+    printf("%s  ", local_time(get_number(entry, "time")).text);
+    print_text("", entry, "action", get_flag(entry, "on_clear") ? " (on clear)" : "");
+    printf(" for %s", identity_describe(&who).text);
+    print_text(": ", entry, "outcome", "");
+    print_text(" (", entry, "why", ")");
+    putchar('\n');
+    print_text("    because: ", entry, "reason", "\n");
+    const char *lead = "    measured: ";
+    for (enum value value = 0; value < VALUE_COUNT; value++) {
+        double number = get_number(json_object_get(entry, "evidence"), value_name(value).text);
+        if (isnan(number) || VALUES[value].unit != UNIT_BYTES)
+            continue;
+        printf("%s%s%s %s", lead, value_is_of_slot(value) ? "" : "node ", VALUES[value].name,
+               show(number, UNIT_BYTES).text);
+        lead = ", ";
+    }
+    if (lead[0] == ',')
+        putchar('\n');
+    if (!text_equal(get_text(entry, "output"), get_text(entry, "why")))
+        print_text("    said: ", entry, "output", "\n");
+}
+
+static void add_entry(const json_t *entry, void *builder) {
+    put_item(builder, "decisions", json_deep_copy(entry));
+}
+
+static bool read_journal(journal_visitor *visit, void *context) {
+    int damaged = journal_read(cli_state_folder(), DECISIONS_JOURNAL, visit, context);
+    if (damaged > 0)
+        log_line(LOG_WARNING, "passed over %d damaged lines of the journal", damaged);
+    if (damaged < 0)
+        log_line(LOG_ERR, "cannot read %s/%s: %s", cli_state_folder(), DECISIONS_JOURNAL,
+                 strerror(-damaged));
+    return damaged >= 0;
+}
+
+static int print_json(bool paused, double until) {
+    struct builder out = builder_begin_document();
+    put_flag(&out, "paused", paused);
+    put_number(&out, "paused_until", paused ? ceil(until) : NAN);
+    put_list(&out, "decisions");
+    bool good = read_journal(add_entry, &out);
+    json_auto_t *document = builder_end(&out);
+    return good ? cli_print_json(json_incref(document)) : EXIT_FAILURE;
+}
+
+static int command_history(int count, char **arguments) {
+    for (int i = 0; i < count; i++)
+        if (!text_equal(arguments[i], "--json"))
+            return cli_bad_argument("history", arguments[i]);
+    double until = pause_end(cli_state_folder());
+    bool paused = until > clock_wall();
+    if (count)
+        return print_json(paused, until);
+    size_t entries = 0;
+    if (!read_journal(print_entry, &entries))
+        return EXIT_FAILURE;
+    if (!entries)
+        printf("Nothing has been decided here (%s/%s).\n", cli_state_folder(), DECISIONS_JOURNAL);
+    if (paused)
+        printf("\nPaused until %s.\n", isinf(until) ? "slotmem resume" : local_time(until).text);
+    return EXIT_SUCCESS;
+}
+
+COMMAND(history, TO_LOOK, "[--json]",
+        "Show each decision to act, oldest first, with its evidence and outcome.");

@@ -1,0 +1,49 @@
+#include "remedy/pause.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "store/json.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PAUSE_FILE "pause.json"
+
+double pause_end(const char *folder) {
+    char path[PATH_MAX];
+    struct stat status;
+    TEXT_FORMAT(path, "%s/%s", folder, PAUSE_FILE);
+    if (lstat(path, &status) < 0)
+        return 0;
+    json_auto_t *document = document_load(folder, PAUSE_FILE, false);
+    double end = get_number(document, "until");
+    return isnan(end) ? INFINITY : end;
+}
+
+static bool report(int error, const char *folder) {
+    if (error)
+        log_line(LOG_ERR, "cannot change %s/%s: %s%s", folder, PAUSE_FILE,
+                 error == -EPERM ? "not permitted, or others can write that folder"
+                                 : strerror(-error),
+                 geteuid() ? " (this needs root)" : "");
+    return !error;
+}
+
+bool pause_begin(const char *folder, double end) {
+    struct builder out = builder_begin_document();
+    put_number(&out, "until", end);
+    json_auto_t *document = builder_end(&out);
+    AUTO_FREE char *text = json_dumps(document, JSON_COMPACT);
+    return report(text ? file_replace(folder, PAUSE_FILE, text, 0644) : -ENOMEM, folder);
+}
+
+bool pause_lift(const char *folder) {
+    char path[PATH_MAX];
+    TEXT_FORMAT(path, "%s/%s", folder, PAUSE_FILE);
+    return report(unlink(path) == 0 || errno == ENOENT ? 0 : -errno, folder);
+}
