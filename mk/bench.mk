@@ -1,0 +1,23 @@
+# slotmem beside its peers. See docs/performance.md.
+
+.PHONY: bench bench-stage
+
+bench: ## Measure CPU and memory beside other monitors (root, 20 minutes; LOAD="idle busy")
+	@tests/harness/install-packages build pool guest
+	@$(MAKE) --no-print-directory --silent bench-stage
+	@SLOTMEM_STAGE=$(abspath $(BUILD)/bench/stage) tests/bench/compare $(addprefix --load=,$(LOAD))
+
+bench-stage: test-stage $(BUILD)/bench/process-exporter $(BUILD)/bench/crowd
+	cp -aT $(BUILD)/stage $(BUILD)/bench/stage
+	cp $(filter $(BUILD)/%,$^) $(BUILD)/bench/stage/opt/workloads/
+
+$(BUILD)/bench/crowd: tests/bench/crowd.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(CFLAGS) $(WARNINGS) -o $@ $<
+
+# Unpacked and not installed, since its package starts a service.
+$(BUILD)/bench/process-exporter:
+	@mkdir -p $(@D)
+	cd $(@D) && apt-get -qq download prometheus-process-exporter
+	dpkg-deb -x $(@D)/prometheus-process-exporter_*.deb $(@D)/unpacked
+	cp $(@D)/unpacked/usr/bin/prometheus-process-exporter $@

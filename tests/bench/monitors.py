@@ -1,0 +1,86 @@
+"""The monitors that are compared. Each is one process, whose CPU time and memory can be read."""
+
+import os
+import subprocess
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+
+from lib.system import read, stat_fields, wait_for
+
+CROWD = "/opt/workloads/crowd"
+EXPORTER = "/opt/workloads/process-exporter"
+EXPORTER_ADDRESS = "127.0.0.1:9256"
+
+SLOTMEM = """
+LoadPlugin slotmem
+LoadPlugin notify_slotmem
+<Plugin slotmem>
+  <Alert "exceeded">
+    Above "slot_ratio-used" 1.0
+    For "1h"
+  </Alert>
+</Plugin>
+<Plugin notify_slotmem>
+  DryRun true
+  <Action "vacate">
+    On "exceeded"
+    Exec "/usr/libexec/slotmem/vacate"
+  </Action>
+</Plugin>
+"""
+PROCESSES = 'LoadPlugin processes\n<Plugin processes>\n  Process "crowd"\n</Plugin>\n'
+# The least that makes collectd start its read threads.
+NEARLY_NOTHING = "LoadPlugin uptime\n"
+
+
+class Monitor:
+    def __init__(self, *command: str) -> None:
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
+                                        stderr=subprocess.DEVNULL)
+
+    def sample(self) -> None:
+        """Makes it sample, unless it has a timer of its own."""
+
+    def cpu_seconds(self) -> float:
+        """With that of the programs that it has run."""
+        assert self.process.poll() is None, f"{self.process.args!r} has exited"
+        children = sum(map(int, stat_fields(self.process.pid)[13:15])) / os.sysconf("SC_CLK_TCK")
+        return time.clock_gettime(~self.process.pid << 3 | 2) + children
+
+    def resident_bytes(self) -> int:
+        return int(read(f"/proc/{self.process.pid}/smaps_rollup").split("Rss:")[1].split()[0]) << 10
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
+class InCollectd(Monitor):
+    """No writer is loaded: values go as far as collectd's cache."""
+
+    def __init__(self, plugins: str, interval: float) -> None:
+        config = Path(tempfile.mkdtemp()) / "collectd.conf"
+        config.write_text(f'Hostname "bench"\nBaseDir "{config.parent}"\nInterval {interval}\n'
+                          + plugins)
+        super().__init__("collectd", "-f", "-C", str(config))
+
+
+class StatPass(Monitor):
+    def __init__(self) -> None:
+        super().__init__(CROWD, "stat")
+
+    def sample(self) -> None:
+        assert self.process.stdin
+        os.write(self.process.stdin.fileno(), b"\n")
+
+
+class Exporter(Monitor):
+    def __init__(self) -> None:
+        super().__init__(EXPORTER, "-procnames", "crowd", "-web.listen-address", EXPORTER_ADDRESS)
+        wait_for(lambda: ":2428 " in read("/proc/net/tcp"), "process-exporter to listen", 600)
+
+    def sample(self) -> None:
+        with urllib.request.urlopen(f"http://{EXPORTER_ADDRESS}/metrics", timeout=600) as reply:
+            assert b'groupname="crowd"' in reply.read()
