@@ -13,10 +13,11 @@ struct history_entry {
 
 typedef VEC(struct history_entry) history_entries;
 
-/* A zeroed one starts at the file's present end. */
+/* One that is not placed yet starts near the file's end, and passes over older entries. */
 struct history_cursor {
     uint64_t inode, offset;
     bool placed;
+    double since_wall;
 };
 
 /* Parses whole entries, cutting the text up. Returns the length that they took, or -ENOMEM. */

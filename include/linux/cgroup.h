@@ -30,4 +30,5 @@ bool cgroup_made_by_root(const struct cgroup_tree *tree, const char *path);
 /* The figures include the cgroups below. -ENOENT once it has gone. */
 int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_memory *out);
 
+/* For v2, out->swap_bytes must hold memory.swap.current, and is corrected. */
 bool cgroup_parse_stat(const char *text, bool v1, struct cgroup_memory *out);

@@ -38,7 +38,8 @@ static double bound_of(const struct condition *condition, const double values[VA
 }
 
 enum truth alert_test(const struct alert_rule *rule, const double values[VALUE_COUNT]) {
-    if (alert_is_for_jobs(rule) && isnan(values[SLOT_ALLOCATED]))
+    /* A job with no process is starting or exiting, which is no all-clear. */
+    if (alert_is_for_jobs(rule) && (isnan(values[SLOT_ALLOCATED]) || values[SLOT_LIVE] == 0))
         return TRUTH_UNKNOWN;
     enum truth all = TRUTH_YES;
     for (size_t i = 0; i < rule->count; i++) {

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { CHUNK_BYTES = 1 << 20 };
+enum { CHUNK_BYTES = 1 << 20, LOOK_BACK_BYTES = 1 << 17 };
 
 enum attribute {
     REMOTE_HOST,
@@ -99,9 +99,11 @@ int history_read(const char *path, struct history_cursor *cursor, history_entrie
     }
     uint64_t size = (uint64_t)status.st_size;
     if (!cursor->placed)
-        *cursor = (struct history_cursor){status.st_ino, size, true};
-    if (cursor->inode != status.st_ino || cursor->offset > size)
-        *cursor = (struct history_cursor){status.st_ino, 0, true};
+        cursor->offset = size > LOOK_BACK_BYTES ? size - LOOK_BACK_BYTES : 0;
+    else if (cursor->inode != status.st_ino || cursor->offset > size)
+        cursor->offset = 0;
+    cursor->inode = status.st_ino;
+    cursor->placed |= !size;
     size_t wanted = size - cursor->offset < CHUNK_BYTES ? size - cursor->offset : CHUNK_BYTES;
     if (!wanted)
         return 0;
@@ -117,6 +119,9 @@ int history_read(const char *path, struct history_cursor *cursor, history_entrie
         out->count = 0;
         return (int)taken;
     }
+    if (!cursor->placed)
+        VEC_KEEP(entry, out, entry->ended_wall >= floor(cursor->since_wall));
+    cursor->placed = true;
     cursor->offset += (uint64_t)(taken || length < CHUNK_BYTES ? taken : length);
     return 0;
 }

@@ -70,7 +70,15 @@ bool cgroup_parse_stat(const char *text, bool v1, struct cgroup_memory *out) {
     out->shmem_bytes = field(text, v1 ? "total_shmem" : "shmem");
     /* The kernel counts shared memory as cache, though it cannot drop it. */
     out->cache_bytes = at_least_zero(field(text, v1 ? "total_cache" : "file") - out->shmem_bytes);
-    out->swap_bytes = v1 ? field(text, "total_swap") : NAN;
+    /* A page can be in RAM and in swap at once. While it is mapped it counts as used; once it is
+     * not, only the lists' sizes show it, and it counts as swapped. */
+    double listed = field(text, v1 ? "total_active_anon" : "active_anon") +
+                    field(text, v1 ? "total_inactive_anon" : "inactive_anon");
+    double unmapped = fmax(listed - out->anon_bytes - out->shmem_bytes, 0);
+    double swapped = field(text, "total_swap");
+    double in_both = fmax(field(text, "swapcached"), 0);
+    out->swap_bytes = v1 ? swapped + (swapped > 0 ? unmapped : 0)
+                         : at_least_zero(out->swap_bytes - in_both + fmin(unmapped, in_both));
     return !isnan(out->anon_bytes + out->shmem_bytes);
 }
 
@@ -91,15 +99,13 @@ int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_
     ssize_t length = file_peek(cgroup, "memory.stat", text, sizeof text);
     if (length < 0)
         return length == -ENODEV ? -ENOENT : (int)length;
+    out->swap_bytes = tree->v1 ? NAN : read_number(cgroup, "memory.swap.current");
     if (fstat(cgroup, &status) < 0 || !cgroup_parse_stat(text, tree->v1, out))
         return -EBADMSG;
     out->inode = status.st_ino;
     out->owner = status.st_uid;
     out->limit_bytes = read_number(cgroup, tree->v1 ? "memory.limit_in_bytes" : "memory.max");
-    /* A page that came back from swap keeps its place there, and must not count twice. */
-    if (!tree->v1)
-        out->swap_bytes = at_least_zero(read_number(cgroup, "memory.swap.current") -
-                                        fmax(field(text, "swapcached"), 0));
+
     file_peek(cgroup, tree->v1 ? "memory.oom_control" : "memory.events", text, sizeof text);
     out->oom_kills = field(text, "oom_kill");
     file_peek(cgroup, "memory.pressure", text, sizeof text);

@@ -132,8 +132,10 @@ static void compute(struct sampler *sampler) {
 void sampler_run(struct sampler *sampler, double now, double wall) {
     struct ledger *ledger = &sampler->ledger;
     double began = clock_uptime();
-    if (!sampler->samples++)
+    if (!sampler->samples++) {
         ledger->now = now;
+        sampler->history.since_wall = wall;
+    }
     sampler->elapsed = now - ledger->now;
     sampler->wall = wall;
     sampler->shortage = 0;

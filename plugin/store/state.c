@@ -221,9 +221,9 @@ void state_restore(struct sampler *sampler, const struct alert_rules *rules, con
     ledger->oom_kills = get_count(in, "oom_kills");
     sampler->oom_sequence = get_count(in, "oom_log_sequence");
     sampler->oom_log_read_at = fmax(get_number(in, "oom_log_read_at"), 0);
-    sampler->history =
-        (struct history_cursor){get_count(in, "history_inode"), get_count(in, "history_offset"),
-                                get_flag(in, "history_placed")};
+    sampler->history = (struct history_cursor){.inode = get_count(in, "history_inode"),
+                                               .offset = get_count(in, "history_offset"),
+                                               .placed = get_flag(in, "history_placed")};
     sampler->files_wanted = true;
     get_timers(in, &ledger->node, rules);
     JSON_EACH (path, json_object_get(in, "execute"))

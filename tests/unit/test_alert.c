@@ -74,6 +74,8 @@ TEST(a_share_is_of_the_slot_or_of_the_node) {
                              "node_bytes-available is 99 MiB (below 100 MiB), for 30 s");
     values[NODE_AVAILABLE] = 100 * MIB;
     ck_assert_int_eq(alert_test(&EXCEEDED, values), TRUTH_NO);
+    values[SLOT_LIVE] = 0;
+    ck_assert_int_eq(alert_test(&EXCEEDED, values), TRUTH_UNKNOWN);
 }
 
 TEST(exceeding_is_impossible_only_under_a_hard_limit_with_no_swap) {

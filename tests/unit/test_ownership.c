@@ -258,3 +258,15 @@ TEST(however_few_descriptors_are_left_a_figure_is_right_or_unknown) {
     }
     ck_assert_int_gt(unknowns, 1);
 }
+
+TEST(history_counts_from_the_first_sample_though_its_name_comes_later) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_history(&node, "slot1_2", 8, 1);
+    fake_sample(&node, 1);
+    node.now += 1;
+    fake_history(&node, "slot1_2", 9, 1);
+    fake_sample(&node, 1);
+    ck_assert_uint_eq(node.sampler.ledger.jobs.count, 1);
+    ck_assert_str_eq(node.sampler.ledger.jobs.at[0].subject.who.job_id, "7.9");
+}

@@ -31,12 +31,23 @@ TEST(a_rollup_leaves_out_files_and_lazily_freed_pages) {
 }
 
 TEST(a_missing_counter_of_a_cgroup_is_not_zero) {
-    struct cgroup_memory memory;
+    struct cgroup_memory memory = {0};
     ck_assert(!cgroup_parse_stat("anon_thp 5\nfile 1\nshmem 0\n", false, &memory));
     ck_assert(cgroup_parse_stat("total_rss 5\ntotal_cache 1\ntotal_shmem 0\n", true, &memory));
     assert_unknown(memory.swap_bytes);
     assert_unknown(proc_parse_pressure(""));
     ck_assert_double_eq_tol(proc_parse_pressure("some avg10=12.05 avg60=0.00"), 0.1205, 1e-9);
+}
+
+TEST(a_page_in_ram_and_in_swap_counts_once) {
+    struct cgroup_memory memory = {.swap_bytes = 160};
+    ck_assert(cgroup_parse_stat(
+        "anon 120\nshmem 0\nswapcached 85\nactive_anon 25\ninactive_anon 100\n", false, &memory));
+    ck_assert_double_eq(memory.anon_bytes + memory.swap_bytes, 200);
+    ck_assert(cgroup_parse_stat("total_rss 72\ntotal_shmem 0\ntotal_swap 73\ntotal_active_anon "
+                                "0\ntotal_inactive_anon 127\n",
+                                true, &memory));
+    ck_assert_double_eq(memory.anon_bytes + memory.swap_bytes, 200);
 }
 
 TEST(a_job_cannot_forge_an_oom_record) {
