@@ -100,5 +100,5 @@ help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' Makefile $(wildcard mk/*.mk) | \
 		awk -F ':.*## ' '{ printf "  %-12s %s\n", $$1, $$2 }'
 
--include $(wildcard $(BUILD)/*/*/*/*.d)
+-include $(wildcard $(BUILD)/*/plugin/*/*.d $(BUILD)/*/tests/*/*.d)
 -include mk/*.mk
