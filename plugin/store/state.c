@@ -187,9 +187,24 @@ static void restore_holders(struct ledger *ledger, const json_t *in) {
     }
 }
 
+static void put_amount(struct builder *out, const char *key, struct amount amount) {
+    struct builder item = builder_begin();
+    put_number(&item, amount.is_share ? "share" : "bytes", amount.number);
+    put(out, key, builder_end(&item));
+}
+
+static void get_amount(const json_t *in, const char *key, struct amount *out) {
+    double share = get_number(json_object_get(in, key), "share");
+    double bytes = get_number(json_object_get(in, key), "bytes");
+    if (share >= 0 || bytes >= 0)
+        *out = (struct amount){share >= 0 ? share : bytes, share >= 0};
+}
+
 json_t *state_document(const struct sampler *sampler, const struct alert_rules *rules) {
     const struct ledger *ledger = &sampler->ledger;
     struct builder out = builder_begin_for_boot(sampler->boot_id);
+    put_amount(&out, "reserve", sampler->options.reserve);
+    put_amount(&out, "smallest_request", sampler->options.smallest_request);
     put_number(&out, "oom_kills", (double)ledger->oom_kills);
     put_number(&out, "oom_log_sequence", (double)sampler->oom_sequence);
     put_number(&out, "oom_log_read_at", sampler->oom_log_read_at);
@@ -218,6 +233,10 @@ void state_restore(struct sampler *sampler, const struct alert_rules *rules, con
     json_auto_t *in = document_load_for_boot(folder, STATE_FILE, sampler->boot_id, owner);
     if (!in)
         return;
+    if (!owner) {
+        get_amount(in, "reserve", &sampler->options.reserve);
+        get_amount(in, "smallest_request", &sampler->options.smallest_request);
+    }
     ledger->oom_kills = get_count(in, "oom_kills");
     sampler->oom_sequence = get_count(in, "oom_log_sequence");
     sampler->oom_log_read_at = fmax(get_number(in, "oom_log_read_at"), 0);
