@@ -1,0 +1,49 @@
+/* `slotmem classad`: the facts that the machine ad is made from, and the making. */
+#pragma once
+
+#include "account/advert.h"
+#include "store/gate.h"
+#include "store/json.h"
+
+#include <sys/stat.h>
+
+/* Zeroed at first, but for the options. */
+struct ad_facts {
+    double stall_limit; /* Seconds; NaN for the default. */
+    bool stall_closes;
+
+    enum monitor monitor;
+    json_t *snapshot; /* The latest, however old. NULL if there is none. */
+    struct gate gate;
+    bool healthy;
+
+    struct stat snapshot_file;
+    bool collectd_gone; /* The one that wrote the snapshot. */
+    double lived_at;    /* When a collectd was last seen. */
+};
+
+/* classad_facts.c: brings the facts up to date. */
+void classad_learn(struct ad_facts *facts, double now);
+
+/* The snapshot if it is current, else NULL. */
+const json_t *classad_current(const struct ad_facts *facts);
+
+/* classad_attributes.c: the `Name = value` lines. An attribute that is no longer printed lingers
+ * in the startd, so both print every one of theirs each time, if only as `undefined`. */
+void classad_put_node(FILE *out, const struct ad_facts *facts);
+
+/* `slot` is the snapshot's entry, or NULL once its job has gone. `seen_at` is the time of day at
+ * which this run of the job was first seen. */
+void classad_put_slot(FILE *out, const json_t *slot, double seen_at);
+
+/* Zeroed at first, but for the program, which may be NULL. */
+struct nudge {
+    char *program;
+    struct errand *running;
+    bool wanted;
+    unsigned failures;
+    double not_before;
+};
+
+/* classad_nudge.c: runs the program in the background after news. Call it in every round. */
+void classad_nudge(struct nudge *nudge, bool news, double now);

@@ -1,0 +1,20 @@
+/* The gate: closed while any holder has a file in the run folder. Each alert is one holder, so
+ * one that clears does not undo another's close. Failures are negative errno values. */
+#pragma once
+
+#include <stdbool.h>
+
+#define GATE_BY_HAND "by hand"
+
+struct gate {
+    unsigned holders;
+    char reason[256]; /* The oldest holder's. Fit for a ClassAd string and a terminal. */
+};
+
+int gate_close(const char *folder, const char *holder, const char *reason);
+
+/* Lets go for that holder, or for all with NULL. Returns how many held it. */
+int gate_reopen(const char *folder, const char *holder);
+
+/* A file that is damaged, from an earlier boot, or open to others holds nothing. */
+struct gate gate_read(const char *folder);

@@ -1,0 +1,39 @@
+#include "account/advert.h"
+
+#include "base/units.h"
+
+#include <math.h>
+
+/* A figure that is too high draws jobs to their death; one that is too low only delays them. */
+static const double FALL_SECONDS = 10, RISE_SECONDS = 30;
+static const double NEWS_SHARE = 0.2, NEWS_BYTES = 32 * MIB;
+
+enum monitor advert_monitor(bool collectd_lives, double age, double interval, double stall_limit) {
+    if (!collectd_lives || isnan(age) || isnan(interval))
+        return MONITOR_STOPPED;
+    /* A limit within one interval would call a healthy collectd stalled. */
+    double limit = isnan(stall_limit) ? 3 * interval + 5 : fmax(stall_limit, 2 * interval + 1);
+    return age > limit ? MONITOR_STALLED : MONITOR_MEASURING;
+}
+
+double advert_steady_mib(double bytes) {
+    double mib = floor(bytes / MIB);
+    double step = mib >= 128 ? exp2(floor(log2(mib)) - 6) : 1;
+    return floor(mib / step) * step;
+}
+
+static bool far_apart(double low, double high) {
+    return high - low >= fmax(NEWS_BYTES, NEWS_SHARE * high);
+}
+
+bool advert_is_news(struct advert_pace *pace, int standing, double available_bytes, double now) {
+    double quiet = now - pace->pushed_at;
+    bool news = !pace->begun || standing != pace->standing ||
+                (quiet >= FALL_SECONDS && far_apart(available_bytes, pace->highest)) ||
+                (quiet >= RISE_SECONDS && far_apart(pace->lowest, available_bytes));
+    if (news)
+        *pace = (struct advert_pace){true, standing, now, available_bytes, available_bytes};
+    pace->lowest = fmin(pace->lowest, available_bytes);
+    pace->highest = fmax(pace->highest, available_bytes);
+    return news;
+}

@@ -1,0 +1,63 @@
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/classad.h"
+#include "cli/cli.h"
+#include "linux/node.h"
+#include "store/snapshot.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+
+/* A restart of collectd must not let jobs through a closed gate. */
+static const double RESTART_SECONDS = 5;
+
+static void load_snapshot(struct ad_facts *facts, int proc) {
+    char path[PATH_MAX];
+    TEXT_FORMAT(path, "%s/" SNAPSHOT_FILE, cli_run_folder());
+    struct stat file = {0};
+    const struct stat *known = &facts->snapshot_file;
+    if (stat(path, &file) == 0 && facts->snapshot && file.st_ino == known->st_ino &&
+        file.st_mtim.tv_sec == known->st_mtim.tv_sec &&
+        file.st_mtim.tv_nsec == known->st_mtim.tv_nsec)
+        return;
+    char boot_id[40];
+    node_read_boot_id(proc, boot_id, sizeof boot_id);
+    json_decref(facts->snapshot);
+    facts->snapshot = document_load_for_boot(cli_run_folder(), SNAPSHOT_FILE, boot_id, false);
+    facts->snapshot_file = file;
+    facts->collectd_gone = false;
+}
+
+static bool collectd_lives(const json_t *snapshot, int proc) {
+    pid_t pid = (pid_t)(get_count(snapshot, "collectd_pid") & INT32_MAX);
+    struct proc_stat stat;
+    if (!pid)
+        return false;
+    if (proc_read_stat_of(proc, pid, &stat) == 0)
+        return proc_is_alive(proc, pid, get_count(snapshot, "collectd_ticks"));
+    /* Under hidepid, only this tells that another user's process exists. */
+    return kill(pid, 0) == 0 || errno == EPERM;
+}
+
+void classad_learn(struct ad_facts *facts, double now) {
+    AUTO_CLOSE int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    load_snapshot(facts, proc);
+    facts->collectd_gone |= !collectd_lives(facts->snapshot, proc);
+    facts->monitor =
+        advert_monitor(!facts->collectd_gone, now - get_number(facts->snapshot, "uptime"),
+                       get_number(facts->snapshot, "interval"), facts->stall_limit);
+    if (facts->monitor != MONITOR_STOPPED)
+        facts->lived_at = now;
+    bool watched = facts->lived_at > 0 && now - facts->lived_at < RESTART_SECONDS;
+    facts->gate = watched ? gate_read(cli_run_folder()) : (struct gate){0};
+    bool stalled = facts->monitor == MONITOR_STALLED && facts->stall_closes;
+    if (stalled && !facts->gate.holders)
+        TEXT_COPY(facts->gate.reason, "collectd is stalled, and the node may be thrashing");
+    facts->healthy = !facts->gate.holders && !stalled;
+}
+
+const json_t *classad_current(const struct ad_facts *facts) {
+    return facts->monitor == MONITOR_MEASURING ? facts->snapshot : NULL;
+}

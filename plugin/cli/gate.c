@@ -1,0 +1,61 @@
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/classad.h"
+#include "cli/cli.h"
+
+#include <math.h>
+#include <string.h>
+
+static void print_gate(void) {
+    struct ad_facts facts = {.stall_limit = NAN};
+    classad_learn(&facts, clock_uptime());
+    json_decref(facts.snapshot);
+    struct gate gate = gate_read(cli_run_folder());
+    if (!gate.holders)
+        puts("the gate is open");
+    else if (facts.monitor == MONITOR_STOPPED)
+        printf("the gate is open until collectd runs, and then closed: %s\n", gate.reason);
+    else
+        printf("the gate is closed: %s\n", gate.reason);
+    if (facts.monitor == MONITOR_STALLED)
+        puts("collectd is stalled, which by default also keeps new jobs out");
+}
+
+static int close_gate(const char *holder, const char *reason) {
+    if (gate_close(cli_run_folder(), holder ? holder : GATE_BY_HAND,
+                   reason && reason[0] ? reason : GATE_BY_HAND) < 0)
+        return EXIT_FAILURE;
+    print_gate();
+    return EXIT_SUCCESS;
+}
+
+static int reopen_gate(const char *holder) {
+    int held = gate_reopen(cli_run_folder(), holder);
+    if (held < 0) {
+        log_line(LOG_ERR, "cannot reopen the gate in %s: %s", cli_run_folder(), strerror(-held));
+        return EXIT_FAILURE;
+    }
+    print_gate();
+    return EXIT_SUCCESS;
+}
+
+static int command_gate(int count, char **arguments) {
+    if (!count) {
+        print_gate();
+        return EXIT_SUCCESS;
+    }
+    const char *holder = getenv("SLOTMEM_ALERT");
+    if (holder && !holder[0])
+        holder = NULL;
+    bool closing = text_equal(arguments[0], "close");
+    int most = closing ? 2 : (int)text_equal(arguments[0], "reopen");
+    if (count > most)
+        return cli_bad_argument("gate", arguments[most]);
+    if (closing)
+        return close_gate(holder, count > 1 ? arguments[1] : getenv("SLOTMEM_REASON"));
+    return reopen_gate(holder);
+}
+
+COMMAND(gate, TO_STEER, "[close [REASON] | reopen]",
+        "Show whether the node takes new jobs, or change it. Running jobs go on.");

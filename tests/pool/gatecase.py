@@ -1,0 +1,39 @@
+"""What the tests of the machine ad, the gate and the policies share."""
+
+from lib.system import run, wait_for
+from pool.case import PoolCase
+
+CLOSE, REOPEN, REAP = (f"/usr/libexec/slotmem/{name}" for name in ("close", "reopen", "reap"))
+
+# Jobs may take three days to retire, the startd would rather suspend than preempt, and the
+# node's root has no rights at the schedd.
+PATIENT_SITE = """
+MAXJOBRETIREMENTTIME = 72 * 3600
+WANT_SUSPEND = true
+SUSPEND = false
+QUEUE_SUPER_USERS = nobody
+"""
+
+
+class GateCase(PoolCase):
+    DROP_IN = True
+
+    def clear(self):
+        for owner in "alice", "bob":
+            run("condor_rm", owner, user=owner, check=False)
+        super().clear()
+
+    def ask(self, expression, slot="slot1", direct=True):
+        """Its value in that slot, as the startd has it, or else the collector."""
+        source = ["-direct", self.pool.startd_address()] if direct else []
+        rows = run("condor_status", *source, "-af", "Name", expression).stdout.splitlines()
+        return next((row.partition(" ")[2] for row in rows if row.startswith(f"{slot}@")), None)
+
+    def wait_ad(self, expression, slot="slot1", direct=True):
+        wait_for(lambda: self.ask(expression, slot, direct) == "true", f"{expression} in {slot}",
+                 every=0.3)
+
+    def wait_refused(self, job):
+        """Waits until the negotiator has found no slot for the job."""
+        wait_for(lambda: job.ad().get("LastRejMatchTime"), f"no match for job {job.id}", every=0.5)
+        self.assertEqual(job.mailbox.reports(), [])
