@@ -40,7 +40,8 @@ class Trial:
         if self.stepped is None:
             self.slot = ad["Name"].partition("@")[0]
             self.condor_before = figure
-        elif self.row["condor_seconds"] is None and not close(figure, self.condor_before):
+        elif (self.row["condor_seconds"] is None and not close(figure, self.condor_before)
+              and (figure > self.condor_before) == self.grew):
             self.row["condor_seconds"] = time.monotonic() - self.stepped
         self.row["condor"] = figure
 
@@ -53,6 +54,7 @@ class Trial:
         mailbox.wait("done", self.workload.reports)
         reports = mailbox.reports("done")
         truth = max(report.bytes for report in reports)
+        self.grew = truth > mailbox.wait().bytes
         self.stepped = max(report.seconds for report in reports)
 
         seconds = None
@@ -114,7 +116,7 @@ def main(interval, update_interval):
         trial.step(collectd)
         poll_condor(pool, trials)
     # A figure that does not move shows no update, so this has to be a fixed time.
-    while time.monotonic() < trials[-1].stepped + update_interval + 15:
+    while time.monotonic() < trials[-1].stepped + update_interval + 30:
         time.sleep(3)
         poll_condor(pool, trials)
     for trial in trials:
