@@ -8,8 +8,6 @@ class Workload(NamedTuple):
     before: str
     step: str
     reports: int = 1
-    # Without a cgroup, no process's accounts hold this memory.
-    unmapped: bool = False
     # Needs huge pages set aside, which only a guest may do.
     guest_only: bool = False
 
@@ -29,6 +27,6 @@ WORKLOADS = [
     Workload("reserves 50 GiB", "", f"reserve 51200 touch 10 {DONE}"),
     Workload("main thread has exited", "", f"main-exit touch 50 {DONE}"),
     Workload("detached daemon", "", f"detach touch 80 {DONE} -- hold"),
-    Workload("unmapped /dev/shm file", "", f"tmpfs /dev/shm/file 150 {DONE}", unmapped=True),
+    Workload("unmapped /dev/shm file", "", f"tmpfs /dev/shm/file 150 {DONE}"),
     Workload("hugetlb pages", "", f"hugetlb 64 {DONE}", guest_only=True),
 ]

@@ -144,7 +144,11 @@ class NodeTest(unittest.TestCase):
 
     def expect(self, name, mib):
         """Waits until a value is within the promised 2% or 4 MiB."""
-        self.collectd.wait_value(name, mib * MIB, tolerance(mib * MIB))
+        def arrived():
+            value = self.collectd.value(name)
+            assert value is not None and abs(value - mib * MIB) <= tolerance(mib * MIB), value
+            return True
+        wait_for(arrived, f"{name} to be {mib} MiB", every=0.5)
 
     def expect_slot(self, job, **mib):
         for name, size in mib.items():

@@ -20,7 +20,8 @@ class Oom(NodeTest):
         wait_for(lambda: len(self.notes("oom_kills")) >= len(jobs), "the notifications")
         self.collectd.wait_samples(3)
         self.assertCountEqual(
-            [(note.plugin_instance, note.message) for note in self.notes("oom_kills")],
+            [(note.plugin_instance, note.message.partition(":")[0])
+             for note in self.notes("oom_kills")],
             [(job.at, f"OOM kill in job {job.id} of {job.owner} in {job.at}") for job in jobs])
         counts = self.known("node/oom_kills")
         self.assertEqual(counts[-1] - counts[0], len(jobs))
@@ -87,6 +88,7 @@ class Oom(NodeTest):
 
     def test_a_job_that_starts_and_dies_between_two_samples(self):
         self.start_collectd()
+        self.expect("node/node_bytes-unallocated", 4096)
         self.collectd.process.send_signal(signal.SIGSTOP)
         try:
             job = self.ready(self.pool.submit("report @ready wait @go touch 300", 128, "bob"))

@@ -26,7 +26,8 @@ class Totals(NodeTest):
         self.expect_slot(self.ready(shm), used=300, shared=300, cache=0)
         self.expect("node/node_bytes-jobs_used", 650)
         for job, mib in (plain, 256), (forks, 128), (shm, 384):
-            self.collectd.wait_value(f"{job.at}/slot_bytes-limit", mib * MIB)
+            self.expect_slot(job, allocated=mib)
+            self.assertEqual(self.known(f"{job.at}/slot_bytes-limit")[-1], mib * MIB)
         self.collectd.wait_value(f"{forks.at}/slot_seconds-to_limit", DAY)
         if CGROUP == "v2":
             self.collectd.wait_value(f"{forks.at}/slot_ratio-stall", 0, 0.01)
