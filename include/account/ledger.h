@@ -37,6 +37,7 @@ struct process {
     bool counted : 1;  /* `share` has begun. */
     bool stale : 1;    /* Its counters must be read again. */
     bool searched : 1; /* For the signs that make a suspect. */
+    bool ran : 1;      /* Since the previous sample. */
     bool gone : 1;
 };
 
@@ -93,6 +94,7 @@ struct job {
     double credit_seconds; /* 0 when full. */
     struct errand *exact_read;
     bool stirred; /* Its counters have moved since the latest exact read. */
+    bool ran;     /* One of its processes has, since its /dev/shm was measured. */
     unsigned shm_tries;
 
     bool wants_cgroup; /* A process has joined that may lead to one. */

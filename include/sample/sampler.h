@@ -23,7 +23,7 @@ struct startd_link {
     bool config_current; /* It has been read since this startd began, or there is none to read. */
     enum truth answering;
     bool slots_changed; /* Since the latest question began. */
-    double asked_at, quiet_seconds;
+    double asked_at, quiet_seconds, ran_at;
     slot_ads slots;
 };
 

@@ -11,7 +11,8 @@
 #include <limits.h>
 #include <math.h>
 
-static const double SHORTEST_QUIET_SECONDS = 1, LONGEST_QUIET_SECONDS = 60;
+static const double SHORTEST_QUIET_SECONDS = 1, LONGEST_QUIET_SECONDS = 300;
+static const double STILL_SECONDS = 60; /* A startd that has not run for so long may be hung. */
 static const double RETRY_SECONDS = 5;  /* The longest quiet while an answer is missing. */
 static const double SILENT_SECONDS = 8; /* A question that takes longer means a hung startd. */
 
@@ -139,6 +140,8 @@ static void follow_startd(struct sampler *sampler) {
     if (count > 1)
         LOG_ONCE(&sampler->said.many_startds, LOG_WARNING,
                  "%zu startds run here; only the oldest is asked for its slots' sizes", count);
+    if (oldest && oldest->ran)
+        link->ran_at = sampler->ledger.now;
     if (!oldest) {
         LOG_ONCE(&sampler->said.no_startd, LOG_NOTICE,
                  "no HTCondor startd runs here as root; giving the node's values alone");
@@ -168,7 +171,9 @@ static bool question_is_due(const struct sampler *sampler) {
     VEC_EACH (job, &sampler->ledger.jobs)
         missing |= awaits_identity(sampler, job);
     double quiet = missing ? fmin(link->quiet_seconds, RETRY_SECONDS) : link->quiet_seconds;
-    return link->slots_changed || sampler->ledger.now - link->asked_at >= quiet * 0.95;
+    double now = sampler->ledger.now;
+    return link->slots_changed || now - link->asked_at >= quiet * 0.95 ||
+           now - fmax(link->asked_at, link->ran_at) >= STILL_SECONDS;
 }
 
 void inquiry_ask(struct sampler *sampler) {
@@ -191,7 +196,7 @@ void inquiry_ask(struct sampler *sampler) {
     link->asked_at = sampler->ledger.now;
     link->quiet_seconds = link->slots_changed
                               ? SHORTEST_QUIET_SECONDS
-                              : fmin(fmax(link->quiet_seconds * 2, 2), LONGEST_QUIET_SECONDS);
+                              : fmin(fmax(link->quiet_seconds * 4, 2), LONGEST_QUIET_SECONDS);
     link->slots_changed = false;
 }
 

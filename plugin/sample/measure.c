@@ -66,8 +66,13 @@ void measure_process(struct sampler *sampler, struct process *process) {
 void measure_private_shm(struct sampler *sampler) {
     struct ledger *ledger = &sampler->ledger;
     VEC_EACH (job, &ledger->jobs) {
-        job->private_shm_bytes = 0;
-        job->shm_tries = job->mount_namespace && !job->cgroup.readable && sampler->live ? 3 : 0;
+        bool wanted = job->mount_namespace && !job->cgroup.readable && sampler->live;
+        bool due = job->ran || sampler->swap_moved ||
+                   (sampler->samples + job->serial) % REFRESH_SAMPLES == 0;
+        job->shm_tries = wanted && due ? 3 : 0;
+        if (!wanted || due)
+            job->private_shm_bytes = 0;
+        job->ran = false;
     }
     struct job *job = NULL;
     VEC_EACH (process, &ledger->processes) {
@@ -82,7 +87,7 @@ void measure_private_shm(struct sampler *sampler) {
         int error = handle < 0
                         ? handle
                         : mounts_private_shm(sampler->proc, handle, job->mount_namespace, &bytes);
-        sampler_ran_short(sampler, error);
+        job->ran = sampler_ran_short(sampler, error);
         job->private_shm_bytes = (double)bytes;
         job->shm_tries = error ? job->shm_tries - 1 : 0;
     }
@@ -90,6 +95,9 @@ void measure_private_shm(struct sampler *sampler) {
 
 void measure_counters(struct sampler *sampler) {
     VEC_EACH (process, &sampler->ledger.processes) {
+        struct job *job = process->ran ? ledger_job(&sampler->ledger, process->job) : NULL;
+        if (job)
+            job->ran = true;
         bool due = sampler->swap_moved ||
                    (sampler->samples + (uint64_t)process->pid) % REFRESH_SAMPLES == 0;
         if (process->standing == STANDING_MEMBER && (process->stale || !process->counted || due))

@@ -29,8 +29,10 @@ int scan_open(int proc, const struct process *process) {
 
 static void let_go(struct ledger *ledger, struct process *process) {
     struct job *job = process->counted ? ledger_job(ledger, process->job) : NULL;
-    if (job)
+    if (job) {
         job->doubt += share_end(&process->share);
+        job->ran = true;
+    }
     process->counted = false;
 }
 
@@ -64,6 +66,7 @@ static void take_stat(struct ledger *ledger, struct process *process,
 static int look_at(struct sampler *sampler, const struct proc_entry *entry,
                    struct process *process) {
     bool same = process->pid && process->inode == entry->inode && sampler->live;
+    process->ran = false;
     if (same && process->standing == STANDING_KERNEL)
         return 0;
     /* A process that has not run has not changed. The clock is read first, so none is missed. */
@@ -80,6 +83,7 @@ static int look_at(struct sampler *sampler, const struct proc_entry *entry,
             .pid = entry->pid, .uid = UNKNOWN_UID, .start_ticks = stat.start_ticks};
     }
     process->inode = entry->inode;
+    process->ran = true;
     process->cpu_nanoseconds = cpu;
     take_stat(&sampler->ledger, process, &stat);
     return 0;

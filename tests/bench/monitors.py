@@ -31,6 +31,7 @@ LoadPlugin notify_slotmem
 </Plugin>
 """
 PROCESSES = 'LoadPlugin processes\n<Plugin processes>\n  Process "crowd"\n</Plugin>\n'
+NO_WRITER = '<Chain "PostCache">\n  Target "stop"\n</Chain>\n'
 # The least that makes collectd start its read threads.
 NEARLY_NOTHING = "LoadPlugin uptime\n"
 
@@ -63,7 +64,7 @@ class InCollectd(Monitor):
     def __init__(self, plugins: str, interval: float) -> None:
         config = Path(tempfile.mkdtemp()) / "collectd.conf"
         config.write_text(f'Hostname "bench"\nBaseDir "{config.parent}"\nInterval {interval}\n'
-                          + plugins)
+                          + NO_WRITER + plugins)
         super().__init__("collectd", "-f", "-C", str(config))
 
 
