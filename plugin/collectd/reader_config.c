@@ -1,6 +1,17 @@
 #include "base/text.h"
 #include "collectd/reader.h"
 
+/* collectd drops an unquoted '%', and in HTCondor a bare number is MiB. Taken as it stands, `90%`
+ * would be 90 bytes, which every job is above. */
+static bool is_doubtful(const struct condition *condition, const oconfig_item_t *item) {
+    double size = fabs(condition->bound.number);
+    if (item->values_num != 2 || item->values[1].type != OCONFIG_TYPE_NUMBER)
+        return false;
+    if (VALUES[condition->value].unit == UNIT_RATIO)
+        return condition->value == SLOT_USED_RATIO ? size >= 10 : size > 1;
+    return VALUES[condition->value].unit == UNIT_BYTES && size > 1 && size < MIB;
+}
+
 static bool read_condition(struct alert_rule *rule, const oconfig_item_t *item) {
     if (rule->count == MOST_CONDITIONS)
         return option_error(item, "an alert takes at most %d conditions", MOST_CONDITIONS);
@@ -11,6 +22,12 @@ static bool read_condition(struct alert_rule *rule, const oconfig_item_t *item) 
     if (!option_value(item, 0, &condition->value) ||
         !option_amount(item, 1, VALUES[condition->value].unit, &condition->bound))
         return false;
+    if (is_doubtful(condition, item))
+        return option_error(
+            item,
+            "a bare %g would be %s: put a share or size in quotes, as in \"90%%\" or \"200M\"",
+            condition->bound.number,
+            VALUES[condition->value].unit == UNIT_BYTES ? "bytes" : "a ratio far above 1");
     return condition->bound.number >= 0 || condition->value == NODE_HEADROOM ||
            option_error(item, "expects a bound of at least 0 for %s",
                         value_name(condition->value).text);
