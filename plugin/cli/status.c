@@ -1,24 +1,6 @@
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/cli.h"
-#include "store/snapshot.h"
-
-/* collectd's latest snapshot, while it keeps that up to date. */
-static json_t *from_collectd(const struct sampler *sampler) {
-    json_t *snapshot =
-        document_load_for_boot(cli_run_folder(), SNAPSHOT_FILE, sampler->boot_id, false);
-    if (clock_uptime() - get_number(snapshot, "uptime") <= 2 * get_number(snapshot, "interval") + 2)
-        return snapshot;
-    json_decref(snapshot);
-    return NULL;
-}
-
-static json_t *measure(struct sampler *sampler) {
-    sampler_run_to_rest(sampler);
-    struct builder out = snapshot_begin(sampler, sampler->can_inspect);
-    return builder_end(&out);
-}
+#include "cli/look.h"
 
 static int command_status(int count, char **arguments) {
     bool json = false;
@@ -34,9 +16,7 @@ static int command_status(int count, char **arguments) {
     struct sampler sampler;
     if (!cli_open_sampler(&sampler))
         return EXIT_FAILURE;
-    json_t *snapshot = sampler.can_inspect ? NULL : from_collectd(&sampler);
-    if (!snapshot)
-        snapshot = measure(&sampler);
+    json_t *snapshot = cli_snapshot(&sampler);
     if (processes && !sampler.can_inspect)
         log_line(LOG_WARNING, "only root is shown the processes");
     sampler_close(&sampler);

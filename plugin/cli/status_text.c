@@ -1,10 +1,11 @@
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/look.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { BAR_CELLS = 10, OVER_CELLS = 5 };
+static const double NEARLY_FULL = 0.9;
 
 struct widths {
     int slot, job, owner;
@@ -29,7 +30,7 @@ static void print_node(const json_t *node, bool htcondor) {
     if (!htcondor)
         puts("Slots  no HTCondor startd runs here");
     else if (get_number(node, "startd_up") != 1)
-        puts("Slots  the startd does not answer");
+        printf("Slots  %sthe startd does not answer%s\n", cli_tone(TONE_BAD), cli_tone(TONE_PLAIN));
     else
         printf("Slots  %s allocated, %s unallocated, %s of that stranded\n",
                size_of(node, "allocated_bytes").text, size_of(node, "unallocated_bytes").text,
@@ -44,8 +45,10 @@ static void print_bar(double ratio) {
     }
     int filled = (int)round(fmin(fmax(ratio, 0), 1) * BAR_CELLS);
     int over = (int)ceil(fmin(fmax(ratio - 1, 0), 1) * OVER_CELLS);
-    printf("  [%.*s%.*s]%-*.*s %3.0f%%\n", filled, "##########", BAR_CELLS - filled, "..........",
-           OVER_CELLS, over, "!!!!!", ratio * 100);
+    enum tone tone = ratio > 1 ? TONE_BAD : ratio >= NEARLY_FULL ? TONE_WARNING : TONE_GOOD;
+    printf("  %s[%.*s%.*s]%-*.*s %3.0f%%%s\n", cli_tone(tone), filled, "##########",
+           BAR_CELLS - filled, "..........", OVER_CELLS, over, "!!!!!", ratio * 100,
+           cli_tone(TONE_PLAIN));
 }
 
 static void print_processes(const json_t *holder, int indent) {
@@ -98,7 +101,7 @@ static void print_slots(json_t *slots, bool with_processes) {
 
 static void print_leftovers(json_t *leftovers, bool with_processes) {
     struct widths widths = widths_of(leftovers);
-    puts("\nLeftovers");
+    printf("\n%sLeftovers%s\n", cli_tone(TONE_WARNING), cli_tone(TONE_PLAIN));
     print_names(NULL, widths);
     puts(" KIND      PROOF         USED  (MiB)");
     JSON_EACH (leftover, leftovers) {

@@ -1,0 +1,32 @@
+/* How many jobs of one shape a slot takes, by the startd's rules for memory and cores. */
+#pragma once
+
+#include <stdbool.h>
+
+struct fit_job {
+    double request_bytes, cpus;
+    double required_bytes; /* N in `Requirements = Memory >= N`, or 0. */
+};
+
+struct fit_room {
+    double bytes, cpus;
+};
+
+struct fit_slot {
+    bool partitionable;
+    bool must_round;      /* Else a request that fits only unrounded is granted as it is. */
+    double rounded_bytes; /* What a partitionable slot makes of the request. */
+};
+
+/* Why no further job fits. */
+enum fit_stop { FIT_UNKNOWN, FIT_MEMORY, FIT_CPUS, FIT_REQUIREMENT, FIT_TAKEN };
+
+struct fit {
+    double jobs;       /* NaN for FIT_UNKNOWN. */
+    double slot_bytes; /* What the first job gets; NaN if none fits. */
+    struct fit_room left;
+    enum fit_stop stop;
+};
+
+/* The request and the cores are above 0. */
+struct fit fit_fill(const struct fit_job *job, const struct fit_slot *slot, struct fit_room room);

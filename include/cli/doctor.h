@@ -1,0 +1,36 @@
+/* `slotmem doctor`. Each check looks, changes nothing, and adds its findings. */
+#pragma once
+
+#include "cli/ask.h"
+#include "cli/look.h"
+
+/* A warning is something that slotmem can do without. */
+enum grade { GRADE_OK, GRADE_UNKNOWN, GRADE_WARNING, GRADE_FAULT };
+
+struct doctor {
+    struct sampler sampler;
+    struct asker asker;
+    bool startd_answers;
+    char prefix[FOLDER_SIZE]; /* That this command is installed under. */
+    const char *check;        /* The one under way. */
+    struct builder out;
+    unsigned faults;
+};
+
+/* The remedy is "" only for GRADE_OK. */
+void doctor_say(struct doctor *doctor, enum grade grade, const char *remedy, const char *format,
+                ...) __attribute__((format(printf, 4, 5)));
+
+/* False, after saying so, if the check cannot be made for lack of a startd. */
+bool doctor_needs_startd(struct doctor *doctor);
+
+/* doctor_condor.c */
+void doctor_startd(struct doctor *doctor);
+void doctor_cgroups(struct doctor *doctor);
+void doctor_policy(struct doctor *doctor);
+void doctor_rights(struct doctor *doctor);
+
+/* doctor_node.c */
+void doctor_privileges(struct doctor *doctor);
+void doctor_plugins(struct doctor *doctor);
+void doctor_scripts(struct doctor *doctor);

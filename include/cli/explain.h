@@ -1,0 +1,6 @@
+#pragma once
+
+#include "cli/look.h"
+
+/* Prints the document of `slotmem explain --json` for a person. */
+void explain_print(const json_t *slot);

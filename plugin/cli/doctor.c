@@ -1,0 +1,99 @@
+#include "cli/doctor.h"
+
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { INDENT = 20 };
+
+static const struct {
+    const char *name;
+    enum tone tone;
+} GRADES[] = {
+    {"ok", TONE_GOOD}, {"unknown", TONE_PLAIN}, {"warning", TONE_WARNING}, {"fault", TONE_BAD}};
+
+static const struct {
+    const char *name;
+    void (*run)(struct doctor *);
+} CHECKS[] = {
+    {"privileges", doctor_privileges}, {"startd", doctor_startd}, {"cgroups", doctor_cgroups},
+    {"plugins", doctor_plugins},       {"policy", doctor_policy}, {"scripts", doctor_scripts},
+    {"rights", doctor_rights},
+};
+
+void doctor_say(struct doctor *doctor, enum grade grade, const char *remedy, const char *format,
+                ...) {
+    char raw[1024];
+    char finding[sizeof raw];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(raw, sizeof raw, format, arguments);
+    va_end(arguments);
+    text_line(finding, sizeof finding, raw);
+    struct builder item = builder_begin();
+    put_text(&item, "check", doctor->check);
+    put_text(&item, "result", GRADES[grade].name);
+    put_text(&item, "finding", finding);
+    text_line(raw, sizeof raw, remedy);
+    put_text(&item, "remedy", raw);
+    put_item(&doctor->out, "findings", builder_end(&item));
+    doctor->faults += grade == GRADE_FAULT;
+}
+
+bool doctor_needs_startd(struct doctor *doctor) {
+    if (!doctor->startd_answers)
+        doctor_say(doctor, GRADE_UNKNOWN, "Mend the startd first.", "Only the startd can say.");
+    return doctor->startd_answers;
+}
+
+static void print_findings(const json_t *document) {
+    JSON_EACH (item, json_object_get(document, "findings")) {
+        enum tone tone = TONE_PLAIN;
+        for (size_t i = 0; i < COUNT_OF(GRADES); i++)
+            tone = text_equal(GRADES[i].name, get_text(item, "result")) ? GRADES[i].tone : tone;
+        char label[64];
+        TEXT_FORMAT(label, "%s%-7s%s %-11s", cli_tone(tone), get_text(item, "result"),
+                    cli_tone(TONE_PLAIN), get_text(item, "check"));
+        cli_paragraph(INDENT, label, "%s", get_text(item, "finding"));
+        if (get_text(item, "remedy")[0])
+            cli_paragraph(INDENT, "", "Remedy: %s", get_text(item, "remedy"));
+    }
+    double faults = get_number(document, "faults");
+    printf("\n%.0f fault%s.\n", faults, faults == 1 ? "" : "s");
+}
+
+static void find_prefix(struct doctor *doctor) {
+    if (readlink("/proc/self/exe", doctor->prefix, sizeof doctor->prefix - 1) < 0)
+        TEXT_COPY(doctor->prefix, "/usr/bin/slotmem");
+    for (int up = 0; up < 2; up++) {
+        char *slash = strrchr(doctor->prefix, '/');
+        if (slash)
+            *slash = '\0';
+    }
+}
+
+static int command_doctor(int count, char **arguments) {
+    for (int i = 0; i < count; i++)
+        if (!text_equal(arguments[i], "--json"))
+            return cli_bad_argument("doctor", arguments[i]);
+    struct doctor doctor = {0};
+    if (!cli_open_sampler(&doctor.sampler))
+        return EXIT_FAILURE;
+    doctor.sampler.said.unprivileged = doctor.sampler.said.startd_silent = true;
+    sampler_run_to_rest(&doctor.sampler);
+    find_prefix(&doctor);
+    doctor.out = builder_begin_document();
+    put_list(&doctor.out, "findings");
+    for (size_t i = 0; i < COUNT_OF(CHECKS); i++) {
+        doctor.check = CHECKS[i].name;
+        CHECKS[i].run(&doctor);
+    }
+    sampler_close(&doctor.sampler);
+    put_number(&doctor.out, "faults", doctor.faults);
+    return cli_show(builder_end(&doctor.out), count, print_findings,
+                    doctor.faults ? EXIT_NO : EXIT_SUCCESS);
+}
+
+COMMAND(doctor, TO_LOOK, "[--json]", "Check the set-up, and print the remedy for each fault.");

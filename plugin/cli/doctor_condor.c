@@ -1,0 +1,165 @@
+/* The checks on HTCondor. */
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/doctor.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DROP_IN_LIMIT = 1 << 16, MOST_KNOBS = 64 };
+
+struct knob {
+    const char *name;
+    bool conditional; /* The drop-in extends it only where the site has set it. */
+};
+
+void doctor_startd(struct doctor *doctor) {
+    AUTO_FREE char *names = NULL;
+    if (ask_open(&doctor->asker, &doctor->sampler))
+        names = ASK_SLOTS(&doctor->asker, "-af", "Name");
+    doctor->startd_answers = names;
+    if (!names)
+        doctor_say(doctor, GRADE_FAULT,
+                   doctor->sampler.startd.pid
+                       ? "Read its StartLog, and check that ALLOW_READ lets this node in."
+                       : "Start HTCondor, with `use ROLE : Execute` in its config.",
+                   "%s: %s", doctor->sampler.startd.pid ? "It does not answer" : "None runs",
+                   doctor->asker.problem);
+    else if (!doctor->sampler.startd.pid && doctor->sampler.can_inspect)
+        doctor_say(doctor, GRADE_FAULT, "Start HTCondor as root, in collectd's PID namespace.",
+                   "A startd answers, but none runs here as root, so no job is measured.");
+    else
+        doctor_say(doctor, GRADE_OK, "", "The startd answers.");
+}
+
+void doctor_cgroups(struct doctor *doctor) {
+    static const char *const LOSS = "HTCondor sets no limit, and cache and stalls are unknown";
+    const struct cgroup_tree *tree = &doctor->sampler.cgroups;
+    struct setting base;
+    struct setting policy;
+    if (!tree->found) {
+        doctor_say(doctor, GRADE_WARNING, "Mount cgroup v2, with the memory controller.",
+                   "No memory cgroup is mounted: %s.", LOSS);
+        return;
+    }
+    if (!doctor_needs_startd(doctor))
+        return;
+    unsigned outside = 0;
+    VEC_EACH (job, &doctor->sampler.ledger.jobs)
+        outside += job->state == JOB_RUNNING && job->holds.live && !job->cgroup.path[0];
+    if (!ask_setting(&doctor->asker, "BASE_CGROUP", &base) ||
+        !ask_setting(&doctor->asker, "CGROUP_MEMORY_LIMIT_POLICY", &policy))
+        doctor_say(doctor, GRADE_UNKNOWN, "Try again.", "%s", doctor->asker.problem);
+    else if (!base.defined)
+        doctor_say(doctor, GRADE_WARNING, "Set BASE_CGROUP = htcondor.",
+                   "BASE_CGROUP is empty: %s.", LOSS);
+    else if (outside && doctor->sampler.can_inspect)
+        doctor_say(doctor, GRADE_WARNING, "Look for cgroup errors in their StarterLogs.",
+                   "%u running jobs have no cgroup: %s.", outside, LOSS);
+    else
+        doctor_say(doctor, GRADE_OK, "", "cgroup %s, with CGROUP_MEMORY_LIMIT_POLICY = %s.",
+                   tree->v1 ? "v1" : "v2", policy.defined ? policy.value : "none");
+}
+
+/* HTCondor's own settings among those in the drop-in, whose text is cut up. */
+static size_t list_knobs(char *text, struct knob knobs[MOST_KNOBS]) {
+    size_t count = 0;
+    for (char *line; count < MOST_KNOBS && (line = text_split(&text, '\n'));) {
+        char *name = line + strspn(line, " ");
+        size_t length = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_");
+        if (!length || !text_after(name + length, " = "))
+            continue;
+        name[length] = '\0';
+        bool wanted = !strstr(name, "SLOTMEM");
+        for (size_t i = 0; i < count; i++)
+            wanted &= !text_equal(knobs[i].name, name);
+        if (wanted)
+            knobs[count++] = (struct knob){name, name != line};
+    }
+    return count;
+}
+
+static bool heeds_slotmem(const char *value) {
+    return strcasestr(value, "slotmem");
+}
+
+static void check_slot_types(struct doctor *doctor, const struct knob *knobs, size_t count) {
+    AUTO_FREE char *text =
+        ask_tool(&doctor->asker, "condor_config_val", "-address",
+                 (const char *const[]){"-startd", "-dump", "-expand", "SLOT_TYPE_", NULL});
+    char *rest = text;
+    for (char *line; text && (line = text_split(&rest, '\n'));) {
+        const char *name = text_split(&line, ' ');
+        const char *type = name ? text_after(name, "SLOT_TYPE_") : NULL;
+        const char *plain = type ? text_after(type + strspn(type, "0123456789"), "_") : NULL;
+        for (size_t i = 0; plain && i < count; i++) {
+            char remedy[200];
+            TEXT_FORMAT(remedy, "Build it on $(%s).", knobs[i].name);
+            if (!strcasecmp(plain, knobs[i].name) && !heeds_slotmem(line))
+                doctor_say(doctor, GRADE_FAULT, remedy, "%s replaces slotmem's %s in those slots.",
+                           name, knobs[i].name);
+        }
+    }
+}
+
+/* Each setting that the installed drop-in extends must still mention slotmem in the startd. */
+void doctor_policy(struct doctor *doctor) {
+    if (!doctor_needs_startd(doctor))
+        return;
+    char path[PATH_MAX];
+    char remedy[PATH_MAX];
+    AUTO_FREE char *text = NULL;
+    struct setting setting;
+    TEXT_FORMAT(path, "%s/share/slotmem/condor/50-slotmem.conf", doctor->prefix);
+    TEXT_FORMAT(remedy, "Copy %s to /etc/condor/config.d/, and run condor_reconfig.", path);
+    ssize_t length = file_load(AT_FDCWD, path, DROP_IN_LIMIT, &text);
+    if (length < 0 || !ask_setting(&doctor->asker, "SlotmemDraining", &setting)) {
+        doctor_say(doctor, GRADE_UNKNOWN, "Run the installed command, or try again.", "%s: %s",
+                   path, length < 0 ? strerror((int)-length) : doctor->asker.problem);
+        return;
+    }
+    if (!setting.defined) {
+        doctor_say(doctor, GRADE_WARNING, remedy,
+                   "50-slotmem.conf is not in force. Measuring and vacate work without it; the "
+                   "machine ad and the other actions that steer HTCondor do not.");
+        return;
+    }
+    struct knob knobs[MOST_KNOBS];
+    size_t count = list_knobs(text, knobs);
+    unsigned before = doctor->faults;
+    for (size_t i = 0; i < count; i++) {
+        if (!ask_setting(&doctor->asker, knobs[i].name, &setting)) {
+            doctor_say(doctor, GRADE_UNKNOWN, "Try again.", "%s", doctor->asker.problem);
+            return;
+        }
+        if (!heeds_slotmem(setting.value) && (setting.defined || !knobs[i].conditional))
+            doctor_say(doctor, GRADE_FAULT,
+                       "Make a current copy of 50-slotmem.conf sort after that file, and run "
+                       "condor_reconfig.",
+                       "%s has lost slotmem's part. It was last set in %s.", knobs[i].name,
+                       setting.source[0] ? setting.source : "a file that empties it");
+    }
+    check_slot_types(doctor, knobs, count);
+    if (doctor->faults == before)
+        doctor_say(doctor, GRADE_OK, "", "The startd heeds 50-slotmem.conf.");
+}
+
+void doctor_rights(struct doctor *doctor) {
+    if (!doctor_needs_startd(doctor))
+        return;
+    if (geteuid()) {
+        doctor_say(doctor, GRADE_UNKNOWN, "Run it as root.", "The scripts run with root's rights.");
+        return;
+    }
+    AUTO_FREE char *table = ask_tool(&doctor->asker, "condor_ping", "-address",
+                                     (const char *const[]){"-table", "ADMINISTRATOR", NULL});
+    if (table && strstr(table, " ALLOW "))
+        doctor_say(doctor, GRADE_OK, "", "The startd lets root drain it.");
+    else
+        doctor_say(doctor, GRADE_FAULT,
+                   "Add this node's condor user to ALLOW_ADMINISTRATOR, and take it out of "
+                   "DENY_ADMINISTRATOR. `condor_ping -verbose ADMINISTRATOR` gives its name.",
+                   "The startd refuses root the ADMINISTRATOR right, so drain and undrain fail.");
+}

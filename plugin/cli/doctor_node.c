@@ -1,0 +1,142 @@
+/* The checks on collectd and on slotmem's own files. */
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/doctor.h"
+#include "remedy/action.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/capability.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAPS_LIMIT = 16 << 20 };
+
+/* As in contrib/systemd/slotmem.conf. */
+static const struct {
+    const char *name, *loss;
+    int number;
+    bool to_measure;
+} CAPABILITIES[] = {
+    {"CAP_SYS_PTRACE", "look inside jobs' processes", CAP_SYS_PTRACE, true},
+    {"CAP_DAC_READ_SEARCH", "read jobs' environments and folders", CAP_DAC_READ_SEARCH, true},
+    {"CAP_SYSLOG", "read OOM kills in the kernel's log", CAP_SYSLOG, false},
+    {"CAP_KILL", "vacate a job or reap leftovers", CAP_KILL, false},
+    {"CAP_SETUID", "run HTCondor's tools as condor", CAP_SETUID, false},
+    {"CAP_SETGID", "run HTCondor's tools as condor", CAP_SETGID, false},
+};
+
+/* The collectd that wrote the snapshot, or else any; a descriptor, or -1. */
+static int open_collectd(const struct doctor *doctor) {
+    const struct sampler *sampler = &doctor->sampler;
+    json_t *snapshot = cli_collectd_snapshot(sampler);
+    pid_t pid = (pid_t)get_count(snapshot, "collectd_pid");
+    if (!proc_is_alive(sampler->proc, pid, get_count(snapshot, "collectd_ticks")))
+        pid = 0;
+    json_decref(snapshot);
+    VEC_EACH (process, &sampler->ledger.processes)
+        if (!pid && process->standing == STANDING_OUTSIDE && !process->defunct &&
+            text_equal(process->name, "collectd"))
+            pid = process->pid;
+    return pid ? proc_open(sampler->proc, pid) : -1;
+}
+
+void doctor_privileges(struct doctor *doctor) {
+    if (!doctor->sampler.can_inspect)
+        doctor_say(doctor, GRADE_UNKNOWN, "Run it as root.", "This user cannot make every check.");
+    AUTO_CLOSE int collectd = open_collectd(doctor);
+    char status[8192] = "";
+    file_peek(collectd, "status", status, sizeof status);
+    const char *line = strstr(status, "\nCapEff:");
+    if (!line) {
+        doctor_say(doctor, GRADE_UNKNOWN, "See the plugins, below.", "No collectd is in sight.");
+        return;
+    }
+    uint64_t held = strtoull(line + strlen("\nCapEff:"), NULL, 16);
+    if (held >> CAP_DAC_OVERRIDE & 1)
+        held |= 1U << CAP_DAC_READ_SEARCH;
+    char remedy[2 * FOLDER_SIZE];
+    TEXT_FORMAT(remedy,
+                "Run collectd as root. Copy %s/share/slotmem/systemd/slotmem.conf to "
+                "/etc/systemd/system/collectd.service.d/, reload systemd and restart collectd.",
+                doctor->prefix);
+    bool complete = true;
+    for (size_t i = 0; i < COUNT_OF(CAPABILITIES); i++) {
+        if (held >> CAPABILITIES[i].number & 1)
+            continue;
+        complete = false;
+        doctor_say(doctor, CAPABILITIES[i].to_measure ? GRADE_FAULT : GRADE_WARNING, remedy,
+                   "collectd lacks %s, so it cannot %s.", CAPABILITIES[i].name,
+                   CAPABILITIES[i].loss);
+    }
+    if (complete)
+        doctor_say(doctor, GRADE_OK, "", "collectd has the capabilities that it needs.");
+}
+
+static void check_loaded(struct doctor *doctor, int collectd) {
+    AUTO_FREE char *maps = NULL;
+    if (!doctor->sampler.can_inspect || file_load(collectd, "maps", MAPS_LIMIT, &maps) < 0)
+        doctor_say(doctor, GRADE_UNKNOWN, "Run it as root.",
+                   "collectd's plugins cannot be listed.");
+    else if (strstr(maps, "slotmem.so (deleted)"))
+        doctor_say(doctor, GRADE_FAULT, "Restart collectd.",
+                   "collectd runs a plugin whose file has since been replaced or removed.");
+    else if (strstr(maps, "/notify_slotmem.so"))
+        doctor_say(doctor, GRADE_OK, "", "notify_slotmem is loaded, so actions can run.");
+    else
+        doctor_say(doctor, GRADE_OK, "", "notify_slotmem is not loaded, so nothing acts.");
+}
+
+void doctor_plugins(struct doctor *doctor) {
+    AUTO_CLOSE int collectd = open_collectd(doctor);
+    json_t *snapshot = cli_collectd_snapshot(&doctor->sampler);
+    /* With hidepid, an ordinary user sees no collectd, and only its snapshot. */
+    if (snapshot && (collectd >= 0 || !doctor->sampler.can_inspect)) {
+        doctor_say(doctor, GRADE_OK, "", "collectd measures every %g s.",
+                   get_number(snapshot, "interval"));
+        check_loaded(doctor, collectd);
+    } else if (collectd >= 0) {
+        doctor_say(doctor, GRADE_FAULT,
+                   "Put `LoadPlugin slotmem` in its config, restart it, and read its log. If you "
+                   "have set RunDir, set SLOTMEM_RUN_DIR to the same.",
+                   "collectd runs, but has written no recent sample to %s.", cli_run_folder());
+    } else {
+        doctor_say(doctor, GRADE_FAULT, "Start it. `collectd -T` says what is wrong in its config.",
+                   "collectd does not run, so nothing is recorded and no alert is raised.");
+    }
+    json_decref(snapshot);
+}
+
+/* common.sh is read by the others, and so needs the same trust but no right to execute. */
+static void check_script(struct doctor *doctor, const char *folder, const char *name) {
+    char path[PATH_MAX];
+    char why[400];
+    char remedy[PATH_MAX];
+    const char *ending = strrchr(name, '.');
+    bool is_library = ending && text_equal(ending, ".sh");
+    TEXT_FORMAT(path, "%s/%s", folder, name);
+    if (is_library ? file_check_trusted(path, why, sizeof why) == 0
+                   : script_is_safe(path, why, sizeof why))
+        return;
+    TEXT_FORMAT(remedy, "Give it and its folders to root alone: chown root, chmod %s.",
+                is_library ? "644" : "755");
+    doctor_say(doctor, GRADE_FAULT, remedy, "%s is not fit to run as root: %s.", name, why);
+}
+
+void doctor_scripts(struct doctor *doctor) {
+    char path[PATH_MAX];
+    TEXT_FORMAT(path, "%s/libexec/slotmem", doctor->prefix);
+    AUTO_CLOSEDIR DIR *folder = opendir(path);
+    if (!folder) {
+        doctor_say(doctor, GRADE_WARNING, "Install slotmem, and run the installed command.",
+                   "%s: %s.", path, strerror(errno));
+        return;
+    }
+    unsigned before = doctor->faults;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (entry->d_name[0] != '.')
+            check_script(doctor, path, entry->d_name);
+    if (doctor->faults == before)
+        doctor_say(doctor, GRADE_OK, "", "Only root can change what is in %s.", path);
+}

@@ -1,0 +1,147 @@
+#include "cli/explain.h"
+
+#include "account/gap.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/ask.h"
+
+#include <math.h>
+
+static const struct {
+    const char *code, *text;
+} CAUSES[GAP_CAUSES] = {
+    [GAP_UNKNOWN] = {"unknown", "One of the two figures is not known yet."},
+    [GAP_NONE] = {"none", "The two figures agree."},
+    [GAP_MAXIMUM] = {"maximum", "HTCondor keeps the highest figure, and the job has shrunk since."},
+    [GAP_CACHE] = {"cache", "Some versions count the job's page cache, which the kernel can drop."},
+    [GAP_SHARED_TWICE] = {"shared_twice", "Without a cgroup, HTCondor adds up each process's RSS, "
+                                          "so a page counts once for each process that shares it."},
+    [GAP_MAPPED_FILES] = {"mapped_files", "RSS includes programs, libraries and mapped files, "
+                                          "which the kernel can drop."},
+    [GAP_SPIKE] = {"spike", "HTCondor may have seen a peak that fell between slotmem's samples."},
+    [GAP_STALE] = {"stale", "HTCondor's figure is old: by default it is renewed every 5 minutes."},
+    [GAP_UNMAPPED] = {"unmapped", "HTCondor may miss shared memory, such as files in /dev/shm."},
+};
+
+static bool is_called(const json_t *slot, const char *wanted) {
+    static const char *const KEYS[] = {"slot", "name", "job", "global_job_id"};
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+        if (text_equal(get_text(slot, KEYS[i]), wanted))
+            return true;
+    const char *proc = text_after(get_text(slot, "job"), wanted);
+    return proc && proc[0] == '.';
+}
+
+/* Each schedd numbers its own jobs, so even a full job id can name several. */
+static int find_slot(const json_t *snapshot, const char *wanted, json_t **found) {
+    char shown[128];
+    char names[400] = "";
+    size_t count = 0;
+    JSON_EACH (slot, json_object_get(snapshot, "slots")) {
+        if (!is_called(slot, wanted))
+            continue;
+        TEXT_APPEND(names, " %s", cli_text(slot, "slot").text);
+        *found = slot;
+        count++;
+    }
+    if (count == 1)
+        return EXIT_SUCCESS;
+    text_line(shown, sizeof shown, wanted);
+    if (count) {
+        log_line(LOG_ERR, "\"%s\" names %zu jobs; give one of their slots:%s", shown, count, names);
+        return EXIT_USAGE;
+    }
+    bool sure = !get_flag(snapshot, "htcondor") ||
+                get_number(json_object_get(snapshot, "node"), "startd_up") == 1;
+    log_line(LOG_ERR, "no running job or busy slot here is called \"%s\"%s", shown,
+             sure ? "; `slotmem status` lists them" : ", but the startd does not answer");
+    return sure ? EXIT_NO : EXIT_FAILURE;
+}
+
+/* Only for this very job: the slot may have changed hands since it was measured. */
+static void put_startd_view(struct builder *out, const struct sampler *sampler) {
+    enum { JOB, KIND, ID, CPUS, USAGE, CELLS };
+    struct asker asker;
+    AUTO_FREE char *text = NULL;
+    if (ask_open(&asker, sampler))
+        text = ASK_SLOTS(&asker, "-af:tV", "GlobalJobId", "SlotType", "SlotID", "Cpus",
+                         "ResidentSetSize");
+    if (!text)
+        log_line(LOG_WARNING, "HTCondor's own figures are unknown: %s", asker.problem);
+    struct rounding rounding = {.bytes = NAN};
+    const char *kind = "";
+    double usage = NAN;
+    double request = get_number(out->object, "requested_bytes");
+    char *rest = text;
+    for (char *cell[CELLS]; text && ask_row(&rest, cell, CELLS);) {
+        char job[FULL_NAME_SIZE];
+        ads_string(cell[JOB], '\0', job, sizeof job);
+        if (!job[0] || !text_equal(job, get_text(out->object, "global_job_id")))
+            continue;
+        bool dynamic = text_equal(cell[KIND], "\"Dynamic\"");
+        kind = dynamic ? "dynamic" : "static";
+        /* MemoryUsage is this, rounded up, unless the job has redefined it. 0 is "not yet". */
+        usage = ads_number(cell[USAGE]) > 0 ? ceil(ads_number(cell[USAGE]) / KIB) * MIB : NAN;
+        if (dynamic && !isnan(request) &&
+            !ask_rounding(&asker, ads_number(cell[ID]), request, ads_number(cell[CPUS]), &rounding))
+            rounding = (struct rounding){.bytes = NAN};
+    }
+    put_text(out, "kind", kind);
+    put_text(out, "rounding_setting", rounding.setting);
+    put_text(out, "rounding", rounding.expression);
+    put_number(out, "rounded_bytes", rounding.bytes);
+    put_number(out, "htcondor_usage_bytes", usage);
+}
+
+static void put_causes(struct builder *out) {
+    const json_t *slot = out->object;
+    unsigned causes = gap_causes(
+        &(struct gap_facts){get_number(slot, "htcondor_usage_bytes"),
+                            get_number(slot, "used_bytes"), get_number(slot, "peak_bytes"),
+                            get_number(slot, "shared_bytes"), get_number(slot, "cache_bytes"),
+                            get_number(slot, "live_processes"), get_text(slot, "cgroup")[0]});
+    put_list(out, "differences");
+    for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++) {
+        if (!(causes & 1U << cause))
+            continue;
+        struct builder item = builder_begin();
+        put_text(&item, "cause", CAUSES[cause].code);
+        put_text(&item, "text", CAUSES[cause].text);
+        put_item(out, "differences", builder_end(&item));
+    }
+}
+
+static int command_explain(int count, char **arguments) {
+    const char *wanted = NULL;
+    bool json = false;
+    for (int i = 0; i < count; i++) {
+        if (text_equal(arguments[i], "--json"))
+            json = true;
+        else if (wanted || arguments[i][0] == '-' || !arguments[i][0])
+            return cli_bad_argument("explain", arguments[i]);
+        else
+            wanted = arguments[i];
+    }
+    if (!wanted)
+        return cli_bad_argument("explain", NULL);
+    struct sampler sampler;
+    if (!cli_open_sampler(&sampler))
+        return EXIT_FAILURE;
+    json_t *snapshot = cli_snapshot(&sampler);
+    json_t *slot = NULL;
+    int status = snapshot ? find_slot(snapshot, wanted, &slot) : cli_show(NULL, json, NULL, 0);
+    if (status == EXIT_SUCCESS) {
+        struct builder out = builder_begin_document();
+        out.failed |= json_object_update(out.object, slot) != 0;
+        put_startd_view(&out, &sampler);
+        put_causes(&out);
+        status = cli_show(builder_end(&out), json, explain_print, EXIT_SUCCESS);
+    }
+    json_decref(snapshot);
+    sampler_close(&sampler);
+    return status;
+}
+
+COMMAND(explain, TO_LOOK, "SLOT|JOB [--json]",
+        "Show one job's request, allocation and use, and why HTCondor's figure differs.");

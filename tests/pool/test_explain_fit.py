@@ -1,0 +1,156 @@
+"""`slotmem explain` and `slotmem fit`, against what HTCondor then really does."""
+
+import json
+import os
+import pty
+import subprocess
+
+from lib.system import MIB, run, wait_for
+from pool.case import NodeCase, PoolCase
+
+
+def ask(*arguments, user=None):
+    done = run("slotmem", *arguments, "--json", user=user, check=False)
+    assert done.stdout, done.stderr
+    return done.returncode, json.loads(done.stdout)
+
+
+def prose(*arguments, user=None):
+    return " ".join(run("slotmem", *arguments, user=user, check=False).stdout.split())
+
+
+def on_terminal(*arguments, **variables):
+    ours, theirs = pty.openpty()
+    with open(ours, "rb", buffering=0) as screen, open(theirs, "wb") as terminal:
+        subprocess.run(["slotmem", *arguments], stdout=terminal,
+                       env={**os.environ, "TERM": "xterm", **variables})
+        terminal.write(b"END")
+        terminal.flush()
+        text = b""
+        while not text.endswith(b"END"):
+            text += screen.read(4096)
+        return text
+
+
+class Arguments(NodeCase):
+    def test_bad_input_is_a_usage_error_that_names_the_cause(self):
+        for line, cause in [("fit", "missing"), ("fit 0", "MiB"), ("fit 5%", "MiB"),
+                            ("fit nan", "MiB"), ("fit 9999999T", "MiB"), ("fit 1 2", '"2"'),
+                            ("fit 1 --cpus 1.5", "--cpus"), ("fit 1 --cpus", "--cpus"),
+                            ("fit 1 --requires-memory", "--requires-memory"),
+                            ("explain", "missing"), ("explain a b", '"b"')]:
+            done = run("slotmem", *line.split(), check=False)
+            self.assertEqual((done.returncode, done.stdout), (2, ""), line)
+            self.assertIn(cause, done.stderr)
+
+    def test_without_a_startd_fit_fails_and_explain_finds_nothing(self):
+        done = run("slotmem", "fit", "100", check=False)
+        self.assertEqual((done.returncode, done.stdout), (1, ""))
+        self.assertIn("startd", done.stderr)
+        self.assertEqual(run("slotmem", "explain", "1.0", check=False).returncode, 3)
+
+
+class Mixed(PoolCase):
+    CONFIG = """
+        MEMORY = 4600
+        SLOT_TYPE_1 = cpus=8, mem=3500
+        SLOT_TYPE_1_PARTITIONABLE = true
+        NUM_SLOTS_TYPE_1 = 1
+        SLOT_TYPE_2 = cpus=1, mem=600
+        SLOT_TYPE_2_PARTITIONABLE = false
+        NUM_SLOTS_TYPE_2 = 1
+        MODIFY_REQUEST_EXPR_REQUESTMEMORY = quantize(MY.RequestMemory, {896})
+        STARTER_UPDATE_INTERVAL = 2
+        STARTER_INITIAL_UPDATE_INTERVAL = 2
+        PROCD_MAX_SNAPSHOT_INTERVAL = 2
+    """
+
+    def test_fit_foretells_the_slots_that_htcondor_cuts(self):
+        status, answer = ask("fit", "750", user="alice")
+        self.assertEqual((status, answer["fits"], answer["jobs_now"], answer["stranded_bytes"]),
+                         (0, "now", 4, 62 * MIB))
+        self.assertEqual(answer["slots"][0]["now"]["allocated_bytes"], 896 * MIB)
+        self.assertEqual(ask("fit", "1991")[1]["slots"][0]["rounded_bytes"], 2688 * MIB)
+        self.assertEqual(ask("fit", "0.5G", "--cpus", "4")[1]["jobs_empty"], 2)
+        self.assertIn("slot1 partitionable 3500 3500 896 4 4 62 memory", prose("fit", "750"))
+
+        self.running("touch 1", 750, count=5, reports=4)
+        self.assertEqual(sorted((ad["SlotType"], ad["Memory"]) for ad in self.pool.slot_ads()),
+                         [("Dynamic", 750), *[("Dynamic", 896)] * 3, ("Partitionable", 62),
+                          ("Static", 600)])
+        status, answer = ask("fit", "750")
+        self.assertEqual((status, answer["fits"], answer["jobs_now"], answer["jobs_empty"]),
+                         (3, "later", 0, 4))
+        done = run("slotmem", "explain", str(json.loads(run("condor_q", "-allusers", "-json")
+                                                        .stdout)[0]["ClusterId"]), check=False)
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("names 4 jobs", done.stderr)
+
+    def test_a_requirement_above_the_request_is_never_met(self):
+        line = "fit", "500", "--requires-memory", "2600"
+        status, answer = ask(*line)
+        self.assertEqual((status, answer["fits"]), (4, "never"))
+        self.assertIn("Memory >= 2600 can never be met in slot1", prose(*line))
+        self.assertEqual(ask("fit", "2600", "--requires-memory", "2600")[0], 0)
+        self.assertEqual(ask("fit", "3501")[0], 4)
+
+    def test_explain_a_job_whose_processes_share_pages(self):
+        job = self.running("name solver touch 60 fork 3", 750, reports=4)
+        self.start()
+        self.wait_used(job, 60)
+        self.wait_identified(job)
+        wait_for(lambda: job.slot_ad().get("ResidentSetSize", 0) > 200 * 1024, "HTCondor's sum",
+                 every=1)
+        status, answer = ask("explain", job.id)
+        self.assertEqual((status, answer["slot"], answer["requested_bytes"],
+                          answer["rounded_bytes"], answer["allocated_bytes"]),
+                         (0, job.slot(), 750 * MIB, 896 * MIB, 896 * MIB))
+        self.assertGreater(answer["htcondor_usage_bytes"], 200 * MIB)
+        self.assertIn("shared_twice", [found["cause"] for found in answer["differences"]])
+        text = prose("explain", job.slot_ad()["Name"])
+        self.assertRegex(text, r"Requested 750 MiB.*896 MiB.*quantize.* 6\d MiB solver")
+
+        seen = ask("explain", job.slot(), user="bob")[1]
+        self.assert_mib(seen["used_bytes"], 60)
+        self.assertEqual(seen["rounded_bytes"], 896 * MIB)
+        for line in ["explain", job.id], ["status", "--processes"]:
+            self.assertNotIn("solver", prose(*line, user="bob"))
+            self.assertNotIn("solver", prose(*line, "--json", user="bob"))
+        self.assertEqual(run("slotmem", "explain", "slot9", check=False).returncode, 3)
+
+    def test_a_static_slot_and_colour(self):
+        job = self.running("touch 10", 100, extra='requirements = SlotType == "Static"')
+        self.assertIn("600 MiB. A static slot", prose("explain", job.id))
+        self.assertFalse(ask("fit", "100")[1]["slots"][1]["open"])
+        run("mount", "--mkdir", "-t", "devpts", "-o", "newinstance", "devpts", "/dev/pts")
+        for line in ["status"], ["fit", "100"]:
+            self.assertIn(b"\x1b[32m", on_terminal(*line))
+            self.assertNotIn(b"\x1b", on_terminal(*line, NO_COLOR="1"))
+            self.assertNotIn(b"\x1b", on_terminal(*line, TERM="dumb"))
+            self.assertNotIn(b"\x1b", on_terminal(*line, "--json"))
+
+
+class OwnRules(PoolCase):
+    CONFIG = """
+        SLOT_TYPE_1 = cpus=4, mem=1000
+        SLOT_TYPE_1_PARTITIONABLE = true
+        SLOT_TYPE_1_CONSUMPTION_POLICY = true
+        SLOT_TYPE_1_CONSUMPTION_MEMORY = quantize(TARGET.RequestMemory, {300})
+        NUM_SLOTS_TYPE_1 = 1
+        SLOT_TYPE_2 = cpus=4, mem=1000
+        SLOT_TYPE_2_PARTITIONABLE = true
+        SLOT_TYPE_2_MODIFY_REQUEST_EXPR_REQUESTMEMORY = RequestMemory + 7
+        NUM_SLOTS_TYPE_2 = 1
+        SLOT_TYPE_3 = cpus=4, mem=1000
+        SLOT_TYPE_3_PARTITIONABLE = true
+        SLOT_TYPE_3_MODIFY_REQUEST_EXPR_REQUESTMEMORY = RequestMemory + JobsOwnMargin
+        NUM_SLOTS_TYPE_3 = 1
+    """
+
+    def test_each_slot_type_rounds_by_its_own_rule(self):
+        answer = ask("fit", "100")[1]
+        self.assertEqual([slot["rounded_bytes"] for slot in answer["slots"]],
+                         [300 * MIB, 107 * MIB, None])
+        self.assertEqual((answer["fits"], answer["jobs_now"]), ("now", None))
+        jobs = [self.pool.submit("hold", extra=f"requirements = SlotID == {n}") for n in (1, 2)]
+        self.assertEqual([job.slot_ad()["Memory"] for job in jobs], [300, 107])
