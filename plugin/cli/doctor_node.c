@@ -23,8 +23,7 @@ static const struct {
     {"CAP_DAC_READ_SEARCH", "read jobs' environments and folders", CAP_DAC_READ_SEARCH, true},
     {"CAP_SYSLOG", "read OOM kills in the kernel's log", CAP_SYSLOG, false},
     {"CAP_KILL", "vacate a job or reap leftovers", CAP_KILL, false},
-    {"CAP_SETUID", "run HTCondor's tools as condor", CAP_SETUID, false},
-    {"CAP_SETGID", "run HTCondor's tools as condor", CAP_SETGID, false},
+    {"CAP_SETUID", "remove a leftover SysV segment as its owner", CAP_SETUID, false},
 };
 
 /* The collectd that wrote the snapshot, or else any; a descriptor, or -1. */
@@ -102,7 +101,7 @@ void doctor_plugins(struct doctor *doctor) {
                    "have set RunDir, set SLOTMEM_RUN_DIR to the same.",
                    "collectd runs, but has written no recent sample to %s.", cli_run_folder());
     } else {
-        doctor_say(doctor, GRADE_FAULT, "Start it. `collectd -T` says what is wrong in its config.",
+        doctor_say(doctor, GRADE_FAULT, "Start it. If it stops again, its log names the cause.",
                    "collectd does not run, so nothing is recorded and no alert is raised.");
     }
     json_decref(snapshot);

@@ -1,0 +1,83 @@
+"""The Debian package's life, beside Debian's own condor and collectd with their init scripts."""
+
+import json
+import shutil
+from pathlib import Path
+
+from lib import slotmem
+from lib.condor import Daemons
+from lib.system import pids, read, run, wait_for
+from pool.case import NodeCase, PoolCase
+
+FOLDER = Path("/etc/collectd/collectd.conf.d")
+OWN = FOLDER / "slotmem.conf"
+
+
+def install():
+    run("dpkg", "--install", *Path("/opt").glob("slotmem_*.deb"))
+
+
+def plugins():
+    """Those that the running collectd has loaded; None if there is no collectd."""
+    maps = "".join(read(f"/proc/{pid}/maps") for pid in pids("-x", "collectd"))
+    return [name for name in ("slotmem", "notify_slotmem") if f"/{name}.so" in maps] \
+        if "/rrdtool.so" in maps else None
+
+
+class Package(NodeCase):
+    pool = PoolCase.pool
+    running = PoolCase.running
+
+    def test_it_measures_at_once_acts_on_nothing_and_leaves_without_harm(self):
+        self.assertIsNone(shutil.which("slotmem"))
+        run("dpkg", "--force-unsafe-io", "--install", *Path("/opt/collectd").glob("*.deb"),
+            timeout=600)
+        Path("/usr/sbin/policy-rc.d").write_text("#!/bin/sh\nexit 0\n")
+        (FOLDER / "fast.conf").write_text("Interval 1\n")
+        run("/etc/init.d/collectd", "start")
+        Daemons.configure()
+        Daemons.start()
+        self.pool.wait_ready()
+        job = self.running("touch 200")
+        settings = run("condor_config_val", "-summary").stdout
+
+        install()
+        wait_for(lambda: [slot for slot in
+                          json.loads(read(slotmem.RUNTIME / "snapshot.json") or "{}")
+                          .get("slots", []) if slot["exceeded_bytes"]], "collectd's figures")
+        self.assert_mib(slotmem.status("bob")["slots"][0]["used_bytes"], 200)
+        wait_for(lambda: list(Path("/var/lib/collectd/rrd").glob("*/slotmem-slot1_1/*-used.rrd")),
+                 "Debian's default writer")
+        self.assertEqual(plugins(), ["slotmem"])
+        self.assertEqual(run("condor_config_val", "-summary").stdout, settings)
+        self.assertEqual(run("slotmem", "doctor", check=False).returncode, 0)
+
+        # The admin goes live, and the node is drained when the package goes.
+        example = read("/usr/share/slotmem/collectd/slotmem.conf")
+        OWN.write_text(example)
+        run("collectd", "-T", "-C", OWN)
+        (FOLDER / "site.conf").write_text('<LoadPlugin "slotmem">\n  Interval 1\n</LoadPlugin>\n')
+        run("/etc/init.d/collectd", "restart")
+        wait_for(lambda: plugins() == ["slotmem", "notify_slotmem"], "both plugins")
+        Daemons.configure(drop_in=True)
+        run("condor_reconfig")
+        wait_for(lambda: run(slotmem.DRAIN), "the drain", every=1)
+        self.assertIsNotNone(self.pool.drain_reason())
+
+        run("dpkg", "--remove", "slotmem")
+        wait_for(lambda: plugins() == [], "collectd without the plugins")
+        self.assertIsNone(self.pool.drain_reason())
+        self.running("touch 1")
+        PoolCase.assert_untouched(self, job)
+
+        install()
+        self.assertEqual(read(OWN), example)
+        wait_for(lambda: plugins() == ["slotmem", "notify_slotmem"], "both plugins again")
+
+        run("/etc/init.d/collectd", "stop")
+        run("dpkg", "--purge", "slotmem")
+        self.assertIsNone(plugins(), "a stopped collectd stays so")
+        run("/etc/init.d/collectd", "start")
+        wait_for(lambda: plugins() == [], "collectd to start after the purge")
+        for path in OWN, slotmem.RUNTIME, slotmem.JOURNAL.parent, Path("/usr/libexec/slotmem"):
+            self.assertFalse(path.exists(), path)
