@@ -67,6 +67,8 @@ struct holdings {
     struct pages own;
     double segment_bytes; /* SysV segments that nothing has attached. */
     unsigned live, defunct, unreadable;
+    unsigned unread;                      /* Forks, as in account/share.h, */
+    int64_t unread_doubt, standing_doubt; /* and the standing doubt of those, and of all. */
 };
 
 struct job {
@@ -121,7 +123,9 @@ struct user {
     uid_t uid;
     char name[NAME_SIZE];
     double first_wall, last_wall; /* The span in which their ended jobs ran. */
-    double suspect_file_bytes;
+    double file_bytes;            /* In the node's /dev/shm, from that span. */
+    /* Those files and their unproven segments, less what is leftover already. */
+    double suspect_file_bytes, suspect_segment_bytes;
 };
 
 struct owner {

@@ -12,10 +12,17 @@ struct pages {
     int64_t anon, shmem, swap, huge; /* Bytes. */
 };
 
+enum share_basis {
+    SHARE_WHOLE,   /* With its kin's, its share covers all that it maps. */
+    SHARE_UNREAD,  /* A fork. Even its new pages may be another process's. */
+    SHARE_PRIVATE, /* A fork that was read without its kin, and is billed for private pages alone.
+                    */
+};
+
 struct share {
     struct pages mapped; /* All that the process maps. */
     struct pages own;    /* Its part of that. */
-    bool unsure;         /* Even its new pages may be another process's. */
+    enum share_basis basis;
 };
 
 /* A process that is new to us, or has just called exec. */
@@ -29,6 +36,12 @@ int64_t share_end(struct share *share);
 
 /* An exact read gave `own`, at a time when it mapped `then`. Follow it from there. */
 void share_settle(struct share *share, struct pages then, struct pages own);
+
+/* An exact read of this fork alone gave `own_anon`, at a time when it mapped `anon`. */
+void share_settle_alone(struct share *share, int64_t anon, int64_t own_anon);
+
+/* What a fork maps and is not billed for. Unlike the steps' doubt, this ends with the process. */
+int64_t share_standing_doubt(const struct share *share);
 
 /* It borrows another process's address space, and owns nothing. */
 void share_disown(struct share *share);

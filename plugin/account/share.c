@@ -36,9 +36,10 @@ void pages_add(struct pages *sum, struct pages more) {
 }
 
 int64_t share_begin(struct share *share, struct pages mapped, bool forked) {
-    *share = (struct share){.mapped = mapped, .unsure = forked};
-    if (!forked)
-        share->own = (struct pages){.anon = mapped.anon, .swap = mapped.swap};
+    *share = (struct share){.mapped = mapped, .basis = forked ? SHARE_UNREAD : SHARE_WHOLE};
+    if (forked)
+        return 0;
+    share->own = (struct pages){.anon = mapped.anon, .swap = mapped.swap};
     return all_of(mapped) - all_of(share->own);
 }
 
@@ -60,8 +61,10 @@ int64_t share_follow(struct share *share, struct pages mapped, uint64_t faults) 
     int64_t swapped = distance(before.swap, mapped.swap);
     lose(&share->own, before, mapped);
     share->mapped = mapped;
-    if (share->unsure)
-        return doubt + grown + swapped + (int64_t)faults * PAGE_BYTES;
+    if (share->basis == SHARE_PRIVATE && !swapped)
+        share->own.anon += grown;
+    if (share->basis != SHARE_WHOLE)
+        return 0;
 
     /* What moves to or from swap may be the shared part. */
     int64_t moved_shared = least(shared, swapped);
@@ -74,7 +77,9 @@ int64_t share_follow(struct share *share, struct pages mapped, uint64_t faults) 
 
 int64_t share_end(struct share *share) {
     int64_t own = all_of(share->own);
-    int64_t doubt = least(own, positive(all_of(share->mapped) - own)) + share->own.huge;
+    int64_t doubt = share->basis == SHARE_WHOLE
+                        ? least(own, positive(all_of(share->mapped) - own)) + share->own.huge
+                        : 0;
     *share = (struct share){0};
     return doubt;
 }
@@ -85,9 +90,20 @@ void share_settle(struct share *share, struct pages then, struct pages own) {
     share->mapped.swap = then.swap;
 }
 
+void share_settle_alone(struct share *share, int64_t anon, int64_t own_anon) {
+    /* A shared page counts a half at most, so at least this much is private. */
+    share->own = (struct pages){.anon = positive(2 * own_anon - anon)};
+    share->mapped.anon = anon;
+    share->basis = SHARE_PRIVATE;
+}
+
+int64_t share_standing_doubt(const struct share *share) {
+    return share->basis == SHARE_WHOLE ? 0 : positive(all_of(share->mapped) - all_of(share->own));
+}
+
 void share_disown(struct share *share) {
     share->own = (struct pages){0};
-    share->unsure = true;
+    share->basis = SHARE_UNREAD;
 }
 
 int64_t share_tolerance(int64_t job_bytes) {

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+static const double CGROUP_LAG_BYTES = 4 * MIB;
+
 void totals_gather(struct ledger *ledger) {
     VEC_EACH (job, &ledger->jobs)
         job->holds = (struct holdings){0};
@@ -18,6 +20,11 @@ void totals_gather(struct ledger *ledger) {
         if (!job)
             continue;
         pages_add(&job->holds.own, process->share.own);
+        int64_t doubt = share_standing_doubt(&process->share);
+        bool unread = process->share.basis == SHARE_UNREAD;
+        job->holds.standing_doubt += doubt;
+        job->holds.unread_doubt += unread ? doubt : 0;
+        job->holds.unread += unread;
         job->holds.live += !process->defunct;
         job->holds.defunct += process->defunct;
         job->holds.unreadable += process->unreadable && !process->defunct;
@@ -174,6 +181,21 @@ static void add_to_node(double *node, const struct job *job, bool *sizes_missing
     }
 }
 
+static void sum_suspect_memory(const struct ledger *ledger, struct user *user) {
+    double segments = 0;
+    VEC_EACH (segment, &ledger->segments)
+        segments += segment->suspect && segment->uid == user->uid ? segment->bytes : 0;
+    /* A cgroup that has outlived its job is still charged for these. Its counters lag a little. */
+    double proven = 0;
+    VEC_EACH (job, &ledger->jobs)
+        if (job->state == JOB_ENDED && job->uid == user->uid)
+            proven += fmax(job->cgroup.own_shmem_bytes - job->holds.segment_bytes, 0);
+    bool all_proven = proven > 0 && user->file_bytes + segments - proven < CGROUP_LAG_BYTES;
+    user->suspect_file_bytes = all_proven ? 0 : fmax(user->file_bytes - proven, 0);
+    user->suspect_segment_bytes =
+        all_proven ? 0 : fmax(segments - fmax(proven - user->file_bytes, 0), 0);
+}
+
 static void sum_node(struct ledger *ledger, struct amount reserve) {
     double *node = ledger->node.value;
     double processes = ledger->processes_known ? 0 : NAN;
@@ -191,10 +213,10 @@ static void sum_node(struct ledger *ledger, struct amount reserve) {
         node[NODE_DEFUNCT] += process->defunct;
         node[NODE_UNREADABLE] += process->unreadable && !process->defunct;
     }
-    VEC_EACH (segment, &ledger->segments)
-        node[NODE_SUSPECT] += segment->suspect ? segment->bytes : 0;
-    VEC_EACH (user, &ledger->users)
-        node[NODE_SUSPECT] += user->suspect_file_bytes;
+    VEC_EACH (user, &ledger->users) {
+        sum_suspect_memory(ledger, user);
+        node[NODE_SUSPECT] += user->suspect_file_bytes + user->suspect_segment_bytes;
+    }
     node[NODE_HEADROOM] = node[NODE_AVAILABLE] - amount_of(reserve, node[NODE_TOTAL]);
     node[NODE_OTHER] = at_least_zero(node[NODE_TOTAL] - node[NODE_AVAILABLE] -
                                      node[NODE_JOBS_USED] - node[NODE_LEFTOVER]);

@@ -38,6 +38,8 @@ const char *file_problem(ssize_t error) {
         return "not a regular file";
     case EFBIG:
         return "larger than slotmem reads";
+    case EACCES:
+        return geteuid() ? "permission denied; run it as root" : strerror(EACCES);
     case EPERM:
         return "others can write that folder";
     default:

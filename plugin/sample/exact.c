@@ -24,6 +24,7 @@ struct reading {
 struct exact_read {
     int proc;
     bool live;
+    bool forks_only; /* Just those that have never been read. */
     VEC(struct reading) readings;
     double seconds;
 };
@@ -66,14 +67,16 @@ static void free_read(void *data) {
     free(read);
 }
 
-static void start_read(struct sampler *sampler, struct job *job) {
+static void start_read(struct sampler *sampler, struct job *job, bool forks_only) {
     struct exact_read *read = calloc(1, sizeof *read);
     if (!read)
         return;
     read->proc = fcntl(sampler->proc, F_DUPFD_CLOEXEC, 0);
     read->live = sampler->live;
+    read->forks_only = forks_only;
     VEC_EACH (process, &sampler->ledger.processes) {
-        if (process->job != job->serial || !process->counted)
+        if (process->job != job->serial || !process->counted ||
+            (forks_only && process->share.basis != SHARE_UNREAD))
             continue;
         struct reading *reading = read->proc < 0 ? NULL : VEC_PUSH(&read->readings);
         if (!reading) {
@@ -83,7 +86,7 @@ static void start_read(struct sampler *sampler, struct job *job) {
         reading->process = *process;
     }
     job->exact_read = errand_start(read_all, free_read, read);
-    if (job->exact_read)
+    if (job->exact_read && !forks_only)
         job->doubt = job->stirred = 0;
 }
 
@@ -107,7 +110,8 @@ static void take_read(struct sampler *sampler, struct job *job, const struct exa
         struct process *process = ledger_process(&sampler->ledger, reading->process.pid);
         bool same = process && process->counted && process->forked == reading->process.forked &&
                     process->start_ticks == reading->process.start_ticks;
-        if (!same || reading->error) /* Its kin may have gained all that it mapped. */
+        if ((!same || reading->error) &&
+            !read->forks_only) /* Its kin may have gained all that it mapped. */
             job->doubt += pages_in_ram(reading->process.share.mapped);
         if (!same || sampler_ran_short(sampler, reading->error))
             continue;
@@ -115,6 +119,9 @@ static void take_read(struct sampler *sampler, struct job *job, const struct exa
         process->unreadable = process->denied;
         if (reading->error == -ESRCH || reading->borrows)
             share_disown(&process->share);
+        else if (!reading->error && read->forks_only)
+            share_settle_alone(&process->share, reading->rollup.anon_bytes,
+                               reading->rollup.own_anon_bytes);
         else if (!reading->error)
             shared_huge = settle(process, &reading->rollup, shared_huge);
         if (late) /* It may have shrunk since. */
@@ -124,31 +131,46 @@ static void take_read(struct sampler *sampler, struct job *job, const struct exa
     errand_release(&job->exact_read);
 }
 
-static bool wants_exact_read(const struct job *job) {
-    int64_t bytes = pages_in_ram(job->holds.own);
-    /* What looks like an offender gets the exact figure, which leaves out lazily freed pages. */
-    bool accused = !job->cgroup.readable && job->stirred &&
-                   (double)(bytes + job->holds.own.swap) > job->subject.value[SLOT_ALLOCATED];
-    return job->holds.live && (accused || job->doubt > share_tolerance(bytes));
+/* What looks like an offender gets the exact figure, which leaves out lazily freed pages. */
+static bool is_accused(const struct job *job) {
+    double taken = (double)(pages_in_ram(job->holds.own) + job->holds.own.swap);
+    return !job->cgroup.readable && job->stirred && taken > job->subject.value[SLOT_ALLOCATED];
+}
+
+static bool wants_read(const struct job *job, bool forks_only) {
+    const struct holdings *holds = &job->holds;
+    int64_t excess = job->doubt + holds->standing_doubt - share_tolerance(pages_in_ram(holds->own));
+    if (job->exact_read || !holds->live || job->credit_seconds <= -MOST_CREDIT_SECONDS)
+        return false;
+    /* A few new forks among many are most often all the doubt, and far cheaper to read. */
+    if (forks_only)
+        return excess > 0 && excess <= holds->unread_doubt && holds->unread * 3 <= holds->live &&
+               !is_accused(job);
+    return excess > 0 || is_accused(job);
+}
+
+static void read_where_wanted(struct sampler *sampler, bool forks_only) {
+    bool any = false;
+    VEC_EACH (job, &sampler->ledger.jobs) {
+        if (!sampler->can_inspect || !wants_read(job, forks_only))
+            continue;
+        any = true;
+        start_read(sampler, job, forks_only);
+        if (!job->exact_read && !job->cgroup.readable)
+            sampler_ran_short(sampler, -ENOMEM);
+        take_read(sampler, job, sampler_await(sampler, job->exact_read), false);
+    }
+    if (any)
+        totals_gather(&sampler->ledger);
 }
 
 void measure_exactly(struct sampler *sampler) {
-    bool changed = false;
     VEC_EACH (job, &sampler->ledger.jobs) {
         double rate = job->cgroup.readable ? CGROUP_CREDIT_RATE : CREDIT_RATE;
-        /* Counted from full, so that a new job starts with all of it. */
         job->credit_seconds = fmin(job->credit_seconds + sampler->elapsed * rate, 0);
-        if (job->exact_read) {
-            changed = true;
-            take_read(sampler, job, errand_result(job->exact_read, 0), true);
-        } else if (sampler->can_inspect && job->credit_seconds > -MOST_CREDIT_SECONDS &&
-                   wants_exact_read(job)) {
-            changed = true;
-            start_read(sampler, job);
-            sampler_ran_short(sampler, job->exact_read ? 0 : -ENOMEM);
-            take_read(sampler, job, sampler_await(sampler, job->exact_read), false);
-        }
+        take_read(sampler, job, errand_result(job->exact_read, 0), true);
     }
-    if (changed)
-        totals_gather(&sampler->ledger);
+    totals_gather(&sampler->ledger);
+    read_where_wanted(sampler, true);
+    read_where_wanted(sampler, false);
 }

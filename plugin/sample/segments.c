@@ -100,12 +100,12 @@ static void take_listing(struct sampler *sampler, const struct listing *listing)
     if (!listing)
         return;
     VEC_EACH (user, &sampler->ledger.users)
-        user->suspect_file_bytes = 0;
+        user->file_bytes = 0;
     VEC_EACH (file, &listing->files) {
         struct user *user = ledger_user(&sampler->ledger, file->uid);
         if (ran_a_job_at(user, file->modified_wall) &&
             !a_job_runs_since(sampler, file->uid, file->modified_wall))
-            user->suspect_file_bytes += file->bytes;
+            user->file_bytes += file->bytes;
     }
     errand_release(&sampler->listing_files);
 }
@@ -114,7 +114,7 @@ void segments_list_files(struct sampler *sampler) {
     take_listing(sampler, errand_result(sampler->listing_files, 0));
     bool any_suspect = false;
     VEC_EACH (user, &sampler->ledger.users)
-        any_suspect |= user->suspect_file_bytes > 0;
+        any_suspect |= user->file_bytes > 0;
     if (sampler->listing_files || !(sampler->files_wanted || any_suspect) ||
         sampler->ledger.now - sampler->files_listed_at < LISTING_SECONDS)
         return;

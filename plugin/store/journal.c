@@ -21,7 +21,7 @@ static int append_line(const char *folder, const char *name, const char *line, b
     if (fstatat(parent, name, &status, 0) == 0 && status.st_size >= JOURNAL_LIMIT &&
         renameat(parent, name, parent, older) < 0)
         return -errno;
-    AUTO_CLOSE int file = file_open_regular(parent, name, O_RDWR | O_APPEND | O_CREAT, 0644);
+    AUTO_CLOSE int file = file_open_regular(parent, name, O_RDWR | O_APPEND | O_CREAT, 0600);
     if (file < 0 || fstat(file, &status) < 0)
         return file < 0 ? file : -errno;
     /* A line that a crash cut short must not spoil the next. */

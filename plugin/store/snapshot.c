@@ -115,10 +115,7 @@ static void put_leftovers(struct builder *out, const struct ledger *ledger, bool
         if (job->state == JOB_SUSPECT)
             put_job_leftovers(out, ledger, job, detailed);
     VEC_EACH (user, &ledger->users) {
-        double segments = 0;
-        VEC_EACH (segment, &ledger->segments)
-            segments += segment->suspect && segment->uid == user->uid ? segment->bytes : 0;
-        put_remains(out, "sysv", false, user->name, NULL, segments);
+        put_remains(out, "sysv", false, user->name, NULL, user->suspect_segment_bytes);
         put_remains(out, "tmpfs", false, user->name, NULL, user->suspect_file_bytes);
     }
 }

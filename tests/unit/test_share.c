@@ -21,9 +21,14 @@ TEST(a_program_that_shares_nothing_needs_no_exact_read) {
 
 TEST(a_fork_adds_doubt_and_no_memory) {
     struct share share;
-    assert_mib(share_begin(&share, anon(100), true), 100);
+    share_begin(&share, anon(100), true);
     share_follow(&share, anon(200), 25600);
     assert_mib(share.own.anon, 0);
+    assert_mib(share_standing_doubt(&share), 200);
+    share_settle_alone(&share, 200 << 20, 150 << 20);
+    assert_mib(share.own.anon, 100);
+    assert_mib(share_standing_doubt(&share), 100);
+    ck_assert_int_eq(share_end(&share), 0);
 }
 
 TEST(copying_shared_pages_raises_doubt_though_no_counter_moves) {
@@ -93,11 +98,18 @@ TEST(property_the_estimate_never_errs_high_nor_lower_than_its_doubt) {
         int64_t estimate = 0;
         for (int frame = 1; frame <= KIN * PAGES; frame++)
             truth += family.users[frame] ? PAGE : 0;
-        for (int process = 0; process < KIN; process++)
-            estimate += family.share[process].own.anon;
+        int64_t standing = 0;
+        for (int process = 0; process < KIN; process++) {
+            struct share *share = &family.share[process];
+            if (share->basis == SHARE_UNREAD && random_below(&seed, 2))
+                share_settle_alone(share, pages_of(&family, process, false).anon,
+                                   pages_of(&family, process, true).anon);
+            estimate += share->own.anon;
+            standing += share_standing_doubt(share);
+        }
         ck_assert_int_le(estimate, truth);
-        ck_assert_int_ge(estimate + doubt + KIN, truth);
-        if (doubt <= 4 * share_tolerance(estimate))
+        ck_assert_int_ge(estimate + doubt + standing + KIN, truth);
+        if (doubt + standing <= 4 * share_tolerance(estimate))
             continue;
         for (int process = 0; process < KIN; process++)
             share_settle(&family.share[process], pages_of(&family, process, false),
