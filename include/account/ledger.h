@@ -38,6 +38,9 @@ struct process {
     bool stale : 1;    /* Its counters must be read again. */
     bool searched : 1; /* For the signs that make a suspect. */
     bool ran : 1;      /* Since the previous sample. */
+    bool stuck : 1;    /* An exact read of it never returned, and it has not run since. */
+    bool via_root : 1; /* It, or an ancestor inside the job, has been root. */
+    bool foreign : 1;  /* And it has become some other user: a service that a hook started. */
     bool gone : 1;
 };
 
@@ -67,6 +70,9 @@ struct holdings {
     struct pages own;
     double segment_bytes; /* SysV segments that nothing has attached. */
     unsigned live, defunct, unreadable;
+    int64_t mapped_anon, largest_anon; /* Bounds, from above and below, on anonymous memory. */
+    double attached_bytes;             /* Its other SysV segments. */
+    unsigned stuck;
     unsigned unread;                      /* Forks, as in account/share.h, */
     int64_t unread_doubt, standing_doubt; /* and the standing doubt of those, and of all. */
 };
@@ -95,8 +101,11 @@ struct job {
     int64_t doubt;
     double credit_seconds; /* 0 when full. */
     struct errand *exact_read;
-    bool stirred; /* Its counters have moved since the latest exact read. */
-    bool ran;     /* One of its processes has, since its /dev/shm was measured. */
+    unsigned abandoned_reads;
+    bool read_once; /* Some read has returned, or was given up. */
+    bool in_doubt;  /* A read is wanted, and has not come. */
+    bool stirred;   /* Its counters have moved since the latest exact read. */
+    bool ran;       /* One of its processes has, since its /dev/shm was measured. */
     unsigned shm_tries;
 
     bool wants_cgroup; /* A process has joined that may lead to one. */
@@ -167,7 +176,7 @@ struct job *ledger_slot(const struct ledger *ledger, const char *slot);
 
 void ledger_sort_processes(struct ledger *ledger);
 
-/* Root's processes are HTCondor's helpers: never billed to a job, never leftover. */
+/* Root's processes, and the services that they start, are never billed and never leftover. */
 bool process_is_billed(const struct process *process);
 
 bool job_is_over(const struct job *job);

@@ -83,7 +83,7 @@ struct job *ledger_slot(const struct ledger *ledger, const char *slot) {
 }
 
 bool process_is_billed(const struct process *process) {
-    return process->standing == STANDING_MEMBER && process->uid != 0;
+    return process->standing == STANDING_MEMBER && process->uid != 0 && !process->foreign;
 }
 
 bool job_is_over(const struct job *job) {

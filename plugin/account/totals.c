@@ -20,8 +20,12 @@ void totals_gather(struct ledger *ledger) {
         if (!job)
             continue;
         pages_add(&job->holds.own, process->share.own);
-        int64_t doubt = share_standing_doubt(&process->share);
-        bool unread = process->share.basis == SHARE_UNREAD;
+        int64_t anon = process->share.mapped.anon;
+        job->holds.mapped_anon += anon;
+        job->holds.largest_anon = anon > job->holds.largest_anon ? anon : job->holds.largest_anon;
+        job->holds.stuck += process->stuck;
+        int64_t doubt = process->stuck ? 0 : share_standing_doubt(&process->share);
+        bool unread = process->share.basis == SHARE_UNREAD && !process->stuck;
         job->holds.standing_doubt += doubt;
         job->holds.unread_doubt += unread ? doubt : 0;
         job->holds.unread += unread;
@@ -30,8 +34,9 @@ void totals_gather(struct ledger *ledger) {
         job->holds.unreadable += process->unreadable && !process->defunct;
     }
     VEC_EACH (segment, &ledger->segments)
-        if (!segment->attached && (job = ledger_job(ledger, segment->job)))
-            job->holds.segment_bytes += segment->bytes;
+        if ((job = ledger_job(ledger, segment->job)))
+            *(segment->attached ? &job->holds.attached_bytes : &job->holds.segment_bytes) +=
+                segment->bytes;
 }
 
 static bool share_cgroup(const struct job *a, const struct job *b) {
@@ -50,8 +55,18 @@ bool totals_is_tenant(const struct ledger *ledger, const struct job *job) {
 }
 
 static double shared_by_processes(const struct job *job) {
-    /* Files in /dev/shm may be the very pages that are mapped. */
-    return fmax((double)job->holds.own.shmem, job->private_shm_bytes) + job->holds.segment_bytes;
+    /* Files in /dev/shm and attached segments may be the very pages that are mapped. */
+    double whole = job->private_shm_bytes + (job->holds.live ? job->holds.attached_bytes : 0);
+    return fmax((double)job->holds.own.shmem, whole) + job->holds.segment_bytes;
+}
+
+/* Forks that could not be read yet hold at least what the largest of them maps. */
+static double anon_by_processes(const struct job *job) {
+    const struct holdings *holds = &job->holds;
+    if (holds->unreadable || (job->in_doubt && !job->read_once))
+        return NAN;
+    bool rough = job->in_doubt || holds->stuck;
+    return fmax((double)holds->own.anon, rough ? (double)holds->largest_anon : 0);
 }
 
 static void measure_by_processes(struct job *job) {
@@ -59,7 +74,7 @@ static void measure_by_processes(struct job *job) {
     const struct holdings *holds = &job->holds;
     double unknown = holds->unreadable ? NAN : 0;
     value[SLOT_SHARED] = fmax(shared_by_processes(job), job->cgroup.own_shmem_bytes) + unknown;
-    value[SLOT_USED] = (double)(holds->own.anon + holds->own.huge) + value[SLOT_SHARED];
+    value[SLOT_USED] = anon_by_processes(job) + (double)holds->own.huge + value[SLOT_SHARED];
     value[SLOT_SWAP] = (double)holds->own.swap + unknown;
     value[SLOT_CACHE] = value[SLOT_LIMIT] = value[SLOT_STALL] = NAN;
 }
@@ -73,7 +88,11 @@ static void measure_by_cgroup(const struct ledger *ledger, struct job *job) {
     VEC_EACH (earlier, &ledger->jobs) {
         if (!share_cgroup(job, earlier) || earlier->state == JOB_RUNNING)
             continue;
-        anon -= earlier->holds.unreadable ? NAN : (double)earlier->holds.own.anon;
+        /* The earlier job's figure errs low, which must not make this one's err high. */
+        if (earlier->holds.live)
+            anon = job->holds.unreadable
+                       ? NAN
+                       : fmin(anon - anon_by_processes(earlier), (double)job->holds.mapped_anon);
         shmem -= earlier->cgroup.own_shmem_bytes;
         swap -= isnan(cgroup->swap_bytes) ? 0 : (double)earlier->holds.own.swap;
     }

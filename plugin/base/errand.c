@@ -89,6 +89,10 @@ void *errand_result(struct errand *errand, double seconds) {
     return data;
 }
 
+void *errand_peek(struct errand *errand) {
+    return errand ? errand->data : NULL;
+}
+
 void errand_release(struct errand **errand) {
     struct errand *released = *errand;
     if (!released)

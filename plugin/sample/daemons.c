@@ -8,26 +8,27 @@
 #include <limits.h>
 #include <string.h>
 
+/* A folder that is known is located again, since its disk may have been mounted since. */
 void daemons_add_execute(struct sampler *sampler, const char *path) {
     struct execute_folder folder = {0};
     if (path[0] != '/' || !TEXT_COPY(folder.path, path))
         return;
+    struct execute_folder *place = NULL;
     VEC_EACH (known, &sampler->execute)
         if (text_equal(known->path, path))
-            return;
+            place = known;
     char real_path[PATH_MAX];
     TEXT_COPY(folder.real_path, sampler->live && realpath(path, real_path) ? real_path : path);
     AUTO_CLOSE int self = openat(sampler->proc, "self", O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_MOUNTS struct mounts own = {0};
-    struct execute_folder *added = mounts_read(self, &own) ? NULL : VEC_PUSH(&sampler->execute);
-    if (!added) {
+    if (mounts_read(self, &own) || (!place && !(place = VEC_PUSH(&sampler->execute)))) {
         sampler->startd.config_current = false; /* So that it comes up again. */
         sampler_ran_short(sampler, -ENOMEM);
         return;
     }
     execute_folder_locate(&folder, &own);
-    *added = folder;
-    sampler->judge_again = true;
+    sampler->judge_again |= memcmp(place, &folder, sizeof folder) != 0;
+    *place = folder;
 }
 
 static bool runs_program(const struct process *process, int handle) {

@@ -9,10 +9,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <stdatomic.h>
 
 /* The share of a job's time that reads may take. With a cgroup they only split the total. */
 static const double CREDIT_RATE = 0.005, CGROUP_CREDIT_RATE = 0.001;
 static const double MOST_CREDIT_SECONDS = 0.5;
+
+/* A read that stays this long with one process is stuck, and its thread is left behind. */
+static const double STUCK_SECONDS = 10;
+enum { MOST_ABANDONED_READS = 8 };
 
 struct reading {
     struct process process;
@@ -27,6 +32,9 @@ struct exact_read {
     bool forks_only; /* Just those that have never been read. */
     VEC(struct reading) readings;
     double seconds;
+    atomic_size_t place; /* The reading under way. */
+    size_t seen_place;   /* These two belong to the sampler. */
+    double seen_at;
 };
 
 static void read_one(const struct exact_read *read, struct reading *reading) {
@@ -52,8 +60,10 @@ static bool has_left(const struct exact_read *read, const struct reading *readin
 static void read_all(void *data) {
     struct exact_read *read = data;
     double before = clock_thread();
-    VEC_EACH (reading, &read->readings)
+    VEC_EACH (reading, &read->readings) {
+        read->place = (size_t)(reading - read->readings.at);
         read_one(read, reading);
+    }
     VEC_EACH (reading, &read->readings)
         if (!reading->error && has_left(read, reading))
             reading->error = -ESRCH;
@@ -74,8 +84,9 @@ static void start_read(struct sampler *sampler, struct job *job, bool forks_only
     read->proc = fcntl(sampler->proc, F_DUPFD_CLOEXEC, 0);
     read->live = sampler->live;
     read->forks_only = forks_only;
+    read->seen_at = sampler->ledger.now;
     VEC_EACH (process, &sampler->ledger.processes) {
-        if (process->job != job->serial || !process->counted ||
+        if (process->job != job->serial || !process->counted || process->stuck ||
             (forks_only && process->share.basis != SHARE_UNREAD))
             continue;
         struct reading *reading = read->proc < 0 ? NULL : VEC_PUSH(&read->readings);
@@ -128,6 +139,30 @@ static void take_read(struct sampler *sampler, struct job *job, const struct exa
             measure_process(sampler, process);
     }
     job->credit_seconds -= read->seconds;
+    job->read_once = true;
+    errand_release(&job->exact_read);
+}
+
+static void abandon_if_stuck(struct sampler *sampler, struct job *job) {
+    struct exact_read *read = errand_peek(job->exact_read);
+    size_t place = read ? read->place : 0;
+    if (!read || place >= read->readings.count)
+        return;
+    if (place != read->seen_place)
+        read->seen_at = sampler->ledger.now;
+    read->seen_place = place;
+    if (sampler->ledger.now - read->seen_at < STUCK_SECONDS ||
+        job->abandoned_reads == MOST_ABANDONED_READS)
+        return;
+    const struct process *culprit = &read->readings.at[place].process;
+    struct process *process = ledger_process(&sampler->ledger, culprit->pid);
+    if (process && process->start_ticks == culprit->start_ticks) {
+        process->stuck = true;
+        share_disown(&process->share);
+    }
+    job->doubt += job->holds.mapped_anon;
+    job->abandoned_reads++;
+    job->read_once = true;
     errand_release(&job->exact_read);
 }
 
@@ -137,9 +172,13 @@ static bool is_accused(const struct job *job) {
     return !job->cgroup.readable && job->stirred && taken > job->subject.value[SLOT_ALLOCATED];
 }
 
+static int64_t excess_doubt(const struct job *job) {
+    return job->doubt + job->holds.standing_doubt - share_tolerance(pages_in_ram(job->holds.own));
+}
+
 static bool wants_read(const struct job *job, bool forks_only) {
     const struct holdings *holds = &job->holds;
-    int64_t excess = job->doubt + holds->standing_doubt - share_tolerance(pages_in_ram(holds->own));
+    int64_t excess = excess_doubt(job);
     if (job->exact_read || !holds->live || job->credit_seconds <= -MOST_CREDIT_SECONDS)
         return false;
     /* A few new forks among many are most often all the doubt, and far cheaper to read. */
@@ -169,8 +208,11 @@ void measure_exactly(struct sampler *sampler) {
         double rate = job->cgroup.readable ? CGROUP_CREDIT_RATE : CREDIT_RATE;
         job->credit_seconds = fmin(job->credit_seconds + sampler->elapsed * rate, 0);
         take_read(sampler, job, errand_result(job->exact_read, 0), true);
+        abandon_if_stuck(sampler, job);
     }
     totals_gather(&sampler->ledger);
     read_where_wanted(sampler, true);
     read_where_wanted(sampler, false);
+    VEC_EACH (job, &sampler->ledger.jobs)
+        job->in_doubt = job->holds.unread && excess_doubt(job) > 0;
 }

@@ -35,7 +35,7 @@ static enum finding join_on_proof(struct sampler *sampler, struct process *proce
 }
 
 /* The job's user owns its scratch folder: dir_N/scratch from 25 on, dir_N itself before. */
-static bool is_jobs_user(const struct sampler *sampler, const struct job *job, uid_t uid) {
+bool judge_is_jobs_user(const struct sampler *sampler, const struct job *job, uid_t uid) {
     if (job->uid == uid)
         return true;
     static const char *const PLACES[] = {"/scratch", ""};
@@ -78,6 +78,13 @@ static bool starter_may_run(const struct sampler *sampler, pid_t pid,
            stat.start_ticks <= process->start_ticks;
 }
 
+static enum finding join_namespace(struct sampler *sampler, struct process *process,
+                                   struct job *job, uint64_t namespace) {
+    if (job && !job->mount_namespace)
+        job->mount_namespace = namespace;
+    return join_on_proof(sampler, process, job);
+}
+
 static enum finding join_scratch(struct sampler *sampler, struct process *process,
                                  const struct execute_folder *folder, struct scratch_mount scratch,
                                  uint64_t namespace) {
@@ -87,9 +94,10 @@ static enum finding join_scratch(struct sampler *sampler, struct process *proces
     bool earlier = job && scratch.deleted && job->mount_namespace &&
                    job->mount_namespace != namespace &&
                    job_of_starter(ledger, scratch.starter, process, false);
+    if (job && !earlier && !judge_is_jobs_user(sampler, job, process->uid))
+        return FOUND_SIGN;
     if (job && !earlier)
-        return is_jobs_user(sampler, job, process->uid) ? join_on_proof(sampler, process, job)
-                                                        : FOUND_SIGN;
+        return join_namespace(sampler, process, job, namespace);
     if (!job && starter_may_run(sampler, scratch.starter, process))
         return ASK_LATER;
     job = job_of_starter(ledger, scratch.starter, process, false);
@@ -100,9 +108,7 @@ static enum finding join_scratch(struct sampler *sampler, struct process *proces
         job->started_at = proc_ticks_to_seconds(process->start_ticks);
         TEXT_COPY(job->execute, folder->path);
     }
-    if (job && !job->mount_namespace)
-        job->mount_namespace = namespace;
-    return join_on_proof(sampler, process, job);
+    return join_namespace(sampler, process, job, namespace);
 }
 
 static enum finding by_mounts(struct sampler *sampler, struct process *process, int handle) {
@@ -163,7 +169,12 @@ static struct process *parent_of(const struct ledger *ledger, const struct proce
 static bool by_ancestry(struct sampler *sampler, struct process *process) {
     const struct process *parent = parent_of(&sampler->ledger, process);
     struct job *job = parent ? ledger_job(&sampler->ledger, parent->job) : NULL;
-    return job && job->state != JOB_SUSPECT && join(sampler, process, job) == FOUND_PROOF;
+    if (!job || job->state == JOB_SUSPECT)
+        return false;
+    join(sampler, process, job);
+    process->via_root = parent->standing == STANDING_MEMBER && (!parent->uid || parent->via_root);
+    measure_process(sampler, process); /* Its children are judged by its user. */
+    return true;
 }
 
 static enum finding examine(struct sampler *sampler, struct process *process) {

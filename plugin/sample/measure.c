@@ -39,6 +39,10 @@ static void follow(struct sampler *sampler, struct job *job, struct process *pro
         process->counted = false;
         return;
     }
+    process->via_root |= !status.uid && process->parent != job->subject.who.starter;
+    if (process->uid != status.uid || !process->counted)
+        process->foreign =
+            process->via_root && status.uid && !judge_is_jobs_user(sampler, job, status.uid);
     process->uid = status.uid;
     process->unreadable = !sampler->can_inspect || process->denied;
     if (!process_is_billed(process))

@@ -83,6 +83,7 @@ static int look_at(struct sampler *sampler, const struct proc_entry *entry,
             .pid = entry->pid, .uid = UNKNOWN_UID, .start_ticks = stat.start_ticks};
     }
     process->inode = entry->inode;
+    process->stuck &= !cpu;
     process->ran = true;
     process->cpu_nanoseconds = cpu;
     take_stat(&sampler->ledger, process, &stat);

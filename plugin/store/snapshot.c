@@ -125,7 +125,9 @@ struct builder snapshot_begin(const struct sampler *sampler, bool detailed) {
     struct builder out = builder_begin_for_boot(sampler->boot_id);
     put_number(&out, "time", floor(sampler->wall));
     put_number(&out, "uptime", ledger->now);
-    put_flag(&out, "htcondor", sampler->startd.pid);
+    put(&out, "htcondor",
+        sampler->startd.pid || ledger->processes_known ? json_boolean(sampler->startd.pid)
+                                                       : json_null());
     struct builder node = builder_begin();
     put_values(&node, ledger->node.value, FIRST_NODE_VALUE, VALUE_COUNT);
     put(&out, "node", builder_end(&node));

@@ -109,7 +109,7 @@ static json_t *members_text(const struct ledger *ledger) {
         return NULL;
     bool failed = false;
     VEC_EACH (process, &ledger->processes)
-        if (process->standing == STANDING_MEMBER)
+        if (process->standing == STANDING_MEMBER && !process->foreign)
             failed |= fprintf(out, "%d:%llu:%u ", process->pid,
                               (unsigned long long)process->start_ticks, process->job) < 0;
     json_t *string = fclose(out) == 0 && !failed ? json_string_nocheck(text) : NULL;

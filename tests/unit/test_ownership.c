@@ -270,3 +270,37 @@ TEST(history_counts_from_the_first_sample_though_its_name_comes_later) {
     ck_assert_uint_eq(node.sampler.ledger.jobs.count, 1);
     ck_assert_str_eq(node.sampler.ledger.jobs.at[0].subject.who.job_id, "7.9");
 }
+
+TEST(a_service_that_a_root_hook_starts_is_not_the_jobs) {
+    AUTO_NODE node;
+    open_with_job(&node);
+    FAKE(&node, 83, 81, .name = "hook");
+    FAKE(&node, 84, 83, BOB, .anon_mib = 300);
+    FAKE(&node, 85, 84, BOB, .anon_mib = 300);
+    FAKE(&node, 86, 83, ALICE, .anon_mib = 4);
+    fake_sample(&node, 1);
+    assert_mib(fake_value(&node, SLOT_USED), 34);
+    fake_exit(&node, 81);
+    fake_sample(&node, 3);
+    assert_mib(fake_value(&node, NODE_LEFTOVER), 34);
+}
+
+TEST(an_attached_segment_counts_though_nobody_has_touched_it) {
+    AUTO_NODE node;
+    open_with_job(&node);
+    write_file(node.root, "proc/sysvipc/shm",
+               "0 5 600 9 82 82 1 1000 1000 1000 1000 0 0 1700001001 %d 0\n", 300 << 20);
+    fake_sample(&node, 1);
+    assert_mib(fake_value(&node, SLOT_USED), 330);
+}
+
+TEST(an_execute_disk_may_be_mounted_after_the_start) {
+    AUTO_NODE node;
+    open_with_job(&node);
+    write_file(node.root, "proc/self/mountinfo", "21 20 8:9 / " EXECUTE " rw - xfs x rw\n");
+    fake_starter(&node, 91, "slot1_2");
+    FAKE(&node, 93, 1, ALICE, .anon_mib = 150,
+         .mount = "30 20 8:9 /dir_91/tmp /tmp rw - xfs x rw\n");
+    fake_sample(&node, 1);
+    assert_mib(fake_slot(&node, "slot1_2")->subject.value[SLOT_USED], 150);
+}
