@@ -52,10 +52,10 @@ static int find_slot(const json_t *snapshot, const char *wanted, json_t **found)
         log_line(LOG_ERR, "\"%s\" names %zu jobs; give one of their slots:%s", shown, count, names);
         return EXIT_USAGE;
     }
-    bool sure = !get_flag(snapshot, "htcondor") ||
+    bool sure = json_is_false(json_object_get(snapshot, "htcondor")) ||
                 get_number(json_object_get(snapshot, "node"), "startd_up") == 1;
     log_line(LOG_ERR, "no running job or busy slot here is called \"%s\"%s", shown,
-             sure ? "; `slotmem status` lists them" : ", but the startd does not answer");
+             sure ? "; `slotmem status` lists them" : ", as far as is known: try `slotmem doctor`");
     return sure ? EXIT_NO : EXIT_FAILURE;
 }
 

@@ -19,7 +19,7 @@ static struct shown mib_of(const json_t *object, const char *key) {
     return cli_mib(get_number(object, key));
 }
 
-static void print_node(const json_t *node, bool htcondor) {
+static void print_node(const json_t *node, const json_t *htcondor) {
     printf("Node   %s of RAM, %s available, %s of headroom\n", size_of(node, "total_bytes").text,
            size_of(node, "available_bytes").text, size_of(node, "headroom_bytes").text);
     printf("Held   jobs %s, leftover %s, other %s; zombie pressure %s; %s defunct\n",
@@ -27,7 +27,9 @@ static void print_node(const json_t *node, bool htcondor) {
            size_of(node, "other_bytes").text,
            show(get_number(node, "zombie_pressure"), UNIT_RATIO).text,
            show(get_number(node, "defunct_processes"), UNIT_NUMBER).text);
-    if (!htcondor)
+    if (!json_is_boolean(htcondor))
+        puts("Slots  unknown: other users' processes cannot be listed");
+    else if (json_is_false(htcondor))
         puts("Slots  no HTCondor startd runs here");
     else if (get_number(node, "startd_up") != 1)
         printf("Slots  %sthe startd does not answer%s\n", cli_tone(TONE_BAD), cli_tone(TONE_PLAIN));
@@ -117,11 +119,11 @@ static void print_leftovers(json_t *leftovers, bool with_processes) {
 void status_print(const json_t *snapshot, bool with_processes) {
     json_t *slots = json_object_get(snapshot, "slots");
     json_t *leftovers = json_object_get(snapshot, "leftovers");
-    bool htcondor = get_flag(snapshot, "htcondor");
+    const json_t *htcondor = json_object_get(snapshot, "htcondor");
     print_node(json_object_get(snapshot, "node"), htcondor);
     if (json_array_size(slots))
         print_slots(slots, with_processes);
-    else if (htcondor)
+    else if (json_is_true(htcondor))
         puts("\nNo job is running.");
     if (json_array_size(leftovers))
         print_leftovers(leftovers, with_processes);

@@ -56,13 +56,16 @@ class Node(PoolCase):
 
     def test_a_later_file_replaces_the_policy(self):
         self.start()
-        self.reconfigure("MAXJOBRETIREMENTTIME = 60\nSLOT_TYPE_1_MAXJOBRETIREMENTTIME = 5\n")
-        wait_for(lambda: checks() == ["policy", "policy"], "two faults", every=1)
-        self.assertRegex(findings()[0], "MAXJOBRETIREMENTTIME .*90-site.conf, line 1")
-        self.assertIn("SLOT_TYPE_1_MAXJOBRETIREMENTTIME", findings()[1])
+        self.reconfigure("MAXJOBRETIREMENTTIME = 60\nSLOT_TYPE_1_START = true\n"
+                         "STARTD_ATTRS = Rack\nSTARTD_CRON_JOBLIST =\n")
+        wait_for(lambda: checks() == ["policy"] * 4, "four faults", every=1)
+        said = "\n".join(findings())
+        self.assertRegex(said, "MAXJOBRETIREMENTTIME .*90-site.conf, line 1")
+        for name in "SLOT_TYPE_1_START", "STARTD_ATTRS", "STARTD_CRON_JOBLIST":
+            self.assertIn(name, said)
 
         Daemons.configure(drop_in=False)
-        self.assertEqual(len(findings()), 2, "the startd is asked, not the files")
+        self.assertEqual(len(findings()), 4, "the startd is asked, not the files")
         self.reconfigure("DENY_ADMINISTRATOR = *\n")
         wait_for(lambda: checks() == ["rights"], "the refusal", every=1)
         self.assertIn("policy", checks("warning"))

@@ -51,6 +51,7 @@ class Arguments(NodeCase):
 
 
 class Mixed(PoolCase):
+    DROP_IN = True
     CONFIG = """
         MEMORY = 4600
         SLOT_TYPE_1 = cpus=8, mem=3500
@@ -117,6 +118,20 @@ class Mixed(PoolCase):
             self.assertNotIn("solver", prose(*line, user="bob"))
             self.assertNotIn("solver", prose(*line, "--json", user="bob"))
         self.assertEqual(run("slotmem", "explain", "slot9", check=False).returncode, 3)
+
+    def test_a_closed_gate_leaves_no_room_now(self):
+        self.start()
+        run("slotmem", "gate", "close")
+        wait_for(lambda: ask("fit", "100")[1]["fits"] == "later", "the gate to close", every=0.5)
+        run("slotmem", "gate", "reopen")
+        wait_for(lambda: ask("fit", "100")[0] == 0, "the gate to reopen", every=0.5)
+
+    def test_a_user_who_sees_no_process_is_not_told_that_there_is_no_job(self):
+        run("mount", "-o", "remount,hidepid=2", "/proc")
+        self.addCleanup(run, "mount", "-o", "remount,hidepid=0", "/proc")
+        self.assertIn("Slots unknown", prose("status", user="bob"))
+        self.assertEqual(run("slotmem", "explain", "1", user="bob", check=False).returncode, 1)
+        self.assertEqual(ask("fit", "100", user="bob")[0], 0)
 
     def test_a_static_slot_and_colour(self):
         job = self.running("touch 10", 100, extra='requirements = SlotType == "Static"')
