@@ -14,17 +14,17 @@ groups:
             / ignoring (type) job_type:slotmem_node_bytes:sum{type="total"}
       - record: job_owner:slotmem_requested_bytes:sum
         expr: |
-          sum by (job, owner) (
-            label_replace(collectd_slotmem_owner_requested_bytes >= 0, "owner", "$1", "type", "(.*)"))
+          sum by (job, owner) (label_replace(
+            collectd_slotmem_owner_requested_bytes >= 0, "owner", "$1", "type", "(.*)"))
       - record: job_owner:slotmem_allocated_bytes:sum
         expr: |
-          sum by (job, owner) (
-            label_replace(collectd_slotmem_owner_allocated_bytes >= 0, "owner", "$1", "type", "(.*)"))
+          sum by (job, owner) (label_replace(
+            collectd_slotmem_owner_allocated_bytes >= 0, "owner", "$1", "type", "(.*)"))
       - record: job_owner:slotmem_used_bytes:sum
         expr: |
-          sum by (job, owner) (
-            label_replace(collectd_slotmem_owner_used_bytes >= 0, "owner", "$1", "type", "(.*)"))
+          sum by (job, owner) (label_replace(
+            collectd_slotmem_owner_used_bytes >= 0, "owner", "$1", "type", "(.*)"))
       - record: job_owner:slotmem_leftover_bytes:sum
         expr: |
-          sum by (job, owner) (
-            label_replace(collectd_slotmem_owner_leftover_bytes >= 0, "owner", "$1", "type", "(.*)"))
+          sum by (job, owner) (label_replace(
+            collectd_slotmem_owner_leftover_bytes >= 0, "owner", "$1", "type", "(.*)"))

@@ -137,7 +137,7 @@ def report(server: Prometheus, name: str) -> None:
 
 def main(nodes: int) -> None:
     # Go collects harder at the first limit, and the kernel refuses memory at the second.
-    os.environ["GOMEMLIMIT"] = "6GiB"
+    os.environ["GOMEMLIMIT"] = "5GiB"
     resource.setrlimit(resource.RLIMIT_DATA, (7 * GIB, 7 * GIB))
     folder = Path(tempfile.mkdtemp())
     count = simulate(folder / "input", nodes)

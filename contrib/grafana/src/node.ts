@@ -61,7 +61,8 @@ export const node = frame("Node", "Where one node's memory went, and what was do
         {
           name: "Swap in use",
           color: "red",
-          expr: `${here("node_bytes-swap_total")} - ignoring (type) ${here("node_bytes-swap_free")}`,
+          expr: `${here("node_bytes-swap_total")} - ignoring (type) ` +
+            here("node_bytes-swap_free"),
         },
       ]),
   )
@@ -85,7 +86,8 @@ export const node = frame("Node", "Where one node's memory went, and what was do
   )
   .withPanel(
     p.graph("Fullness by slot", "Used memory and swap over allocated. Jobs reuse slot names.",
-      p.FULLNESS, [{ name: "Slots", legend: "{{slotmem}}", expr: running("slot_ratio-used", NODE) }]),
+      p.FULLNESS,
+      [{ name: "Slots", legend: "{{slotmem}}", expr: running("slot_ratio-used", NODE) }]),
   )
   .withPanel(
     p.graph("Pressure",

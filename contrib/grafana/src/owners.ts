@@ -52,11 +52,13 @@ export const owners = frame("Owners", "Who wastes memory, exceeds it, and leaves
       }).height(10),
   )
   .withPanel(
-    p.graph("Unused", "Allocated and not used, for the ten owners with the most in this time range.",
+    p.graph("Unused",
+      "Allocated and not used, for the ten owners with the most in this time range.",
       p.BYTES, [{ name: "Owners", legend: "{{owner}}", expr: topTen(unused) }]).noValue("None"),
   )
   .withPanel(
-    p.graph("Left behind", "What ended jobs hold, for the ten owners with the most in this time range.",
+    p.graph("Left behind",
+      "What ended jobs hold, for the ten owners with the most in this time range.",
       p.BYTES, [{ name: "Owners", legend: "{{owner}}", expr: topTen(byOwner(bytes("leftover"))) }])
       .noValue("None"),
   )

@@ -21,12 +21,15 @@ export interface Format {
 export const BYTES: Format = { unit: "bytes" };
 export const COUNT: Format = { unit: "none", decimals: 0 };
 export const SECONDS: Format = { unit: "s" };
-export const RATIO: Format = { unit: "percentunit" };
+export const RATIO: Format = { unit: "percentunit", decimals: 1 };
 export const BAD_COUNT: Format = { ...COUNT, steps: ["green", [1, "red"]] };
 export const BAD_BYTES: Format = { ...BYTES, steps: ["green", [1, "orange"]] };
 export const HEADROOM: Format = { ...BYTES, steps: ["red", [0, "green"]] };
 export const FULLNESS: Format = { ...RATIO, steps: ["green", [0.9, "orange"], [1, "red"]] };
-export const EFFICIENCY: Format = { ...RATIO, steps: ["red", [0.25, "orange"], [0.5, "green"]] };
+export const EFFICIENCY: Format = {
+  ...RATIO,
+  steps: ["red", [0.25, "orange"], [0.5, "green"], [1, "orange"]],
+};
 export const ZOMBIES: Format = { ...RATIO, steps: ["green", [0.05, "orange"], [0.25, "red"]] };
 export const STALL: Format = { ...RATIO, steps: ["green", [0.1, "orange"], [0.4, "red"]] };
 export const TO_LIMIT: Format = { ...SECONDS, steps: ["red", [60, "orange"], [600, "green"]] };
@@ -185,7 +188,7 @@ export function table(title: string, description: string, { keys, columns, sortB
   const field = ({ name }: Column) => (columns.length > 1 ? `Value #${name}` : "Value");
   const shown = [
     ...keys.map((key) => [key, KEYS[key].name] as const),
-    ...columns.filter(({ format }) => format).map((column) => [field(column), column.name] as const),
+    ...columns.filter(({ format }) => format).map((one) => [field(one), one.name] as const),
   ];
   const hidden = ["Time", ...columns.filter(({ format }) => !format).map(field)];
   const panel = new tables.PanelBuilder()

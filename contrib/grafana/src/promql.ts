@@ -28,7 +28,8 @@ export const running = (name: string, matchers: string) =>
 
 /** 1 for each running job. A scrape can catch two owners in a slot, which would fail a join. */
 export const ownerOfSlot = (matchers: string) =>
-  `topk by (instance, slotmem) (1, ${relabel(`${value("slot_owner", matchers)} == 1`, "type", "owner")})`;
+  "topk by (instance, slotmem) " +
+  `(1, ${relabel(`${value("slot_owner", matchers)} == 1`, "type", "owner")})`;
 
 /** By how much running jobs are over their allocation, with their owner as a label. */
 export const excess = (ownerMatchers: string) =>

@@ -14,7 +14,8 @@ type Query = Omit<Dataquery, "_implementsDataqueryVariant">;
 type Annotation = Omit<schema.AnnotationQuery, "target"> &
   Pick<AnnotationQuery, "expr" | "step" | "titleFormat"> & { target: Query };
 
-type Panel<Type, Options, Custom> = Omit<schema.Panel, "type" | "options" | "fieldConfig" | "targets"> & {
+type AnyPanel = Omit<schema.Panel, "type" | "options" | "fieldConfig" | "targets">;
+type Panel<Type, Options, Custom> = AnyPanel & {
   type: Type;
   options: Options;
   targets: Query[];

@@ -50,11 +50,13 @@ export const slot = frame("Slot", "One slot's job against its allocation and its
     p.stacked(p.graph("Programs",
       "The largest programs by name, and the rest as one. Together they are Used. " +
         "The job chooses these names.", p.BYTES,
-      [{ name: "Programs", legend: "{{type}}", expr: `(${job("process_bytes")}) > 0` }])).height(10),
+      [{ name: "Programs", legend: "{{type}}", expr: `(${job("process_bytes")}) > 0` }]))
+      .height(10),
   )
   .withPanel(
     p.graph("Shared, swap and cache",
-      "Shared memory is part of Used; swap and page cache are not. Cache needs a cgroup.", p.BYTES, [
+      "Shared memory is part of Used; swap and page cache are not. Cache needs a cgroup.",
+      p.BYTES, [
         { name: "Shared", color: "purple", expr: job("slot_bytes-shared") },
         { name: "Swap", color: "red", expr: job("slot_bytes-swap") },
         { name: "Cache", color: "blue", expr: job("slot_bytes-cache") },

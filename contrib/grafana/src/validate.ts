@@ -12,7 +12,7 @@ if (files.length === 0) {
 
 // The JSON starts on the first line, so that an error's line number is the file's own.
 const head = 'import type { Dashboard } from "./schema"; export const checked: Dashboard = ';
-const inputs = new Map(files.map((file, index) => [join(__dirname, `../src/input${index}.ts`), file]));
+const inputs = new Map(files.map((file, n) => [join(__dirname, `../src/input${n}.ts`), file]));
 const options: ts.CompilerOptions = {
   strict: true,
   skipLibCheck: true,
