@@ -1,7 +1,7 @@
 """Nodes that the test pool cannot be, put into its collectd by hand.
 
-`limited` has cgroup values, an OOM kill and a dry run. `blind` can measure nothing. `calm` is
-healthy and idle. `gone` reports once.
+`limited` has cgroup values, an OOM kill, a dry run, and an ended job that was over its allocation.
+`blind` can measure nothing. `calm` is healthy and idle. `gone` stops reporting.
 """
 
 from lib.collectd import Collectd
@@ -26,6 +26,7 @@ LIMITED = {
     "node/owner_used_bytes-alice": 24 * MIB, "node/owner_leftover_bytes-alice": 0,
     "slot1/slot_owner-alice": 1, "slot1/slot_bytes-limit": GIB, "slot1/slot_bytes-cache": 7 * MIB,
     "slot1/slot_ratio-stall": 0.25, "slot1/slot_seconds-to_limit": 90,
+    "slot2/slot_owner-bob": 0, "slot2/slot_bytes-exceeded": GIB,
     "node/oom_kills": 4, "node/actions_dry_run-drain": 0,
 }
 BLIND = {

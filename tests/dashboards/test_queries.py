@@ -1,7 +1,7 @@
 """Every query, against Prometheus with the shipped config, scraping collectd on a real pool.
 
 alice runs a job within its slot, and bob one that is over and sets off three actions. Another job
-of alice's went over too, then ended and left a process behind. stand_ins.py adds four nodes.
+of alice's has ended and left a process behind. stand_ins.py adds four nodes.
 """
 
 import math
@@ -47,29 +47,39 @@ class Scene:
         for name in "calm", "limited", "blind":
             stand_ins.put(collectd, name, getattr(stand_ins, name.upper()))
         # A counter's first value is no event, so Prometheus must have seen it before.
-        self.wait('min_over_time(count(collectd_slotmem_actions_done_total)[3s:1s]) == 3 and '
-                  'count(collectd_slotmem_actions_done_total offset 3s) == 3')
+        self.wait("count(collectd_slotmem_actions_done_total offset 2s) == 3 and "
+                  "count(collectd_slotmem_actions_dry_run_total offset 2s) == 4")
         stand_ins.put(collectd, "gone", stand_ins.CALM)
-        stand_ins.put(collectd, "limited", {"node/oom_kills": 5, "node/actions_dry_run-drain": 1})
+        stand_ins.put(collectd, "limited", {"node/actions_dry_run-drain": 1})
+        # The OOM kill comes while its counter is missing from the scrapes.
+        stand_ins.put(collectd, "limited", {"node/oom_kills": 4}, interval=0.0001)
         self.run_jobs()
+        self.wait('absent(collectd_slotmem_oom_kills_total{instance="limited"})')
+        stand_ins.put(collectd, "limited", {"node/oom_kills": 5})
         self.wait('count_over_time(collectd_slotmem_startd_up{instance="gone"}[1h]) >= 3')
         stand_ins.put(collectd, "gone", stand_ins.CALM, interval=0.0001)
         self.wait('absent(collectd_slotmem_node_bytes{instance="gone"})')
-        # Rules and scrapes since then, so that the window's last second has the final state.
-        settled = math.ceil(time.time()) + 3
+        settled = time.time() + 2
         self.wait(f"timestamp(job:slotmem_stranded:ratio) > {settled}")
-        self.window, self.seconds = Window(start, settled, 1), settled - start
-        self.wait(f"timestamp(up) > {settled}")
+        end = wait_for(lambda: self.scraped_second(settled), "a good scrape", every=0.5)
+        self.window, self.seconds = Window(start, end, 1), end - start
+
+    def scraped_second(self, after):
+        """A second whose scrape is over and did not time out, as one may on a busy machine."""
+        second = int(time.time()) - 2
+        fresh = f"up == 1 and timestamp(up) > {after}"
+        return second if self.server.instant(fresh, second) else None
 
     def run_jobs(self):
         pool, collectd = Pool(), self.collectd
         alice = pool.submit("touch 140 wait @go free touch 100 hold", 200, "alice")
         bob = pool.submit("touch 180 memfd 20 hold", 100, "bob")
-        ended = pool.submit("detach touch 60 hold -- touch 90 wait @go", 100, "alice")
+        ended = pool.submit("detach touch 60 hold -- wait @go", 100, "alice")
         self.alice, self.bob, self.ended = alice.slot(), bob.slot(), ended.slot()
         self.clusters = {job.owner: int(job.id.partition(".")[0]) for job in (alice, bob)}
         collectd.wait_value(f"{self.alice}/slot_bytes-used", 140 * MIB, 4 * MIB)
-        self.wait(f'collectd_slotmem_slot_bytes{{slotmem="{self.ended}",type="exceeded"}} > 0')
+        self.wait(f'collectd_slotmem_slot_bytes{{slotmem="{self.ended}",type="used"}} > {50 * MIB} '
+                  f'and on (slotmem) collectd_slotmem_slot_ratio{{type="used"}} > 0')
         alice.mailbox.send("go")
         ended.mailbox.send("go")
         for name, mib in (("node/node_bytes-leftover", 60), ("node/node_bytes-stranded", 640),
@@ -178,7 +188,7 @@ class Queries(unittest.TestCase):
                 and self.values(query, self.scene.ask(query, **variables))}
 
     def test_an_ended_job_is_not_shown_while_its_series_linger(self):
-        lingering = f'collectd_slotmem_slot_bytes{{slotmem="{self.scene.ended}",type="exceeded"}}'
+        lingering = f'collectd_slotmem_slot_bytes{{slotmem="{self.scene.ended}",type="allocated"}}'
         self.assertTrue(self.server.instant(f"{lingering} > 0", self.scene.window.end))
         self.assertEqual(self.slot_panels(slot=self.scene.ended), set())
 

@@ -1,7 +1,7 @@
 // What every dashboard has around its panels: variables, annotations and links to the others.
 import * as dashboard from "@grafana/grafana-foundation-sdk/dashboard";
 import { DATASOURCE, query } from "./panels";
-import { NODE, OUTCOMES, POOL, events, value } from "./promql";
+import { NODE, OUTCOMES, POOL, events, lastSeen, value } from "./promql";
 
 export function variable(name: string, label: string, series: string, from: string) {
   const text = `label_values(${series}, ${from})`;
@@ -55,7 +55,8 @@ export function annotation(name: string, color: string, title: string, expr: str
 
 export const nodeEvents = () => [
   ...OUTCOMES.map(({ counter, name, color }) =>
-    annotation(name, color, `Action {{type}}: ${name.toLowerCase()}`, events(counter, NODE)),
+    annotation(name, color, `Action {{type}}: ${name.toLowerCase()}`,
+      events(counter, NODE, lastSeen)),
   ),
-  annotation("OOM kills", "purple", "OOM kill on this node", events("oom_kills", NODE)),
+  annotation("OOM kills", "purple", "OOM kill on this node", events("oom_kills", NODE, lastSeen)),
 ];

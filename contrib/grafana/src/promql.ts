@@ -36,10 +36,15 @@ export const excess = (ownerMatchers: string) =>
   `(${value("slot_bytes-exceeded", POOL)} > 0) * on (instance, slotmem) group_left (owner) ` +
   ownerOfSlot(ownerMatchers);
 
+const stepAgo = (series: string) => `${series} offset $__interval`;
+
+/** Looks back across failed scrapes, which come just when a node is short of memory. */
+export const lastSeen = (series: string) => `last_over_time(${series}[15m] offset $__interval)`;
+
 /** What a counter gained in one step, if anything. increase() would give fractions. */
-export function events(name: string, matchers: string): string {
+export function events(name: string, matchers: string, earlier = stepAgo): string {
   const now = value(`${name}_total`, matchers);
-  const before = `${now} offset $__interval`;
+  const before = earlier(now);
   return `${now} - ${before} > 0 or (${now} < ${before}) > 0`;
 }
 

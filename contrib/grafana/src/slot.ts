@@ -1,7 +1,7 @@
 import { BigValueTextMode } from "@grafana/grafana-foundation-sdk/common";
 import { annotation, frame, nodeEvents, nodeVariable, variable } from "./frame";
 import * as p from "./panels";
-import { NODE, SLOT, ownerOfSlot, running, value } from "./promql";
+import { NODE, SLOT, lastSeen, ownerOfSlot, running, value } from "./promql";
 
 const job = (name: string) => running(name, SLOT);
 const age = value("slot_seconds-running", SLOT);
@@ -11,7 +11,7 @@ export const slot = frame("Slot", "One slot's job against its allocation and its
   .withVariable(variable("slot", "Slot", value("slot_seconds-running", NODE), "slotmem"))
   .annotations([
     annotation("New job", "yellow", "A new job in this slot",
-      `${age} unless ${age} offset $__interval <= ${age}`),
+      `${age} unless ${lastSeen(age)} <= ${age}`),
     ...nodeEvents(),
   ])
   .withPanel(
