@@ -106,6 +106,7 @@ struct job {
     bool in_doubt;  /* A read is wanted, and has not come. */
     bool stirred;   /* Its counters have moved since the latest exact read. */
     bool ran;       /* One of its processes has, since its /dev/shm was measured. */
+    bool shm_measured;
     unsigned shm_tries;
 
     bool wants_cgroup; /* A process has joined that may lead to one. */

@@ -6,7 +6,8 @@
 #include <sys/types.h>
 
 struct node_memory {
-    double total_bytes, available_bytes, swap_total_bytes, swap_free_bytes, stall_ratio;
+    double total_bytes, available_bytes, swap_total_bytes, swap_free_bytes, shmem_bytes,
+        stall_ratio;
 };
 
 /* Totals come from libstatgrab, which knows only the real /proc; with `live` false they come from

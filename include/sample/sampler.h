@@ -40,9 +40,10 @@ struct sampler {
     bool can_inspect; /* Other users' processes. */
     uint64_t samples;
     double first_full_look_at, elapsed;
-    double wall;     /* The time of day at this sample. */
-    double patience; /* How long this sample may still wait for errands. */
-    bool swap_moved;
+    double wall;                  /* The time of day at this sample. */
+    double patience;              /* How long this sample may still wait for errands. */
+    bool swap_moved, shmem_moved; /* On the whole node, since the previous sample. */
+    double shmem_bytes;
     int shortage; /* In this sample: descriptors or memory ran out, so its figures are unknown. */
     bool judge_again; /* An execute folder is new, so outsiders may be a job's after all. */
     proc_entries listing;

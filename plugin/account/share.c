@@ -2,8 +2,9 @@
 
 enum {
     PAGE_BYTES = 4096,
-    LEAST_TOLERANCE = 1 << 20,
-    TOLERANCE_DIVISOR = 200,
+    /* Half of the accuracy that is promised: 2% or 4 MiB. */
+    LEAST_TOLERANCE = 2 << 20,
+    TOLERANCE_DIVISOR = 100,
     /* Sharing can also change in ways that no counter shows, so doubt creeps up at each look. */
     AGEING_DIVISOR = 32,
 };

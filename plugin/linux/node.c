@@ -45,6 +45,7 @@ struct node_memory node_read_memory(int proc, bool live) {
     struct node_memory memory = {
         .total_bytes = meminfo_bytes(text, "MemTotal:"),
         .available_bytes = meminfo_bytes(text, "MemAvailable:"),
+        .shmem_bytes = meminfo_bytes(text, "Shmem:"),
         .swap_total_bytes = meminfo_bytes(text, "SwapTotal:"),
         .swap_free_bytes = meminfo_bytes(text, "SwapFree:"),
     };

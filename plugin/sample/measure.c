@@ -71,12 +71,13 @@ void measure_private_shm(struct sampler *sampler) {
     struct ledger *ledger = &sampler->ledger;
     VEC_EACH (job, &ledger->jobs) {
         bool wanted = job->mount_namespace && !job->cgroup.readable && sampler->live;
-        bool due = job->ran || sampler->swap_moved ||
-                   (sampler->samples + job->serial) % REFRESH_SAMPLES == 0;
+        bool due = (job->ran && (sampler->shmem_moved || !job->shm_measured)) ||
+                   sampler->swap_moved || (sampler->samples + job->serial) % REFRESH_SAMPLES == 0;
         job->shm_tries = wanted && due ? 3 : 0;
         if (!wanted || due)
             job->private_shm_bytes = 0;
-        job->ran = false;
+        job->ran &= !due;
+        job->shm_measured |= wanted && due;
     }
     struct job *job = NULL;
     VEC_EACH (process, &ledger->processes) {

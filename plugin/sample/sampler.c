@@ -88,6 +88,8 @@ static void read_node(struct sampler *sampler) {
     double *node = sampler->ledger.node.value;
     struct node_memory memory = node_read_memory(sampler->proc, sampler->live);
     sampler->swap_moved = fabs(memory.swap_free_bytes - node[NODE_SWAP_FREE]) > MIB;
+    sampler->shmem_moved = memory.shmem_bytes != sampler->shmem_bytes;
+    sampler->shmem_bytes = memory.shmem_bytes;
     node[NODE_TOTAL] = memory.total_bytes;
     node[NODE_AVAILABLE] = memory.available_bytes;
     node[NODE_SWAP_TOTAL] = memory.swap_total_bytes;

@@ -109,7 +109,7 @@ TEST(property_the_estimate_never_errs_high_nor_lower_than_its_doubt) {
         }
         ck_assert_int_le(estimate, truth);
         ck_assert_int_ge(estimate + doubt + standing + KIN, truth);
-        if (doubt + standing <= 4 * share_tolerance(estimate))
+        if (doubt + standing <= 2 * share_tolerance(estimate))
             continue;
         for (int process = 0; process < KIN; process++)
             share_settle(&family.share[process], pages_of(&family, process, false),
