@@ -66,6 +66,11 @@ static int vacate(struct sampler *sampler, const char *slot, const char *job, do
     const char *measured = getenv("SLOTMEM_STARTER_PID");
     if (who && (!measured || !measured[0] || strtol(measured, NULL, 10) == who->starter))
         return evict(sampler->proc, who, grace);
+    if (!who && (!sampler->ledger.processes_known ||
+                 (sampler->startd.pid && sampler->startd.answering != TRUTH_YES))) {
+        puts("the startd does not say which job that is");
+        return SCRIPT_TRY_LATER;
+    }
     puts("that run of the job is not in that slot");
     return SCRIPT_REFUSES;
 }
