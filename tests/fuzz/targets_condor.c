@@ -1,0 +1,68 @@
+#include "condor/ads.h"
+#include "condor/history.h"
+#include "condor/names.h"
+#include "fuzz.h"
+
+#include <math.h>
+#include <string.h>
+
+#define REQUIRE_IDENTITY(item)                                                                     \
+    (REQUIRE_LABEL((item)->slot), REQUIRE_LABEL((item)->name), REQUIRE_LABEL((item)->owner),       \
+     REQUIRE_LABEL((item)->job_id), REQUIRE_LABEL((item)->global_job_id))
+
+static bool is_size_or_unknown(double bytes) {
+    return !(bytes < 0) && !isinf(bytes);
+}
+
+TARGET(ads) {
+    slot_ads ads = {0};
+    REQUIRE(ads_parse(text, &ads) == 0);
+    VEC_EACH (ad, &ads) {
+        REQUIRE_IDENTITY(ad);
+        REQUIRE(is_size_or_unknown(ad->memory_bytes) && is_size_or_unknown(ad->requested_bytes));
+        REQUIRE(ad->starter >= 0);
+    }
+    bool any = ads.count;
+    VEC_FREE(&ads);
+    return any;
+}
+
+TARGET(condor_config) {
+    struct condor_config config = {0};
+    REQUIRE(ads_parse_config(text, &config) == 0);
+    VEC_EACH (folder, &config.execute)
+        REQUIRE(folder->path[0] == '/');
+    bool any = config.execute.count;
+    VEC_FREE(&config.execute);
+    return any;
+}
+
+TARGET(history) {
+    history_entries entries = {0};
+    ssize_t taken = history_parse(text, &entries);
+    REQUIRE(taken >= 0 && (size_t)taken <= length && !taken == !entries.count);
+    VEC_EACH (entry, &entries) {
+        REQUIRE_IDENTITY(entry);
+        REQUIRE(is_size_or_unknown(entry->allocated_bytes));
+    }
+    VEC_FREE(&entries);
+    return taken;
+}
+
+TARGET(starter_command) {
+    char slot[SLOT_SIZE];
+    if (!starter_slot(text, length, slot))
+        return false;
+    REQUIRE_LABEL(slot);
+    return true;
+}
+
+TARGET(job_paths) {
+    char slot[SLOT_SIZE] = "";
+    size_t of_slot = cgroup_of_slot(text, "/execute", slot);
+    size_t of_container = cgroup_of_container(text);
+    pid_t starter = scratch_starter(text, "/execute");
+    REQUIRE(of_slot <= strlen(text) && of_container <= strlen(text) && starter >= 0);
+    REQUIRE_LABEL(slot);
+    return of_slot || of_container || starter;
+}

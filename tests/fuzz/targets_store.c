@@ -1,0 +1,73 @@
+#include "account/programs.h"
+#include "account/totals.h"
+#include "fuzz.h"
+#include "remedy/engine.h"
+#include "store/journal.h"
+#include "store/snapshot.h"
+#include "store/state.h"
+
+static const struct alert_rules RULES = {
+    .at = {{.name = "exceeded", .conditions = {{.value = SLOT_USED_RATIO}}, .count = 1},
+           {.name = "clogged", .conditions = {{.value = NODE_LEFTOVER}}, .count = 1}},
+    .count = 2};
+
+static void require_identity(const struct identity *who) {
+    REQUIRE_LABEL(who->slot);
+    REQUIRE_LABEL(who->name);
+    REQUIRE_LABEL(who->owner);
+    REQUIRE_LABEL(who->job_id);
+    REQUIRE_LABEL(who->global_job_id);
+    REQUIRE(who->starter >= 0);
+}
+
+/* Whatever was restored must be fit to compute with, to show and to store again. */
+TARGET(state) {
+    struct sampler sampler = {
+        .options = SAMPLER_DEFAULTS, .proc = -1, .oom_log = -1, .boot_id = "boot"};
+    struct ledger *ledger = &sampler.ledger;
+    state_restore(&sampler, &RULES, fuzz_file(STATE_FILE, text, length), false);
+    VEC_EACH (job, &ledger->jobs) {
+        require_identity(&job->subject.who);
+        REQUIRE(ledger_job(ledger, job->serial) == job);
+    }
+    ledger->processes_known = ledger->leftovers_known = true;
+    totals_gather(ledger);
+    REQUIRE(totals_compute(ledger, sampler.options.reserve) == 0 && programs_compute(ledger) == 0);
+    struct builder builder = snapshot_begin(&sampler, true);
+    json_auto_t *snapshot = builder_end(&builder);
+    json_auto_t *state = state_document(&sampler, &RULES);
+    REQUIRE(snapshot && state);
+    bool any = ledger->jobs.count;
+    sampler_close(&sampler);
+    return any;
+}
+
+TARGET(actions) {
+    static const struct policy POLICY = {
+        .actions = {{.name = "vacate", .alert = "exceeded", .rule = 0, .threshold = VALUE_COUNT},
+                    {.name = "drain", .alert = "clogged", .rule = 1, .threshold = VALUE_COUNT}},
+        .count = 2,
+        .rules = &RULES};
+    const char *folder = fuzz_file("actions.json", text, length);
+    struct engine engine = {.policy = &POLICY, .folders = {folder, folder}, .boot_id = "boot"};
+    engine_restore(&engine);
+    VEC_EACH (incident, &engine.incidents) {
+        require_identity(&incident->who);
+        REQUIRE(incident->action >= 0 && (size_t)incident->action < POLICY.count);
+    }
+    bool any = engine.incidents.count;
+    engine_stop(&engine, 0);
+    return any;
+}
+
+static void visit(const json_t *entry, void *any) {
+    struct identity who = get_identity(entry);
+    require_identity(&who);
+    *(bool *)any = true;
+}
+
+TARGET(journal) {
+    bool any = false;
+    REQUIRE(journal_read(fuzz_file(JOBS_JOURNAL, text, length), JOBS_JOURNAL, visit, &any) >= 0);
+    return any;
+}

@@ -1,0 +1,39 @@
+/* Parsers that run a tool themselves. The linker sends child_run() here, and the input stands for
+ * the tool's output. */
+#include "base/child.h"
+#include "cli/ask.h"
+#include "fuzz.h"
+
+#include <math.h>
+#include <string.h>
+
+struct child_result __real_child_run(const struct child_request *request);
+struct child_result __wrap_child_run(const struct child_request *request);
+
+static const char *output;
+
+struct child_result __wrap_child_run(const struct child_request *request) {
+    if (!output)
+        return __real_child_run(request);
+    return (struct child_result){CHILD_EXITED, .output = strdup(output), .length = strlen(output)};
+}
+
+TARGET(setting) {
+    struct asker asker = {0};
+    struct setting setting;
+    output = text;
+    bool answered = ask_setting(&asker, "START", &setting);
+    output = NULL;
+    REQUIRE(!strpbrk(setting.value, "\n\033") && !strpbrk(setting.source, "\n\033"));
+    return answered && setting.defined;
+}
+
+TARGET(rounding) {
+    struct asker asker = {0};
+    struct rounding rounding;
+    output = text;
+    bool answered = ask_rounding(&asker, 1, 1 << 20, 1, &rounding);
+    output = NULL;
+    REQUIRE(!(rounding.bytes < 0) && !isinf(rounding.bytes));
+    return answered;
+}
