@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# What the action scripts share. Exit status 77 says "refused, and nothing was done".
+# What the action scripts share. Exit statuses 75 (try later) and 77 say that nothing was done.
 
 # shellcheck disable=SC2034 # for the scripts that read this file
 slotmem=@BINDIR@/slotmem
@@ -7,6 +7,11 @@ slotmem=@BINDIR@/slotmem
 refuse() {
     printf '%s\n' "$*"
     exit 77
+}
+
+put_off() {
+    printf '%s\n' "$*"
+    exit 75
 }
 
 need_job() {
@@ -41,4 +46,22 @@ END
     'true:slotmem: '*) drainer=slotmem ;;
     *) drainer=other ;;
     esac
+}
+
+# When a drain's last job ends, the startd sets the retirement time to 0, and restores it only once
+# every slot is drained and idle. A drain that is cancelled in between leaves it at 0.
+retirement_is_overridden() {
+    condor_config_val MAXJOBRETIREMENTTIME | grep -q SlotmemDraining &&
+        condor_status -direct "$startd" -af:r MaxJobRetirementTime | grep -qx 0
+}
+
+cancel_drain() {
+    waited=0
+    while retirement_is_overridden && condor_status -direct "$startd" -af State Activity |
+        grep -qvx 'Drained Idle'; do
+        [ $((waited += 1)) -le 20 ] || put_off "the startd is still completing the drain"
+        sleep 1
+    done
+    # The id keeps this from cancelling a drain that has begun since.
+    condor_drain -cancel -request-id "$drain_id" "$startd" >/dev/null
 }

@@ -7,7 +7,7 @@
 /* notifier_config.c: adds one <Plugin notify_slotmem> block. */
 bool notifier_configure(struct policy *policy, const oconfig_item_t *block);
 
-/* Finds each action's alert among the rules. */
+/* Finds each action's alert and the action that it follows, once all blocks have been read. */
 bool notifier_link(struct policy *policy, const struct alert_rules *rules);
 
 /* notifier_tips.c: false for all but this host's threshold plugin, on a value of ours. */

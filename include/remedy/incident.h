@@ -22,9 +22,9 @@ struct incident {
     int action;
     struct identity who;
     enum phase phase;
-    bool needs_undoing; /* Exec may have had an effect. */
-    bool dry;           /* Or would have had. */
-    unsigned failures;
+    bool needs_undoing;           /* Exec may have had an effect. */
+    bool dry;                     /* Or would have had. */
+    unsigned failures, put_offs;  /* The latter by its script, and in a row. */
     double opened_at, not_before; /* Uptime, like the next three, which are 0 until they happen. */
     double decided_at;            /* The first outcome, other than being put off. */
     double ran_at;                /* The latest run's end. */

@@ -103,11 +103,7 @@ static int send_counters(void) {
 }
 
 static int configure(oconfig_item_t *block) {
-    if (!notifier_configure(&policy, block))
-        return -1;
-    /* `collectd -t` runs no init, so alerts' names are checked here where that is possible. */
-    source = find_source();
-    return !source || !source->rules->count || notifier_link(&policy, source->rules) ? 0 : -1;
+    return notifier_configure(&policy, block) ? 0 : -1;
 }
 
 static int start_worker(void) {

@@ -190,7 +190,7 @@ bool notifier_configure(struct policy *policy, const oconfig_item_t *block) {
     bool good = true;
     for (int i = 0; i < block->children_num; i++)
         good &= read_option(policy, &block->children[i]);
-    return good && find_leaders(policy);
+    return good;
 }
 
 bool notifier_link(struct policy *policy, const struct alert_rules *rules) {
@@ -209,6 +209,8 @@ bool notifier_link(struct policy *policy, const struct alert_rules *rules) {
                  action->name, names[0] ? names : "there is none", action->alert);
         return false;
     }
+    if (!find_leaders(policy))
+        return false;
     for (size_t i = 0; i < policy->count; i++)
         if (!action_is_for_jobs(policy, &policy->actions[i]) &&
             !check_node_action(policy, &policy->actions[i]))

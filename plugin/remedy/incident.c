@@ -7,7 +7,12 @@
 
 enum { MOST_FAILURES = 3 };
 
-static const double RETRY_SECONDS = 60, PUT_OFF_SECONDS = 5;
+static const double RETRY_SECONDS = 60, PUT_OFF_SECONDS = 5, LONGEST_PUT_OFF_SECONDS = 300;
+
+/* It grows, or a whole pool that waits for its turn to drain would swamp the collector. */
+static double put_off_seconds(unsigned earlier) {
+    return fmin(PUT_OFF_SECONDS * pow(1.25, earlier), LONGEST_PUT_OFF_SECONDS);
+}
 
 bool breach_holds(const struct breach *breach, double value) {
     bool outside = value < breach->least || value > breach->most;
@@ -91,7 +96,8 @@ void incident_record(struct incident *incident, const struct action *action, enu
     bool put_off = outcome == OUTCOME_PUT_OFF;
     incident->running = false;
     incident->ran_at = now;
-    incident->not_before = now + (failed ? RETRY_SECONDS : PUT_OFF_SECONDS);
+    incident->not_before = now + (failed ? RETRY_SECONDS : put_off_seconds(incident->put_offs));
+    incident->put_offs = put_off ? incident->put_offs + 1 : 0;
     if (incident->clearing) {
         /* A drain must be undone, however many tries that takes. */
         if (!failed && !put_off)

@@ -1,0 +1,129 @@
+"""Several execute nodes around one collector, each with its own processes, /run and collectd."""
+
+import asyncio
+import json
+import subprocess
+import threading
+from pathlib import Path
+
+from lib.collectd import Collectd
+from lib.condor import Daemons
+from lib.system import pids, read, run, tail, wait_for
+
+COLLECTOR_PORT = 9618
+RELAY_PORT = 9619
+
+# At the collector, a node may read and advertise its own slots, and nothing else.
+CONFIG = f"""
+USE_SHARED_PORT = false
+# Or a startd takes a collector on its own address for a sibling under one master.
+SEC_USE_FAMILY_SESSION = false
+COLLECTOR_HOST = 127.0.0.1:{COLLECTOR_PORT}
+STARTD.COLLECTOR_HOST = 127.0.0.1:{RELAY_PORT}
+COLLECTOR.ALLOW_ADVERTISE_STARTD = condor@*
+COLLECTOR.ALLOW_DAEMON = nobody@nowhere
+COLLECTOR.ALLOW_WRITE = nobody@nowhere
+COLLECTOR.ALLOW_ADMINISTRATOR = nobody@nowhere
+COLLECTOR.ALLOW_NEGOTIATOR = nobody@nowhere
+UPDATE_INTERVAL = 3
+NUM_CPUS = 2
+"""
+
+STATIC_SLOTS = """
+SLOT_TYPE_1 = cpus=1
+SLOT_TYPE_1_PARTITIONABLE = false
+NUM_SLOTS_TYPE_1 = 2
+"""
+
+BOOT = """
+hostname "$0"
+for folder in /run /var/log/condor /var/lib/condor /var/spool/condor /var/lib/slotmem; do
+    mkdir -p $folder
+    mount -t tmpfs -o mode=755 tmpfs $folder
+done
+install -d -o condor -g condor /run/condor /run/lock/condor /var/log/condor /var/spool/condor \
+    /var/lib/condor /var/lib/condor/execute
+cp -a /etc/condor/config.d /run/config.d
+mount --bind /run/config.d /etc/condor/config.d
+echo "$1" >/etc/condor/config.d/45-node.conf
+condor_startd -f &
+wait
+"""
+
+
+class Relay:
+    """Carries the startds' updates to the collector, each `delay` seconds late."""
+
+    def __init__(self) -> None:
+        self.delay = 0.0
+        self.loop = asyncio.new_event_loop()
+        self.server = self.loop.run_until_complete(
+            asyncio.start_server(self._serve, "127.0.0.1", RELAY_PORT))
+        threading.Thread(target=self.loop.run_forever, daemon=True).start()
+
+    async def _serve(self, reader, writer):
+        try:
+            answers, requests = await asyncio.open_connection("127.0.0.1", COLLECTOR_PORT)
+            await asyncio.gather(self._copy(reader, requests, late=True),
+                                 self._copy(answers, writer, late=False))
+        except OSError:
+            writer.close()
+
+    async def _copy(self, reader, writer, late):
+        due = 0.0
+        while data := await reader.read(1 << 16):
+            due = max(due + 1e-3, self.loop.time() + late * self.delay)
+            self.loop.call_at(due, writer.write, data)
+        self.loop.call_at(due + 1e-3, writer.close)
+
+
+class Collector:
+    def __init__(self) -> None:
+        Daemons.configure(CONFIG, drop_in=True)
+        run("install", "-d", "-o", "condor", "-g", "condor", "/run/condor", "/run/lock/condor")
+        self.start()
+
+    def start(self) -> None:
+        self.process = subprocess.Popen(["condor_collector", "-f", "-p", str(COLLECTOR_PORT)])
+        wait_for(lambda: run("condor_status"), "the collector")
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def machines(self, constraint: str = "true") -> set[str]:
+        return set(run("condor_status", "-constraint", constraint, "-af", "Machine").stdout.split())
+
+
+class Node:
+    def __init__(self, name: str, config: str = "") -> None:
+        self.host = f"{name}.slotmem.test"
+        with open("/etc/hosts", "a") as hosts:
+            hosts.write(f"127.0.0.1 {self.host}\n")
+        self.process = subprocess.Popen(
+            ["unshare", "--mount", "--pid", "--uts", "--ipc", "--fork", "--kill-child",
+             "--mount-proc", "bash", "-ec", BOOT, self.host,
+             f"NETWORK_HOSTNAME = {self.host}\n{config}"])
+        init = wait_for(lambda: pids("-P", str(self.process.pid)), "the node's first process")[0]
+        self.root = Path(f"/proc/{init}/root")
+        self.enter = ["nsenter", f"--target={init}", "--mount", "--pid", "--uts", "--ipc"]
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def run(self, *command: str) -> subprocess.CompletedProcess[str]:
+        return run(*self.enter, *command, check=False)
+
+    def collectd(self, config: str) -> Collectd:
+        """nsenter passes no signal on, so its end is what stops collectd."""
+        collectd = Collectd(config, 1, [*self.enter, "setpriv", "--pdeathsig", "KILL"])
+        return collectd.start()
+
+    def ad(self) -> dict:
+        """Its first slot's, from the startd itself."""
+        address = read(self.root / "var/log/condor/.startd_address").partition("\n")[0]
+        return json.loads(run("condor_status", "-direct", address, "-json").stdout)[0]
+
+    def logs(self) -> str:
+        return tail(self.root / "var/log/condor/StartLog", 8)

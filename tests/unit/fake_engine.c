@@ -1,0 +1,140 @@
+#include "fake_engine.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "remedy/decision.h"
+#include "store/journal.h"
+#include "unit.h"
+
+#include <string.h>
+
+static void start_engine(struct rig *rig, struct script_folders folders) {
+    rig->engine = (struct engine){.policy = &rig->policy, .folders = folders, .boot_id = "boot"};
+    engine_restore(&rig->engine);
+}
+
+struct rig *rig_open(void) {
+    static struct rig rig = {
+        .rules = {{[OVER] = {"over", {{SLOT_EXCEEDED, true, {0}}}, 1},
+                   [SHORT] = {"short", {{NODE_AVAILABLE, false, {.number = GIB}}}, 1},
+                   [DIRTY] = {"dirty", {{NODE_LEFTOVER, true, {0}}}, 1}},
+                  3},
+        .policy = {.dry_run = true, .rules = &rig.rules},
+        .view = {.interval = 1, .complete = true},
+        .now = 1000,
+    };
+    values_forget(rig.view.node.value);
+    rig_node(&rig, SHORT, false);
+    rig_node(&rig, DIRTY, false);
+    start_engine(&rig, (struct script_folders){scratch_folder(), scratch_folder()});
+    return &rig;
+}
+
+struct action *rig_action(struct rig *rig, const char *name, int rule) {
+    struct action *action = &rig->policy.actions[rig->policy.count++];
+    *action = (struct action){.rule = rule, .threshold = VALUE_COUNT, .timeout_seconds = 60};
+    TEXT_COPY(action->name, name);
+    TEXT_COPY(action->alert, rig->rules.at[rule].name);
+    return action;
+}
+
+void rig_follow(struct rig *rig, struct action *action, const char *leader, double seconds) {
+    TEXT_COPY(action->after, leader);
+    action->leader = policy_find(&rig->policy, leader);
+    action->after_seconds = seconds;
+}
+
+void rig_script(struct rig *rig, struct action *action, const char *line) {
+    rig->policy.dry_run = false;
+    action->exec = (struct command){{"/bin/sh", "-c", (char *)line}};
+}
+
+struct subject *rig_job(struct rig *rig, int cluster, const char *owner, double exceeded_mib) {
+    rig_end(rig, cluster);
+    struct subject *job = VEC_PUSH(&rig->view.jobs);
+    ck_assert_ptr_nonnull(job);
+    job->who.starter = ++rig->last_starter;
+    TEXT_COPY(job->who.owner, owner);
+    TEXT_FORMAT(job->who.slot, "slot1_%d", cluster);
+    TEXT_FORMAT(job->who.name, "slot1_%d@node", cluster);
+    TEXT_FORMAT(job->who.job_id, "%d.0", cluster);
+    TEXT_FORMAT(job->who.global_job_id, "ap#%d.0#1", cluster);
+    values_forget(job->value);
+    job->value[SLOT_CLUSTER] = cluster;
+    job->value[SLOT_ALLOCATED] = 128 * MIB;
+    job->value[SLOT_EXCEEDED] = exceeded_mib * MIB;
+    return job;
+}
+
+void rig_end(struct rig *rig, int cluster) {
+    VEC_KEEP(job, &rig->view.jobs, job->value[SLOT_CLUSTER] != cluster);
+}
+
+void rig_node(struct rig *rig, int rule, bool in_trouble) {
+    if (rule == SHORT)
+        rig->view.node.value[NODE_AVAILABLE] = in_trouble ? MIB : 2 * GIB;
+    else
+        rig->view.node.value[NODE_LEFTOVER] = in_trouble ? GIB : 0;
+}
+
+static void judge(const struct rig *rig, struct subject *subject, int rule, double step) {
+    const struct alert_rule *at = &rig->rules.at[rule];
+    alert_step(at, &subject->alert[rule], alert_test(at, subject->value), step);
+}
+
+void rig_run(struct rig *rig, double seconds, double step) {
+    for (int left = (int)(seconds / step); left > 0; left--) {
+        rig->view.sampled_at = rig->now += step;
+        rig->view.sequence++;
+        judge(rig, &rig->view.node, SHORT, step);
+        judge(rig, &rig->view.node, DIRTY, step);
+        VEC_EACH (job, &rig->view.jobs)
+            judge(rig, job, OVER, step);
+        while (engine_turn(&rig->engine, &rig->view, rig->now))
+            clock_pause(0.002);
+    }
+}
+
+void rig_crash(struct rig *rig) {
+    VEC_FREE(&rig->engine.incidents);
+    VEC_FREE(&rig->engine.deeds);
+    VEC_FREE(&rig->engine.cues);
+    start_engine(rig, rig->engine.folders);
+}
+
+static void keep(const json_t *entry, void *list) {
+    json_array_append_new(list, json_deep_copy(entry));
+}
+
+json_t *rig_journal(const struct rig *rig) {
+    json_t *list = json_array();
+    ck_assert_int_eq(journal_read(rig->engine.folders.state, DECISIONS_JOURNAL, keep, list), 0);
+    return list;
+}
+
+const char *rig_news(const struct rig *rig) {
+    static char news[4096];
+    static size_t seen;
+    AUTO_FREE char *text = NULL;
+    AUTO_CLOSE int folder = file_own_folder(rig->engine.folders.state);
+    ssize_t length = file_load(folder, DECISIONS_JOURNAL, JOURNAL_LIMIT, &text);
+    news[0] = '\0';
+    while ((ssize_t)seen < length) {
+        size_t line = strcspn(text + seen, "\n");
+        json_auto_t *entry = json_loadb(text + seen, line, 0, NULL);
+        seen += line + 1;
+        const char *job = get_text(entry, "job");
+        TEXT_APPEND(news, "%s%s%s %s %s", news[0] ? "; " : "",
+                    get_flag(entry, "on_clear") ? "un" : "", get_text(entry, "action"),
+                    job[0] ? job : "node", get_text(entry, "outcome"));
+        if (get_text(entry, "why")[0])
+            TEXT_APPEND(news, " (%s)", get_text(entry, "why"));
+    }
+    return news;
+}
+
+void rig_expect(const struct rig *rig, const char *news, int line) {
+    const char *got = rig_news(rig);
+    ck_assert_msg(text_equal(got, news), "line %d: \"%s\", not \"%s\"", line, got, news);
+}

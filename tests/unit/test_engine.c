@@ -1,0 +1,165 @@
+#include "base/errand.h"
+#include "base/text.h"
+#include "fake_engine.h"
+#include "unit.h"
+
+#include <string.h>
+
+TEST(a_decision_is_journalled_with_its_evidence_and_output) {
+    struct rig *rig = rig_open();
+    rig_script(rig, rig_action(rig, "vacate", OVER), "echo first; echo gone: $SLOTMEM_JOB");
+    rig_job(rig, 1, "alice", 72);
+    rig_job(rig, 2, "bob", 0);
+    expect(rig, 100, "vacate 1.0 done");
+    json_auto_t *journal = rig_journal(rig);
+    const json_t *entry = json_array_get(journal, 0);
+    const json_t *evidence = json_object_get(entry, "evidence");
+    assert_mib(get_number(evidence, "slot_bytes-exceeded"), 72);
+    ck_assert(json_is_null(json_object_get(evidence, "slot_bytes-peak")));
+    ck_assert_str_eq(get_text(entry, "global_job_id"), "ap#1.0#1");
+    ck_assert_str_eq(get_text(entry, "output"), "gone: 1.0");
+    assert_contains(logged(), "action \"vacate\" for job 1.0 of alice in slot1_1: "
+                              "slot_bytes-exceeded is 72 MiB (above 0");
+}
+
+TEST(nothing_acts_on_a_stale_sample_or_an_unknown_value) {
+    struct rig *rig = rig_open();
+    rig_job(rig, 1, "alice", 10);
+    rig_run(rig, 1, 1);
+    rig_action(rig, "vacate", OVER);
+    engine_turn(&rig->engine, &rig->view, rig->now + 10);
+    rig->view.jobs.at[0].value[SLOT_EXCEEDED] = NAN;
+    expect(rig, 20, "");
+    rig->view.jobs.at[0].value[SLOT_EXCEEDED] = MIB;
+    expect(rig, 1, "vacate 1.0 dry run");
+}
+
+TEST(a_failing_script_gets_three_tries_a_minute_apart) {
+    struct rig *rig = rig_open();
+    rig_script(rig, rig_action(rig, "drain", SHORT), "exit 3");
+    rig_node(rig, SHORT, true);
+    expect(rig, 60, "drain node failed (exit status 3)");
+    expect(rig, 60, "drain node failed (exit status 3)");
+    expect(rig, 600, "drain node failed (exit status 3)");
+}
+
+TEST(a_script_that_puts_off_is_told_once_and_asked_ever_more_rarely) {
+    struct rig *rig = rig_open();
+    rig_script(rig, rig_action(rig, "drain", SHORT),
+               "cd $SLOTMEM_RUN_DIR; [ -e go ] && exit; echo >>tries; wc -l <tries >count;"
+               "[ $(cat count) -lt 20 ] || exit 1; echo full; exit 75");
+    rig_node(rig, SHORT, true);
+    expect(rig, 900, "drain node put off (full)");
+    write_file(rig->engine.folders.run, "go", "%s", "");
+    expect(rig, 300, "drain node done");
+}
+
+TEST(a_script_that_a_crash_cut_short_is_told_counted_and_tried_again) {
+    struct rig *rig = rig_open();
+    struct action *vacate = rig_action(rig, "vacate", OVER);
+    rig_script(rig, vacate, "true");
+    vacate->most_per_hour = 1;
+    rig_job(rig, 1, "alice", 10)->alert[OVER] = (struct alert_timer){true, TRUTH_YES, TRUTH_YES, 0};
+    rig->view.sequence = 1;
+    rig->view.sampled_at = rig->now;
+    ck_assert(engine_turn(&rig->engine, &rig->view, rig->now));
+    ck_assert_ptr_nonnull(errand_result(rig->engine.incidents.at[0].script, 60));
+    errand_release(&rig->engine.incidents.at[0].script);
+    rig_crash(rig);
+    rig_job(rig, 2, "bob", 10);
+    expect(rig, 60,
+           "vacate 1.0 failed (collectd stopped while the script ran); "
+           "vacate 2.0 put off (the cap of 1 an hour is reached)");
+    expect(rig, 2, "vacate 1.0 done");
+}
+
+TEST(a_restart_repeats_nothing_and_still_undoes) {
+    struct rig *rig = rig_open();
+    struct action *drain = rig_action(rig, "drain", SHORT);
+    rig_script(rig, drain, "true");
+    drain->exec_on_clear = drain->exec;
+    rig_node(rig, SHORT, true);
+    expect(rig, 2, "drain node done");
+    rig_crash(rig);
+    expect(rig, 100, "");
+    rig_node(rig, SHORT, false);
+    expect(rig, 100, "undrain node done");
+}
+
+TEST(what_a_dry_run_rehearsed_is_done_once_it_is_meant) {
+    struct rig *rig = rig_open();
+    struct action *vacate = rig_action(rig, "vacate", OVER);
+    vacate->most_per_hour = 1;
+    rig_job(rig, 1, "alice", 10);
+    expect(rig, 2, "vacate 1.0 dry run");
+    rig_script(rig, vacate, "true");
+    rig_crash(rig);
+    expect(rig, 2, "vacate 1.0 done");
+}
+
+TEST(repeat_runs_at_its_period_while_the_alert_lasts) {
+    struct rig *rig = rig_open();
+    struct action *reap = rig_action(rig, "reap", DIRTY);
+    reap->repeat_seconds = 10;
+    reap->most_per_hour = 1;
+    rig_node(rig, DIRTY, true);
+    expect(rig, 10, "reap node dry run");
+    rig_crash(rig);
+    expect(rig, 20, "reap node dry run; reap node dry run");
+    rig_node(rig, DIRTY, false);
+    expect(rig, 100, "");
+}
+
+TEST(repeat_waits_for_a_new_sample) {
+    struct rig *rig = rig_open();
+    rig_action(rig, "reap", DIRTY)->repeat_seconds = 0.1;
+    rig_node(rig, DIRTY, true);
+    rig_run(rig, 1, 1);
+    engine_turn(&rig->engine, &rig->view, rig->now + 0.5);
+    expect(rig, 0, "reap node dry run");
+}
+
+static struct rig *escalating(void) {
+    struct rig *rig = rig_open();
+    rig_action(rig, "reap", DIRTY);
+    rig_follow(rig, rig_action(rig, "drain", SHORT), "reap", 30);
+    rig_node(rig, DIRTY, true);
+    rig_node(rig, SHORT, true);
+    return rig;
+}
+
+TEST(escalation_goes_on_if_the_first_action_did_not_help) {
+    struct rig *rig = escalating();
+    expect(rig, 5, "reap node dry run");
+    rig_node(rig, DIRTY, false);
+    expect(rig, 5, "");
+    rig_crash(rig);
+    expect(rig, 21, "");
+    expect(rig, 1, "drain node dry run");
+}
+
+TEST(escalation_ends_in_silence_if_it_helped_and_an_old_decision_is_no_cue) {
+    struct rig *rig = escalating();
+    expect(rig, 20, "reap node dry run");
+    rig_node(rig, DIRTY, false);
+    rig_node(rig, SHORT, false);
+    expect(rig, 100, "");
+    rig_node(rig, SHORT, true);
+    expect(rig, 100, "");
+    rig_node(rig, DIRTY, true);
+    expect(rig, 31, "reap node dry run");
+    expect(rig, 1, "drain node dry run");
+}
+
+TEST(escalation_is_job_by_job_and_follows_a_refusal_but_not_a_put_off) {
+    struct rig *rig = rig_open();
+    rig_script(rig, rig_action(rig, "grow", OVER),
+               "echo no; [ $SLOTMEM_OWNER = alice ] && exit 77; exit 75");
+    struct action *requeue = rig_action(rig, "requeue", OVER);
+    rig_script(rig, requeue, "true");
+    rig_follow(rig, requeue, "grow", 0);
+    rig_job(rig, 1, "alice", 10);
+    expect(rig, 2, "grow 1.0 refused (no); requeue 1.0 done");
+    rig_job(rig, 2, "bob", 10);
+    expect(rig, 30, "grow 2.0 put off (no)");
+}

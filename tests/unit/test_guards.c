@@ -1,0 +1,229 @@
+#include "base/clock.h"
+#include "base/text.h"
+#include "fake_engine.h"
+#include "remedy/pause.h"
+#include "unit.h"
+
+#include <string.h>
+
+static void exempt(struct patterns *patterns, const char *glob) {
+    TEXT_COPY(patterns->at[patterns->count], glob);
+    patterns->count++;
+}
+
+TEST(a_cooldown_outlasts_a_rerun_and_a_restart_and_is_for_one_job) {
+    struct rig *rig = rig_open();
+    rig_action(rig, "vacate", OVER)->cooldown_seconds = 50;
+    rig_job(rig, 1, "alice", 10);
+    expect(rig, 1, "vacate 1.0 dry run");
+    rig_job(rig, 1, "alice", 10);
+    rig_job(rig, 2, "alice", 10);
+    expect(rig, 9, "vacate 1.0 put off (within the cooldown of 50 s); vacate 2.0 dry run");
+    rig_crash(rig);
+    expect(rig, 40, "");
+    expect(rig, 1, "vacate 1.0 dry run");
+}
+
+TEST(a_cap_counts_running_scripts_but_not_refusals) {
+    struct rig *rig = rig_open();
+    struct action *vacate = rig_action(rig, "vacate", OVER);
+    rig_script(rig, vacate, "[ $SLOTMEM_JOB != 1.0 ] || { echo no; exit 77; }");
+    vacate->most_per_hour = 1;
+    for (int i = 1; i <= 3; i++)
+        rig_job(rig, i, "alice", 10);
+    expect(rig, 3600,
+           "vacate 2.0 put off (the cap of 1 an hour is reached); "
+           "vacate 3.0 put off (the cap of 1 an hour is reached); "
+           "vacate 1.0 refused (no); vacate 2.0 done");
+    expect(rig, 1, "vacate 3.0 done");
+}
+
+TEST(no_cap_or_cooldown_holds_back_undoing) {
+    struct rig *rig = rig_open();
+    struct action *drain = rig_action(rig, "drain", SHORT);
+    drain->exec_on_clear.words[0] = "undrain";
+    drain->cooldown_seconds = 30;
+    rig->policy.most_per_hour = 1;
+    rig_node(rig, SHORT, true);
+    expect(rig, 1, "drain node dry run");
+    rig_node(rig, SHORT, false);
+    expect(rig, 1, "undrain node dry run");
+    rig_node(rig, SHORT, true);
+    expect(rig, 60,
+           "drain node put off (within the cooldown of 30 s); "
+           "drain node put off (the cap of 1 an hour for all actions is reached)");
+    rig_node(rig, SHORT, false);
+    expect(rig, 5, "drain node refused (the condition no longer holds)");
+}
+
+TEST(exempt_jobs_are_refused_once_and_an_unknown_owner_waits) {
+    struct rig *rig = rig_open();
+    exempt(&rig_action(rig, "vacate", OVER)->exempt.slots, "slot1_2@*");
+    exempt(&rig->policy.exempt.owners, "ops*");
+    rig_job(rig, 1, "ops7", 10);
+    rig_job(rig, 2, "alice", 10);
+    rig_job(rig, 3, "", 10);
+    rig_job(rig, 20, "devops", 10);
+    expect(rig, 100,
+           "vacate 1.0 refused (the owner is exempt); vacate 2.0 refused (the slot is exempt); "
+           "vacate 3.0 put off (it is not known whether the job is exempt); vacate 20.0 dry run");
+    rig_end(rig, 2);
+    rig->policy.exempt.owners.count = 0;
+    rig_crash(rig);
+    expect(rig, 5, "vacate 1.0 dry run; vacate 3.0 dry run");
+}
+
+TEST(a_pause_holds_doing_and_undoing_until_it_ends) {
+    struct rig *rig = rig_open();
+    const char *folder = rig->engine.folders.state;
+    rig_action(rig, "drain", SHORT)->exec_on_clear.words[0] = "undrain";
+    rig_node(rig, SHORT, true);
+    ck_assert(pause_begin(folder, INFINITY));
+    expect(rig, 50, "drain node put off (slotmem is paused)");
+    ck_assert(pause_begin(folder, clock_wall() - 1));
+    expect(rig, 1, "drain node dry run");
+    write_file(folder, "pause.json", "{damaged");
+    rig_node(rig, SHORT, false);
+    expect(rig, 50, "undrain node put off (slotmem is paused)");
+    ck_assert(pause_lift(folder));
+    expect(rig, 1, "undrain node dry run");
+}
+
+TEST(one_at_a_time_takes_the_largest_and_only_as_many_as_it_takes) {
+    struct rig *rig = rig_open();
+    rig_action(rig, "requeue", OVER)->one_at_a_time = true;
+    exempt(&rig->policy.exempt.owners, "ops");
+    rig_job(rig, 1, "alice", 10);
+    rig_job(rig, 2, "alice", 30);
+    rig_job(rig, 3, "alice", 20);
+    rig_job(rig, 4, "ops", 99);
+    expect(
+        rig, 10,
+        "requeue 1.0 put off (another job goes first); requeue 2.0 dry run; "
+        "requeue 3.0 put off (another job goes first); requeue 4.0 refused (the owner is exempt)");
+    rig_end(rig, 2);
+    expect(rig, 1, "");
+    expect(rig, 1, "requeue 3.0 dry run");
+    rig_crash(rig);
+    expect(rig, 59, "");
+    expect(rig, 1, "requeue 1.0 dry run");
+    rig_job(rig, 5, "alice", 5);
+    expect(rig, 5, "requeue 5.0 put off (another job goes first)");
+    rig_job(rig, 5, "alice", 0);
+    rig_end(rig, 1);
+    expect(rig, 100, "requeue 5.0 refused (the job has ended)");
+}
+
+enum { JOBS = 6, STEP = 20, COOLDOWN = 500, CAP = 9, CAP_OF_ALL = 14, MOST_RUNS = 1000 };
+
+/* What a watcher of the node can know, with no look into the engine. */
+struct watcher {
+    struct {
+        bool is_drain;
+        int cluster;
+        double at;
+        pid_t starter;
+    } runs[MOST_RUNS];
+    size_t count;
+    bool paused, drained;
+};
+
+static void check_run(struct watcher *watcher, const struct rig *rig, const struct subject *job) {
+    int cluster = job ? (int)job->value[SLOT_CLUSTER] : 0;
+    size_t of_jobs = 0;
+    size_t of_all = 0;
+    for (size_t i = 0; i < watcher->count; i++) {
+        double age = rig->now - watcher->runs[i].at;
+        of_all += age < 3600;
+        if (!job || watcher->runs[i].is_drain)
+            continue;
+        of_jobs += age < 3600;
+        ck_assert(watcher->runs[i].starter != job->who.starter);
+        ck_assert(age >= COOLDOWN || watcher->runs[i].cluster != cluster);
+        ck_assert(age >= 60 ||
+                  !view_find(&rig->view, &(struct identity){.starter = watcher->runs[i].starter}));
+    }
+    ck_assert(of_jobs < CAP && of_all < CAP_OF_ALL && watcher->count < MOST_RUNS);
+    ck_assert(!job || (job->value[SLOT_EXCEEDED] > 0 && !text_equal(job->who.owner, "ops")));
+    watcher->runs[watcher->count++] =
+        (__typeof__(watcher->runs[0])){!job, cluster, rig->now, job ? job->who.starter : 0};
+}
+
+static void step(struct watcher *watcher, struct rig *rig) {
+    rig_run(rig, STEP, STEP);
+    const char *news = rig_news(rig);
+    ck_assert(!watcher->paused || !strstr(news, "dry run"));
+    bool short_of_memory = rig->view.node.alert[SHORT].firing;
+    if (strstr(news, "drain node dry run")) {
+        ck_assert(watcher->drained != short_of_memory);
+        watcher->drained = short_of_memory;
+        if (watcher->drained)
+            check_run(watcher, rig, NULL);
+    }
+    ck_assert(watcher->paused || short_of_memory || !watcher->drained);
+    VEC_EACH (job, &rig->view.jobs) {
+        char wanted[64];
+        TEXT_FORMAT(wanted, "requeue %s dry run", job->who.job_id);
+        if (strstr(news, wanted))
+            check_run(watcher, rig, job);
+    }
+}
+
+static void set_paused(struct watcher *watcher, const struct rig *rig, bool paused) {
+    const char *folder = rig->engine.folders.state;
+    watcher->paused = paused;
+    ck_assert(paused ? pause_begin(folder, INFINITY) : pause_lift(folder));
+}
+
+static void hold_under_random_events(uint64_t seed) {
+    static struct watcher watcher;
+    struct rig *rig = rig_open();
+    struct action *requeue = rig_action(rig, "requeue", OVER);
+    requeue->one_at_a_time = true;
+    requeue->cooldown_seconds = COOLDOWN;
+    requeue->most_per_hour = CAP;
+    rig_action(rig, "drain", SHORT)->exec_on_clear.words[0] = "undrain";
+    rig->policy.most_per_hour = CAP_OF_ALL;
+    exempt(&rig->policy.exempt.owners, "ops");
+    for (int i = 0; i < 4 * 3600 / STEP; i++) {
+        int cluster = 1 + (int)random_below(&seed, JOBS);
+        uint32_t event = random_below(&seed, 40);
+        if (event < 6)
+            rig_job(rig, cluster, cluster == 1 ? "ops" : "alice", random_below(&seed, 4));
+        else if (event < 8)
+            rig_end(rig, cluster);
+        else if (event < 12)
+            rig_node(rig, SHORT, event % 2);
+        else if (event < 16)
+            set_paused(&watcher, rig, event == 12);
+        else if (event < 20)
+            rig_crash(rig);
+        step(&watcher, rig);
+    }
+    ck_assert_uint_gt(watcher.count, (size_t)3 * CAP_OF_ALL);
+
+    /* Whatever was put off runs in the end. */
+    set_paused(&watcher, rig, false);
+    for (int i = 0; i < 2 * 3600 / STEP; i++)
+        step(&watcher, rig);
+    ck_assert(watcher.drained == rig->view.node.alert[SHORT].firing);
+    VEC_EACH (job, &rig->view.jobs) {
+        bool dealt_with = false;
+        for (size_t i = 0; i < watcher.count; i++)
+            dealt_with |= watcher.runs[i].starter == job->who.starter;
+        ck_assert(dealt_with == (job->value[SLOT_EXCEEDED] > 0 && job->value[SLOT_CLUSTER] != 1));
+    }
+    ck_assert_uint_le(rig->engine.deeds.count, CAP_OF_ALL);
+}
+
+TEST(the_guards_hold_under_random_events_1) {
+    hold_under_random_events(1);
+}
+
+TEST(the_guards_hold_under_random_events_2) {
+    hold_under_random_events(20240229);
+}
+
+TEST(the_guards_hold_under_random_events_3) {
+    hold_under_random_events(0xC01D);
+}
