@@ -72,9 +72,19 @@ set_claim() {
     echo "SlotmemDrainClaim = $1" | condor_update_machine_ad /dev/stdin >/dev/null
 }
 
+# A node has one claim, which a second script must not withdraw. Only root may open the lock.
+lock_claim() {
+    folder=${SLOTMEM_RUN_DIR:-/run/slotmem}
+    [ -d "$folder" ] || install -d -m 755 "$folder"
+    umask 077
+    exec 9>>"$folder/drain.lock"
+    flock -n 9 || put_off "another drain of this node is waiting for its turn"
+}
+
 # Returns once this node may drain, with $may_drain for the startd to check: by then this script
 # may have stalled until its claim has lapsed, or the startd may have restarted without it.
 claim_share() {
+    lock_claim
     find_collector
     node=$(condor_status -direct "$startd" -af Name | sed -n '1s/^[^@]*@//; 1p')
     claim=0
@@ -83,15 +93,16 @@ claim_share() {
     need_room
 
     claim=$(date +%s%6N)
+    since=$((claim / 1000000))
     trap 'set_claim 0 || true' EXIT
     trap 'exit 143' TERM INT HUP
     set_claim "$claim"
     until survey && [ "$verdict" = go ]; do
         need_room
-        [ "$(date +%s)" -lt $((claim / 1000000 + WAIT_SECONDS)) ] ||
+        [ "$(date +%s)" -lt $((since + WAIT_SECONDS)) ] ||
             put_off "the collector has not confirmed this node's turn within $WAIT_SECONDS s"
         sleep 1
     done
     need_settled_collector
-    may_drain="SlotmemDrainClaim =?= $claim && time() < $((claim / 1000000 + CLAIM_SECONDS))"
+    may_drain="(DaemonStartTime ?: 0) <= $since && time() < $((since + CLAIM_SECONDS))"
 }

@@ -25,7 +25,9 @@ COLLECTOR.ALLOW_DAEMON = nobody@nowhere
 COLLECTOR.ALLOW_WRITE = nobody@nowhere
 COLLECTOR.ALLOW_ADMINISTRATOR = nobody@nowhere
 COLLECTOR.ALLOW_NEGOTIATOR = nobody@nowhere
-UPDATE_INTERVAL = 3
+# The startds report as rarely as by default, but drain trusts a new collector after 2 s.
+STARTD.UPDATE_INTERVAL = 300
+UPDATE_INTERVAL = 1
 NUM_CPUS = 2
 """
 
@@ -114,6 +116,11 @@ class Node:
 
     def run(self, *command: str) -> subprocess.CompletedProcess[str]:
         return run(*self.enter, *command, check=False)
+
+    def claim(self, microseconds: int) -> None:
+        """As drain does. It also makes the startd report."""
+        run(*self.enter, "condor_update_machine_ad", "/dev/stdin",
+            input=f"SlotmemDrainClaim = {microseconds}\n")
 
     def collectd(self, config: str) -> Collectd:
         """nsenter passes no signal on, so its end is what stops collectd."""

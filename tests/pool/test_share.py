@@ -2,6 +2,7 @@
 
 import fcntl
 import subprocess
+import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
@@ -54,6 +55,10 @@ class FiveNodes(unittest.TestCase):
         return "".join([*(node.logs() for node in self.nodes),
                         *(collectd.logs(6) for collectd in self.collectds.values())])
 
+    def reports(self, node):
+        node.claim(0)
+        return node.host in self.collector.machines()
+
     def ever_drained(self):
         """By each startd's own record, which no short drain escapes."""
         return [node for node in self.nodes
@@ -100,9 +105,8 @@ class FiveNodes(unittest.TestCase):
         run("condor_drain", "-reason", "new disk", address)
         self.addCleanup(run, "condor_drain", "-cancel", address)
         for node, age in (abandoned, 121), (claiming, 0):
-            claim = "echo SlotmemDrainClaim = {} | condor_update_machine_ad /dev/stdin"
-            node.run("sh", "-c", claim.format(f"$(($(date +%s) - {age}))000000"))
-            self.addCleanup(node.run, "sh", "-c", claim.format(0))
+            node.claim(int(time.time() - age) * 1000000)
+            self.addCleanup(node.claim, 0)
         wait_for(lambda: len(self.collector.machines("Draining =?= true || SlotmemDrainClaim > 0"))
                  == 3, "the collector to hear of it", every=0.5)
         self.assertEqual([node.run(*CAPPED).returncode for node in (first, second)], [0, 75])
@@ -123,7 +127,7 @@ class FiveNodes(unittest.TestCase):
         self.assertEqual(first.run(UNDRAIN).returncode, 0)
         self.assertNotIn("Draining", first.ad())
         self.collector.start()
-        wait_for(self.collector.machines, "a node to report again")
+        wait_for(lambda: all([self.reports(node) for node in self.nodes]), "reports", every=1)
         done = second.run("env", "_CONDOR_UPDATE_INTERVAL=300", DRAIN, "--max-share", "100%")
         self.assertEqual(done.returncode, 75, done)
         self.assertIn("the collector has just started", done.stdout)
