@@ -84,6 +84,11 @@ class Collector:
         Daemons.configure(CONFIG, drop_in=True)
         run("install", "-d", "-o", "condor", "-g", "condor", "/run/condor", "/run/lock/condor")
         self.start()
+        # What an execute node usually gets, and what lets it in through the relay.
+        token = wait_for(lambda: run("condor_token_create", "-identity", "condor@slotmem.test",
+                                     "-authz", "ADVERTISE_STARTD", "-authz", "READ"), "a token")
+        run("install", "-D", "-m", "600", "/dev/stdin", "/etc/condor/tokens.d/execute",
+            input=token.stdout)
 
     def start(self) -> None:
         self.process = subprocess.Popen(["condor_collector", "-f", "-p", str(COLLECTOR_PORT)])

@@ -1,11 +1,13 @@
 """Guards, escalation and the journal, through collectd's config and the slotmem command."""
 
 import json
+import os
 import time
 
 from lib import slotmem
 from lib.collectd import Collectd
-from lib.slotmem import VACATE, action, config
+from lib.condor import CONFIG_DIR
+from lib.slotmem import DRAIN, VACATE, action, config
 from lib.system import MIB, run, wait_for
 from pool.case import ALWAYS, EXCEEDED, NodeCase, PoolCase, Recorder, script
 
@@ -15,7 +17,7 @@ TRUE = 'Exec "/usr/bin/true"'
 
 
 def history():
-    return json.loads(run("slotmem", "history", "--json", user="alice").stdout)
+    return json.loads(run("slotmem", "history", "--json").stdout)
 
 
 def outcomes():
@@ -90,6 +92,23 @@ class OnTheNode(NodeCase):
 
 
 class OnJobs(PoolCase):
+    DROP_IN = True
+
+    def test_drain_does_nothing_unless_it_knows_that_the_jobs_will_stay(self):
+        job = self.running("touch 10")
+        flaky = script('[[ $* != *MaxJobRetirementTime* ]] && exec /usr/bin/condor_status "$@"')
+        flaky.rename(flaky.with_name("condor_status"))
+        path = f"{flaky.parent}:{os.environ['PATH']}"
+        self.assertEqual(run(DRAIN, check=False, env={**os.environ, "PATH": path}).returncode, 75)
+
+        (CONFIG_DIR / "60-site.conf").write_text("STARTD_ATTRS = Site\nSite = true\n")
+        self.addCleanup((CONFIG_DIR / "60-site.conf").unlink)
+        run("condor_reconfig", "-startd")
+        wait_for(lambda: all(ad.get("Site") for ad in self.pool.slot_ads()), "the new config")
+        self.assertEqual(run(DRAIN, check=False).returncode, 77)
+        self.assertIsNone(self.pool.drain_reason())
+        self.assert_untouched(job)
+
     def test_an_exempt_owner_stays_and_a_rerun_waits_out_its_cooldown(self):
         exempt = self.running("touch 150", owner="bob")
         job = self.running("touch 160")

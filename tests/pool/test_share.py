@@ -104,7 +104,7 @@ class FiveNodes(unittest.TestCase):
         address = admins.ad()["MyAddress"]
         run("condor_drain", "-reason", "new disk", address)
         self.addCleanup(run, "condor_drain", "-cancel", address)
-        for node, age in (abandoned, 121), (claiming, 0):
+        for node, age in (abandoned, 3600), (claiming, 0):
             node.claim(int(time.time() - age) * 1000000)
             self.addCleanup(node.claim, 0)
         wait_for(lambda: len(self.collector.machines("Draining =?= true || SlotmemDrainClaim > 0"))
