@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import secrets
 import subprocess
 import threading
 from pathlib import Path
@@ -53,6 +54,10 @@ wait
 """
 
 
+def store_secret(path: str, text: str) -> None:
+    run("install", "-D", "-m", "600", "/dev/stdin", path, input=text)
+
+
 class Relay:
     """Carries the startds' updates to the collector, each `delay` seconds late."""
 
@@ -83,12 +88,12 @@ class Collector:
     def __init__(self) -> None:
         Daemons.configure(CONFIG, drop_in=True)
         run("install", "-d", "-o", "condor", "-g", "condor", "/run/condor", "/run/lock/condor")
+        # A token is what an execute node usually has, and what lets it in through the relay.
+        store_secret("/etc/condor/passwords.d/POOL", secrets.token_hex(32))
+        token = run("condor_token_create", "-identity", "condor@slotmem.test",
+                    "-authz", "ADVERTISE_STARTD", "-authz", "READ").stdout
+        store_secret("/etc/condor/tokens.d/execute", token)
         self.start()
-        # What an execute node usually gets, and what lets it in through the relay.
-        token = wait_for(lambda: run("condor_token_create", "-identity", "condor@slotmem.test",
-                                     "-authz", "ADVERTISE_STARTD", "-authz", "READ"), "a token")
-        run("install", "-D", "-m", "600", "/dev/stdin", "/etc/condor/tokens.d/execute",
-            input=token.stdout)
 
     def start(self) -> None:
         self.process = subprocess.Popen(["condor_collector", "-f", "-p", str(COLLECTOR_PORT)])
