@@ -1,0 +1,36 @@
+/* Ends proven leftovers: the processes of ended jobs, and the SysV segments that those made. */
+#pragma once
+
+#include "sample/sampler.h"
+
+struct reap_request {
+    double grace_seconds; /* Between TERM and KILL. */
+    bool dry_run;
+    char *const *spared_owners; /* Globs. An unknown owner is spared by any. */
+    size_t spared_count;
+};
+
+/* What became of one ended job's leftovers. */
+struct harvest {
+    uint32_t serial;
+    struct identity who;
+    char owner[NAME_SIZE];
+    double bytes_before, bytes_after;
+    unsigned processes, segments; /* Signalled, and removed; in a dry run, those that would be. */
+    unsigned survivors;
+    int error; /* The latest errno value that kept something from being ended, or 0. */
+};
+
+typedef VEC(struct harvest) harvests;
+
+/* The process's job, if that has ended and the process may be killed. Otherwise NULL. */
+const struct job *reaper_target(const struct ledger *ledger, const struct process *process,
+                                const struct reap_request *request);
+
+/* The same for a segment. */
+const struct job *reaper_segment_target(const struct ledger *ledger, const struct segment *segment,
+                                        const struct reap_request *request);
+
+/* The sampler must be at rest. Takes the grace time and ten seconds at most, and a sample's time.
+ * False if memory ran out or the last sample was incomplete, so that `out` may lack something. */
+bool reaper_run(struct sampler *sampler, const struct reap_request *request, harvests *out);

@@ -1,0 +1,116 @@
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "remedy/reaper.h"
+#include "remedy/script.h"
+
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+static const double DEFAULT_GRACE_SECONDS = 5;
+
+/* With the summary, this fits in what the notifier logs of a script's output. */
+enum { MOST_LINES = 15, MOST_SPARED = 32 };
+
+static void print_harvest(const char *whose, const struct harvest *harvest, bool dry_run) {
+    printf("%s: %s %s (processes: %u, SysV segments: %u)", whose, dry_run ? "would free" : "freed",
+           show(at_least_zero(harvest->bytes_before - harvest->bytes_after), UNIT_BYTES).text,
+           harvest->processes, harvest->segments);
+    if (harvest->survivors)
+        printf("; processes that live on: %u", harvest->survivors);
+    if (harvest->bytes_after >= MIB)
+        printf("; still held: %s", show(harvest->bytes_after, UNIT_BYTES).text);
+    if (harvest->error)
+        printf("; %s", strerror(harvest->error));
+    putchar('\n');
+}
+
+static int largest_first(const void *a, const void *b) {
+    return ORDER(fmax(((const struct harvest *)b)->bytes_before, 0),
+                 fmax(((const struct harvest *)a)->bytes_before, 0));
+}
+
+/* The last line is the one that the journal keeps. Returns whether all went well. */
+static bool print_harvests(harvests *all, bool dry_run) {
+    struct harvest sum = {0};
+    VEC_SORT(all, largest_first);
+    VEC_EACH (harvest, all) {
+        char whose[128];
+        TEXT_FORMAT(whose, "job %s of %s", harvest->who.job_id[0] ? harvest->who.job_id : "?",
+                    harvest->owner[0] ? harvest->owner : "?");
+        if (harvest - all->at < MOST_LINES)
+            print_harvest(whose, harvest, dry_run);
+        sum.bytes_before += harvest->bytes_before;
+        sum.bytes_after += harvest->bytes_after;
+        sum.processes += harvest->processes;
+        sum.segments += harvest->segments;
+        sum.survivors += harvest->survivors;
+        sum.error = harvest->error ? harvest->error : sum.error;
+    }
+    char whose[64];
+    TEXT_FORMAT(whose, "%zu ended job%s", all->count, all->count == 1 ? "" : "s");
+    if (all->count)
+        print_harvest(whose, &sum, dry_run);
+    else
+        puts("no proven leftover has a process or a segment to end");
+    return !sum.survivors && !sum.error;
+}
+
+static int reap(struct sampler *sampler, const struct reap_request *request) {
+    sampler_run_to_rest(sampler);
+    if (!sampler->ledger.leftovers_known) {
+        puts("what is leftover is not known now, so nothing was ended");
+        return SCRIPT_TRY_LATER;
+    }
+    harvests all = {0};
+    bool complete = reaper_run(sampler, request, &all);
+    if (!complete)
+        puts("some processes could not be read, so there may be more");
+    bool clean = print_harvests(&all, request->dry_run);
+    VEC_FREE(&all);
+    return complete && clean ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static bool parse_grace(const char *text, double *seconds) {
+    struct amount grace;
+    if (!amount_parse(text, UNIT_SECONDS, &grace) || grace.number < 0) {
+        log_line(LOG_ERR, "--grace expects %s", amount_expected(UNIT_SECONDS));
+        return false;
+    }
+    *seconds = grace.number;
+    return true;
+}
+
+static int command_reap(int count, char **arguments) {
+    char *spared[MOST_SPARED];
+    struct reap_request request = {DEFAULT_GRACE_SECONDS, .spared_owners = spared};
+    for (int i = 0; i < count; i++) {
+        if (text_equal(arguments[i], "--dry-run")) {
+            request.dry_run = true;
+        } else if (text_equal(arguments[i], "--grace")) {
+            if (!parse_grace(++i < count ? arguments[i] : "", &request.grace_seconds))
+                return EXIT_USAGE;
+        } else if (!text_equal(arguments[i], "--spare")) {
+            return cli_bad_argument("reap", arguments[i]);
+        } else if (++i < count && request.spared_count < MOST_SPARED) {
+            spared[request.spared_count++] = arguments[i];
+        } else {
+            log_line(LOG_ERR, "--spare expects an owner or a glob, %d times at most", MOST_SPARED);
+            return EXIT_USAGE;
+        }
+    }
+    if (geteuid() != 0) {
+        log_line(LOG_ERR, "reap needs root, to prove what is leftover and to end it");
+        return EXIT_FAILURE;
+    }
+    struct sampler sampler;
+    if (!cli_open_sampler(&sampler))
+        return EXIT_FAILURE;
+    int status = reap(&sampler, &request);
+    sampler_close(&sampler);
+    return status;
+}
+
+COMMAND(reap, TO_STEER, "[--dry-run] [--grace TIME] [--spare OWNER]...",
+        "End what ended jobs are proven to have left behind.");

@@ -1,0 +1,115 @@
+"""One trial, inside the guest: `trial.py before|midway without|with`. Prints a line of JSON."""
+
+import json
+import re
+import sys
+import time
+from datetime import datetime
+from pathlib import Path
+
+from guest.node import named
+from lib.collectd import Collectd
+from lib.condor import Daemons, Pool
+from lib.system import alive, read, run, wait_for
+
+JOBS, JOB_MIB, LEFTOVER_MIB, SPARE_MIB = 40, 200, 8, 100
+INTERVAL = 10  # collectd's default
+DEADLINE = 600
+POLICY = 'Include "/usr/share/slotmem/collectd/self-healing.conf"'
+
+# With cgroups, HTCondor ends a job's strays itself. Claims are reused, as by default.
+CONFIG = """
+NUM_CPUS = 2
+MEMORY = 900
+ENABLE_URL_TRANSFERS = false
+NEGOTIATOR_INTERVAL = 5
+SCHEDD_INTERVAL = 5
+UPDATE_INTERVAL = 300
+"""
+
+EVENT = re.compile(r"^(\d{3}) \(\d+\.(\d+)\.\d+\) (\S+ \S+) (.*?)^\.\.\.$", re.M | re.S)
+
+
+def available_mib():
+    return int(re.search(r"MemAvailable: +(\d+)", read("/proc/meminfo")).group(1)) // 1024
+
+
+def endings(queue):
+    """(started, ended, finished) for each job that has left the queue or is held, by HTCondor's
+    own event log."""
+    started, ended = {}, {}
+    for code, proc, stamp, text in EVENT.findall(queue.events()):
+        at = datetime.fromisoformat(stamp).timestamp()
+        if code == "001":
+            started[proc] = at
+        elif code in ("005", "009", "012"):
+            ended[proc] = (started.get(proc, at), at, "(return value 0)" in text)
+    return list(ended.values())
+
+
+def submit_queue(pool):
+    return pool.submit(f"touch {JOB_MIB} sleep 1", memory=JOB_MIB, count=JOBS)
+
+
+def clog_before(pool, count, clog):
+    """A job that has the whole node fills it with strays and ends, while the queue waits."""
+    culprit = pool.submit(f"detach {clog} -- report @ready wait @end", memory=JOB_MIB,
+                          extra="request_cpus = 2")
+    culprit.mailbox.wait()
+    queue = submit_queue(pool)
+    culprit.mailbox.send("fill")
+    culprit.mailbox.wait("left", count, DEADLINE)
+    # Two intervals on: a job that starts sooner is the other variant's business.
+    full = time.time()
+    wait_for(lambda: time.time() > full + 2 * INTERVAL, "two intervals")
+    culprit.mailbox.send("end")
+    return culprit, queue
+
+
+def clog_midway(pool, count, clog):
+    """An ended job's small stray multiplies, once a quarter of the queue is done."""
+    culprit = pool.submit(f"detach {clog} --", owner="bob")
+    culprit.wait_ended()
+    queue = submit_queue(pool)
+    wait_for(lambda: len(endings(queue)) >= JOBS // 4, "a quarter of the queue", DEADLINE, 0.5)
+    culprit.mailbox.send("fill")
+    # Some may meet the OOM killer on their way.
+    culprit.mailbox.wait("left", count * 9 // 10, DEADLINE)
+    return culprit, queue
+
+
+def trial(variant, healing):
+    Daemons.configure(CONFIG, drop_in=healing)
+    run("systemctl", "start", "condor")
+    pool = Pool()
+    pool.wait_ready()
+    collectd = Collectd(POLICY, INTERVAL).start() if healing else None
+    # Each holds a little more than it touches.
+    count = int((available_mib() - SPARE_MIB) / (LEFTOVER_MIB + 0.25))
+    clog = f"wait @fill fork {count - 1} touch {LEFTOVER_MIB} report @left hold"
+    culprit, queue = {"before": clog_before, "midway": clog_midway}[variant](pool, count, clog)
+    clogged_at, available = time.time(), available_mib()
+    wait_for(lambda: len(endings(queue)) == JOBS, "the queue to end", DEADLINE, 1)
+    ends = endings(queue)
+    lost = [started for started, _, finished in ends if not finished]
+    # The node has recovered with the first job that finishes, after which none is lost.
+    healthy_since = max([clogged_at, *lost])
+    recoveries = [ended for started, ended, finished in ends
+                  if finished and started > healthy_since]
+    if collectd:
+        print(*collectd.lines("notify_slotmem: action"), sep="\n")
+    return {
+        "jobs": JOBS, "interval": INTERVAL, "leftovers": count, "leftover_mib": LEFTOVER_MIB,
+        "ram_mib": int(Path("/proc/meminfo").read_text().split()[1]) // 1024,
+        "available_mib": available, "lost": len(lost), "finished": JOBS - len(lost),
+        "last_lost_start": max(lost) - clogged_at if lost else None,
+        "recovery": min(recoveries) - clogged_at if recoveries else None,
+        "queue_seconds": max(ended for _, ended, _ in ends) - clogged_at,
+        "leftovers_alive": sum(alive(left.pid) for left in culprit.mailbox.reports("left")),
+        "oom_kills": int(re.search(r"oom_kill (\d+)", read("/proc/vmstat")).group(1)),
+        "startd_alive": bool(named("condor_startd")),
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(trial(sys.argv[1], sys.argv[2] == "with")))
