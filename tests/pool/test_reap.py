@@ -1,0 +1,87 @@
+"""reap ends what is proven to be an ended job's, and nothing else."""
+
+import re
+
+from lib import slotmem
+from lib.system import MIB, alive, pids, read, run, wait_for
+from pool.case import PoolCase
+from pool.gatecase import REAP
+
+
+def segment_sizes():
+    return sorted(int(row.split()[3]) // MIB for row in read("/proc/sysvipc/shm").splitlines()[1:])
+
+
+class Reap(PoolCase):
+    def wait_leftover(self, mib):
+        self.wait_mib("node/node_bytes-leftover", mib)
+
+    def leave_script(self, script):
+        """Leaves a shell behind, which gets its mailbox as $1."""
+        job = self.pool.submit_script(
+            "memload report @ready wait @go\n"
+            "(setsid env -i PATH=$PATH bash @stray.sh @. </dev/null &>/dev/null &)\n"
+            "memload wait @left")
+        (job.mailbox.path / "stray.sh").write_text(script)
+        job.mailbox.send("go")
+        job.wait_ended()
+        wait_for(lambda: slotmem.status()["leftovers"], "the shell to be leftover")
+        return job
+
+    def test_it_ends_leftovers_and_spares_all_else(self):
+        self.start()
+        running = self.running("detach sysv-keep 11 report @stray hold -- touch 10")
+        culprit = self.pool.submit(
+            "detach sysv-keep 20 touch 30 report @left hold -- sysv-keep 10 wait @go")
+        kept = self.pool.submit("detach touch 15 report @left hold --", owner="bob")
+        login = self.login("alice", "touch 10")
+        suspect = self.login("alice", "touch 12",
+                             env={"_CONDOR_SCRATCH_DIR": "/var/lib/condor/execute/dir_99999"})
+        run("memload", "sysv-keep", "13", user="alice")
+        left = culprit.mailbox.wait("left").pid
+        self.wait_identified(culprit)
+        self.wait_used(culprit, 60)
+        # Root's shell in the job's namespace, as an admin who looks into it.
+        admin = self.login(None, "touch 5", wrapper=("nsenter", "-m", "-t", str(left)))
+        culprit.mailbox.send("go")
+        self.wait_leftover(75)
+        wait_for(lambda: self.highest("node/node_bytes-suspect") >= 12 * MIB, "the suspect")
+        spared = [login, suspect, admin, running.mailbox.wait("stray"), kept.mailbox.wait("left")]
+
+        self.assertRegex(run(REAP, "--dry-run").stdout, r"2 ended jobs: would free 7\d.* MiB")
+        self.assertTrue(alive(left))
+        self.assertEqual(segment_sizes(), [10, 11, 13, 20])
+
+        first, last = run(REAP, "--spare", "b*").stdout.splitlines()
+        self.assertRegex(first, rf"^job {culprit.id} of alice: freed [\d.]+ MiB "
+                                r"\(processes: 1, SysV segments: 2\)$")
+        self.assert_mib(float(re.match(r"1 ended job: freed ([\d.]+) MiB", last)[1]) * MIB, 60)
+        self.assertFalse(alive(left))
+        self.assertEqual(segment_sizes(), [11, 13])
+        self.assertEqual([report for report in spared if not alive(report.pid)], [])
+        self.assert_untouched(running)
+
+    def test_term_comes_first_also_for_a_stopped_process_and_with_no_collectd(self):
+        job = self.leave_script('trap "touch $1/termed; exit" TERM; touch $1/left; kill -STOP $$')
+        run(REAP, "--grace", "10m")
+        self.assertTrue((job.mailbox.path / "termed").exists())
+        self.assertEqual(run(REAP).stdout, "no proven leftover has a process or a segment to end\n")
+
+    def test_leftovers_that_ignore_term_and_replace_each_other_are_all_killed(self):
+        self.start()
+        self.leave_script("""
+            trap "" TERM
+            relay() { sleep 0.3; relay & }
+            keeper() { while :; do memload touch 2 hold; done; }
+            for _ in 1 2 3; do relay & keeper & done
+            touch $1/left""")
+        self.assertIn("freed", run(REAP, "--grace", "1").stdout)
+        self.assertEqual([pid for pid in pids("-U", "alice") if alive(pid)], [])
+
+    def test_bad_use_is_refused(self):
+        for user, words, complaint in (
+                ("alice", [], "needs root"), (None, ["--grace", "soon"], "--grace expects"),
+                (None, ["--spare"], "--spare expects"), (None, ["1234"], "unexpected argument")):
+            done = run(REAP, *words, user=user, check=False)
+            self.assertNotEqual(done.returncode, 0)
+            self.assertIn(complaint, done.stderr)

@@ -1,0 +1,98 @@
+#include "account/advert.h"
+#include "base/text.h"
+#include "remedy/reaper.h"
+#include "store/gate.h"
+#include "unit.h"
+
+#include <string.h>
+
+TEST(collectd_is_stalled_only_while_it_lives_and_is_late) {
+    ck_assert_int_eq(advert_monitor(true, 35, 10, NAN), MONITOR_MEASURING);
+    ck_assert_int_eq(advert_monitor(true, 36, 10, NAN), MONITOR_STALLED);
+    ck_assert_int_eq(advert_monitor(false, 36, 10, NAN), MONITOR_STOPPED);
+    ck_assert_int_eq(advert_monitor(true, NAN, 10, NAN), MONITOR_STOPPED);
+    ck_assert_int_eq(advert_monitor(true, 36, 10, 60), MONITOR_MEASURING);
+    ck_assert_int_eq(advert_monitor(true, 59, 60, 5), MONITOR_MEASURING);
+}
+
+TEST(a_slots_figure_is_never_rounded_up) {
+    for (int mib = 0; mib < 300000; mib += 1 + mib / 100) {
+        double shown = advert_steady_mib((mib + 0.9) * MIB);
+        ck_assert(shown <= mib && shown >= mib - mib / 64.0);
+    }
+    ck_assert_double_eq(advert_steady_mib(4100 * MIB), advert_steady_mib(4150 * MIB));
+}
+
+static int updates_in_an_hour(double low_mib, double high_mib) {
+    struct advert_pace pace = {0};
+    uint64_t seed = 1;
+    int updates = 0;
+    for (int second = 0; second < 3600; second++)
+        updates += advert_is_news(
+            &pace, 0, (low_mib + random_below(&seed, (uint32_t)(high_mib - low_mib))) * MIB,
+            second);
+    return updates;
+}
+
+TEST(a_steady_node_updates_the_collector_once_and_a_wild_one_every_ten_seconds_at_most) {
+    ck_assert_int_eq(updates_in_an_hour(9000, 11000), 1);
+    ck_assert_int_eq(updates_in_an_hour(10, 40), 1);
+    ck_assert_int_le(updates_in_an_hour(100, 11000), 360);
+}
+
+TEST(the_gate_is_news_at_once_a_fall_soon_and_a_rise_later) {
+    struct advert_pace pace = {0};
+    ck_assert(advert_is_news(&pace, 0, 650 * MIB, 0));
+    ck_assert(advert_is_news(&pace, 1, 650 * MIB, 0));
+    ck_assert(!advert_is_news(&pace, 1, 100 * MIB, 9));
+    ck_assert(advert_is_news(&pace, 1, 100 * MIB, 10));
+    ck_assert(!advert_is_news(&pace, 1, 650 * MIB, 39));
+    ck_assert(advert_is_news(&pace, 1, 650 * MIB, 40));
+    ck_assert(!advert_is_news(&pace, 1, NAN, 100));
+}
+
+TEST(the_gate_opens_when_its_last_holder_lets_go) {
+    const char *folder = scratch_folder();
+    ck_assert_int_eq(gate_close(folder, "short", "first\"\nStart = true"), 0);
+    ck_assert_int_eq(gate_close(folder, "../shorter", "second"), 0);
+    ck_assert_uint_eq(gate_read(folder).holders, 2);
+    struct gate gate = gate_read(folder);
+    ck_assert_str_eq(gate.reason, "first_");
+    ck_assert_int_eq(gate_reopen(folder, "short"), 1);
+    ck_assert_int_eq(gate_reopen(folder, "short"), 0);
+    ck_assert_uint_eq(gate_read(folder).holders, 1);
+    ck_assert_int_eq(gate_reopen(folder, NULL), 1);
+    ck_assert_uint_eq(gate_read(folder).holders, 0);
+}
+
+TEST(a_damaged_hold_or_one_of_an_earlier_boot_leaves_the_gate_open) {
+    const char *folder = scratch_folder();
+    write_file(folder, "gate.cut.json", "{\"format\":1,");
+    write_file(folder, "gate.old.json", "{\"format\":1,\"boot_id\":\"earlier\",\"uptime\":1}");
+    ck_assert_uint_eq(gate_read(folder).holders, 0);
+    ck_assert_int_eq(gate_reopen("/nonexistent/folder", NULL), 0);
+}
+
+TEST(only_an_ended_jobs_processes_and_segments_are_reaped_and_never_roots) {
+    struct ledger ledger = {0};
+    struct reap_request request = {0};
+    struct job *job = ledger_add_job(&ledger, JOB_RUNNING);
+    struct process process = {.uid = 1000, .job = job->serial, .standing = STANDING_MEMBER};
+    struct segment segment = {.uid = 1000, .job = job->serial};
+    for (job->state = JOB_RUNNING; job->state <= JOB_SUSPECT; job->state++) {
+        const struct job *expected = job->state == JOB_ENDED ? job : NULL;
+        ck_assert_ptr_eq(reaper_target(&ledger, &process, &request), expected);
+        ck_assert_ptr_eq(reaper_segment_target(&ledger, &segment, &request), expected);
+    }
+    job->state = JOB_ENDED;
+    struct reap_request sparing = {.spared_owners = (char *[]){"bob"}, .spared_count = 1};
+    ck_assert_ptr_null(reaper_target(&ledger, &process, &sparing)); /* It may be bob's. */
+    TEXT_COPY(job->subject.who.owner, "alice");
+    ck_assert_ptr_eq(reaper_target(&ledger, &process, &sparing), job);
+    process.uid = segment.uid = 0;
+    ck_assert_ptr_null(reaper_target(&ledger, &process, &request));
+    ck_assert_ptr_null(reaper_segment_target(&ledger, &segment, &request));
+    process.uid = UNKNOWN_UID;
+    ck_assert_ptr_null(reaper_target(&ledger, &process, &request));
+    ledger_free(&ledger);
+}
