@@ -9,6 +9,7 @@
 #include <math.h>
 #include <signal.h>
 #include <sys/shm.h>
+#include <unistd.h>
 
 static const double GRACE_STEP_SECONDS = 0.2, KILL_STEP_SECONDS = 0.05, KILL_SECONDS = 10;
 enum { MOST_FREEZES = 10 };
@@ -159,13 +160,19 @@ static void end_processes(struct reaping *reaping) {
 /* -EBUSY while any process has it attached, which may be a running job's. */
 static int remove_segment(const struct segment *segment) {
     struct shmid_ds now;
-    if (shmctl(segment->id, IPC_STAT, &now) < 0)
+    int id = shmctl(segment->id, SHM_STAT_ANY, &now); /* IPC_STAT would need the right to read. */
+    if (id < 0)
         return errno == EINVAL || errno == EIDRM ? -ESRCH : -errno;
-    if (now.shm_cpid != segment->creator || now.shm_perm.cuid != segment->uid)
+    if (id != segment->id || now.shm_cpid != segment->creator || now.shm_perm.cuid != segment->uid)
         return -ESRCH;
     if (now.shm_nattch)
         return -EBUSY;
-    return shmctl(segment->id, IPC_RMID, NULL) < 0 ? -errno : 0;
+    /* As its creator: root would need CAP_SYS_ADMIN, and could remove anybody's. */
+    uid_t own = geteuid();
+    if (seteuid(segment->uid) < 0)
+        return -errno;
+    int error = shmctl(id, IPC_RMID, NULL) < 0 ? -errno : 0;
+    return seteuid(own) < 0 ? -errno : error;
 }
 
 static void remove_segments(struct reaping *reaping) {

@@ -7,6 +7,9 @@ from lib.system import MIB, alive, pids, read, run, wait_for
 from pool.case import PoolCase
 from pool.gatecase import REAP
 
+# No more capabilities than collectd's unit needs to grant.
+CONFINED = ("setpriv", "--bounding-set=-all,+sys_ptrace,+dac_read_search,+kill,+setuid")
+
 
 def segment_sizes():
     return sorted(int(row.split()[3]) // MIB for row in read("/proc/sysvipc/shm").splitlines()[1:])
@@ -52,7 +55,7 @@ class Reap(PoolCase):
         self.assertTrue(alive(left))
         self.assertEqual(segment_sizes(), [10, 11, 13, 20])
 
-        first, last = run(REAP, "--spare", "b*").stdout.splitlines()
+        first, last = run(*CONFINED, REAP, "--spare", "b*").stdout.splitlines()
         self.assertRegex(first, rf"^job {culprit.id} of alice: freed [\d.]+ MiB "
                                 r"\(processes: 1, SysV segments: 2\)$")
         self.assert_mib(float(re.match(r"1 ended job: freed ([\d.]+) MiB", last)[1]) * MIB, 60)
