@@ -1,20 +1,22 @@
-"""One trial, inside the guest: `trial.py before|midway without|with`. Prints a line of JSON."""
+"""One trial, inside the guest: `trial.py before|midway without|with JOBS`. Ends with JSON."""
 
 import json
 import re
 import sys
+import threading
 import time
 from datetime import datetime
 from pathlib import Path
 
-from guest.node import named
 from lib.collectd import Collectd
 from lib.condor import Daemons, Pool
+from lib.slotmem import RUNTIME
 from lib.system import alive, read, run, wait_for
 
-JOBS, JOB_MIB, LEFTOVER_MIB, SPARE_MIB = 40, 200, 8, 100
+JOBS = int(sys.argv[3])
+JOB_MIB, LEFTOVER_MIB, SPARE_MIB = 200, 8, 100
 INTERVAL = 10  # collectd's default
-DEADLINE = 600
+DEADLINE = 1200
 POLICY = 'Include "/usr/share/slotmem/collectd/self-healing.conf"'
 
 # With cgroups, HTCondor ends a job's strays itself. Claims are reused, as by default.
@@ -26,6 +28,9 @@ NEGOTIATOR_INTERVAL = 5
 SCHEDD_INTERVAL = 5
 UPDATE_INTERVAL = 300
 """
+
+# It would cost seconds a job, in emulation.
+NO_TRANSFER = "should_transfer_files = no\ntransfer_output_files ="
 
 EVENT = re.compile(r"^(\d{3}) \(\d+\.(\d+)\.\d+\) (\S+ \S+) (.*?)^\.\.\.$", re.M | re.S)
 
@@ -47,8 +52,20 @@ def endings(queue):
     return list(ended.values())
 
 
+def show_progress(queue):
+    while True:
+        ends = endings(queue)
+        print(f"{time.monotonic():.0f} s after boot: {len(ends)} jobs ended,",
+              f"{sum(not finished for *_, finished in ends)} lost, {available_mib()} MiB available",
+              *(f"[{hold.name}]" for hold in RUNTIME.glob("gate.*")))
+        time.sleep(20)
+
+
 def submit_queue(pool):
-    return pool.submit(f"touch {JOB_MIB} sleep 1", memory=JOB_MIB, count=JOBS)
+    queue = pool.submit(f"touch {JOB_MIB} sleep 1", memory=JOB_MIB, count=JOBS,
+                        extra=NO_TRANSFER)
+    threading.Thread(target=show_progress, args=[queue], daemon=True).start()
+    return queue
 
 
 def clog_before(pool, count, clog):
@@ -79,6 +96,8 @@ def clog_midway(pool, count, clog):
 
 
 def trial(variant, healing):
+    # The OOM killer strikes after a second of thrashing. In emulation it can take minutes.
+    Path("/sys/kernel/mm/lru_gen/min_ttl_ms").write_text("1000")
     Daemons.configure(CONFIG, drop_in=healing)
     run("systemctl", "start", "condor")
     pool = Pool()
@@ -107,7 +126,6 @@ def trial(variant, healing):
         "queue_seconds": max(ended for _, ended, _ in ends) - clogged_at,
         "leftovers_alive": sum(alive(left.pid) for left in culprit.mailbox.reports("left")),
         "oom_kills": int(re.search(r"oom_kill (\d+)", read("/proc/vmstat")).group(1)),
-        "startd_alive": bool(named("condor_startd")),
     }
 
 
