@@ -47,3 +47,10 @@ struct nudge {
 
 /* classad_nudge.c: runs the program in the background after news. Call it in every round. */
 void classad_nudge(struct nudge *nudge, bool news, double now);
+
+/* classad_elastic.c: the lines for loans and holds. `snapshot` is from classad_current(). */
+void classad_put_loans(FILE *out, const json_t *snapshot);
+void classad_put_borrower(FILE *out, const json_t *snapshot, const json_t *slot);
+
+/* What is taken off the node's offer for the jobs that borrow. */
+double classad_withheld_mib(const json_t *snapshot);

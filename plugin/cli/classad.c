@@ -28,6 +28,7 @@ struct printed_slot {
 struct printed {
     char *node;
     struct advert_pace pace;
+    double withheld_mib;
     VEC(struct printed_slot) slots;
 };
 
@@ -58,10 +59,15 @@ static bool print_node(struct printed *printed, const struct ad_facts *facts, do
     if (!draft_begin(&draft))
         return false;
     classad_put_node(draft.out, facts);
+    classad_put_loans(draft.out, classad_current(facts));
     bool changed = draft_replaces(&draft, &printed->node);
     const json_t *node = json_object_get(classad_current(facts), "node");
     bool news = advert_is_news(&printed->pace, (int)facts->monitor * 2 + facts->healthy,
                                get_number(node, "available_bytes"), now);
+    /* The negotiator must know what is on offer, or it matches jobs that the startd turns down. */
+    double withheld_mib = classad_withheld_mib(classad_current(facts));
+    news |= withheld_mib != printed->withheld_mib;
+    printed->withheld_mib = withheld_mib;
     if (printed->node && (changed || news))
         printf("%s- update:%s\n", printed->node, news ? "true" : "false");
     return news;
@@ -93,6 +99,7 @@ static void print_slots(struct printed *printed, const json_t *snapshot) {
         if (!draft_begin(&draft))
             return;
         classad_put_slot(draft.out, slot->entry, slot->seen_at);
+        classad_put_borrower(draft.out, snapshot, slot->entry);
         /* SlotName matches by prefix: with its host, slot1_1 does not reach slot1_10. */
         if (draft_replaces(&draft, &slot->text))
             printf("SlotName = \"%s\"\n%s- %s update:false\n", slot->who.name, slot->text,

@@ -1,0 +1,61 @@
+"""What the tests of `grow` and `requeue` share, in pools and in the guest."""
+
+import re
+import shutil
+from pathlib import Path
+
+from .condor import CONFIG_DIR, DROP_IN, Job
+from .system import read, run, wait_for
+
+GROW = "/usr/libexec/slotmem/grow"
+REQUEUE = "/usr/libexec/slotmem/requeue"
+POLICY = Path("/usr/share/slotmem/collectd/elastic.conf")
+DROP_INS = [DROP_IN.parent / name for name in ("50-slotmem-schedd.conf", "55-slotmem-grant.conf")]
+
+# Jobs may take three days to retire, the startd would rather suspend than preempt, and the
+# node's root has no rights at the schedd.
+SITE = """
+MAXJOBRETIREMENTTIME = 72 * 3600
+WANT_SUSPEND = true
+SUSPEND = false
+SCHEDD.DENY_WRITE = root@*, condor@$(UID_DOMAIN)
+POLLING_INTERVAL = 1
+PERIODIC_EXPR_INTERVAL = 1
+PERIODIC_EXPR_TIMESLICE = 0.5
+SLOTMEM_RELEASE_DELAY = 1
+"""
+
+
+def add_drop_ins() -> None:
+    for path in DROP_INS:
+        shutil.copy(path, CONFIG_DIR)
+
+
+def remove_drop_ins() -> None:
+    for path in DROP_INS:
+        (CONFIG_DIR / path.name).unlink(missing_ok=True)
+
+
+def policy(reserve: str = "10%") -> str:
+    """The shipped policy, acting. A Reserve of 100% leaves no headroom on any machine."""
+    return read(POLICY).replace("DryRun true", "DryRun false").replace('"10%"', f'"{reserve}"')
+
+
+def remove_jobs() -> None:
+    for owner in "alice", "bob":
+        run("condor_rm", owner, user=owner, check=False)
+
+
+def runs(job: Job) -> int:
+    return job.events().count("Job executing")
+
+
+def slot_sizes(job: Job) -> list[int]:
+    """The MiB of each run's slot."""
+    return [int(size) for size in re.findall(r"^\s+Memory = (\d+)$", job.events(), re.MULTILINE)]
+
+
+def wait_held(job: Job, count: int = 1) -> str:
+    """Returns the reason, as its owner sees it."""
+    return wait_for(lambda: re.findall(r"Job was held\.\n\s*(.*\n.*)", job.events())[count - 1:],
+                    f"hold {count} of job {job.id}")[0]

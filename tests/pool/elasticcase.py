@@ -1,0 +1,55 @@
+"""A patient site with a hold policy of its own, whose node has no rights at the schedd."""
+
+import os
+
+from lib import elastic
+from lib.system import pids, run
+from pool.case import USERS, PoolCase, kill
+
+
+class ElasticCase(PoolCase):
+    DROP_IN = True
+    CONFIG = elastic.SITE + """
+        MEMORY = 2048
+        SLOTMEM_STOP_GRACE = (TARGET.Grace ?: 2)
+        STARTER_INITIAL_UPDATE_INTERVAL = 1
+        STARTER_UPDATE_INTERVAL = 2
+        SHADOW_QUEUE_UPDATE_INTERVAL = 2
+        SLOTMEM_MAX_REQUEST_MEMORY = 600
+        SLOTMEM_MAX_RETRIES = 2
+        SLOTMEM_GIVE_UP_AGE = 3600
+        SLOTMEM_RELEASE_DELAY = (MY.Delay ?: 1)
+        PREEMPT = TARGET.Unwelcome =?= true
+        MAXJOBRETIREMENTTIME = ifThenElse(TARGET.Unwelcome =?= true, 0, 72 * 3600)
+        WANT_HOLD = true
+        WANT_HOLD_REASON = "The site says no"
+        WANT_HOLD_SUBCODE = 7
+        SUSPEND = TARGET.Sleepy =?= true && (MY.SlotmemUsed ?: 0) > 140
+        CONTINUE = false
+        WANT_SUSPEND_VANILLA = TARGET.Unwelcome =!= true
+    """
+
+    @classmethod
+    def setUpClass(cls):
+        elastic.add_drop_ins()
+        super().setUpClass()
+
+    def clear(self):
+        elastic.remove_jobs()
+        for pid in pids("-U", ",".join(USERS), "-x", "memload"):  # some ignore SIGTERM
+            kill(pid)
+        super().clear()
+
+    def ask(self, job, expression):
+        return run("condor_q", "-allusers", job.id, "-af", expression).stdout.strip()
+
+    def node(self, expression, slot="slot1"):
+        return run("condor_status", "-direct", self.pool.startd_address(), "-constraint",
+                   f'splitSlotName(Name)[0] == "{slot}"', "-af", expression).stdout.strip()
+
+    def environment(self, job, **more):
+        self.wait_identified(job)
+        ad = job.slot_ad()
+        return {**os.environ, "SLOTMEM_SLOT": ad["Name"],
+                "SLOTMEM_GLOBAL_JOB_ID": ad["GlobalJobId"],
+                "SLOTMEM_STARTER_PID": str(job.starter()), **more}
