@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/cli.h"
@@ -7,7 +8,6 @@
 #include "store/journal.h"
 
 #include <math.h>
-#include <string.h>
 #include <time.h>
 
 static struct shown local_time(double seconds) {
@@ -61,7 +61,7 @@ static bool read_journal(journal_visitor *visit, void *context) {
         log_line(LOG_WARNING, "passed over %d damaged lines of the journal", damaged);
     if (damaged < 0)
         log_line(LOG_ERR, "cannot read %s/%s: %s", cli_state_folder(), DECISIONS_JOURNAL,
-                 strerror(-damaged));
+                 file_problem(damaged));
     return damaged >= 0;
 }
 
