@@ -13,6 +13,7 @@
 /* Goes before each log line. Each plugin defines it. */
 extern const char PLUGIN_NAME[];
 
+// NOLINTNEXTLINE(readability-redundant-declaration): it adds the visibility
 EXPORTED void module_register(void);
 
 /* Registers the types that no TypesDB has. False, after logging, if one has another shape. */
