@@ -82,7 +82,8 @@ class FiveNodes(unittest.TestCase):
         for collectd in self.collectds.values():
             collectd.wait_line(r'"drain" for the node: .+: (done|put off \(the cap of 40% .+\))$')
         wait_for(lambda: len(self.ever_drained()) >= 2, "two drains", every=1)
-        healed, still_sick = self.ever_drained()
+        self.assertEqual(len(drained := self.ever_drained()), 2)
+        healed, still_sick = drained
 
         troubles[healed].stdin.close()
         self.collectds[healed].wait_line(r'"drain" \(on clear\) for the node: .+: done$')
