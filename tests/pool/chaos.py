@@ -40,7 +40,7 @@ def events(job, text):
     return Counter(map(int, re.findall(rf"\(\d+\.(\d+)\.\d+\) .* {text}", job.events())))
 
 
-class Crashes(PoolCase):
+class Chaos(PoolCase):
     CONFIG = "NUM_CPUS = 10"
 
     def test_every_offender_is_vacated_once_and_no_other_job_is_touched(self):
