@@ -160,6 +160,7 @@ struct ledger {
     uint64_t oom_kills;
     bool processes_known; /* Every process was listed. */
     bool leftovers_known; /* And every one could be judged. */
+    bool drifted;         /* A peak or a timer has moved, which a restart can lose a little of. */
     bool changed;         /* In a way that a restart must not lose. */
 };
 

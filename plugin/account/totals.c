@@ -134,7 +134,7 @@ static void compare_with_slot(struct job *job, double now) {
     read_job_id(job);
 }
 
-static void measure(const struct ledger *ledger, struct job *job) {
+static void measure(struct ledger *ledger, struct job *job) {
     double *value = job->subject.value;
     if (job->cgroup.readable && totals_is_tenant(ledger, job))
         measure_by_cgroup(ledger, job);
@@ -145,8 +145,12 @@ static void measure(const struct ledger *ledger, struct job *job) {
     if (!ledger->processes_known)
         value[SLOT_USED] = value[SLOT_SHARED] = value[SLOT_SWAP] = value[SLOT_LIVE] =
             value[SLOT_DEFUNCT] = NAN;
-    if (job->state == JOB_RUNNING)
-        compare_with_slot(job, ledger->now);
+    if (job->state != JOB_RUNNING)
+        return;
+    bool was_over = !isnan(job->exceeded_since);
+    ledger->drifted |= value[SLOT_USED] > fmax(value[SLOT_PEAK], 0);
+    compare_with_slot(job, ledger->now);
+    ledger->drifted |= was_over != (value[SLOT_EXCEEDED] > 0);
 }
 
 static int add_to_owner(struct ledger *ledger, const struct job *job) {

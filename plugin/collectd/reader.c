@@ -13,8 +13,9 @@
 
 const char PLUGIN_NAME[] = "slotmem";
 
-/* Peaks and timers move in every sample. A crash loses this much of them at most. */
+/* Peaks and timers can move in every sample. A crash loses this much of them at most. */
 static const double STATE_SECONDS = 10;
+static const double QUIET_SAMPLES = 12; /* With no news it is still written, in case it was lost. */
 static const double SNAPSHOT_SECONDS = 0.9;
 
 static struct reader_config config = {.run_folder = RUN_FOLDER, .state_folder = STATE_FOLDER};
@@ -64,6 +65,7 @@ static void save_state(void) {
     sampler.ledger.changed =
         document_save(config.run_folder, STATE_FILE, state_document(&sampler, &config.rules), 0600,
                       &stored.state_failing) < 0;
+    sampler.ledger.drifted = false;
     stored.state_at = sampler.ledger.now;
 }
 
@@ -87,7 +89,8 @@ static void store(double interval) {
                            false, &stored.journal_failing);
         job->journaled = ledger->changed = true;
     }
-    if (ledger->changed || ledger->now - stored.state_at >= STATE_SECONDS * 0.95)
+    double quiet = ledger->drifted ? STATE_SECONDS : fmax(STATE_SECONDS, QUIET_SAMPLES * interval);
+    if (ledger->changed || !stored.state_at || ledger->now - stored.state_at >= quiet * 0.95)
         save_state();
     if (ledger->now - stored.snapshot_at >= SNAPSHOT_SECONDS)
         save_snapshot(interval);

@@ -21,10 +21,11 @@ static notification_t *queue(struct notices *notices, const struct identity *who
     return notice;
 }
 
-static void judge(struct subject *subject, const struct alert_rules *rules, size_t index,
-                  double elapsed, struct notices *notices) {
+static void judge(struct ledger *ledger, struct subject *subject, const struct alert_rules *rules,
+                  size_t index, double elapsed, struct notices *notices) {
     const struct alert_rule *rule = &rules->at[index];
     struct alert_timer *timer = &subject->alert[index];
+    ledger->drifted |= timer->firing || timer->last == TRUTH_YES;
     enum alert_change change = alert_step(rule, timer, alert_test(rule, subject->value), elapsed);
     bool raised = change == ALERT_RAISED;
     notification_t *notice = change == ALERT_SAME
@@ -59,12 +60,12 @@ void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules,
         const struct alert_rule *rule = &rules->at[i];
         bool for_jobs = alert_is_for_jobs(rule);
         if (!for_jobs)
-            judge(&ledger->node, rules, i, elapsed, notices);
+            judge(ledger, &ledger->node, rules, i, elapsed, notices);
         VEC_EACH (job, &ledger->jobs) {
             if (job->state != JOB_RUNNING)
                 continue;
             if (for_jobs)
-                judge(&job->subject, rules, i, elapsed, notices);
+                judge(ledger, &job->subject, rules, i, elapsed, notices);
             const char *obstacle = alert_obstacle(rule, job->subject.value);
             if (obstacle)
                 LOG_ONCE(&notices->said_cannot_fire[i], LOG_WARNING,
