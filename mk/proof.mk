@@ -4,7 +4,7 @@ FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 60
 SAMPLES ?= 100000
 
-.PHONY: fuzz soak tsan-plugins
+.PHONY: fuzz soak test-out-of-memory tsan-plugins
 
 WORKLOADS = $(BUILD)/stage/opt/workloads
 
@@ -48,3 +48,9 @@ soak: ## Take SAMPLES samples under job churn, and check that nothing grows (roo
 	@tests/harness/install-packages build pool
 	@$(MAKE) --no-print-directory -s stage workloads
 	@tests/harness/enter 25 python3 -m soak.churn $(SAMPLES)
+
+# Not part of `make test`: a guest that thrashes in emulation takes too uncertain a time.
+test-out-of-memory: ## Check that alerts and actions come on a guest that is out of memory (root)
+	@tests/harness/install-packages build pool guest
+	@$(MAKE) --no-print-directory -s stage workloads
+	@tests/guest/boot --ram 2560 python3 -m guest.suite v2.out_of_memory

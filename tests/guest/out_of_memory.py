@@ -1,0 +1,64 @@
+"""The whole node runs out of memory. That is when slotmem matters, so it must still act."""
+
+import contextlib
+import ctypes
+import re
+
+from lib.slotmem import VACATE, action, alert, config
+from lib.system import MIB, read, run, wait_for
+
+from .node import EXCEEDED_ALERT, NO_LIMIT, NodeTest, configure, reserve_huge_pages
+
+# Together they want more than there is. The kernel picks them first, and each kill frees so
+# little that the node stays at the brink.
+HOGS = "for n in $(seq 8); do /opt/workloads/memload touch 40 hold & done; wait"
+MCL_CURRENT = 1
+
+
+def number(path, key):
+    return int(re.search(rf"{key} +(\d+)", read(path))[1])
+
+
+@contextlib.contextmanager
+def out_of_memory():
+    """Inside, start no program: only this process is locked in RAM."""
+    libc = ctypes.CDLL(None)
+    assert libc.mlockall(MCL_CURRENT) == 0
+    kills = number("/proc/vmstat", "oom_kill")
+    try:
+        # Huge pages take RAM away at once, where filling it would take a minute in emulation.
+        reserve_huge_pages(number("/proc/meminfo", "MemAvailable:") // 1024 - 200)
+        run("systemd-run", "--unit=hogs", "--property=OOMPolicy=continue",
+            "--property=OOMScoreAdjust=1000", "sh", "-c", HOGS)
+        wait_for(lambda: number("/proc/vmstat", "oom_kill") > kills, "the OOM killer", every=1)
+        yield
+    finally:
+        reserve_huge_pages(0)
+        libc.munlockall()
+        run("systemctl", "stop", "hogs", check=False)
+
+
+class OutOfMemory(NodeTest):
+    def test_the_alert_and_its_action_come_while_the_oom_killer_is_at_work(self):
+        configure(NO_LIMIT)
+        self.start_collectd(config(
+            EXCEEDED_ALERT + alert("short", 'Below "node_bytes-available" "64M"'),
+            action("vacate", 'On "exceeded"', f'Exec "{VACATE}"')
+            + action("note", 'On "exceeded"', 'Exec "/bin/true"')))
+        job = self.pool.submit("touch 125 report @ready wait @go touch 5 hold", 128,
+                               extra="requirements = NumJobStarts == 0")
+        self.expect_slot(self.ready(job), used=125, allocated=128)
+        with out_of_memory():
+            job.mailbox.send("go")
+            # Looking often would take the little that the thrashing guest can do.
+            wait_for(lambda: self.collectd.lines('action "note"'), "the action", every=2)
+            note, = self.collectd.lines('action "note"')
+        self.assertRegex(note, f"for job {job.id} .*: done$")
+        self.collectd.wait_line(f'action "vacate" for job {job.id} .*: done$')
+        self.assertLess(min(self.known("node/node_bytes-available")), 64 * MIB)
+        self.assertEqual({note.type_instance for note in self.notes("alert", severity="FAILURE")},
+                         {"short", "exceeded"})
+        wait_for(lambda: "evicted" in job.events(), "the eviction")
+        self.assertEqual(self.notes("oom_kills"), [])
+        wait_for(lambda: [note for note in self.notes("alert", severity="OKAY")
+                          if note.type_instance == "short"], "the all-clear")
