@@ -1,0 +1,67 @@
+"""collectd under its own unit, with only the capabilities of the shipped systemd drop-in."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+from lib import slotmem
+from lib.collectd import Collectd
+from lib.system import read, run, wait_for
+
+from .node import INTERVAL, NodeTest, wait_gone
+
+CGROUPS = ["v2"]
+
+SHIPPED = Path("/usr/share/slotmem/systemd/slotmem.conf")
+FOLDER = Path("/etc/systemd/system/collectd.service.d")
+BITS = {"CAP_DAC_READ_SEARCH": 2, "CAP_KILL": 5, "CAP_SETUID": 7,
+        "CAP_SYS_PTRACE": 19, "CAP_SYSLOG": 34}
+
+CONFIG = slotmem.config(
+    slotmem.alert("large", 'Above "slot_bytes-used" "150M"', 'Below "slot_bytes-used" "250M"',
+                  'Above "slot_bytes-allocated" "256M"')
+    + slotmem.alert("killed", 'Above "oom_kills" 0'),
+    slotmem.action("vacate", 'On "large"', f'Exec "{slotmem.VACATE}"')
+    + slotmem.action("drain", 'On "killed"', f'Exec "{slotmem.DRAIN}" "--evict"'))
+
+
+class Capabilities(NodeTest):
+    def remove_drop_in(self):
+        run("systemctl", "stop", "collectd")
+        shutil.rmtree(FOLDER)
+        run("systemctl", "daemon-reload")
+        run(slotmem.UNDRAIN)
+
+    def test_the_drop_in_is_enough_to_measure_and_to_act(self):
+        FOLDER.mkdir()
+        self.addCleanup(self.remove_drop_in)
+        shutil.copy(SHIPPED, FOLDER)
+        self.collectd = Collectd(CONFIG, INTERVAL)
+        shutil.copy(self.collectd.config_file, "/etc/collectd/collectd.conf")
+        job = self.pool.submit("touch 50 report @ready wait @go touch 150 hold", 512)
+        doomed = self.pool.submit("report @ready wait @go touch 300 hold", 128, "bob")
+        run("systemctl", "daemon-reload")
+        run("systemctl", "start", "collectd")
+        pid = run("systemctl", "show", "-P", "MainPID", "collectd").stdout.strip()
+        held = re.search(r"CapEff:\t(.*)", read(f"/proc/{pid}/status"))[1]
+        self.assertEqual(int(held, 16), sum(1 << bit for bit in BITS.values()))
+
+        self.expect_slot(self.ready(job), used=50, allocated=512, limit=512)
+        self.expect_slot(self.ready(doomed), allocated=128)
+        found = json.loads(run("slotmem", "doctor", "--json").stdout)["findings"]
+        self.assertEqual([item["check"] for item in found if item["result"] != "ok"], ["policy"])
+        job.mailbox.send("go")
+        wait_gone(job.pid)
+        self.collectd.wait_line('action "vacate" .*: done')
+        job.remove()
+
+        doomed.mailbox.send("go")
+        self.collectd.wait_line(f"OOM kill in job {doomed.id} of bob")
+        self.collectd.wait_line('action "drain" .*: done')
+        wait_for(lambda: "Drained Idle" in run(
+            "condor_status", "-direct", self.pool.startd_address(), "-af", "State", "Activity"
+        ).stdout, "the drain to finish", every=1)
+        self.assertEqual(self.collectd.lines("/dev/kmsg"), [])
+        self.assertIn("not permitted", run("setpriv", "--bounding-set=-all", "head", "-c0",
+                                           "/dev/kmsg", check=False).stderr, "CAP_SYSLOG's part")
