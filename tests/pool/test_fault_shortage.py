@@ -129,9 +129,10 @@ class Shortage(PoolCase):
         self.assertEqual([note.type_instance for note in collectd.notifications()], ["exceeded"])
         self.assertEqual(slotmem.status("alice")["slots"][0]["job"], job.id)
         job.mailbox.send("go")
-        wait_for(lambda: read(JOURNAL), "the journal")
+        wait_for(lambda: f'"job":"{job.id}"' in read(JOURNAL), "the journal")
         collectd.wait_samples(3)
-        entry, = map(json.loads, read(JOURNAL).splitlines())
+        entries = [json.loads(line) for line in read(JOURNAL).splitlines()]
+        entry, = (each for each in entries if each["job"] == job.id)
         self.assertEqual(entry["ended"], "exit 0")
         self.assert_mib(entry["peak_bytes"], 140)
 

@@ -2,6 +2,7 @@
 
 import glob
 import re
+from pathlib import Path
 
 from lib import slotmem
 from lib.collectd import Collectd
@@ -13,6 +14,18 @@ HTCONDOR = "23"
 SLOW = True
 
 TSAN_PLUGINS = "/opt/workloads/tsan"
+
+# Shutdown does not wait for a question to the startd, so its thread may still run at the exit.
+SUPPRESSION = """{
+    the thread-local storage of a running errand
+    Memcheck:Leak
+    match-leak-kinds: possible
+    ...
+    fun:_dl_allocate_tls
+    ...
+    fun:errand_start
+}
+"""
 
 
 class Sanitizers(PoolCase):
@@ -61,9 +74,11 @@ class Sanitizers(PoolCase):
         self.assertEqual(statuses, [0, 0])
 
     def test_valgrind_finds_nothing(self):
+        Path("/tmp/suppression").write_text(SUPPRESSION)
         statuses = self.exercise("/usr/lib/collectd", [
             "valgrind", "--leak-check=full", "--keep-debuginfo=yes", "--num-callers=30",
-            "--child-silent-after-fork=yes", "--log-file=/tmp/valgrind.%p"])
+            "--child-silent-after-fork=yes", "--suppressions=/tmp/suppression",
+            "--log-file=/tmp/valgrind.%p"])
         reports = self.reports("/tmp/valgrind.*")
         self.assertEqual(re.findall(r"ERROR SUMMARY: (\d+)", "".join(reports)), ["0", "0"],
                          "\n" + "".join(reports))
