@@ -41,6 +41,7 @@ struct process {
     bool stuck : 1;    /* An exact read of it never returned, and it has not run since. */
     bool via_root : 1; /* It, or an ancestor inside the job, has been root. */
     bool foreign : 1;  /* And it has become some other user: a service that a hook started. */
+    bool exiting : 1;  /* It has let go of its memory, or of its files in /proc. */
     bool gone : 1;
 };
 
@@ -70,9 +71,9 @@ struct holdings {
     struct pages own;
     double segment_bytes; /* SysV segments that nothing has attached. */
     unsigned live, defunct, unreadable;
-    int64_t mapped_anon, largest_anon; /* Bounds, from above and below, on anonymous memory. */
-    double attached_bytes;             /* Its other SysV segments. */
-    unsigned stuck;
+    int64_t mapped_anon, largest_anon;    /* Bounds, from above and below, on anonymous memory. */
+    double attached_bytes;                /* Its other SysV segments. */
+    unsigned stuck, exiting;              /* Of the live. */
     unsigned unread;                      /* Forks, as in account/share.h, */
     int64_t unread_doubt, standing_doubt; /* and the standing doubt of those, and of all. */
 };

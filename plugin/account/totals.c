@@ -24,6 +24,7 @@ void totals_gather(struct ledger *ledger) {
         job->holds.mapped_anon += anon;
         job->holds.largest_anon = anon > job->holds.largest_anon ? anon : job->holds.largest_anon;
         job->holds.stuck += process->stuck;
+        job->holds.exiting += process->exiting && !process->defunct;
         int64_t doubt = process->stuck ? 0 : share_standing_doubt(&process->share);
         bool unread = process->share.basis == SHARE_UNREAD && !process->stuck;
         job->holds.standing_doubt += doubt;
@@ -140,7 +141,7 @@ static void measure(struct ledger *ledger, struct job *job) {
         measure_by_cgroup(ledger, job);
     else
         measure_by_processes(job);
-    value[SLOT_LIVE] = job->holds.live;
+    value[SLOT_LIVE] = job->holds.live - job->holds.exiting;
     value[SLOT_DEFUNCT] = job->holds.defunct;
     if (!ledger->processes_known)
         value[SLOT_USED] = value[SLOT_SHARED] = value[SLOT_SWAP] = value[SLOT_LIVE] =

@@ -128,6 +128,8 @@ static void take_read(struct sampler *sampler, struct job *job, const struct exa
             continue;
         process->denied = reading->error && reading->error != -ESRCH;
         process->unreadable = process->denied;
+        process->exiting = reading->error == -ESRCH;
+        process->stale |= process->exiting;
         if (reading->error == -ESRCH || reading->borrows)
             share_disown(&process->share);
         else if (!reading->error && read->forks_only)

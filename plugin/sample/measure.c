@@ -34,7 +34,8 @@ static void follow(struct sampler *sampler, struct job *job, struct process *pro
         return;
     }
     process->stale = false;
-    if (error || !status.has_memory) {
+    process->exiting = error || !status.has_memory;
+    if (process->exiting) {
         job->doubt += share_end(&process->share);
         process->counted = false;
         return;

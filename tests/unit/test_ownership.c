@@ -44,6 +44,7 @@ TEST(a_process_that_ends_in_mid_read_leaves_no_trace) {
     remove_tree(node.root, "proc/85/stat");
     fake_sample(&node, 1);
     assert_mib(fake_value(&node, SLOT_USED), 30);
+    ck_assert_double_eq(fake_value(&node, SLOT_LIVE), 1);
     ck_assert_double_eq(fake_value(&node, NODE_UNREADABLE), 0);
     ck_assert_str_eq(logged(), "");
 }
