@@ -15,6 +15,11 @@ def segment_sizes():
     return sorted(int(row.split()[3]) // MIB for row in read("/proc/sysvipc/shm").splitlines()[1:])
 
 
+def suspected_pids():
+    return [process["pid"] for found in slotmem.status()["leftovers"] if not found["proven"]
+            for process in found.get("processes", [])]
+
+
 class Reap(PoolCase):
     def wait_leftover(self, mib):
         self.wait_mib("node/node_bytes-leftover", mib)
@@ -48,7 +53,7 @@ class Reap(PoolCase):
         admin = self.login(None, "touch 5", wrapper=("nsenter", "-m", "-t", str(left)))
         culprit.mailbox.send("go")
         self.wait_leftover(75)
-        wait_for(lambda: self.highest("node/node_bytes-suspect") >= 12 * MIB, "the suspect")
+        wait_for(lambda: suspect.pid in suspected_pids(), "the suspect", every=1)
         spared = [login, suspect, admin, running.mailbox.wait("stray"), kept.mailbox.wait("left")]
 
         self.assertRegex(run(REAP, "--dry-run").stdout, r"2 ended jobs: would free 7\d.* MiB")
