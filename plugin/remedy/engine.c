@@ -112,7 +112,8 @@ static bool has_room_for(const struct engine *engine, int action) {
 
 static void run(struct engine *engine, struct incident *incident, const struct subject *subject,
                 double now) {
-    if (engine->policy->dry_run) {
+    /* What was done for real is undone for real, or a drain would outlast its cause for ever. */
+    if (engine->policy->dry_run && (!incident->clearing || incident->dry)) {
         decide(engine, incident, verdict_of(OUTCOME_DRY_RUN, ""), now);
         return;
     }

@@ -46,6 +46,18 @@ class WithDropIn(PoolCase):
         self.assert_untouched(running)
         self.assertEqual(len(collectd.lines('action "drain" for the node')), 1)
 
+    def test_a_drain_waits_for_a_job_that_has_no_retirement_time_of_its_own(self):
+        job = self.pool.submit("report @ready hold", extra="max_job_retirement_time = 0")
+        pid = job.mailbox.wait().pid
+        self.assertEqual(by_hand(DRAIN).returncode, 75)
+        self.assertIsNone(self.pool.drain_reason())
+        self.assertTrue(alive(pid))
+
+    def test_a_jobs_alert_cannot_drain_the_node(self):
+        done = run(DRAIN, check=False, env={**os.environ, "SLOTMEM_SLOT": "slot1_1@here"})
+        self.assertEqual(done.returncode, 77)
+        self.assertIsNone(self.pool.drain_reason())
+
     def test_an_admins_drain_is_neither_replaced_nor_undone(self):
         leftover = self.leave(150)
         self.admin_drains()

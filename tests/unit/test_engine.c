@@ -163,3 +163,16 @@ TEST(escalation_is_job_by_job_and_follows_a_refusal_but_not_a_put_off) {
     rig_job(rig, 2, "bob", 10);
     expect(rig, 30, "grow 2.0 put off (no)");
 }
+
+TEST(what_was_done_before_a_dry_run_is_undone_for_real) {
+    struct rig *rig = rig_open();
+    struct action *drain = rig_action(rig, "drain", SHORT);
+    rig_script(rig, drain, "true");
+    drain->exec_on_clear = drain->exec;
+    rig_node(rig, SHORT, true);
+    expect(rig, 2, "drain node done");
+    rig->policy.dry_run = true;
+    rig_crash(rig);
+    rig_node(rig, SHORT, false);
+    expect(rig, 5, "undrain node done");
+}
