@@ -7,7 +7,7 @@
 #define SNAPSHOT_FILE "snapshot.json"
 #define JOBS_JOURNAL "jobs.jsonl"
 
-/* Without `detailed` it has no programs and no processes, and anyone may read it. */
+/* Without `detailed` it has the node and its slots alone, as condor_status shows them to anyone. */
 struct builder snapshot_begin(const struct sampler *sampler, bool detailed);
 
 /* The line in the jobs' journal for a job that has concluded. */

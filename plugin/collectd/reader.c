@@ -9,6 +9,7 @@
 #include "store/snapshot.h"
 #include "store/state.h"
 
+#include <malloc.h>
 #include <pthread.h>
 
 const char PLUGIN_NAME[] = "slotmem";
@@ -74,8 +75,12 @@ static void save_snapshot(double interval) {
     put_number(&out, "interval", interval);
     put_number(&out, "collectd_pid", getpid());
     put_number(&out, "collectd_ticks", (double)stored.own_ticks);
-    document_save(config.run_folder, SNAPSHOT_FILE, builder_end(&out), 0644,
-                  &stored.snapshot_failing);
+    int error = document_save(config.run_folder, SNAPSHOT_FILE, builder_end(&out), 0644,
+                              &stored.snapshot_failing);
+    /* One that aged on a full disk would say that collectd is stalled, which closes the gate. */
+    char path[PATH_MAX];
+    if (error == -ENOSPC && TEXT_FORMAT(path, "%s/%s", config.run_folder, SNAPSHOT_FILE))
+        unlink(path);
     stored.snapshot_at = sampler.ledger.now;
 }
 
@@ -109,6 +114,10 @@ static int read_values(void) {
     publish_view(&sampler.ledger, interval);
     reader_send_values(&sampler.ledger, &sent, time);
     reader_notify(&notices, time);
+#ifdef __GLIBC__
+    /* Each of collectd's read threads would keep a sample's worth of freed memory. */
+    malloc_trim(0);
+#endif
     return 0;
 }
 

@@ -89,7 +89,7 @@ static void put_remains(struct builder *out, const char *kind, bool proven, cons
 }
 
 static void put_job_leftovers(struct builder *out, const struct ledger *ledger,
-                              const struct job *job, bool detailed) {
+                              const struct job *job) {
     const struct identity *who = &job->subject.who;
     const char *owner = ledger_owner_of(ledger, job);
     bool proven = job->state == JOB_ENDED;
@@ -101,19 +101,18 @@ static void put_job_leftovers(struct builder *out, const struct ledger *ledger,
         return;
     }
     struct builder item = leftover_begin("processes", proven, owner, who, used - segments);
-    if (detailed)
-        put_processes(&item, ledger, job);
+    put_processes(&item, ledger, job);
     put_item(out, "leftovers", builder_end(&item));
 }
 
-static void put_leftovers(struct builder *out, const struct ledger *ledger, bool detailed) {
+static void put_leftovers(struct builder *out, const struct ledger *ledger) {
     put_list(out, "leftovers");
     VEC_EACH (job, &ledger->jobs)
         if (job->state == JOB_ENDED)
-            put_job_leftovers(out, ledger, job, detailed);
+            put_job_leftovers(out, ledger, job);
     VEC_EACH (job, &ledger->jobs)
         if (job->state == JOB_SUSPECT)
-            put_job_leftovers(out, ledger, job, detailed);
+            put_job_leftovers(out, ledger, job);
     VEC_EACH (user, &ledger->users) {
         put_remains(out, "sysv", false, user->name, NULL, user->suspect_segment_bytes);
         put_remains(out, "tmpfs", false, user->name, NULL, user->suspect_file_bytes);
@@ -132,6 +131,8 @@ struct builder snapshot_begin(const struct sampler *sampler, bool detailed) {
     put_values(&node, ledger->node.value, FIRST_NODE_VALUE, VALUE_COUNT);
     put(&out, "node", builder_end(&node));
     put_slots(&out, ledger, detailed);
+    if (!detailed)
+        return out;
     put_list(&out, "owners");
     VEC_EACH (owner, &ledger->owners) {
         struct builder item = builder_begin();
@@ -142,7 +143,7 @@ struct builder snapshot_begin(const struct sampler *sampler, bool detailed) {
         put_number(&item, "leftover_bytes", owner->leftover_bytes);
         put_item(&out, "owners", builder_end(&item));
     }
-    put_leftovers(&out, ledger, detailed);
+    put_leftovers(&out, ledger);
     return out;
 }
 

@@ -40,7 +40,7 @@ class Status(PoolCase):
         self.modest = self.running("name modest touch 20", 200)
         self.greedy = self.running("name greedy touch 200", owner="bob")
 
-    def assert_status(self, status):
+    def assert_slots(self, status):
         self.assertEqual(
             [(slot["slot"], slot["job"], slot["owner"], slot["requested_bytes"],
               slot["allocated_bytes"], slot["limit_bytes"]) for slot in status["slots"]],
@@ -50,6 +50,9 @@ class Status(PoolCase):
         self.assert_mib(status["slots"][0]["exceeded_bytes"], 72)
         self.assert_mib(status["node"]["jobs_used_bytes"], 220)
         self.assert_mib(status["node"]["leftover_bytes"], 50)
+
+    def assert_status(self, status):
+        self.assert_slots(status)
         self.assertEqual([(found["owner"], found["proven"]) for found in status["leftovers"]],
                          [("bob", True)])
 
@@ -81,7 +84,9 @@ class Status(PoolCase):
         self.wait_mib("node/node_bytes-leftover", 50)
         collectd.wait_samples(2)
         self.assert_status(slotmem.status())
-        self.assert_status(slotmem.status("alice"))
+        public = slotmem.status("alice")
+        self.assert_slots(public)
+        self.assertFalse({"leftovers", "owners"} & public.keys())
         self.assertIn(self.greedy.id, row(run("slotmem", "status", user="alice").stdout,
                                           self.greedy.slot()))
 
