@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from .condor import CONFIG_DIR, DROP_IN, Job
-from .system import read, run, wait_for
+from .system import add_user, read, run, wait_for
 
 GROW = "/usr/libexec/slotmem/grow"
 REQUEUE = "/usr/libexec/slotmem/requeue"
@@ -43,6 +43,7 @@ def policy(reserve: str = "10%") -> str:
 
 def remove_jobs() -> None:
     for owner in "alice", "bob":
+        add_user(owner)
         run("condor_rm", owner, user=owner, check=False)
 
 

@@ -71,7 +71,8 @@ class Requeue(ElasticCase):
             return f"slotmem: the job used {used} MiB of memory and was allocated {allocated} MiB"
 
         killed = "Job has gone over cgroup memory limit of 256 megabytes. {} usage: {} megabytes."
-        stays = [held(ours(700, 600)), held("The site says no"),
+        sites = held("Job has gone over memory limit of 256 MB; ask the admins")
+        stays = [held(ours(700, 600)), sites,
                  held("Job has exceeded request_disk", 34),
                  held(ours(300, 256), NumHoldsByReason="[StartdHeldJob=2; JobOutOfResources=1]"),
                  held(ours(300, 256), QDate=1), held(ours(300, 256), Delay=600)]
@@ -84,6 +85,7 @@ class Requeue(ElasticCase):
             wait_for(lambda: self.ask(job, "JobStatus") == "1", f"job {job.id}'s release")
             self.assertEqual(self.ask(job, "RequestMemory"), str(size))
         self.assertEqual([self.ask(job, "JobStatus") for job in stays], ["5"] * len(stays))
+        self.assertEqual(self.ask(sites, "RequestMemory"), "200")
 
         for extra in "", "max_materialize = 2":
             many = self.pool.submit("hold", "(100 + $(Process))", count=2,
