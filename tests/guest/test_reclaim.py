@@ -1,0 +1,34 @@
+"""The node's real headroom runs out while two jobs borrow."""
+
+from lib import elastic
+from lib.system import MIB, alive, wait_for
+
+from .elastic_node import ElasticTest
+
+CGROUPS = ["v1"]
+
+
+class Reclaim(ElasticTest):
+    CONFIG = "SLOTMEM_RELEASE_DELAY = 3600"
+
+    def test_the_largest_borrower_is_stopped_and_that_is_enough(self):
+        # The small one's limit is raised as it runs, and the large one's as it starts.
+        small = self.ready(self.pool.submit("touch 200 report @ready wait @go touch 100 hold", 256))
+        self.start_collectd(elastic.policy())
+        self.wait_node("SlotmemGrant > 0")
+        large = self.pool.submit("touch 480 report @ready hold", 256)
+        self.expect_slot(small, limit=512)
+        small.mailbox.send("go")
+        self.expect_slot(small, exceeded=44)
+        self.expect_slot(self.ready(large), exceeded=224, limit=512)
+
+        reserve = self.collectd.value("node/node_bytes-available") / MIB + 150
+        self.collectd.stop()
+        self.start_collectd(elastic.policy(f"{reserve:.0f}M"))
+        self.assertRegex(elastic.wait_held(large), r"used 48\d MiB .* allocated 256 MiB")
+        self.collectd.wait_line(f'action "requeue" for job {large.id} .*: done')
+        wait_for(lambda: self.collectd.value("node/node_bytes-headroom") > 0, "headroom")
+        self.collectd.wait_samples(5)
+        self.assertTrue(alive(small.pid))
+        self.assertNotIn("held", small.events())
+        self.assertEqual(self.known("node/actions_done-requeue")[-1], 1)
