@@ -17,7 +17,7 @@ JOBS = int(sys.argv[3])
 JOB_MIB, LEFTOVER_MIB, SPARE_MIB = 200, 8, 100
 INTERVAL = 10  # collectd's default
 DEADLINE = 1200
-POLICY = 'Include "/usr/share/slotmem/collectd/self-healing.conf"'
+POLICY = read("/usr/share/slotmem/collectd/self-healing.conf").replace("Run true", "Run false")
 
 # With cgroups, HTCondor ends a job's strays itself. Claims are reused, as by default.
 CONFIG = """

@@ -8,4 +8,4 @@ def policy(name: str, changes: dict[str, str]) -> str:
     for shipped, scaled in changes.items():
         assert shipped in text, f"{name}.conf no longer says {shipped}"
         text = text.replace(shipped, scaled)
-    return text
+    return text.replace("DryRun true", "DryRun false")
