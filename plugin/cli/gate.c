@@ -45,7 +45,8 @@ static int command_gate(int count, char **arguments) {
         print_gate();
         return EXIT_SUCCESS;
     }
-    const char *holder = getenv("SLOTMEM_ALERT");
+    /* By the action, since that is the name under which its undoing is remembered. */
+    const char *holder = getenv("SLOTMEM_ACTION");
     if (holder && !holder[0])
         holder = NULL;
     bool closing = text_equal(arguments[0], "close");

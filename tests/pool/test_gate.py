@@ -9,7 +9,7 @@ from pool.gatecase import CLOSE, PATIENT_SITE, REOPEN, GateCase
 
 
 def for_alert(name, script, **more):
-    return run(script, check=False, env={**os.environ, "SLOTMEM_ALERT": name, **more})
+    return run(script, check=False, env={**os.environ, "SLOTMEM_ACTION": name, **more})
 
 
 class Gate(GateCase):
