@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/cli.h"
@@ -26,7 +27,7 @@ void log_line(int level, const char *format, ...) {
 }
 
 static void print_usage(FILE *out, const char *only) {
-    static const char *const HEADINGS[] = {"To look", "To steer",
+    static const char *const HEADINGS[] = {"To look", "To steer (each takes --json)",
                                            "For HTCondor and the action scripts"};
     if (!only)
         fputs("Memory of this HTCondor node, slot by slot.\n"
@@ -62,6 +63,33 @@ static bool asks_for_help(const char *argument) {
     return text_equal(argument, "--help") || text_equal(argument, "-h");
 }
 
+/* A command that steers has only its outcome to tell, so that is what --json gives. */
+static int steer(const struct subcommand *command, int count, char **arguments) {
+    int kept = 0;
+    for (int i = 0; i < count; i++)
+        if (!text_equal(arguments[i], "--json"))
+            arguments[kept++] = arguments[i];
+    if (kept == count)
+        return command->run(count, arguments);
+    AUTO_FREE char *said = NULL;
+    size_t length;
+    FILE *real = stdout;
+    FILE *captured = open_memstream(&said, &length);
+    if (!captured)
+        return EXIT_FAILURE;
+    stdout = captured;
+    int status = command->run(kept, arguments);
+    stdout = real;
+    struct builder out = builder_begin_document();
+    out.failed |= fclose(captured) != 0;
+    put_number(&out, "exit_status", status);
+    put_list(&out, "output");
+    for (char *rest = said, *line; rest && (line = text_split(&rest, '\n'));)
+        put_item(&out, "output", json_string(line));
+    int printed = cli_print_json(builder_end(&out));
+    return status ? status : printed;
+}
+
 static int dispatch(int count, char **arguments) {
     if (count < 2 || asks_for_help(arguments[1]) || text_equal(arguments[1], "help")) {
         print_usage(count < 2 ? stderr : stdout, NULL);
@@ -79,7 +107,8 @@ static int dispatch(int count, char **arguments) {
                 print_usage(stdout, (*command)->name);
                 return EXIT_SUCCESS;
             }
-        return (*command)->run(count - 2, arguments + 2);
+        return (*command)->audience == TO_STEER ? steer(*command, count - 2, arguments + 2)
+                                                : (*command)->run(count - 2, arguments + 2);
     }
     return cli_bad_argument(NULL, arguments[1]);
 }

@@ -56,6 +56,11 @@ class Status(PoolCase):
         self.assertEqual([(found["owner"], found["proven"]) for found in status["leftovers"]],
                          [("bob", True)])
 
+    def test_a_command_that_steers_tells_its_outcome_as_json(self):
+        told = json.loads(run("slotmem", "reap", "--json", "--dry-run").stdout)
+        self.assertEqual(told["exit_status"], 0)
+        self.assertRegex(told["output"][-1], "^1 ended job: would free 5[01] MiB")
+
     def test_status_without_collectd(self):
         status = slotmem.status()
         self.assert_status(status)
