@@ -202,7 +202,12 @@ class Pool:
     def clear(self) -> None:
         """Removes every job, and waits until no slot is claimed."""
         run("condor_rm", "-all", check=False)
-        wait_for(lambda: not pids("-x", "condor_starter"), "the starters to exit")
+        try:
+            wait_for(lambda: not pids("-x", "condor_starter"), "the starters to exit", 20)
+        except AssertionError:
+            # Removed just as its job ends, a starter waits 40 minutes for its shadow to return.
+            run("kill", "-KILL", *map(str, pids("-x", "condor_starter")), check=False)
+            wait_for(lambda: not pids("-x", "condor_starter"), "the starters to exit")
         wait_for(lambda: all(ad["State"] != "Claimed" and ad["SlotType"] != "Dynamic"
                              for ad in self.slot_ads()), "the slots to be free", every=0.3)
 
