@@ -24,6 +24,7 @@ struct reading {
     int error;
     bool borrows; /* Its parent's address space. */
     struct proc_rollup rollup;
+    int64_t moved; /* Bytes left out of it, until the next read. */
 };
 
 struct exact_read {
@@ -47,14 +48,29 @@ static void read_one(const struct exact_read *read, struct reading *reading) {
         reading->error = proc_read_rollup(handle, &reading->rollup);
 }
 
-/* A sharer that left in mid-read has its pages in the later readings too. */
-static bool has_left(const struct exact_read *read, const struct reading *reading) {
-    struct proc_stat stat;
-    const struct proc_rollup *rollup = &reading->rollup;
+/* The readings are not of one instant. A page that a sharer mapped or gave up meanwhile may be in
+ * them more than once, so what has moved comes off its share. */
+static void allow_for_movement(const struct exact_read *read, struct reading *reading) {
+    struct proc_rollup *rollup = &reading->rollup;
     if ((double)(rollup->anon_bytes - rollup->own_anon_bytes + rollup->own_shmem_bytes) < MIB)
-        return false;
-    return proc_read_stat_of(read->proc, reading->process.pid, &stat) ||
-           stat.forked != reading->process.forked || (!stat.resident_pages && stat.threads == 1);
+        return;
+    AUTO_CLOSE int handle = scan_open(read->proc, &reading->process);
+    struct proc_status now;
+    reading->error = handle < 0 ? handle : proc_read_status(handle, &now);
+    if (!reading->error && !now.has_memory)
+        reading->error = -ESRCH;
+    if (reading->error)
+        return;
+    int64_t anon = rollup->anon_bytes > now.anon_bytes ? rollup->anon_bytes - now.anon_bytes : 0;
+    int64_t shmem = llabs(now.shmem_bytes - reading->process.share.mapped.shmem);
+    /* The cheap counters lag a little. */
+    if ((double)anon >= MIB) {
+        rollup->anon_bytes -= anon;
+        rollup->own_anon_bytes -= anon < rollup->own_anon_bytes ? anon : rollup->own_anon_bytes;
+        reading->moved += anon;
+    }
+    rollup->own_shmem_bytes -= shmem < rollup->own_shmem_bytes ? shmem : rollup->own_shmem_bytes;
+    reading->moved += shmem;
 }
 
 static void read_all(void *data) {
@@ -65,8 +81,8 @@ static void read_all(void *data) {
         read_one(read, reading);
     }
     VEC_EACH (reading, &read->readings)
-        if (!reading->error && has_left(read, reading))
-            reading->error = -ESRCH;
+        if (!reading->error)
+            allow_for_movement(read, reading);
     read->seconds = clock_thread() - before;
 }
 
@@ -126,6 +142,7 @@ static void take_read(struct sampler *sampler, struct job *job, const struct exa
             job->doubt += pages_in_ram(reading->process.share.mapped);
         if (!same || sampler_ran_short(sampler, reading->error))
             continue;
+        job->doubt += reading->moved;
         process->denied = reading->error && reading->error != -ESRCH;
         process->unreadable = process->denied;
         process->exiting = reading->error == -ESRCH;
