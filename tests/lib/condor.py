@@ -202,14 +202,22 @@ class Pool:
     def clear(self) -> None:
         """Removes every job, and waits until no slot is claimed."""
         run("condor_rm", "-all", check=False)
+
+        def free() -> bool:
+            taken = [(ad["Name"], ad["State"], ad["Activity"]) for ad in self.slot_ads()
+                     if ad["State"] == "Claimed" or ad["SlotType"] == "Dynamic"]
+            assert not taken and not pids("-x", "condor_starter"), taken
+            return True
         try:
-            wait_for(lambda: not pids("-x", "condor_starter"), "the starters to exit", 20)
-        except AssertionError:
-            # Removed just as its job ends, a starter waits 40 minutes for its shadow to return.
+            wait_for(free, "the slots to be free", 30, every=0.3)
+        except AssertionError as stuck:
+            # A job that is removed just as it ends can leave its starter or its claim waiting.
+            print(f"Restarting HTCondor between tests: {stuck}", flush=True)
             run("kill", "-KILL", *map(str, pids("-x", "condor_starter")), check=False)
-            wait_for(lambda: not pids("-x", "condor_starter"), "the starters to exit")
-        wait_for(lambda: all(ad["State"] != "Claimed" and ad["SlotType"] != "Dynamic"
-                             for ad in self.slot_ads()), "the slots to be free", every=0.3)
+            Daemons.stop()
+            Daemons.start()
+            self.wait_ready()
+            wait_for(free, "the slots to be free", every=0.3)
 
     def logs(self, lines: int = 20) -> str:
         paths = [LOG_DIR / "StartLog", LOG_DIR / "SchedLog", *sorted(LOG_DIR.glob("StarterLog.*"))]
