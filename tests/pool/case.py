@@ -133,7 +133,8 @@ class NodeCase(unittest.TestCase):
     def complaints(self):
         """Leaves out what write_prometheus always says, and slowness, which is a benchmark's."""
         return [line for level in ("[warning]", "[error]") for line in self.collectd.lines(level)
-                if "plugin: MHD_OPTION" not in line and "above its read interval" not in line]
+                if "plugin: MHD_OPTION" not in line and "above its read interval" not in line
+                and "Not sleeping because" not in line]
 
 
 class PoolCase(NodeCase):
