@@ -26,6 +26,9 @@ ssize_t file_peek(int folder, const char *name, char *out, size_t size);
 /* Opens a regular file: never a FIFO or device (-EINVAL), nor a link (-ELOOP). */
 int file_open_regular(int folder, const char *name, int flags, mode_t mode);
 
+/* Opens a folder for listing, and never a link. On failure it returns NULL, with errno set. */
+DIR *file_open_folder(int parent, const char *name);
+
 /* Reads a whole regular file into *out, terminated, for the caller to free. Returns the length,
  * or -EFBIG past the limit. */
 ssize_t file_load(int folder, const char *name, size_t limit, char **out);

@@ -28,6 +28,9 @@ bool text_equal(const char *a, const char *b);
 /* What follows the prefix, or NULL if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 
+/* Whether the word is in a list that commas, blanks or line ends divide. */
+bool text_lists(const char *list, size_t length, const char *word);
+
 /* Cuts the next piece off *rest in place. NULL at the end. */
 char *text_split(char **rest, char separator);
 

@@ -31,6 +31,9 @@ bool cli_open_sampler(struct sampler *sampler);
 
 int cli_bad_argument(const char *command, const char *argument);
 
+/* A flag's time, of 0 or more. False after printing why not. */
+bool cli_parse_seconds(const char *flag, const char *text, double *out);
+
 /* Releases the document. */
 int cli_print_json(json_t *document);
 

@@ -68,6 +68,16 @@ int file_open_regular(int folder, const char *name, int flags, mode_t mode) {
     return -EINVAL;
 }
 
+DIR *file_open_folder(int parent, const char *name) {
+    int descriptor = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
+    if (!folder && descriptor >= 0) {
+        close(descriptor);
+        errno = ENOMEM;
+    }
+    return folder;
+}
+
 static ssize_t read_to_end(int file, size_t limit, char **text) {
     size_t length = 0;
     for (size_t room = 0; length <= limit;) {

@@ -57,6 +57,18 @@ const char *text_after(const char *text, const char *prefix) {
     return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
+bool text_lists(const char *list, size_t length, const char *word) {
+    size_t start = 0;
+    for (size_t end = 0; end <= length; end++) {
+        if (end < length && !strchr(", \n", list[end]))
+            continue;
+        if (end - start == strlen(word) && memcmp(list + start, word, end - start) == 0)
+            return true;
+        start = end + 1;
+    }
+    return false;
+}
+
 char *text_split(char **rest, char separator) {
     char *piece = *rest;
     if (!*piece)

@@ -2,18 +2,14 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/doctor.h"
+#include "condor/knobs.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { DROP_IN_LIMIT = 1 << 16, MOST_KNOBS = 64 };
-
-struct knob {
-    const char *name;
-    bool conditional; /* The drop-in extends it only where the site has set it. */
-};
+enum { DROP_IN_LIMIT = 1 << 16 };
 
 void doctor_startd(struct doctor *doctor) {
     AUTO_FREE char *names = NULL;
@@ -63,44 +59,24 @@ void doctor_cgroups(struct doctor *doctor) {
                    tree->v1 ? "v1" : "v2", policy.defined ? policy.value : "none");
 }
 
-/* HTCondor's own settings among those in the drop-in, whose text is cut up. */
-static size_t list_knobs(char *text, struct knob knobs[MOST_KNOBS]) {
-    size_t count = 0;
-    for (char *line; count < MOST_KNOBS && (line = text_split(&text, '\n'));) {
-        char *name = line + strspn(line, " ");
-        size_t length = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_");
-        if (!length || !text_after(name + length, " = "))
-            continue;
-        name[length] = '\0';
-        bool wanted = !strstr(name, "SLOTMEM");
-        for (size_t i = 0; i < count; i++)
-            wanted &= !text_equal(knobs[i].name, name);
-        if (wanted)
-            knobs[count++] = (struct knob){name, name != line};
-    }
-    return count;
-}
-
 static bool heeds_slotmem(const char *value) {
     return strcasestr(value, "slotmem");
 }
 
-static void check_slot_types(struct doctor *doctor, const struct knob *knobs, size_t count) {
+static void check_slot_types(struct doctor *doctor, const struct knobs *knobs) {
     AUTO_FREE char *text =
         ask_tool(&doctor->asker, "condor_config_val", "-address",
                  (const char *const[]){"-startd", "-dump", "-expand", "SLOT_TYPE_", NULL});
     char *rest = text;
     for (char *line; text && (line = text_split(&rest, '\n'));) {
         const char *name = text_split(&line, ' ');
-        const char *type = name ? text_after(name, "SLOT_TYPE_") : NULL;
-        const char *plain = type ? text_after(type + strspn(type, "0123456789"), "_") : NULL;
-        for (size_t i = 0; plain && i < count; i++) {
-            char remedy[200];
-            TEXT_FORMAT(remedy, "Build it on $(%s).", knobs[i].name);
-            if (!strcasecmp(plain, knobs[i].name) && !heeds_slotmem(line))
-                doctor_say(doctor, GRADE_FAULT, remedy, "%s replaces slotmem's %s in those slots.",
-                           name, knobs[i].name);
-        }
+        const struct knob *knob = name ? knobs_find_for_slot_type(knobs, name) : NULL;
+        if (!knob || heeds_slotmem(line))
+            continue;
+        char remedy[200];
+        TEXT_FORMAT(remedy, "Build it on $(%s).", knob->name);
+        doctor_say(doctor, GRADE_FAULT, remedy, "%s replaces slotmem's %s in those slots.", name,
+                   knob->name);
     }
 }
 
@@ -126,22 +102,22 @@ void doctor_policy(struct doctor *doctor) {
                    "machine ad and the other actions that steer HTCondor do not.");
         return;
     }
-    struct knob knobs[MOST_KNOBS];
-    size_t count = list_knobs(text, knobs);
+    struct knobs knobs;
+    knobs_parse_drop_in(text, &knobs);
     unsigned before = doctor->faults;
-    for (size_t i = 0; i < count; i++) {
-        if (!ask_setting(&doctor->asker, knobs[i].name, &setting)) {
+    for (const struct knob *knob = knobs.at; knob < knobs.at + knobs.count; knob++) {
+        if (!ask_setting(&doctor->asker, knob->name, &setting)) {
             doctor_say(doctor, GRADE_UNKNOWN, "Try again.", "%s", doctor->asker.problem);
             return;
         }
-        if (!heeds_slotmem(setting.value) && (setting.defined || !knobs[i].conditional))
+        if (!heeds_slotmem(setting.value) && (setting.defined || !knob->conditional))
             doctor_say(doctor, GRADE_FAULT,
                        "Make a current copy of 50-slotmem.conf sort after that file, and run "
                        "condor_reconfig.",
-                       "%s has lost slotmem's part. It was last set in %s.", knobs[i].name,
+                       "%s has lost slotmem's part. It was last set in %s.", knob->name,
                        setting.source[0] ? setting.source : "a file that empties it");
     }
-    check_slot_types(doctor, knobs, count);
+    check_slot_types(doctor, &knobs);
     if (doctor->faults == before)
         doctor_say(doctor, GRADE_OK, "", "The startd heeds 50-slotmem.conf.");
 }

@@ -72,16 +72,6 @@ static int reap(struct sampler *sampler, const struct reap_request *request) {
     return complete && clean ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static bool parse_grace(const char *text, double *seconds) {
-    struct amount grace;
-    if (!amount_parse(text, UNIT_SECONDS, &grace) || grace.number < 0) {
-        log_line(LOG_ERR, "--grace expects %s", amount_expected(UNIT_SECONDS));
-        return false;
-    }
-    *seconds = grace.number;
-    return true;
-}
-
 static int command_reap(int count, char **arguments) {
     char *spared[MOST_SPARED];
     struct reap_request request = {DEFAULT_GRACE_SECONDS, .spared_owners = spared};
@@ -89,7 +79,8 @@ static int command_reap(int count, char **arguments) {
         if (text_equal(arguments[i], "--dry-run")) {
             request.dry_run = true;
         } else if (text_equal(arguments[i], "--grace")) {
-            if (!parse_grace(++i < count ? arguments[i] : "", &request.grace_seconds))
+            if (!cli_parse_seconds("--grace", ++i < count ? arguments[i] : "",
+                                   &request.grace_seconds))
                 return EXIT_USAGE;
         } else if (!text_equal(arguments[i], "--spare")) {
             return cli_bad_argument("reap", arguments[i]);

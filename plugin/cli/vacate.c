@@ -76,12 +76,10 @@ static int vacate(struct sampler *sampler, const char *slot, const char *job, do
 }
 
 static int command_vacate(int count, char **arguments) {
-    struct amount grace = {.number = DEFAULT_GRACE_SECONDS};
+    double grace = DEFAULT_GRACE_SECONDS;
     if (count && text_equal(arguments[0], "--grace")) {
-        if (count < 2 || !amount_parse(arguments[1], UNIT_SECONDS, &grace) || grace.number < 0) {
-            log_line(LOG_ERR, "--grace expects %s", amount_expected(UNIT_SECONDS));
+        if (!cli_parse_seconds("--grace", count > 1 ? arguments[1] : "", &grace))
             return EXIT_USAGE;
-        }
         count -= 2;
         arguments += 2;
     }
@@ -90,7 +88,7 @@ static int command_vacate(int count, char **arguments) {
     struct sampler sampler;
     if (!cli_open_sampler(&sampler))
         return EXIT_FAILURE;
-    int status = vacate(&sampler, arguments[0], arguments[1], grace.number);
+    int status = vacate(&sampler, arguments[0], arguments[1], grace);
     sampler_close(&sampler);
     return status;
 }

@@ -16,16 +16,6 @@
 /* v1 writes "no limit" as the largest multiple of a page. */
 static const double NO_LIMIT_BYTES = 4e18;
 
-static bool has_word(const char *list, const char *word) {
-    for (const char *at = list; *at; at += strspn(at, ", \n")) {
-        size_t length = strcspn(at, ", \n");
-        if (length == strlen(word) && text_after(at, word))
-            return true;
-        at += length;
-    }
-    return false;
-}
-
 struct cgroup_tree cgroup_find_tree(const char *root, const struct mounts *mounts) {
     VEC_EACH (mount, &mounts->list) {
         struct cgroup_tree tree = {.found = true, .v1 = text_equal(mount->type, "cgroup")};
@@ -38,7 +28,8 @@ struct cgroup_tree cgroup_find_tree(const char *root, const struct mounts *mount
         TEXT_FORMAT(path, "%s/cgroup.controllers", tree.folder);
         if (!tree.v1)
             file_peek(AT_FDCWD, path, controllers, sizeof controllers);
-        if (has_word(tree.v1 ? mount->options : controllers, "memory"))
+        const char *list = tree.v1 ? mount->options : controllers;
+        if (text_lists(list, strlen(list), "memory"))
             return tree;
     }
     return (struct cgroup_tree){0};

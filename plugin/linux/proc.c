@@ -25,19 +25,9 @@ static int by_pid(const void *a, const void *b) {
     return ORDER(((const struct proc_entry *)a)->pid, ((const struct proc_entry *)b)->pid);
 }
 
-static DIR *open_folder(int parent, const char *name) {
-    int descriptor = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
-    if (!folder && descriptor >= 0) {
-        close(descriptor);
-        errno = ENOMEM;
-    }
-    return folder;
-}
-
 int proc_list(int proc, proc_entries *out) {
     out->count = 0;
-    AUTO_CLOSEDIR DIR *folder = open_folder(proc, ".");
+    AUTO_CLOSEDIR DIR *folder = file_open_folder(proc, ".");
     if (!folder)
         return -errno;
     bool ordered = true;
@@ -140,7 +130,7 @@ int proc_read_variable(int process, const char *name, char *out, size_t size) {
 }
 
 int proc_open_live_thread(int process) {
-    AUTO_CLOSEDIR DIR *threads = open_folder(process, "task");
+    AUTO_CLOSEDIR DIR *threads = file_open_folder(process, "task");
     if (!threads)
         return failure(-errno);
     for (struct dirent *found; (found = readdir(threads));) {

@@ -101,19 +101,13 @@ const char *proc_parse_environ(const char *text, size_t length, const char *name
     return NULL;
 }
 
-static bool lists_memory(const char *controllers, const char *end) {
-    for (const char *at = controllers; at < end; at += strcspn(at, ",:") + 1)
-        if (text_after(at, "memory,") || text_after(at, "memory:"))
-            return true;
-    return false;
-}
-
 bool proc_parse_cgroup(const char *text, bool v1, char *out, size_t size) {
     for (const char *line = text, *end; *line; line = *end ? end + 1 : end) {
         end = strchrnul(line, '\n');
         const char *first = memchr(line, ':', (size_t)(end - line));
         const char *second = first ? memchr(first + 1, ':', (size_t)(end - first - 1)) : NULL;
-        if (!second || !(v1 ? lists_memory(first + 1, second) : !!text_after(line, "0::")))
+        if (!second || !(v1 ? text_lists(first + 1, (size_t)(second - first - 1), "memory")
+                            : !!text_after(line, "0::")))
             continue;
         /* A path that is cut short still starts with the job's cgroup. */
         text_format(out, size, "%.*s", (int)(end - second - 1), second + 1);

@@ -70,12 +70,10 @@ struct walk {
 
 // NOLINTNEXTLINE(misc-no-recursion): DEPTH_LIMIT bounds it
 static int walk_folder(struct walk *walk, int parent, const char *name, int depth) {
-    int descriptor = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    AUTO_CLOSEDIR DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
-    if (!folder) {
-        file_close(&descriptor);
+    AUTO_CLOSEDIR DIR *folder = file_open_folder(parent, name);
+    if (!folder)
         return 0;
-    }
+    int descriptor = dirfd(folder);
     int error = 0;
     for (struct dirent *found; !error && walk->entries_left-- > 0 && (found = readdir(folder));) {
         struct stat status;

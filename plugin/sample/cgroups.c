@@ -156,12 +156,10 @@ static void find_deserted(struct sampler *sampler) {
         add_base(sampler, path, path[1] ? strlen(path) : 0, "/htcondor");
     }
     VEC_EACH (base, &sampler->cgroup_bases) {
-        int descriptor = cgroup_open(&sampler->cgroups, base->path);
-        AUTO_CLOSEDIR DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
-        if (!folder) {
-            sampler_ran_short(sampler, descriptor < 0 ? descriptor : -ENOMEM);
-            file_close(&descriptor);
-        }
+        AUTO_CLOSE int cgroup = cgroup_open(&sampler->cgroups, base->path);
+        AUTO_CLOSEDIR DIR *folder = cgroup < 0 ? NULL : file_open_folder(cgroup, ".");
+        if (!folder)
+            sampler_ran_short(sampler, cgroup < 0 ? cgroup : -errno);
         for (struct dirent *found; folder && (found = readdir(folder));)
             if (found->d_type == DT_DIR && TEXT_FORMAT(path, "%s/%s", base->path, found->d_name))
                 consider_deserted(sampler, path);

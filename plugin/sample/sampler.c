@@ -158,7 +158,6 @@ void sampler_run(struct sampler *sampler, double now, double wall) {
     measure_counters(sampler);
     cgroups_update(sampler);
     measure_private_shm(sampler);
-
     measure_exactly(sampler);
     segments_list_files(sampler);
     users_name(sampler);

@@ -1,5 +1,7 @@
+#include "base/text.h"
 #include "condor/ads.h"
 #include "condor/history.h"
+#include "condor/knobs.h"
 #include "condor/names.h"
 #include "fuzz.h"
 
@@ -65,4 +67,17 @@ TARGET(job_paths) {
     REQUIRE(of_slot <= strlen(text) && of_container <= strlen(text) && starter >= 0);
     REQUIRE_LABEL(slot);
     return of_slot || of_container || starter;
+}
+
+/* The first line is a setting's name, and the rest is the drop-in. */
+TARGET(knobs) {
+    const char *name = text_split(&text, '\n');
+    struct knobs knobs;
+    knobs_parse_drop_in(text, &knobs);
+    REQUIRE(knobs.count <= MOST_KNOBS);
+    /* Each becomes an argument of condor_config_val. */
+    for (size_t i = 0; i < knobs.count; i++)
+        REQUIRE(fuzz_is_label(knobs.at[i].name, strlen(knobs.at[i].name) + 1) &&
+                knobs.at[i].name[0] && knobs.at[i].name[0] != '-');
+    return name && knobs_find_for_slot_type(&knobs, name);
 }

@@ -1,10 +1,18 @@
 #include "account/programs.h"
 #include "account/totals.h"
+#include "base/file.h"
 #include "fuzz.h"
+#include "linux/node.h"
 #include "remedy/engine.h"
+#include "remedy/pause.h"
+#include "store/gate.h"
 #include "store/journal.h"
 #include "store/snapshot.h"
 #include "store/state.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
 
 static const struct alert_rules RULES = {
     .at = {{.name = "exceeded", .conditions = {{.value = SLOT_USED_RATIO}}, .count = 1},
@@ -70,4 +78,24 @@ TARGET(journal) {
     bool any = false;
     REQUIRE(journal_read(fuzz_file(JOBS_JOURNAL, text, length), JOBS_JOURNAL, visit, &any) >= 0);
     return any;
+}
+
+/* The input is what follows the boot id, which must be this machine's. */
+TARGET(gate) {
+    char boot_id[40];
+    AUTO_CLOSE int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    node_read_boot_id(proc, boot_id, sizeof boot_id);
+    AUTO_FREE char *whole = NULL;
+    REQUIRE(asprintf(&whole, "{\"boot_id\":\"%s\",%s", boot_id, text) > 0);
+    struct gate gate = gate_read(fuzz_file("gate.short.json", whole, strlen(whole)));
+    for (const char *at = gate.reason; *at; at++)
+        REQUIRE(*at >= ' ' && *at <= '~' && !strchr("\"\\$", *at));
+    return gate.holders;
+}
+
+/* Only a file that can be read ends a pause. */
+TARGET(pause) {
+    double end = pause_end(fuzz_file("pause.json", text, length));
+    REQUIRE(!isnan(end));
+    return isfinite(end);
 }

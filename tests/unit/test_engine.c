@@ -73,13 +73,18 @@ TEST(a_script_that_a_crash_cut_short_is_told_counted_and_tried_again) {
     expect(rig, 2, "vacate 1.0 done");
 }
 
-TEST(a_restart_repeats_nothing_and_still_undoes) {
+static struct rig *rig_drained(void) {
     struct rig *rig = rig_open();
     struct action *drain = rig_action(rig, "drain", SHORT);
     rig_script(rig, drain, "true");
     drain->exec_on_clear = drain->exec;
     rig_node(rig, SHORT, true);
     expect(rig, 2, "drain node done");
+    return rig;
+}
+
+TEST(a_restart_repeats_nothing_and_still_undoes) {
+    struct rig *rig = rig_drained();
     rig_crash(rig);
     expect(rig, 100, "");
     rig_node(rig, SHORT, false);
@@ -165,12 +170,7 @@ TEST(escalation_is_job_by_job_and_follows_a_refusal_but_not_a_put_off) {
 }
 
 TEST(what_was_done_before_a_dry_run_is_undone_for_real) {
-    struct rig *rig = rig_open();
-    struct action *drain = rig_action(rig, "drain", SHORT);
-    rig_script(rig, drain, "true");
-    drain->exec_on_clear = drain->exec;
-    rig_node(rig, SHORT, true);
-    expect(rig, 2, "drain node done");
+    struct rig *rig = rig_drained();
     rig->policy.dry_run = true;
     rig_crash(rig);
     rig_node(rig, SHORT, false);
