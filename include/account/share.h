@@ -22,6 +22,8 @@ enum share_basis {
 struct share {
     struct pages mapped; /* All that the process maps. */
     struct pages own;    /* Its part of that. */
+    /* A shared page is copied or dropped only once, so it adds to the doubt only once. */
+    int64_t undoubted;
     enum share_basis basis;
 };
 

@@ -52,12 +52,22 @@ static void lose(struct pages *own, struct pages before, struct pages after) {
     own->huge = positive(own->huge - positive(before.huge - after.huge));
 }
 
+static int64_t unbilled_anon(struct pages mapped, struct pages own) {
+    return positive(mapped.anon + mapped.swap - own.anon - own.swap);
+}
+
+/* A shared page is at least half somebody else's. */
+static int64_t most_shared(struct pages mapped, struct pages own) {
+    return 2 * unbilled_anon(mapped, own);
+}
+
 int64_t share_follow(struct share *share, struct pages mapped, uint64_t faults) {
     struct pages before = share->mapped;
-    /* At most: a shared page is at least half somebody else's. */
-    int64_t shared = 2 * positive(before.anon + before.swap - share->own.anon - share->own.swap);
-    int64_t doubt = distance(before.shmem, mapped.shmem) + distance(before.huge, mapped.huge) +
-                    positive(all_of(before) - all_of(share->own)) / AGEING_DIVISOR;
+    int64_t shared = most_shared(before, share->own);
+    int64_t aged = unbilled_anon(before, share->own) / AGEING_DIVISOR;
+    int64_t doubt =
+        distance(before.shmem, mapped.shmem) + distance(before.huge, mapped.huge) +
+        positive(before.shmem + before.huge - share->own.shmem - share->own.huge) / AGEING_DIVISOR;
     int64_t grown = positive(mapped.anon - before.anon);
     int64_t swapped = distance(before.swap, mapped.swap);
     lose(&share->own, before, mapped);
@@ -73,7 +83,10 @@ int64_t share_follow(struct share *share, struct pages mapped, uint64_t faults) 
     share->own.swap += positive(mapped.swap - before.swap - moved_shared);
     /* A fault that added no page may have copied a shared one. */
     int64_t copied = positive((int64_t)faults * PAGE_BYTES - grown);
-    return doubt + least(shared, copied + swapped + positive(before.anon - mapped.anon));
+    int64_t unshared = aged + least(shared, copied + positive(before.anon - mapped.anon));
+    unshared = least(unshared, share->undoubted);
+    share->undoubted += 2 * moved_shared - unshared;
+    return doubt + moved_shared + unshared;
 }
 
 int64_t share_end(struct share *share) {
@@ -89,6 +102,7 @@ void share_settle(struct share *share, struct pages then, struct pages own) {
     *share = (struct share){.mapped = share->mapped, .own = own};
     share->mapped.anon = then.anon;
     share->mapped.swap = then.swap;
+    share->undoubted = most_shared(share->mapped, own);
 }
 
 void share_settle_alone(struct share *share, int64_t anon, int64_t own_anon) {

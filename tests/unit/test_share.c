@@ -38,6 +38,16 @@ TEST(copying_shared_pages_raises_doubt_though_no_counter_moves) {
     ck_assert_int_gt(share_follow(&share, anon(100), 25600), 88 << 20);
 }
 
+TEST(a_few_shared_pages_are_doubted_once_however_long_the_process_works) {
+    struct share share;
+    share_begin(&share, anon(100), true);
+    share_settle(&share, anon(100), anon(99));
+    int64_t doubt = 0;
+    for (int look = 1; look <= 100; look++)
+        doubt += share_follow(&share, anon(100 + look), 25600);
+    assert_mib(doubt, 2);
+}
+
 /* A model of the kernel: each process maps page frames, and frames count their users. */
 struct family {
     int frame[KIN][PAGES]; /* 0 is unmapped. */
