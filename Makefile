@@ -69,6 +69,7 @@ $(BUILD)/sanitized/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZE) -MMD -MP -c $< -o $@
 
+$(BUILD)/unit-tests: LIBS += -Wl,--wrap=proc_read_rollup
 $(BUILD)/unit-tests: $(call objects,$(UNIT) $(CORE),sanitized)
 	$(CC) $(SANITIZE) $^ $(LIBS) $$(pkg-config --libs check) -o $@
 

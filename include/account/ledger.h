@@ -72,6 +72,7 @@ struct holdings {
     double segment_bytes; /* SysV segments that nothing has attached. */
     unsigned live, defunct, unreadable;
     int64_t mapped_anon, largest_anon;    /* Bounds, from above and below, on anonymous memory. */
+    int64_t mapped_all;                   /* What an exact read would walk. */
     double attached_bytes;                /* Its other SysV segments. */
     unsigned stuck, exiting;              /* Of the live. */
     unsigned unread;                      /* Forks, as in account/share.h, */
@@ -103,10 +104,12 @@ struct job {
     double credit_seconds; /* 0 when full. */
     struct errand *exact_read;
     unsigned abandoned_reads;
-    bool read_once; /* Some read has returned, or was given up. */
-    bool in_doubt;  /* A read is wanted, and has not come. */
-    bool stirred;   /* Its counters have moved since the latest exact read. */
-    bool ran;       /* One of its processes has, since its /dev/shm was measured. */
+    bool read_once;  /* Some read has returned, or was given up. */
+    bool read_now;   /* Along with other jobs, in this round. */
+    bool read_apart; /* It has held up a read of several jobs. */
+    bool in_doubt;   /* A read is wanted, and has not come. */
+    bool stirred;    /* Its counters have moved since the latest exact read. */
+    bool ran;        /* One of its processes has, since its /dev/shm was measured. */
     bool shm_measured;
     unsigned shm_tries;
 

@@ -26,6 +26,7 @@ uint64_t proc_cpu_nanoseconds(pid_t pid);
 int proc_read_stat(int process, struct proc_stat *out);
 int proc_read_stat_of(int proc, pid_t pid, struct proc_stat *out);
 int proc_read_status(int process, struct proc_status *out);
+int proc_read_status_of(int proc, pid_t pid, struct proc_status *out);
 int proc_read_rollup(int process, struct proc_rollup *out); /* May block. */
 int proc_read_cgroup(int process, bool v1, char *out, size_t size);
 int proc_read_link(int process, const char *name, char *out, size_t size);

@@ -22,6 +22,7 @@ void totals_gather(struct ledger *ledger) {
         pages_add(&job->holds.own, process->share.own);
         int64_t anon = process->share.mapped.anon;
         job->holds.mapped_anon += anon;
+        job->holds.mapped_all += pages_in_ram(process->share.mapped);
         job->holds.largest_anon = anon > job->holds.largest_anon ? anon : job->holds.largest_anon;
         job->holds.stuck += process->stuck;
         job->holds.exiting += process->exiting && !process->defunct;

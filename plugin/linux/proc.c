@@ -84,15 +84,25 @@ int proc_read_stat_of(int proc, pid_t pid, struct proc_stat *out) {
     return read_stat(proc, name, out);
 }
 
-int proc_read_status(int process, struct proc_status *out) {
+static int read_status(int folder, const char *name, struct proc_status *out) {
     char text[4096];
     AUTO_FREE char *long_text = NULL;
-    ssize_t length = file_peek(process, "status", text, sizeof text);
+    ssize_t length = file_peek(folder, name, text, sizeof text);
     if (length == sizeof text - 1) /* A user in hundreds of groups. */
-        length = file_load(process, "status", STATUS_LIMIT, &long_text);
+        length = file_load(folder, name, STATUS_LIMIT, &long_text);
     if (length <= 0)
         return length ? failure(length) : -ESRCH;
     return proc_parse_status(long_text ? long_text : text, out) ? 0 : -EBADMSG;
+}
+
+int proc_read_status(int process, struct proc_status *out) {
+    return read_status(process, "status", out);
+}
+
+int proc_read_status_of(int proc, pid_t pid, struct proc_status *out) {
+    char name[32];
+    TEXT_FORMAT(name, "%d/status", pid);
+    return read_status(proc, name, out);
 }
 
 int proc_read_rollup(int process, struct proc_rollup *out) {

@@ -1,15 +1,11 @@
-/* Exact reads of a job's processes. They hold each one's memory lock, for seconds if it is huge and
- * for ever if it is stuck, so they run as errands and on a credit. */
+/* When a job is read exactly, and what becomes of the result. Reads run on a credit. */
 #include "account/totals.h"
-#include "base/clock.h"
 #include "base/errand.h"
-#include "base/file.h"
+#include "sample/exact_read.h"
 #include "sample/steps.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
-#include <stdatomic.h>
 
 /* The share of a job's time that reads may take. With a cgroup they only split the total. */
 static const double CREDIT_RATE = 0.005, CGROUP_CREDIT_RATE = 0.001;
@@ -19,103 +15,9 @@ static const double MOST_CREDIT_SECONDS = 0.5;
 static const double STUCK_SECONDS = 10;
 enum { MOST_ABANDONED_READS = 8 };
 
-struct reading {
-    struct process process;
-    int error;
-    bool borrows; /* Its parent's address space. */
-    struct proc_rollup rollup;
-    int64_t moved; /* Bytes left out of it, until the next read. */
-};
-
-struct exact_read {
-    int proc;
-    bool live;
-    bool forks_only; /* Just those that have never been read. */
-    VEC(struct reading) readings;
-    double seconds;
-    atomic_size_t place; /* The reading under way. */
-    size_t seen_place;   /* These two belong to the sampler. */
-    double seen_at;
-};
-
-static void read_one(const struct exact_read *read, struct reading *reading) {
-    const struct process *process = &reading->process;
-    reading->borrows =
-        read->live && process->forked && proc_share_address_space(process->pid, process->parent);
-    AUTO_CLOSE int handle = scan_open(read->proc, process);
-    reading->error = handle < 0 ? handle : 0;
-    if (handle >= 0 && !reading->borrows)
-        reading->error = proc_read_rollup(handle, &reading->rollup);
-}
-
-/* The readings are not of one instant. A page that a sharer mapped or gave up meanwhile may be in
- * them more than once, so what has moved comes off its share. */
-static void allow_for_movement(const struct exact_read *read, struct reading *reading) {
-    struct proc_rollup *rollup = &reading->rollup;
-    if ((double)(rollup->anon_bytes - rollup->own_anon_bytes + rollup->own_shmem_bytes) < MIB)
-        return;
-    AUTO_CLOSE int handle = scan_open(read->proc, &reading->process);
-    struct proc_status now;
-    reading->error = handle < 0 ? handle : proc_read_status(handle, &now);
-    if (!reading->error && !now.has_memory)
-        reading->error = -ESRCH;
-    if (reading->error)
-        return;
-    int64_t anon = rollup->anon_bytes > now.anon_bytes ? rollup->anon_bytes - now.anon_bytes : 0;
-    int64_t shmem = llabs(now.shmem_bytes - reading->process.share.mapped.shmem);
-    /* The cheap counters lag a little. */
-    if ((double)anon >= MIB) {
-        rollup->anon_bytes -= anon;
-        rollup->own_anon_bytes -= anon < rollup->own_anon_bytes ? anon : rollup->own_anon_bytes;
-        reading->moved += anon;
-    }
-    rollup->own_shmem_bytes -= shmem < rollup->own_shmem_bytes ? shmem : rollup->own_shmem_bytes;
-    reading->moved += shmem;
-}
-
-static void read_all(void *data) {
-    struct exact_read *read = data;
-    double before = clock_thread();
-    VEC_EACH (reading, &read->readings) {
-        read->place = (size_t)(reading - read->readings.at);
-        read_one(read, reading);
-    }
-    VEC_EACH (reading, &read->readings)
-        if (!reading->error)
-            allow_for_movement(read, reading);
-    read->seconds = clock_thread() - before;
-}
-
-static void free_read(void *data) {
-    struct exact_read *read = data;
-    file_close(&read->proc);
-    VEC_FREE(&read->readings);
-    free(read);
-}
-
-static void start_read(struct sampler *sampler, struct job *job, bool forks_only) {
-    struct exact_read *read = calloc(1, sizeof *read);
-    if (!read)
-        return;
-    read->proc = fcntl(sampler->proc, F_DUPFD_CLOEXEC, 0);
-    read->live = sampler->live;
-    read->forks_only = forks_only;
-    read->seen_at = sampler->ledger.now;
-    VEC_EACH (process, &sampler->ledger.processes) {
-        if (process->job != job->serial || !process->counted || process->stuck ||
-            (forks_only && process->share.basis != SHARE_UNREAD))
-            continue;
-        struct reading *reading = read->proc < 0 ? NULL : VEC_PUSH(&read->readings);
-        if (!reading) {
-            free_read(read);
-            return;
-        }
-        reading->process = *process;
-    }
-    job->exact_read = errand_start(read_all, free_read, read);
-    if (job->exact_read && !forks_only)
-        job->doubt = job->stirred = 0;
-}
+/* A read this small costs about as much as a thread, so several jobs' reads share one. */
+static const double MOST_BATCHED_BYTES = 64 * MIB;
+enum { MOST_BATCHED_READINGS = 256 };
 
 /* Returns the shared huge pages that have been billed so far. */
 static int64_t settle(struct process *process, const struct proc_rollup *rollup, int64_t billed) {
@@ -130,8 +32,6 @@ static int64_t settle(struct process *process, const struct proc_rollup *rollup,
 
 static void take_read(struct sampler *sampler, struct job *job, const struct exact_read *read,
                       bool late) {
-    if (!read)
-        return;
     int64_t shared_huge = 0;
     VEC_EACH (reading, &read->readings) {
         struct process *process = ledger_process(&sampler->ledger, reading->process.pid);
@@ -159,18 +59,28 @@ static void take_read(struct sampler *sampler, struct job *job, const struct exa
     }
     job->credit_seconds -= read->seconds;
     job->read_once = true;
+}
+
+static void take_own_read(struct sampler *sampler, struct job *job, const struct exact_batch *batch,
+                          bool late) {
+    if (!batch)
+        return;
+    take_read(sampler, job, batch->reads.at, late);
     errand_release(&job->exact_read);
 }
 
 static void abandon_if_stuck(struct sampler *sampler, struct job *job) {
-    struct exact_read *read = errand_peek(job->exact_read);
-    size_t place = read ? read->place : 0;
-    if (!read || place >= read->readings.count)
+    struct exact_batch *batch = errand_peek(job->exact_read);
+    if (!batch)
         return;
-    if (place != read->seen_place)
-        read->seen_at = sampler->ledger.now;
-    read->seen_place = place;
-    if (sampler->ledger.now - read->seen_at < STUCK_SECONDS ||
+    const struct exact_read *read = batch->reads.at;
+    size_t place = batch->place;
+    if (place >= read->readings.count)
+        return;
+    if (place != batch->seen_place)
+        batch->seen_at = sampler->ledger.now;
+    batch->seen_place = place;
+    if (sampler->ledger.now - batch->seen_at < STUCK_SECONDS ||
         job->abandoned_reads == MOST_ABANDONED_READS)
         return;
     const struct process *culprit = &read->readings.at[place].process;
@@ -207,16 +117,68 @@ static bool wants_read(const struct job *job, bool forks_only) {
     return excess > 0 || is_accused(job);
 }
 
+static void clear_doubt(struct job *job, bool forks_only) {
+    if (!forks_only)
+        job->doubt = job->stirred = 0;
+}
+
+/* Small reads, for as many of the jobs as fit. If one does not return in time, its job is read
+ * apart from then on, so no job holds up the others twice. */
+static void read_together(struct sampler *sampler, bool forks_only) {
+    struct exact_batch *batch = NULL;
+    size_t readings = 0;
+    VEC_EACH (job, &sampler->ledger.jobs) {
+        const struct holdings *holds = &job->holds;
+        size_t count = forks_only ? holds->unread : holds->live;
+        double bytes = (double)(forks_only ? holds->unread_doubt : holds->mapped_all);
+        if (!wants_read(job, forks_only) || job->read_apart || bytes > MOST_BATCHED_BYTES ||
+            readings + count > MOST_BATCHED_READINGS)
+            continue;
+        if (!batch && !(batch = exact_batch_begin(sampler)))
+            return;
+        exact_batch_add(batch, sampler, job, forks_only);
+        readings += count;
+    }
+    struct errand *errand = batch ? errand_start(exact_batch_run, exact_batch_free, batch) : NULL;
+    if (!errand)
+        return;
+    sampler_await(sampler, errand);
+    batch->called_off = true;
+    size_t done = batch->done;
+    for (size_t i = 0; i < batch->reads.count && i <= done; i++) {
+        struct job *job = ledger_job(&sampler->ledger, batch->reads.at[i].job);
+        job->read_apart = i == done;
+        job->read_now = i < done;
+        if (job->read_now) {
+            clear_doubt(job, forks_only);
+            take_read(sampler, job, &batch->reads.at[i], false);
+        }
+    }
+    errand_release(&errand);
+}
+
+static void read_apart(struct sampler *sampler, struct job *job, bool forks_only) {
+    struct exact_batch *batch = exact_batch_begin(sampler);
+    if (batch && exact_batch_add(batch, sampler, job, forks_only))
+        job->exact_read = errand_start(exact_batch_run, exact_batch_free, batch);
+    else
+        exact_batch_free(batch);
+    if (job->exact_read)
+        clear_doubt(job, forks_only);
+    else if (!job->cgroup.readable)
+        sampler_ran_short(sampler, -ENOMEM);
+    take_own_read(sampler, job, sampler_await(sampler, job->exact_read), false);
+}
+
 static void read_where_wanted(struct sampler *sampler, bool forks_only) {
     bool any = false;
+    read_together(sampler, forks_only);
     VEC_EACH (job, &sampler->ledger.jobs) {
-        if (!sampler->can_inspect || !wants_read(job, forks_only))
-            continue;
-        any = true;
-        start_read(sampler, job, forks_only);
-        if (!job->exact_read && !job->cgroup.readable)
-            sampler_ran_short(sampler, -ENOMEM);
-        take_read(sampler, job, sampler_await(sampler, job->exact_read), false);
+        bool wanted = !job->read_now && wants_read(job, forks_only);
+        if (wanted)
+            read_apart(sampler, job, forks_only);
+        any |= wanted || job->read_now;
+        job->read_now = false;
     }
     if (any)
         totals_gather(&sampler->ledger);
@@ -226,12 +188,14 @@ void measure_exactly(struct sampler *sampler) {
     VEC_EACH (job, &sampler->ledger.jobs) {
         double rate = job->cgroup.readable ? CGROUP_CREDIT_RATE : CREDIT_RATE;
         job->credit_seconds = fmin(job->credit_seconds + sampler->elapsed * rate, 0);
-        take_read(sampler, job, errand_result(job->exact_read, 0), true);
+        take_own_read(sampler, job, errand_result(job->exact_read, 0), true);
         abandon_if_stuck(sampler, job);
     }
     totals_gather(&sampler->ledger);
-    read_where_wanted(sampler, true);
-    read_where_wanted(sampler, false);
+    if (sampler->can_inspect) {
+        read_where_wanted(sampler, true);
+        read_where_wanted(sampler, false);
+    }
     VEC_EACH (job, &sampler->ledger.jobs)
         job->in_doubt = job->holds.unread && excess_doubt(job) > 0;
 }

@@ -25,9 +25,15 @@ static void learn_from_first_process(const struct sampler *sampler, struct job *
 }
 
 static void follow(struct sampler *sampler, struct job *job, struct process *process) {
-    AUTO_CLOSE int handle = open_member(sampler, process);
+    bool first = !process->counted && job->state == JOB_RUNNING &&
+                 process->parent == job->subject.who.starter;
+    /* Most looks need just the one file. */
+    bool by_handle = first || process->headless;
+    AUTO_CLOSE int handle = by_handle ? open_member(sampler, process) : -1;
     struct proc_status status;
-    int error = handle < 0 ? handle : proc_read_status(handle, &status);
+    int error = by_handle ? handle : proc_read_status_of(sampler->proc, process->pid, &status);
+    if (handle >= 0)
+        error = proc_read_status(handle, &status);
     if (error && error != -ESRCH) {
         process->unreadable = !sampler_ran_short(sampler, error);
         process->stale = true;
@@ -54,7 +60,7 @@ static void follow(struct sampler *sampler, struct job *job, struct process *pro
         job->doubt += share_follow(&process->share, mapped, process->new_faults);
     } else {
         job->doubt += share_begin(&process->share, mapped, process->forked);
-        if (job->state == JOB_RUNNING && process->parent == job->subject.who.starter)
+        if (first)
             learn_from_first_process(sampler, job, process, handle);
     }
     process->counted = job->stirred = true;

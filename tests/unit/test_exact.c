@@ -1,4 +1,8 @@
+#include "base/clock.h"
+#include "base/errand.h"
 #include "fake_node.h"
+
+#include <stdatomic.h>
 
 #define CGROUP "/htcondor/condor" CGROUP_NAME
 
@@ -51,4 +55,48 @@ TEST(a_leftover_that_cannot_be_read_is_not_billed_to_the_next_job) {
     fake_sample(&node, 3);
     assert_mib(fake_value(&node, SLOT_USED), 20);
     assert_mib(fake_value(&node, NODE_LEFTOVER), 50);
+}
+
+int __real_proc_read_rollup(int process, struct proc_rollup *out);
+int __wrap_proc_read_rollup(int process, struct proc_rollup *out);
+
+static atomic_int blocked_mib, blocked_readers;
+
+/* The linker sends every exact read here. That of a process of this size blocks. */
+int __wrap_proc_read_rollup(int process, struct proc_rollup *out) {
+    int error = __real_proc_read_rollup(process, out);
+    if (error || !blocked_mib || out->anon_bytes >> 20 != blocked_mib)
+        return error;
+    blocked_readers++;
+    while (blocked_mib)
+        clock_pause(0.01);
+    return 0;
+}
+
+TEST(a_job_that_blocks_a_shared_read_holds_up_no_other_and_does_so_once) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_starter(&node, 81, "slot1_1");
+    fake_starter(&node, 91, "slot1_2");
+    fake_sample(&node, 2);
+    node.sampler.options.patient = false;
+    blocked_mib = 13;
+    FAKE(&node, 82, 81, ALICE, .forked = true, .anon_mib = 13, .own_mib = 9);
+    FAKE(&node, 92, 91, ALICE, .forked = true, .anon_mib = 20, .own_mib = 15);
+    const struct job *other = fake_slot(&node, "slot1_2");
+    for (double deadline = clock_uptime() + 30;
+         (blocked_readers < 2 || !other->read_once) && clock_uptime() < deadline;) {
+        sampler_run(&node.sampler, node.now, node.sampler.wall);
+        other = fake_slot(&node, "slot1_2");
+    }
+    fake_sample(&node, 2);
+    assert_mib(fake_slot(&node, "slot1_2")->subject.value[SLOT_USED], 15);
+    assert_unknown(fake_value(&node, SLOT_USED));
+    ck_assert_int_eq(blocked_readers, 2);
+
+    blocked_mib = 0;
+    ck_assert_ptr_nonnull(errand_result(fake_slot(&node, "slot1_1")->exact_read, 30));
+    fake_sample(&node, 1);
+    assert_mib(fake_value(&node, SLOT_USED), 9);
+    ck_assert(fake_slot(&node, "slot1_1")->read_apart);
 }

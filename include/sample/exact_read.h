@@ -1,0 +1,43 @@
+/* One exact read of a job's processes. It holds each one's memory lock, for seconds if it is huge
+ * and for ever if it is stuck, so it has its own copy of all that it needs, and runs in an errand.
+ */
+#pragma once
+
+#include "sample/sampler.h"
+
+#include <stdatomic.h>
+
+struct reading {
+    struct process process;
+    int error;
+    bool borrows; /* Its parent's address space. */
+    struct proc_rollup rollup;
+    int64_t moved; /* Bytes left out of it, until the next read. */
+};
+
+struct exact_read {
+    uint32_t job;
+    bool forks_only; /* Just those that have never been read. */
+    VEC(struct reading) readings;
+    double seconds;
+};
+
+/* An errand's data: reads that run one after another. */
+struct exact_batch {
+    int proc;
+    bool live;
+    VEC(struct exact_read) reads;
+    atomic_size_t done;  /* So many reads are complete, and will not be touched again. */
+    atomic_size_t place; /* The reading under way, in the next one. */
+    atomic_bool called_off;
+    size_t seen_place; /* These two belong to the sampler. */
+    double seen_at;
+};
+
+/* Both fail only when memory or descriptors have run out. */
+struct exact_batch *exact_batch_begin(const struct sampler *sampler);
+bool exact_batch_add(struct exact_batch *batch, const struct sampler *sampler,
+                     const struct job *job, bool forks_only);
+
+void exact_batch_run(void *data);
+void exact_batch_free(void *data);

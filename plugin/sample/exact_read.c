@@ -1,0 +1,106 @@
+#include "sample/exact_read.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "sample/steps.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+struct exact_batch *exact_batch_begin(const struct sampler *sampler) {
+    struct exact_batch *batch = calloc(1, sizeof *batch);
+    if (!batch)
+        return NULL;
+    batch->proc = fcntl(sampler->proc, F_DUPFD_CLOEXEC, 0);
+    batch->live = sampler->live;
+    batch->seen_at = sampler->ledger.now;
+    if (batch->proc >= 0)
+        return batch;
+    free(batch);
+    return NULL;
+}
+
+bool exact_batch_add(struct exact_batch *batch, const struct sampler *sampler,
+                     const struct job *job, bool forks_only) {
+    struct exact_read *read = VEC_PUSH(&batch->reads);
+    if (!read)
+        return false;
+    *read = (struct exact_read){.job = job->serial, .forks_only = forks_only};
+    VEC_EACH (process, &sampler->ledger.processes) {
+        if (process->job != job->serial || !process->counted || process->stuck ||
+            (forks_only && process->share.basis != SHARE_UNREAD))
+            continue;
+        struct reading *reading = VEC_PUSH(&read->readings);
+        if (!reading) {
+            VEC_FREE(&read->readings);
+            batch->reads.count--;
+            return false;
+        }
+        reading->process = *process;
+    }
+    return true;
+}
+
+static void read_one(const struct exact_batch *batch, struct reading *reading) {
+    const struct process *process = &reading->process;
+    reading->borrows =
+        batch->live && process->forked && proc_share_address_space(process->pid, process->parent);
+    AUTO_CLOSE int handle = scan_open(batch->proc, process);
+    reading->error = handle < 0 ? handle : 0;
+    if (handle >= 0 && !reading->borrows)
+        reading->error = proc_read_rollup(handle, &reading->rollup);
+}
+
+/* The readings are not of one instant. A page that a sharer mapped or gave up meanwhile may be in
+ * them more than once, so what has moved comes off its share. */
+static void allow_for_movement(const struct exact_batch *batch, struct reading *reading) {
+    struct proc_rollup *rollup = &reading->rollup;
+    if ((double)(rollup->anon_bytes - rollup->own_anon_bytes + rollup->own_shmem_bytes) < MIB)
+        return;
+    AUTO_CLOSE int handle = scan_open(batch->proc, &reading->process);
+    struct proc_status now;
+    reading->error = handle < 0 ? handle : proc_read_status(handle, &now);
+    if (!reading->error && !now.has_memory)
+        reading->error = -ESRCH;
+    if (reading->error)
+        return;
+    int64_t anon = rollup->anon_bytes > now.anon_bytes ? rollup->anon_bytes - now.anon_bytes : 0;
+    int64_t shmem = llabs(now.shmem_bytes - reading->process.share.mapped.shmem);
+    /* The cheap counters lag a little. */
+    if ((double)anon >= MIB) {
+        rollup->anon_bytes -= anon;
+        rollup->own_anon_bytes -= anon < rollup->own_anon_bytes ? anon : rollup->own_anon_bytes;
+        reading->moved += anon;
+    }
+    rollup->own_shmem_bytes -= shmem < rollup->own_shmem_bytes ? shmem : rollup->own_shmem_bytes;
+    reading->moved += shmem;
+}
+
+void exact_batch_run(void *data) {
+    struct exact_batch *batch = data;
+    VEC_EACH (read, &batch->reads) {
+        if (batch->called_off)
+            return;
+        double before = clock_thread();
+        VEC_EACH (reading, &read->readings) {
+            batch->place = (size_t)(reading - read->readings.at);
+            read_one(batch, reading);
+        }
+        VEC_EACH (reading, &read->readings)
+            if (!reading->error)
+                allow_for_movement(batch, reading);
+        read->seconds = clock_thread() - before;
+        batch->done++;
+    }
+}
+
+void exact_batch_free(void *data) {
+    struct exact_batch *batch = data;
+    if (!batch)
+        return;
+    file_close(&batch->proc);
+    VEC_EACH (read, &batch->reads)
+        VEC_FREE(&read->readings);
+    VEC_FREE(&batch->reads);
+    free(batch);
+}
