@@ -1,7 +1,7 @@
 /* The benchmark's loads, and its floor.
  *   crowd idle COUNT KIB    so many forked processes, each with KIB of its own
  *   crowd busy COUNT KIB N  the same, but every tenth grows, and N more start each minute
- *   crowd fault MIB         faults pages in, again and again, and prints each round's times
+ *   crowd fault MIB         holds so much, faults it in again and again, and prints the times
  *   crowd stat              reads every /proc/PID/stat once for each line of its input */
 #include <dirent.h>
 #include <err.h>
@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { KIB = 1024, PAGE = 4096, GROWTH_KIB = 64, SHORT_LIFE_SECONDS = 3 };
+enum { KIB = 1024, PAGE = 4096, GROWTH_KIB = 64, SHORT_LIFE_SECONDS = 3, PIECE_MIB = 8 };
 
 static char *touch(size_t bytes) {
     char *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -63,13 +63,24 @@ static double seconds(clockid_t clock) {
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+/* Each piece is mapped by itself, as malloc would, and so needs the lock that an exact read holds.
+ * It replaces the oldest: pages that stay free go back to a hypervisor, which makes times erratic.
+ */
 static _Noreturn void fault(size_t mib) {
-    for (size_t bytes = mib * KIB * KIB;;) {
+    size_t count = mib / PIECE_MIB;
+    size_t bytes = (size_t)PIECE_MIB * KIB * KIB;
+    char **pieces = calloc(count, sizeof *pieces);
+    if (!pieces)
+        err(1, "calloc");
+    for (size_t i = 0;; i = (i + 1) % count) {
         double began = seconds(CLOCK_MONOTONIC);
-        char *start = touch(bytes);
-        printf("%.6f %.6f\n", began, seconds(CLOCK_MONOTONIC));
-        fflush(stdout);
-        munmap(start, bytes);
+        double cpu = seconds(CLOCK_THREAD_CPUTIME_ID);
+        if (pieces[i])
+            munmap(pieces[i], bytes);
+        pieces[i] = touch(bytes);
+        cpu = seconds(CLOCK_THREAD_CPUTIME_ID) - cpu;
+        double ended = seconds(CLOCK_MONOTONIC);
+        printf("%.6f %.6f %.6f\n", ended, ended - began, cpu);
     }
 }
 

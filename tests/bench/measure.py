@@ -1,17 +1,20 @@
 """Runs one load on a real pool, and prints what each monitor cost as a line of JSON."""
 
+import bisect
 import json
+import math
 import os
 import signal
 import statistics
 import sys
 import time
+from typing import NamedTuple
 
 from lib.condor import Daemons, Mailbox, Pool
 from lib.system import read, run, wait_for
 
 from .monitors import (CROWD, NEARLY_NOTHING, PROCESSES, SLOTMEM, Exporter, InCollectd, Monitor,
-                       StatPass)
+                       StatPass, cache_cost, memory_bytes)
 
 # Slots, and each one's arguments.
 LOADS = {
@@ -23,7 +26,22 @@ LOADS = {
 }
 WARM_UP_SAMPLES = 4
 EXPORTER_SCRAPES = 2
-FAULT_MIB, FAULT_ROUNDS = 8192, 12
+FAULT_MIB, FAULT_PAIRS, UNBROKEN_SECONDS = 8192, 90, 150
+
+
+class Piece(NamedTuple):
+    ended: float
+    seconds: float
+    cpu_seconds: float
+
+
+def pace(pieces: list[Piece]) -> float:
+    return statistics.fmean(piece.seconds for piece in pieces)
+
+
+def wait(pieces: list[Piece]) -> float:
+    """The time off the CPU, as a share of the time on it."""
+    return pace(pieces) / statistics.fmean(piece.cpu_seconds for piece in pieces) - 1
 
 
 def start_pool() -> Pool:
@@ -52,7 +70,8 @@ def cost(monitors: dict[str, Monitor], interval: float, samples: int) -> dict[st
             monitor.sample()
         time.sleep(max(0, began + sample * interval - time.monotonic()))
     return {name: {"cpu_seconds": (monitor.cpu_seconds() - before[name]) / samples,
-                   "resident_bytes": monitor.resident_bytes()}
+                   "resident_bytes": memory_bytes(monitor.process.pid, "Rss"),
+                   "anonymous_bytes": memory_bytes(monitor.process.pid, "Anonymous")}
             for name, monitor in monitors.items()}
 
 
@@ -73,32 +92,37 @@ def compare(load: str, interval: float, samples: int) -> dict:
     assert all(slot["used_ratio"] and bool(slot["cgroup"]) == (load == "cgroups") for slot in seen)
     # By itself: a scrape can take longer than the interval.
     result.update(cost({"exporter": Exporter()}, 0, EXPORTER_SCRAPES))
-    return result
+    for monitor in monitors.values():
+        monitor.stop()
+    return {**result, "cache": cache_cost()}
 
 
 def slowdown(request_mib: int) -> dict:
-    """Rounds alternate between a collectd that samples every second and one that is stopped."""
-    rounds = Mailbox().path / "rounds"
-    start_pool().submit_script(f"exec {CROWD} fault {FAULT_MIB} >{rounds}", memory=request_mib)
+    """The job's pace wanders, so it is compared between short windows in which collectd runs or is
+    stopped. Its waiting comes from an unbroken run, as a stopped collectd saves up exact reads."""
+    log = Mailbox().path / "pieces"
+    start_pool().submit_script(f"exec {CROWD} fault {FAULT_MIB} >{log}", memory=request_mib)
     collectd = InCollectd(SLOTMEM, 1)
-
-    def next_round() -> float:
-        count = read(rounds).count("\n")
-        line = wait_for(lambda: read(rounds).split("\n")[count:-1], "a round", 600, every=0.05)[0]
-        began, ended = map(float, line.split())
-        return ended - began
-
-    next_round()
-    next_round()
-    times: dict[signal.Signals, list[float]] = {signal.SIGCONT: [], signal.SIGSTOP: []}
-    for _ in range(FAULT_ROUNDS):
-        for state, seconds in times.items():
-            collectd.process.send_signal(state)
-            seconds.append(next_round())
-    assert slots_seen()[0]["peak_bytes"] > FAULT_MIB << 19, "slotmem missed the load"
-    alone = statistics.median(times[signal.SIGSTOP])
-    return {"alone_seconds": alone, "sampled_seconds": statistics.median(times[signal.SIGCONT]),
-            "spread": statistics.stdev(times[signal.SIGSTOP]) / alone}
+    wait_for(lambda: any((slot["peak_bytes"] or 0) >= (FAULT_MIB - 64) << 20 and slot["used_ratio"]
+                         for slot in slots_seen()), "slotmem to see the load", 600)
+    edges = []
+    for state, seconds in [(signal.SIGCONT, UNBROKEN_SECONDS),
+                           *[(signal.SIGSTOP, 1), (signal.SIGCONT, 1)] * FAULT_PAIRS,
+                           (signal.SIGSTOP, 1)]:
+        edges.append(time.monotonic())
+        collectd.process.send_signal(state)
+        time.sleep(seconds)
+    windows: list[list[Piece]] = [[] for _ in edges[1:]]
+    for line in read(log).split("\n")[:-1]:
+        piece = Piece(*map(float, line.split()))
+        if edges[0] <= piece.ended < edges[-1]:
+            windows[bisect.bisect(edges, piece.ended) - 1].append(piece)
+    unbroken, stopped, running = windows[0], windows[1::2], windows[2::2]
+    # Logarithms, since noise alone would raise the mean of the ratios.
+    slower = [math.log(pace(sampled) / pace(alone)) for sampled, alone in zip(running, stopped)]
+    return {"slower": statistics.fmean(slower),
+            "margin": 2 * statistics.stdev(slower) / len(slower) ** 0.5,
+            "waiting": wait(unbroken) - wait(sum(stopped, []))}
 
 
 def main(load: str, interval: str, samples: str) -> None:

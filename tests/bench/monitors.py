@@ -7,6 +7,7 @@ import time
 import urllib.request
 from pathlib import Path
 
+from lib.collectd import TYPES, Collectd
 from lib.system import read, stat_fields, wait_for
 
 CROWD = "/opt/workloads/crowd"
@@ -36,6 +37,11 @@ NO_WRITER = '<Chain "PostCache">\n  Target "stop"\n</Chain>\n'
 NEARLY_NOTHING = "LoadPlugin uptime\n"
 
 
+def memory_bytes(pid: int, kind: str) -> int:
+    """Rss, or the part of it that is Anonymous."""
+    return int(read(f"/proc/{pid}/smaps_rollup").split(f"{kind}:")[1].split()[0]) << 10
+
+
 class Monitor:
     def __init__(self, *command: str) -> None:
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
@@ -49,9 +55,6 @@ class Monitor:
         assert self.process.poll() is None, f"{self.process.args!r} has exited"
         children = sum(map(int, stat_fields(self.process.pid)[13:15])) / os.sysconf("SC_CLK_TCK")
         return time.clock_gettime(~self.process.pid << 3 | 2) + children
-
-    def resident_bytes(self) -> int:
-        return int(read(f"/proc/{self.process.pid}/smaps_rollup").split("Rss:")[1].split()[0]) << 10
 
     def stop(self) -> None:
         self.process.kill()
@@ -85,3 +88,20 @@ class Exporter(Monitor):
     def sample(self) -> None:
         with urllib.request.urlopen(f"http://{EXPORTER_ADDRESS}/metrics", timeout=600) as reply:
             assert b'groupname="crowd"' in reply.read()
+
+
+def cache_cost() -> tuple[int, int]:
+    """slotmem's series, and the bytes that collectd takes for them with no slotmem loaded."""
+    source = Collectd(NO_WRITER + SLOTMEM, 1).start()
+    wait_for(lambda: any("slot_ratio" in name for name in source.names()), "the slots' series")
+    names = source.names()
+    source.stop()
+    empty = Collectd(TYPES + NO_WRITER, 3600).start()
+    assert empty.process
+    before = memory_bytes(empty.process.pid, "Anonymous")
+    for name in names:
+        empty.command(f'PUTVAL "{empty.host}/slotmem-{name}" N:1')
+    grown = memory_bytes(empty.process.pid, "Anonymous") - before
+    wait_for(lambda: len(empty.names()) == len(names), "the cache to have them all")
+    empty.stop()
+    return len(names), grown
