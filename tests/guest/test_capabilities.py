@@ -5,10 +5,11 @@ import re
 import shutil
 from pathlib import Path
 
-from lib import slotmem
+from lib import elastic, slotmem
 from lib.collectd import Collectd
 from lib.system import read, run, wait_for
 
+from .elastic_node import ElasticTest, limit_mib
 from .node import INTERVAL, NodeTest, wait_gone
 
 CGROUPS = ["v2"]
@@ -24,29 +25,38 @@ CONFIG = slotmem.config(
     + slotmem.alert("killed", 'Above "oom_kills" 0'),
     slotmem.action("vacate", 'On "large"', f'Exec "{slotmem.VACATE}"')
     + slotmem.action("drain", 'On "killed"', f'Exec "{slotmem.DRAIN}" "--evict"'))
+LENDING = slotmem.config(
+    slotmem.alert("near", 'Above "slot_ratio-used" 0.7')
+    + slotmem.alert("over", 'Above "slot_ratio-used" 1.0'),
+    slotmem.action("grow", 'On "near"', f'Exec "{elastic.GROW}"')
+    + slotmem.action("requeue", 'On "over"', f'Exec "{elastic.REQUEUE}"'))
+
+
+def remove_drop_in():
+    run("systemctl", "stop", "collectd")
+    shutil.rmtree(FOLDER)
+    run("systemctl", "daemon-reload")
+    run(slotmem.UNDRAIN)
+
+
+def start_service(test, config):
+    FOLDER.mkdir()
+    test.addCleanup(remove_drop_in)
+    shutil.copy(SHIPPED, FOLDER)
+    test.collectd = Collectd(config, INTERVAL)
+    shutil.copy(test.collectd.config_file, "/etc/collectd/collectd.conf")
+    run("systemctl", "daemon-reload")
+    run("systemctl", "start", "collectd")
+    pid = run("systemctl", "show", "-P", "MainPID", "collectd").stdout.strip()
+    held = re.search(r"CapEff:\t(.*)", read(f"/proc/{pid}/status"))[1]
+    test.assertEqual(int(held, 16), sum(1 << bit for bit in BITS.values()))
 
 
 class Capabilities(NodeTest):
-    def remove_drop_in(self):
-        run("systemctl", "stop", "collectd")
-        shutil.rmtree(FOLDER)
-        run("systemctl", "daemon-reload")
-        run(slotmem.UNDRAIN)
-
     def test_the_drop_in_is_enough_to_measure_and_to_act(self):
-        FOLDER.mkdir()
-        self.addCleanup(self.remove_drop_in)
-        shutil.copy(SHIPPED, FOLDER)
-        self.collectd = Collectd(CONFIG, INTERVAL)
-        shutil.copy(self.collectd.config_file, "/etc/collectd/collectd.conf")
         job = self.pool.submit("touch 50 report @ready wait @go touch 150 hold", 512)
         doomed = self.pool.submit("report @ready wait @go touch 300 hold", 128, "bob")
-        run("systemctl", "daemon-reload")
-        run("systemctl", "start", "collectd")
-        pid = run("systemctl", "show", "-P", "MainPID", "collectd").stdout.strip()
-        held = re.search(r"CapEff:\t(.*)", read(f"/proc/{pid}/status"))[1]
-        self.assertEqual(int(held, 16), sum(1 << bit for bit in BITS.values()))
-
+        start_service(self, CONFIG)
         self.expect_slot(self.ready(job), used=50, allocated=512, limit=512)
         self.expect_slot(self.ready(doomed), allocated=128)
         found = json.loads(run("slotmem", "doctor", "--json").stdout)["findings"]
@@ -65,3 +75,16 @@ class Capabilities(NodeTest):
         self.assertEqual(self.collectd.lines("/dev/kmsg"), [])
         self.assertIn("not permitted", run("setpriv", "--bounding-set=-all", "head", "-c0",
                                            "/dev/kmsg", check=False).stderr, "CAP_SYSLOG's part")
+
+
+class Lending(ElasticTest):
+    CONFIG = "SLOTMEM_RELEASE_DELAY = 3600"
+
+    def test_the_drop_in_is_enough_to_grow_and_to_requeue(self):
+        job = self.pool.submit("touch 100 report @ready wait @go touch 60 hold", 128)
+        start_service(self, LENDING)
+        self.collectd.wait_line(f'action "grow" for job {job.id} .*: done')
+        self.assertEqual(limit_mib(self.ready(job).pid), 256)
+        job.mailbox.send("go")
+        self.assertRegex(elastic.wait_held(job), r"used 1[3-6]\d MiB .* allocated 128 MiB")
+        self.collectd.wait_line(f'action "requeue" for job {job.id} .*: done')
