@@ -2,7 +2,9 @@
 
 import json
 import re
+import shutil
 import subprocess
+import tempfile
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -64,3 +66,13 @@ class Prometheus:
         assert call, expr
         return self.get(f"label/{call[2]}/values",
                         {"match[]": call[1], "start": window.start, "end": window.end})
+
+
+def start_with_example(scrape_seconds: int) -> Prometheus:
+    """The shipped config and rules, with another target and a faster pace."""
+    folder = Path(tempfile.mkdtemp())
+    for rules in EXAMPLES.glob("slotmem-*.yml"):
+        shutil.copy(rules, folder)
+    config = (EXAMPLES / "prometheus.yml").read_text()
+    config = config.replace("node1.example.org", "127.0.0.1").replace("30s", f"{scrape_seconds}s")
+    return Prometheus(folder, f"global: {{evaluation_interval: {2 * scrape_seconds}s}}\n{config}")

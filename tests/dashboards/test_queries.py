@@ -6,12 +6,9 @@ of alice's has ended and left a process behind. stand_ins.py adds four nodes.
 
 import math
 import re
-import shutil
 import socket
-import tempfile
 import time
 import unittest
-from pathlib import Path
 
 from lib import slotmem
 from lib.collectd import Collectd
@@ -20,23 +17,13 @@ from lib.system import MIB, tail, wait_for
 
 from . import expected, grafana, stand_ins
 from .expected import Events, On
-from .server import EXAMPLES, Prometheus, Window
+from .server import EXAMPLES, Window, start_with_example
 
 # Timeout makes the ended slot's series linger for the whole test, not just two intervals.
 CONFIG = "Timeout 2000\n" + (EXAMPLES / "collectd-exporter.conf").read_text() + slotmem.config(
     slotmem.alert("big", 'Above "slot_bytes-used" "190M"') + stand_ins.name_check(),
     "".join(slotmem.action(name, 'On "big"', f'Exec "/bin/sh" "-c" "exit {status}"')
             for name, status in (("works", 0), ("fails", 1), ("refuses", 77))))
-
-
-def start_prometheus():
-    """The example, with another target and a faster pace."""
-    folder = Path(tempfile.mkdtemp())
-    for rules in EXAMPLES.glob("slotmem-*.yml"):
-        shutil.copy(rules, folder)
-    config = (EXAMPLES / "prometheus.yml").read_text()
-    config = config.replace("node1.example.org", "127.0.0.1").replace("30s", "1s")
-    return Prometheus(folder, f"global: {{evaluation_interval: 2s}}\n{config}")
 
 
 class Scene:
@@ -124,7 +111,7 @@ class Queries(unittest.TestCase):
         Daemons.start()
         cls.collectd = Collectd(CONFIG).start()
         cls.addClassCleanup(cls.collectd.stop)
-        cls.server = start_prometheus()
+        cls.server = start_with_example(1)
         cls.addClassCleanup(cls.server.stop)
         Pool().wait_ready()
         cls.scene = Scene(cls.collectd, cls.server)
