@@ -116,7 +116,6 @@ static int read_values(void) {
     reader_notify(&notices, time);
 #ifdef __GLIBC__
     /* Each of collectd's read threads would keep a sample's worth of freed memory. */
-    clock_pause(0.02);
     malloc_trim(0);
 #endif
     return 0;
