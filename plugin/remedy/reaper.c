@@ -46,8 +46,8 @@ static const struct job *ended_job(const struct ledger *ledger, uint32_t serial,
 
 const struct job *reaper_target(const struct ledger *ledger, const struct process *process,
                                 const struct reap_request *request) {
-    bool killable = process->standing == STANDING_MEMBER && process->uid != 0 &&
-                    process->uid != UNKNOWN_UID && !process->defunct && !process->gone;
+    bool killable = process_is_billed(process) && process->uid != UNKNOWN_UID &&
+                    !process->defunct && !process->gone;
     return killable ? ended_job(ledger, process->job, request) : NULL;
 }
 

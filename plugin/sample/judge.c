@@ -167,12 +167,16 @@ static struct process *parent_of(const struct ledger *ledger, const struct proce
 }
 
 static bool by_ancestry(struct sampler *sampler, struct process *process) {
-    const struct process *parent = parent_of(&sampler->ledger, process);
+    struct process *parent = parent_of(&sampler->ledger, process);
     struct job *job = parent ? ledger_job(&sampler->ledger, parent->job) : NULL;
     if (!job || job->state == JOB_SUSPECT)
         return false;
     join(sampler, process, job);
-    process->via_root = parent->standing == STANDING_MEMBER && (!parent->uid || parent->via_root);
+    bool of_member = parent->standing == STANDING_MEMBER;
+    if (of_member && parent->uid == UNKNOWN_UID) /* It comes from the stored state. */
+        measure_process(sampler, parent);
+    process->via_root =
+        of_member && (!parent->uid || parent->uid == UNKNOWN_UID || parent->via_root);
     measure_process(sampler, process); /* Its children are judged by its user. */
     return true;
 }

@@ -46,7 +46,8 @@ static void follow(struct sampler *sampler, struct job *job, struct process *pro
         process->counted = false;
         return;
     }
-    process->via_root |= !status.uid && process->parent != job->subject.who.starter;
+    if (!status.uid && !process->via_root && process->parent != job->subject.who.starter)
+        process->via_root = sampler->ledger.changed = true;
     if (process->uid != status.uid || !process->counted)
         process->foreign =
             process->via_root && status.uid && !judge_is_jobs_user(sampler, job, status.uid);

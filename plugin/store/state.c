@@ -101,7 +101,7 @@ static void restore_job(struct ledger *ledger, const json_t *in, const struct al
 }
 
 /* "PID:START:JOB ...": as objects, tens of thousands of them would take megabytes. */
-static json_t *members_text(const struct ledger *ledger) {
+static json_t *members_text(const struct ledger *ledger, bool via_root) {
     char *text = NULL;
     size_t length;
     FILE *out = open_memstream(&text, &length);
@@ -109,7 +109,7 @@ static json_t *members_text(const struct ledger *ledger) {
         return NULL;
     bool failed = false;
     VEC_EACH (process, &ledger->processes)
-        if (process->standing == STANDING_MEMBER && !process->foreign)
+        if (process->standing == STANDING_MEMBER && process->via_root == via_root)
             failed |= fprintf(out, "%d:%llu:%u ", process->pid,
                               (unsigned long long)process->start_ticks, process->job) < 0;
     json_t *string = fclose(out) == 0 && !failed ? json_string_nocheck(text) : NULL;
@@ -117,29 +117,36 @@ static json_t *members_text(const struct ledger *ledger) {
     return string;
 }
 
-static void restore_process(struct ledger *ledger, pid_t pid, uint64_t start_ticks, uint32_t job,
-                            enum standing standing) {
+static void restore_process(struct ledger *ledger, struct process known) {
     struct process *process = VEC_PUSH(&ledger->processes);
     if (process)
-        *process = (struct process){.pid = pid,
-                                    .uid = standing == STANDING_STARTER ? 0 : UNKNOWN_UID,
-                                    .job = job,
-                                    .start_ticks = start_ticks,
-                                    .standing = standing};
+        *process = known;
 }
 
-static void restore_processes(struct ledger *ledger, const char *at) {
+static void restore_members(struct ledger *ledger, const char *at, bool via_root) {
     uint64_t pid;
     uint64_t start;
     uint64_t job;
     while (text_digits(&at, &pid) && *at++ == ':' && text_digits(&at, &start) && *at++ == ':' &&
            text_digits(&at, &job) && *at++ == ' ')
         if (pid && pid <= INT32_MAX && job <= UINT32_MAX && ledger_job(ledger, (uint32_t)job))
-            restore_process(ledger, (pid_t)pid, start, (uint32_t)job, STANDING_MEMBER);
-    VEC_EACH (each, &ledger->jobs)
-        if (each->state == JOB_RUNNING && each->subject.who.starter)
-            restore_process(ledger, each->subject.who.starter, each->subject.who.starter_ticks,
-                            each->serial, STANDING_STARTER);
+            restore_process(ledger, (struct process){.pid = (pid_t)pid,
+                                                     .uid = UNKNOWN_UID,
+                                                     .job = (uint32_t)job,
+                                                     .start_ticks = start,
+                                                     .standing = STANDING_MEMBER,
+                                                     .via_root = via_root});
+}
+
+static void restore_processes(struct ledger *ledger, const json_t *in) {
+    restore_members(ledger, get_text(in, "members"), false);
+    restore_members(ledger, get_text(in, "members_via_root"), true);
+    VEC_EACH (job, &ledger->jobs)
+        if (job->state == JOB_RUNNING && job->subject.who.starter)
+            restore_process(ledger, (struct process){.pid = job->subject.who.starter,
+                                                     .job = job->serial,
+                                                     .start_ticks = job->subject.who.starter_ticks,
+                                                     .standing = STANDING_STARTER});
     ledger_sort_processes(ledger);
 }
 
@@ -222,7 +229,8 @@ json_t *state_document(const struct sampler *sampler, const struct alert_rules *
     VEC_EACH (job, &ledger->jobs)
         if (job->state != JOB_SUSPECT)
             put_item(&out, "jobs", job_entry(job, rules));
-    put(&out, "members", members_text(ledger));
+    put(&out, "members", members_text(ledger, false));
+    put(&out, "members_via_root", members_text(ledger, true));
     put_holders(&out, ledger);
     return builder_end(&out);
 }
@@ -250,6 +258,6 @@ void state_restore(struct sampler *sampler, const struct alert_rules *rules, con
             daemons_add_execute(sampler, json_string_value(path));
     JSON_EACH (job, json_object_get(in, "jobs"))
         restore_job(ledger, job, rules);
-    restore_processes(ledger, get_text(in, "members"));
+    restore_processes(ledger, in);
     restore_holders(ledger, in);
 }

@@ -1,4 +1,5 @@
 #include "fake_node.h"
+#include "remedy/reaper.h"
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -281,9 +282,25 @@ TEST(a_service_that_a_root_hook_starts_is_not_the_jobs) {
     FAKE(&node, 86, 83, ALICE, .anon_mib = 4);
     fake_sample(&node, 1);
     assert_mib(fake_value(&node, SLOT_USED), 34);
+
+    /* While nothing watches, the service grows, and makes a segment. */
+    fake_restart(&node);
+    FAKE(&node, 87, 83, BOB, .anon_mib = 100);
+    FAKE(&node, 88, 85, BOB, .anon_mib = 100);
+    write_file(node.root, "proc/sysvipc/shm",
+               "0 5 600 9 85 85 0 1001 1001 1001 1001 0 0 1700001010 %d 0\n", 300 << 20);
+    fake_sample(&node, 1);
+    assert_mib(fake_value(&node, SLOT_USED), 34);
+
     fake_exit(&node, 81);
     fake_sample(&node, 3);
     assert_mib(fake_value(&node, NODE_LEFTOVER), 34);
+    const struct ledger *ledger = &node.sampler.ledger;
+    VEC_EACH (process, &ledger->processes)
+        ck_assert_int_eq(!!reaper_target(ledger, process, &(struct reap_request){0}),
+                         process->uid == ALICE);
+    ck_assert_ptr_null(
+        reaper_segment_target(ledger, ledger->segments.at, &(struct reap_request){0}));
 }
 
 TEST(an_attached_segment_counts_though_nobody_has_touched_it) {
