@@ -70,7 +70,7 @@ struct job_cgroup {
 struct holdings {
     struct pages own;
     double segment_bytes; /* SysV segments that nothing has attached. */
-    unsigned live, defunct, unreadable;
+    unsigned live, defunct, unreadable, segments;
     int64_t mapped_anon, largest_anon;    /* Bounds, from above and below, on anonymous memory. */
     int64_t mapped_all;                   /* What an exact read would walk. */
     double attached_bytes;                /* Its other SysV segments. */
@@ -102,6 +102,7 @@ struct job {
     /* See account/share.h. Exact reads draw on a credit, so that they stay rare where they cost. */
     int64_t doubt;
     double credit_seconds; /* 0 when full. */
+    double read_seconds;   /* What the latest one took. */
     struct errand *exact_read;
     unsigned abandoned_reads;
     bool read_once;  /* Some read has returned, or was given up. */

@@ -31,6 +31,8 @@ struct cgroup_base {
     char path[CGROUP_SIZE];
 };
 
+enum { MOST_LEFT_BEHIND = 32 };
+
 struct sampler {
     struct sampler_options options;
     struct ledger ledger;
@@ -58,6 +60,7 @@ struct sampler {
     uint64_t oom_sequence;
     double oom_log_read_at, oom_log_drift;
     struct errand *naming, *searching, *listing_files;
+    struct errand *left_behind[MOST_LEFT_BEHIND]; /* NULL where there is room. */
     double files_listed_at, searching_since;
     bool files_wanted; /* A job has ended since /dev/shm was listed. */
 

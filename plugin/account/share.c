@@ -81,8 +81,8 @@ int64_t share_follow(struct share *share, struct pages mapped, uint64_t faults) 
     int64_t moved_shared = least(shared, swapped);
     share->own.anon += mapped.swap < before.swap ? positive(grown - moved_shared) : grown;
     share->own.swap += positive(mapped.swap - before.swap - moved_shared);
-    /* A fault that added no page may have copied a shared one. */
-    int64_t copied = positive((int64_t)faults * PAGE_BYTES - grown);
+    /* Any fault may have copied a shared page: one huge page can explain all of the growth. */
+    int64_t copied = (int64_t)faults * PAGE_BYTES;
     int64_t unshared = aged + least(shared, copied + positive(before.anon - mapped.anon));
     unshared = least(unshared, share->undoubted);
     share->undoubted += 2 * moved_shared - unshared;
@@ -99,10 +99,7 @@ int64_t share_end(struct share *share) {
 }
 
 void share_settle(struct share *share, struct pages then, struct pages own) {
-    *share = (struct share){.mapped = share->mapped, .own = own};
-    share->mapped.anon = then.anon;
-    share->mapped.swap = then.swap;
-    share->undoubted = most_shared(share->mapped, own);
+    *share = (struct share){.mapped = then, .own = own, .undoubted = most_shared(then, own)};
 }
 
 void share_settle_alone(struct share *share, int64_t anon, int64_t own_anon) {

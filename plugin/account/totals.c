@@ -35,10 +35,13 @@ void totals_gather(struct ledger *ledger) {
         job->holds.defunct += process->defunct;
         job->holds.unreadable += process->unreadable && !process->defunct;
     }
-    VEC_EACH (segment, &ledger->segments)
-        if ((job = ledger_job(ledger, segment->job)))
-            *(segment->attached ? &job->holds.attached_bytes : &job->holds.segment_bytes) +=
-                segment->bytes;
+    VEC_EACH (segment, &ledger->segments) {
+        if (!(job = ledger_job(ledger, segment->job)))
+            continue;
+        job->holds.segments++;
+        *(segment->attached ? &job->holds.attached_bytes : &job->holds.segment_bytes) +=
+            segment->bytes;
+    }
 }
 
 static bool share_cgroup(const struct job *a, const struct job *b) {

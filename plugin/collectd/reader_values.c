@@ -62,7 +62,8 @@ static struct sent_slot *sent_for(struct sent *sent, const char *slot) {
 static void send_slots(const struct ledger *ledger, struct sent *sent, cdtime_t time) {
     VEC_EACH (job, &ledger->jobs) {
         const char *name = job->subject.who.slot;
-        struct sent_slot *slot = ledger_slot(ledger, name) == job ? sent_for(sent, name) : NULL;
+        bool current = job->state == JOB_RUNNING && ledger_slot(ledger, name) == job;
+        struct sent_slot *slot = current ? sent_for(sent, name) : NULL;
         if (!slot)
             continue;
         send_slot(job, slot, time);

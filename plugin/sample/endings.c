@@ -1,5 +1,4 @@
 /* How each job ended, and how long its record is kept. */
-#include "base/errand.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -143,14 +142,13 @@ const char *sampler_job_ending(const struct job *job) {
     return job->ended_how[0] ? job->ended_how : "unknown";
 }
 
-static bool is_wanted(const struct ledger *ledger, struct job *job) {
-    bool holds = job->holds.live || job->holds.defunct || job->subject.value[SLOT_USED] >= MIB;
-    VEC_EACH (segment, &ledger->segments)
-        holds |= segment->job == job->serial;
+static bool is_wanted(struct sampler *sampler, struct job *job) {
+    bool holds = job->holds.live || job->holds.defunct || job->holds.segments ||
+                 job->subject.value[SLOT_USED] >= MIB;
     if (holds || job->state == JOB_RUNNING || job->state == JOB_ENDING ||
         (job->state == JOB_ENDED && !job->concluded))
         return true;
-    errand_release(&job->exact_read);
+    sampler_leave_behind(sampler, &job->exact_read);
     return false;
 }
 
@@ -158,7 +156,7 @@ void endings_forget(struct sampler *sampler) {
     struct ledger *ledger = &sampler->ledger;
     size_t count = ledger->jobs.count;
     if (ledger->processes_known) /* False before the first sample, too. */
-        VEC_KEEP(job, &ledger->jobs, is_wanted(ledger, job));
+        VEC_KEEP(job, &ledger->jobs, is_wanted(sampler, job));
     if (count == ledger->jobs.count)
         return;
     /* Root's processes hold no job open. */

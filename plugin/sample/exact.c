@@ -15,16 +15,22 @@ static const double MOST_CREDIT_SECONDS = 0.5;
 static const double STUCK_SECONDS = 10;
 enum { MOST_ABANDONED_READS = 8 };
 
+/* Each holds three descriptors, and a hung file system can stop every job's at once. */
+enum { MOST_READS_UNDER_WAY = 96 };
+
 /* A read this small costs about as much as a thread, so several jobs' reads share one. */
 static const double MOST_BATCHED_BYTES = 64 * MIB;
 enum { MOST_BATCHED_READINGS = 256 };
 
 /* Returns the shared huge pages that have been billed so far. */
-static int64_t settle(struct process *process, const struct proc_rollup *rollup, int64_t billed) {
+static int64_t settle(struct process *process, const struct reading *reading, int64_t billed) {
+    const struct proc_rollup *rollup = &reading->rollup;
+    struct pages then = reading->process.share.mapped;
+    then.anon = rollup->anon_bytes;
+    then.swap = rollup->swap_bytes;
     /* The kernel gives no proportional figure for these. The largest mapping errs low. */
     int64_t unbilled = rollup->shared_huge_bytes > billed ? rollup->shared_huge_bytes - billed : 0;
-    share_settle(&process->share,
-                 (struct pages){.anon = rollup->anon_bytes, .swap = rollup->swap_bytes},
+    share_settle(&process->share, then,
                  (struct pages){rollup->own_anon_bytes, rollup->own_shmem_bytes,
                                 rollup->own_swap_bytes, rollup->private_huge_bytes + unbilled});
     return billed + unbilled;
@@ -53,11 +59,14 @@ static void take_read(struct sampler *sampler, struct job *job, const struct exa
             share_settle_alone(&process->share, reading->rollup.anon_bytes,
                                reading->rollup.own_anon_bytes);
         else if (!reading->error)
-            shared_huge = settle(process, &reading->rollup, shared_huge);
-        if (late) /* It may have shrunk since. */
+            shared_huge = settle(process, reading, shared_huge);
+        if (late) { /* It may have shrunk since, or copied shared pages. */
+            process->new_faults = (uint32_t)(process->faults - reading->process.faults);
             measure_process(sampler, process);
+        }
     }
     job->credit_seconds -= read->seconds;
+    job->read_seconds = read->seconds;
     job->read_once = true;
 }
 
@@ -81,7 +90,7 @@ static void abandon_if_stuck(struct sampler *sampler, struct job *job) {
         batch->seen_at = sampler->ledger.now;
     batch->seen_place = place;
     if (sampler->ledger.now - batch->seen_at < STUCK_SECONDS ||
-        job->abandoned_reads == MOST_ABANDONED_READS)
+        job->abandoned_reads == MOST_ABANDONED_READS || !sampler_can_leave_behind(sampler))
         return;
     const struct process *culprit = &read->readings.at[place].process;
     struct process *process = ledger_process(&sampler->ledger, culprit->pid);
@@ -92,7 +101,7 @@ static void abandon_if_stuck(struct sampler *sampler, struct job *job) {
     job->doubt += job->holds.mapped_anon;
     job->abandoned_reads++;
     job->read_once = true;
-    errand_release(&job->exact_read);
+    sampler_leave_behind(sampler, &job->exact_read);
 }
 
 /* What looks like an offender gets the exact figure, which leaves out lazily freed pages. */
@@ -108,7 +117,9 @@ static int64_t excess_doubt(const struct job *job) {
 static bool wants_read(const struct job *job, bool forks_only) {
     const struct holdings *holds = &job->holds;
     int64_t excess = excess_doubt(job);
-    if (job->exact_read || !holds->live || job->credit_seconds <= -MOST_CREDIT_SECONDS)
+    /* One more read is in hand for the moment at which it crosses its allocation. */
+    double extra = is_accused(job) && isnan(job->exceeded_since) ? job->read_seconds : 0;
+    if (job->exact_read || !holds->live || job->credit_seconds + extra <= -MOST_CREDIT_SECONDS)
         return false;
     /* A few new forks among many are most often all the doubt, and far cheaper to read. */
     if (forks_only)
@@ -125,6 +136,8 @@ static void clear_doubt(struct job *job, bool forks_only) {
 /* Small reads, for as many of the jobs as fit. If one does not return in time, its job is read
  * apart from then on, so no job holds up the others twice. */
 static void read_together(struct sampler *sampler, bool forks_only) {
+    if (!sampler_can_await(sampler) || !sampler_can_leave_behind(sampler))
+        return;
     struct exact_batch *batch = NULL;
     size_t readings = 0;
     VEC_EACH (job, &sampler->ledger.jobs) {
@@ -154,7 +167,7 @@ static void read_together(struct sampler *sampler, bool forks_only) {
             take_read(sampler, job, &batch->reads.at[i], false);
         }
     }
-    errand_release(&errand);
+    sampler_leave_behind(sampler, &errand);
 }
 
 static void read_apart(struct sampler *sampler, struct job *job, bool forks_only) {
@@ -172,11 +185,16 @@ static void read_apart(struct sampler *sampler, struct job *job, bool forks_only
 
 static void read_where_wanted(struct sampler *sampler, bool forks_only) {
     bool any = false;
+    size_t under_way = 0;
+    VEC_EACH (job, &sampler->ledger.jobs)
+        under_way += job->exact_read != NULL;
     read_together(sampler, forks_only);
     VEC_EACH (job, &sampler->ledger.jobs) {
-        bool wanted = !job->read_now && wants_read(job, forks_only);
+        bool wanted =
+            !job->read_now && under_way < MOST_READS_UNDER_WAY && wants_read(job, forks_only);
         if (wanted)
             read_apart(sampler, job, forks_only);
+        under_way += wanted && job->exact_read;
         any |= wanted || job->read_now;
         job->read_now = false;
     }

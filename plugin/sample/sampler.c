@@ -19,9 +19,6 @@ const struct sampler_options SAMPLER_DEFAULTS = {
     .smallest_request = {.number = GIB},
 };
 
-/* How long a sample waits for one errand, and for all of them. */
-static const double ERRAND_SECONDS = 0.1, SAMPLE_SECONDS = 0.3;
-static const double PATIENT_ERRAND_SECONDS = 3, PATIENT_SAMPLE_SECONDS = 6;
 static const double PATIENT_STARTD_SECONDS = 5;
 
 int sampler_open(struct sampler *sampler, const struct sampler_options *options) {
@@ -58,6 +55,8 @@ void sampler_close(struct sampler *sampler) {
     errand_release(&sampler->naming);
     errand_release(&sampler->searching);
     errand_release(&sampler->listing_files);
+    for (size_t i = 0; i < MOST_LEFT_BEHIND; i++)
+        errand_release(&sampler->left_behind[i]);
     ledger_free(&sampler->ledger);
     VEC_FREE(&sampler->listing);
     VEC_FREE(&sampler->execute);
@@ -68,14 +67,6 @@ void sampler_close(struct sampler *sampler) {
     file_close(&sampler->proc);
     if (sampler->live)
         node_close();
-}
-
-void *sampler_await(struct sampler *sampler, struct errand *errand) {
-    double longest = sampler->options.patient ? PATIENT_ERRAND_SECONDS : ERRAND_SECONDS;
-    double before = clock_uptime();
-    void *result = errand_result(errand, fmin(longest, sampler->patience));
-    sampler->patience -= clock_uptime() - before;
-    return result;
 }
 
 bool sampler_ran_short(struct sampler *sampler, ssize_t error) {
@@ -141,9 +132,9 @@ void sampler_run(struct sampler *sampler, double now, double wall) {
     sampler->elapsed = now - ledger->now;
     sampler->wall = wall;
     sampler->shortage = 0;
-    sampler->patience = sampler->options.patient ? PATIENT_SAMPLE_SECONDS : SAMPLE_SECONDS;
     ledger->now = now;
 
+    sampler_begin_waits(sampler);
     endings_forget(sampler);
     inquiry_collect(sampler);
     scan_processes(sampler);

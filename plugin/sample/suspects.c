@@ -102,8 +102,9 @@ static void take_search(struct sampler *sampler, const struct search *search) {
 
 void suspects_search(struct sampler *sampler) {
     take_search(sampler, errand_result(sampler->searching, 0));
-    if (sampler->ledger.now - sampler->searching_since > STUCK_SECONDS)
-        errand_release(&sampler->searching);
+    if (sampler->ledger.now - sampler->searching_since > STUCK_SECONDS &&
+        sampler_can_leave_behind(sampler))
+        sampler_leave_behind(sampler, &sampler->searching);
     if (sampler->searching || !sampler->execute.count || !sampler->can_inspect)
         return;
     start_search(sampler);

@@ -27,6 +27,20 @@ TEST(slow_reads_are_rationed_and_the_job_is_then_at_least_its_largest_process) {
     assert_mib(fake_value(&node, SLOT_USED), 1005);
 }
 
+TEST(a_job_with_no_credit_is_still_read_as_it_crosses_its_allocation) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_starter(&node, 81, "slot1_1");
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 100, .started = 1000);
+    fake_sample(&node, 3);
+    spend(&node, 0, 2);
+    node.sampler.ledger.jobs.at[0].read_seconds = 2;
+    /* Half of it has been given up with MADV_FREE. */
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 200, .own_mib = 100, .faults = 25600, .started = 1000);
+    fake_sample(&node, 1);
+    assert_mib(fake_value(&node, SLOT_USED), 100);
+}
+
 TEST(forks_that_have_never_been_read_are_unknown) {
     AUTO_NODE node;
     fake_open(&node, false);
@@ -99,4 +113,35 @@ TEST(a_job_that_blocks_a_shared_read_holds_up_no_other_and_does_so_once) {
     fake_sample(&node, 1);
     assert_mib(fake_value(&node, SLOT_USED), 9);
     ck_assert(fake_slot(&node, "slot1_1")->read_apart);
+}
+
+TEST(reads_that_hang_in_every_job_take_a_bounded_number_of_threads) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    node.sampler.options.patient = false;
+    blocked_mib = 99;
+    for (pid_t starter = 100; starter < 100 + 2 * 140; starter += 2) {
+        fake_starter(&node, starter, "slot1_9");
+        FAKE(&node, starter + 1, starter, ALICE, .forked = true, .anon_mib = 99);
+    }
+    for (int round = 0; round < 4; round++) {
+        fake_sample(&node, 1);
+        node.now += 20;
+    }
+    for (double deadline = clock_uptime() + 30; blocked_readers < 128 && clock_uptime() < deadline;)
+        clock_pause(0.01);
+    size_t under_way = 0;
+    VEC_EACH (job, &node.sampler.ledger.jobs)
+        under_way += job->exact_read != NULL;
+    ck_assert_uint_eq(under_way, 96);
+    ck_assert_int_eq(blocked_readers, 96 + MOST_LEFT_BEHIND);
+
+    blocked_mib = 0;
+    VEC_EACH (job, &node.sampler.ledger.jobs)
+        errand_result(job->exact_read, 30);
+    for (size_t i = 0; i < MOST_LEFT_BEHIND; i++)
+        ck_assert_ptr_nonnull(errand_result(node.sampler.left_behind[i], 30));
+    node.sampler.options.patient = true;
+    fake_sample(&node, 1);
+    ck_assert_ptr_null(node.sampler.left_behind[0]);
 }

@@ -48,6 +48,37 @@ TEST(a_few_shared_pages_are_doubted_once_however_long_the_process_works) {
     assert_mib(doubt, 2);
 }
 
+TEST(huge_page_growth_hides_no_copying) {
+    struct share share;
+    share_begin(&share, anon(1000), true);
+    share_settle(&share, anon(1000), anon(500));
+    ck_assert_int_ge(share_follow(&share, anon(2000), 256000 + 500), 1000 << 20);
+}
+
+TEST(a_late_read_brings_back_no_shared_memory_that_has_been_unmapped) {
+    struct pages then = {.anon = 100 << 20, .shmem = 1000 << 20, .huge = 64 << 20};
+    struct share share;
+    share_begin(&share, then, false);
+    share_follow(&share, anon(1100), 256000);
+    share_settle(&share, then, then);
+    share_follow(&share, anon(1100), 256000);
+    assert_mib(pages_in_ram(share.own), 1100);
+}
+
+TEST(shared_pages_that_go_to_swap_and_back_are_doubted_each_time) {
+    struct pages swapped = {.swap = 100 << 20};
+    struct share share;
+    share_begin(&share, anon(100), true);
+    share_settle(&share, anon(100), anon(90));
+    int64_t doubt = 0;
+    for (int round = 0; round < 6; round++) {
+        doubt += share_follow(&share, round % 2 ? anon(100) : swapped, 0);
+        int64_t own = share.own.anon + share.own.swap;
+        ck_assert_int_le(own, 90 << 20);
+        ck_assert_int_ge(own + doubt, 90 << 20);
+    }
+}
+
 /* A model of the kernel: each process maps page frames, and frames count their users. */
 struct family {
     int frame[KIN][PAGES]; /* 0 is unmapped. */
