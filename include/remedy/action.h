@@ -39,7 +39,7 @@ struct action {
 struct policy {
     struct action actions[MOST_ACTIONS];
     size_t count;
-    bool dry_run;
+    bool dry_run, dry_run_set;
     unsigned most_per_hour; /* Of all actions together. */
     struct exemptions exempt;
     const struct alert_rules *rules;

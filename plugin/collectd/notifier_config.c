@@ -141,11 +141,24 @@ static bool read_action(struct policy *policy, const oconfig_item_t *block) {
     return good && (action->exec.words[0] || option_error(block, "\"%s\" expects Exec", name));
 }
 
+/* Were the last one to win, a file that says true could act for real. */
+static bool read_dry_run(struct policy *policy, const oconfig_item_t *item) {
+    bool dry_run;
+    if (!option_flag(item, &dry_run))
+        return false;
+    if (policy->dry_run_set && policy->dry_run != dry_run)
+        return option_error(item, "is true in one place and false in another, and holds for every "
+                                  "action: keep one policy file, or make them agree");
+    policy->dry_run = dry_run;
+    policy->dry_run_set = true;
+    return true;
+}
+
 static bool read_option(struct policy *policy, const oconfig_item_t *item) {
     if (option_is(item, "Action"))
         return read_action(policy, item);
     if (option_is(item, "DryRun"))
-        return option_flag(item, &policy->dry_run);
+        return read_dry_run(policy, item);
     if (option_is(item, "MaxPerHour"))
         return read_cap(item, &policy->most_per_hour);
     if (is_exemption(item))

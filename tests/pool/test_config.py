@@ -47,6 +47,12 @@ class BadConfig(NodeCase):
             (config(alert("x" * 300, good)), "Alert"),
             (config(f"<Alert>\n{good}\n</Alert>"), "Alert")])
 
+    def test_two_files_that_disagree_on_a_dry_run(self):
+        dry, live = (plugin("notify_slotmem", f"DryRun {word}") for word in ("true", "false"))
+        self.assert_refused("notify_slotmem", [(config() + dry + live, "DryRun", "agree"),
+                                               (config() + live + dry, "DryRun", "agree")])
+        self.assertEqual(Collectd(config() + dry + dry).check()[0], 0)
+
     def test_bad_actions(self):
         on, good = 'On "always"', f'Exec "{script("true")}"'
         self.assert_refused("notify_slotmem", [
