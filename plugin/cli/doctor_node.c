@@ -1,8 +1,10 @@
 /* The checks on collectd and on slotmem's own files. */
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/doctor.h"
 #include "remedy/action.h"
+#include "remedy/pause.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -41,6 +43,13 @@ static int open_collectd(const struct doctor *doctor) {
     return pid ? proc_open(sampler->proc, pid) : -1;
 }
 
+static void advise_drop_in(const struct doctor *doctor, const char *name, char *out, size_t size) {
+    text_format(out, size,
+                "Copy %s/share/slotmem/systemd/%s to /etc/systemd/system/collectd.service.d/, "
+                "reload systemd and restart collectd.",
+                doctor->prefix, name);
+}
+
 void doctor_privileges(struct doctor *doctor) {
     if (!doctor->sampler.can_inspect)
         doctor_say(doctor, GRADE_UNKNOWN, "Run it as root.", "This user cannot make every check.");
@@ -56,10 +65,8 @@ void doctor_privileges(struct doctor *doctor) {
     if (held >> CAP_DAC_OVERRIDE & 1)
         held |= 1U << CAP_DAC_READ_SEARCH;
     char remedy[2 * FOLDER_SIZE];
-    TEXT_FORMAT(remedy,
-                "Run collectd as root. Copy %s/share/slotmem/systemd/slotmem.conf to "
-                "/etc/systemd/system/collectd.service.d/, reload systemd and restart collectd.",
-                doctor->prefix);
+    advise_drop_in(doctor, "slotmem.conf", remedy, sizeof remedy);
+    TEXT_APPEND(remedy, " It must run as root.");
     bool complete = true;
     for (size_t i = 0; i < COUNT_OF(CAPABILITIES); i++) {
         if (held >> CAPABILITIES[i].number & 1)
@@ -73,18 +80,52 @@ void doctor_privileges(struct doctor *doctor) {
         doctor_say(doctor, GRADE_OK, "", "collectd has the capabilities that it needs.");
 }
 
+/* A cgroup has no more protection than each one above it. Cuts the path down as it goes. */
+static bool is_protected(const struct cgroup_tree *tree, char *path) {
+    bool protected = path[1];
+    for (char *slash; protected && (slash = strrchr(path, '/')); *slash = '\0') {
+        char text[32];
+        AUTO_CLOSE int cgroup = cgroup_open(tree, path);
+        protected = file_peek(cgroup, "memory.min", text, sizeof text) > 0 && text[0] != '0';
+    }
+    return protected;
+}
+
+static void check_acting(struct doctor *doctor, int collectd) {
+    if (pause_end(cli_state_folder()) > clock_wall())
+        doctor_say(doctor, GRADE_WARNING, "Run `slotmem resume`.", "Actions are paused.");
+    else
+        doctor_say(doctor, GRADE_OK, "",
+                   "notify_slotmem is loaded, so its actions run, unless DryRun is true.");
+    const struct cgroup_tree *tree = &doctor->sampler.cgroups;
+    char path[CGROUP_SIZE];
+    if (!tree->found || tree->v1 || proc_read_cgroup(collectd, false, path, sizeof path) ||
+        is_protected(tree, path))
+        return;
+    char remedy[2 * FOLDER_SIZE];
+    advise_drop_in(doctor, "slotmem-memory.conf", remedy, sizeof remedy);
+    doctor_say(doctor, GRADE_WARNING, remedy,
+               "No RAM is kept for collectd, so an action may time out when the node has none.");
+}
+
 static void check_loaded(struct doctor *doctor, int collectd) {
     AUTO_FREE char *maps = NULL;
-    if (!doctor->sampler.can_inspect || file_load(collectd, "maps", MAPS_LIMIT, &maps) < 0)
+    if (!doctor->sampler.can_inspect || file_load(collectd, "maps", MAPS_LIMIT, &maps) < 0) {
         doctor_say(doctor, GRADE_UNKNOWN, "Run it as root.",
                    "collectd's plugins cannot be listed.");
-    else if (strstr(maps, "slotmem.so (deleted)"))
+        return;
+    }
+    if (strstr(maps, "slotmem.so (deleted)"))
         doctor_say(doctor, GRADE_FAULT, "Restart collectd.",
                    "collectd runs a plugin whose file has since been replaced or removed.");
     else if (strstr(maps, "/notify_slotmem.so"))
-        doctor_say(doctor, GRADE_OK, "", "notify_slotmem is loaded, so actions can run.");
+        check_acting(doctor, collectd);
     else
         doctor_say(doctor, GRADE_OK, "", "notify_slotmem is not loaded, so nothing acts.");
+    if (strstr(maps, "/rrdtool.so") && !strstr(maps, "/match_regex.so"))
+        doctor_say(doctor, GRADE_WARNING,
+                   "Unload rrdtool, or filter those series: see \"File writers\" in install.md.",
+                   "rrdtool keeps a file for ever for each owner and program that a slot has had.");
 }
 
 void doctor_plugins(struct doctor *doctor) {

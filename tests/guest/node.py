@@ -4,6 +4,7 @@ so these helpers go by /proc and the job's event log where they can."""
 import json
 import os
 import re
+import shutil
 import unittest
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ CGROUP = os.environ["SLOTMEM_GUEST"]
 SPARE = Path("/mnt")
 INTERVAL = 1
 DAY = 86400
+UNIT_DROP_INS = Path("/etc/systemd/system/collectd.service.d")
 
 # Each starter reads these anew, so a test may change them with no restart.
 NO_CGROUP = "BASE_CGROUP ="
@@ -128,6 +130,20 @@ class NodeTest(unittest.TestCase):
     def start_collectd(self, plugins=config()):
         self.collectd = Collectd(plugins, INTERVAL).start()
         self.collectd.wait_samples(1)
+
+    def start_service(self, plugins=config(), drop_in=None):
+        """Starts collectd under its own unit, with a shipped drop-in. Returns its process id."""
+        UNIT_DROP_INS.mkdir()
+        self.addCleanup(run, "systemctl", "daemon-reload")
+        self.addCleanup(shutil.rmtree, UNIT_DROP_INS)
+        self.addCleanup(run, "systemctl", "stop", "collectd")
+        if drop_in:
+            shutil.copy(f"/usr/share/slotmem/systemd/{drop_in}", UNIT_DROP_INS)
+        self.collectd = Collectd(plugins, INTERVAL)
+        shutil.copy(self.collectd.config_file, "/etc/collectd/collectd.conf")
+        run("systemctl", "daemon-reload")
+        run("systemctl", "start", "collectd")
+        return int(run("systemctl", "show", "-P", "MainPID", "collectd").stdout)
 
     def ready(self, job, count=1, name="ready"):
         """Waits for the job's reports, and notes its first process and its slot on it."""

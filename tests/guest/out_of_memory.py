@@ -3,9 +3,10 @@
 import contextlib
 import ctypes
 import re
+import time
 
 from lib.slotmem import VACATE, action, alert, config
-from lib.system import MIB, read, run, wait_for
+from lib.system import MIB, alive, read, run, wait_for
 
 from .node import EXCEEDED_ALERT, NO_LIMIT, NodeTest, configure, reserve_huge_pages
 
@@ -41,20 +42,26 @@ def out_of_memory():
 class OutOfMemory(NodeTest):
     def test_the_alert_and_its_action_come_while_the_oom_killer_is_at_work(self):
         configure(NO_LIMIT)
-        self.start_collectd(config(
+        self.start_service(config(
             EXCEEDED_ALERT + alert("short", 'Below "node_bytes-available" "64M"'),
             action("vacate", 'On "exceeded"', f'Exec "{VACATE}"')
-            + action("note", 'On "exceeded"', 'Exec "/bin/true"')))
+            + action("note", 'On "exceeded"', 'Exec "/bin/true"')), "slotmem-memory.conf")
         job = self.pool.submit("touch 125 report @ready wait @go touch 5 hold", 128,
                                extra="requirements = NumJobStarts == 0")
         self.expect_slot(self.ready(job), used=125, allocated=128)
         with out_of_memory():
             job.mailbox.send("go")
-            # Looking often would take the little that the thrashing guest can do.
-            wait_for(lambda: self.collectd.lines('action "note"'), "the action", every=2)
-            note, = self.collectd.lines('action "note"')
-        self.assertRegex(note, f"for job {job.id} .*: done$")
-        self.collectd.wait_line(f'action "vacate" for job {job.id} .*: done$')
+            began = time.monotonic()
+            for name in "note", "vacate":
+                # Looking often would take the little that the thrashing guest can do.
+                wait_for(lambda: self.collectd.lines(f'action "{name}" for'), name, every=2)
+                print(f"{name} ended after {time.monotonic() - began:.0f} s, with "
+                      f"{number('/proc/meminfo', 'MemAvailable:') // 1024} MiB available")
+            self.assertFalse(alive(job.pid))
+        for name in "note", "vacate":
+            self.assertRegex(self.collectd.lines(f'action "{name}" for')[0],
+                             f"for job {job.id} .*: done$")
+        print(f"The longest sample took {max(self.known('node/sample_seconds')):.1f} s")
         self.assertLess(min(self.known("node/node_bytes-available")), 64 * MIB)
         self.assertEqual({note.type_instance for note in self.notes("alert", severity="FAILURE")},
                          {"short", "exceeded"})

@@ -2,20 +2,15 @@
 
 import json
 import re
-import shutil
-from pathlib import Path
 
 from lib import elastic, slotmem
-from lib.collectd import Collectd
 from lib.system import read, run, wait_for
 
 from .elastic_node import ElasticTest, limit_mib
-from .node import INTERVAL, NodeTest, wait_gone
+from .node import NodeTest, wait_gone
 
 CGROUPS = ["v2"]
 
-SHIPPED = Path("/usr/share/slotmem/systemd/slotmem.conf")
-FOLDER = Path("/etc/systemd/system/collectd.service.d")
 BITS = {"CAP_DAC_READ_SEARCH": 2, "CAP_KILL": 5, "CAP_SETUID": 7,
         "CAP_SYS_PTRACE": 19, "CAP_SYSLOG": 34}
 
@@ -32,22 +27,8 @@ LENDING = slotmem.config(
     + slotmem.action("requeue", 'On "over"', f'Exec "{elastic.REQUEUE}"'))
 
 
-def remove_drop_in():
-    run("systemctl", "stop", "collectd")
-    shutil.rmtree(FOLDER)
-    run("systemctl", "daemon-reload")
-    run(slotmem.UNDRAIN)
-
-
 def start_service(test, config):
-    FOLDER.mkdir()
-    test.addCleanup(remove_drop_in)
-    shutil.copy(SHIPPED, FOLDER)
-    test.collectd = Collectd(config, INTERVAL)
-    shutil.copy(test.collectd.config_file, "/etc/collectd/collectd.conf")
-    run("systemctl", "daemon-reload")
-    run("systemctl", "start", "collectd")
-    pid = run("systemctl", "show", "-P", "MainPID", "collectd").stdout.strip()
+    pid = test.start_service(config, "slotmem.conf")
     held = re.search(r"CapEff:\t(.*)", read(f"/proc/{pid}/status"))[1]
     test.assertEqual(int(held, 16), sum(1 << bit for bit in BITS.values()))
 
@@ -56,11 +37,14 @@ class Capabilities(NodeTest):
     def test_the_drop_in_is_enough_to_measure_and_to_act(self):
         job = self.pool.submit("touch 50 report @ready wait @go touch 150 hold", 512)
         doomed = self.pool.submit("report @ready wait @go touch 300 hold", 128, "bob")
+        self.addCleanup(run, slotmem.UNDRAIN)
         start_service(self, CONFIG)
         self.expect_slot(self.ready(job), used=50, allocated=512, limit=512)
         self.expect_slot(self.ready(doomed), allocated=128)
         found = json.loads(run("slotmem", "doctor", "--json").stdout)["findings"]
-        self.assertEqual([item["check"] for item in found if item["result"] != "ok"], ["policy"])
+        self.assertEqual([item["check"] for item in found if item["result"] != "ok"],
+                         ["plugins", "policy"])
+        self.assertIn("slotmem-memory.conf", str(found))
         job.mailbox.send("go")
         wait_gone(job.pid)
         self.collectd.wait_line('action "vacate" .*: done')

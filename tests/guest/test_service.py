@@ -1,14 +1,13 @@
 """collectd as Debian runs it: under its own systemd unit."""
 
 import json
-import shutil
 import uuid
+from pathlib import Path
 
-from lib.collectd import Collectd
-from lib.slotmem import RUNTIME, status
+from lib.slotmem import RUNTIME, VACATE, action, config, status
 from lib.system import MIB, read, run
 
-from .node import INTERVAL, NodeTest
+from .node import EXCEEDED_ALERT, NodeTest, cgroup_of
 
 CGROUPS = ["v2"]
 
@@ -17,11 +16,18 @@ BOOT_ID = "/proc/sys/kernel/random/boot_id"
 
 
 class Service(NodeTest):
+    def test_the_memory_drop_in_protects_collectd(self):
+        pid = self.start_service(config(EXCEEDED_ALERT, action(
+            "vacate", 'On "exceeded"', f'Exec "{VACATE}"')), "slotmem-memory.conf")
+        self.collectd.wait_samples(2)
+        self.assertEqual(cgroup_of(pid), Path("/sys/fs/cgroup/collectd.service"))
+        self.assertEqual(int(read(cgroup_of(pid) / "memory.min")), 96 * MIB)
+        found = json.loads(run("slotmem", "doctor", "--json").stdout)["findings"]
+        self.assertEqual([item["result"] for item in found if item["check"] == "plugins"],
+                         ["ok", "ok"])
+
     def test_state_survives_a_restart_and_not_a_reboot(self):
-        self.collectd = Collectd(interval=INTERVAL)
-        shutil.copy(self.collectd.config_file, "/etc/collectd/collectd.conf")
-        self.addCleanup(run, "systemctl", "stop", "collectd")
-        run("systemctl", "start", "collectd")
+        self.start_service()
         job = self.pool.submit("touch 100 report @ready wait @go free touch 30 hold", 128)
         self.expect_slot(self.ready(job), used=100, limit=128)
         job.mailbox.send("go")

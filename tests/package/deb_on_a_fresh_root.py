@@ -50,7 +50,7 @@ class Package(NodeCase):
                  "Debian's default writer")
         self.assertEqual(plugins(), ["slotmem"])
         self.assertEqual(run("condor_config_val", "-summary").stdout, settings)
-        self.assertEqual(run("slotmem", "doctor", check=False).returncode, 0)
+        self.assertIn("Unload rrdtool", run("slotmem", "doctor").stdout)
 
         # The admin goes live, and the node is drained when the package goes.
         example = read("/usr/share/slotmem/collectd/slotmem.conf")

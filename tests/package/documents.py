@@ -4,9 +4,9 @@ import re
 import textwrap
 from pathlib import Path
 
-from lib import slotmem
+from lib import prometheus, slotmem
 from lib.collectd import Collectd
-from lib.system import read, run
+from lib.system import read, run, wait_for
 from pool.case import NodeCase, PoolCase
 
 SOURCE = Path("/opt/source")
@@ -88,6 +88,18 @@ class Documents(NodeCase):
         for name, example in found.items():
             with self.subTest(name):
                 self.assertEqual(problems(example), [])
+
+    def test_the_filter_keeps_names_from_a_file_writer_and_not_from_prometheus(self):
+        example, = (text for _, text in examples() if "PostCache" in text)
+        collectd = self.start(completed("LoadPlugin slotmem\n" + prometheus.CONFIG
+                                        + re.sub(r"#(<| +Plugin)", r"\1", example)))
+        for name in "slot_owner-alice", "process_bytes-solver", "slot_bytes-used":
+            collectd.command(f"PUTVAL {collectd.host}/slotmem-slot9/{name} interval=600 N:1")
+        wait_for(lambda: collectd.history("slot9/slot_bytes-used"), "the last value's file")
+        self.assertEqual([name for name in collectd.names_ever() if "slot9" in name],
+                         ["slot9/slot_bytes-used"])
+        self.assertCountEqual([labels["type"] for _, labels, _ in prometheus.scrape()
+                               if labels.get("slotmem") == "slot9"], ["alice", "solver", "used"])
 
     def test_a_wrong_example_would_be_caught(self):
         for example in ('<Alert "a">\nAbove "slot_ratio-usd" 1\n</Alert>\n',

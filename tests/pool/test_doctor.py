@@ -8,7 +8,7 @@ from pathlib import Path
 from lib import slotmem
 from lib.condor import CONFIG_DIR, Daemons
 from lib.system import run, wait_for
-from pool.case import NodeCase, PoolCase
+from pool.case import ALWAYS, NodeCase, PoolCase
 
 
 def findings(result="fault", user=None):
@@ -53,6 +53,14 @@ class Node(PoolCase):
         self.assertEqual(checks("unknown"), [])
         self.assertEqual(findings(user="alice"), [])
         self.assertIn("rights", checks("unknown", "alice"))
+
+    def test_a_pause_is_a_warning_where_actions_are_loaded(self):
+        note = slotmem.action("note", 'On "always"', 'Exec "/bin/true"')
+        self.start(slotmem.config(ALWAYS, note))
+        run("slotmem", "pause")
+        self.assertIn("plugins: Actions are paused.", findings("warning"))
+        run("slotmem", "resume")
+        self.assertEqual(checks("warning"), ["cgroups"])
 
     def test_a_later_file_replaces_the_policy(self):
         self.start()
