@@ -83,12 +83,17 @@ static bool add_slot(struct survey *survey, char *const cell[CELLS]) {
     return true;
 }
 
+/* As in 50-slotmem.conf, what jobs have borrowed is not on offer. */
+static const char IS_OPEN[] =
+    "(State == \"Unclaimed\" || State == \"Backfill\") && Draining =!= true && Start =!= false && "
+    "(PartitionableSlot =?= true || (SlotmemBorrowed > 0 && SlotmemOffered < Memory) =!= true)";
+static const char ON_OFFER[] = "ifThenElse((PartitionableSlot && SlotmemBorrowed > 0) =?= true, "
+                               "max({0, Memory - SlotmemBorrowed}), Memory)";
+
 static bool add_slots(struct survey *survey) {
-    AUTO_FREE char *text = ASK_SLOTS(
-        &survey->asker, "-constraint", "SlotType =!= \"Dynamic\"", "-af:tV", "Name", "SlotType",
-        "SlotID", "SlotTypeID",
-        "(State == \"Unclaimed\" || State == \"Backfill\") && Draining =!= true && Start =!= false",
-        "Memory", "Cpus", "TotalSlotMemory", "TotalSlotCpus");
+    AUTO_FREE char *text = ASK_SLOTS(&survey->asker, "-constraint", "SlotType =!= \"Dynamic\"",
+                                     "-af:tV", "Name", "SlotType", "SlotID", "SlotTypeID", IS_OPEN,
+                                     ON_OFFER, "Cpus", "TotalSlotMemory", "TotalSlotCpus");
     char *rest = text;
     size_t count = 0;
     for (char *cell[CELLS]; text && ask_row(&rest, cell, CELLS); count++)
@@ -136,7 +141,8 @@ static int answer(const struct fit_job *job, bool json) {
 static bool read_size(const char *what, const char *text, double *bytes) {
     struct amount amount = {0};
     if (text && amount_parse(text, UNIT_BYTES, &amount) && !amount.is_share) {
-        double mib = ceil(text[strspn(text, "0123456789.")] ? amount.number / MIB : amount.number);
+        bool bare = amount_parse(text, UNIT_NUMBER, &(struct amount){0});
+        double mib = ceil(bare ? amount.number : amount.number / MIB);
         *bytes = mib * MIB;
         if (mib >= 1 && mib <= MOST_MIB)
             return true;

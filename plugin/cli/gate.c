@@ -3,11 +3,13 @@
 #include "base/text.h"
 #include "cli/classad.h"
 #include "cli/cli.h"
+#include "cli/look.h"
 
 #include <math.h>
 #include <string.h>
 
-static void print_gate(void) {
+/* Returns whether it is closed. */
+static bool print_gate(void) {
     struct ad_facts facts = {.stall_limit = NAN};
     classad_learn(&facts, clock_uptime());
     json_decref(facts.snapshot);
@@ -20,6 +22,7 @@ static void print_gate(void) {
         printf("the gate is closed: %s\n", gate.reason);
     if (facts.monitor == MONITOR_STALLED)
         puts("collectd is stalled, which by default also keeps new jobs out");
+    return gate.holders && facts.monitor != MONITOR_STOPPED;
 }
 
 static int close_gate(const char *holder, const char *reason) {
@@ -41,10 +44,8 @@ static int reopen_gate(const char *holder) {
 }
 
 static int command_gate(int count, char **arguments) {
-    if (!count) {
-        print_gate();
-        return EXIT_SUCCESS;
-    }
+    if (!count)
+        return print_gate() ? EXIT_NO : EXIT_SUCCESS;
     /* By the action, since that is the name under which its undoing is remembered. */
     const char *holder = getenv("SLOTMEM_ACTION");
     if (holder && !holder[0])

@@ -27,7 +27,7 @@ void log_line(int level, const char *format, ...) {
 }
 
 static void print_usage(FILE *out, const char *only) {
-    static const char *const HEADINGS[] = {"To look", "To steer (each takes --json)",
+    static const char *const HEADINGS[] = {"To look", "To steer",
                                            "For HTCondor and the action scripts"};
     if (!only)
         fputs("Memory of this HTCondor node, slot by slot.\n"
@@ -42,8 +42,9 @@ static void print_usage(FILE *out, const char *only) {
             if (!headed)
                 fprintf(out, "\n%s:\n", HEADINGS[audience]);
             headed = true;
-            fprintf(out, "  slotmem %s %s\n      %s\n", command->name, command->arguments,
-                    command->purpose);
+            fprintf(out, "  slotmem %s %s%s%s\n      %s\n", command->name, command->arguments,
+                    audience == TO_STEER && command->arguments[0] ? " " : "",
+                    audience == TO_STEER ? "[--json]" : "", command->purpose);
         }
     }
 }

@@ -31,6 +31,8 @@ class Borrowing(ElasticCase):
         filler.mailbox.wait()
         wait_for(lambda: self.node("SlotmemBorrowed") == "128", "the loan", every=0.3)
         self.assertEqual(self.node("Memory"), "256")
+        self.assertEqual([run("slotmem", "fit", mib, check=False).returncode
+                          for mib in ("128", "256")], [0, 3])
         large = self.pool.submit("report @ready", 256, "bob")
         wait_for(lambda: large.ad().get("LastRejMatchTime"), "no match", every=0.5)
         self.pool.submit("report @ready", 128, "bob").mailbox.wait()

@@ -72,6 +72,8 @@ class Mixed(PoolCase):
                          (0, "now", 4, 62 * MIB))
         self.assertEqual(answer["slots"][0]["now"]["allocated_bytes"], 896 * MIB)
         self.assertEqual(ask("fit", "1991")[1]["slots"][0]["rounded_bytes"], 2688 * MIB)
+        for typed in " 750", "750 ", "+750", "750\r", "750m", "750 MiB":
+            self.assertEqual(ask("fit", typed)[1]["requested_bytes"], 750 * MIB, repr(typed))
         self.assertEqual(ask("fit", "0.5G", "--cpus", "4")[1]["jobs_empty"], 2)
         self.assertIn("slot1 partitionable 3500 3500 896 4 4 62 memory", prose("fit", "750"))
 
@@ -123,7 +125,9 @@ class Mixed(PoolCase):
         self.start()
         run("slotmem", "gate", "close")
         wait_for(lambda: ask("fit", "100")[1]["fits"] == "later", "the gate to close", every=0.5)
+        self.assertEqual(run("slotmem", "gate", check=False).returncode, 3)
         run("slotmem", "gate", "reopen")
+        self.assertEqual(run("slotmem", "gate", check=False).returncode, 0)
         wait_for(lambda: ask("fit", "100")[0] == 0, "the gate to reopen", every=0.5)
 
     def test_a_user_who_sees_no_process_is_not_told_that_there_is_no_job(self):
