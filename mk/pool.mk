@@ -3,6 +3,10 @@
 
 .PHONY: test demo test-stage workloads
 
+ifeq ($(MAKELEVEL)-$(if $(SUDO_UID),sudo),0-sudo)
+SHELL = tests/harness/hand-back
+endif
+
 test: ## Run every test, after installing what is missing (root; ONLY="drain 25" picks some)
 	@tests/harness/install-packages build pool guest
 	@$(MAKE) --no-print-directory test-stage
