@@ -16,6 +16,14 @@ struct tip {
     struct breach breach;
 };
 
+enum { MOST_TIPS = 1024 };
+
+typedef VEC(struct tip) tips;
+
+/* A series has one place in the queue, so that a storm takes no more. Past the limit, or with no
+ * memory, a new series is dropped. */
+void tips_add(tips *queue, const struct tip *tip);
+
 struct engine {
     const struct policy *policy;
     struct script_folders folders;

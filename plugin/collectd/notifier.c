@@ -15,11 +15,9 @@
 
 const char PLUGIN_NAME[] = "notify_slotmem";
 
-enum { MOST_TIPS = 1024, IDLE_MILLISECONDS = 1000, BUSY_MILLISECONDS = 50 };
+enum { IDLE_MILLISECONDS = 1000, BUSY_MILLISECONDS = 50 };
 
 static const double STOPPING_SECONDS = 3;
-
-typedef VEC(struct tip) tips;
 
 static struct policy policy;
 static struct engine engine = {.policy = &policy};
@@ -63,16 +61,6 @@ static void *work(void *unused) {
     return unused;
 }
 
-/* A series has one place in the queue, so that a storm takes no more. */
-static void queue_tip(const struct tip *tip) {
-    struct tip *place = NULL;
-    VEC_EACH (older, &waiting)
-        if (older->value == tip->value && text_equal(older->slot, tip->slot))
-            place = older;
-    if (place || (waiting.count < MOST_TIPS && (place = VEC_PUSH(&waiting))))
-        *place = *tip;
-}
-
 static int take_notification(const notification_t *notice, user_data_t *unused) {
     (void)unused;
     struct tip tip;
@@ -81,7 +69,7 @@ static int take_notification(const notification_t *notice, user_data_t *unused) 
     bool is_tip = notifier_read_tip(notice, &tip);
     pthread_mutex_lock(&lock);
     if (bell >= 0 && is_tip)
-        queue_tip(&tip);
+        tips_add(&waiting, &tip);
     if (bell >= 0)
         eventfd_write(bell, 1);
     pthread_mutex_unlock(&lock);

@@ -27,6 +27,15 @@ static struct incident *open_incident(struct engine *engine, int action,
     return incident;
 }
 
+void tips_add(tips *queue, const struct tip *tip) {
+    struct tip *place = NULL;
+    VEC_EACH (older, queue)
+        if (older->value == tip->value && text_equal(older->slot, tip->slot))
+            place = older;
+    if (place || (queue->count < MOST_TIPS && (place = VEC_PUSH(queue))))
+        *place = *tip;
+}
+
 /* The job that was in the slot when the value was measured, if it still is. */
 static const struct subject *subject_of_tip(const struct tip *tip, const struct view *view) {
     if (!value_is_of_slot(tip->value))

@@ -81,6 +81,12 @@ class Condor(PoolCase):
             history.unlink(missing_ok=True)
             make(history)
             collectd.wait_samples(4)
+            if make is not gigabyte:
+                collectd.wait_line(f"cannot read {history}, .*: not a regular file")
+                history.unlink()
+                collectd.stop()
+                collectd = self.start(interval=0.2)  # It is said only once.
+                collectd.wait_value("node/startd_up", 1)
         self.assertLess(resident_bytes(collectd.process.pid), 32 * MIB)
         history.unlink()
         self.pool.submit("exit 3")

@@ -8,7 +8,7 @@ from lib import slotmem
 from lib.slotmem import JOURNAL, RUNTIME, action, alert
 from lib.system import MIB, read, wait_for
 from pool.case import EXCEEDED, PoolCase, Recorder
-from pool.staging import FaultyCollectd, descriptors, full, small_disk
+from pool.staging import FaultyCollectd, descriptors, full, read_only, small_disk
 
 HTCONDOR = "25"
 SLOW = True
@@ -136,15 +136,21 @@ class Shortage(PoolCase):
         self.assertEqual(entry["ended"], "exit 0")
         self.assert_mib(entry["peak_bytes"], 140)
 
-    def test_the_journal_goes_on_after_its_disk_was_full(self):
+    def assert_the_journal_goes_on_after(self, fault, cause):
         self.enterContext(small_disk(JOURNAL.parent))
         torn = '{"format":1,"jo'.ljust(4096)
         JOURNAL.write_text(torn)
-        with full(JOURNAL.parent):
+        with fault(JOURNAL.parent):
             collectd = self.start(interval=0.2)
             self.pool.submit("sleep 1")
-            collectd.wait_line("cannot write .*jobs.jsonl.*No space left")
+            collectd.wait_line(f"cannot write .*jobs.jsonl.*{cause}")
         job = self.pool.submit("exit 3", owner="bob")
         wait_for(lambda: "bob" in read(JOURNAL), "the next job's line")
         entry = json.loads(read(JOURNAL).splitlines()[-1])
         self.assertEqual((entry["job"], entry["ended"]), (job.id, "exit 3"))
+
+    def test_the_journal_goes_on_after_its_disk_was_full(self):
+        self.assert_the_journal_goes_on_after(full, "No space left")
+
+    def test_the_journal_goes_on_after_its_disk_was_read_only(self):
+        self.assert_the_journal_goes_on_after(read_only, "Read-only")

@@ -176,3 +176,16 @@ TEST(what_was_done_before_a_dry_run_is_undone_for_real) {
     rig_node(rig, SHORT, false);
     expect(rig, 5, "undrain node done");
 }
+
+TEST(a_storm_of_tips_keeps_the_latest_of_a_bounded_number_of_series) {
+    tips queue = {0};
+    for (int i = 0; i < 10000; i++) {
+        struct tip tip = {SLOT_USED_RATIO, .measured_at = i};
+        TEXT_FORMAT(tip.slot, "slot%d", i % 2000);
+        tips_add(&queue, &tip);
+    }
+    ck_assert_uint_eq(queue.count, MOST_TIPS);
+    ck_assert_str_eq(queue.at[7].slot, "slot7");
+    ck_assert_double_eq(queue.at[7].measured_at, 8007);
+    VEC_FREE(&queue);
+}
