@@ -101,15 +101,16 @@ struct job {
 
     /* See account/share.h. Exact reads draw on a credit, so that they stay rare where they cost. */
     int64_t doubt;
-    double credit_seconds; /* 0 when full. */
-    double read_seconds;   /* What the latest one took. */
+    double credit_seconds;      /* 0 when full. */
+    double read_seconds;        /* What the latest one took. */
+    double read_at, lazy_pages; /* The uptime and the node's count, at the latest whole one. */
     struct errand *exact_read;
     unsigned abandoned_reads;
     bool read_once;  /* Some read has returned, or was given up. */
     bool read_now;   /* Along with other jobs, in this round. */
     bool read_apart; /* It has held up a read of several jobs. */
     bool in_doubt;   /* A read is wanted, and has not come. */
-    bool stirred;    /* Its counters have moved since the latest exact read. */
+    bool stirred;    /* It has run, or its counters have moved, since the latest exact read. */
     bool ran;        /* One of its processes has, since its /dev/shm was measured. */
     bool shm_measured;
     unsigned shm_tries;

@@ -16,6 +16,9 @@ struct node_memory node_read_memory(int proc, bool live);
 void node_open(void);
 void node_close(void);
 
+/* How many pages have been given up with MADV_FREE since the boot. */
+double node_read_lazy_pages(int proc);
+
 /* Empty if it cannot be read. */
 void node_read_boot_id(int proc, char *out, size_t size);
 

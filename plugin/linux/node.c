@@ -12,6 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum { VMSTAT_LIMIT = 1 << 16 };
+
 void node_open(void) {
     sg_init(1);
 }
@@ -54,6 +56,13 @@ struct node_memory node_read_memory(int proc, bool live) {
     file_peek(proc, "pressure/memory", text, sizeof text);
     memory.stall_ratio = proc_parse_pressure(text);
     return memory;
+}
+
+double node_read_lazy_pages(int proc) {
+    AUTO_FREE char *text = NULL;
+    int64_t pages =
+        file_load(proc, "vmstat", VMSTAT_LIMIT, &text) > 0 ? text_field(text, "pglazyfree") : -1;
+    return pages < 0 ? NAN : (double)pages;
 }
 
 void node_read_boot_id(int proc, char *out, size_t size) {

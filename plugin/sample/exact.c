@@ -1,6 +1,7 @@
 /* When a job is read exactly, and what becomes of the result. Reads run on a credit. */
 #include "account/totals.h"
 #include "base/errand.h"
+#include "linux/node.h"
 #include "sample/exact_read.h"
 #include "sample/steps.h"
 
@@ -10,6 +11,7 @@
 /* The share of a job's time that reads may take. With a cgroup they only split the total. */
 static const double CREDIT_RATE = 0.005, CGROUP_CREDIT_RATE = 0.001;
 static const double MOST_CREDIT_SECONDS = 0.5;
+static const double CONFIRMED_SECONDS = 60; /* An offender is read at least this often. */
 
 /* A read that stays this long with one process is stuck, and its thread is left behind. */
 static const double STUCK_SECONDS = 10;
@@ -104,33 +106,42 @@ static void abandon_if_stuck(struct sampler *sampler, struct job *job) {
     sampler_leave_behind(sampler, &job->exact_read);
 }
 
-/* What looks like an offender gets the exact figure, which leaves out lazily freed pages. */
-static bool is_accused(const struct job *job) {
+static bool looks_over(const struct job *job) {
     double taken = (double)(pages_in_ram(job->holds.own) + job->holds.own.swap);
     return !job->cgroup.readable && job->stirred && taken > job->subject.value[SLOT_ALLOCATED];
+}
+
+/* What looks like an offender gets the exact figure, which leaves out lazily freed pages. While
+ * nothing on the node frees pages that way, a repeat would only slow the job. */
+static bool is_accused(const struct sampler *sampler, const struct job *job) {
+    return looks_over(job) && (sampler->lazy_pages != job->lazy_pages ||
+                               sampler->ledger.now - job->read_at >= CONFIRMED_SECONDS);
 }
 
 static int64_t excess_doubt(const struct job *job) {
     return job->doubt + job->holds.standing_doubt - share_tolerance(pages_in_ram(job->holds.own));
 }
 
-static bool wants_read(const struct job *job, bool forks_only) {
+static bool wants_read(const struct sampler *sampler, const struct job *job, bool forks_only) {
     const struct holdings *holds = &job->holds;
     int64_t excess = excess_doubt(job);
     /* One more read is in hand for the moment at which it crosses its allocation. */
-    double extra = is_accused(job) && isnan(job->exceeded_since) ? job->read_seconds : 0;
+    double extra = is_accused(sampler, job) && isnan(job->exceeded_since) ? job->read_seconds : 0;
     if (job->exact_read || !holds->live || job->credit_seconds + extra <= -MOST_CREDIT_SECONDS)
         return false;
     /* A few new forks among many are most often all the doubt, and far cheaper to read. */
     if (forks_only)
         return excess > 0 && excess <= holds->unread_doubt && holds->unread * 3 <= holds->live &&
-               !is_accused(job);
-    return excess > 0 || is_accused(job);
+               !is_accused(sampler, job);
+    return excess > 0 || is_accused(sampler, job);
 }
 
-static void clear_doubt(struct job *job, bool forks_only) {
-    if (!forks_only)
-        job->doubt = job->stirred = 0;
+static void clear_doubt(const struct sampler *sampler, struct job *job, bool forks_only) {
+    if (forks_only)
+        return;
+    job->doubt = job->stirred = 0;
+    job->lazy_pages = sampler->lazy_pages;
+    job->read_at = sampler->ledger.now;
 }
 
 /* Small reads, for as many of the jobs as fit. If one does not return in time, its job is read
@@ -144,8 +155,8 @@ static void read_together(struct sampler *sampler, bool forks_only) {
         const struct holdings *holds = &job->holds;
         size_t count = forks_only ? holds->unread : holds->live;
         double bytes = (double)(forks_only ? holds->unread_doubt : holds->mapped_all);
-        if (!wants_read(job, forks_only) || job->read_apart || bytes > MOST_BATCHED_BYTES ||
-            readings + count > MOST_BATCHED_READINGS)
+        if (!wants_read(sampler, job, forks_only) || job->read_apart ||
+            bytes > MOST_BATCHED_BYTES || readings + count > MOST_BATCHED_READINGS)
             continue;
         if (!batch && !(batch = exact_batch_begin(sampler)))
             return;
@@ -163,7 +174,7 @@ static void read_together(struct sampler *sampler, bool forks_only) {
         job->read_apart = i == done;
         job->read_now = i < done;
         if (job->read_now) {
-            clear_doubt(job, forks_only);
+            clear_doubt(sampler, job, forks_only);
             take_read(sampler, job, &batch->reads.at[i], false);
         }
     }
@@ -177,7 +188,7 @@ static void read_apart(struct sampler *sampler, struct job *job, bool forks_only
     else
         exact_batch_free(batch);
     if (job->exact_read)
-        clear_doubt(job, forks_only);
+        clear_doubt(sampler, job, forks_only);
     else if (!job->cgroup.readable)
         sampler_ran_short(sampler, -ENOMEM);
     take_own_read(sampler, job, sampler_await(sampler, job->exact_read), false);
@@ -190,8 +201,8 @@ static void read_where_wanted(struct sampler *sampler, bool forks_only) {
         under_way += job->exact_read != NULL;
     read_together(sampler, forks_only);
     VEC_EACH (job, &sampler->ledger.jobs) {
-        bool wanted =
-            !job->read_now && under_way < MOST_READS_UNDER_WAY && wants_read(job, forks_only);
+        bool wanted = !job->read_now && under_way < MOST_READS_UNDER_WAY &&
+                      wants_read(sampler, job, forks_only);
         if (wanted)
             read_apart(sampler, job, forks_only);
         under_way += wanted && job->exact_read;
@@ -210,6 +221,10 @@ void measure_exactly(struct sampler *sampler) {
         abandon_if_stuck(sampler, job);
     }
     totals_gather(&sampler->ledger);
+    bool any_over = false;
+    VEC_EACH (job, &sampler->ledger.jobs)
+        any_over |= looks_over(job);
+    sampler->lazy_pages = any_over ? node_read_lazy_pages(sampler->proc) : NAN;
     if (sampler->can_inspect) {
         read_where_wanted(sampler, true);
         read_where_wanted(sampler, false);

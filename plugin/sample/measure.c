@@ -110,7 +110,7 @@ void measure_counters(struct sampler *sampler) {
     VEC_EACH (process, &sampler->ledger.processes) {
         struct job *job = process->ran ? ledger_job(&sampler->ledger, process->job) : NULL;
         if (job)
-            job->ran = true;
+            job->ran = job->stirred = true;
         bool due = sampler->swap_moved ||
                    (sampler->samples + (uint64_t)process->pid) % REFRESH_SAMPLES == 0;
         if (process->standing == STANDING_MEMBER && (process->stale || !process->counted || due))

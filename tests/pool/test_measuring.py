@@ -32,6 +32,18 @@ class Used(PoolCase):
         self.assertEqual(max(report.bytes for report in job.mailbox.reports()), 800 * MIB)
         self.assert_steady(job, 800)
 
+    def test_pages_that_are_freed_lazily_make_no_offender_and_clear_one(self):
+        job = self.running("touch 40 touch 160 report @ready wait @go lazy-free report @ready "
+                           "wait @again touch 50")
+        self.collectd.wait_line(f'alert "exceeded" raised for job {job.id} ')
+        self.collectd.wait_samples(3)
+        job.mailbox.send("go")
+        self.collectd.wait_line(f'alert "exceeded" cleared for job {job.id} ')
+        job.mailbox.send("again")
+        self.wait_used(job, 90)
+        self.assertGreater(resident_bytes(job.mailbox.wait().pid), 240 * MIB)
+        self.assertEqual(len(self.alerts("FAILURE")), 1)
+
     def test_used_holds_when_a_sharer_exits(self):
         job = self.pool.submit_script("memload touch 100 fork 1 report @ready hold; sleep 1000")
         job.mailbox.wait(count=2)

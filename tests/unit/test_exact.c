@@ -41,6 +41,27 @@ TEST(a_job_with_no_credit_is_still_read_as_it_crosses_its_allocation) {
     assert_mib(fake_value(&node, SLOT_USED), 100);
 }
 
+static void run_with(struct fake_node *node, int own_mib, int lazy_pages) {
+    write_file(node->root, "proc/vmstat", "pgfault 7\npglazyfree %d\n", lazy_pages);
+    FAKE(node, 82, 81, ALICE, .anon_mib = 300, .own_mib = own_mib, .started = 1000);
+    fake_sample(node, 1);
+}
+
+TEST(an_offender_is_read_again_once_pages_are_freed_lazily_or_a_minute_has_passed) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_starter(&node, 81, "slot1_1");
+    for (int i = 0; i < 3; i++)
+        run_with(&node, 300, 5);
+    run_with(&node, 299, 5);
+    assert_mib(fake_value(&node, SLOT_USED), 300);
+    node.now += 60;
+    run_with(&node, 299, 5);
+    assert_mib(fake_value(&node, SLOT_USED), 299);
+    run_with(&node, 100, 6);
+    assert_mib(fake_value(&node, SLOT_USED), 100);
+}
+
 TEST(forks_that_have_never_been_read_are_unknown) {
     AUTO_NODE node;
     fake_open(&node, false);

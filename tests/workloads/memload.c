@@ -150,6 +150,14 @@ static void step_free(void) {
     }
 }
 
+static void step_lazy_free(void) {
+    if (block_count == 0)
+        return;
+    block_count--;
+    madvise(blocks[block_count].start, blocks[block_count].bytes, MADV_FREE);
+    *dirtied -= blocks[block_count].bytes;
+}
+
 static pid_t first_owner;
 
 static void step_fork(void) {
@@ -332,6 +340,7 @@ static const struct step {
     {"reserve", step_reserve, "MIB: map, and touch nothing"},
     {"leak", step_leak, "MIB MIB_PER_SECOND: dirty at a steady rate"},
     {"free", step_free, ": unmap all that was dirtied"},
+    {"lazy-free", step_lazy_free, ": give up the latest block with MADV_FREE"},
     {"fork", step_fork, "N: start N children, which also run the steps that follow"},
     {"rewrite", step_rewrite, ": each child dirties its copy of the private memory"},
     {"read", step_read, ": read all that was dirtied, so that a child maps shared pages"},
