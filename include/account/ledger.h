@@ -71,6 +71,7 @@ struct holdings {
     struct pages own;
     double segment_bytes; /* SysV segments that nothing has attached. */
     unsigned live, defunct, unreadable, segments;
+    unsigned services; /* Not billed. Without the record, they would pass for leftovers. */
     int64_t mapped_anon, largest_anon;    /* Bounds, from above and below, on anonymous memory. */
     int64_t mapped_all;                   /* What an exact read would walk. */
     double attached_bytes;                /* Its other SysV segments. */
@@ -101,9 +102,9 @@ struct job {
 
     /* See account/share.h. Exact reads draw on a credit, so that they stay rare where they cost. */
     int64_t doubt;
-    double credit_seconds;      /* 0 when full. */
-    double read_seconds;        /* What the latest one took. */
-    double read_at, lazy_pages; /* The uptime and the node's count, at the latest whole one. */
+    double credit_seconds; /* 0 when full. */
+    double read_seconds;   /* What the latest one took. */
+    double read_at;        /* When the latest whole one began. */
     struct errand *exact_read;
     unsigned abandoned_reads;
     bool read_once;  /* Some read has returned, or was given up. */

@@ -8,6 +8,7 @@
 struct node_memory {
     double total_bytes, available_bytes, swap_total_bytes, swap_free_bytes, shmem_bytes,
         stall_ratio;
+    double lazy_pages; /* Given up with MADV_FREE since the boot. */
 };
 
 /* Totals come from libstatgrab, which knows only the real /proc; with `live` false they come from
@@ -15,9 +16,6 @@ struct node_memory {
 struct node_memory node_read_memory(int proc, bool live);
 void node_open(void);
 void node_close(void);
-
-/* How many pages have been given up with MADV_FREE since the boot. */
-double node_read_lazy_pages(int proc);
 
 /* Empty if it cannot be read. */
 void node_read_boot_id(int proc, char *out, size_t size);

@@ -46,7 +46,7 @@ struct sampler {
     double patience;              /* How long this sample may still wait for errands. */
     bool swap_moved, shmem_moved; /* On the whole node, since the previous sample. */
     double shmem_bytes;
-    double lazy_pages; /* NaN unless some job looks like an offender. */
+    double lazy_pages, lazy_pages_moved_at; /* An unknown count is taken to have moved. */
     int shortage; /* In this sample: descriptors or memory ran out, so its figures are unknown. */
     bool judge_again; /* An execute folder is new, so outsiders may be a job's after all. */
     proc_entries listing;

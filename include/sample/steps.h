@@ -15,7 +15,7 @@ void inquiry_collect(struct sampler *sampler);
 
 /* judge.c: decides whose each new process is. */
 void judge_processes(struct sampler *sampler);
-bool judge_is_jobs_user(const struct sampler *sampler, const struct job *job, uid_t uid);
+enum truth judge_is_jobs_user(const struct sampler *sampler, const struct job *job, uid_t uid);
 
 /* daemons.c: true if the process is one of HTCondor's, or may yet turn out to be. */
 bool daemons_recognise(struct sampler *sampler, struct process *process, int handle);

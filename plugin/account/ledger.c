@@ -50,7 +50,7 @@ struct job *ledger_add_job(struct ledger *ledger, enum job_state state) {
     job->serial = ++ledger->last_serial;
     job->state = state;
     job->uid = UNKNOWN_UID;
-    job->started_at = job->exceeded_since = job->run_seconds = job->lazy_pages = NAN;
+    job->started_at = job->exceeded_since = job->run_seconds = NAN;
     job->ended_at = ledger->now;
     job->cgroup.oom_kills = NAN;
     values_forget(job->subject.value);

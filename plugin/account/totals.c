@@ -13,11 +13,13 @@ void totals_gather(struct ledger *ledger) {
         job->holds = (struct holdings){0};
     struct job *job = NULL;
     VEC_EACH (process, &ledger->processes) {
-        if (!process_is_billed(process))
+        if (process->standing != STANDING_MEMBER)
             continue;
         if (!job || job->serial != process->job)
             job = ledger_job(ledger, process->job);
-        if (!job)
+        if (job)
+            job->holds.services += process->foreign;
+        if (!job || !process_is_billed(process))
             continue;
         pages_add(&job->holds.own, process->share.own);
         int64_t anon = process->share.mapped.anon;

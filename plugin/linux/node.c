@@ -41,6 +41,13 @@ static void read_statgrab_totals(struct node_memory *out) {
     sg_free_swap_stats(swap);
 }
 
+static double read_lazy_pages(int proc) {
+    AUTO_FREE char *text = NULL;
+    int64_t pages =
+        file_load(proc, "vmstat", VMSTAT_LIMIT, &text) > 0 ? text_field(text, "pglazyfree") : -1;
+    return pages < 0 ? NAN : (double)pages;
+}
+
 struct node_memory node_read_memory(int proc, bool live) {
     char text[4096];
     file_peek(proc, "meminfo", text, sizeof text);
@@ -50,19 +57,13 @@ struct node_memory node_read_memory(int proc, bool live) {
         .shmem_bytes = meminfo_bytes(text, "Shmem:"),
         .swap_total_bytes = meminfo_bytes(text, "SwapTotal:"),
         .swap_free_bytes = meminfo_bytes(text, "SwapFree:"),
+        .lazy_pages = read_lazy_pages(proc),
     };
     if (live)
         read_statgrab_totals(&memory);
     file_peek(proc, "pressure/memory", text, sizeof text);
     memory.stall_ratio = proc_parse_pressure(text);
     return memory;
-}
-
-double node_read_lazy_pages(int proc) {
-    AUTO_FREE char *text = NULL;
-    int64_t pages =
-        file_load(proc, "vmstat", VMSTAT_LIMIT, &text) > 0 ? text_field(text, "pglazyfree") : -1;
-    return pages < 0 ? NAN : (double)pages;
 }
 
 void node_read_boot_id(int proc, char *out, size_t size) {

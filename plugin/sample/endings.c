@@ -144,7 +144,7 @@ const char *sampler_job_ending(const struct job *job) {
 
 static bool is_wanted(struct sampler *sampler, struct job *job) {
     bool holds = job->holds.live || job->holds.defunct || job->holds.segments ||
-                 job->subject.value[SLOT_USED] >= MIB;
+                 job->holds.services || job->subject.value[SLOT_USED] >= MIB;
     if (holds || job->state == JOB_RUNNING || job->state == JOB_ENDING ||
         (job->state == JOB_ENDED && !job->concluded))
         return true;

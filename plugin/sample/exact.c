@@ -1,7 +1,6 @@
 /* When a job is read exactly, and what becomes of the result. Reads run on a credit. */
 #include "account/totals.h"
 #include "base/errand.h"
-#include "linux/node.h"
 #include "sample/exact_read.h"
 #include "sample/steps.h"
 
@@ -19,6 +18,7 @@ enum { MOST_ABANDONED_READS = 8 };
 
 /* Each holds three descriptors, and a hung file system can stop every job's at once. */
 enum { MOST_READS_UNDER_WAY = 96 };
+static const uint64_t LARGE_PRIME = 2654435761;
 
 /* A read this small costs about as much as a thread, so several jobs' reads share one. */
 static const double MOST_BATCHED_BYTES = 64 * MIB;
@@ -106,16 +106,16 @@ static void abandon_if_stuck(struct sampler *sampler, struct job *job) {
     sampler_leave_behind(sampler, &job->exact_read);
 }
 
-static bool looks_over(const struct job *job) {
-    double taken = (double)(pages_in_ram(job->holds.own) + job->holds.own.swap);
-    return !job->cgroup.readable && job->stirred && taken > job->subject.value[SLOT_ALLOCATED];
-}
-
-/* What looks like an offender gets the exact figure, which leaves out lazily freed pages. While
- * nothing on the node frees pages that way, a repeat would only slow the job. */
+/* What looks like an offender gets the exact figure, which leaves out lazily freed pages. If the
+ * node has had none since before the job began, a repeat would only slow it. The count misses a
+ * page that is freed that way again, so no later quiet proves anything. */
 static bool is_accused(const struct sampler *sampler, const struct job *job) {
-    return looks_over(job) && (sampler->lazy_pages != job->lazy_pages ||
-                               sampler->ledger.now - job->read_at >= CONFIRMED_SECONDS);
+    double taken = (double)(pages_in_ram(job->holds.own) + job->holds.own.swap);
+    bool confirmed = sampler->lazy_pages_moved_at < job->started_at &&
+                     !isnan(job->exceeded_since) &&
+                     sampler->ledger.now - job->read_at < CONFIRMED_SECONDS;
+    return !job->cgroup.readable && job->stirred && taken > job->subject.value[SLOT_ALLOCATED] &&
+           !confirmed;
 }
 
 static int64_t excess_doubt(const struct job *job) {
@@ -125,8 +125,8 @@ static int64_t excess_doubt(const struct job *job) {
 static bool wants_read(const struct sampler *sampler, const struct job *job, bool forks_only) {
     const struct holdings *holds = &job->holds;
     int64_t excess = excess_doubt(job);
-    /* One more read is in hand for the moment at which it crosses its allocation. */
-    double extra = is_accused(sampler, job) && isnan(job->exceeded_since) ? job->read_seconds : 0;
+    /* Other reads leave one in hand for an accused job. */
+    double extra = is_accused(sampler, job) ? job->read_seconds : 0;
     if (job->exact_read || !holds->live || job->credit_seconds + extra <= -MOST_CREDIT_SECONDS)
         return false;
     /* A few new forks among many are most often all the doubt, and far cheaper to read. */
@@ -140,7 +140,6 @@ static void clear_doubt(const struct sampler *sampler, struct job *job, bool for
     if (forks_only)
         return;
     job->doubt = job->stirred = 0;
-    job->lazy_pages = sampler->lazy_pages;
     job->read_at = sampler->ledger.now;
 }
 
@@ -200,7 +199,11 @@ static void read_where_wanted(struct sampler *sampler, bool forks_only) {
     VEC_EACH (job, &sampler->ledger.jobs)
         under_way += job->exact_read != NULL;
     read_together(sampler, forks_only);
-    VEC_EACH (job, &sampler->ledger.jobs) {
+    /* Each sample starts elsewhere, so that the same jobs are not always last. */
+    size_t count = sampler->ledger.jobs.count;
+    size_t first = count > MOST_READS_UNDER_WAY ? sampler->samples * LARGE_PRIME % count : 0;
+    for (size_t i = 0; i < count; i++) {
+        struct job *job = &sampler->ledger.jobs.at[(first + i) % count];
         bool wanted = !job->read_now && under_way < MOST_READS_UNDER_WAY &&
                       wants_read(sampler, job, forks_only);
         if (wanted)
@@ -221,10 +224,6 @@ void measure_exactly(struct sampler *sampler) {
         abandon_if_stuck(sampler, job);
     }
     totals_gather(&sampler->ledger);
-    bool any_over = false;
-    VEC_EACH (job, &sampler->ledger.jobs)
-        any_over |= looks_over(job);
-    sampler->lazy_pages = any_over ? node_read_lazy_pages(sampler->proc) : NAN;
     if (sampler->can_inspect) {
         read_where_wanted(sampler, true);
         read_where_wanted(sampler, false);

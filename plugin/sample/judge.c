@@ -35,9 +35,9 @@ static enum finding join_on_proof(struct sampler *sampler, struct process *proce
 }
 
 /* The job's user owns its scratch folder: dir_N/scratch from 25 on, dir_N itself before. */
-bool judge_is_jobs_user(const struct sampler *sampler, const struct job *job, uid_t uid) {
+enum truth judge_is_jobs_user(const struct sampler *sampler, const struct job *job, uid_t uid) {
     if (job->uid == uid)
-        return true;
+        return TRUTH_YES;
     static const char *const PLACES[] = {"/scratch", ""};
     for (size_t i = 0; i < COUNT_OF(PLACES); i++) {
         char path[PATH_MAX];
@@ -45,9 +45,9 @@ bool judge_is_jobs_user(const struct sampler *sampler, const struct job *job, ui
         TEXT_FORMAT(path, "%s%s/dir_%d%s", sampler->options.root, job->execute,
                     job->subject.who.starter, PLACES[i]);
         if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
-            return status.st_uid == uid;
+            return status.st_uid == uid ? TRUTH_YES : TRUTH_NO;
     }
-    return job->uid == UNKNOWN_UID;
+    return job->uid == UNKNOWN_UID ? TRUTH_UNKNOWN : TRUTH_NO;
 }
 
 /* The latest job that had this starter's id before the process began. */
@@ -94,7 +94,7 @@ static enum finding join_scratch(struct sampler *sampler, struct process *proces
     bool earlier = job && scratch.deleted && job->mount_namespace &&
                    job->mount_namespace != namespace &&
                    job_of_starter(ledger, scratch.starter, process, false);
-    if (job && !earlier && !judge_is_jobs_user(sampler, job, process->uid))
+    if (job && !earlier && judge_is_jobs_user(sampler, job, process->uid) == TRUTH_NO)
         return FOUND_SIGN;
     if (job && !earlier)
         return join_namespace(sampler, process, job, namespace);

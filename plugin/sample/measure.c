@@ -49,8 +49,8 @@ static void follow(struct sampler *sampler, struct job *job, struct process *pro
     if (!status.uid && !process->via_root && process->parent != job->subject.who.starter)
         process->via_root = sampler->ledger.changed = true;
     if (process->uid != status.uid || !process->counted)
-        process->foreign =
-            process->via_root && status.uid && !judge_is_jobs_user(sampler, job, status.uid);
+        process->foreign = process->via_root && status.uid &&
+                           judge_is_jobs_user(sampler, job, status.uid) != TRUTH_YES;
     process->uid = status.uid;
     process->unreadable = !sampler->can_inspect || process->denied;
     if (!process_is_billed(process))

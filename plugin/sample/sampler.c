@@ -29,6 +29,7 @@ int sampler_open(struct sampler *sampler, const struct sampler_options *options)
         .proc = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
         .live = !options->root[0],
         .oom_log = -1,
+        .lazy_pages = NAN,
         .first_full_look_at = INFINITY,
         .files_listed_at = -INFINITY,
         .startd = {.asked_at = -INFINITY},
@@ -81,6 +82,9 @@ static void read_node(struct sampler *sampler) {
     sampler->swap_moved = fabs(memory.swap_free_bytes - node[NODE_SWAP_FREE]) > MIB;
     sampler->shmem_moved = memory.shmem_bytes != sampler->shmem_bytes;
     sampler->shmem_bytes = memory.shmem_bytes;
+    if (memory.lazy_pages != sampler->lazy_pages)
+        sampler->lazy_pages_moved_at = sampler->ledger.now;
+    sampler->lazy_pages = memory.lazy_pages;
     node[NODE_TOTAL] = memory.total_bytes;
     node[NODE_AVAILABLE] = memory.available_bytes;
     node[NODE_SWAP_TOTAL] = memory.swap_total_bytes;

@@ -21,7 +21,7 @@ static uint32_t job_of_creator(const struct sampler *sampler, const struct shm_s
     if (!job || job->state == JOB_SUSPECT || !found->uid ||
         (creator->uid != found->uid && creator->uid != UNKNOWN_UID))
         return 0;
-    if (creator->via_root && !judge_is_jobs_user(sampler, job, found->uid))
+    if (creator->via_root && judge_is_jobs_user(sampler, job, found->uid) != TRUTH_YES)
         return 0;
     /* An older segment comes from an earlier holder of the same id. */
     double age = sampler->ledger.now - proc_ticks_to_seconds(creator->start_ticks);

@@ -43,13 +43,15 @@ TEST(a_job_with_no_credit_is_still_read_as_it_crosses_its_allocation) {
 
 static void run_with(struct fake_node *node, int own_mib, int lazy_pages) {
     write_file(node->root, "proc/vmstat", "pgfault 7\npglazyfree %d\n", lazy_pages);
-    FAKE(node, 82, 81, ALICE, .anon_mib = 300, .own_mib = own_mib, .started = 1000);
+    FAKE(node, 82, 81, ALICE, .anon_mib = 300, .own_mib = own_mib, .started = 1004);
     fake_sample(node, 1);
 }
 
-TEST(an_offender_is_read_again_once_pages_are_freed_lazily_or_a_minute_has_passed) {
+TEST(an_offender_is_read_once_a_minute_until_the_node_has_lazily_freed_pages) {
     AUTO_NODE node;
     fake_open(&node, false);
+    write_file(node.root, "proc/vmstat", "pglazyfree 5\n");
+    fake_sample(&node, 2);
     fake_starter(&node, 81, "slot1_1");
     for (int i = 0; i < 3; i++)
         run_with(&node, 300, 5);
@@ -58,6 +60,9 @@ TEST(an_offender_is_read_again_once_pages_are_freed_lazily_or_a_minute_has_passe
     node.now += 60;
     run_with(&node, 299, 5);
     assert_mib(fake_value(&node, SLOT_USED), 299);
+    run_with(&node, 298, 6);
+    assert_mib(fake_value(&node, SLOT_USED), 298);
+    /* The same pages again, which the kernel does not count. */
     run_with(&node, 100, 6);
     assert_mib(fake_value(&node, SLOT_USED), 100);
 }

@@ -303,6 +303,24 @@ TEST(a_service_that_a_root_hook_starts_is_not_the_jobs) {
         reaper_segment_target(ledger, ledger->segments.at, &(struct reap_request){0}));
 }
 
+TEST(a_hooks_service_is_no_leftover_of_a_job_whose_user_was_never_seen) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_starter(&node, 81, "slot1_1");
+    FAKE(&node, 83, 81, .name = "hook");
+    FAKE(&node, 84, 83, BOB, .anon_mib = 300, .scratch = 81, .started = 1000);
+    fake_sample(&node, 2);
+    fake_exit(&node, 81);
+    fake_exit(&node, 83);
+    FAKE(&node, 84, 1, BOB, .anon_mib = 300, .scratch = 81, .scratch_deleted = true,
+         .started = 1000);
+    fake_sample(&node, 12);
+    assert_mib(fake_value(&node, NODE_LEFTOVER), 0);
+    fake_restart(&node);
+    fake_sample(&node, 4);
+    assert_mib(fake_value(&node, NODE_LEFTOVER), 0);
+}
+
 TEST(an_attached_segment_counts_though_nobody_has_touched_it) {
     AUTO_NODE node;
     open_with_job(&node);
