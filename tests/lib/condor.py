@@ -212,7 +212,7 @@ class Pool:
             wait_for(free, "the slots to be free", 30, every=0.3)
         except AssertionError as stuck:
             # A job that is removed just as it ends can leave its starter or its claim waiting.
-            print(f"Restarting HTCondor between tests: {stuck}", flush=True)
+            print(f"Restarting HTCondor between tests: {stuck}\n{self.logs()}", flush=True)
             run("kill", "-KILL", *map(str, pids("-x", "condor_starter")), check=False)
             Daemons.stop()
             Daemons.start()

@@ -98,6 +98,8 @@ class Gate(GateCase):
         self.wait_ad("SlotmemPeak <= 4", slot)
 
     def test_new_samples_do_not_update_the_collector(self):
+        # The collector may still have an earlier test's ad.
+        self.wait_ad('SlotmemState == "stopped"', direct=False)
         collectd = self.start()
         self.wait_ad('SlotmemState == "measuring"', direct=False)
         seen = set()
