@@ -2,7 +2,7 @@
 
 .PHONY: bench bench-stage
 
-bench: ## Measure CPU and memory beside other monitors (root, 20 minutes; LOAD="idle busy")
+bench: ## Measure CPU and memory beside other monitors (root, 30 minutes; LOAD="idle busy")
 	@tests/harness/install-packages build pool guest
 	@$(MAKE) --no-print-directory --silent bench-stage
 	@SLOTMEM_STAGE=$(abspath $(BUILD)/bench/stage) tests/bench/compare $(addprefix --load=,$(LOAD))
