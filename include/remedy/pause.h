@@ -6,6 +6,8 @@
 /* Seconds since 1970: 0 if there is no pause, infinite if it has no end or cannot be read. */
 double pause_end(const char *folder);
 
+bool pause_is_on(const char *folder);
+
 /* Both log what goes wrong. */
 bool pause_begin(const char *folder, double end);
 bool pause_lift(const char *folder);

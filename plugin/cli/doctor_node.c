@@ -1,5 +1,4 @@
 /* The checks on collectd and on slotmem's own files. */
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/doctor.h"
@@ -92,7 +91,7 @@ static bool is_protected(const struct cgroup_tree *tree, char *path) {
 }
 
 static void check_acting(struct doctor *doctor, int collectd) {
-    if (pause_end(cli_state_folder()) > clock_wall())
+    if (pause_is_on(cli_state_folder()))
         doctor_say(doctor, GRADE_WARNING, "Run `slotmem resume`.", "Actions are paused.");
     else
         doctor_say(doctor, GRADE_OK, "",

@@ -43,7 +43,7 @@ static int command_pause(int count, char **arguments) {
 static int command_resume(int count, char **arguments) {
     if (count)
         return cli_bad_argument("resume", arguments[0]);
-    bool paused = pause_end(cli_state_folder()) > clock_wall();
+    bool paused = pause_is_on(cli_state_folder());
     if (!pause_lift(cli_state_folder()))
         return EXIT_FAILURE;
     if (paused)

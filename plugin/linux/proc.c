@@ -66,6 +66,16 @@ uint64_t proc_cpu_nanoseconds(pid_t pid) {
     return (uint64_t)spent.tv_sec * 1000000000 + (uint64_t)spent.tv_nsec;
 }
 
+struct file_name {
+    char text[32];
+};
+
+static struct file_name file_of(pid_t pid, const char *file) {
+    struct file_name name;
+    TEXT_FORMAT(name.text, "%d/%s", pid, file);
+    return name;
+}
+
 static int read_stat(int folder, const char *name, struct proc_stat *out) {
     char text[1024];
     ssize_t length = file_peek(folder, name, text, sizeof text);
@@ -79,9 +89,7 @@ int proc_read_stat(int process, struct proc_stat *out) {
 }
 
 int proc_read_stat_of(int proc, pid_t pid, struct proc_stat *out) {
-    char name[32];
-    TEXT_FORMAT(name, "%d/stat", pid);
-    return read_stat(proc, name, out);
+    return read_stat(proc, file_of(pid, "stat").text, out);
 }
 
 static int read_status(int folder, const char *name, struct proc_status *out) {
@@ -100,9 +108,7 @@ int proc_read_status(int process, struct proc_status *out) {
 }
 
 int proc_read_status_of(int proc, pid_t pid, struct proc_status *out) {
-    char name[32];
-    TEXT_FORMAT(name, "%d/status", pid);
-    return read_status(proc, name, out);
+    return read_status(proc, file_of(pid, "status").text, out);
 }
 
 int proc_read_rollup(int process, struct proc_rollup *out) {

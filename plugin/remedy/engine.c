@@ -175,7 +175,7 @@ static void advance(struct engine *engine, struct incident *incident,
 }
 
 static void advance_all(struct engine *engine, const struct view *view, double now) {
-    bool paused = engine->incidents.count && pause_end(engine->folders.state) > clock_wall();
+    bool paused = engine->incidents.count && pause_is_on(engine->folders.state);
     struct situation situation = {engine->policy, view,   &engine->incidents,
                                   &engine->deeds, paused, now};
     deeds_age(&engine->deeds, engine->policy, view, now);

@@ -1,5 +1,6 @@
 #include "remedy/pause.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -23,6 +24,10 @@ double pause_end(const char *folder) {
     json_auto_t *document = document_load(folder, PAUSE_FILE, false);
     double end = get_number(document, "until");
     return isnan(end) ? INFINITY : end;
+}
+
+bool pause_is_on(const char *folder) {
+    return pause_end(folder) > clock_wall();
 }
 
 static bool report(int error, const char *folder) {
