@@ -17,9 +17,10 @@ void totals_gather(struct ledger *ledger) {
             continue;
         if (!job || job->serial != process->job)
             job = ledger_job(ledger, process->job);
-        if (job)
-            job->holds.services += process->foreign;
-        if (!job || !process_is_billed(process))
+        if (!job)
+            continue;
+        job->holds.services += process->foreign;
+        if (!process_is_billed(process))
             continue;
         pages_add(&job->holds.own, process->share.own);
         int64_t anon = process->share.mapped.anon;

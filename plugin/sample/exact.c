@@ -125,15 +125,16 @@ static int64_t excess_doubt(const struct job *job) {
 static bool wants_read(const struct sampler *sampler, const struct job *job, bool forks_only) {
     const struct holdings *holds = &job->holds;
     int64_t excess = excess_doubt(job);
+    bool accused = is_accused(sampler, job);
     /* Other reads leave one in hand for an accused job. */
-    double extra = is_accused(sampler, job) ? job->read_seconds : 0;
+    double extra = accused ? job->read_seconds : 0;
     if (job->exact_read || !holds->live || job->credit_seconds + extra <= -MOST_CREDIT_SECONDS)
         return false;
     /* A few new forks among many are most often all the doubt, and far cheaper to read. */
     if (forks_only)
         return excess > 0 && excess <= holds->unread_doubt && holds->unread * 3 <= holds->live &&
-               !is_accused(sampler, job);
-    return excess > 0 || is_accused(sampler, job);
+               !accused;
+    return excess > 0 || accused;
 }
 
 static void clear_doubt(const struct sampler *sampler, struct job *job, bool forks_only) {

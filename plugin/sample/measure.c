@@ -27,13 +27,15 @@ static void learn_from_first_process(const struct sampler *sampler, struct job *
 static void follow(struct sampler *sampler, struct job *job, struct process *process) {
     bool first = !process->counted && job->state == JOB_RUNNING &&
                  process->parent == job->subject.who.starter;
-    /* Most looks need just the one file. */
-    bool by_handle = first || process->headless;
-    AUTO_CLOSE int handle = by_handle ? open_member(sampler, process) : -1;
+    AUTO_CLOSE int handle = -1;
     struct proc_status status;
-    int error = by_handle ? handle : proc_read_status_of(sampler->proc, process->pid, &status);
-    if (handle >= 0)
-        error = proc_read_status(handle, &status);
+    int error;
+    if (first || process->headless) {
+        handle = open_member(sampler, process);
+        error = handle < 0 ? handle : proc_read_status(handle, &status);
+    } else { /* Most looks need just the one file. */
+        error = proc_read_status_of(sampler->proc, process->pid, &status);
+    }
     if (error && error != -ESRCH) {
         process->unreadable = !sampler_ran_short(sampler, error);
         process->stale = true;
