@@ -133,6 +133,7 @@ struct segment {
     uint32_t job; /* The job that made it, or 0. */
     bool attached, suspect;
     double bytes;
+    double first_seen_at; /* Uptime. Needed only while it is no job's, so it is not stored. */
 };
 
 /* A Unix user who has run jobs here. */

@@ -62,6 +62,9 @@ void endings_forget(struct sampler *sampler);
 /* users.c: gives names to user ids. */
 void users_name(struct sampler *sampler);
 
+/* The uptime at this moment, which is past the ledger's if the sample has stalled. */
+double sampler_clock(const struct sampler *sampler);
+
 /* Takes note if the error is a shortage, and says whether it is. */
 bool sampler_ran_short(struct sampler *sampler, ssize_t error);
 

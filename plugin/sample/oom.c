@@ -1,5 +1,4 @@
 /* Whose each OOM kill was. */
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "linux/oom_log.h"
@@ -51,7 +50,7 @@ static struct job *victim_of(struct sampler *sampler, const struct oom_record *r
 /* The log's clock drifts from the uptime, by seconds in a month. A record that is new in this
  * sample was written since the previous one, and that bounds the drift. */
 static double place_in_time(struct sampler *sampler, double logged) {
-    double now = sampler->live ? clock_uptime() : sampler->ledger.now; /* A sample can stall. */
+    double now = sampler_clock(sampler);
     double earliest = sampler->oom_log_read_at;
     double placed = fmin(fmax(logged + sampler->oom_log_drift, earliest), now + 0.5);
     sampler->oom_log_drift = placed - logged;

@@ -70,6 +70,10 @@ void sampler_close(struct sampler *sampler) {
         node_close();
 }
 
+double sampler_clock(const struct sampler *sampler) {
+    return sampler->live ? clock_uptime() : sampler->ledger.now;
+}
+
 bool sampler_ran_short(struct sampler *sampler, ssize_t error) {
     if (file_is_shortage(error))
         sampler->shortage = (int)error;

@@ -15,7 +15,8 @@ static bool ran_a_job_at(const struct user *user, double wall) {
            wall <= user->last_wall + CLOCK_SLACK_SECONDS;
 }
 
-static uint32_t job_of_creator(const struct sampler *sampler, const struct shm_segment *found) {
+static uint32_t job_of_creator(const struct sampler *sampler, const struct shm_segment *found,
+                               double first_seen_at) {
     const struct process *creator = ledger_process(&sampler->ledger, found->creator);
     const struct job *job = creator ? ledger_job(&sampler->ledger, creator->job) : NULL;
     if (!job || job->state == JOB_SUSPECT || !found->uid ||
@@ -24,9 +25,11 @@ static uint32_t job_of_creator(const struct sampler *sampler, const struct shm_s
     if (creator->via_root && judge_is_jobs_user(sampler, job, found->uid) != TRUTH_YES)
         return 0;
     /* An older segment comes from an earlier holder of the same id. */
-    double age = sampler->ledger.now - proc_ticks_to_seconds(creator->start_ticks);
-    return (double)found->changed_wall >= sampler->wall - age - CLOCK_SLACK_SECONDS ? job->serial
-                                                                                    : 0;
+    double started_at = proc_ticks_to_seconds(creator->start_ticks);
+    double started_wall = sampler->wall - (sampler->ledger.now - started_at);
+    bool older = first_seen_at < started_at ||
+                 (double)found->changed_wall < started_wall - CLOCK_SLACK_SECONDS;
+    return older ? 0 : job->serial;
 }
 
 static int by_id(const void *a, const void *b) {
@@ -34,16 +37,23 @@ static int by_id(const void *a, const void *b) {
 }
 
 static struct segment judge_segment(struct sampler *sampler, const struct shm_segment *found,
-                                    size_t known_count) {
+                                    double read_at) {
     struct ledger *ledger = &sampler->ledger;
-    struct segment segment = {found->id, found->creator, found->uid, .attached = found->attached,
-                              .bytes = (double)found->resident_bytes};
+    struct segment segment = {.id = found->id,
+                              .creator = found->creator,
+                              .uid = found->uid,
+                              .attached = found->attached,
+                              .bytes = (double)found->resident_bytes,
+                              .first_seen_at = read_at};
+    size_t count = ledger->segments.count;
     const struct segment *known =
-        known_count ? bsearch(&segment, ledger->segments.at, known_count, sizeof segment, by_id)
-                    : NULL;
-    if (known && known->creator == segment.creator && known->uid == segment.uid)
+        count ? bsearch(&segment, ledger->segments.at, count, sizeof segment, by_id) : NULL;
+    if (known && known->creator == segment.creator && known->uid == segment.uid) {
         segment.job = known->job;
-    else if ((segment.job = job_of_creator(sampler, found)))
+        segment.first_seen_at = known->first_seen_at;
+    }
+    /* Asked again in each sample: a segment can show before its creator is listed or judged. */
+    if (!segment.job && (segment.job = job_of_creator(sampler, found, segment.first_seen_at)))
         ledger->changed = true;
     const struct process *creator = ledger_process(ledger, found->creator);
     segment.suspect = !segment.job && !segment.attached && (!creator || creator->gone) &&
@@ -56,10 +66,11 @@ void segments_update(struct sampler *sampler) {
     shm_segments found = {0};
     __typeof__(ledger->segments) judged = {0};
     bool complete = ledger->processes_known && shm_read_segments(sampler->proc, &found) == 0;
+    double read_at = sampler_clock(sampler);
     VEC_EACH (each, &found) {
         struct segment *segment = VEC_PUSH(&judged);
         if (segment)
-            *segment = judge_segment(sampler, each, ledger->segments.count);
+            *segment = judge_segment(sampler, each, read_at);
         else
             complete = false;
     }

@@ -158,6 +158,35 @@ TEST(a_segment_is_leftover_only_if_its_creator_was_seen_in_the_job) {
     assert_mib(fake_value(&node, NODE_SUSPECT), 8);
 }
 
+/* A process can begin, and make a segment, between the listing and the reading of the segments. */
+TEST(a_segment_that_is_seen_before_its_creator_is_the_jobs_all_the_same) {
+    AUTO_NODE node;
+    open_with_job(&node);
+    write_file(node.root, "proc/sysvipc/shm",
+               "0 5 600 9 83 83 0 1000 1000 1000 1000 0 0 1700001003 %d 0\n", 20 << 20);
+    fake_sample(&node, 1);
+    assert_mib(fake_value(&node, SLOT_USED), 30);
+    FAKE(&node, 83, 82, ALICE, .started = node.now - 0.1);
+    fake_sample(&node, 1);
+    assert_mib(fake_value(&node, SLOT_USED), 50);
+    for (pid_t pid = 81; pid <= 83; pid++)
+        fake_exit(&node, pid);
+    fake_sample(&node, 3);
+    assert_mib(fake_value(&node, NODE_LEFTOVER), 20);
+    assert_mib(fake_value(&node, NODE_SUSPECT), 0);
+}
+
+TEST(a_segment_is_not_given_to_a_later_holder_of_its_creators_id) {
+    AUTO_NODE node;
+    open_with_job(&node);
+    write_file(node.root, "proc/sysvipc/shm",
+               "0 5 600 9 83 83 0 1000 1000 1000 1000 0 0 1700001004 %d 0\n", 20 << 20);
+    fake_sample(&node, 1);
+    FAKE(&node, 83, 82, ALICE, .started = node.now + 0.1);
+    fake_sample(&node, 2);
+    assert_mib(fake_value(&node, SLOT_USED), 30);
+}
+
 TEST(history_tells_of_a_job_that_no_sample_saw) {
     AUTO_NODE node;
     open_with_job(&node);
