@@ -64,6 +64,7 @@ struct job_cgroup {
     double anon_bytes, shmem_bytes, cache_bytes, swap_bytes, limit_bytes, stall_ratio, oom_kills;
     /* This job's shared memory, kept when a later job reuses the cgroup. */
     double own_shmem_bytes;
+    double read_at, own_shmem_before; /* The latest reading, and that figure before it. */
 };
 
 /* Sums over a job's processes and segments, made anew in each sample. */
@@ -89,6 +90,7 @@ struct job {
     char execute[256];
     uint64_t mount_namespace;
     double started_at, ended_at; /* Uptime. */
+    double launched_at;          /* When its first process began, after any transfer. */
     double exceeded_since;       /* NaN while it is within its allocation. */
     double private_shm_bytes;    /* Files in a /dev/shm of its own. */
     struct job_cgroup cgroup;
@@ -132,14 +134,16 @@ struct segment {
     uid_t uid;
     uint32_t job; /* The job that made it, or 0. */
     bool attached, suspect;
+    bool just_detached; /* So it may still be in a process's counters. */
     double bytes;
-    double first_seen_at; /* Uptime. Needed only while it is no job's, so it is not stored. */
+    double first_seen_at; /* Uptime. No process that began later has made it. */
 };
 
 /* A Unix user who has run jobs here. */
 struct user {
     uid_t uid;
-    char name[NAME_SIZE];
+    char name[NAME_SIZE]; /* Empty until it has been looked up; the number if that failed. */
+    double looked_up_at;
     double first_wall, last_wall; /* The span in which their ended jobs ran. */
     double file_bytes;            /* In the node's /dev/shm, from that span. */
     /* Those files and their unproven segments, less what is leftover already. */
@@ -193,3 +197,6 @@ bool job_is_over(const struct job *job);
 
 /* Who to name for a job's memory: its owner, else its Unix user, else "". */
 const char *ledger_owner_of(const struct ledger *ledger, const struct job *job);
+
+/* False for "" and for a user's number, which may stand for anyone. */
+bool owner_is_named(const char *owner);

@@ -10,7 +10,7 @@ struct shm_segment {
     int id;
     pid_t creator;
     uid_t uid; /* The creator's, which cannot be given away. */
-    uint64_t attached, resident_bytes, swap_bytes, changed_wall;
+    uint64_t attached, resident_bytes, swap_bytes, detached_wall, changed_wall;
 };
 
 struct shm_file {

@@ -57,6 +57,10 @@ struct sampler {
     struct cgroup_tree cgroups;
     VEC(struct cgroup_base) cgroup_bases;
     struct history_cursor history;
+    struct {
+        history_entries entries;
+        struct history_cursor next;
+    } ended; /* Read in this sample, and not yet taken. */
     int oom_log;
     uint64_t oom_sequence;
     double oom_log_read_at, oom_log_drift;

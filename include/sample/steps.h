@@ -3,6 +3,12 @@
 
 #include "sample/sampler.h"
 
+/* The node goes on while it is read, and a sample can stall for seconds between any two steps. So
+ * what a step concludes from two sources must hold in either order, or be put right later. */
+typedef void sample_step(struct sampler *sampler);
+extern sample_step *const SAMPLE_STEPS[]; /* Up to a NULL. */
+void sampler_begin(struct sampler *sampler, double now, double wall);
+
 /* scan.c: finds the processes that are new, changed or gone. Gone ones stay until scan_sweep(). */
 void scan_processes(struct sampler *sampler);
 void scan_sweep(struct sampler *sampler);
@@ -33,6 +39,10 @@ void inquiry_sum_slots(struct sampler *sampler);
 void segments_update(struct sampler *sampler);
 void segments_list_files(struct sampler *sampler);
 
+/* After the counters: a segment that was attached meanwhile is in them, and must not count twice.
+ */
+void segments_look_again(struct sampler *sampler);
+
 /* cgroups.c */
 void cgroups_update(struct sampler *sampler);
 
@@ -54,8 +64,10 @@ void oom_read_log(struct sampler *sampler);
 void oom_note(struct sampler *sampler, struct job *job);
 struct job *oom_job_in_slot_at(struct ledger *ledger, const char *slot, double when);
 
-/* endings.c: HTCondor's history, and the end of a job's record. */
+/* endings.c: HTCondor's history, and the end of a job's record. The history is read before the
+ * processes and the kernel's log, so that those show the end of every job that it tells of. */
 void endings_read_history(struct sampler *sampler);
+void endings_take_history(struct sampler *sampler);
 void endings_advance(struct sampler *sampler);
 void endings_forget(struct sampler *sampler);
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <string.h>
 
 void ledger_free(struct ledger *ledger) {
     VEC_FREE(&ledger->processes);
@@ -95,4 +96,8 @@ const char *ledger_owner_of(const struct ledger *ledger, const struct job *job) 
         return job->subject.who.owner;
     const struct user *user = job->state == JOB_RUNNING ? NULL : ledger_user(ledger, job->uid);
     return user ? user->name : "";
+}
+
+bool owner_is_named(const char *owner) {
+    return owner[strspn(owner, "0123456789")];
 }

@@ -42,8 +42,8 @@ void totals_gather(struct ledger *ledger) {
         if (!(job = ledger_job(ledger, segment->job)))
             continue;
         job->holds.segments++;
-        *(segment->attached ? &job->holds.attached_bytes : &job->holds.segment_bytes) +=
-            segment->bytes;
+        bool mapped = segment->attached || (segment->just_detached && job->holds.live);
+        *(mapped ? &job->holds.attached_bytes : &job->holds.segment_bytes) += segment->bytes;
     }
 }
 

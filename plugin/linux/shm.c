@@ -16,7 +16,8 @@ enum {
     COLUMN_CREATOR = 4,
     COLUMN_ATTACHED = 6,
     COLUMN_CREATOR_UID = 9,
-    COLUMN_CHANGED = 13,
+    COLUMN_DETACHED = 12,
+    COLUMN_CHANGED,
     COLUMN_RESIDENT,
     COLUMN_SWAP,
     COLUMNS,
@@ -47,6 +48,7 @@ int shm_parse_segments(char *text, shm_segments *out) {
             .attached = column[COLUMN_ATTACHED],
             .resident_bytes = column[COLUMN_RESIDENT],
             .swap_bytes = column[COLUMN_SWAP],
+            .detached_wall = column[COLUMN_DETACHED],
             .changed_wall = column[COLUMN_CHANGED],
         };
     }

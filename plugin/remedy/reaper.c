@@ -39,7 +39,7 @@ static const struct job *ended_job(const struct ledger *ledger, uint32_t serial,
         return NULL;
     const char *owner = ledger_owner_of(ledger, job);
     for (size_t i = 0; i < request->spared_count; i++)
-        if (!owner[0] || fnmatch(request->spared_owners[i], owner, 0) == 0)
+        if (!owner_is_named(owner) || fnmatch(request->spared_owners[i], owner, 0) == 0)
             return NULL;
     return job;
 }

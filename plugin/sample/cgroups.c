@@ -88,7 +88,7 @@ static void adopt(struct sampler *sampler, struct job *job, const struct process
 }
 
 static void seek(struct sampler *sampler, struct job *job) {
-    bool young = sampler->ledger.now - job->started_at < SEEKING_SECONDS;
+    bool young = sampler->ledger.now - fmax(job->started_at, job->launched_at) < SEEKING_SECONDS;
     if (job->state == JOB_SUSPECT || !(job->wants_cgroup || (young && job->state == JOB_RUNNING)))
         return;
     job->wants_cgroup = sampler->shortage;
@@ -103,20 +103,44 @@ static void seek(struct sampler *sampler, struct job *job) {
     }
 }
 
+/* The slot's next job may have begun behind the listing's back, and been read as this one. */
+static void forget_successors_memory(const struct ledger *ledger, struct job *job) {
+    struct job_cgroup *cgroup = &job->cgroup;
+    const struct job *next = job_is_over(job) ? ledger_slot(ledger, job->subject.who.slot) : NULL;
+    if (next && next->started_at < cgroup->read_at)
+        cgroup->own_shmem_bytes = fmin(cgroup->own_shmem_bytes, cgroup->own_shmem_before);
+}
+
+static bool has_ended(const struct sampler *sampler, const struct job *job) {
+    const struct identity *who = &job->subject.who;
+    return job->state != JOB_RUNNING ||
+           !proc_is_alive(sampler->proc, who->starter, who->starter_ticks);
+}
+
 static void read_job(struct sampler *sampler, struct job *job) {
     struct job_cgroup *cgroup = &job->cgroup;
     struct cgroup_memory memory;
+    forget_successors_memory(&sampler->ledger, job);
     int error = cgroup_read(&sampler->cgroups, cgroup->path, &memory);
     cgroup->readable = !error;
     sampler_ran_short(sampler, error);
     bool replaced = !error && cgroup->inode && cgroup->inode != memory.inode;
-    if (error == -ENOENT || (replaced && job->state != JOB_RUNNING))
+    if (error == -ENOENT || (replaced && has_ended(sampler, job)))
         *cgroup = (struct job_cgroup){.oom_kills = NAN};
     if (!cgroup->readable)
         return;
     /* The first reading is the baseline: a reused cgroup has earlier jobs' kills in it. */
     if (job->state == JOB_RUNNING && memory.oom_kills > cgroup->oom_kills)
         oom_note(sampler, job);
+    /* A peak is for ever, so it takes a job that is still there after the reading. */
+    if (job->state == JOB_RUNNING &&
+        memory.anon_bytes + memory.shmem_bytes > job->subject.value[SLOT_PEAK] &&
+        has_ended(sampler, job)) {
+        cgroup->readable = false;
+        return;
+    }
+    cgroup->read_at = sampler_clock(sampler);
+    cgroup->own_shmem_before = cgroup->own_shmem_bytes;
     cgroup->inode = memory.inode;
     cgroup->anon_bytes = memory.anon_bytes;
     cgroup->shmem_bytes = memory.shmem_bytes;

@@ -73,18 +73,24 @@ static void place_oom_kills(struct sampler *sampler, struct job *job,
 }
 
 void endings_read_history(struct sampler *sampler) {
-    struct ledger *ledger = &sampler->ledger;
     const char *file = sampler->startd.config.history_file;
-    history_entries entries = {0};
     char path[PATH_MAX];
     int error = 0;
-    if (file[0] && ledger->processes_known &&
-        TEXT_FORMAT(path, "%s%s", sampler->options.root, file))
-        error = history_read(path, &sampler->history, &entries);
+    sampler->ended.next = sampler->history;
+    if (file[0] && TEXT_FORMAT(path, "%s%s", sampler->options.root, file))
+        error = history_read(path, &sampler->ended.next, &sampler->ended.entries);
     if (error && error != -ENOENT && !file_is_shortage(error))
         LOG_ONCE(&sampler->said.history, LOG_WARNING,
                  "cannot read %s, so how jobs end is unknown: %s", path, file_problem(error));
-    VEC_EACH (entry, &entries) {
+}
+
+void endings_take_history(struct sampler *sampler) {
+    struct ledger *ledger = &sampler->ledger;
+    if (ledger->processes_known)
+        sampler->history = sampler->ended.next;
+    else
+        sampler->ended.entries.count = 0;
+    VEC_EACH (entry, &sampler->ended.entries) {
         struct job *job = NULL;
         VEC_EACH (known, &ledger->jobs)
             if (!job && is_same_run(sampler, known, entry))
@@ -101,7 +107,7 @@ void endings_read_history(struct sampler *sampler) {
             fmin(job->started_at, uptime_at(sampler, entry->ended_wall - entry->run_seconds));
         ledger->changed = true;
     }
-    VEC_FREE(&entries);
+    VEC_FREE(&sampler->ended.entries);
 }
 
 static void note_users_span(struct sampler *sampler, const struct job *job) {

@@ -66,7 +66,8 @@ static void identify(struct ledger *ledger, struct job *job, const slot_ads *slo
     struct identity *who = &job->subject.who;
     VEC_EACH (ad, slots) {
         if (!ad->global_job_id[0] || !text_equal(ad->slot, who->slot) ||
-            (ad->starter && ad->starter != who->starter))
+            (ad->starter && ad->starter != who->starter) ||
+            (who->global_job_id[0] && !text_equal(ad->global_job_id, who->global_job_id)))
             continue;
         TEXT_COPY(who->name, ad->name);
         TEXT_COPY(who->job_id, ad->job_id);
@@ -157,10 +158,18 @@ static void follow_startd(struct sampler *sampler) {
     }
 }
 
-static bool awaits_identity(const struct sampler *sampler, const struct job *job) {
+static bool runs_under_startd(const struct sampler *sampler, const struct job *job) {
     return job->state == JOB_RUNNING && job->startd == sampler->startd.pid &&
-           job->subject.who.starter_ticks >= sampler->startd.start_ticks &&
-           !job->subject.who.global_job_id[0];
+           job->subject.who.starter_ticks >= sampler->startd.start_ticks;
+}
+
+static bool awaits_identity(const struct sampler *sampler, const struct job *job) {
+    return runs_under_startd(sampler, job) && !job->subject.who.global_job_id[0];
+}
+
+/* A busy startd may give the slots without the jobs' ads. That is worth no question of its own. */
+static bool awaits_request(const struct sampler *sampler, const struct job *job) {
+    return runs_under_startd(sampler, job) && isnan(job->subject.value[SLOT_REQUESTED]);
 }
 
 static bool question_is_due(const struct sampler *sampler) {
@@ -187,7 +196,8 @@ void inquiry_ask(struct sampler *sampler) {
     question->wants_config = !link->config_current;
     TEXT_COPY(question->config.address_file, link->config.address_file);
     VEC_EACH (job, &sampler->ledger.jobs) {
-        struct asked_job *asked = awaits_identity(sampler, job) ? VEC_PUSH(&question->jobs) : NULL;
+        bool awaits = awaits_identity(sampler, job) || awaits_request(sampler, job);
+        struct asked_job *asked = awaits ? VEC_PUSH(&question->jobs) : NULL;
         if (asked)
             *asked = (struct asked_job){job->serial, job->subject.who.starter,
                                         job->subject.who.starter_ticks, false};

@@ -18,6 +18,7 @@ static void learn_from_first_process(const struct sampler *sampler, struct job *
     uint64_t namespace;
     job->uid = process->uid;
     job->wants_cgroup = true;
+    job->launched_at = proc_ticks_to_seconds(process->start_ticks);
     if (!job->mount_namespace && !mounts_namespace(handle, &namespace) &&
         namespace != sampler->own_mount_namespace &&
         (!sampler->live || mounts_built_by_root(sampler->proc, handle) == 1))

@@ -19,7 +19,7 @@ const struct sampler_options SAMPLER_DEFAULTS = {
     .smallest_request = {.number = GIB},
 };
 
-static const double PATIENT_STARTD_SECONDS = 5;
+static const double PATIENT_STARTD_SECONDS = 10;
 
 int sampler_open(struct sampler *sampler, const struct sampler_options *options) {
     char path[PATH_MAX];
@@ -60,6 +60,7 @@ void sampler_close(struct sampler *sampler) {
         errand_release(&sampler->left_behind[i]);
     ledger_free(&sampler->ledger);
     VEC_FREE(&sampler->listing);
+    VEC_FREE(&sampler->ended.entries);
     VEC_FREE(&sampler->execute);
     VEC_FREE(&sampler->cgroup_bases);
     VEC_FREE(&sampler->startd.slots);
@@ -130,9 +131,8 @@ static void compute(struct sampler *sampler) {
                  MOST_PROGRAM_NAMES, REST_OF_PROGRAMS);
 }
 
-void sampler_run(struct sampler *sampler, double now, double wall) {
+void sampler_begin(struct sampler *sampler, double now, double wall) {
     struct ledger *ledger = &sampler->ledger;
-    double began = clock_uptime();
     if (!sampler->samples++) {
         ledger->now = now;
         sampler->history.since_wall = wall;
@@ -141,28 +141,40 @@ void sampler_run(struct sampler *sampler, double now, double wall) {
     sampler->wall = wall;
     sampler->shortage = 0;
     ledger->now = now;
+}
 
-    sampler_begin_waits(sampler);
-    endings_forget(sampler);
-    inquiry_collect(sampler);
-    scan_processes(sampler);
-    judge_processes(sampler);
-    segments_update(sampler);
-    oom_read_log(sampler);
-    scan_sweep(sampler);
-    suspects_search(sampler);
-    endings_read_history(sampler);
-    endings_advance(sampler);
-    read_node(sampler);
-    measure_counters(sampler);
-    cgroups_update(sampler);
-    measure_private_shm(sampler);
-    measure_exactly(sampler);
-    segments_list_files(sampler);
-    users_name(sampler);
-    compute(sampler);
-    inquiry_ask(sampler);
-    ledger->node.value[NODE_SAMPLE_SECONDS] = clock_uptime() - began;
+sample_step *const SAMPLE_STEPS[] = {
+    sampler_begin_waits,
+    endings_forget,
+    inquiry_collect,
+    endings_read_history,
+    scan_processes,
+    judge_processes,
+    segments_update,
+    oom_read_log,
+    scan_sweep,
+    suspects_search,
+    endings_take_history,
+    endings_advance,
+    read_node,
+    measure_counters,
+    cgroups_update,
+    measure_private_shm,
+    measure_exactly,
+    segments_look_again,
+    segments_list_files,
+    users_name,
+    compute,
+    inquiry_ask,
+    NULL,
+};
+
+void sampler_run(struct sampler *sampler, double now, double wall) {
+    double began = clock_uptime();
+    sampler_begin(sampler, now, wall);
+    for (sample_step *const *step = SAMPLE_STEPS; *step; step++)
+        (*step)(sampler);
+    sampler->ledger.node.value[NODE_SAMPLE_SECONDS] = clock_uptime() - began;
 }
 
 void sampler_run_to_rest(struct sampler *sampler) {

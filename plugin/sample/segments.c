@@ -1,5 +1,6 @@
 /* Shared memory that needs no process. A SysV segment names its creator, which is proof if we saw
  * that process in a job. A file in /dev/shm names only a user and a time, which make a suspect. */
+#include "account/totals.h"
 #include "base/errand.h"
 #include "base/text.h"
 #include "linux/shm.h"
@@ -19,10 +20,13 @@ static uint32_t job_of_creator(const struct sampler *sampler, const struct shm_s
                                double first_seen_at) {
     const struct process *creator = ledger_process(&sampler->ledger, found->creator);
     const struct job *job = creator ? ledger_job(&sampler->ledger, creator->job) : NULL;
-    if (!job || job->state == JOB_SUSPECT || !found->uid ||
-        (creator->uid != found->uid && creator->uid != UNKNOWN_UID))
+    if (!job || job->state == JOB_SUSPECT || !found->uid)
         return 0;
-    if (creator->via_root && judge_is_jobs_user(sampler, job, found->uid) != TRUTH_YES)
+    /* One that has gone unread may be from an old state, and its id may have passed on since. */
+    bool unread = creator->uid == UNKNOWN_UID;
+    if (unread ? creator->gone : creator->uid != found->uid)
+        return 0;
+    if ((unread || creator->via_root) && judge_is_jobs_user(sampler, job, found->uid) != TRUTH_YES)
         return 0;
     /* An older segment comes from an earlier holder of the same id. */
     double started_at = proc_ticks_to_seconds(creator->start_ticks);
@@ -43,6 +47,8 @@ static struct segment judge_segment(struct sampler *sampler, const struct shm_se
                               .creator = found->creator,
                               .uid = found->uid,
                               .attached = found->attached,
+                              .just_detached = (double)found->detached_wall >=
+                                               sampler->wall - CLOCK_SLACK_SECONDS,
                               .bytes = (double)found->resident_bytes,
                               .first_seen_at = read_at};
     size_t count = ledger->segments.count;
@@ -83,6 +89,16 @@ void segments_update(struct sampler *sampler) {
     VEC_SORT(&judged, by_id);
     VEC_FREE(&ledger->segments);
     ledger->segments = judged;
+}
+
+void segments_look_again(struct sampler *sampler) {
+    bool any_apart = false;
+    VEC_EACH (segment, &sampler->ledger.segments)
+        any_apart |= segment->job && !segment->attached;
+    if (!any_apart)
+        return;
+    segments_update(sampler);
+    totals_gather(&sampler->ledger);
 }
 
 struct listing {

@@ -3,6 +3,9 @@
 #include "linux/node.h"
 #include "sample/steps.h"
 
+/* The directory may have been out of reach. */
+static const double RETRY_SECONDS = 60;
+
 static void look_up(void *data) {
     struct user *user = data;
     node_user_name(user->uid, user->name, sizeof user->name);
@@ -24,9 +27,12 @@ void users_name(struct sampler *sampler) {
     if (sampler->naming && !take_name(sampler, errand_result(sampler->naming, 0)))
         return;
     VEC_EACH (user, &sampler->ledger.users) {
-        struct user *question = user->name[0] ? NULL : malloc(sizeof *question);
+        bool due = !user->name[0] || (!owner_is_named(user->name) &&
+                                      sampler->ledger.now - user->looked_up_at >= RETRY_SECONDS);
+        struct user *question = due ? malloc(sizeof *question) : NULL;
         if (!question)
             continue;
+        user->looked_up_at = sampler->ledger.now;
         *question = *user;
         sampler->naming = errand_start(look_up, free, question);
         if (!take_name(sampler, sampler_await(sampler, sampler->naming)))

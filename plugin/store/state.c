@@ -153,13 +153,14 @@ static void restore_processes(struct ledger *ledger, const json_t *in) {
 static void put_holders(struct builder *out, const struct ledger *ledger) {
     put_list(out, "segments");
     VEC_EACH (segment, &ledger->segments) {
-        if (!segment->job)
+        if (!segment->uid)
             continue;
         struct builder item = builder_begin();
         put_number(&item, "id", segment->id);
         put_number(&item, "creator_pid", segment->creator);
         put_number(&item, "uid", segment->uid);
         put_number(&item, "job", segment->job);
+        put_number(&item, "first_seen_at", segment->first_seen_at);
         put_item(out, "segments", builder_end(&item));
     }
     put_list(out, "users");
@@ -176,13 +177,14 @@ static void put_holders(struct builder *out, const struct ledger *ledger) {
 static void restore_holders(struct ledger *ledger, const json_t *in) {
     JSON_EACH (item, json_object_get(in, "segments")) {
         const struct job *job = ledger_job(ledger, (uint32_t)get_count(item, "job"));
-        struct segment *segment = job ? VEC_PUSH(&ledger->segments) : NULL;
+        struct segment *segment = VEC_PUSH(&ledger->segments);
         if (segment)
             *segment =
                 (struct segment){.id = (int)(get_count(item, "id") & INT32_MAX),
                                  .creator = (pid_t)(get_count(item, "creator_pid") & INT32_MAX),
                                  .uid = (uid_t)get_count(item, "uid"),
-                                 .job = job->serial};
+                                 .job = job ? job->serial : 0,
+                                 .first_seen_at = fmax(get_number(item, "first_seen_at"), 0)};
     }
     JSON_EACH (item, json_object_get(in, "users")) {
         struct user *user = ledger_note_user(ledger, (uid_t)get_count(item, "uid"));

@@ -2,6 +2,7 @@
 
 #include "base/errand.h"
 #include "base/text.h"
+#include "sample/steps.h"
 #include "store/state.h"
 
 #include <limits.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 static const double WALL_AT_BOOT = 1.7e9;
+static const double INTERVAL = 1.5;
 static const struct alert_rules NO_RULES;
 
 static const char HOST_MOUNTS[] = "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
@@ -43,14 +45,16 @@ void fake_process(struct fake_node *node, struct fake_process p) {
     ck_assert_int_eq(mkdir(folder, 0755), 0);
     const char *name = p.name ? p.name : "work";
     int own = p.own_mib ? p.own_mib : p.anon_mib;
-    write_file(
-        folder, "stat", "%d (%s) %c %d 1 1 0 -1 %d %d 0 0 0 0 0 0 0 20 0 1 0 %.0f 9 %d 0\n", p.pid,
-        name, p.zombie ? 'Z' : 'S', p.parent ? p.parent : p.pid != 1, p.forked ? 0x40 : 0, p.faults,
-        (p.started ? p.started : node->now) * (double)sysconf(_SC_CLK_TCK), p.anon_mib * 256);
-    write_file(folder, "status", "Name:\tx\nUid:\t%u\t0\t0\t0\nRssAnon:\t%d kB\nRssShmem:\t0 kB\n",
-               p.uid, p.anon_mib * 1024);
-    write_file(folder, "smaps_rollup", "Rss: 1 kB\nPss: 1 kB\nPss_Anon: %d kB\nAnonymous: %d kB\n",
-               own * 1024, p.anon_mib * 1024);
+    write_file(folder, "stat", "%d (%s) %c %d 1 1 0 -1 %d %d 0 0 0 0 0 0 0 20 0 1 0 %.0f 9 %d 0\n",
+               p.pid, name, p.zombie ? 'Z' : 'S', p.parent ? p.parent : p.pid != 1,
+               p.forked ? 0x40 : 0, p.faults,
+               (p.started ? p.started : node->now) * (double)sysconf(_SC_CLK_TCK),
+               (p.anon_mib + p.shmem_mib) * 256);
+    write_file(folder, "status", "Name:\tx\nUid:\t%u\t0\t0\t0\nRssAnon:\t%d kB\nRssShmem:\t%d kB\n",
+               p.uid, p.anon_mib * 1024, p.shmem_mib * 1024);
+    write_file(folder, "smaps_rollup",
+               "Rss: 1 kB\nPss: 1 kB\nPss_Anon: %d kB\nPss_Shmem: %d kB\nAnonymous: %d kB\n",
+               own * 1024, p.shmem_mib * 1024, p.anon_mib * 1024);
     write_file(folder, "cgroup", node->v1 ? "5:cpu,memory:%s\n0::/\n" : "0::%s\n",
                p.cgroup ? p.cgroup : "/system.slice/condor.service/leaf");
     write_file(folder, "environ", "_CONDOR_EXECUTE=" EXECUTE "%c", 0);
@@ -113,6 +117,12 @@ static void open_sampler(struct fake_node *node) {
     "\"Machine\"\t\"slot1_" n "@n.example\"\t\"Dynamic\"\t\"Claimed\"\t128\t1\t\"7." proc "\"\t"   \
     "\"alice@x\"\tundefined\t\"s#7." proc "#1\"\tundefined\n"
 
+void fake_slot_ads(struct fake_node *node, const char *more) {
+    char ads[1024];
+    TEXT_FORMAT(ads, "%s%s", SLOT_AD("1", "0") SLOT_AD("2", "1"), more);
+    write_tool(node, "usr/bin/condor_status", ads);
+}
+
 void fake_open(struct fake_node *node, bool v1) {
     *node = (struct fake_node){.root = scratch_folder(), .v1 = v1, .now = 1000};
     write_file(node->root, "proc/meminfo",
@@ -131,7 +141,7 @@ void fake_open(struct fake_node *node, bool v1) {
                 "\nSTARTD_HISTORY = /history\nSTARTD_ADDRESS_FILE = %s/address\n",
                 node->root);
     write_tool(node, "usr/bin/condor_config_val", config);
-    write_tool(node, "usr/bin/condor_status", SLOT_AD("1", "0") SLOT_AD("2", "1"));
+    fake_slot_ads(node, "");
     FAKE(node, 1, .name = "init", .started = 1);
     FAKE(node, STARTD, .name = "condor_startd", .started = 2);
     open_sampler(node);
@@ -143,10 +153,23 @@ void fake_close(struct fake_node *node) {
 
 void fake_sample(struct fake_node *node, int times) {
     while (times--) {
-        node->now += 1.5;
+        node->now += INTERVAL;
         sampler_run(&node->sampler, node->now, WALL_AT_BOOT + node->now);
         errand_result(node->sampler.startd.question, 60);
     }
+}
+
+void fake_stall(struct fake_node *node, size_t step) {
+    sampler_begin(&node->sampler, node->now + INTERVAL, WALL_AT_BOOT + node->now + INTERVAL);
+    for (node->next_step = 0; node->next_step < step; node->next_step++)
+        SAMPLE_STEPS[node->next_step](&node->sampler);
+}
+
+void fake_resume(struct fake_node *node) {
+    while (SAMPLE_STEPS[node->next_step])
+        SAMPLE_STEPS[node->next_step++](&node->sampler);
+    node->now += INTERVAL;
+    errand_result(node->sampler.startd.question, 60);
 }
 
 void fake_restart(struct fake_node *node) {

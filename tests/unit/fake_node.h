@@ -16,6 +16,7 @@ struct fake_process {
     double started; /* Now, by default. */
     bool forked, zombie;
     int anon_mib, own_mib; /* The second is the first by default. */
+    int shmem_mib;
     int faults;
     const char *cgroup;
     pid_t scratch; /* It is in the mount namespace of this starter's job. */
@@ -28,6 +29,7 @@ struct fake_node {
     const char *root;
     bool v1;
     double now;
+    size_t next_step;
     struct sampler sampler;
 };
 
@@ -46,6 +48,13 @@ void fake_history(struct fake_node *node, const char *slot, int proc, int run_se
 
 /* Samples so many times, 1.5 s apart, and lets the startd answer after each. */
 void fake_sample(struct fake_node *node, int times);
+
+/* A sample in two parts, with a stall before that step. */
+void fake_stall(struct fake_node *node, size_t step);
+void fake_resume(struct fake_node *node);
+
+/* From now on, the startd prints these lines after its two slots. */
+void fake_slot_ads(struct fake_node *node, const char *more);
 
 /* As when collectd restarts. */
 void fake_restart(struct fake_node *node);

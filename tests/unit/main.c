@@ -1,5 +1,6 @@
 #include "base/log.h"
 #include "base/text.h"
+#include "base/vec.h"
 #include "unit.h"
 
 #include <ftw.h>
@@ -28,9 +29,9 @@ const char *logged(void) {
 }
 
 const char *scratch_folder(void) {
-    static char folders[8][64];
+    static char folders[32][64];
     static size_t count;
-    ck_assert_uint_lt(count, 8);
+    ck_assert_uint_lt(count, COUNT_OF(folders));
     TEXT_FORMAT(folders[count], "%s/XXXXXX", scratch);
     ck_assert_ptr_nonnull(mkdtemp(folders[count]));
     return folders[count++];

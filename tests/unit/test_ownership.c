@@ -1,6 +1,8 @@
+#include "base/text.h"
 #include "fake_node.h"
 #include "remedy/reaper.h"
 
+#include <pwd.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -158,24 +160,6 @@ TEST(a_segment_is_leftover_only_if_its_creator_was_seen_in_the_job) {
     assert_mib(fake_value(&node, NODE_SUSPECT), 8);
 }
 
-/* A process can begin, and make a segment, between the listing and the reading of the segments. */
-TEST(a_segment_that_is_seen_before_its_creator_is_the_jobs_all_the_same) {
-    AUTO_NODE node;
-    open_with_job(&node);
-    write_file(node.root, "proc/sysvipc/shm",
-               "0 5 600 9 83 83 0 1000 1000 1000 1000 0 0 1700001003 %d 0\n", 20 << 20);
-    fake_sample(&node, 1);
-    assert_mib(fake_value(&node, SLOT_USED), 30);
-    FAKE(&node, 83, 82, ALICE, .started = node.now - 0.1);
-    fake_sample(&node, 1);
-    assert_mib(fake_value(&node, SLOT_USED), 50);
-    for (pid_t pid = 81; pid <= 83; pid++)
-        fake_exit(&node, pid);
-    fake_sample(&node, 3);
-    assert_mib(fake_value(&node, NODE_LEFTOVER), 20);
-    assert_mib(fake_value(&node, NODE_SUSPECT), 0);
-}
-
 TEST(a_segment_is_not_given_to_a_later_holder_of_its_creators_id) {
     AUTO_NODE node;
     open_with_job(&node);
@@ -185,6 +169,72 @@ TEST(a_segment_is_not_given_to_a_later_holder_of_its_creators_id) {
     FAKE(&node, 83, 82, ALICE, .started = node.now + 0.1);
     fake_sample(&node, 2);
     assert_mib(fake_value(&node, SLOT_USED), 30);
+    fake_restart(&node);
+    fake_sample(&node, 2);
+    assert_mib(fake_value(&node, SLOT_USED), 30);
+}
+
+TEST(a_segment_is_not_given_to_a_stored_member_that_has_gone) {
+    for (uid_t user = ALICE; user <= BOB; user++) {
+        AUTO_NODE node;
+        open_with_job(&node);
+        fake_restart(&node);
+        fake_exit(&node, 81);
+        fake_exit(&node, 82); /* Its id passes to a login, which makes a segment and ends. */
+        write_file(node.root, "proc/sysvipc/shm",
+                   "0 5 600 9 82 82 0 %u 0 %u 0 0 0 1700001004 %d 0\n", user, user, 20 << 20);
+        fake_sample(&node, 4);
+        assert_mib(fake_value(&node, NODE_LEFTOVER), 0);
+    }
+}
+
+TEST(a_segment_made_while_nothing_watched_is_the_jobs_if_its_creator_lives) {
+    AUTO_NODE node;
+    open_with_job(&node);
+    fake_restart(&node);
+    write_file(node.root, "proc/sysvipc/shm",
+               "0 5 600 9 82 82 0 1000 1000 1000 1000 0 0 1700001002 %d 0\n", 20 << 20);
+    fake_sample(&node, 1);
+    assert_mib(fake_value(&node, SLOT_USED), 50);
+}
+
+TEST(a_request_that_the_startds_first_answer_lacked_comes_with_a_later_one) {
+    AUTO_NODE node;
+    open_with_job(&node);
+    assert_unknown(fake_value(&node, SLOT_REQUESTED));
+    fake_slot_ads(&node, "\"Slot.Claim\"\tu\tu\tu\tu\tu\tu\tu\tu\t\"s#7.0#1\"\t100\n");
+    fake_sample(&node, 8);
+    assert_mib(fake_value(&node, SLOT_REQUESTED), 100);
+}
+
+TEST(a_cgroup_is_found_that_the_job_enters_late_after_a_long_transfer) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_starter(&node, 81, "slot1_1");
+    fake_sample(&node, 1);
+    node.now += 600;
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 30);
+    fake_sample(&node, 1);
+    FAKE(&node, 82, 81, ALICE, .started = node.now - 1.5, .anon_mib = 30,
+         .cgroup = "/htcondor/condor" CGROUP_NAME);
+    fake_cgroup(&node, "/htcondor/condor" CGROUP_NAME, 30, 0, 0);
+    fake_sample(&node, 1);
+    assert_mib(fake_value(&node, SLOT_LIMIT), 128);
+}
+
+TEST(a_user_whose_lookup_failed_is_spared_and_looked_up_again) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    FAKE(&node, 70, 1, getpwnam("nobody")->pw_uid, .started = 500, .anon_mib = 9, .scratch = 60);
+    fake_sample(&node, 4);
+    struct ledger *ledger = &node.sampler.ledger;
+    struct reap_request request = {.spared_owners = (char *[]){"someone"}, .spared_count = 1};
+    ck_assert_ptr_nonnull(reaper_target(ledger, ledger_process(ledger, 70), &request));
+    TEXT_FORMAT(ledger->users.at[0].name, "%u", ledger->users.at[0].uid);
+    ck_assert_ptr_null(reaper_target(ledger, ledger_process(ledger, 70), &request));
+    node.now += 60;
+    fake_sample(&node, 1);
+    ck_assert_str_eq(ledger->users.at[0].name, "nobody");
 }
 
 TEST(history_tells_of_a_job_that_no_sample_saw) {
