@@ -26,6 +26,7 @@ void tips_add(tips *queue, const struct tip *tip);
 
 struct engine {
     const struct policy *policy;
+    double (*clock)(void); /* The uptime. */
     struct script_folders folders;
     char boot_id[40];
     incidents incidents;

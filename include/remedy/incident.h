@@ -29,6 +29,7 @@ struct incident {
     double decided_at;            /* The first outcome, other than being put off. */
     double ran_at;                /* The latest run's end. */
     double cued_at;               /* The decision that After waits for. */
+    double may_run_until;         /* Exec's timeout, until its end has been seen. */
     struct breach breach;
     struct errand *script; /* While one runs. */
     bool running;          /* From just before it starts. */

@@ -20,7 +20,7 @@ enum { IDLE_MILLISECONDS = 1000, BUSY_MILLISECONDS = 50 };
 static const double STOPPING_SECONDS = 3;
 
 static struct policy policy;
-static struct engine engine = {.policy = &policy};
+static struct engine engine = {.policy = &policy, .clock = clock_uptime};
 static const struct view_source *source;
 static pthread_t worker;
 

@@ -10,6 +10,8 @@
 
 enum { MOST_RUNNING_PER_ACTION = 4 };
 
+static const double KILL_SECONDS = 2; /* For a script to end after its timeout. */
+
 static struct incident *find(const struct engine *engine, int action, const struct identity *who) {
     VEC_EACH (incident, &engine->incidents)
         if (incident->action == action && identity_same_run(&incident->who, who))
@@ -112,6 +114,13 @@ static void decide(struct engine *engine, struct incident *incident, struct scri
     tell(engine, incident, &verdict);
 }
 
+/* For a script that is known not to run any more. */
+static void conclude(struct engine *engine, struct incident *incident,
+                     struct script_verdict verdict, double now) {
+    incident->may_run_until = 0;
+    decide(engine, incident, verdict, now);
+}
+
 static bool has_room_for(const struct engine *engine, int action) {
     size_t running = 0;
     VEC_EACH (incident, &engine->incidents)
@@ -128,10 +137,14 @@ static void run(struct engine *engine, struct incident *incident, const struct s
     }
     /* Saved first: after a crash, a script that may have run is counted, and is undone. */
     incident->running = true;
+    if (!incident->clearing)
+        incident->may_run_until = engine->clock() +
+                                  engine->policy->actions[incident->action].timeout_seconds +
+                                  KILL_SECONDS;
     engine_save(engine);
     incident->script = script_start(incident, engine->policy, subject, engine->folders);
     if (!incident->script)
-        decide(engine, incident, verdict_of(OUTCOME_PUT_OFF, "out of memory or threads"), now);
+        conclude(engine, incident, verdict_of(OUTCOME_PUT_OFF, "out of memory or threads"), now);
 }
 
 static void attempt(struct engine *engine, struct incident *incident, const struct subject *subject,
@@ -139,7 +152,9 @@ static void attempt(struct engine *engine, struct incident *incident, const stru
     struct hold hold = guards_check(situation, incident, incident->clearing);
     incident_explain(incident, engine->policy, subject, situation->now);
     if (hold.kind == HOLD_NONE) {
-        if (has_room_for(engine, incident->action))
+        /* Each decision before this one has waited for the disk, perhaps for long. */
+        if (has_room_for(engine, incident->action) &&
+            view_is_fresh(situation->view, engine->clock()))
             run(engine, incident, subject, situation->now);
         return;
     }
@@ -194,7 +209,7 @@ static void collect_scripts(struct engine *engine, double now, double deadline) 
         else if (incident->script &&
                  script_finish(&incident->script, deadline ? deadline - clock_uptime() : 0,
                                &verdict))
-            decide(engine, incident, verdict, now);
+            conclude(engine, incident, verdict, now);
     }
     VEC_KEEP(incident, &engine->incidents, incident->phase != PHASE_CLOSED);
 }

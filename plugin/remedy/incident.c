@@ -35,20 +35,35 @@ static enum truth cause(const struct incident *incident, const struct action *ac
     return incident->breach.released || !incident->needs_undoing ? TRUTH_NO : TRUTH_UNKNOWN;
 }
 
-/* Two alerts may have asked for one drain, which must last until both have cleared. */
+/* Two alerts may have asked for one drain. */
+static bool share_undoing(const struct incident *a, const struct incident *b,
+                          const struct policy *policy) {
+    const char *first = policy->actions[a->action].exec_on_clear.words[0];
+    const char *second = policy->actions[b->action].exec_on_clear.words[0];
+    return a != b && b->phase != PHASE_CLOSED && identity_same_run(&a->who, &b->who) && first &&
+           second && text_equal(first, second);
+}
+
+/* The drain must last until both have cleared, and no script that drains may come after. */
 static bool undoing_must_wait(const struct incident *incident, const incidents *all,
-                              const struct policy *policy, const struct view *view) {
-    const char *script = policy->actions[incident->action].exec_on_clear.words[0];
-    VEC_EACH (other, all) {
-        const struct action *action = &policy->actions[other->action];
-        const struct subject *subject = view_find(view, &other->who);
-        if (other != incident && other->needs_undoing && other->phase != PHASE_CLOSED && subject &&
-            identity_same_run(&other->who, &incident->who) && action->exec_on_clear.words[0] &&
-            text_equal(action->exec_on_clear.words[0], script) &&
-            (other->running || cause(other, action, subject) != TRUTH_NO))
+                              const struct policy *policy, const struct subject *subject,
+                              double now) {
+    VEC_EACH (other, all)
+        if (share_undoing(incident, other, policy) &&
+            (other->running || now < other->may_run_until ||
+             (other->needs_undoing &&
+              cause(other, &policy->actions[other->action], subject) != TRUTH_NO)))
             return true;
-    }
-    return false;
+    return now < incident->may_run_until || (incident->clearing && now < incident->not_before);
+}
+
+/* It would find the drain in force, and then lose it. */
+static bool doing_must_wait(const struct incident *incident, const incidents *all,
+                            const struct policy *policy, double now) {
+    VEC_EACH (other, all)
+        if (share_undoing(incident, other, policy) && other->running && other->clearing)
+            return true;
+    return now < incident->not_before;
 }
 
 /* By the sample's time: the action before must have had its chance to show. */
@@ -79,15 +94,15 @@ enum move incident_next(const struct incident *incident, const incidents *all,
         return undecided ? MOVE_REFUSE : MOVE_CLOSE;
     enum truth holds = cause(incident, action, subject);
     if (holds == TRUTH_YES)
-        return due && now >= incident->not_before && view->sampled_at > incident->ran_at
+        return due && view->sampled_at > incident->ran_at &&
+                       !doing_must_wait(incident, all, policy, now)
                    ? MOVE_ACT
                    : MOVE_WAIT;
     if (holds == TRUTH_UNKNOWN)
         return MOVE_WAIT;
     if (!incident->needs_undoing || !action->exec_on_clear.words[0])
         return undecided ? MOVE_REFUSE : MOVE_CLOSE;
-    bool retrying = incident->clearing && now < incident->not_before;
-    return retrying || undoing_must_wait(incident, all, policy, view) ? MOVE_WAIT : MOVE_UNDO;
+    return undoing_must_wait(incident, all, policy, subject, now) ? MOVE_WAIT : MOVE_UNDO;
 }
 
 void incident_record(struct incident *incident, const struct action *action, enum outcome outcome,
@@ -102,6 +117,10 @@ void incident_record(struct incident *incident, const struct action *action, enu
         /* A drain must be undone, however many tries that takes. */
         if (!failed && !put_off)
             incident->phase = PHASE_CLOSED;
+        if (failed) { /* It may have worked all the same, so Exec is due if the alert returns. */
+            incident->phase = PHASE_DUE;
+            incident->failures = 0;
+        }
         return;
     }
     if (put_off)

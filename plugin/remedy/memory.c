@@ -28,6 +28,7 @@ static json_t *incident_entry(const struct incident *incident, const struct poli
     put_number(&out, "not_before", incident->not_before);
     put_number(&out, "decided_at", incident->decided_at);
     put_number(&out, "cued_at", incident->cued_at);
+    put_number(&out, "may_run_until", incident->may_run_until);
     put_text(&out, "reason", incident->reason);
     put_text(&out, "told", incident->told);
     put(&out, "evidence", decision_evidence(incident, policy));
@@ -90,6 +91,7 @@ static void restore_incident(struct engine *engine, const json_t *in, bool was_d
         .not_before = get_time(in, "not_before"),
         .decided_at = get_time(in, "decided_at"),
         .cued_at = was_dry_run ? 0 : get_time(in, "cued_at"),
+        .may_run_until = get_time(in, "may_run_until"),
         .breach = {get_number(in, "least"), get_number(in, "most"), get_flag(in, "inverted"),
                    get_flag(in, "released")},
     };

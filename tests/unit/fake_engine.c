@@ -9,8 +9,16 @@
 
 #include <string.h>
 
+static struct rig *the_rig;
+
+static double rig_clock(void) {
+    return the_rig->now + the_rig->turn_seconds;
+}
+
 static void start_engine(struct rig *rig, struct script_folders folders) {
-    rig->engine = (struct engine){.policy = &rig->policy, .folders = folders, .boot_id = "boot"};
+    the_rig = rig;
+    rig->engine = (struct engine){
+        .policy = &rig->policy, .clock = rig_clock, .folders = folders, .boot_id = "boot"};
     engine_restore(&rig->engine);
 }
 

@@ -13,6 +13,7 @@ struct rig {
     struct engine engine;
     struct view view;
     double now;
+    double turn_seconds; /* By which the clock has moved on when the engine looks at it again. */
     pid_t last_starter;
 };
 

@@ -83,6 +83,75 @@ static struct rig *rig_drained(void) {
     return rig;
 }
 
+/* One turn, which leaves its scripts running. */
+static void begin_turn(struct rig *rig, int raised, int cleared) {
+    rig_node(rig, raised, true);
+    rig_node(rig, cleared, false);
+    rig->view.node.alert[raised] = (struct alert_timer){true, TRUTH_YES, TRUTH_YES, 0};
+    rig->view.node.alert[cleared] = (struct alert_timer){false, TRUTH_NO, TRUTH_NO, 0};
+    rig->view.sequence++;
+    rig->view.sampled_at = rig->now += 1;
+    ck_assert(engine_turn(&rig->engine, &rig->view, rig->now));
+}
+
+TEST(an_undoing_never_runs_beside_another_actions_drain) {
+    struct rig *rig = rig_drained();
+    struct action *second = rig_action(rig, "second", DIRTY);
+    second->exec = second->exec_on_clear = rig->policy.actions[0].exec;
+    begin_turn(rig, DIRTY, SHORT);
+    ck_assert_ptr_nonnull(rig->engine.incidents.at[0].script);
+    ck_assert_ptr_null(rig->engine.incidents.at[1].script);
+    expect(rig, 5, "undrain node done; second node done");
+}
+
+TEST(an_undoing_waits_for_another_actions_first_run) {
+    struct rig *rig = rig_drained();
+    struct action *second = rig_action(rig, "second", DIRTY);
+    second->exec_on_clear = rig->policy.actions[0].exec;
+    rig_script(rig, second, "until [ -e $SLOTMEM_RUN_DIR/go ]; do sleep 0.01; done");
+    begin_turn(rig, DIRTY, OVER);
+    begin_turn(rig, DIRTY, SHORT);
+    write_file(rig->engine.folders.run, "go", "%s", "");
+    expect(rig, 5, "second node done");
+    rig_node(rig, DIRTY, false);
+    expect(rig, 5, "undrain node done; unsecond node done");
+}
+
+TEST(an_undoing_that_failed_may_have_worked_so_the_next_rise_acts) {
+    struct rig *rig = rig_drained();
+    rig->policy.actions[0].exec_on_clear.words[2] = "exit 1";
+    rig_node(rig, SHORT, false);
+    expect(rig, 1, "undrain node failed (exit status 1)");
+    rig_node(rig, SHORT, true);
+    expect(rig, 300, "drain node done");
+}
+
+TEST(an_undoing_waits_for_a_script_that_may_have_outlived_collectd) {
+    struct rig *rig = rig_open();
+    struct action *drain = rig_action(rig, "drain", SHORT);
+    rig_script(rig, drain, "true");
+    drain->exec_on_clear = drain->exec;
+    begin_turn(rig, SHORT, DIRTY);
+    ck_assert_ptr_nonnull(errand_result(rig->engine.incidents.at[0].script, 60));
+    errand_release(&rig->engine.incidents.at[0].script);
+    rig_crash(rig);
+    rig_node(rig, SHORT, false);
+    expect(rig, 30, "drain node failed (collectd stopped while the script ran)");
+    rig_crash(rig);
+    expect(rig, 30, "");
+    expect(rig, 5, "undrain node done");
+}
+
+TEST(nothing_acts_on_a_sample_that_has_gone_stale_within_the_turn) {
+    struct rig *rig = rig_open();
+    rig_action(rig, "vacate", OVER);
+    rig_job(rig, 1, "alice", 10);
+    rig->turn_seconds = 10;
+    expect(rig, 3, "");
+    rig->turn_seconds = 0;
+    expect(rig, 1, "vacate 1.0 dry run");
+}
+
 TEST(a_restart_repeats_nothing_and_still_undoes) {
     struct rig *rig = rig_drained();
     rig_crash(rig);
