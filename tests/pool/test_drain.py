@@ -1,10 +1,12 @@
 """Draining the node, and undoing only slotmem's own drain."""
 
 import os
+import subprocess
 
 from lib import slotmem
+from lib.condor import Mailbox
 from lib.slotmem import DRAIN, UNDRAIN, action, alert
-from lib.system import MIB, alive, pids, run, wait_for
+from lib.system import MIB, alive, pids, run, stat_fields, wait_for
 from pool.case import ALWAYS, PoolCase, kill
 
 CLOGGED = slotmem.config(
@@ -52,6 +54,23 @@ class WithDropIn(PoolCase):
         self.assertEqual(by_hand(DRAIN).returncode, 75)
         self.assertIsNone(self.pool.drain_reason())
         self.assertTrue(alive(pid))
+
+    def test_a_drain_spares_such_a_job_that_starts_while_it_waits_for_its_turn(self):
+        wait_for(lambda: "0 of 1" in run(DRAIN, "--max-share", "0%", check=False).stdout,
+                 "the collector to be trusted", every=1)
+        # The script cannot open this lock until it has a reader.
+        folder = Mailbox().path
+        os.mkfifo(folder / "drain.lock")
+        drain = subprocess.Popen([DRAIN, "--max-share", "100%"], stdout=subprocess.PIPE, text=True,
+                                 env={**os.environ, "SLOTMEM_RUN_DIR": str(folder)})
+        self.addCleanup(drain.kill)
+        wait_for(lambda: stat_fields(drain.pid)[0] == "S" and not pids("-P", str(drain.pid))
+                 and stat_fields(drain.pid)[0] == "S", "the script to wait")
+        job = self.running("touch 1", extra="max_job_retirement_time = 0")
+        self.addCleanup(os.close, os.open(folder / "drain.lock", os.O_RDONLY | os.O_NONBLOCK))
+        self.assertIn("limits its own retirement time", drain.communicate()[0])
+        self.assertEqual((drain.returncode, self.pool.drain_reason()), (75, None))
+        self.assert_untouched(job)
 
     def test_a_jobs_alert_cannot_drain_the_node(self):
         done = run(DRAIN, check=False, env={**os.environ, "SLOTMEM_SLOT": "slot1_1@here"})

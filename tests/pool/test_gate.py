@@ -3,6 +3,7 @@
 import os
 import signal
 
+from lib.slotmem import DRAIN, UNDRAIN
 from lib.system import pids, run, wait_for
 from pool.case import stopped
 from pool.gatecase import CLOSE, PATIENT_SITE, REOPEN, GateCase
@@ -18,7 +19,7 @@ class Gate(GateCase):
         UPDATE_INTERVAL = 3600
         STARTD_CRON_AUTOPUBLISH = If_Changed
         START = TARGET.Unwelcome =!= true
-        SLOTMEM_CLOSE_ON_STALL = 5
+        SLOTMEM_CLOSE_ON_STALL = 15
     """
 
     def test_a_closed_gate_stops_new_jobs_also_on_a_claim_and_spares_running_ones(self):
@@ -70,6 +71,15 @@ class Gate(GateCase):
         self.assertNotEqual(run(CLOSE, user="alice", check=False).returncode, 0)
         self.wait_ad("SlotmemHealthy")
 
+    def test_the_gate_can_close_during_a_drain_and_outlasts_it(self):
+        self.start()
+        self.running("touch 1", owner="bob")
+        run(DRAIN)
+        run(CLOSE)
+        run(UNDRAIN)
+        self.wait_ad('!SlotmemHealthy && Draining =!= true', direct=False)
+        self.wait_refused(self.pool.submit("report @ready hold"))
+
     def test_a_job_can_require_real_memory_and_the_sites_start_still_counts(self):
         self.start()
         jobs = [self.pool.submit("report @ready hold", memory=650, extra=extra) for extra in (
@@ -90,7 +100,7 @@ class Gate(GateCase):
         self.wait_ad("SlotmemUsed >= 99 && SlotmemPeak >= 99 && SlotmemPeak <= 104", slot)
         self.wait_ad("SlotmemUsed >= 19 && SlotmemUsed <= 24", neighbour.slot())
         self.assertEqual(self.ask("SlotmemUsed"), "undefined")
-        with stopped(pids("-f", "^/usr/bin/slotmem classad")[0]):
+        with stopped(pids("-o", "-f", "^/usr/bin/slotmem classad")[0]):
             first.mailbox.send("go")
             second.mailbox.wait()
             self.assertEqual(second.slot(), slot)
