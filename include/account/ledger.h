@@ -118,6 +118,7 @@ struct job {
     bool shm_measured;
     unsigned shm_tries;
 
+    bool request_told; /* By the startd, though perhaps of no use. */
     bool wants_cgroup; /* A process has joined that may lead to one. */
     bool oom_killed, oom_told;
     bool unplaced_oom; /* No job yet: a kill in this slot, which waits for HTCondor's history. */
@@ -199,4 +200,4 @@ bool job_is_over(const struct job *job);
 const char *ledger_owner_of(const struct ledger *ledger, const struct job *job);
 
 /* False for "" and for a user's number, which may stand for anyone. */
-bool owner_is_named(const char *owner);
+bool user_name_is_known(const char *name);

@@ -98,6 +98,6 @@ const char *ledger_owner_of(const struct ledger *ledger, const struct job *job) 
     return user ? user->name : "";
 }
 
-bool owner_is_named(const char *owner) {
-    return owner[strspn(owner, "0123456789")];
+bool user_name_is_known(const char *name) {
+    return name[strspn(name, "0123456789")];
 }

@@ -38,8 +38,9 @@ static const struct job *ended_job(const struct ledger *ledger, uint32_t serial,
     if (!job || job->state != JOB_ENDED)
         return NULL;
     const char *owner = ledger_owner_of(ledger, job);
+    bool named = job->subject.who.owner[0] || user_name_is_known(owner);
     for (size_t i = 0; i < request->spared_count; i++)
-        if (!owner_is_named(owner) || fnmatch(request->spared_owners[i], owner, 0) == 0)
+        if (!named || fnmatch(request->spared_owners[i], owner, 0) == 0)
             return NULL;
     return job;
 }

@@ -77,6 +77,7 @@ static void identify(struct ledger *ledger, struct job *job, const slot_ads *slo
         /* A request may be an expression, whose value has moved on since the match. */
         job->subject.value[SLOT_REQUESTED] =
             ad->requested_bytes <= ad->memory_bytes ? ad->requested_bytes : NAN;
+        job->request_told = !isnan(ad->requested_bytes);
         ledger->changed = true;
     }
 }
@@ -169,7 +170,8 @@ static bool awaits_identity(const struct sampler *sampler, const struct job *job
 
 /* A busy startd may give the slots without the jobs' ads. That is worth no question of its own. */
 static bool awaits_request(const struct sampler *sampler, const struct job *job) {
-    return runs_under_startd(sampler, job) && isnan(job->subject.value[SLOT_REQUESTED]);
+    return runs_under_startd(sampler, job) && !job->request_told &&
+           isnan(job->subject.value[SLOT_REQUESTED]);
 }
 
 static bool question_is_due(const struct sampler *sampler) {

@@ -93,8 +93,8 @@ void segments_update(struct sampler *sampler) {
 
 void segments_look_again(struct sampler *sampler) {
     bool any_apart = false;
-    VEC_EACH (segment, &sampler->ledger.segments)
-        any_apart |= segment->job && !segment->attached;
+    VEC_EACH (job, &sampler->ledger.jobs)
+        any_apart |= job->holds.live && job->holds.segment_bytes > 0;
     if (!any_apart)
         return;
     segments_update(sampler);

@@ -27,7 +27,7 @@ void users_name(struct sampler *sampler) {
     if (sampler->naming && !take_name(sampler, errand_result(sampler->naming, 0)))
         return;
     VEC_EACH (user, &sampler->ledger.users) {
-        bool due = !user->name[0] || (!owner_is_named(user->name) &&
+        bool due = !user->name[0] || (!user_name_is_known(user->name) &&
                                       sampler->ledger.now - user->looked_up_at >= RETRY_SECONDS);
         struct user *question = due ? malloc(sizeof *question) : NULL;
         if (!question)

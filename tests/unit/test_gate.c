@@ -89,6 +89,8 @@ TEST(only_an_ended_jobs_processes_and_segments_are_reaped_and_never_roots) {
     ck_assert_ptr_null(reaper_target(&ledger, &process, &sparing)); /* It may be bob's. */
     TEXT_COPY(job->subject.who.owner, "alice");
     ck_assert_ptr_eq(reaper_target(&ledger, &process, &sparing), job);
+    TEXT_COPY(job->subject.who.owner, "20231234");
+    ck_assert_ptr_eq(reaper_target(&ledger, &process, &sparing), job);
     process.uid = segment.uid = 0;
     ck_assert_ptr_null(reaper_target(&ledger, &process, &request));
     ck_assert_ptr_null(reaper_segment_target(&ledger, &segment, &request));
