@@ -1,5 +1,6 @@
 #include "cli/look.h"
 
+#include "account/advert.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -15,7 +16,8 @@ enum { PAGE_WIDTH = 80 };
 json_t *cli_collectd_snapshot(const struct sampler *sampler) {
     json_t *snapshot =
         document_load_for_boot(cli_run_folder(), SNAPSHOT_FILE, sampler->boot_id, false);
-    if (clock_uptime() - get_number(snapshot, "uptime") <= 2 * get_number(snapshot, "interval") + 2)
+    double age = clock_uptime() - get_number(snapshot, "uptime");
+    if (advert_monitor(true, age, get_number(snapshot, "interval"), NAN) == MONITOR_MEASURING)
         return snapshot;
     json_decref(snapshot);
     return NULL;
