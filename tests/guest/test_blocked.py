@@ -1,9 +1,10 @@
 """A process in state D blocks whoever reads its memory map. It must not block slotmem."""
 
 import subprocess
+from pathlib import Path
 
 from lib.slotmem import status
-from lib.system import MIB, wait_for
+from lib.system import MIB, read, wait_for
 
 from .node import EXCEEDED, NO_CGROUP, NO_LIMIT, SPARE, NodeTest, configure, wait_blocked
 
@@ -42,6 +43,12 @@ class Blocked(NodeTest):
         self.collectd.start()
         other.mailbox.send("again")
         self.expect_slot(other, used=250)
+        tasks = Path(f"/proc/{self.collectd.process.pid}/task")
+        self.collectd.wait_samples(2)
+        wait_for(lambda: any(") D " in read(task / "stat") for task in tasks.iterdir()),
+                 "one of collectd's reads to block")
+        wait_for(lambda: 40 * MIB < self.collectd.latest(f"{stuck.at}/slot_bytes-used") < 64 * MIB,
+                 "a figure without that read")
         self.assertEqual([reader.poll() for reader in readers], [None] * 3)
 
     def test_other_slots_go_on_with_cgroups(self):

@@ -14,6 +14,10 @@ from pathlib import Path
 MADV_POPULATE_WRITE = 23
 
 file, mailbox = map(Path, sys.argv[1:])
+# Only an exact read can tell that these two share it.
+shared = b"x" * (40 << 20)
+if not os.fork():
+    time.sleep(3600)
 file.write_bytes(bytes(mmap.PAGESIZE))
 with file.open("r+b") as opened:
     page = mmap.mmap(opened.fileno(), 0)

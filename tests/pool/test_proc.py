@@ -1,14 +1,13 @@
-"""What /proc can do to a reader: odd names, reused PIDs, blocked and forbidden reads."""
+"""What /proc can do to a reader: odd names, reused PIDs and forbidden reads."""
 
-import os
 import subprocess
 from pathlib import Path
 
 from lib import prometheus, slotmem
 from lib.collectd import Collectd
 from lib.condor import MEMLOAD, Mailbox
-from lib.system import MIB, as_user, run, wait_for
-from pool.case import EXCEEDED, PoolCase, kill, stopped
+from lib.system import MIB, as_user, wait_for
+from pool.case import PoolCase, kill, stopped
 
 HTCONDOR = "23"
 
@@ -79,23 +78,6 @@ class Processes(PoolCase):
         self.pool.clear()
         collectd.wait_samples(10)
         self.assertEqual(self.highest("node/node_bytes-leftover"), 0)
-
-    def test_reads_that_never_return_hold_up_no_other_slot(self):
-        stuck = self.running("touch 20 fork 1", reports=2)
-        other = self.running("touch 20 report @ready wait @go touch 180", owner="bob")
-        # A pipe with no writer blocks its reader, as the files of a process in state D can.
-        pipe = stuck.mailbox.path / "pipe"
-        os.mkfifo(pipe)
-        for name in "cmdline", "environ", "smaps_rollup", "smaps":
-            target = f"/proc/{stuck.mailbox.wait().pid}/{name}"
-            run("mount", "--bind", pipe, target)
-            self.addCleanup(run, "umount", "--lazy", target)
-        collectd = self.start(slotmem.config(EXCEEDED))
-        self.wait_used(other, 20)
-        other.mailbox.send("go")
-        collectd.wait_line(f'alert "exceeded" raised for job {other.id} of bob')
-        collectd.wait_samples(6)
-        self.assertLess(self.highest("node/sample_seconds"), 3)
 
 
 class Privileges(PoolCase):
