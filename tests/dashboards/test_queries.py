@@ -54,7 +54,8 @@ class Scene:
     def scraped_second(self, after):
         """A second whose scrape is over and did not time out, as one may on a busy machine."""
         second = int(time.time()) - 2
-        fresh = f"up == 1 and timestamp(up) > {after}"
+        fresh = (f"up == 1 and timestamp(up) > {after} "
+                 f"and on () timestamp(job:slotmem_stranded:ratio) > {after}")
         return second if self.server.instant(fresh, second) else None
 
     def run_jobs(self):
@@ -199,10 +200,11 @@ class Queries(unittest.TestCase):
             self.assertTrue(selectors, rule["name"])
             for selector in selectors:
                 with self.subTest(selector):
-                    self.assertTrue([one for one in self.server.instant(selector)
+                    found = self.server.instant(selector, self.scene.window.end)
+                    self.assertTrue([one for one in found
                                      if one["metric"].get("instance") in (None, self.scene.node)])
 
     def test_the_recorded_sums_are_right(self):
-        found = self.server.instant("job_owner:slotmem_allocated_bytes:sum")
+        found = self.server.instant("job_owner:slotmem_allocated_bytes:sum", self.scene.window.end)
         self.assertEqual({one["metric"]["owner"]: int(one["value"][1]) / MIB for one in found},
                          {"alice": 1280, "bob": 256})

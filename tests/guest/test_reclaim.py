@@ -22,12 +22,12 @@ class Reclaim(ElasticTest):
         self.expect_slot(small, exceeded=44)
         self.expect_slot(self.ready(large), exceeded=224, limit=512)
 
-        reserve = self.collectd.value("node/node_bytes-available") / MIB + 150
+        reserve = self.collectd.latest("node/node_bytes-available") / MIB + 150
         self.collectd.stop()
         self.start_collectd(elastic.policy(f"{reserve:.0f}M"))
         self.assertRegex(elastic.wait_held(large), r"used 48\d MiB .* allocated 256 MiB")
         self.collectd.wait_line(f'action "requeue" for job {large.id} .*: done')
-        wait_for(lambda: self.collectd.value("node/node_bytes-headroom") > 0, "headroom")
+        wait_for(lambda: self.collectd.latest("node/node_bytes-headroom") > 0, "headroom")
         self.collectd.wait_samples(5)
         self.assertTrue(alive(small.pid))
         self.assertNotIn("held", small.events())

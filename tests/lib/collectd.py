@@ -133,6 +133,10 @@ class Collectd:
                  if math.isclose(value, number, rel_tol=1e-6)]
         return exact[-1] if exact else number
 
+    def latest(self, name: str) -> float:
+        """The last value written, NaN included. Unlike `value`, it outlasts a stall."""
+        return self.history(name)[-1][1]
+
     def names(self) -> list[str]:
         """The values that are current."""
         prefix = f" {self.host}/slotmem-"

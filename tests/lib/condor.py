@@ -211,7 +211,7 @@ class Pool:
         try:
             wait_for(free, "the slots to be free", 30, every=0.3)
         except AssertionError as stuck:
-            # A job that is removed just as it ends can leave its starter or its claim waiting.
+            # A removed job keeps its slot for as long as it ignores SIGTERM, for one.
             print(f"Restarting HTCondor between tests: {stuck}\n{self.logs()}", flush=True)
             run("kill", "-KILL", *map(str, pids("-x", "condor_starter")), check=False)
             Daemons.stop()

@@ -18,6 +18,7 @@ from lib.system import MIB, add_user, alive, as_user, pids, read, run, stat_fiel
 USERS = ("alice", "bob")
 EXCEEDED = slotmem.alert("exceeded", 'Above "slot_ratio-used" 1.0')
 ALWAYS = slotmem.alert("always", 'Above "node_bytes-total" 1')
+ON_CUE = slotmem.alert("cue", 'Above "node_processes-defunct" 20')
 THRESHOLD = """
 LoadPlugin threshold
 <Plugin threshold>
@@ -104,6 +105,10 @@ class NodeCase(unittest.TestCase):
         self.addCleanup(process.wait)
         self.addCleanup(process.kill)
         return mailbox.wait()
+
+    def cue(self):
+        """Raises the alert ON_CUE."""
+        self.login("alice", "defunct 30")
 
     def wait_mib(self, name, mib):
         self.collectd.wait_value(name, mib * MIB, slotmem.tolerance(mib * MIB))

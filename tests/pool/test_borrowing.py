@@ -81,7 +81,7 @@ class Borrowing(ElasticCase):
         requeue = subprocess.Popen([REQUEUE, "--wait", "10m"], env=first_run)
         self.addCleanup(requeue.kill)
         wait_for(lambda: self.node("SlotmemStop", slot) == "true", "the flag", every=0.3)
-        follower, = pids("-f", "^/usr/bin/slotmem classad")
+        follower, = pids("-o", "-f", "^/usr/bin/slotmem classad")
         with stopped(follower):
             wait_held(job)
             kill(job.mailbox.wait().pid)

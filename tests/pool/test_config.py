@@ -96,9 +96,9 @@ class GoodConfig(NodeCase):
         collectd.wait_samples(10)
         self.assertEqual(len(collectd.lines("no HTCondor startd")), 1)
         self.assertEqual(collectd.lines("[error]"), [])
-        self.assertEqual(collectd.value("node/node_bytes-total"), slotmem.ram_bytes())
-        self.assertGreater(collectd.value("node/node_bytes-available"), 0)
-        self.assertEqual(collectd.value("node/startd_up"), 0)
+        self.assertEqual(collectd.latest("node/node_bytes-total"), slotmem.ram_bytes())
+        self.assertGreater(collectd.latest("node/node_bytes-available"), 0)
+        self.assertEqual(collectd.latest("node/startd_up"), 0)
         self.assertIsNone(collectd.value("node/node_bytes-unallocated"))
 
     def test_headroom_is_available_less_the_reserve(self):

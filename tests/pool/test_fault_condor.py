@@ -100,6 +100,6 @@ class Condor(PoolCase):
             collectd.wait_value("node/startd_up", 0)
             collectd.wait_samples(2)
             self.assertIsNone(collectd.value("node/node_bytes-unallocated"))
-            self.assertGreater(collectd.value("node/node_bytes-available"), 0)
+            self.assertGreater(collectd.latest("node/node_bytes-available"), 0)
         collectd.wait_value("node/node_bytes-unallocated", 4096 * MIB)
         self.pool.wait_ready()

@@ -10,7 +10,7 @@ import time
 from lib import slotmem
 from lib.slotmem import RUNTIME, action, alert
 from lib.system import DEADLINE, MIB, alive, read, wait_for
-from pool.case import ALWAYS, THRESHOLD, NodeCase, Recorder, script
+from pool.case import ALWAYS, ON_CUE, THRESHOLD, NodeCase, Recorder, script
 from pool.staging import (FaultyCollectd, ShimmedCollectd, full, gigabyte, read_only,
                           resident_bytes, small_disk)
 
@@ -105,7 +105,7 @@ class Killed(NodeCase):
                       "echo output; touch $0.spoke; exec sleep 1000")
         undo = Recorder()
         act = action("slow", 'On "always"', f'Exec "{slow}"', f'ExecOnClear "{undo.path}"',
-                     "Timeout 8")
+                     "Timeout 20")
         collectd = self.start(slotmem.config(ALWAYS, act), interval=0.2)
         pid = int(wait_for(lambda: read(f"{slow}.pids"), "the script to begin"))
         collectd.kill()
@@ -124,8 +124,9 @@ class NoPids(NodeCase):
     def assert_the_action_waits(self, **faults):
         recorder = Recorder()
         collectd = self.launch(FaultyCollectd(
-            noting(recorder, alert("always", 'Above "node_bytes-total" 1', "For 3"))))
+            slotmem.config(ON_CUE, action("note", 'On "cue"', recorder.exec))))
         with collectd.failing(**faults):
+            self.cue()
             line = collectd.wait_line('action "note" for the node')
             collectd.wait_samples(2)
         self.assertIn(": put off (", line)

@@ -15,6 +15,7 @@ def leftovers():
 class Processes(PoolCase):
     def test_a_detached_process_is_leftover_and_its_owners_login_is_not(self):
         collectd = self.start()
+        collectd.wait_value("node/node_ratio-zombie_pressure", 0)
         self.login("alice", "name tmux touch 60")
         collectd.wait_samples(2)
         self.assertEqual(self.highest("node/node_ratio-zombie_pressure"), 0)
@@ -60,7 +61,7 @@ class Processes(PoolCase):
         slot = self.wait_identified(job)
         self.wait_mib("node/node_bytes-leftover", 80)
         self.collectd.wait_samples(2)
-        self.assert_mib(self.collectd.value(f"{slot}/slot_bytes-peak"), 20)
+        self.assert_mib(self.collectd.latest(f"{slot}/slot_bytes-peak"), 20)
 
     def test_a_job_that_is_sending_its_output_back_is_not_leftover(self):
         collectd = self.start()

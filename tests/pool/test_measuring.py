@@ -2,7 +2,7 @@
 
 from lib import slotmem
 from lib.slotmem import VACATE, action
-from lib.system import MIB, read, stat_fields
+from lib.system import MIB, read, stat_fields, wait_for
 from pool.case import EXCEEDED, PoolCase, kill
 
 HTCONDOR = "25"
@@ -73,7 +73,7 @@ class Used(PoolCase):
 
     def test_threads_outlive_their_main_thread(self):
         job = self.running("main-exit touch 50")
-        self.assertEqual(stat_fields(job.mailbox.wait().pid)[0], "Z")
+        wait_for(lambda: stat_fields(job.mailbox.wait().pid)[0] == "Z", "the main thread to end")
         self.assert_steady(job, 50)
         self.collectd.wait_value(f"{job.slot()}/slot_processes-live", 1)
         self.assertEqual(self.highest(f"{job.slot()}/slot_processes-defunct"), 0)
@@ -83,7 +83,7 @@ class Used(PoolCase):
         self.wait_used(job, 90)
         job.mailbox.send("go")
         self.wait_used(job, 10)
-        self.assert_mib(self.collectd.value(f"{job.slot()}/slot_bytes-peak"), 90)
+        self.assert_mib(self.collectd.latest(f"{job.slot()}/slot_bytes-peak"), 90)
 
     def test_the_five_largest_programs_and_the_rest_sum_to_used(self):
         sizes = {f"prog{mib}": mib for mib in (10, 16, 22, 28, 34, 40, 46)}
@@ -94,11 +94,12 @@ class Used(PoolCase):
         slot = job.slot()
         self.wait_used(job, sum(sizes.values()))
         self.collectd.wait_samples(4)
-        shown = {name.partition("-")[2]: self.collectd.value(name) for name in self.collectd.names()
+        shown = {name.partition("-")[2]: self.collectd.latest(name)
+                 for name in self.collectd.names_ever()
                  if name.startswith(f"{slot}/process_bytes-")}
         self.assertEqual({name for name in shown if shown[name]}, {*list(sizes)[2:], "rest"})
-        self.assertAlmostEqual(sum(size or 0 for size in shown.values()),
-                               self.collectd.value(f"{slot}/slot_bytes-used"), delta=4096)
+        self.assertAlmostEqual(sum(shown.values()),
+                               self.collectd.latest(f"{slot}/slot_bytes-used"), delta=4096)
 
     def test_a_fast_load_to_three_quarters_of_the_slot_is_never_stopped(self):
         self.collectd.configure(slotmem.config(

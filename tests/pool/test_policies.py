@@ -49,8 +49,10 @@ class PatientSite(GateCase):
         self.start(policy("self-healing", HEALING))
         running = self.running("touch 10", owner="bob")
         leftover = self.leave(60)
-        wait_for(lambda: "close undone" in self.done(), "the gate to reopen")
-        self.assertEqual(self.done(), ["close", "reap", "close undone"])
+        wait_for(lambda: {"reap", "close undone"} <= {*self.done()}, "the gate to reopen")
+        # reap looks again after its kill, and the gate may reopen meanwhile.
+        self.assertIn(self.done(), (["close", "reap", "close undone"],
+                                    ["close", "close undone", "reap"]))
         self.assertFalse(alive(leftover))
         self.assertRegex(run("slotmem", "history", "--json").stdout, r"1 ended job: freed 6\d")
         self.running("touch 1")

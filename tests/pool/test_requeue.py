@@ -21,7 +21,11 @@ class Requeue(ElasticCase):
         job.mailbox.wait()
         for command in ("condor_hold", job.id), ("condor_qedit", job.id, "RequestMemory", "1"):
             self.assertNotEqual(run(*command, check=False).returncode, 0, "root has rights")
+        run("slotmem", "pause")  # Or it might be stopped on its way up, at any size.
         job.mailbox.send("go")
+        self.wait_used(job, 350)
+        self.collectd.wait_samples(3)
+        run("slotmem", "resume")
 
         used, allocated, advice = map(int, re.search(REASON, wait_held(job)).groups())
         self.assertAlmostEqual(used, 350, delta=7)

@@ -49,8 +49,8 @@ class Restarts(PoolCase):
         job.mailbox.send("go")
         job.mailbox.wait(count=2)
         collectd.start().wait_samples(8)
-        self.assert_mib(collectd.value(f"{slot}/slot_bytes-used"), 150)
-        self.assert_mib(collectd.value(f"{slot}/slot_bytes-peak"), 200)
+        self.assert_mib(collectd.latest(f"{slot}/slot_bytes-used"), 150)
+        self.assert_mib(collectd.latest(f"{slot}/slot_bytes-peak"), 200)
         self.assertEqual((len(recorder.runs()), self.alerts("OKAY")), (1, []))
 
     def test_an_alerts_timer_runs_across_restarts(self):
@@ -73,7 +73,7 @@ class Restarts(PoolCase):
         collectd.start()
         self.assertEqual(self.wait_identified(job), slot)
         collectd.wait_samples(2)
-        self.assert_mib(collectd.value(f"{slot}/slot_bytes-peak"), 20)
+        self.assert_mib(collectd.latest(f"{slot}/slot_bytes-peak"), 20)
         self.assertEqual(len(self.alerts("FAILURE")), 1)
 
     def test_a_restart_of_the_startd_mislabels_nothing(self):
@@ -91,7 +91,7 @@ class Restarts(PoolCase):
         self.assertEqual(self.wait_identified(job), slot)
         collectd.wait_value(f"{slot}/slot_bytes-allocated", 256 * MIB)
         collectd.wait_samples(2)
-        self.assert_mib(collectd.value(f"{slot}/slot_bytes-peak"), 20)
+        self.assert_mib(collectd.latest(f"{slot}/slot_bytes-peak"), 20)
         self.assert_mib(self.highest("node/owner_used_bytes-bob"), 20)
         self.assert_mib(self.highest("node/node_bytes-leftover"), 50)
         self.assert_leftover_of(gone)
@@ -127,7 +127,7 @@ class Restarts(PoolCase):
                             'mount --bind $0 /proc/sys/kernel/random/boot_id; exec "$@"',
                             other_boot]
         collectd.start().wait_samples(2)
-        self.assert_mib(collectd.value(f"{job.slot()}/slot_bytes-peak"), 10)
+        self.assert_mib(collectd.latest(f"{job.slot()}/slot_bytes-peak"), 10)
 
     def test_a_reader_never_sees_half_a_file(self):
         self.running("touch 10 fork 20")

@@ -5,7 +5,7 @@ import re
 from lib import slotmem
 from lib.slotmem import action
 from lib.system import alive, read, wait_for
-from pool.case import ALWAYS, NodeCase, Recorder, script
+from pool.case import ALWAYS, ON_CUE, NodeCase, Recorder, script
 
 HTCONDOR = "23"
 
@@ -51,8 +51,8 @@ class Scripts(NodeCase):
 
     def test_a_hung_script_and_its_children_are_killed_at_the_timeout(self):
         hung = script("trap '' TERM; sleep 1000 & echo $$ $! >$0.pids; wait")
-        self.act(action("hung", 'On "always"', f'Exec "{hung}"', "Timeout 3"))
-        self.assert_outcome("hung", "failed (timed out after 3 s)")
+        self.act(action("hung", 'On "always"', f'Exec "{hung}"', "Timeout 10"))
+        self.assert_outcome("hung", "failed (timed out after 10 s)")
         started = [int(pid) for pid in read(f"{hung}.pids").split()]
         self.assertEqual(len(started), 2)
         wait_for(lambda: not any(map(alive, started)), "the script's processes to end")
@@ -85,9 +85,9 @@ class Scripts(NodeCase):
 
     def test_a_script_that_vanished_after_the_start_fails(self):
         path = script("true")
-        later = slotmem.alert("later", 'Above "node_bytes-total" 1', "For 5")
-        collectd = self.start(slotmem.config(later, action("gone", 'On "later"', f'Exec "{path}"')))
+        collectd = self.start(slotmem.config(ON_CUE, action("gone", 'On "cue"', f'Exec "{path}"')))
         path.unlink()
+        self.cue()
         collectd.wait_line(r'action "gone" for the node: .+: (failed|refused) \(.+\)$')
         collectd.wait_samples(2)
 

@@ -11,7 +11,7 @@ class DynamicSlots(PoolCase):
     CONFIG = "MODIFY_REQUEST_EXPR_REQUESTMEMORY = quantize(RequestMemory, {128, 896})"
 
     def test_an_offender_is_measured_within_two_intervals(self):
-        collectd = self.start(interval=3)
+        collectd = self.start(interval=6)
         job = self.running("touch 300")
         ready = time.time() - (time.monotonic() - job.mailbox.wait().seconds)
         slot = job.slot()
@@ -19,7 +19,7 @@ class DynamicSlots(PoolCase):
         def second_sample(name):
             history = collectd.history(f"{slot}/{name}")
             times = [at for at, _ in collectd.history("node/node_bytes-total") if at > ready + 0.1]
-            return times[1:] and [value for at, value in history if abs(at - times[1]) < 1]
+            return times[1:] and [value for at, value in history if at == times[1]]
 
         collectd.wait_samples(3)
         self.assertEqual(second_sample("slot_bytes-requested"), [100 * MIB])

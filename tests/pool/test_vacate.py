@@ -116,7 +116,9 @@ class Vacating(PoolCase):
         self.assert_untouched(second)
 
     def test_a_job_that_ignores_sigterm_goes_after_the_grace(self):
-        job = self.pool.submit_script("trap '' TERM; exec memload report @ready hold")
+        # Only in its first run: condor_rm would wait ten minutes for a second that is deaf too.
+        job = self.pool.submit_script("[[ -e @ready ]] || trap '' TERM\n"
+                                      "exec memload report @ready hold")
         pid = job.mailbox.wait().pid
         self.assertEqual(vacate(job.slot_ad()["Name"], job.ad()["GlobalJobId"], "--grace", "2"), 0)
         wait_for(lambda: not alive(pid), "the job to be killed")
