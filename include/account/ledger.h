@@ -11,6 +11,9 @@ enum { MOST_PROGRAMS = 5, PROGRAM_NAMES_PER_JOB = 16, PROGRAM_SIZE = 16, CGROUP_
 
 #define UNKNOWN_UID ((uid_t)-1)
 
+/* By which a cgroup's counters may trail the truth. */
+#define CGROUP_LAG_BYTES (4 * MIB)
+
 enum standing {
     STANDING_UNJUDGED,
     STANDING_OUTSIDE,
@@ -42,6 +45,8 @@ struct process {
     bool via_root : 1; /* It, or an ancestor inside the job, has been root. */
     bool foreign : 1;  /* And it has become some other user: a service that a hook started. */
     bool exiting : 1;  /* It has let go of its memory, or of its files in /proc. */
+    bool placed : 1;   /* Its cgroup has been compared with its job's, */
+    bool escaped : 1;  /* and it is outside. */
     bool gone : 1;
 };
 
@@ -70,6 +75,8 @@ struct job_cgroup {
 /* Sums over a job's processes and segments, made anew in each sample. */
 struct holdings {
     struct pages own;
+    struct pages escaped; /* The part of that outside the job's cgroup, */
+    unsigned escapes;     /* in so many processes. */
     double segment_bytes; /* SysV segments that nothing has attached. */
     unsigned live, defunct, unreadable, segments;
     unsigned services; /* Not billed. Without the record, they would pass for leftovers. */

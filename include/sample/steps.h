@@ -59,6 +59,9 @@ void measure_process(struct sampler *sampler, struct process *process);
 /* exact.c: reads exactly where there is too much doubt. */
 void measure_exactly(struct sampler *sampler);
 
+/* escapes.c: finds a job's processes that are outside its cgroup. */
+void escapes_find(struct sampler *sampler);
+
 /* oom.c: counts each job that the OOM killer hits, once. */
 void oom_read_log(struct sampler *sampler);
 void oom_note(struct sampler *sampler, struct job *job);

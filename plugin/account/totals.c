@@ -6,8 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-static const double CGROUP_LAG_BYTES = 4 * MIB;
-
 void totals_gather(struct ledger *ledger) {
     VEC_EACH (job, &ledger->jobs)
         job->holds = (struct holdings){0};
@@ -23,6 +21,9 @@ void totals_gather(struct ledger *ledger) {
         if (!process_is_billed(process))
             continue;
         pages_add(&job->holds.own, process->share.own);
+        if (process->escaped)
+            pages_add(&job->holds.escaped, process->share.own);
+        job->holds.escapes += process->escaped;
         int64_t anon = process->share.mapped.anon;
         job->holds.mapped_anon += anon;
         job->holds.mapped_all += pages_in_ram(process->share.mapped);
@@ -113,6 +114,18 @@ static void measure_by_cgroup(const struct ledger *ledger, struct job *job) {
     value[SLOT_STALL] = cgroup->stall_ratio;
 }
 
+/* Shared pages may be the very ones that the cgroup is charged for. Returns the RAM added. */
+static double add_escapes(struct job *job) {
+    double *value = job->subject.value;
+    const struct pages *escaped = &job->holds.escaped;
+    double shared = at_least_zero((double)escaped->shmem - value[SLOT_SHARED]);
+    value[SLOT_SHARED] += shared;
+    value[SLOT_USED] += shared + (double)escaped->anon;
+    if (!isnan(job->cgroup.swap_bytes))
+        value[SLOT_SWAP] += (double)escaped->swap;
+    return shared + (double)escaped->anon;
+}
+
 static void read_job_id(struct job *job) {
     const char *at = job->subject.who.job_id;
     uint64_t cluster;
@@ -122,7 +135,8 @@ static void read_job_id(struct job *job) {
     job->subject.value[SLOT_PROC] = known ? (double)proc : NAN;
 }
 
-static void compare_with_slot(struct job *job, double now) {
+/* `unlimited` is the part of its use that the cgroup's limit does not see. */
+static void compare_with_slot(struct job *job, double now, double unlimited) {
     double *value = job->subject.value;
     double taken = value[SLOT_USED] + value[SLOT_SWAP];
     if (job->holds.live || value[SLOT_USED] > 0)
@@ -136,7 +150,7 @@ static void compare_with_slot(struct job *job, double now) {
         job->exceeded_since = now;
     value[SLOT_EXCEEDED_SECONDS] =
         value[SLOT_EXCEEDED] > 0 ? now - job->exceeded_since : value[SLOT_EXCEEDED];
-    double charged = value[SLOT_USED] - (double)job->holds.own.huge;
+    double charged = value[SLOT_USED] - unlimited;
     growth_add(&job->growth, now, charged + value[SLOT_SWAP]);
     value[SLOT_TO_LIMIT] = growth_forecast(&job->growth, value[SLOT_LIMIT] - charged);
     read_job_id(job);
@@ -144,10 +158,13 @@ static void compare_with_slot(struct job *job, double now) {
 
 static void measure(struct ledger *ledger, struct job *job) {
     double *value = job->subject.value;
-    if (job->cgroup.readable && totals_is_tenant(ledger, job))
+    double unlimited = (double)job->holds.own.huge;
+    if (job->cgroup.readable && totals_is_tenant(ledger, job)) {
         measure_by_cgroup(ledger, job);
-    else
+        unlimited += add_escapes(job);
+    } else {
         measure_by_processes(job);
+    }
     value[SLOT_LIVE] = job->holds.live - job->holds.exiting;
     value[SLOT_DEFUNCT] = job->holds.defunct;
     if (!ledger->processes_known)
@@ -157,7 +174,7 @@ static void measure(struct ledger *ledger, struct job *job) {
         return;
     bool was_over = !isnan(job->exceeded_since);
     ledger->drifted |= value[SLOT_USED] > fmax(value[SLOT_PEAK], 0);
-    compare_with_slot(job, ledger->now);
+    compare_with_slot(job, ledger->now, unlimited);
     ledger->drifted |= was_over != (value[SLOT_EXCEEDED] > 0);
 }
 

@@ -162,6 +162,7 @@ sample_step *const SAMPLE_STEPS[] = {
     measure_private_shm,
     measure_exactly,
     segments_look_again,
+    escapes_find,
     segments_list_files,
     users_name,
     compute,

@@ -1,10 +1,9 @@
 """The guest with slotmem's drop-ins, at a patient site. They are taken out after each test."""
 
 from lib import elastic
-from lib.condor import Daemons
 from lib.system import MIB, read, run, wait_for
 
-from .node import CGROUP, GUEST_CONFIG, NodeTest, cgroup_of, configure
+from .node import CGROUP, NodeTest, cgroup_of, configure
 
 # With no swap for jobs, v1 has a second limit, which must be raised first.
 SITE = elastic.SITE + """
@@ -26,7 +25,7 @@ class ElasticTest(NodeTest):
         super().setUp()
         self.addCleanup(self.restore)
         elastic.add_drop_ins()
-        Daemons.configure(GUEST_CONFIG + SITE + self.CONFIG, cgroups=True, drop_in=True)
+        configure(SITE + self.CONFIG, drop_in=True)
         run("condor_reconfig")
         self.wait_node('SlotmemState == "stopped"')
 

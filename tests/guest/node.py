@@ -39,9 +39,21 @@ SCHEDD_INTERVAL = 5
 UPDATE_INTERVAL = 60
 """
 
+# On v1, HTCondor 23 moves a job into its cgroup after the start, which here can take seconds.
+AWAIT_CGROUP = """#!/bin/bash
+until [[ $(</proc/$$/cgroup) =~ :memory:[^:]*htcondor ]]; do sleep 0.1; done
+exec "$@"
+"""
 
-def configure(settings=""):
-    Daemons.configure(GUEST_CONFIG + settings, cgroups=True)
+
+def configure(settings="", drop_in=False):
+    if CGROUP == "v1" and NO_CGROUP not in settings:
+        wrapper = Path("/opt/await-cgroup")
+        if not wrapper.exists():
+            wrapper.write_text(AWAIT_CGROUP)
+            wrapper.chmod(0o755)
+        settings += f"\nUSER_JOB_WRAPPER = {wrapper}"
+    Daemons.configure(GUEST_CONFIG + settings, cgroups=True, drop_in=drop_in)
 
 
 def start_condor(settings=""):

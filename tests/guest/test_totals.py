@@ -1,10 +1,13 @@
 """A slot's totals come from its cgroup."""
 
+import os
+import signal
+
 from lib.slotmem import status
 from lib.system import MIB, read, wait_for
 
 from .node import (CGROUP, DAY, EXCEEDED, NO_CGROUP, NO_LIMIT, NodeTest, cgroup_of, configure,
-                   reserve_huge_pages, swap)
+                   reserve_huge_pages, starter_of, swap)
 
 CGROUPS = ["v2", "v1"]
 
@@ -67,6 +70,19 @@ class Totals(NodeTest):
         self.assertNotIn("htcondor", read(f"/proc/{bare.pid}/cgroup"))
         self.expect_slot(bare, used=58)
         self.assertIsNone(self.collectd.value(f"{bare.at}/slot_bytes-cache"))
+
+    def test_a_process_outside_the_cgroup_is_measured_and_then_leftover(self):
+        self.start_collectd()
+        job = self.ready(self.pool.submit("detach report @child wait @go touch 150 hold -- "
+                                          "touch 20 report @ready wait @end", 128))
+        child = job.mailbox.wait("child").pid
+        self.addCleanup(os.kill, child, signal.SIGKILL)
+        # Where it would be, had the job forked before the starter moved it.
+        (cgroup_of(starter_of(job.pid)) / "cgroup.procs").write_text(str(child))
+        job.mailbox.send("go")
+        self.expect_slot(job, used=170, exceeded=42, limit=128)
+        self.end(job)
+        self.expect("node/node_bytes-leftover", 150)
 
     def move_to_inner_cgroup(self, pid):
         inner = cgroup_of(pid) / "inner"

@@ -147,6 +147,14 @@ void fake_open(struct fake_node *node, bool v1) {
     open_sampler(node);
 }
 
+void fake_open_with_job(struct fake_node *node) {
+    fake_open(node, false);
+    fake_starter(node, 81, "slot1_1");
+    FAKE(node, 82, 81, ALICE, .anon_mib = 30, .scratch = 81);
+    fake_sample(node, 2);
+    assert_mib(fake_value(node, SLOT_USED), 30);
+}
+
 void fake_close(struct fake_node *node) {
     sampler_close(&node->sampler);
 }

@@ -38,6 +38,10 @@ struct fake_node {
 
 /* With init and a startd, whose slot1_1 and slot1_2 run jobs 7.0 and 7.1 of alice, in 128 MiB. */
 void fake_open(struct fake_node *node, bool v1);
+
+/* And with alice's process 82, of 30 MiB, under starter 81 in slot1_1. It has been identified. */
+void fake_open_with_job(struct fake_node *node);
+
 void fake_close(struct fake_node *node);
 void fake_process(struct fake_node *node, struct fake_process process);
 void fake_starter(struct fake_node *node, pid_t pid, const char *slot);

@@ -113,3 +113,48 @@ TEST(a_cgroup_proves_a_process_that_nothing_else_does) {
     assert_mib(fake_value(&node, SLOT_USED), 20);
     assert_mib(fake_value(&node, NODE_LEFTOVER), 50);
 }
+
+static const char CGROUP[] = "/htcondor/condor" CGROUP_NAME;
+
+TEST(a_cgroup_is_found_that_the_job_enters_late_after_a_long_transfer) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_starter(&node, 81, "slot1_1");
+    fake_sample(&node, 1);
+    node.now += 600;
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 30);
+    fake_sample(&node, 1);
+    FAKE(&node, 82, 81, ALICE, .started = node.now - 1.5, .anon_mib = 30, .cgroup = CGROUP);
+    fake_cgroup(&node, CGROUP, 30, 0, 0);
+    fake_sample(&node, 1);
+    assert_mib(fake_value(&node, SLOT_LIMIT), 128);
+}
+
+TEST(a_process_that_the_cgroup_missed_is_added_but_not_the_starters_helper) {
+    AUTO_NODE node;
+    fake_open(&node, true);
+    fake_starter(&node, 81, "slot1_1");
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 30, .scratch = 81, .cgroup = CGROUP);
+    FAKE(&node, 83, 82, ALICE, .anon_mib = 100, .shmem_mib = 20, .scratch = 81);
+    FAKE(&node, 84, 81, ALICE, .anon_mib = 9);
+    fake_cgroup(&node, CGROUP, 30, 8, 0);
+    fake_sample(&node, 3);
+    assert_mib(fake_value(&node, SLOT_USED), 150);
+    assert_mib(fake_value(&node, SLOT_SHARED), 20);
+    assert_mib(fake_value(&node, SLOT_EXCEEDED), 22);
+    ck_assert_double_eq(fake_value(&node, SLOT_TO_LIMIT), LONGEST_FORECAST_SECONDS);
+    fake_exit(&node, 83);
+    fake_sample(&node, 1);
+    assert_mib(fake_value(&node, SLOT_USED), 38);
+}
+
+TEST(shared_memory_that_is_charged_elsewhere_is_not_added_to_a_cgroup) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_starter(&node, 81, "slot1_1");
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 30, .shmem_mib = 400, .scratch = 81,
+         .cgroup = "/htcondor/condor" CGROUP_NAME "/inner");
+    fake_cgroup(&node, CGROUP, 30, 0, 0);
+    fake_sample(&node, 3);
+    assert_mib(fake_value(&node, SLOT_USED), 30);
+}

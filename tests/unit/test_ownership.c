@@ -6,14 +6,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-static void open_with_job(struct fake_node *node) {
-    fake_open(node, false);
-    fake_starter(node, 81, "slot1_1");
-    FAKE(node, 82, 81, ALICE, .anon_mib = 30, .scratch = 81);
-    fake_sample(node, 2);
-    assert_mib(fake_value(node, SLOT_USED), 30);
-}
-
 TEST(a_slot_has_no_ratio_until_the_startd_has_answered) {
     AUTO_NODE node;
     fake_open(&node, false);
@@ -29,7 +21,7 @@ TEST(a_slot_has_no_ratio_until_the_startd_has_answered) {
 
 TEST(a_reused_pid_is_another_process) {
     AUTO_NODE node;
-    open_with_job(&node);
+    fake_open_with_job(&node);
     FAKE(&node, 82, 1, BOB, .anon_mib = 500);
     fake_sample(&node, 1);
     assert_mib(fake_value(&node, SLOT_USED), 0);
@@ -38,7 +30,7 @@ TEST(a_reused_pid_is_another_process) {
 
 TEST(a_process_that_ends_in_mid_read_leaves_no_trace) {
     AUTO_NODE node;
-    open_with_job(&node);
+    fake_open_with_job(&node);
     FAKE(&node, 83, 82, ALICE, .forked = true, .anon_mib = 30);
     remove_tree(node.root, "proc/83/status");
     FAKE(&node, 84, 82, ALICE, .forked = true, .anon_mib = 30);
@@ -66,7 +58,7 @@ TEST(a_reused_starter_pid_does_not_adopt_an_earlier_leftover) {
 
 TEST(another_user_in_a_jobs_namespace_is_only_a_suspect) {
     AUTO_NODE node;
-    open_with_job(&node);
+    fake_open_with_job(&node);
     FAKE(&node, 90, 1, BOB, .anon_mib = 200, .scratch = 81);
     FAKE(&node, 91, 1, ALICE, .anon_mib = 5, .scratch = 81);
     FAKE(&node, 92, 1, ALICE, .anon_mib = 60, .cwd = EXECUTE "/dir_81");
@@ -78,7 +70,7 @@ TEST(another_user_in_a_jobs_namespace_is_only_a_suspect) {
 
 TEST(a_folder_of_the_same_name_on_another_disk_proves_nothing) {
     AUTO_NODE node;
-    open_with_job(&node);
+    fake_open_with_job(&node);
     FAKE(&node, 90, 1, ALICE, .anon_mib = 200,
          .mount = "40 20 8:1 /execute/dir_81/tmp /tmp rw - ext4 /dev/sda1 rw\n");
     fake_sample(&node, 3);
@@ -90,7 +82,7 @@ TEST(a_folder_of_the_same_name_on_another_disk_proves_nothing) {
 
 TEST(a_scratch_volume_proves_only_the_namespace_that_uses_it) {
     AUTO_NODE node;
-    open_with_job(&node);
+    fake_open_with_job(&node);
     FAKE(&node, 90, 1, ALICE, .anon_mib = 200, .mount = VOLUME);
     FAKE(&node, 91, 1, ALICE, .anon_mib = 7,
          .mount = VOLUME "41 20 253:4 /tmp /tmp rw - ext4 x rw\n");
@@ -100,7 +92,7 @@ TEST(a_scratch_volume_proves_only_the_namespace_that_uses_it) {
 
 TEST(what_a_job_leaves_is_leftover_only_once_it_has_settled) {
     AUTO_NODE node;
-    open_with_job(&node);
+    fake_open_with_job(&node);
     fake_exit(&node, 81);
     fake_sample(&node, 2);
     assert_mib(fake_value(&node, NODE_LEFTOVER), 0);
@@ -125,7 +117,7 @@ TEST(leftovers_are_unknown_and_not_zero_at_the_start) {
 
 TEST(ancestry_and_peaks_survive_a_restart_but_not_a_reboot) {
     AUTO_NODE node;
-    open_with_job(&node);
+    fake_open_with_job(&node);
     FAKE(&node, 83, 82, ALICE, .started = 1001, .anon_mib = 90);
     fake_sample(&node, 1);
     FAKE(&node, 83, 1, ALICE, .started = 1001, .anon_mib = 10);
@@ -140,86 +132,13 @@ TEST(ancestry_and_peaks_survive_a_restart_but_not_a_reboot) {
     assert_mib(fake_value(&node, SLOT_PEAK), 30);
 }
 
-TEST(a_segment_is_leftover_only_if_its_creator_was_seen_in_the_job) {
-    AUTO_NODE node;
-    open_with_job(&node);
-    write_file(node.root, "proc/sysvipc/shm",
-               "key shmid\n"
-               "0 5 600 9 82 82 0 1000 1000 1000 1000 0 0 1700001001 %d 0\n"
-               "0 6 600 9 99 99 0 1000 1000 1000 1000 0 0 1700001001 %d 0\n"
-               "0 7 600 9 82 82 0 1000 1000 1000 1000 0 0 1700000100 %d 0\n",
-               20 << 20, 8 << 20, 300 << 20);
-    fake_sample(&node, 1);
-    assert_mib(fake_value(&node, SLOT_USED), 50);
-    fake_exit(&node, 81);
-    fake_exit(&node, 82);
-    fake_sample(&node, 1);
-    fake_restart(&node);
-    fake_sample(&node, 3);
-    assert_mib(fake_value(&node, NODE_LEFTOVER), 20);
-    assert_mib(fake_value(&node, NODE_SUSPECT), 8);
-}
-
-TEST(a_segment_is_not_given_to_a_later_holder_of_its_creators_id) {
-    AUTO_NODE node;
-    open_with_job(&node);
-    write_file(node.root, "proc/sysvipc/shm",
-               "0 5 600 9 83 83 0 1000 1000 1000 1000 0 0 1700001004 %d 0\n", 20 << 20);
-    fake_sample(&node, 1);
-    FAKE(&node, 83, 82, ALICE, .started = node.now + 0.1);
-    fake_sample(&node, 2);
-    assert_mib(fake_value(&node, SLOT_USED), 30);
-    fake_restart(&node);
-    fake_sample(&node, 2);
-    assert_mib(fake_value(&node, SLOT_USED), 30);
-}
-
-TEST(a_segment_is_not_given_to_a_stored_member_that_has_gone) {
-    for (uid_t user = ALICE; user <= BOB; user++) {
-        AUTO_NODE node;
-        open_with_job(&node);
-        fake_restart(&node);
-        fake_exit(&node, 81);
-        fake_exit(&node, 82); /* Its id passes to a login, which makes a segment and ends. */
-        write_file(node.root, "proc/sysvipc/shm",
-                   "0 5 600 9 82 82 0 %u 0 %u 0 0 0 1700001004 %d 0\n", user, user, 20 << 20);
-        fake_sample(&node, 4);
-        assert_mib(fake_value(&node, NODE_LEFTOVER), 0);
-    }
-}
-
-TEST(a_segment_made_while_nothing_watched_is_the_jobs_if_its_creator_lives) {
-    AUTO_NODE node;
-    open_with_job(&node);
-    fake_restart(&node);
-    write_file(node.root, "proc/sysvipc/shm",
-               "0 5 600 9 82 82 0 1000 1000 1000 1000 0 0 1700001002 %d 0\n", 20 << 20);
-    fake_sample(&node, 1);
-    assert_mib(fake_value(&node, SLOT_USED), 50);
-}
-
 TEST(a_request_that_the_startds_first_answer_lacked_comes_with_a_later_one) {
     AUTO_NODE node;
-    open_with_job(&node);
+    fake_open_with_job(&node);
     assert_unknown(fake_value(&node, SLOT_REQUESTED));
     fake_slot_ads(&node, "\"Slot.Claim\"\tu\tu\tu\tu\tu\tu\tu\tu\t\"s#7.0#1\"\t100\n");
     fake_sample(&node, 8);
     assert_mib(fake_value(&node, SLOT_REQUESTED), 100);
-}
-
-TEST(a_cgroup_is_found_that_the_job_enters_late_after_a_long_transfer) {
-    AUTO_NODE node;
-    fake_open(&node, false);
-    fake_starter(&node, 81, "slot1_1");
-    fake_sample(&node, 1);
-    node.now += 600;
-    FAKE(&node, 82, 81, ALICE, .anon_mib = 30);
-    fake_sample(&node, 1);
-    FAKE(&node, 82, 81, ALICE, .started = node.now - 1.5, .anon_mib = 30,
-         .cgroup = "/htcondor/condor" CGROUP_NAME);
-    fake_cgroup(&node, "/htcondor/condor" CGROUP_NAME, 30, 0, 0);
-    fake_sample(&node, 1);
-    assert_mib(fake_value(&node, SLOT_LIMIT), 128);
 }
 
 TEST(a_user_whose_lookup_failed_is_spared_and_looked_up_again) {
@@ -239,7 +158,7 @@ TEST(a_user_whose_lookup_failed_is_spared_and_looked_up_again) {
 
 TEST(history_tells_of_a_job_that_no_sample_saw) {
     AUTO_NODE node;
-    open_with_job(&node);
+    fake_open_with_job(&node);
     fake_history(&node, "slot1_2", 9, 1);
     fake_sample(&node, 1);
     const struct job *job = &node.sampler.ledger.jobs.at[1];
@@ -252,7 +171,7 @@ TEST(history_tells_of_a_job_that_no_sample_saw) {
 
 TEST(hidden_processes_make_values_unknown_with_one_message) {
     AUTO_NODE node;
-    open_with_job(&node);
+    fake_open_with_job(&node);
     fake_exit(&node, 1);
     fake_sample(&node, 3);
     assert_unknown(fake_value(&node, SLOT_USED));
@@ -306,7 +225,7 @@ TEST(property_each_process_has_one_owner_and_the_parts_sum_to_the_whole) {
 
 TEST(a_step_of_the_clock_does_not_make_two_jobs_of_one) {
     AUTO_NODE node;
-    open_with_job(&node);
+    fake_open_with_job(&node);
     fake_exit(&node, 81);
     fake_exit(&node, 82);
     fake_history(&node, "slot1_1", 0, 3600);
@@ -354,7 +273,7 @@ TEST(history_counts_from_the_first_sample_though_its_name_comes_later) {
 
 TEST(a_service_that_a_root_hook_starts_is_not_the_jobs) {
     AUTO_NODE node;
-    open_with_job(&node);
+    fake_open_with_job(&node);
     FAKE(&node, 83, 81, .name = "hook");
     FAKE(&node, 84, 83, BOB, .anon_mib = 300);
     FAKE(&node, 85, 84, BOB, .anon_mib = 300);
@@ -400,18 +319,9 @@ TEST(a_hooks_service_is_no_leftover_of_a_job_whose_user_was_never_seen) {
     assert_mib(fake_value(&node, NODE_LEFTOVER), 0);
 }
 
-TEST(an_attached_segment_counts_though_nobody_has_touched_it) {
-    AUTO_NODE node;
-    open_with_job(&node);
-    write_file(node.root, "proc/sysvipc/shm",
-               "0 5 600 9 82 82 1 1000 1000 1000 1000 0 0 1700001001 %d 0\n", 300 << 20);
-    fake_sample(&node, 1);
-    assert_mib(fake_value(&node, SLOT_USED), 330);
-}
-
 TEST(an_execute_disk_may_be_mounted_after_the_start) {
     AUTO_NODE node;
-    open_with_job(&node);
+    fake_open_with_job(&node);
     write_file(node.root, "proc/self/mountinfo", "21 20 8:9 / " EXECUTE " rw - xfs x rw\n");
     fake_starter(&node, 91, "slot1_2");
     FAKE(&node, 93, 1, ALICE, .anon_mib = 150,
