@@ -22,14 +22,15 @@ struct incident {
     int action;
     struct identity who;
     enum phase phase;
-    bool needs_undoing;           /* Exec may have had an effect. */
-    bool dry;                     /* Or would have had. */
+    bool needs_undoing; /* Exec may have had an effect. */
+    bool dry;           /* Or would have had. */
+    bool rearmed;       /* Its undoing failed, so to the guards its next Exec is a first. */
     unsigned failures, put_offs;  /* The latter by its script, and in a row. */
     double opened_at, not_before; /* Uptime, like the next three, which are 0 until they happen. */
     double decided_at;            /* The first outcome, other than being put off. */
     double ran_at;                /* The latest run's end. */
     double cued_at;               /* The decision that After waits for. */
-    double may_run_until;         /* Exec's timeout, until its end has been seen. */
+    double orphan_until;          /* A script that outlived collectd may run until then. */
     struct breach breach;
     struct errand *script; /* While one runs. */
     bool running;          /* From just before it starts. */
@@ -54,6 +55,9 @@ enum outcome { OUTCOME_DONE, OUTCOME_FAILED, OUTCOME_REFUSED, OUTCOME_DRY_RUN, O
 enum { COUNTED_OUTCOMES = OUTCOME_PUT_OFF };
 
 bool breach_holds(const struct breach *breach, double value);
+
+/* Whether the guards have counted it, which leaves its retries and repeats free. */
+bool incident_is_counted(const struct incident *incident);
 
 /* The view must be fresh. */
 enum move incident_next(const struct incident *incident, const incidents *all,

@@ -104,21 +104,14 @@ static struct script_verdict verdict_of(enum outcome outcome, const char *detail
 
 static void decide(struct engine *engine, struct incident *incident, struct script_verdict verdict,
                    double now) {
-    bool had_acted = incident->needs_undoing;
+    bool was_counted = incident_is_counted(incident);
     incident_record(incident, &engine->policy->actions[incident->action], verdict.outcome, now);
-    if (incident->needs_undoing && !had_acted &&
+    if (incident_is_counted(incident) && !was_counted &&
         !deeds_add(&engine->deeds, engine->policy, incident, now))
         log_line(LOG_ERR, "out of memory: the guards have lost count of an action");
     /* Saved first, or a crash after the log line would make it look interrupted. */
     engine_save(engine);
     tell(engine, incident, &verdict);
-}
-
-/* For a script that is known not to run any more. */
-static void conclude(struct engine *engine, struct incident *incident,
-                     struct script_verdict verdict, double now) {
-    incident->may_run_until = 0;
-    decide(engine, incident, verdict, now);
 }
 
 static bool has_room_for(const struct engine *engine, int action) {
@@ -137,14 +130,10 @@ static void run(struct engine *engine, struct incident *incident, const struct s
     }
     /* Saved first: after a crash, a script that may have run is counted, and is undone. */
     incident->running = true;
-    if (!incident->clearing)
-        incident->may_run_until = engine->clock() +
-                                  engine->policy->actions[incident->action].timeout_seconds +
-                                  KILL_SECONDS;
     engine_save(engine);
     incident->script = script_start(incident, engine->policy, subject, engine->folders);
     if (!incident->script)
-        conclude(engine, incident, verdict_of(OUTCOME_PUT_OFF, "out of memory or threads"), now);
+        decide(engine, incident, verdict_of(OUTCOME_PUT_OFF, "out of memory or threads"), now);
 }
 
 static void attempt(struct engine *engine, struct incident *incident, const struct subject *subject,
@@ -200,16 +189,22 @@ static void advance_all(struct engine *engine, const struct view *view, double n
     VEC_KEEP(incident, &engine->incidents, incident->phase != PHASE_CLOSED);
 }
 
+static void give_up(struct engine *engine, struct incident *incident, double now) {
+    double timeout = engine->policy->actions[incident->action].timeout_seconds;
+    incident->orphan_until = now + timeout + KILL_SECONDS;
+    decide(engine, incident, verdict_of(OUTCOME_FAILED, "collectd stopped while the script ran"),
+           now);
+}
+
 static void collect_scripts(struct engine *engine, double now, double deadline) {
     VEC_EACH (incident, &engine->incidents) {
         struct script_verdict verdict;
         if (incident->running && !incident->script)
-            decide(engine, incident,
-                   verdict_of(OUTCOME_FAILED, "collectd stopped while the script ran"), now);
+            give_up(engine, incident, now);
         else if (incident->script &&
                  script_finish(&incident->script, deadline ? deadline - clock_uptime() : 0,
                                &verdict))
-            conclude(engine, incident, verdict, now);
+            decide(engine, incident, verdict, now);
     }
     VEC_KEEP(incident, &engine->incidents, incident->phase != PHASE_CLOSED);
 }

@@ -30,7 +30,7 @@ static struct hold check_exemptions(const struct exemptions *exempt, const struc
 
 /* Its script is running, and becomes a deed unless it refuses. */
 static bool is_deed_to_be(const struct incident *incident) {
-    return incident->running && !incident->needs_undoing;
+    return incident->running && !incident->clearing && !incident_is_counted(incident);
 }
 
 static bool same_job(const struct identity *a, const struct identity *b) {
@@ -57,7 +57,7 @@ static struct hold check_job(const struct situation *situation, const struct inc
     struct hold hold = check_exemptions(&situation->policy->exempt, who);
     if (!hold.kind)
         hold = check_exemptions(&action->exempt, who);
-    if (hold.kind || incident->needs_undoing || !action->cooldown_seconds)
+    if (hold.kind || incident_is_counted(incident) || !action->cooldown_seconds)
         return hold;
     if (!identity_is_node(who) && !who->global_job_id[0])
         return (struct hold){HOLD_FOR_NOW, "a cooldown needs the job's id, which is not known"};
@@ -115,7 +115,7 @@ struct hold guards_check(const struct situation *situation, const struct inciden
     struct hold hold = undoing ? (struct hold){0} : check_job(situation, incident);
     if (situation->paused && hold.kind != HOLD_EXEMPT)
         return (struct hold){HOLD_FOR_NOW, "slotmem is paused"};
-    if (hold.kind || undoing || incident->needs_undoing)
+    if (hold.kind || undoing || incident_is_counted(incident))
         return hold;
     hold = check_cap(situation, incident->action, action->most_per_hour);
     if (!hold.kind)

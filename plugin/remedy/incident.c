@@ -50,18 +50,19 @@ static bool undoing_must_wait(const struct incident *incident, const incidents *
                               double now) {
     VEC_EACH (other, all)
         if (share_undoing(incident, other, policy) &&
-            (other->running || now < other->may_run_until ||
+            (other->running || now < other->orphan_until ||
              (other->needs_undoing &&
               cause(other, &policy->actions[other->action], subject) != TRUTH_NO)))
             return true;
-    return now < incident->may_run_until || (incident->clearing && now < incident->not_before);
+    return now < incident->orphan_until || (incident->clearing && now < incident->not_before);
 }
 
 /* It would find the drain in force, and then lose it. */
 static bool doing_must_wait(const struct incident *incident, const incidents *all,
                             const struct policy *policy, double now) {
     VEC_EACH (other, all)
-        if (share_undoing(incident, other, policy) && other->running && other->clearing)
+        if ((other == incident || share_undoing(incident, other, policy)) && other->clearing &&
+            (other->running || now < other->orphan_until))
             return true;
     return now < incident->not_before;
 }
@@ -71,6 +72,10 @@ static bool is_cued(const struct incident *incident, const struct action *action
                     const struct view *view) {
     return !action->after[0] ||
            (incident->cued_at && view->sampled_at > incident->cued_at + action->after_seconds);
+}
+
+bool incident_is_counted(const struct incident *incident) {
+    return incident->needs_undoing && !incident->rearmed;
 }
 
 bool incident_awaits_turn(const struct incident *incident, const struct policy *policy,
@@ -120,6 +125,7 @@ void incident_record(struct incident *incident, const struct action *action, enu
         if (failed) { /* It may have worked all the same, so Exec is due if the alert returns. */
             incident->phase = PHASE_DUE;
             incident->failures = 0;
+            incident->rearmed = true;
         }
         return;
     }
@@ -130,6 +136,7 @@ void incident_record(struct incident *incident, const struct action *action, enu
     incident->failures += failed;
     incident->dry = outcome == OUTCOME_DRY_RUN && (incident->dry || !incident->needs_undoing);
     incident->needs_undoing |= outcome != OUTCOME_REFUSED;
+    incident->rearmed &= outcome == OUTCOME_REFUSED;
     if (!action->repeat_seconds)
         incident->phase = failed && incident->failures < MOST_FAILURES ? PHASE_DUE : PHASE_SPENT;
     else if (!failed)

@@ -23,12 +23,13 @@ static json_t *incident_entry(const struct incident *incident, const struct poli
     put_flag(&out, "running", incident->running);
     put_flag(&out, "clearing", incident->clearing);
     put_flag(&out, "needs_undoing", incident->needs_undoing);
+    put_flag(&out, "rearmed", incident->rearmed);
     put_number(&out, "failures", incident->failures);
     put_number(&out, "opened_at", incident->opened_at);
     put_number(&out, "not_before", incident->not_before);
     put_number(&out, "decided_at", incident->decided_at);
     put_number(&out, "cued_at", incident->cued_at);
-    put_number(&out, "may_run_until", incident->may_run_until);
+    put_number(&out, "orphan_until", incident->orphan_until);
     put_text(&out, "reason", incident->reason);
     put_text(&out, "told", incident->told);
     put(&out, "evidence", decision_evidence(incident, policy));
@@ -86,12 +87,13 @@ static void restore_incident(struct engine *engine, const json_t *in, bool was_d
         .clearing = get_flag(in, "clearing"),
         .needs_undoing = get_flag(in, "needs_undoing"),
         .dry = get_flag(in, "dry"),
+        .rearmed = get_flag(in, "rearmed"),
         .failures = (unsigned)get_count(in, "failures"),
         .opened_at = get_time(in, "opened_at"),
         .not_before = get_time(in, "not_before"),
         .decided_at = get_time(in, "decided_at"),
         .cued_at = was_dry_run ? 0 : get_time(in, "cued_at"),
-        .may_run_until = get_time(in, "may_run_until"),
+        .orphan_until = get_time(in, "orphan_until"),
         .breach = {get_number(in, "least"), get_number(in, "most"), get_flag(in, "inverted"),
                    get_flag(in, "released")},
     };

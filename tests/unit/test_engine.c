@@ -54,6 +54,12 @@ TEST(a_script_that_puts_off_is_told_once_and_asked_ever_more_rarely) {
     expect(rig, 300, "drain node done");
 }
 
+static void crash_in_script(struct rig *rig) {
+    ck_assert_ptr_nonnull(errand_result(rig->engine.incidents.at[0].script, 60));
+    errand_release(&rig->engine.incidents.at[0].script);
+    rig_crash(rig);
+}
+
 TEST(a_script_that_a_crash_cut_short_is_told_counted_and_tried_again) {
     struct rig *rig = rig_open();
     struct action *vacate = rig_action(rig, "vacate", OVER);
@@ -63,9 +69,7 @@ TEST(a_script_that_a_crash_cut_short_is_told_counted_and_tried_again) {
     rig->view.sequence = 1;
     rig->view.sampled_at = rig->now;
     ck_assert(engine_turn(&rig->engine, &rig->view, rig->now));
-    ck_assert_ptr_nonnull(errand_result(rig->engine.incidents.at[0].script, 60));
-    errand_release(&rig->engine.incidents.at[0].script);
-    rig_crash(rig);
+    crash_in_script(rig);
     rig_job(rig, 2, "bob", 10);
     expect(rig, 60,
            "vacate 1.0 failed (collectd stopped while the script ran); "
@@ -126,19 +130,46 @@ TEST(an_undoing_that_failed_may_have_worked_so_the_next_rise_acts) {
     expect(rig, 300, "drain node done");
 }
 
+TEST(the_rise_after_a_failed_undoing_is_guarded_and_counted) {
+    struct rig *rig = rig_open();
+    struct action *drain = rig_action(rig, "drain", SHORT);
+    rig_script(rig, drain, "true");
+    drain->exec_on_clear = (struct command){{"/bin/false"}};
+    drain->cooldown_seconds = 200;
+    rig_node(rig, SHORT, true);
+    expect(rig, 1, "drain node done");
+    for (int rise = 0; rise < 2; rise++) {
+        rig_node(rig, SHORT, false);
+        expect(rig, 1, "undrain node failed (exit status 1)");
+        rig_crash(rig);
+        rig_node(rig, SHORT, true);
+        expect(rig, 198, "drain node put off (within the cooldown of 200 s)");
+        expect(rig, 1, "drain node done");
+    }
+}
+
+TEST(a_drain_waits_for_an_undoing_that_may_have_outlived_collectd) {
+    struct rig *rig = rig_drained();
+    struct action *second = rig_action(rig, "second", DIRTY);
+    second->exec = second->exec_on_clear = rig->policy.actions[0].exec;
+    begin_turn(rig, DIRTY, SHORT);
+    crash_in_script(rig);
+    expect(rig, 62, "undrain node failed (collectd stopped while the script ran)");
+    expect(rig, 5, "undrain node done; second node done");
+}
+
 TEST(an_undoing_waits_for_a_script_that_may_have_outlived_collectd) {
     struct rig *rig = rig_open();
     struct action *drain = rig_action(rig, "drain", SHORT);
     rig_script(rig, drain, "true");
     drain->exec_on_clear = drain->exec;
+    drain->timeout_seconds = 300;
     begin_turn(rig, SHORT, DIRTY);
-    ck_assert_ptr_nonnull(errand_result(rig->engine.incidents.at[0].script, 60));
-    errand_release(&rig->engine.incidents.at[0].script);
-    rig_crash(rig);
+    crash_in_script(rig);
+    expect(rig, 100, "drain node failed (collectd stopped while the script ran); drain node done");
     rig_node(rig, SHORT, false);
-    expect(rig, 30, "drain node failed (collectd stopped while the script ran)");
     rig_crash(rig);
-    expect(rig, 30, "");
+    expect(rig, 200, "");
     expect(rig, 5, "undrain node done");
 }
 
