@@ -112,8 +112,8 @@ const char *alert_obstacle(const struct alert_rule *rule, const double values[VA
     for (size_t i = 0; i < rule->count; i++) {
         enum value value = rule->conditions[i].value;
         if (capped && needs_exceeding(&rule->conditions[i], values))
-            return "under a hard limit a job is killed before it exceeds; "
-                   "watch slot_seconds-to_limit instead";
+            return "under a hard limit a job is killed before it exceeds, unless a process is "
+                   "outside its cgroup; watch slot_seconds-to_limit instead";
         if (started && isnan(values[value == SLOT_TO_LIMIT ? SLOT_LIMIT : value]) &&
             (value == SLOT_TO_LIMIT || value == SLOT_LIMIT || value == SLOT_CACHE ||
              value == SLOT_STALL))

@@ -114,16 +114,20 @@ static void measure_by_cgroup(const struct ledger *ledger, struct job *job) {
     value[SLOT_STALL] = cgroup->stall_ratio;
 }
 
-/* Shared pages may be the very ones that the cgroup is charged for. Returns the RAM added. */
+/* Only what the cgroup is short of is added: a process that has left it, as each does on its way
+ * out on v1, leaves its charge behind. Returns the RAM that was added. */
 static double add_escapes(struct job *job) {
     double *value = job->subject.value;
     const struct pages *escaped = &job->holds.escaped;
+    const struct pages *own = &job->holds.own;
+    double charged_anon = value[SLOT_USED] - value[SLOT_SHARED] - (double)own->huge;
+    double anon = fmin((double)escaped->anon, at_least_zero((double)own->anon - charged_anon));
     double shared = at_least_zero((double)escaped->shmem - value[SLOT_SHARED]);
     value[SLOT_SHARED] += shared;
-    value[SLOT_USED] += shared + (double)escaped->anon;
-    if (!isnan(job->cgroup.swap_bytes))
-        value[SLOT_SWAP] += (double)escaped->swap;
-    return shared + (double)escaped->anon;
+    value[SLOT_USED] += anon + shared;
+    value[SLOT_SWAP] +=
+        fmin((double)escaped->swap, at_least_zero((double)own->swap - value[SLOT_SWAP]));
+    return anon + shared;
 }
 
 static void read_job_id(struct job *job) {

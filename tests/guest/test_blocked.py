@@ -40,6 +40,8 @@ class Blocked(NodeTest):
         self.assertAlmostEqual(slot["used_bytes"], 200 * MIB, delta=4 * MIB)
 
         self.assertEqual(self.collectd.stop(), 0)
+        used = f"{stuck.at}/slot_bytes-used"
+        before = len(self.known(used))
         self.collectd.start()
         other.mailbox.send("again")
         self.expect_slot(other, used=250)
@@ -47,7 +49,7 @@ class Blocked(NodeTest):
         self.collectd.wait_samples(2)
         wait_for(lambda: any(") D " in read(task / "stat") for task in tasks.iterdir()),
                  "one of collectd's reads to block")
-        wait_for(lambda: 40 * MIB < self.collectd.latest(f"{stuck.at}/slot_bytes-used") < 64 * MIB,
+        wait_for(lambda: any(40 * MIB < size < 64 * MIB for size in self.known(used)[before:]),
                  "a figure without that read")
         self.assertEqual([reader.poll() for reader in readers], [None] * 3)
 

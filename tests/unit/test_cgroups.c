@@ -148,6 +148,17 @@ TEST(a_process_that_the_cgroup_missed_is_added_but_not_the_starters_helper) {
     assert_mib(fake_value(&node, SLOT_USED), 38);
 }
 
+TEST(a_process_that_has_left_its_charge_in_the_cgroup_counts_once) {
+    AUTO_NODE node;
+    fake_open(&node, true);
+    fake_starter(&node, 81, "slot1_1");
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 10, .scratch = 81, .cgroup = CGROUP);
+    FAKE(&node, 83, 82, ALICE, .anon_mib = 105, .scratch = 81, .cgroup = "/");
+    fake_cgroup(&node, CGROUP, 10 + 100, 0, 0);
+    fake_sample(&node, 3);
+    assert_mib(fake_value(&node, SLOT_PEAK), 115);
+}
+
 TEST(shared_memory_that_is_charged_elsewhere_is_not_added_to_a_cgroup) {
     AUTO_NODE node;
     fake_open(&node, false);
