@@ -211,7 +211,8 @@ class Pool:
         try:
             wait_for(free, "the slots to be free", 30, every=0.3)
         except AssertionError as stuck:
-            # A removed job keeps its slot for as long as it ignores SIGTERM, for one.
+            # A removed job keeps its slot while it ignores SIGTERM. And if it goes while the schedd
+            # is claiming a slot for it, that slot stays Claimed and Idle.
             print(f"Restarting HTCondor between tests: {stuck}\n{self.logs()}", flush=True)
             run("kill", "-KILL", *map(str, pids("-x", "condor_starter")), check=False)
             Daemons.stop()
