@@ -33,12 +33,16 @@ void escapes_find(struct sampler *sampler) {
         wanted |= may_have_escapes(job);
     if (!wanted)
         return;
+    bool looked = false;
     VEC_EACH (process, &ledger->processes) {
         bool due = !process->placed || (process->escaped && process->ran);
         const struct job *job =
             due && process_is_billed(process) ? ledger_job(ledger, process->job) : NULL;
-        if (job && may_have_escapes(job))
+        if (job && may_have_escapes(job)) {
             place(sampler, job, process);
+            looked = true;
+        }
     }
-    totals_gather(ledger);
+    if (looked)
+        totals_gather(ledger);
 }

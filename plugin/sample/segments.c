@@ -11,6 +11,10 @@
 static const double LISTING_SECONDS = 5;
 static const double CLOCK_SLACK_SECONDS = 2;
 
+static double wall_at(const struct sampler *sampler, double uptime) {
+    return sampler->wall - (sampler->ledger.now - uptime);
+}
+
 static bool ran_a_job_at(const struct user *user, double wall) {
     return user && wall >= user->first_wall - CLOCK_SLACK_SECONDS &&
            wall <= user->last_wall + CLOCK_SLACK_SECONDS;
@@ -30,9 +34,8 @@ static uint32_t job_of_creator(const struct sampler *sampler, const struct shm_s
         return 0;
     /* An older segment comes from an earlier holder of the same id. */
     double started_at = proc_ticks_to_seconds(creator->start_ticks);
-    double started_wall = sampler->wall - (sampler->ledger.now - started_at);
     bool older = first_seen_at < started_at ||
-                 (double)found->changed_wall < started_wall - CLOCK_SLACK_SECONDS;
+                 (double)found->changed_wall < wall_at(sampler, started_at) - CLOCK_SLACK_SECONDS;
     return older ? 0 : job->serial;
 }
 
@@ -120,7 +123,7 @@ static void free_listing(void *data) {
 static bool a_job_runs_since(const struct sampler *sampler, uid_t uid, double wall) {
     VEC_EACH (job, &sampler->ledger.jobs)
         if (job->state == JOB_RUNNING && job->uid == uid &&
-            sampler->wall - (sampler->ledger.now - job->started_at) <= wall + 1)
+            wall_at(sampler, job->started_at) <= wall + 1)
             return true;
     return false;
 }

@@ -127,7 +127,7 @@ class NodeTest(unittest.TestCase):
     def logs(self):
         if not self.collectd:
             return self.pool.logs()
-        last = {name: self.collectd.history(name)[-1][1] for name in self.collectd.names_ever()}
+        last = {name: self.collectd.latest(name) for name in self.collectd.names_ever()}
         return self.collectd.logs(15) + " ".join(
             f"{name}={value / MIB:.1f}M" if "bytes" in name else f"{name}={value:g}"
             for name, value in last.items() if value)

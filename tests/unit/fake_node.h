@@ -6,6 +6,7 @@
 
 #define EXECUTE "/var/lib/condor/execute"
 #define CGROUP_NAME "_var_lib_condor_execute_slot1_1@n.example"
+#define SLOT_CGROUP "/htcondor/condor" CGROUP_NAME
 
 enum { STARTD = 10, ALICE = 1000, BOB = 1001 };
 

@@ -114,8 +114,6 @@ TEST(a_cgroup_proves_a_process_that_nothing_else_does) {
     assert_mib(fake_value(&node, NODE_LEFTOVER), 50);
 }
 
-static const char CGROUP[] = "/htcondor/condor" CGROUP_NAME;
-
 TEST(a_cgroup_is_found_that_the_job_enters_late_after_a_long_transfer) {
     AUTO_NODE node;
     fake_open(&node, false);
@@ -124,8 +122,8 @@ TEST(a_cgroup_is_found_that_the_job_enters_late_after_a_long_transfer) {
     node.now += 600;
     FAKE(&node, 82, 81, ALICE, .anon_mib = 30);
     fake_sample(&node, 1);
-    FAKE(&node, 82, 81, ALICE, .started = node.now - 1.5, .anon_mib = 30, .cgroup = CGROUP);
-    fake_cgroup(&node, CGROUP, 30, 0, 0);
+    FAKE(&node, 82, 81, ALICE, .started = node.now - 1.5, .anon_mib = 30, .cgroup = SLOT_CGROUP);
+    fake_cgroup(&node, SLOT_CGROUP, 30, 0, 0);
     fake_sample(&node, 1);
     assert_mib(fake_value(&node, SLOT_LIMIT), 128);
 }
@@ -134,10 +132,10 @@ TEST(a_process_that_the_cgroup_missed_is_added_but_not_the_starters_helper) {
     AUTO_NODE node;
     fake_open(&node, true);
     fake_starter(&node, 81, "slot1_1");
-    FAKE(&node, 82, 81, ALICE, .anon_mib = 30, .scratch = 81, .cgroup = CGROUP);
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 30, .scratch = 81, .cgroup = SLOT_CGROUP);
     FAKE(&node, 83, 82, ALICE, .anon_mib = 100, .shmem_mib = 20, .scratch = 81);
     FAKE(&node, 84, 81, ALICE, .anon_mib = 9);
-    fake_cgroup(&node, CGROUP, 30, 8, 0);
+    fake_cgroup(&node, SLOT_CGROUP, 30, 8, 0);
     fake_sample(&node, 3);
     assert_mib(fake_value(&node, SLOT_USED), 150);
     assert_mib(fake_value(&node, SLOT_SHARED), 20);
@@ -152,9 +150,9 @@ TEST(a_process_that_has_left_its_charge_in_the_cgroup_counts_once) {
     AUTO_NODE node;
     fake_open(&node, true);
     fake_starter(&node, 81, "slot1_1");
-    FAKE(&node, 82, 81, ALICE, .anon_mib = 10, .scratch = 81, .cgroup = CGROUP);
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 10, .scratch = 81, .cgroup = SLOT_CGROUP);
     FAKE(&node, 83, 82, ALICE, .anon_mib = 105, .scratch = 81, .cgroup = "/");
-    fake_cgroup(&node, CGROUP, 10 + 100, 0, 0);
+    fake_cgroup(&node, SLOT_CGROUP, 10 + 100, 0, 0);
     fake_sample(&node, 3);
     assert_mib(fake_value(&node, SLOT_PEAK), 115);
 }
@@ -164,8 +162,8 @@ TEST(shared_memory_that_is_charged_elsewhere_is_not_added_to_a_cgroup) {
     fake_open(&node, false);
     fake_starter(&node, 81, "slot1_1");
     FAKE(&node, 82, 81, ALICE, .anon_mib = 30, .shmem_mib = 400, .scratch = 81,
-         .cgroup = "/htcondor/condor" CGROUP_NAME "/inner");
-    fake_cgroup(&node, CGROUP, 30, 0, 0);
+         .cgroup = SLOT_CGROUP "/inner");
+    fake_cgroup(&node, SLOT_CGROUP, 30, 0, 0);
     fake_sample(&node, 3);
     assert_mib(fake_value(&node, SLOT_USED), 30);
 }

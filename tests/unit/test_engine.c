@@ -87,6 +87,13 @@ static struct rig *rig_drained(void) {
     return rig;
 }
 
+/* For the other alert, with the first one's scripts. */
+static struct action *add_second_drain(struct rig *rig) {
+    struct action *second = rig_action(rig, "second", DIRTY);
+    second->exec = second->exec_on_clear = rig->policy.actions[0].exec;
+    return second;
+}
+
 /* One turn, which leaves its scripts running. */
 static void begin_turn(struct rig *rig, int raised, int cleared) {
     rig_node(rig, raised, true);
@@ -100,8 +107,7 @@ static void begin_turn(struct rig *rig, int raised, int cleared) {
 
 TEST(an_undoing_never_runs_beside_another_actions_drain) {
     struct rig *rig = rig_drained();
-    struct action *second = rig_action(rig, "second", DIRTY);
-    second->exec = second->exec_on_clear = rig->policy.actions[0].exec;
+    add_second_drain(rig);
     begin_turn(rig, DIRTY, SHORT);
     ck_assert_ptr_nonnull(rig->engine.incidents.at[0].script);
     ck_assert_ptr_null(rig->engine.incidents.at[1].script);
@@ -110,9 +116,7 @@ TEST(an_undoing_never_runs_beside_another_actions_drain) {
 
 TEST(an_undoing_waits_for_another_actions_first_run) {
     struct rig *rig = rig_drained();
-    struct action *second = rig_action(rig, "second", DIRTY);
-    second->exec_on_clear = rig->policy.actions[0].exec;
-    rig_script(rig, second, "until [ -e $SLOTMEM_RUN_DIR/go ]; do sleep 0.01; done");
+    rig_script(rig, add_second_drain(rig), "until [ -e $SLOTMEM_RUN_DIR/go ]; do sleep 0.01; done");
     begin_turn(rig, DIRTY, OVER);
     begin_turn(rig, DIRTY, SHORT);
     write_file(rig->engine.folders.run, "go", "%s", "");
@@ -150,8 +154,7 @@ TEST(the_rise_after_a_failed_undoing_is_guarded_and_counted) {
 
 TEST(a_drain_waits_for_an_undoing_that_may_have_outlived_collectd) {
     struct rig *rig = rig_drained();
-    struct action *second = rig_action(rig, "second", DIRTY);
-    second->exec = second->exec_on_clear = rig->policy.actions[0].exec;
+    add_second_drain(rig);
     begin_turn(rig, DIRTY, SHORT);
     crash_in_script(rig);
     expect(rig, 62, "undrain node failed (collectd stopped while the script ran)");

@@ -7,8 +7,6 @@
     ck_assert_msg(fabs((bytes) / MIB - (mib)) < 0.01, "before step %zu: %s is %g MiB, not %d",     \
                   step, #bytes, (bytes) / MIB, mib)
 
-static const char CGROUP[] = "/htcondor/condor" CGROUP_NAME;
-
 /* Of 100 MiB, made by alice's process 82. `detached` is an uptime. */
 static void write_segment(const struct fake_node *node, int attached, double detached) {
     write_file(node->root, "proc/sysvipc/shm",
@@ -90,8 +88,8 @@ TEST(a_job_that_ends_unnamed_in_a_stall_gets_its_name_from_the_history) {
 
 static void start_in_cgroup(struct fake_node *node, pid_t starter, int anon_mib, int shmem_mib) {
     fake_starter(node, starter, "slot1_1");
-    FAKE(node, starter + 1, starter, ALICE, .anon_mib = anon_mib, .cgroup = CGROUP);
-    fake_cgroup(node, CGROUP, anon_mib, shmem_mib, 0);
+    FAKE(node, starter + 1, starter, ALICE, .anon_mib = anon_mib, .cgroup = SLOT_CGROUP);
+    fake_cgroup(node, SLOT_CGROUP, anon_mib, shmem_mib, 0);
 }
 
 TEST(a_job_that_starts_in_a_stall_is_not_taken_for_a_dead_one) {
