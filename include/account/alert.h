@@ -3,7 +3,7 @@
 
 #include "account/subject.h"
 
-enum { MOST_CONDITIONS = 8 };
+enum { MAX_CONDITIONS = 8 };
 
 struct condition {
     enum value value;
@@ -13,13 +13,13 @@ struct condition {
 
 struct alert_rule {
     char name[NAME_SIZE];
-    struct condition conditions[MOST_CONDITIONS];
+    struct condition conditions[MAX_CONDITIONS];
     size_t count;
     double for_seconds, clear_for_seconds;
 };
 
 struct alert_rules {
-    struct alert_rule at[MOST_ALERTS];
+    struct alert_rule at[MAX_ALERTS];
     size_t count;
 };
 

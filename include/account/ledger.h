@@ -7,7 +7,7 @@
 #include "account/subject.h"
 #include "base/vec.h"
 
-enum { MOST_PROGRAMS = 5, PROGRAM_NAMES_PER_JOB = 16, PROGRAM_SIZE = 16, CGROUP_SIZE = 384 };
+enum { MAX_PROGRAMS = 5, PROGRAM_NAMES_PER_JOB = 16, PROGRAM_SIZE = 16, CGROUP_SIZE = 384 };
 
 #define UNKNOWN_UID ((uid_t)-1)
 
@@ -105,7 +105,7 @@ struct job {
     struct growth growth;
 
     /* The last is the rest. */
-    struct program programs[MOST_PROGRAMS + 1];
+    struct program programs[MAX_PROGRAMS + 1];
     size_t program_count;
     char named[PROGRAM_NAMES_PER_JOB][PROGRAM_SIZE];
 
@@ -114,7 +114,7 @@ struct job {
     double credit_seconds; /* 0 when full. */
     double read_seconds;   /* What the latest one took. */
     double read_at;        /* When the latest whole one began. */
-    struct errand *exact_read;
+    struct task *exact_read;
     unsigned abandoned_reads;
     bool read_once;  /* Some read has returned, or was given up. */
     bool read_now;   /* Along with other jobs, in this round. */

@@ -4,7 +4,7 @@
 
 #include "account/ledger.h"
 
-enum { MOST_PROGRAM_NAMES = 1024 };
+enum { MAX_PROGRAM_NAMES = 1024 };
 
 #define REST_OF_PROGRAMS "rest"
 

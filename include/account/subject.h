@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-enum { MOST_ALERTS = 16, NAME_SIZE = 48 };
+enum { MAX_ALERTS = 16, NAME_SIZE = 48 };
 
 /* Every string is a label, and empty if it is unknown. All zero for the node. */
 struct identity {
@@ -29,7 +29,7 @@ struct alert_timer {
 struct subject {
     struct identity who;
     double value[VALUE_COUNT]; /* A job's has the node's values too. */
-    struct alert_timer alert[MOST_ALERTS];
+    struct alert_timer alert[MAX_ALERTS];
 };
 
 struct described {

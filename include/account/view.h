@@ -18,7 +18,7 @@ struct view {
 struct view_source {
     size_t subject_size; /* Tells a plugin of another release. */
     const struct alert_rules *rules;
-    const char *run_folder, *state_folder;
+    const char *run_dir, *state_dir;
     /* Brings the caller's copy up to date. False if memory has run out. */
     bool (*refresh)(struct view *copy);
 };

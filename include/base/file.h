@@ -7,11 +7,11 @@
 #include <sys/types.h>
 
 #define AUTO_CLOSE __attribute__((cleanup(file_close)))
-#define AUTO_CLOSEDIR __attribute__((cleanup(file_close_folder)))
+#define AUTO_CLOSEDIR __attribute__((cleanup(file_close_dir)))
 #define AUTO_FREE __attribute__((cleanup(file_free)))
 
 void file_close(const int *descriptor);
-void file_close_folder(DIR **folder);
+void file_close_dir(DIR **dir);
 void file_free(void *pointer_address);
 
 /* Whether the failure says nothing of the file: descriptors or memory have run out. */
@@ -21,25 +21,25 @@ bool file_is_shortage(ssize_t error);
 const char *file_problem(ssize_t error);
 
 /* Reads the start of a small kernel file in one call, and terminates it. Returns the length. */
-ssize_t file_peek(int folder, const char *name, char *out, size_t size);
+ssize_t file_peek(int dir, const char *name, char *out, size_t size);
 
 /* Opens a regular file: never a FIFO or device (-EINVAL), nor a link (-ELOOP). */
-int file_open_regular(int folder, const char *name, int flags, mode_t mode);
+int file_open_regular(int dir, const char *name, int flags, mode_t mode);
 
-/* Opens a folder for listing, and never a link. On failure it returns NULL, with errno set. */
-DIR *file_open_folder(int parent, const char *name);
+/* Opens a directory for listing, and never a link. On failure it returns NULL, with errno set. */
+DIR *file_open_dir(int parent, const char *name);
 
 /* Reads a whole regular file into *out, terminated, for the caller to free. Returns the length,
  * or -EFBIG past the limit. */
-ssize_t file_load(int folder, const char *name, size_t limit, char **out);
+ssize_t file_load(int dir, const char *name, size_t limit, char **out);
 
 int file_write_all(int descriptor, const char *text, size_t length);
 
-/* Creates the folder if it is missing. A reader sees the old text or the new, never a part. */
-int file_replace(const char *folder, const char *name, const char *text, mode_t mode);
+/* Creates the directory if it is missing. A reader sees the old text or the new, never a part. */
+int file_replace(const char *dir, const char *name, const char *text, mode_t mode);
 
-/* Creates the folder if it is missing, and opens it. -EPERM if others could write in it. */
-int file_own_folder(const char *folder);
+/* Creates the directory if it is missing, and opens it. -EPERM if others could write in it. */
+int file_own_dir(const char *dir);
 
 /* 0 if nobody but root and this user can change what the path leads to. Otherwise `why` says
  * what is wrong. */

@@ -39,7 +39,7 @@ void classad_put_slot(FILE *out, const json_t *slot, double seen_at);
 /* Zeroed at first, but for the program, which may be NULL. */
 struct nudge {
     char *program;
-    struct errand *running;
+    struct task *running;
     bool wanted;
     unsigned failures;
     double not_before;

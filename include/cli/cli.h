@@ -23,8 +23,8 @@ struct subcommand {
     }
 
 /* SLOTMEM_RUN_DIR and SLOTMEM_STATE_DIR, or the defaults. */
-const char *cli_run_folder(void);
-const char *cli_state_folder(void);
+const char *cli_run_dir(void);
+const char *cli_state_dir(void);
 
 /* Opens a sampler that knows what collectd's does. False after printing why not. */
 bool cli_open_sampler(struct sampler *sampler);

@@ -11,7 +11,7 @@ struct doctor {
     struct sampler sampler;
     struct asker asker;
     bool startd_answers;
-    char prefix[FOLDER_SIZE]; /* That this command is installed under. */
+    char prefix[DIR_SIZE]; /* That this command is installed under. */
     const char *check;        /* The one under way. */
     struct builder out;
     unsigned faults;

@@ -33,7 +33,7 @@ bool option_error(const oconfig_item_t *item, const char *format, ...)
 bool option_unknown(const oconfig_item_t *item, const char *where, const char *known);
 bool option_flag(const oconfig_item_t *item, bool *out);
 bool option_name(const oconfig_item_t *item, char out[NAME_SIZE]);
-bool option_folder(const oconfig_item_t *item, char *out, size_t size);
+bool option_dir(const oconfig_item_t *item, char *out, size_t size);
 bool option_seconds(const oconfig_item_t *item, double *out);
 bool option_size(const oconfig_item_t *item, struct amount *out);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collectd/glue.h"
-#include "remedy/engine.h"
+#include "action/engine.h"
 
 /* notifier_config.c: adds one <Plugin notify_slotmem> block. */
 bool notifier_configure(struct policy *policy, const oconfig_item_t *block);

@@ -5,12 +5,12 @@
 #include "collectd/glue.h"
 #include "sample/sampler.h"
 
-enum { FOLDER_OPTION_SIZE = 201 };
+enum { DIR_OPTION_SIZE = 201 };
 
 struct reader_config {
     struct sampler_options options;
     struct alert_rules rules;
-    char run_folder[FOLDER_OPTION_SIZE], state_folder[FOLDER_OPTION_SIZE];
+    char run_dir[DIR_OPTION_SIZE], state_dir[DIR_OPTION_SIZE];
 };
 
 /* reader_config.c: adds one <Plugin slotmem> block. */
@@ -20,7 +20,7 @@ bool reader_configure(struct reader_config *config, const oconfig_item_t *block)
 struct sent_slot {
     char slot[NAME_SIZE], owner[NAME_SIZE];
     uint32_t known_values; /* One bit each. */
-    struct program programs[MOST_PROGRAMS + 1];
+    struct program programs[MAX_PROGRAMS + 1];
     size_t program_count;
     double at;
 };
@@ -35,7 +35,7 @@ void reader_send_values(const struct ledger *ledger, struct sent *sent, cdtime_t
 /* reader_alerts.c. Steps every timer, and queues the notifications for reader_notify(). */
 struct notices {
     VEC(notification_t) queue;
-    bool said_cannot_fire[MOST_ALERTS];
+    bool said_cannot_fire[MAX_ALERTS];
 };
 
 void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules, double elapsed,

@@ -16,11 +16,11 @@ struct slot_ad {
 };
 
 typedef VEC(struct slot_ad) slot_ads;
-typedef VEC(struct execute_folder) execute_folders;
+typedef VEC(struct execute_dir) execute_dirs;
 
 struct condor_config {
-    char address_file[FOLDER_SIZE], history_file[FOLDER_SIZE];
-    execute_folders execute;
+    char address_file[DIR_SIZE], history_file[DIR_SIZE];
+    execute_dirs execute;
 };
 
 /* The expressions to give `condor_status -af:tV`; NULL ends them. */

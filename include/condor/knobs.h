@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { MOST_KNOBS = 64 };
+enum { MAX_KNOBS = 64 };
 
 struct knob {
     const char *name;
@@ -13,7 +13,7 @@ struct knob {
 };
 
 struct knobs {
-    struct knob at[MOST_KNOBS];
+    struct knob at[MAX_KNOBS];
     size_t count;
 };
 

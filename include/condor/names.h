@@ -1,4 +1,4 @@
-/* How HTCondor names what belongs to a job: starters, scratch folders and cgroups. No I/O. */
+/* How HTCondor names what belongs to a job: starters, scratch directories and cgroups. No I/O. */
 #pragma once
 
 #include "linux/mounts.h"
@@ -6,14 +6,14 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-enum { SLOT_SIZE = 48, FOLDER_SIZE = 256 };
+enum { SLOT_SIZE = 48, DIR_SIZE = 256 };
 
-/* An execute folder, and how it looks as the root of a bind mount. */
-struct execute_folder {
-    char path[FOLDER_SIZE]; /* As configured. */
-    char real_path[FOLDER_SIZE];
+/* An execute directory, and how it looks as the root of a bind mount. */
+struct execute_dir {
+    char path[DIR_SIZE]; /* As configured. */
+    char real_path[DIR_SIZE];
     char device[24];
-    char inner_path[FOLDER_SIZE]; /* Inside its file system. */
+    char inner_path[DIR_SIZE]; /* Inside its file system. */
 };
 
 struct scratch_mount {
@@ -25,13 +25,13 @@ struct scratch_mount {
 bool starter_slot(const char *cmdline, size_t length, char out[SLOT_SIZE]);
 
 /* Fills in the device and inner path from this process's own mounts. */
-void execute_folder_locate(struct execute_folder *folder, const struct mounts *own);
+void execute_dir_locate(struct execute_dir *dir, const struct mounts *own);
 
-/* N for a path at or below FOLDER/dir_N, else 0. */
-pid_t scratch_starter(const char *path, const char *folder);
+/* N for a path at or below DIR/dir_N, else 0. */
+pid_t scratch_starter(const char *path, const char *dir);
 
-/* Finds a mount that was made from a scratch folder in this execute folder. */
-bool scratch_find_mount(const struct mounts *mounts, const struct execute_folder *folder,
+/* Finds a mount that was made from a scratch directory in this execute directory. */
+bool scratch_find_mount(const struct mounts *mounts, const struct execute_dir *dir,
                         struct scratch_mount *out);
 
 /* If the path leads through a slot's cgroup, returns the length of that part; else 0. */

@@ -6,8 +6,8 @@
 enum { PROBLEM_SIZE = 200 };
 
 struct condor_tools {
-    char folder[FOLDER_SIZE];      /* Empty if HTCondor is not installed. */
-    char config_file[FOLDER_SIZE]; /* The startd's CONDOR_CONFIG, if it has one. */
+    char dir[DIR_SIZE];      /* Empty if HTCondor is not installed. */
+    char config_file[DIR_SIZE]; /* The startd's CONDOR_CONFIG, if it has one. */
 };
 
 /* Looks beside the running startd (a descriptor from proc_open(), or -1), then in the usual places

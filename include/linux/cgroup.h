@@ -7,8 +7,8 @@
 
 struct cgroup_tree {
     bool found, v1;
-    char folder[512]; /* Where it is mounted. */
-    char top[256];    /* The cgroup that this folder shows. */
+    char dir[512]; /* Where it is mounted. */
+    char top[256];    /* The cgroup that this directory shows. */
 };
 
 /* Unknown figures are NaN, and so is the limit where there is none. */
@@ -21,7 +21,7 @@ struct cgroup_memory {
 /* `root` goes before the mount's path: "" but for fixture trees. */
 struct cgroup_tree cgroup_find_tree(const char *root, const struct mounts *mounts);
 
-/* Returns a descriptor of the cgroup's folder, or a negative errno value. */
+/* Returns a descriptor of the cgroup's directory, or a negative errno value. */
 int cgroup_open(const struct cgroup_tree *tree, const char *path);
 
 /* Whether only root could have made this cgroup. Users can name theirs as they like. */

@@ -25,8 +25,8 @@ int mounts_parse(char *text, struct mounts *out);
 int mounts_read(int process, struct mounts *out);
 void mounts_free(struct mounts *mounts);
 
-/* What follows `folder` in `path`: "" or "/more". NULL if the path is not at or below it. */
-const char *path_below(const char *path, const char *folder);
+/* What follows `dir` in `path`: "" or "/more". NULL if the path is not at or below it. */
+const char *path_below(const char *path, const char *dir);
 
 /* The mount that holds the path, or NULL. */
 const struct mount *mounts_holding(const struct mounts *mounts, const char *path);

@@ -12,7 +12,7 @@ struct node_memory {
 };
 
 /* Totals come from libstatgrab, which knows only the real /proc; with `live` false they come from
- * the given folder's meminfo. Call node_open() once before, and node_close() at the end. */
+ * the given directory's meminfo. Call node_open() once before, and node_close() at the end. */
 struct node_memory node_read_memory(int proc, bool live);
 void node_open(void);
 void node_close(void);

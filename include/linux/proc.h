@@ -2,7 +2,7 @@
  *
  * A `process` argument is a descriptor from proc_open(). It stays with that process even when its
  * id is reused. Calls marked "may block" take the process's memory lock, which a process in state
- * D can hold for ever: make them in an errand. */
+ * D can hold for ever: make them in a background task. */
 #pragma once
 
 #include "base/vec.h"
@@ -15,7 +15,7 @@ struct proc_entry {
 
 typedef VEC(struct proc_entry) proc_entries;
 
-/* Lists the processes of an open proc folder, in order of their ids. */
+/* Lists the processes of an open proc directory, in order of their ids. */
 int proc_list(int proc, proc_entries *out);
 
 int proc_open(int proc, pid_t pid);

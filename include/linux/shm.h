@@ -25,5 +25,5 @@ typedef VEC(struct shm_file) shm_files;
 int shm_parse_segments(char *text, shm_segments *out);
 int shm_read_segments(int proc, shm_segments *out);
 
-/* Ordinary users' files in a tmpfs folder: up to 10,000 entries, 4 levels deep. May block. */
-int shm_read_files(const char *folder, shm_files *out);
+/* Ordinary users' files in a tmpfs directory: up to 10,000 entries, 4 levels deep. May block. */
+int shm_read_files(const char *dir, shm_files *out);

@@ -1,5 +1,5 @@
 /* One exact read of a job's processes. It holds each one's memory lock, for seconds if it is huge
- * and for ever if it is stuck, so it has its own copy of all that it needs, and runs in an errand.
+ * and for ever if it is stuck, so it has its own copy of all that it needs, and runs in a background task.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ struct exact_read {
     double seconds;
 };
 
-/* An errand's data: reads that run one after another. */
+/* A background task's data: reads that run one after another. */
 struct exact_batch {
     int proc;
     bool live;

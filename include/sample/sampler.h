@@ -18,7 +18,7 @@ extern const struct sampler_options SAMPLER_DEFAULTS;
 struct startd_link {
     pid_t pid; /* 0 if none runs. */
     uint64_t start_ticks;
-    struct errand *question;
+    struct task *question;
     struct condor_config config;
     bool config_current; /* It has been read since this startd began, or there is none to read. */
     enum truth answering;
@@ -31,7 +31,7 @@ struct cgroup_base {
     char path[CGROUP_SIZE];
 };
 
-enum { MOST_LEFT_BEHIND = 32 };
+enum { MAX_LEFT_BEHIND = 32 };
 
 struct sampler {
     struct sampler_options options;
@@ -43,16 +43,16 @@ struct sampler {
     uint64_t samples;
     double first_full_look_at, elapsed;
     double wall;                  /* The time of day at this sample. */
-    double patience;              /* How long this sample may still wait for errands. */
+    double patience;              /* How long this sample may still wait for tasks. */
     bool swap_moved, shmem_moved; /* On the whole node, since the previous sample. */
     double shmem_bytes;
     double lazy_pages, lazy_pages_moved_at; /* An unknown count is taken to have moved. */
     int shortage; /* In this sample: descriptors or memory ran out, so its figures are unknown. */
-    bool judge_again; /* An execute folder is new, so outsiders may be a job's after all. */
+    bool judge_again; /* An execute directory is new, so outsiders may be a job's after all. */
     proc_entries listing;
 
     struct startd_link startd;
-    execute_folders execute;
+    execute_dirs execute;
     uint64_t own_mount_namespace;
     struct cgroup_tree cgroups;
     VEC(struct cgroup_base) cgroup_bases;
@@ -64,8 +64,8 @@ struct sampler {
     int oom_log;
     uint64_t oom_sequence;
     double oom_log_read_at, oom_log_drift;
-    struct errand *naming, *searching, *listing_files;
-    struct errand *left_behind[MOST_LEFT_BEHIND]; /* NULL where there is room. */
+    struct task *naming, *searching, *listing_files;
+    struct task *left_behind[MAX_LEFT_BEHIND]; /* NULL where there is room. */
     double files_listed_at, searching_since;
     bool files_wanted; /* A job has ended since /dev/shm was listed. */
 

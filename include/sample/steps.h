@@ -83,18 +83,18 @@ double sampler_clock(const struct sampler *sampler);
 /* Takes note if the error is a shortage, and says whether it is. */
 bool sampler_ran_short(struct sampler *sampler, ssize_t error);
 
-/* waits.c: gives a sample its patience, and clears away the errands that have come unstuck. */
+/* waits.c: gives a sample its patience, and clears away the tasks that have come unstuck. */
 void sampler_begin_waits(struct sampler *sampler);
 
-/* Waits for an errand within the sample's patience. */
-void *sampler_await(struct sampler *sampler, struct errand *errand);
+/* Waits for a background task within the sample's patience. */
+void *sampler_await(struct sampler *sampler, struct task *task);
 
 /* Whether there is patience left for one whole wait. */
 bool sampler_can_await(const struct sampler *sampler);
 
-/* Lets go of an errand that may be stuck. Only so many may be, so ask first. */
+/* Lets go of a background task that may be stuck. Only so many may be, so ask first. */
 bool sampler_can_leave_behind(const struct sampler *sampler);
-void sampler_leave_behind(struct sampler *sampler, struct errand **errand);
+void sampler_leave_behind(struct sampler *sampler, struct task **task);
 
 /* HTCondor kills what a job leaves within this time, if it ever does. */
 #define SETTLE_SECONDS 2.0

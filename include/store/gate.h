@@ -1,4 +1,4 @@
-/* The gate: closed while any holder has a file in the run folder. Each alert is one holder, so
+/* The gate: closed while any holder has a file in the run directory. Each alert is one holder, so
  * one that clears does not undo another's close. Failures are negative errno values. */
 #pragma once
 
@@ -11,10 +11,10 @@ struct gate {
     char reason[256]; /* The oldest holder's. Fit for a ClassAd string and a terminal. */
 };
 
-int gate_close(const char *folder, const char *holder, const char *reason);
+int gate_close(const char *dir, const char *holder, const char *reason);
 
 /* Lets go for that holder, or for all with NULL. Returns how many held it. */
-int gate_reopen(const char *folder, const char *holder);
+int gate_reopen(const char *dir, const char *holder);
 
 /* A file that is damaged, from an earlier boot, or open to others holds nothing. */
-struct gate gate_read(const char *folder);
+struct gate gate_read(const char *dir);

@@ -5,8 +5,8 @@
 
 #include <jansson.h>
 
-#define RUN_FOLDER "/run/slotmem"
-#define STATE_FOLDER "/var/lib/slotmem"
+#define RUN_DIR "/run/slotmem"
+#define STATE_DIR "/var/lib/slotmem"
 
 enum { STORE_FORMAT = 1 };
 
@@ -44,13 +44,13 @@ struct identity get_identity(const json_t *object);
 char *document_text(json_t *document);
 
 /* Replaces the file atomically, and releases the document. Logs a failure once, with *failing. */
-int document_save(const char *folder, const char *name, json_t *document, mode_t mode,
+int document_save(const char *dir, const char *name, json_t *document, mode_t mode,
                   bool *failing);
 
 /* NULL if there is none to use. With `set_aside`, a damaged file is renamed, with a warning. */
-json_t *document_load(const char *folder, const char *name, bool set_aside);
+json_t *document_load(const char *dir, const char *name, bool set_aside);
 
 /* A document that holds only until the node reboots. */
 struct builder builder_begin_for_boot(const char *boot_id);
-json_t *document_load_for_boot(const char *folder, const char *name, const char *boot_id,
+json_t *document_load_for_boot(const char *dir, const char *name, const char *boot_id,
                                bool set_aside);

@@ -8,7 +8,7 @@
 #define MARK_GRANT "grant" /* For the node: jobs start with a loan. */
 
 struct marks {
-    const char *run_folder, *boot_id;
+    const char *run_dir, *boot_id;
 };
 
 /* A mark is for one run of one job, or for the node. Takes over `content`, which comes from
@@ -21,5 +21,5 @@ json_t *mark_load(struct marks marks, const char *kind, const struct identity *w
 
 void mark_remove(struct marks marks, const char *kind, const struct identity *who);
 
-/* Removes the marks of runs that have ended. `proc` is the open proc folder. */
+/* Removes the marks of runs that have ended. `proc` is the open proc directory. */
 void marks_sweep(struct marks marks, int proc);

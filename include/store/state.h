@@ -11,5 +11,5 @@ json_t *state_document(const struct sampler *sampler, const struct alert_rules *
 
 /* Into a sampler that has not run yet. Timers go to the rules of the same name. The owner of the
  * file sets a damaged one aside; anyone else takes over the owner's options. */
-void state_restore(struct sampler *sampler, const struct alert_rules *rules, const char *folder,
+void state_restore(struct sampler *sampler, const struct alert_rules *rules, const char *dir,
                    bool owner);

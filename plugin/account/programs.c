@@ -9,7 +9,7 @@
 static const double LEAST_NAMED_BYTES = 4 * MIB;
 
 /* Past this many programs in one job, the smallest so far makes way. */
-enum { MOST_TALLIED = 128 };
+enum { MAX_TALLIED = 128 };
 
 struct tally {
     VEC(struct program) programs;
@@ -26,7 +26,7 @@ static int add(struct tally *tally, const struct process *process) {
         if (!smallest || program->bytes < smallest->bytes)
             smallest = program;
     }
-    bool full = smallest && tally->programs.count == MOST_TALLIED;
+    bool full = smallest && tally->programs.count == MAX_TALLIED;
     struct program *place = full ? smallest : VEC_PUSH(&tally->programs);
     if (!place)
         return -ENOMEM;
@@ -42,7 +42,7 @@ static bool node_admits(struct ledger *ledger, const char *name) {
         if (text_equal(known->text, name))
             return true;
     struct program_name *added =
-        ledger->program_names.count < MOST_PROGRAM_NAMES ? VEC_PUSH(&ledger->program_names) : NULL;
+        ledger->program_names.count < MAX_PROGRAM_NAMES ? VEC_PUSH(&ledger->program_names) : NULL;
     return added && TEXT_COPY(added->text, name);
 }
 
@@ -71,7 +71,7 @@ static void choose(struct ledger *ledger, struct job *job, struct tally *tally) 
     VEC_EACH (program, &tally->programs) {
         /* A cgroup's total and its processes are not read at the same instant. */
         program->bytes = fmin(program->bytes, rest);
-        if (job->program_count == MOST_PROGRAMS || program->bytes < LEAST_NAMED_BYTES)
+        if (job->program_count == MAX_PROGRAMS || program->bytes < LEAST_NAMED_BYTES)
             break;
         if (!admit(ledger, job, program->name))
             continue;

@@ -16,9 +16,9 @@ void file_close(const int *descriptor) {
         close(*descriptor);
 }
 
-void file_close_folder(DIR **folder) {
-    if (*folder)
-        closedir(*folder);
+void file_close_dir(DIR **dir) {
+    if (*dir)
+        closedir(*dir);
 }
 
 void file_free(void *pointer_address) {
@@ -41,15 +41,15 @@ const char *file_problem(ssize_t error) {
     case EACCES:
         return geteuid() ? "permission denied; run it as root" : strerror(EACCES);
     case EPERM:
-        return "others can write that folder";
+        return "others can write that directory";
     default:
         return strerror((int)-error);
     }
 }
 
-ssize_t file_peek(int folder, const char *name, char *out, size_t size) {
+ssize_t file_peek(int dir, const char *name, char *out, size_t size) {
     out[0] = '\0';
-    AUTO_CLOSE int file = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    AUTO_CLOSE int file = openat(dir, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     ssize_t length = file < 0 ? -1 : read(file, out, size - 1);
     if (length < 0)
         return -errno;
@@ -57,8 +57,8 @@ ssize_t file_peek(int folder, const char *name, char *out, size_t size) {
     return length;
 }
 
-int file_open_regular(int folder, const char *name, int flags, mode_t mode) {
-    int file = openat(folder, name, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW, mode);
+int file_open_regular(int dir, const char *name, int flags, mode_t mode) {
+    int file = openat(dir, name, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW, mode);
     if (file < 0)
         return -errno;
     struct stat status;
@@ -68,14 +68,14 @@ int file_open_regular(int folder, const char *name, int flags, mode_t mode) {
     return -EINVAL;
 }
 
-DIR *file_open_folder(int parent, const char *name) {
+DIR *file_open_dir(int parent, const char *name) {
     int descriptor = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
-    if (!folder && descriptor >= 0) {
+    DIR *dir = descriptor < 0 ? NULL : fdopendir(descriptor);
+    if (!dir && descriptor >= 0) {
         close(descriptor);
         errno = ENOMEM;
     }
-    return folder;
+    return dir;
 }
 
 static ssize_t read_to_end(int file, size_t limit, char **text) {
@@ -99,9 +99,9 @@ static ssize_t read_to_end(int file, size_t limit, char **text) {
     return -EFBIG;
 }
 
-ssize_t file_load(int folder, const char *name, size_t limit, char **out) {
+ssize_t file_load(int dir, const char *name, size_t limit, char **out) {
     *out = NULL;
-    AUTO_CLOSE int file = file_open_regular(folder, name, O_RDONLY, 0);
+    AUTO_CLOSE int file = file_open_regular(dir, name, O_RDONLY, 0);
     if (file < 0)
         return file;
     struct stat status;
@@ -136,10 +136,10 @@ static bool others_can_write(const struct stat *status) {
     return (status->st_mode & S_IWOTH) || ((status->st_mode & S_IWGRP) && status->st_gid != 0);
 }
 
-int file_own_folder(const char *folder) {
-    if (mkdir(folder, 0755) == 0)
-        chmod(folder, 0755); /* Whatever the umask: ordinary users read the snapshot. */
-    int opened = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+int file_own_dir(const char *dir) {
+    if (mkdir(dir, 0755) == 0)
+        chmod(dir, 0755); /* Whatever the umask: ordinary users read the snapshot. */
+    int opened = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (opened < 0)
         return -errno;
     struct stat status;
@@ -149,8 +149,8 @@ int file_own_folder(const char *folder) {
     return -EPERM;
 }
 
-int file_replace(const char *folder, const char *name, const char *text, mode_t mode) {
-    AUTO_CLOSE int parent = file_own_folder(folder);
+int file_replace(const char *dir, const char *name, const char *text, mode_t mode) {
+    AUTO_CLOSE int parent = file_own_dir(dir);
     if (parent < 0)
         return parent;
     char draft[NAME_MAX + 1];
@@ -167,7 +167,7 @@ int file_replace(const char *folder, const char *name, const char *text, mode_t 
     return error;
 }
 
-/* Checks the path and each folder above it, cutting it down as it goes. */
+/* Checks the path and each directory above it, cutting it down as it goes. */
 static int check_upward(char *path, char *why, size_t size) {
     for (bool leaf = true; *path; leaf = false) {
         struct stat status;
@@ -176,7 +176,7 @@ static int check_upward(char *path, char *why, size_t size) {
             text_format(why, size, "%s: %s", path, strerror(error));
             return -error;
         }
-        /* In a sticky folder, nobody can replace what is not theirs. */
+        /* In a sticky directory, nobody can replace what is not theirs. */
         bool shielded = S_ISLNK(status.st_mode) || (!leaf && (status.st_mode & S_ISVTX));
         if (!has_trusted_owner(&status) || (others_can_write(&status) && !shielded)) {
             text_format(why, size, "others can write %s (owner %u, mode %04o)", path, status.st_uid,

@@ -10,7 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { TIMEOUT_SECONDS = 15, OUTPUT_LIMIT = 4 << 20, MOST_WORDS = 32 };
+enum { TIMEOUT_SECONDS = 15, OUTPUT_LIMIT = 4 << 20, MAX_WORDS = 32 };
 
 bool ask_open(struct asker *asker, const struct sampler *sampler) {
     const struct startd_link *link = &sampler->startd;
@@ -33,11 +33,11 @@ static struct child_result run(struct asker *asker, const char *tool, const char
                                const char *const *words) {
     char path[PATH_MAX];
     char config[PATH_MAX];
-    TEXT_FORMAT(path, "%s/%s", asker->tools.folder, tool);
+    TEXT_FORMAT(path, "%s/%s", asker->tools.dir, tool);
     TEXT_FORMAT(config, "CONDOR_CONFIG=%s", asker->tools.config_file);
     const char *environment[] = {"LC_ALL=C", asker->tools.config_file[0] ? config : NULL, NULL};
-    const char *line[MOST_WORDS] = {path, option, asker->address};
-    for (size_t count = 3; *words && count < MOST_WORDS - 1; count++)
+    const char *line[MAX_WORDS] = {path, option, asker->address};
+    for (size_t count = 3; *words && count < MAX_WORDS - 1; count++)
         line[count] = *words++;
     struct child_result result = child_run(&(struct child_request){
         (char *const *)line, (char *const *)environment, TIMEOUT_SECONDS, OUTPUT_LIMIT});

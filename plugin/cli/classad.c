@@ -3,7 +3,7 @@
 #include "cli/classad.h"
 
 #include "base/clock.h"
-#include "base/errand.h"
+#include "base/task.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -124,8 +124,8 @@ static void publish(struct ad_facts *facts, struct nudge *nudge, bool follow) {
     if (follow)
         mlockall(MCL_CURRENT | MCL_ONFAULT);
     do {
-        /* Each time, since the folder may be made late, or anew. */
-        inotify_add_watch(watch, cli_run_folder(), IN_MOVED_TO | IN_DELETE);
+        /* Each time, since the directory may be made late, or anew. */
+        inotify_add_watch(watch, cli_run_dir(), IN_MOVED_TO | IN_DELETE);
         double now = clock_uptime();
         classad_learn(facts, now);
         bool news = print_node(&printed, facts, now);
@@ -134,7 +134,7 @@ static void publish(struct ad_facts *facts, struct nudge *nudge, bool follow) {
         if (follow)
             classad_nudge(nudge, news, now);
     } while (follow && wait_for_change(watch));
-    errand_release(&nudge->running);
+    task_release(&nudge->running);
     VEC_EACH (slot, &printed.slots)
         free(slot->text);
     VEC_FREE(&printed.slots);

@@ -3,14 +3,14 @@
 #include "cli/classad.h"
 #include "cli/cli.h"
 #include "cli/measured.h"
-#include "remedy/elastic.h"
-#include "remedy/pause.h"
+#include "action/elastic.h"
+#include "action/pause.h"
 
 #include <math.h>
 
 /* With no current snapshot there is no boot id, and so no mark. */
 static json_t *load(const json_t *snapshot, const char *kind, const struct identity *who) {
-    return mark_load((struct marks){cli_run_folder(), get_text(snapshot, "boot_id")}, kind, who);
+    return mark_load((struct marks){cli_run_dir(), get_text(snapshot, "boot_id")}, kind, who);
 }
 
 static bool has_loan(const json_t *snapshot, const struct identity *who) {
@@ -41,7 +41,7 @@ void classad_put_loans(FILE *out, const json_t *snapshot) {
     json_t *grant = load(snapshot, MARK_GRANT, &(struct identity){0});
     double factor = get_number(grant, "factor");
     if (factor > 1 && clock_uptime() < get_number(grant, "until_uptime") &&
-        !pause_is_on(cli_state_folder()))
+        !pause_is_on(cli_state_dir()))
         fprintf(out,
                 "SlotmemGrant = int(max({0, min({MY.Memory * %f, MY.SlotmemHeadroom ?: 0})}))\n",
                 factor - 1);

@@ -15,7 +15,7 @@ static const double RESTART_SECONDS = 5;
 
 static void load_snapshot(struct ad_facts *facts, int proc) {
     char path[PATH_MAX];
-    TEXT_FORMAT(path, "%s/" SNAPSHOT_FILE, cli_run_folder());
+    TEXT_FORMAT(path, "%s/" SNAPSHOT_FILE, cli_run_dir());
     struct stat file = {0};
     const struct stat *known = &facts->snapshot_file;
     if (stat(path, &file) == 0 && facts->snapshot && file.st_ino == known->st_ino &&
@@ -25,7 +25,7 @@ static void load_snapshot(struct ad_facts *facts, int proc) {
     char boot_id[40];
     node_read_boot_id(proc, boot_id, sizeof boot_id);
     json_decref(facts->snapshot);
-    facts->snapshot = document_load_for_boot(cli_run_folder(), SNAPSHOT_FILE, boot_id, false);
+    facts->snapshot = document_load_for_boot(cli_run_dir(), SNAPSHOT_FILE, boot_id, false);
     facts->snapshot_file = file;
     facts->collectd_gone = false;
 }
@@ -51,7 +51,7 @@ void classad_learn(struct ad_facts *facts, double now) {
     if (facts->monitor != MONITOR_STOPPED)
         facts->lived_at = now;
     bool watched = facts->lived_at > 0 && now - facts->lived_at < RESTART_SECONDS;
-    facts->gate = watched ? gate_read(cli_run_folder()) : (struct gate){0};
+    facts->gate = watched ? gate_read(cli_run_dir()) : (struct gate){0};
     bool stalled = facts->monitor == MONITOR_STALLED && facts->stall_closes;
     if (stalled && !facts->gate.holders)
         TEXT_COPY(facts->gate.reason, "collectd is stalled, and the node may be thrashing");

@@ -1,14 +1,14 @@
 /* HTCondor 23.9 answers a cron job's `update:true` with the daemon's ad alone, and a reopened
  * node would look closed for minutes. There, a program has the slots' ads sent. */
 #include "base/child.h"
-#include "base/errand.h"
+#include "base/task.h"
 #include "base/log.h"
 #include "cli/classad.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MOST_TRIES = 5 };
+enum { MAX_TRIES = 5 };
 static const double TIMEOUT_SECONDS = 30, RETRY_SECONDS = 5;
 
 struct attempt {
@@ -24,17 +24,17 @@ static void attempt_run(void *data) {
 }
 
 static void take_result(struct nudge *nudge, double now) {
-    const struct attempt *attempt = errand_result(nudge->running, 0);
+    const struct attempt *attempt = task_result(nudge->running, 0);
     if (!attempt)
         return;
     if (!child_succeeded(&attempt->result)) {
         char how[80];
         child_describe(&attempt->result, TIMEOUT_SECONDS, how, sizeof how);
         log_line(LOG_WARNING, "%s failed (%s), so the collector may lag", nudge->program, how);
-        nudge->wanted |= ++nudge->failures < MOST_TRIES;
+        nudge->wanted |= ++nudge->failures < MAX_TRIES;
         nudge->not_before = now + RETRY_SECONDS;
     }
-    errand_release(&nudge->running);
+    task_release(&nudge->running);
 }
 
 void classad_nudge(struct nudge *nudge, bool news, double now) {
@@ -49,6 +49,6 @@ void classad_nudge(struct nudge *nudge, bool news, double now) {
     if (!attempt)
         return;
     attempt->program = nudge->program;
-    nudge->running = errand_start(attempt_run, free, attempt);
+    nudge->running = task_start(attempt_run, free, attempt);
     nudge->wanted = !nudge->running;
 }

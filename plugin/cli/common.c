@@ -6,17 +6,17 @@
 #include <math.h>
 #include <string.h>
 
-static const char *folder_from(const char *variable, const char *usual) {
-    const char *folder = getenv(variable);
-    return folder && folder[0] ? folder : usual;
+static const char *dir_from(const char *variable, const char *usual) {
+    const char *dir = getenv(variable);
+    return dir && dir[0] ? dir : usual;
 }
 
-const char *cli_run_folder(void) {
-    return folder_from("SLOTMEM_RUN_DIR", RUN_FOLDER);
+const char *cli_run_dir(void) {
+    return dir_from("SLOTMEM_RUN_DIR", RUN_DIR);
 }
 
-const char *cli_state_folder(void) {
-    return folder_from("SLOTMEM_STATE_DIR", STATE_FOLDER);
+const char *cli_state_dir(void) {
+    return dir_from("SLOTMEM_STATE_DIR", STATE_DIR);
 }
 
 bool cli_open_sampler(struct sampler *sampler) {
@@ -26,7 +26,7 @@ bool cli_open_sampler(struct sampler *sampler) {
     if (error)
         log_line(LOG_ERR, "cannot open /proc: %s", strerror(-error));
     else
-        state_restore(sampler, &(struct alert_rules){0}, cli_run_folder(), false);
+        state_restore(sampler, &(struct alert_rules){0}, cli_run_dir(), false);
     return !error;
 }
 

@@ -2,8 +2,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/doctor.h"
-#include "remedy/action.h"
-#include "remedy/pause.h"
+#include "action/policy.h"
+#include "action/pause.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,7 +21,7 @@ static const struct {
     bool to_measure;
 } CAPABILITIES[] = {
     {"CAP_SYS_PTRACE", "look inside jobs' processes", CAP_SYS_PTRACE, true},
-    {"CAP_DAC_READ_SEARCH", "read jobs' environments and folders", CAP_DAC_READ_SEARCH, true},
+    {"CAP_DAC_READ_SEARCH", "read jobs' environments and directories", CAP_DAC_READ_SEARCH, true},
     {"CAP_SYSLOG", "read OOM kills in the kernel's log", CAP_SYSLOG, false},
     {"CAP_KILL", "vacate a job or reap leftovers", CAP_KILL, false},
     {"CAP_SETUID", "remove a leftover SysV segment as its owner", CAP_SETUID, false},
@@ -63,7 +63,7 @@ void doctor_privileges(struct doctor *doctor) {
     uint64_t held = strtoull(line + strlen("\nCapEff:"), NULL, 16);
     if (held >> CAP_DAC_OVERRIDE & 1)
         held |= 1U << CAP_DAC_READ_SEARCH;
-    char remedy[2 * FOLDER_SIZE];
+    char remedy[2 * DIR_SIZE];
     advise_drop_in(doctor, "slotmem.conf", remedy, sizeof remedy);
     TEXT_APPEND(remedy, " It must run as root.");
     bool complete = true;
@@ -91,7 +91,7 @@ static bool is_protected(const struct cgroup_tree *tree, char *path) {
 }
 
 static void check_acting(struct doctor *doctor, int collectd) {
-    if (pause_is_on(cli_state_folder()))
+    if (pause_is_on(cli_state_dir()))
         doctor_say(doctor, GRADE_WARNING, "Run `slotmem resume`.", "Actions are paused.");
     else
         doctor_say(doctor, GRADE_OK, "",
@@ -101,7 +101,7 @@ static void check_acting(struct doctor *doctor, int collectd) {
     if (!tree->found || tree->v1 || proc_read_cgroup(collectd, false, path, sizeof path) ||
         is_protected(tree, path))
         return;
-    char remedy[2 * FOLDER_SIZE];
+    char remedy[2 * DIR_SIZE];
     advise_drop_in(doctor, "slotmem-memory.conf", remedy, sizeof remedy);
     doctor_say(doctor, GRADE_WARNING, remedy,
                "No RAM is kept for collectd, so an action may time out when the node has none.");
@@ -139,7 +139,7 @@ void doctor_plugins(struct doctor *doctor) {
         doctor_say(doctor, GRADE_FAULT,
                    "Put `LoadPlugin slotmem` in its config, restart it, and read its log. If you "
                    "have set RunDir, set SLOTMEM_RUN_DIR to the same.",
-                   "collectd runs, but has written no recent sample to %s.", cli_run_folder());
+                   "collectd runs, but has written no recent sample to %s.", cli_run_dir());
     } else {
         doctor_say(doctor, GRADE_FAULT, "Start it. If it stops again, its log names the cause.",
                    "collectd does not run, so nothing is recorded and no alert is raised.");
@@ -148,17 +148,17 @@ void doctor_plugins(struct doctor *doctor) {
 }
 
 /* common.sh is read by the others, and so needs the same trust but no right to execute. */
-static void check_script(struct doctor *doctor, const char *folder, const char *name) {
+static void check_script(struct doctor *doctor, const char *dir, const char *name) {
     char path[PATH_MAX];
     char why[400];
     char remedy[PATH_MAX];
     const char *ending = strrchr(name, '.');
     bool is_library = ending && text_equal(ending, ".sh");
-    TEXT_FORMAT(path, "%s/%s", folder, name);
+    TEXT_FORMAT(path, "%s/%s", dir, name);
     if (is_library ? file_check_trusted(path, why, sizeof why) == 0
                    : script_is_safe(path, why, sizeof why))
         return;
-    TEXT_FORMAT(remedy, "Give it and its folders to root alone: chown root, chmod %s.",
+    TEXT_FORMAT(remedy, "Give it and its directories to root alone: chown root, chmod %s.",
                 is_library ? "644" : "755");
     doctor_say(doctor, GRADE_FAULT, remedy, "%s is not fit to run as root: %s.", name, why);
 }
@@ -166,14 +166,14 @@ static void check_script(struct doctor *doctor, const char *folder, const char *
 void doctor_scripts(struct doctor *doctor) {
     char path[PATH_MAX];
     TEXT_FORMAT(path, "%s/libexec/slotmem", doctor->prefix);
-    AUTO_CLOSEDIR DIR *folder = opendir(path);
-    if (!folder) {
+    AUTO_CLOSEDIR DIR *dir = opendir(path);
+    if (!dir) {
         doctor_say(doctor, GRADE_WARNING, "Install slotmem, and run the installed command.",
                    "%s: %s.", path, strerror(errno));
         return;
     }
     unsigned before = doctor->faults;
-    for (const struct dirent *entry; (entry = readdir(folder));)
+    for (const struct dirent *entry; (entry = readdir(dir));)
         if (entry->d_name[0] != '.')
             check_script(doctor, path, entry->d_name);
     if (doctor->faults == before)

@@ -10,7 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-static const double MOST_MIB = 1 << 30, MOST_CPUS = 1 << 16;
+static const double MAX_MIB = 1 << 30, MAX_CPUS = 1 << 16;
 
 enum { NAME, KIND, ID, TYPE, OPEN, FREE_MEMORY, FREE_CPUS, ALL_MEMORY, ALL_CPUS, CELLS };
 
@@ -144,18 +144,18 @@ static bool read_size(const char *what, const char *text, double *bytes) {
         bool bare = amount_parse(text, UNIT_NUMBER, &(struct amount){0});
         double mib = ceil(bare ? amount.number : amount.number / MIB);
         *bytes = mib * MIB;
-        if (mib >= 1 && mib <= MOST_MIB)
+        if (mib >= 1 && mib <= MAX_MIB)
             return true;
     }
-    log_line(LOG_ERR, "%s expects MiB from 1 to %.0f, or a size such as 2G", what, MOST_MIB);
+    log_line(LOG_ERR, "%s expects MiB from 1 to %.0f, or a size such as 2G", what, MAX_MIB);
     return false;
 }
 
 static bool read_cpus(const char *text, double *cpus) {
     *cpus = text ? ads_number(text) : NAN;
-    if (*cpus >= 1 && *cpus <= MOST_CPUS && *cpus == floor(*cpus))
+    if (*cpus >= 1 && *cpus <= MAX_CPUS && *cpus == floor(*cpus))
         return true;
-    log_line(LOG_ERR, "--cpus expects a whole number from 1 to %.0f", MOST_CPUS);
+    log_line(LOG_ERR, "--cpus expects a whole number from 1 to %.0f", MAX_CPUS);
     return false;
 }
 

@@ -13,7 +13,7 @@ static bool print_gate(void) {
     struct ad_facts facts = {.stall_limit = NAN};
     classad_learn(&facts, clock_uptime());
     json_decref(facts.snapshot);
-    struct gate gate = gate_read(cli_run_folder());
+    struct gate gate = gate_read(cli_run_dir());
     if (!gate.holders)
         puts("the gate is open");
     else if (facts.monitor == MONITOR_STOPPED)
@@ -26,7 +26,7 @@ static bool print_gate(void) {
 }
 
 static int close_gate(const char *holder, const char *reason) {
-    if (gate_close(cli_run_folder(), holder ? holder : GATE_BY_HAND,
+    if (gate_close(cli_run_dir(), holder ? holder : GATE_BY_HAND,
                    reason && reason[0] ? reason : GATE_BY_HAND) < 0)
         return EXIT_FAILURE;
     print_gate();
@@ -34,9 +34,9 @@ static int close_gate(const char *holder, const char *reason) {
 }
 
 static int reopen_gate(const char *holder) {
-    int held = gate_reopen(cli_run_folder(), holder);
+    int held = gate_reopen(cli_run_dir(), holder);
     if (held < 0) {
-        log_line(LOG_ERR, "cannot reopen the gate in %s: %s", cli_run_folder(), strerror(-held));
+        log_line(LOG_ERR, "cannot reopen the gate in %s: %s", cli_run_dir(), strerror(-held));
         return EXIT_FAILURE;
     }
     print_gate();

@@ -7,14 +7,14 @@
 #include "cli/cli.h"
 #include "cli/measured.h"
 #include "linux/cgroup_limit.h"
-#include "remedy/elastic.h"
-#include "remedy/script.h"
+#include "action/elastic.h"
+#include "action/script.h"
 
 #include <errno.h>
 #include <math.h>
 #include <string.h>
 
-static const double DEFAULT_FACTOR = 2, MOST_FACTOR = 16;
+static const double DEFAULT_FACTOR = 2, MAX_FACTOR = 16;
 
 /* The grant lapses, so that it ends soon after its action is taken out of the config. */
 static const double GRANT_SECONDS = 900;
@@ -94,8 +94,8 @@ static int command_grow(int count, char **arguments) {
         } else if (!text_equal(arguments[0], "--factor")) {
             return cli_bad_argument("grow", arguments[0]);
         } else if (!--count || !amount_parse(*++arguments, UNIT_NUMBER, &factor) ||
-                   factor.is_share || factor.number < 1 || factor.number > MOST_FACTOR) {
-            log_line(LOG_ERR, "--factor expects a number from 1 to %g", MOST_FACTOR);
+                   factor.is_share || factor.number < 1 || factor.number > MAX_FACTOR) {
+            log_line(LOG_ERR, "--factor expects a number from 1 to %g", MAX_FACTOR);
             return EXIT_USAGE;
         }
     }

@@ -3,8 +3,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "remedy/decision.h"
-#include "remedy/pause.h"
+#include "action/decision.h"
+#include "action/pause.h"
 #include "store/journal.h"
 
 #include <math.h>
@@ -56,11 +56,11 @@ static void add_entry(const json_t *entry, void *builder) {
 }
 
 static bool read_journal(journal_visitor *visit, void *context) {
-    int damaged = journal_read(cli_state_folder(), DECISIONS_JOURNAL, visit, context);
+    int damaged = journal_read(cli_state_dir(), DECISIONS_JOURNAL, visit, context);
     if (damaged > 0)
         log_line(LOG_WARNING, "passed over %d damaged lines of the journal", damaged);
     if (damaged < 0)
-        log_line(LOG_ERR, "cannot read %s/%s: %s", cli_state_folder(), DECISIONS_JOURNAL,
+        log_line(LOG_ERR, "cannot read %s/%s: %s", cli_state_dir(), DECISIONS_JOURNAL,
                  file_problem(damaged));
     return damaged >= 0;
 }
@@ -79,7 +79,7 @@ static int command_history(int count, char **arguments) {
     for (int i = 0; i < count; i++)
         if (!text_equal(arguments[i], "--json"))
             return cli_bad_argument("history", arguments[i]);
-    double until = pause_end(cli_state_folder());
+    double until = pause_end(cli_state_dir());
     bool paused = until > clock_wall();
     if (count)
         return print_json(paused, until);
@@ -87,7 +87,7 @@ static int command_history(int count, char **arguments) {
     if (!read_journal(print_entry, &entries))
         return EXIT_FAILURE;
     if (!entries)
-        printf("Nothing has been decided here (%s/%s).\n", cli_state_folder(), DECISIONS_JOURNAL);
+        printf("Nothing has been decided here (%s/%s).\n", cli_state_dir(), DECISIONS_JOURNAL);
     if (paused)
         printf("\nPaused until %s.\n", isinf(until) ? "slotmem resume" : local_time(until).text);
     return EXIT_SUCCESS;

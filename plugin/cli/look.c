@@ -15,7 +15,7 @@ enum { PAGE_WIDTH = 80 };
 
 json_t *cli_collectd_snapshot(const struct sampler *sampler) {
     json_t *snapshot =
-        document_load_for_boot(cli_run_folder(), SNAPSHOT_FILE, sampler->boot_id, false);
+        document_load_for_boot(cli_run_dir(), SNAPSHOT_FILE, sampler->boot_id, false);
     double age = clock_uptime() - get_number(snapshot, "uptime");
     if (advert_monitor(true, age, get_number(snapshot, "interval"), NAN) == MONITOR_MEASURING)
         return snapshot;

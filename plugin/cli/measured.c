@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "remedy/script.h"
+#include "action/script.h"
 #include "store/snapshot.h"
 
 /* collectd writes its snapshot about once a second at most, so an action can be ahead of it. */
@@ -20,7 +20,7 @@ struct measured measured_from(const json_t *snapshot, const json_t *slot) {
 }
 
 struct marks measured_marks(const struct sampler *sampler) {
-    return (struct marks){cli_run_folder(), sampler->boot_id};
+    return (struct marks){cli_run_dir(), sampler->boot_id};
 }
 
 static bool is_wanted(const struct identity *who, const char *slot, const char *global_job_id) {
@@ -39,7 +39,7 @@ static bool has_caught_up(const json_t *slot) {
 static enum truth look(const struct sampler *sampler, const char *slot, const char *global_job_id,
                        struct measured *out) {
     json_t *snapshot =
-        document_load_for_boot(cli_run_folder(), SNAPSHOT_FILE, sampler->boot_id, false);
+        document_load_for_boot(cli_run_dir(), SNAPSHOT_FILE, sampler->boot_id, false);
     bool fresh =
         clock_uptime() - get_number(snapshot, "uptime") <= get_number(snapshot, "interval") + 3;
     enum truth found = fresh ? TRUTH_NO : TRUTH_UNKNOWN;

@@ -1,9 +1,9 @@
-#include "remedy/pause.h"
+#include "action/pause.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "remedy/decision.h"
+#include "action/decision.h"
 #include "store/journal.h"
 
 #include <math.h>
@@ -17,7 +17,7 @@ static int announce(const char *action, const char *what) {
     put_text(&out, "reason", "by hand");
     put_text(&out, "outcome", "done");
     put_text(&out, "output", what);
-    journal_append(cli_state_folder(), DECISIONS_JOURNAL, builder_end(&out), true, &(bool){false});
+    journal_append(cli_state_dir(), DECISIONS_JOURNAL, builder_end(&out), true, &(bool){false});
     puts(what);
     return EXIT_SUCCESS;
 }
@@ -31,7 +31,7 @@ static int command_pause(int count, char **arguments) {
         log_line(LOG_ERR, "DURATION is a time above 0 and up to a year, such as 90s, 30m or 2h");
         return cli_bad_argument("pause", arguments[0]);
     }
-    if (!pause_begin(cli_state_folder(), clock_wall() + length.number))
+    if (!pause_begin(cli_state_dir(), clock_wall() + length.number))
         return EXIT_FAILURE;
     char what[128];
     TEXT_FORMAT(what, "No action starts %s%s. What is in force stays in force.",
@@ -43,8 +43,8 @@ static int command_pause(int count, char **arguments) {
 static int command_resume(int count, char **arguments) {
     if (count)
         return cli_bad_argument("resume", arguments[0]);
-    bool paused = pause_is_on(cli_state_folder());
-    if (!pause_lift(cli_state_folder()))
+    bool paused = pause_is_on(cli_state_dir());
+    if (!pause_lift(cli_state_dir()))
         return EXIT_FAILURE;
     if (paused)
         return announce("resume", "Actions run again.");

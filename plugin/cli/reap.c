@@ -1,8 +1,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "remedy/reaper.h"
-#include "remedy/script.h"
+#include "action/reaper.h"
+#include "action/script.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,7 +11,7 @@
 static const double DEFAULT_GRACE_SECONDS = 5;
 
 /* With the summary, this fits in what the notifier logs of a script's output. */
-enum { MOST_LINES = 15, MOST_SPARED = 32 };
+enum { MAX_LINES = 15, MAX_SPARED = 32 };
 
 static void print_harvest(const char *whose, const struct harvest *harvest, bool dry_run) {
     printf("%s: %s %s (processes: %u, SysV segments: %u)", whose, dry_run ? "would free" : "freed",
@@ -39,7 +39,7 @@ static bool print_harvests(harvests *all, bool dry_run) {
         char whose[128];
         TEXT_FORMAT(whose, "job %s of %s", harvest->who.job_id[0] ? harvest->who.job_id : "?",
                     harvest->owner[0] ? harvest->owner : "?");
-        if (harvest - all->at < MOST_LINES)
+        if (harvest - all->at < MAX_LINES)
             print_harvest(whose, harvest, dry_run);
         sum.bytes_before += harvest->bytes_before;
         sum.bytes_after += harvest->bytes_after;
@@ -73,7 +73,7 @@ static int reap(struct sampler *sampler, const struct reap_request *request) {
 }
 
 static int command_reap(int count, char **arguments) {
-    char *spared[MOST_SPARED];
+    char *spared[MAX_SPARED];
     struct reap_request request = {DEFAULT_GRACE_SECONDS, .spared_owners = spared};
     for (int i = 0; i < count; i++) {
         if (text_equal(arguments[i], "--dry-run")) {
@@ -84,10 +84,10 @@ static int command_reap(int count, char **arguments) {
                 return EXIT_USAGE;
         } else if (!text_equal(arguments[i], "--spare")) {
             return cli_bad_argument("reap", arguments[i]);
-        } else if (++i < count && request.spared_count < MOST_SPARED) {
+        } else if (++i < count && request.spared_count < MAX_SPARED) {
             spared[request.spared_count++] = arguments[i];
         } else {
-            log_line(LOG_ERR, "--spare expects an owner or a glob, %d times at most", MOST_SPARED);
+            log_line(LOG_ERR, "--spare expects an owner or a glob, %d times at most", MAX_SPARED);
             return EXIT_USAGE;
         }
     }

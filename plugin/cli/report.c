@@ -84,7 +84,7 @@ static json_t *report_document(const struct report *report) {
 
 static int print_report(const struct report *report) {
     if (!report->groups.count) {
-        printf("No job has ended here while collectd was watching (%s/%s).\n", cli_state_folder(),
+        printf("No job has ended here while collectd was watching (%s/%s).\n", cli_state_dir(),
                JOBS_JOURNAL);
         return EXIT_SUCCESS;
     }
@@ -112,13 +112,13 @@ static int command_report(int count, char **arguments) {
         if (!text_equal(arguments[i], "--json"))
             return cli_bad_argument("report", arguments[i]);
     struct report report = {0};
-    int damaged = journal_read(cli_state_folder(), JOBS_JOURNAL, add_entry, &report);
+    int damaged = journal_read(cli_state_dir(), JOBS_JOURNAL, add_entry, &report);
     int status = EXIT_FAILURE;
     if (damaged > 0)
         log_line(LOG_WARNING, "passed over %d damaged lines of the journal", damaged);
     VEC_SORT(&report.groups, by_owner_and_cluster);
     if (damaged < 0 || report.failed)
-        log_line(LOG_ERR, "cannot read %s/%s: %s", cli_state_folder(), JOBS_JOURNAL,
+        log_line(LOG_ERR, "cannot read %s/%s: %s", cli_state_dir(), JOBS_JOURNAL,
                  file_problem(damaged < 0 ? damaged : -ENOMEM));
     else
         status = count ? cli_print_json(report_document(&report)) : print_report(&report);

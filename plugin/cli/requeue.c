@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/measured.h"
-#include "remedy/elastic.h"
-#include "remedy/script.h"
+#include "action/elastic.h"
+#include "action/script.h"
 
 #include <math.h>
 

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "remedy/script.h"
+#include "action/script.h"
 
 #include <errno.h>
 #include <signal.h>

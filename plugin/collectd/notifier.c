@@ -97,7 +97,7 @@ static int configure(oconfig_item_t *block) {
 static int start_worker(void) {
     AUTO_CLOSE int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
     node_read_boot_id(proc, engine.boot_id, sizeof engine.boot_id);
-    engine.folders = (struct script_folders){source->run_folder, source->state_folder};
+    engine.dirs = (struct script_dirs){source->run_dir, source->state_dir};
     engine_restore(&engine);
     pthread_mutex_lock(&lock);
     bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

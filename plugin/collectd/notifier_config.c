@@ -9,10 +9,10 @@ static const double DEFAULT_TIMEOUT_SECONDS = 60;
 static bool read_command(struct command *command, const oconfig_item_t *item) {
     if (command->words[0])
         return option_error(item, "is given twice in one <Action>");
-    if (item->values_num < 1 || item->values_num > MOST_ARGUMENTS + 1 ||
+    if (item->values_num < 1 || item->values_num > MAX_ARGUMENTS + 1 ||
         item->values[0].type != OCONFIG_TYPE_STRING)
         return option_error(item, "expects a script's path in quotes, and up to %d arguments",
-                            MOST_ARGUMENTS);
+                            MAX_ARGUMENTS);
     char why[400];
     const char *path = item->values[0].value.string;
     if (!script_is_safe(path, why, sizeof why))
@@ -83,8 +83,8 @@ static bool read_exemption(struct exemptions *exempt, const oconfig_item_t *item
     bool good = item->values_num > 0;
     for (int i = 0; good && i < item->values_num; i++) {
         const oconfig_value_t *value = &item->values[i];
-        if (patterns->count == MOST_PATTERNS)
-            return option_error(item, "expects at most %d names or globs", MOST_PATTERNS);
+        if (patterns->count == MAX_PATTERNS)
+            return option_error(item, "expects at most %d names or globs", MAX_PATTERNS);
         good = value->type == OCONFIG_TYPE_STRING && value->value.string[0] &&
                !strpbrk(value->value.string, " ,") &&
                TEXT_COPY(patterns->at[patterns->count], value->value.string);
@@ -114,7 +114,7 @@ static bool read_action_option(struct action *action, const oconfig_item_t *item
     if (option_is(item, "Cooldown"))
         return option_seconds(item, &action->cooldown_seconds);
     if (option_is(item, "MaxPerHour"))
-        return read_cap(item, &action->most_per_hour);
+        return read_cap(item, &action->max_per_hour);
     if (is_exemption(item))
         return read_exemption(&action->exempt, item);
     return option_unknown(item, "<Action>",
@@ -128,8 +128,8 @@ static bool read_action(struct policy *policy, const oconfig_item_t *block) {
         return false;
     if (policy_find(policy, name) >= 0)
         return option_error(block, "\"%s\" is defined twice", name);
-    if (policy->count == MOST_ACTIONS)
-        return option_error(block, "at most %d actions can be defined", MOST_ACTIONS);
+    if (policy->count == MAX_ACTIONS)
+        return option_error(block, "at most %d actions can be defined", MAX_ACTIONS);
     struct action *action = &policy->actions[policy->count++];
     *action = (struct action){.threshold = VALUE_COUNT, .timeout_seconds = DEFAULT_TIMEOUT_SECONDS};
     TEXT_COPY(action->name, name);
@@ -160,7 +160,7 @@ static bool read_option(struct policy *policy, const oconfig_item_t *item) {
     if (option_is(item, "DryRun"))
         return read_dry_run(policy, item);
     if (option_is(item, "MaxPerHour"))
-        return read_cap(item, &policy->most_per_hour);
+        return read_cap(item, &policy->max_per_hour);
     if (is_exemption(item))
         return read_exemption(&policy->exempt, item);
     return option_unknown(item, "<Plugin notify_slotmem>",

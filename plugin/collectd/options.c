@@ -68,7 +68,7 @@ bool option_name(const oconfig_item_t *item, char out[NAME_SIZE]) {
            expected(item, "a name of up to 47 letters, digits, '-', '_' or '.'", got.text);
 }
 
-bool option_folder(const oconfig_item_t *item, char *out, size_t size) {
+bool option_dir(const oconfig_item_t *item, char *out, size_t size) {
     struct argument got = arguments_from(item, 0);
     return (item->values_num == 1 && got.text[0] == '/' &&
             text_format(out, size, "%s", got.text)) ||

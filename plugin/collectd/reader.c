@@ -19,7 +19,7 @@ static const double STATE_SECONDS = 10;
 static const double QUIET_SAMPLES = 12; /* With no news it is still written, in case it was lost. */
 static const double SNAPSHOT_SECONDS = 0.9;
 
-static struct reader_config config = {.run_folder = RUN_FOLDER, .state_folder = STATE_FOLDER};
+static struct reader_config config = {.run_dir = RUN_DIR, .state_dir = STATE_DIR};
 static struct sampler sampler;
 static struct sent sent;
 static struct notices notices;
@@ -42,7 +42,7 @@ static bool refresh_view(struct view *copy) {
 }
 
 EXPORTED const struct view_source VIEW_SOURCE = {
-    sizeof(struct subject), &config.rules, config.run_folder, config.state_folder, refresh_view};
+    sizeof(struct subject), &config.rules, config.run_dir, config.state_dir, refresh_view};
 
 static void publish_view(const struct ledger *ledger, double interval) {
     pthread_mutex_lock(&view_lock);
@@ -64,7 +64,7 @@ static void publish_view(const struct ledger *ledger, double interval) {
 
 static void save_state(void) {
     sampler.ledger.changed =
-        document_save(config.run_folder, STATE_FILE, state_document(&sampler, &config.rules), 0600,
+        document_save(config.run_dir, STATE_FILE, state_document(&sampler, &config.rules), 0600,
                       &stored.state_failing) < 0;
     sampler.ledger.drifted = false;
     stored.state_at = sampler.ledger.now;
@@ -75,11 +75,11 @@ static void save_snapshot(double interval) {
     put_number(&out, "interval", interval);
     put_number(&out, "collectd_pid", getpid());
     put_number(&out, "collectd_ticks", (double)stored.own_ticks);
-    int error = document_save(config.run_folder, SNAPSHOT_FILE, builder_end(&out), 0644,
+    int error = document_save(config.run_dir, SNAPSHOT_FILE, builder_end(&out), 0644,
                               &stored.snapshot_failing);
     /* One that aged on a full disk would say that collectd is stalled, which closes the gate. */
     char path[PATH_MAX];
-    if (error == -ENOSPC && TEXT_FORMAT(path, "%s/%s", config.run_folder, SNAPSHOT_FILE))
+    if (error == -ENOSPC && TEXT_FORMAT(path, "%s/%s", config.run_dir, SNAPSHOT_FILE))
         unlink(path);
     stored.snapshot_at = sampler.ledger.now;
 }
@@ -90,7 +90,7 @@ static void store(double interval) {
         if (!job->concluded || job->journaled)
             continue;
         if (job->subject.who.global_job_id[0])
-            journal_append(config.state_folder, JOBS_JOURNAL, snapshot_ended_job(&sampler, job),
+            journal_append(config.state_dir, JOBS_JOURNAL, snapshot_ended_job(&sampler, job),
                            false, &stored.journal_failing);
         job->journaled = ledger->changed = true;
     }
@@ -140,7 +140,7 @@ static int start(void) {
     if (proc_read_stat_of(sampler.proc, getpid(), &own) == 0)
         stored.own_ticks = own.start_ticks;
     stored.enabled = !glue_is_test_run();
-    state_restore(&sampler, &config.rules, config.run_folder, stored.enabled);
+    state_restore(&sampler, &config.rules, config.run_dir, stored.enabled);
     return 0;
 }
 

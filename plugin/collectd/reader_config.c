@@ -13,8 +13,8 @@ static bool is_doubtful(const struct condition *condition, const oconfig_item_t 
 }
 
 static bool read_condition(struct alert_rule *rule, const oconfig_item_t *item) {
-    if (rule->count == MOST_CONDITIONS)
-        return option_error(item, "an alert takes at most %d conditions", MOST_CONDITIONS);
+    if (rule->count == MAX_CONDITIONS)
+        return option_error(item, "an alert takes at most %d conditions", MAX_CONDITIONS);
     if (item->values_num < 2)
         return option_error(item, "expects a value and a bound, as in \"slot_ratio-used\" 1.0");
     struct condition *condition = &rule->conditions[rule->count++];
@@ -49,8 +49,8 @@ static bool read_alert(struct alert_rules *rules, const oconfig_item_t *block) {
         return false;
     if (alert_find(rules, rule.name) >= 0)
         return option_error(block, "\"%s\" is defined twice", rule.name);
-    if (rules->count == MOST_ALERTS)
-        return option_error(block, "at most %d alerts can be defined", MOST_ALERTS);
+    if (rules->count == MAX_ALERTS)
+        return option_error(block, "at most %d alerts can be defined", MAX_ALERTS);
     bool good = true;
     for (int i = 0; i < block->children_num; i++)
         good &= read_alert_option(&rule, &block->children[i]);
@@ -71,9 +71,9 @@ static bool read_option(struct reader_config *config, const oconfig_item_t *item
     if (option_is(item, "SmallestRequest"))
         return option_size(item, &config->options.smallest_request);
     if (option_is(item, "RunDir"))
-        return option_folder(item, config->run_folder, sizeof config->run_folder);
+        return option_dir(item, config->run_dir, sizeof config->run_dir);
     if (option_is(item, "StateDir"))
-        return option_folder(item, config->state_folder, sizeof config->state_folder);
+        return option_dir(item, config->state_dir, sizeof config->state_dir);
     return option_unknown(item, "<Plugin slotmem>",
                           "<Alert>, Reserve, SmallestRequest, RunDir or StateDir");
 }

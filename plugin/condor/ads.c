@@ -119,7 +119,7 @@ int ads_parse_config(char *text, struct condor_config *out) {
     for (char *line; (line = text_split(&text, '\n'));) {
         const char *name = text_split(&line, ' ');
         const char *path = text_after(line, "= ");
-        if (!name || !path || path[0] != '/' || strlen(path) >= FOLDER_SIZE)
+        if (!name || !path || path[0] != '/' || strlen(path) >= DIR_SIZE)
             continue;
         if (is_knob(name, "STARTD_ADDRESS_FILE"))
             TEXT_COPY(out->address_file, path);
@@ -127,10 +127,10 @@ int ads_parse_config(char *text, struct condor_config *out) {
             TEXT_COPY(out->history_file, path);
         if (!is_knob(name, "EXECUTE") && !is_knob(name, "SLOT*_EXECUTE"))
             continue;
-        struct execute_folder *folder = VEC_PUSH(&out->execute);
-        if (!folder)
+        struct execute_dir *dir = VEC_PUSH(&out->execute);
+        if (!dir)
             return -ENOMEM;
-        TEXT_COPY(folder->path, path);
+        TEXT_COPY(dir->path, path);
     }
     return 0;
 }

@@ -14,7 +14,7 @@ static const struct knob *find(const struct knobs *knobs, const char *name) {
 
 void knobs_parse_drop_in(char *text, struct knobs *out) {
     out->count = 0;
-    for (char *line; out->count < MOST_KNOBS && (line = text_split(&text, '\n'));) {
+    for (char *line; out->count < MAX_KNOBS && (line = text_split(&text, '\n'));) {
         char *name = line + strspn(line, " ");
         size_t length = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_");
         if (!length || !text_after(name + length, " = "))

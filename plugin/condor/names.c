@@ -27,17 +27,17 @@ bool starter_slot(const char *cmdline, size_t length, char out[SLOT_SIZE]) {
     return true;
 }
 
-void execute_folder_locate(struct execute_folder *folder, const struct mounts *own) {
-    const struct mount *mount = mounts_holding(own, folder->real_path);
+void execute_dir_locate(struct execute_dir *dir, const struct mounts *own) {
+    const struct mount *mount = mounts_holding(own, dir->real_path);
     if (!mount)
         return;
-    TEXT_COPY(folder->device, mount->device);
-    TEXT_FORMAT(folder->inner_path, "%s%s", text_equal(mount->root, "/") ? "" : mount->root,
-                path_below(folder->real_path, mount->point));
+    TEXT_COPY(dir->device, mount->device);
+    TEXT_FORMAT(dir->inner_path, "%s%s", text_equal(mount->root, "/") ? "" : mount->root,
+                path_below(dir->real_path, mount->point));
 }
 
-pid_t scratch_starter(const char *path, const char *folder) {
-    const char *rest = path_below(path, folder);
+pid_t scratch_starter(const char *path, const char *dir) {
+    const char *rest = path_below(path, dir);
     uint64_t starter;
     if (!rest || !(rest = text_after(rest, "/dir_")) || !text_digits(&rest, &starter) ||
         starter > INT32_MAX)
@@ -45,25 +45,25 @@ pid_t scratch_starter(const char *path, const char *folder) {
     return !*rest || *rest == '/' || text_equal(rest, " (deleted)") ? (pid_t)starter : 0;
 }
 
-/* With LVM a scratch folder is a volume, which any namespace may list. Only the job's has a part
+/* With LVM a scratch directory is a volume, which any namespace may list. Only the job's has a part
  * of it mounted elsewhere too. */
 static pid_t volume_starter(const struct mounts *mounts, const struct mount *bind,
-                            const struct execute_folder *folder) {
-    if (text_equal(bind->root, "/") || text_equal(bind->device, folder->device) ||
+                            const struct execute_dir *dir) {
+    if (text_equal(bind->root, "/") || text_equal(bind->device, dir->device) ||
         (!text_equal(bind->point, "/tmp") && !text_equal(bind->point, "/var/tmp")))
         return 0;
     VEC_EACH (volume, &mounts->list)
         if (text_equal(volume->device, bind->device) && text_equal(volume->root, "/"))
-            return scratch_starter(volume->point, folder->real_path);
+            return scratch_starter(volume->point, dir->real_path);
     return 0;
 }
 
-bool scratch_find_mount(const struct mounts *mounts, const struct execute_folder *folder,
+bool scratch_find_mount(const struct mounts *mounts, const struct execute_dir *dir,
                         struct scratch_mount *out) {
     VEC_EACH (mount, &mounts->list) {
-        pid_t starter = text_equal(mount->device, folder->device)
-                            ? scratch_starter(mount->root, folder->inner_path)
-                            : volume_starter(mounts, mount, folder);
+        pid_t starter = text_equal(mount->device, dir->device)
+                            ? scratch_starter(mount->root, dir->inner_path)
+                            : volume_starter(mounts, mount, dir);
         if (starter) {
             *out = (struct scratch_mount){starter, mount->deleted};
             return true;
@@ -72,8 +72,8 @@ bool scratch_find_mount(const struct mounts *mounts, const struct execute_folder
     return false;
 }
 
-/* What follows the execute folder, written with '_' for '/', and one more '_'. */
-static const char *after_folder(const char *name, const char *execute) {
+/* What follows the execute directory, written with '_' for '/', and one more '_'. */
+static const char *after_dir(const char *name, const char *execute) {
     for (; *execute; execute++, name++)
         if (*name != (*execute == '/' ? '_' : *execute))
             return NULL;
@@ -83,7 +83,7 @@ static const char *after_folder(const char *name, const char *execute) {
 size_t cgroup_of_slot(const char *path, const char *execute, char slot[SLOT_SIZE]) {
     for (const char *slash = path; *execute && (slash = strchr(slash, '/')); slash++) {
         const char *unprefixed = text_after(slash + 1, "condor");
-        const char *name = after_folder(unprefixed ? unprefixed : slash + 1, execute);
+        const char *name = after_dir(unprefixed ? unprefixed : slash + 1, execute);
         size_t length = name ? strcspn(name, "@/") : 0;
         if (!length || name[length] != '@' || length >= SLOT_SIZE)
             continue;

@@ -10,17 +10,17 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { TIMEOUT_SECONDS = 10, OUTPUT_LIMIT = 4 << 20, ADDRESS_FILE_LIMIT = 16384, MOST_WORDS = 24 };
+enum { TIMEOUT_SECONDS = 10, OUTPUT_LIMIT = 4 << 20, ADDRESS_FILE_LIMIT = 16384, MAX_WORDS = 24 };
 
-static bool take_folder(struct condor_tools *tools, const char *prefix, const char *suffix) {
+static bool take_dir(struct condor_tools *tools, const char *prefix, const char *suffix) {
     char tool[PATH_MAX];
     TEXT_FORMAT(tool, "%s%s/condor_status", prefix, suffix);
-    return access(tool, X_OK) == 0 && TEXT_FORMAT(tools->folder, "%s%s", prefix, suffix);
+    return access(tool, X_OK) == 0 && TEXT_FORMAT(tools->dir, "%s%s", prefix, suffix);
 }
 
 struct condor_tools condor_find_tools(const char *root, int startd) {
     struct condor_tools tools = {0};
-    char program[FOLDER_SIZE] = "";
+    char program[DIR_SIZE] = "";
     if (startd >= 0) {
         proc_read_variable(startd, "CONDOR_CONFIG", tools.config_file, sizeof tools.config_file);
         proc_read_link(startd, "exe", program, sizeof program);
@@ -28,9 +28,9 @@ struct condor_tools condor_find_tools(const char *root, int startd) {
     char *sbin = strstr(program, "/sbin/condor_startd");
     if (sbin)
         *sbin = '\0';
-    if (!(sbin && take_folder(&tools, program, "/bin")) && !take_folder(&tools, root, "/usr/bin") &&
-        !take_folder(&tools, root, "/usr/local/bin"))
-        tools.folder[0] = '\0';
+    if (!(sbin && take_dir(&tools, program, "/bin")) && !take_dir(&tools, root, "/usr/bin") &&
+        !take_dir(&tools, root, "/usr/local/bin"))
+        tools.dir[0] = '\0';
     return tools;
 }
 
@@ -38,13 +38,13 @@ struct condor_tools condor_find_tools(const char *root, int startd) {
 static char *run_tool(const struct condor_tools *tools, const char **words,
                       char problem[PROBLEM_SIZE]) {
     const char *name = words[0];
-    if (!tools->folder[0]) {
+    if (!tools->dir[0]) {
         text_format(problem, PROBLEM_SIZE, "HTCondor's tools are not in /usr/bin or beside it");
         return NULL;
     }
     char path[PATH_MAX];
     char config[PATH_MAX];
-    TEXT_FORMAT(path, "%s/%s", tools->folder, name);
+    TEXT_FORMAT(path, "%s/%s", tools->dir, name);
     TEXT_FORMAT(config, "CONDOR_CONFIG=%s", tools->config_file);
     const char *environment[] = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL=C",
                                  tools->config_file[0] ? config : NULL, NULL};
@@ -73,13 +73,13 @@ bool condor_read_config(const struct condor_tools *tools, struct condor_config *
         return false;
     if (ads_parse_config(text, out) == 0 && out->execute.count)
         return true;
-    text_format(problem, PROBLEM_SIZE, "condor_config_val names no EXECUTE folder");
+    text_format(problem, PROBLEM_SIZE, "condor_config_val names no EXECUTE directory");
     return false;
 }
 
 static bool query(const struct condor_tools *tools, const char *address, bool with_jobs,
                   slot_ads *out, char problem[PROBLEM_SIZE]) {
-    const char *words[MOST_WORDS] = {"condor_status", "-direct", address};
+    const char *words[MAX_WORDS] = {"condor_status", "-direct", address};
     size_t count = 3;
     if (with_jobs)
         words[count++] = "-snapshot";

@@ -20,12 +20,12 @@ struct cgroup_tree cgroup_find_tree(const char *root, const struct mounts *mount
     VEC_EACH (mount, &mounts->list) {
         struct cgroup_tree tree = {.found = true, .v1 = text_equal(mount->type, "cgroup")};
         if ((!tree.v1 && !text_equal(mount->type, "cgroup2")) ||
-            !TEXT_FORMAT(tree.folder, "%s%s", root, mount->point) ||
+            !TEXT_FORMAT(tree.dir, "%s%s", root, mount->point) ||
             !TEXT_COPY(tree.top, mount->root))
             continue;
         char path[PATH_MAX];
         char controllers[256] = "";
-        TEXT_FORMAT(path, "%s/cgroup.controllers", tree.folder);
+        TEXT_FORMAT(path, "%s/cgroup.controllers", tree.dir);
         if (!tree.v1)
             file_peek(AT_FDCWD, path, controllers, sizeof controllers);
         const char *list = tree.v1 ? mount->options : controllers;
@@ -37,10 +37,10 @@ struct cgroup_tree cgroup_find_tree(const char *root, const struct mounts *mount
 
 int cgroup_open(const struct cgroup_tree *tree, const char *path) {
     const char *rest = tree->found ? path_below(path, tree->top) : NULL;
-    char folder[PATH_MAX];
-    if (!rest || strstr(rest, "/..") || !TEXT_FORMAT(folder, "%s%s", tree->folder, rest))
+    char dir[PATH_MAX];
+    if (!rest || strstr(rest, "/..") || !TEXT_FORMAT(dir, "%s%s", tree->dir, rest))
         return -ENOENT;
-    int cgroup = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int cgroup = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return cgroup < 0 ? -errno : cgroup;
 }
 

@@ -81,10 +81,10 @@ void mounts_free(struct mounts *mounts) {
     VEC_FREE(&mounts->list);
 }
 
-const char *path_below(const char *path, const char *folder) {
-    if (text_equal(folder, "/"))
+const char *path_below(const char *path, const char *dir) {
+    if (text_equal(dir, "/"))
         return text_equal(path, "/") ? "" : path;
-    const char *rest = text_after(path, folder);
+    const char *rest = text_after(path, dir);
     return rest && (!*rest || *rest == '/') ? rest : NULL;
 }
 

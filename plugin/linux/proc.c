@@ -27,12 +27,12 @@ static int by_pid(const void *a, const void *b) {
 
 int proc_list(int proc, proc_entries *out) {
     out->count = 0;
-    AUTO_CLOSEDIR DIR *folder = file_open_folder(proc, ".");
-    if (!folder)
+    AUTO_CLOSEDIR DIR *dir = file_open_dir(proc, ".");
+    if (!dir)
         return -errno;
     bool ordered = true;
     pid_t last = 0;
-    for (struct dirent *found; errno = 0, (found = readdir(folder));) {
+    for (struct dirent *found; errno = 0, (found = readdir(dir));) {
         pid_t pid = pid_named(found->d_name);
         if (!pid)
             continue;
@@ -76,9 +76,9 @@ static struct file_name file_of(pid_t pid, const char *file) {
     return name;
 }
 
-static int read_stat(int folder, const char *name, struct proc_stat *out) {
+static int read_stat(int dir, const char *name, struct proc_stat *out) {
     char text[1024];
-    ssize_t length = file_peek(folder, name, text, sizeof text);
+    ssize_t length = file_peek(dir, name, text, sizeof text);
     if (length <= 0)
         return length ? failure(length) : -ESRCH;
     return proc_parse_stat(text, out) ? 0 : -EBADMSG;
@@ -92,12 +92,12 @@ int proc_read_stat_of(int proc, pid_t pid, struct proc_stat *out) {
     return read_stat(proc, file_of(pid, "stat").text, out);
 }
 
-static int read_status(int folder, const char *name, struct proc_status *out) {
+static int read_status(int dir, const char *name, struct proc_status *out) {
     char text[4096];
     AUTO_FREE char *long_text = NULL;
-    ssize_t length = file_peek(folder, name, text, sizeof text);
+    ssize_t length = file_peek(dir, name, text, sizeof text);
     if (length == sizeof text - 1) /* A user in hundreds of groups. */
-        length = file_load(folder, name, STATUS_LIMIT, &long_text);
+        length = file_load(dir, name, STATUS_LIMIT, &long_text);
     if (length <= 0)
         return length ? failure(length) : -ESRCH;
     return proc_parse_status(long_text ? long_text : text, out) ? 0 : -EBADMSG;
@@ -146,7 +146,7 @@ int proc_read_variable(int process, const char *name, char *out, size_t size) {
 }
 
 int proc_open_live_thread(int process) {
-    AUTO_CLOSEDIR DIR *threads = file_open_folder(process, "task");
+    AUTO_CLOSEDIR DIR *threads = file_open_dir(process, "task");
     if (!threads)
         return failure(-errno);
     for (struct dirent *found; (found = readdir(threads));) {

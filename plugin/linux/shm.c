@@ -71,20 +71,20 @@ struct walk {
 };
 
 // NOLINTNEXTLINE(misc-no-recursion): DEPTH_LIMIT bounds it
-static int walk_folder(struct walk *walk, int parent, const char *name, int depth) {
-    AUTO_CLOSEDIR DIR *folder = file_open_folder(parent, name);
-    if (!folder)
+static int walk_dir(struct walk *walk, int parent, const char *name, int depth) {
+    AUTO_CLOSEDIR DIR *dir = file_open_dir(parent, name);
+    if (!dir)
         return 0;
-    int descriptor = dirfd(folder);
+    int descriptor = dirfd(dir);
     int error = 0;
-    for (struct dirent *found; !error && walk->entries_left-- > 0 && (found = readdir(folder));) {
+    for (struct dirent *found; !error && walk->entries_left-- > 0 && (found = readdir(dir));) {
         struct stat status;
         if (text_equal(found->d_name, ".") || text_equal(found->d_name, "..") ||
             fstatat(descriptor, found->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
             status.st_dev != walk->device)
             continue;
         if (S_ISDIR(status.st_mode) && depth < DEPTH_LIMIT)
-            error = walk_folder(walk, descriptor, found->d_name, depth + 1);
+            error = walk_dir(walk, descriptor, found->d_name, depth + 1);
         if (!S_ISREG(status.st_mode) || !status.st_uid || !status.st_blocks)
             continue;
         struct shm_file *file = VEC_PUSH(walk->files);
@@ -97,10 +97,10 @@ static int walk_folder(struct walk *walk, int parent, const char *name, int dept
     return error;
 }
 
-int shm_read_files(const char *folder, shm_files *out) {
+int shm_read_files(const char *dir, shm_files *out) {
     out->count = 0;
     struct stat status;
-    if (stat(folder, &status) < 0)
+    if (stat(dir, &status) < 0)
         return -errno;
-    return walk_folder(&(struct walk){status.st_dev, ENTRY_LIMIT, out}, AT_FDCWD, folder, 1);
+    return walk_dir(&(struct walk){status.st_dev, ENTRY_LIMIT, out}, AT_FDCWD, dir, 1);
 }

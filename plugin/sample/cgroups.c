@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_BASES = 16 };
+enum { MAX_BASES = 16 };
 
 /* Some versions move a job into its cgroup only after it has started. */
 static const double SEEKING_SECONDS = 30;
@@ -17,13 +17,13 @@ static const double LEAST_DESERTED_BYTES = MIB;
 
 size_t cgroups_match_slot(const struct sampler *sampler, const char *path, char slot[SLOT_SIZE]) {
     size_t length = 0;
-    size_t longest_folder = 0;
-    VEC_EACH (folder, &sampler->execute) {
+    size_t longest_dir = 0;
+    VEC_EACH (dir, &sampler->execute) {
         size_t found =
-            strlen(folder->path) > longest_folder ? cgroup_of_slot(path, folder->path, slot) : 0;
+            strlen(dir->path) > longest_dir ? cgroup_of_slot(path, dir->path, slot) : 0;
         if (found) {
             length = found;
-            longest_folder = strlen(folder->path);
+            longest_dir = strlen(dir->path);
         }
     }
     return length;
@@ -57,7 +57,7 @@ static void add_base(struct sampler *sampler, const char *start, size_t length, 
         if (text_equal(known->path, base.path))
             return;
     struct cgroup_base *added =
-        sampler->cgroup_bases.count < MOST_BASES ? VEC_PUSH(&sampler->cgroup_bases) : NULL;
+        sampler->cgroup_bases.count < MAX_BASES ? VEC_PUSH(&sampler->cgroup_bases) : NULL;
     if (added)
         *added = base;
 }
@@ -181,10 +181,10 @@ static void find_deserted(struct sampler *sampler) {
     }
     VEC_EACH (base, &sampler->cgroup_bases) {
         AUTO_CLOSE int cgroup = cgroup_open(&sampler->cgroups, base->path);
-        AUTO_CLOSEDIR DIR *folder = cgroup < 0 ? NULL : file_open_folder(cgroup, ".");
-        if (!folder)
+        AUTO_CLOSEDIR DIR *dir = cgroup < 0 ? NULL : file_open_dir(cgroup, ".");
+        if (!dir)
             sampler_ran_short(sampler, cgroup < 0 ? cgroup : -errno);
-        for (struct dirent *found; folder && (found = readdir(folder));)
+        for (struct dirent *found; dir && (found = readdir(dir));)
             if (found->d_type == DT_DIR && TEXT_FORMAT(path, "%s/%s", base->path, found->d_name))
                 consider_deserted(sampler, path);
     }

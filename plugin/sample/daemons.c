@@ -8,17 +8,17 @@
 #include <limits.h>
 #include <string.h>
 
-/* A folder that is known is located again, since its disk may have been mounted since. */
+/* A directory that is known is located again, since its disk may have been mounted since. */
 void daemons_add_execute(struct sampler *sampler, const char *path) {
-    struct execute_folder folder = {0};
-    if (path[0] != '/' || !TEXT_COPY(folder.path, path))
+    struct execute_dir dir = {0};
+    if (path[0] != '/' || !TEXT_COPY(dir.path, path))
         return;
-    struct execute_folder *place = NULL;
+    struct execute_dir *place = NULL;
     VEC_EACH (known, &sampler->execute)
         if (text_equal(known->path, path))
             place = known;
     char real_path[PATH_MAX];
-    TEXT_COPY(folder.real_path, sampler->live && realpath(path, real_path) ? real_path : path);
+    TEXT_COPY(dir.real_path, sampler->live && realpath(path, real_path) ? real_path : path);
     AUTO_CLOSE int self = openat(sampler->proc, "self", O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_MOUNTS struct mounts own = {0};
     if (mounts_read(self, &own) || (!place && !(place = VEC_PUSH(&sampler->execute)))) {
@@ -26,9 +26,9 @@ void daemons_add_execute(struct sampler *sampler, const char *path) {
         sampler_ran_short(sampler, -ENOMEM);
         return;
     }
-    execute_folder_locate(&folder, &own);
-    sampler->judge_again |= memcmp(place, &folder, sizeof folder) != 0;
-    *place = folder;
+    execute_dir_locate(&dir, &own);
+    sampler->judge_again |= memcmp(place, &dir, sizeof dir) != 0;
+    *place = dir;
 }
 
 static bool runs_program(const struct process *process, int handle) {
@@ -51,7 +51,7 @@ static void recognise_starter(struct sampler *sampler, struct process *process, 
         process->standing = STANDING_OUTSIDE;
         return;
     }
-    char execute[FOLDER_SIZE];
+    char execute[DIR_SIZE];
     if (sampler_ran_short(sampler,
                           proc_read_variable(handle, "_CONDOR_EXECUTE", execute, sizeof execute)))
         return;

@@ -1,6 +1,6 @@
 /* When a job is read exactly, and what becomes of the result. Reads run on a credit. */
 #include "account/totals.h"
-#include "base/errand.h"
+#include "base/task.h"
 #include "sample/exact_read.h"
 #include "sample/steps.h"
 
@@ -9,20 +9,20 @@
 
 /* The share of a job's time that reads may take. With a cgroup they only split the total. */
 static const double CREDIT_RATE = 0.005, CGROUP_CREDIT_RATE = 0.001;
-static const double MOST_CREDIT_SECONDS = 0.5;
+static const double MAX_CREDIT_SECONDS = 0.5;
 static const double CONFIRMED_SECONDS = 60; /* An offender is read at least this often. */
 
 /* A read that stays this long with one process is stuck, and its thread is left behind. */
 static const double STUCK_SECONDS = 10;
-enum { MOST_ABANDONED_READS = 8 };
+enum { MAX_ABANDONED_READS = 8 };
 
 /* Each holds three descriptors, and a hung file system can stop every job's at once. */
-enum { MOST_READS_UNDER_WAY = 96 };
+enum { MAX_READS_UNDER_WAY = 96 };
 static const uint64_t LARGE_PRIME = 2654435761;
 
 /* A read this small costs about as much as a thread, so several jobs' reads share one. */
-static const double MOST_BATCHED_BYTES = 64 * MIB;
-enum { MOST_BATCHED_READINGS = 256 };
+static const double MAX_BATCHED_BYTES = 64 * MIB;
+enum { MAX_BATCHED_READINGS = 256 };
 
 /* Returns the shared huge pages that have been billed so far. */
 static int64_t settle(struct process *process, const struct reading *reading, int64_t billed) {
@@ -77,11 +77,11 @@ static void take_own_read(struct sampler *sampler, struct job *job, const struct
     if (!batch)
         return;
     take_read(sampler, job, batch->reads.at, late);
-    errand_release(&job->exact_read);
+    task_release(&job->exact_read);
 }
 
 static void abandon_if_stuck(struct sampler *sampler, struct job *job) {
-    struct exact_batch *batch = errand_peek(job->exact_read);
+    struct exact_batch *batch = task_peek(job->exact_read);
     if (!batch)
         return;
     const struct exact_read *read = batch->reads.at;
@@ -92,7 +92,7 @@ static void abandon_if_stuck(struct sampler *sampler, struct job *job) {
         batch->seen_at = sampler->ledger.now;
     batch->seen_place = place;
     if (sampler->ledger.now - batch->seen_at < STUCK_SECONDS ||
-        job->abandoned_reads == MOST_ABANDONED_READS || !sampler_can_leave_behind(sampler))
+        job->abandoned_reads == MAX_ABANDONED_READS || !sampler_can_leave_behind(sampler))
         return;
     const struct process *culprit = &read->readings.at[place].process;
     struct process *process = ledger_process(&sampler->ledger, culprit->pid);
@@ -128,7 +128,7 @@ static bool wants_read(const struct sampler *sampler, const struct job *job, boo
     bool accused = is_accused(sampler, job);
     /* Other reads leave one in hand for an accused job. */
     double extra = accused ? job->read_seconds : 0;
-    if (job->exact_read || !holds->live || job->credit_seconds + extra <= -MOST_CREDIT_SECONDS)
+    if (job->exact_read || !holds->live || job->credit_seconds + extra <= -MAX_CREDIT_SECONDS)
         return false;
     /* A few new forks among many are most often all the doubt, and far cheaper to read. */
     if (forks_only)
@@ -156,17 +156,17 @@ static void read_together(struct sampler *sampler, bool forks_only) {
         size_t count = forks_only ? holds->unread : holds->live;
         double bytes = (double)(forks_only ? holds->unread_doubt : holds->mapped_all);
         if (!wants_read(sampler, job, forks_only) || job->read_apart ||
-            bytes > MOST_BATCHED_BYTES || readings + count > MOST_BATCHED_READINGS)
+            bytes > MAX_BATCHED_BYTES || readings + count > MAX_BATCHED_READINGS)
             continue;
         if (!batch && !(batch = exact_batch_begin(sampler)))
             return;
         exact_batch_add(batch, sampler, job, forks_only);
         readings += count;
     }
-    struct errand *errand = batch ? errand_start(exact_batch_run, exact_batch_free, batch) : NULL;
-    if (!errand)
+    struct task *task = batch ? task_start(exact_batch_run, exact_batch_free, batch) : NULL;
+    if (!task)
         return;
-    sampler_await(sampler, errand);
+    sampler_await(sampler, task);
     batch->called_off = true;
     size_t done = batch->done;
     for (size_t i = 0; i < batch->reads.count && i <= done; i++) {
@@ -178,13 +178,13 @@ static void read_together(struct sampler *sampler, bool forks_only) {
             take_read(sampler, job, &batch->reads.at[i], false);
         }
     }
-    sampler_leave_behind(sampler, &errand);
+    sampler_leave_behind(sampler, &task);
 }
 
 static void read_apart(struct sampler *sampler, struct job *job, bool forks_only) {
     struct exact_batch *batch = exact_batch_begin(sampler);
     if (batch && exact_batch_add(batch, sampler, job, forks_only))
-        job->exact_read = errand_start(exact_batch_run, exact_batch_free, batch);
+        job->exact_read = task_start(exact_batch_run, exact_batch_free, batch);
     else
         exact_batch_free(batch);
     if (job->exact_read)
@@ -202,10 +202,10 @@ static void read_where_wanted(struct sampler *sampler, bool forks_only) {
     read_together(sampler, forks_only);
     /* Each sample starts elsewhere, so that the same jobs are not always last. */
     size_t count = sampler->ledger.jobs.count;
-    size_t first = count > MOST_READS_UNDER_WAY ? sampler->samples * LARGE_PRIME % count : 0;
+    size_t first = count > MAX_READS_UNDER_WAY ? sampler->samples * LARGE_PRIME % count : 0;
     for (size_t i = 0; i < count; i++) {
         struct job *job = &sampler->ledger.jobs.at[(first + i) % count];
-        bool wanted = !job->read_now && under_way < MOST_READS_UNDER_WAY &&
+        bool wanted = !job->read_now && under_way < MAX_READS_UNDER_WAY &&
                       wants_read(sampler, job, forks_only);
         if (wanted)
             read_apart(sampler, job, forks_only);
@@ -221,7 +221,7 @@ void measure_exactly(struct sampler *sampler) {
     VEC_EACH (job, &sampler->ledger.jobs) {
         double rate = job->cgroup.readable ? CGROUP_CREDIT_RATE : CREDIT_RATE;
         job->credit_seconds = fmin(job->credit_seconds + sampler->elapsed * rate, 0);
-        take_own_read(sampler, job, errand_result(job->exact_read, 0), true);
+        take_own_read(sampler, job, task_result(job->exact_read, 0), true);
         abandon_if_stuck(sampler, job);
     }
     totals_gather(&sampler->ledger);

@@ -1,7 +1,7 @@
 /* The startd is the one source of sizes and identities that no job can write. A question costs more
  * than a whole sample, so it is asked when a job comes or goes, and ever more rarely after that. */
 #include "account/totals.h"
-#include "base/errand.h"
+#include "base/task.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -42,7 +42,7 @@ static void ask(void *data) {
     AUTO_CLOSE int startd = daemon->pid ? scan_open(question->proc, daemon) : -1;
     struct condor_tools tools = condor_find_tools(question->root, startd);
     if (question->wants_config)
-        question->config_read = (!daemon->pid && !tools.folder[0]) ||
+        question->config_read = (!daemon->pid && !tools.dir[0]) ||
                                 condor_read_config(&tools, &question->config, question->problem);
     if (!daemon->pid || (question->wants_config && !question->config_read))
         return;
@@ -101,8 +101,8 @@ static void take_answer(struct sampler *sampler, struct question *question) {
         TEXT_COPY(link->config.address_file, question->config.address_file);
         TEXT_COPY(link->config.history_file, question->config.history_file);
     }
-    VEC_EACH (folder, &question->config.execute)
-        daemons_add_execute(sampler, folder->path);
+    VEC_EACH (dir, &question->config.execute)
+        daemons_add_execute(sampler, dir->path);
     VEC_EACH (asked, &question->jobs) {
         struct job *job = ledger_job(&sampler->ledger, asked->serial);
         if (job && asked->outlived && question->answered)
@@ -118,10 +118,10 @@ static void take_answer(struct sampler *sampler, struct question *question) {
 
 void inquiry_collect(struct sampler *sampler) {
     struct startd_link *link = &sampler->startd;
-    struct question *question = errand_result(link->question, 0);
+    struct question *question = task_result(link->question, 0);
     if (question) {
         take_answer(sampler, question);
-        errand_release(&link->question);
+        task_release(&link->question);
     } else if (link->question && link->pid &&
                sampler->ledger.now - link->asked_at > SILENT_SECONDS) {
         set_answering(sampler, false, "condor_status hangs");
@@ -204,7 +204,7 @@ void inquiry_ask(struct sampler *sampler) {
             *asked = (struct asked_job){job->serial, job->subject.who.starter,
                                         job->subject.who.starter_ticks, false};
     }
-    link->question = errand_start(ask, free_question, question);
+    link->question = task_start(ask, free_question, question);
     link->asked_at = sampler->ledger.now;
     link->quiet_seconds = link->slots_changed
                               ? SHORTEST_QUIET_SECONDS

@@ -34,7 +34,7 @@ static enum finding join_on_proof(struct sampler *sampler, struct process *proce
     return join(sampler, process, job);
 }
 
-/* The job's user owns its scratch folder: dir_N/scratch from 25 on, dir_N itself before. */
+/* The job's user owns its scratch directory: dir_N/scratch from 25 on, dir_N itself before. */
 enum truth judge_is_jobs_user(const struct sampler *sampler, const struct job *job, uid_t uid) {
     if (job->uid == uid)
         return TRUTH_YES;
@@ -86,11 +86,11 @@ static enum finding join_namespace(struct sampler *sampler, struct process *proc
 }
 
 static enum finding join_scratch(struct sampler *sampler, struct process *process,
-                                 const struct execute_folder *folder, struct scratch_mount scratch,
+                                 const struct execute_dir *dir, struct scratch_mount scratch,
                                  uint64_t namespace) {
     struct ledger *ledger = &sampler->ledger;
     struct job *job = job_of_starter(ledger, scratch.starter, process, true);
-    /* A deleted folder is an earlier job's, unless this job has deleted its own. */
+    /* A deleted directory is an earlier job's, unless this job has deleted its own. */
     bool earlier = job && scratch.deleted && job->mount_namespace &&
                    job->mount_namespace != namespace &&
                    job_of_starter(ledger, scratch.starter, process, false);
@@ -106,7 +106,7 @@ static enum finding join_scratch(struct sampler *sampler, struct process *proces
     if (!job && (job = ledger_add_job(ledger, JOB_ENDING))) {
         job->subject.who.starter = scratch.starter;
         job->started_at = proc_ticks_to_seconds(process->start_ticks);
-        TEXT_COPY(job->execute, folder->path);
+        TEXT_COPY(job->execute, dir->path);
     }
     return join_namespace(sampler, process, job, namespace);
 }
@@ -122,15 +122,15 @@ static enum finding by_mounts(struct sampler *sampler, struct process *process, 
     error = mounts_read(handle, &mounts);
     if (error) /* Only a user's own namespace can be past the limit, and that proves nothing. */
         return error == -EFBIG ? FOUND_NOTHING : failed(sampler, error);
-    VEC_EACH (folder, &sampler->execute) {
+    VEC_EACH (dir, &sampler->execute) {
         struct scratch_mount scratch;
-        if (!scratch_find_mount(&mounts, folder, &scratch))
+        if (!scratch_find_mount(&mounts, dir, &scratch))
             continue;
         /* Asked after the reading, since a process can leave root's namespace but not return. */
         int by_root = sampler->live ? mounts_built_by_root(sampler->proc, handle) : 1;
         if (by_root < 0)
             return failed(sampler, by_root);
-        return by_root ? join_scratch(sampler, process, folder, scratch, namespace) : FOUND_SIGN;
+        return by_root ? join_scratch(sampler, process, dir, scratch, namespace) : FOUND_SIGN;
     }
     return FOUND_NOTHING;
 }

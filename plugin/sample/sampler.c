@@ -1,7 +1,7 @@
 #include "account/programs.h"
 #include "account/totals.h"
 #include "base/clock.h"
-#include "base/errand.h"
+#include "base/task.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -51,13 +51,13 @@ int sampler_open(struct sampler *sampler, const struct sampler_options *options)
 
 void sampler_close(struct sampler *sampler) {
     VEC_EACH (job, &sampler->ledger.jobs)
-        errand_release(&job->exact_read);
-    errand_release(&sampler->startd.question);
-    errand_release(&sampler->naming);
-    errand_release(&sampler->searching);
-    errand_release(&sampler->listing_files);
-    for (size_t i = 0; i < MOST_LEFT_BEHIND; i++)
-        errand_release(&sampler->left_behind[i]);
+        task_release(&job->exact_read);
+    task_release(&sampler->startd.question);
+    task_release(&sampler->naming);
+    task_release(&sampler->searching);
+    task_release(&sampler->listing_files);
+    for (size_t i = 0; i < MAX_LEFT_BEHIND; i++)
+        task_release(&sampler->left_behind[i]);
     ledger_free(&sampler->ledger);
     VEC_FREE(&sampler->listing);
     VEC_FREE(&sampler->ended.entries);
@@ -125,10 +125,10 @@ static void compute(struct sampler *sampler) {
     inquiry_sum_slots(sampler);
     totals_compute(ledger, sampler->options.reserve);
     programs_compute(ledger);
-    if (ledger->program_names.count == MOST_PROGRAM_NAMES)
+    if (ledger->program_names.count == MAX_PROGRAM_NAMES)
         LOG_ONCE(&sampler->said.names_spent, LOG_NOTICE,
                  "%d program names are in use; until a restart, new ones count under \"%s\"",
-                 MOST_PROGRAM_NAMES, REST_OF_PROGRAMS);
+                 MAX_PROGRAM_NAMES, REST_OF_PROGRAMS);
 }
 
 void sampler_begin(struct sampler *sampler, double now, double wall) {
@@ -180,7 +180,7 @@ void sampler_run(struct sampler *sampler, double now, double wall) {
 
 void sampler_run_to_rest(struct sampler *sampler) {
     sampler_run(sampler, clock_uptime(), clock_wall());
-    errand_result(sampler->startd.question, PATIENT_STARTD_SECONDS);
+    task_result(sampler->startd.question, PATIENT_STARTD_SECONDS);
     sampler_run(sampler, clock_uptime(), clock_wall());
     if (!first_leftovers_settling(sampler))
         return;

@@ -1,4 +1,4 @@
-#include "base/errand.h"
+#include "base/task.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"

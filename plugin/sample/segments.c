@@ -1,7 +1,7 @@
 /* Shared memory that needs no process. A SysV segment names its creator, which is proof if we saw
  * that process in a job. A file in /dev/shm names only a user and a time, which make a suspect. */
 #include "account/totals.h"
-#include "base/errand.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "linux/shm.h"
 #include "sample/steps.h"
@@ -105,13 +105,13 @@ void segments_look_again(struct sampler *sampler) {
 }
 
 struct listing {
-    char folder[PATH_MAX];
+    char dir[PATH_MAX];
     shm_files files;
 };
 
 static void list_files(void *data) {
     struct listing *listing = data;
-    shm_read_files(listing->folder, &listing->files);
+    shm_read_files(listing->dir, &listing->files);
 }
 
 static void free_listing(void *data) {
@@ -139,11 +139,11 @@ static void take_listing(struct sampler *sampler, const struct listing *listing)
             !a_job_runs_since(sampler, file->uid, file->modified_wall))
             user->file_bytes += file->bytes;
     }
-    errand_release(&sampler->listing_files);
+    task_release(&sampler->listing_files);
 }
 
 void segments_list_files(struct sampler *sampler) {
-    take_listing(sampler, errand_result(sampler->listing_files, 0));
+    take_listing(sampler, task_result(sampler->listing_files, 0));
     bool any_suspect = false;
     VEC_EACH (user, &sampler->ledger.users)
         any_suspect |= user->file_bytes > 0;
@@ -153,9 +153,9 @@ void segments_list_files(struct sampler *sampler) {
     struct listing *listing = calloc(1, sizeof *listing);
     if (!listing)
         return;
-    TEXT_FORMAT(listing->folder, "%s/dev/shm", sampler->options.root);
+    TEXT_FORMAT(listing->dir, "%s/dev/shm", sampler->options.root);
     sampler->files_listed_at = sampler->ledger.now;
     sampler->files_wanted = false;
-    sampler->listing_files = errand_start(list_files, free_listing, listing);
+    sampler->listing_files = task_start(list_files, free_listing, listing);
     take_listing(sampler, sampler_await(sampler, sampler->listing_files));
 }

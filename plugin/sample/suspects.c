@@ -1,6 +1,6 @@
-/* An environment or a working folder that points into a scratch folder. Anyone can set those, so
+/* An environment or a working directory that points into a scratch directory. Anyone can set those, so
  * they make a suspect: shown, and nothing more. */
-#include "base/errand.h"
+#include "base/task.h"
 #include "base/file.h"
 #include "sample/steps.h"
 
@@ -17,7 +17,7 @@ struct candidate {
 
 struct search {
     int proc;
-    execute_folders execute;
+    execute_dirs execute;
     VEC(struct candidate) candidates;
 };
 
@@ -34,8 +34,8 @@ void suspects_join(struct sampler *sampler, struct process *process) {
 }
 
 static bool in_scratch(const struct search *search, const char *path) {
-    VEC_EACH (folder, &search->execute)
-        if (scratch_starter(path, folder->path) || scratch_starter(path, folder->real_path))
+    VEC_EACH (dir, &search->execute)
+        if (scratch_starter(path, dir->path) || scratch_starter(path, dir->real_path))
             return true;
     return false;
 }
@@ -79,12 +79,12 @@ static void start_search(struct sampler *sampler) {
     if (!search)
         return;
     search->proc = fcntl(sampler->proc, F_DUPFD_CLOEXEC, 0);
-    VEC_EACH (folder, &sampler->execute) {
-        struct execute_folder *copy = VEC_PUSH(&search->execute);
+    VEC_EACH (dir, &sampler->execute) {
+        struct execute_dir *copy = VEC_PUSH(&search->execute);
         if (copy)
-            *copy = *folder;
+            *copy = *dir;
     }
-    sampler->searching = errand_start(run_search, free_search, search);
+    sampler->searching = task_start(run_search, free_search, search);
     sampler->searching_since = sampler->ledger.now;
 }
 
@@ -97,11 +97,11 @@ static void take_search(struct sampler *sampler, const struct search *search) {
             process->start_ticks == candidate->process.start_ticks)
             suspects_join(sampler, process);
     }
-    errand_release(&sampler->searching);
+    task_release(&sampler->searching);
 }
 
 void suspects_search(struct sampler *sampler) {
-    take_search(sampler, errand_result(sampler->searching, 0));
+    take_search(sampler, task_result(sampler->searching, 0));
     if (sampler->ledger.now - sampler->searching_since > STUCK_SECONDS &&
         sampler_can_leave_behind(sampler))
         sampler_leave_behind(sampler, &sampler->searching);

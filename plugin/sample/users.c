@@ -1,4 +1,4 @@
-#include "base/errand.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "linux/node.h"
 #include "sample/steps.h"
@@ -17,14 +17,14 @@ static bool take_name(struct sampler *sampler, const struct user *named) {
     struct user *user = ledger_user(&sampler->ledger, named->uid);
     if (user)
         TEXT_COPY(user->name, named->name);
-    errand_release(&sampler->naming);
+    task_release(&sampler->naming);
     return true;
 }
 
 void users_name(struct sampler *sampler) {
     VEC_EACH (job, &sampler->ledger.jobs)
         ledger_note_user(&sampler->ledger, job->uid);
-    if (sampler->naming && !take_name(sampler, errand_result(sampler->naming, 0)))
+    if (sampler->naming && !take_name(sampler, task_result(sampler->naming, 0)))
         return;
     VEC_EACH (user, &sampler->ledger.users) {
         bool due = !user->name[0] || (!user_name_is_known(user->name) &&
@@ -34,7 +34,7 @@ void users_name(struct sampler *sampler) {
             continue;
         user->looked_up_at = sampler->ledger.now;
         *question = *user;
-        sampler->naming = errand_start(look_up, free, question);
+        sampler->naming = task_start(look_up, free, question);
         if (!take_name(sampler, sampler_await(sampler, sampler->naming)))
             return;
     }

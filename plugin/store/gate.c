@@ -32,20 +32,20 @@ static void name_file(char out[NAME_MAX + 1], const char *holder) {
     text_format(out, NAME_MAX + 1, PREFIX "%s.json", label);
 }
 
-int gate_close(const char *folder, const char *holder, const char *reason) {
+int gate_close(const char *dir, const char *holder, const char *reason) {
     char name[NAME_MAX + 1];
     name_file(name, holder);
     struct builder out = builder_begin_for_boot(this_boot().id);
     put_number(&out, "uptime", clock_uptime());
     put_text(&out, "reason", reason);
     bool failing = false;
-    return document_save(folder, name, builder_end(&out), 0644, &failing);
+    return document_save(dir, name, builder_end(&out), 0644, &failing);
 }
 
-int gate_reopen(const char *folder, const char *holder) {
+int gate_reopen(const char *dir, const char *holder) {
     char only[NAME_MAX + 1];
     name_file(only, holder ? holder : "");
-    AUTO_CLOSEDIR DIR *listing = opendir(folder);
+    AUTO_CLOSEDIR DIR *listing = opendir(dir);
     if (!listing)
         return errno == ENOENT ? 0 : -errno;
     int removed = 0;
@@ -60,14 +60,14 @@ int gate_reopen(const char *folder, const char *holder) {
     return removed;
 }
 
-struct gate gate_read(const char *folder) {
+struct gate gate_read(const char *dir) {
     struct gate gate = {0};
     double oldest = INFINITY;
-    AUTO_CLOSEDIR DIR *listing = opendir(folder);
+    AUTO_CLOSEDIR DIR *listing = opendir(dir);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         if (!text_after(entry->d_name, PREFIX))
             continue;
-        json_t *hold = document_load_for_boot(folder, entry->d_name, this_boot().id, false);
+        json_t *hold = document_load_for_boot(dir, entry->d_name, this_boot().id, false);
         gate.holders += hold != NULL;
         if (get_number(hold, "uptime") < oldest) {
             oldest = get_number(hold, "uptime");

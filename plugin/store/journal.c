@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int append_line(const char *folder, const char *name, const char *line, bool durable) {
-    AUTO_CLOSE int parent = file_own_folder(folder);
+static int append_line(const char *dir, const char *name, const char *line, bool durable) {
+    AUTO_CLOSE int parent = file_own_dir(dir);
     if (parent < 0)
         return parent;
     struct stat status;
@@ -38,13 +38,13 @@ static int append_line(const char *folder, const char *name, const char *line, b
     return !error && durable && fdatasync(file) < 0 ? -errno : error;
 }
 
-int journal_append(const char *folder, const char *name, json_t *entry, bool durable,
+int journal_append(const char *dir, const char *name, json_t *entry, bool durable,
                    bool *failing) {
     AUTO_FREE char *line = document_text(entry);
-    int error = line ? append_line(folder, name, line, durable) : -ENOMEM;
+    int error = line ? append_line(dir, name, line, durable) : -ENOMEM;
     if (error)
         LOG_ONCE(failing, LOG_WARNING, "cannot write %s/%s, so entries are lost for now: %s",
-                 folder, name, file_problem(error));
+                 dir, name, file_problem(error));
     *failing = error;
     return error;
 }
@@ -67,11 +67,11 @@ static int read_part(const char *path, journal_visitor *visit, void *context) {
     return damaged;
 }
 
-int journal_read(const char *folder, const char *name, journal_visitor *visit, void *context) {
+int journal_read(const char *dir, const char *name, journal_visitor *visit, void *context) {
     char path[PATH_MAX];
-    TEXT_FORMAT(path, "%s/%s.1", folder, name);
+    TEXT_FORMAT(path, "%s/%s.1", dir, name);
     int older = read_part(path, visit, context);
-    TEXT_FORMAT(path, "%s/%s", folder, name);
+    TEXT_FORMAT(path, "%s/%s", dir, name);
     int newer = older < 0 ? older : read_part(path, visit, context);
     return newer < 0 ? newer : older + newer;
 }

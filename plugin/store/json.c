@@ -144,15 +144,15 @@ char *document_text(json_t *document) {
     return NULL;
 }
 
-int document_save(const char *folder, const char *name, json_t *document, mode_t mode,
+int document_save(const char *dir, const char *name, json_t *document, mode_t mode,
                   bool *failing) {
     AUTO_FREE char *text = document_text(document);
-    int error = text ? file_replace(folder, name, text, mode) : -ENOMEM;
+    int error = text ? file_replace(dir, name, text, mode) : -ENOMEM;
     if (error)
-        LOG_ONCE(failing, LOG_WARNING, "cannot write %s/%s, and will keep trying: %s", folder, name,
+        LOG_ONCE(failing, LOG_WARNING, "cannot write %s/%s, and will keep trying: %s", dir, name,
                  file_problem(error));
     else if (*failing)
-        log_line(LOG_NOTICE, "%s/%s can be written again", folder, name);
+        log_line(LOG_NOTICE, "%s/%s can be written again", dir, name);
     *failing = error;
     return error;
 }
@@ -191,11 +191,11 @@ static int read_document(const char *path, json_t **out, char why[PATH_MAX]) {
     return *out ? 0 : -EBADMSG;
 }
 
-json_t *document_load(const char *folder, const char *name, bool set_aside) {
+json_t *document_load(const char *dir, const char *name, bool set_aside) {
     char path[PATH_MAX];
     char why[PATH_MAX];
     json_t *document = NULL;
-    TEXT_FORMAT(path, "%s/%s", folder, name);
+    TEXT_FORMAT(path, "%s/%s", dir, name);
     int error = read_document(path, &document, why);
     if (set_aside && error == -EBADMSG)
         move_aside(path, why);
@@ -205,9 +205,9 @@ json_t *document_load(const char *folder, const char *name, bool set_aside) {
     return document;
 }
 
-json_t *document_load_for_boot(const char *folder, const char *name, const char *boot_id,
+json_t *document_load_for_boot(const char *dir, const char *name, const char *boot_id,
                                bool set_aside) {
-    json_t *document = document_load(folder, name, set_aside);
+    json_t *document = document_load(dir, name, set_aside);
     if (document && boot_id[0] && text_equal(get_text(document, "boot_id"), boot_id))
         return document;
     json_decref(document);

@@ -222,9 +222,9 @@ json_t *state_document(const struct sampler *sampler, const struct alert_rules *
     put_number(&out, "history_offset", (double)sampler->history.offset);
     put_timers(&out, &ledger->node, rules);
     put_list(&out, "execute");
-    VEC_EACH (folder, &sampler->execute)
-        if (folder->device[0]) {
-            json_t *path = json_string(folder->path);
+    VEC_EACH (dir, &sampler->execute)
+        if (dir->device[0]) {
+            json_t *path = json_string(dir->path);
             put_item(&out, "execute", path ? path : json_null());
         }
     put_list(&out, "jobs");
@@ -237,10 +237,10 @@ json_t *state_document(const struct sampler *sampler, const struct alert_rules *
     return builder_end(&out);
 }
 
-void state_restore(struct sampler *sampler, const struct alert_rules *rules, const char *folder,
+void state_restore(struct sampler *sampler, const struct alert_rules *rules, const char *dir,
                    bool owner) {
     struct ledger *ledger = &sampler->ledger;
-    json_auto_t *in = document_load_for_boot(folder, STATE_FILE, sampler->boot_id, owner);
+    json_auto_t *in = document_load_for_boot(dir, STATE_FILE, sampler->boot_id, owner);
     if (!in)
         return;
     if (!owner) {

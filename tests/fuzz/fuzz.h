@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 struct fuzz_target {
-    const char *name; /* Also its folder in corpus/. */
+    const char *name; /* Also its directory in corpus/. */
     /* Gets a terminated copy that it may cut up. Returns whether the parser found anything. */
     bool (*run)(char *text, size_t length);
 };
@@ -32,8 +32,8 @@ _Noreturn void fuzz_fail(const char *condition, const char *file, int line);
 bool fuzz_is_label(const char *text, size_t size);
 bool fuzz_run(const struct fuzz_target *target, const void *input, size_t length);
 
-/* For parsers that read a file: writes it, and returns its folder. */
+/* For parsers that read a file: writes it, and returns its directory. */
 const char *fuzz_file(const char *name, const char *text, size_t length);
 
-/* The driver's folder for such files. */
-const char *fuzz_folder(void);
+/* The driver's directory for such files. */
+const char *fuzz_dir(void);

@@ -19,8 +19,8 @@ void log_line(int level, const char *format, ...) {
     va_end(arguments);
 }
 
-const char *fuzz_folder(void) {
-    return getenv("FUZZ_FOLDER");
+const char *fuzz_dir(void) {
+    return getenv("FUZZ_DIR");
 }
 
 int LLVMFuzzerInitialize(int *count, char ***arguments) {
@@ -35,7 +35,7 @@ int LLVMFuzzerInitialize(int *count, char ***arguments) {
     }
     if (!name)
         exit(EXIT_SUCCESS);
-    REQUIRE(chosen && fuzz_folder());
+    REQUIRE(chosen && fuzz_dir());
     return 0;
 }
 

@@ -11,11 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *fuzz_folder(void) {
-    static const char *folder;
-    if (!folder)
-        folder = scratch_folder();
-    return folder;
+const char *fuzz_dir(void) {
+    static const char *dir;
+    if (!dir)
+        dir = scratch_dir();
+    return dir;
 }
 
 static void replay_file(const struct fuzz_target *target, const char *path) {

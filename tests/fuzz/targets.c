@@ -31,10 +31,10 @@ bool fuzz_run(const struct fuzz_target *target, const void *input, size_t length
 
 const char *fuzz_file(const char *name, const char *text, size_t length) {
     char path[PATH_MAX];
-    TEXT_FORMAT(path, "%s/%s", fuzz_folder(), name);
+    TEXT_FORMAT(path, "%s/%s", fuzz_dir(), name);
     AUTO_CLOSE int file = file_open_regular(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
     REQUIRE(file >= 0 && file_write_all(file, text, length) == 0);
-    return fuzz_folder();
+    return fuzz_dir();
 }
 
 TARGET(text) {

@@ -32,8 +32,8 @@ TARGET(ads) {
 TARGET(condor_config) {
     struct condor_config config = {0};
     REQUIRE(ads_parse_config(text, &config) == 0);
-    VEC_EACH (folder, &config.execute)
-        REQUIRE(folder->path[0] == '/');
+    VEC_EACH (dir, &config.execute)
+        REQUIRE(dir->path[0] == '/');
     bool any = config.execute.count;
     VEC_FREE(&config.execute);
     return any;
@@ -74,7 +74,7 @@ TARGET(knobs) {
     const char *name = text_split(&text, '\n');
     struct knobs knobs;
     knobs_parse_drop_in(text, &knobs);
-    REQUIRE(knobs.count <= MOST_KNOBS);
+    REQUIRE(knobs.count <= MAX_KNOBS);
     /* Each becomes an argument of condor_config_val. */
     for (size_t i = 0; i < knobs.count; i++)
         REQUIRE(fuzz_is_label(knobs.at[i].name, strlen(knobs.at[i].name) + 1) &&

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_OPTIONS = 64, MOST_WORDS = 4 };
+enum { MAX_OPTIONS = 64, MAX_WORDS = 4 };
 
 static oconfig_value_t value_from(char *word) {
     char *end;
@@ -20,20 +20,20 @@ static oconfig_value_t value_from(char *word) {
 }
 
 TARGET(options) {
-    oconfig_value_t values[MOST_OPTIONS][MOST_WORDS];
-    oconfig_item_t outer[MOST_OPTIONS];
-    oconfig_item_t inner[MOST_OPTIONS];
+    oconfig_value_t values[MAX_OPTIONS][MAX_WORDS];
+    oconfig_item_t outer[MAX_OPTIONS];
+    oconfig_item_t inner[MAX_OPTIONS];
     oconfig_item_t plugin = {.key = "Plugin", .children = outer};
     oconfig_item_t *parent = &plugin;
     char *line;
-    for (int i = 0; i < MOST_OPTIONS && (line = text_split(&text, '\n')); i++) {
+    for (int i = 0; i < MAX_OPTIONS && (line = text_split(&text, '\n')); i++) {
         if (!*line) {
             parent = &plugin;
             continue;
         }
         oconfig_item_t *item = &parent->children[parent->children_num++];
         *item = (oconfig_item_t){text_split(&line, '\t'), values[i], .children = &inner[i]};
-        for (char *word; item->values_num < MOST_WORDS && (word = text_split(&line, '\t'));)
+        for (char *word; item->values_num < MAX_WORDS && (word = text_split(&line, '\t'));)
             item->values[item->values_num++] = value_from(word);
         if (parent == &plugin && option_is(item, "Alert"))
             parent = item;

@@ -71,13 +71,13 @@ TARGET(cgroup_stat) {
 }
 
 TARGET(mountinfo) {
-    struct execute_folder folder = {.real_path = "/var/lib/condor/execute"};
+    struct execute_dir dir = {.real_path = "/var/lib/condor/execute"};
     struct scratch_mount scratch;
     AUTO_MOUNTS struct mounts mounts = {0};
     REQUIRE(mounts_parse(strdup(text), &mounts) == 0);
     cgroup_find_tree("/dev/null/", &mounts); /* No file is below that. */
-    execute_folder_locate(&folder, &mounts);
-    if (!scratch_find_mount(&mounts, &folder, &scratch))
+    execute_dir_locate(&dir, &mounts);
+    if (!scratch_find_mount(&mounts, &dir, &scratch))
         return false;
     REQUIRE(scratch.starter > 0);
     return true;

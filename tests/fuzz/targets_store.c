@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "fuzz.h"
 #include "linux/node.h"
-#include "remedy/engine.h"
-#include "remedy/pause.h"
+#include "action/engine.h"
+#include "action/pause.h"
 #include "store/gate.h"
 #include "store/journal.h"
 #include "store/snapshot.h"
@@ -56,8 +56,8 @@ TARGET(actions) {
                     {.name = "drain", .alert = "clogged", .rule = 1, .threshold = VALUE_COUNT}},
         .count = 2,
         .rules = &RULES};
-    const char *folder = fuzz_file("actions.json", text, length);
-    struct engine engine = {.policy = &POLICY, .folders = {folder, folder}, .boot_id = "boot"};
+    const char *dir = fuzz_file("actions.json", text, length);
+    struct engine engine = {.policy = &POLICY, .dirs = {dir, dir}, .boot_id = "boot"};
     engine_restore(&engine);
     VEC_EACH (incident, &engine.incidents) {
         require_identity(&incident->who);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "remedy/decision.h"
+#include "action/decision.h"
 #include "store/journal.h"
 #include "unit.h"
 
@@ -15,10 +15,10 @@ static double rig_clock(void) {
     return the_rig->now + the_rig->turn_seconds;
 }
 
-static void start_engine(struct rig *rig, struct script_folders folders) {
+static void start_engine(struct rig *rig, struct script_dirs dirs) {
     the_rig = rig;
     rig->engine = (struct engine){
-        .policy = &rig->policy, .clock = rig_clock, .folders = folders, .boot_id = "boot"};
+        .policy = &rig->policy, .clock = rig_clock, .dirs = dirs, .boot_id = "boot"};
     engine_restore(&rig->engine);
 }
 
@@ -35,7 +35,7 @@ struct rig *rig_open(void) {
     values_forget(rig.view.node.value);
     rig_node(&rig, SHORT, false);
     rig_node(&rig, DIRTY, false);
-    start_engine(&rig, (struct script_folders){scratch_folder(), scratch_folder()});
+    start_engine(&rig, (struct script_dirs){scratch_dir(), scratch_dir()});
     return &rig;
 }
 
@@ -108,7 +108,7 @@ void rig_crash(struct rig *rig) {
     VEC_FREE(&rig->engine.incidents);
     VEC_FREE(&rig->engine.deeds);
     VEC_FREE(&rig->engine.cues);
-    start_engine(rig, rig->engine.folders);
+    start_engine(rig, rig->engine.dirs);
 }
 
 static void keep(const json_t *entry, void *list) {
@@ -117,7 +117,7 @@ static void keep(const json_t *entry, void *list) {
 
 json_t *rig_journal(const struct rig *rig) {
     json_t *list = json_array();
-    ck_assert_int_eq(journal_read(rig->engine.folders.state, DECISIONS_JOURNAL, keep, list), 0);
+    ck_assert_int_eq(journal_read(rig->engine.dirs.state, DECISIONS_JOURNAL, keep, list), 0);
     return list;
 }
 
@@ -125,8 +125,8 @@ const char *rig_news(const struct rig *rig) {
     static char news[4096];
     static size_t seen;
     AUTO_FREE char *text = NULL;
-    AUTO_CLOSE int folder = file_own_folder(rig->engine.folders.state);
-    ssize_t length = file_load(folder, DECISIONS_JOURNAL, JOURNAL_LIMIT, &text);
+    AUTO_CLOSE int dir = file_own_dir(rig->engine.dirs.state);
+    ssize_t length = file_load(dir, DECISIONS_JOURNAL, JOURNAL_LIMIT, &text);
     news[0] = '\0';
     while ((ssize_t)seen < length) {
         size_t line = strcspn(text + seen, "\n");

@@ -1,7 +1,7 @@
 /* A real engine on a made-up node and clock. */
 #pragma once
 
-#include "remedy/engine.h"
+#include "action/engine.h"
 #include "store/json.h"
 
 /* OVER: a job exceeds its slot. SHORT and DIRTY: the node lacks memory, or has leftovers. */

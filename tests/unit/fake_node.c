@@ -1,6 +1,6 @@
 #include "fake_node.h"
 
-#include "base/errand.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "sample/steps.h"
 #include "store/state.h"
@@ -16,10 +16,10 @@ static const struct alert_rules NO_RULES;
 static const char HOST_MOUNTS[] = "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
                                   "21 20 8:2 / /var/lib/condor rw shared:2 - xfs /dev/sda2 rw\n";
 
-static void link_file(const char *folder, const char *name, const char *target) {
+static void link_file(const char *dir, const char *name, const char *target) {
     char path[PATH_MAX];
-    write_file(folder, name, "%s", "");
-    TEXT_FORMAT(path, "%s/%s", folder, name);
+    write_file(dir, name, "%s", "");
+    TEXT_FORMAT(path, "%s/%s", dir, name);
     ck_assert_int_eq(unlink(path), 0);
     ck_assert_int_eq(symlink(target, path), 0);
 }
@@ -38,36 +38,36 @@ void fake_exit(struct fake_node *node, pid_t pid) {
 }
 
 void fake_process(struct fake_node *node, struct fake_process p) {
-    char folder[PATH_MAX];
+    char dir[PATH_MAX];
     char text[PATH_MAX];
     fake_exit(node, p.pid);
-    TEXT_FORMAT(folder, "%s/proc/%d", node->root, p.pid);
-    ck_assert_int_eq(mkdir(folder, 0755), 0);
+    TEXT_FORMAT(dir, "%s/proc/%d", node->root, p.pid);
+    ck_assert_int_eq(mkdir(dir, 0755), 0);
     const char *name = p.name ? p.name : "work";
     int own = p.own_mib ? p.own_mib : p.anon_mib;
-    write_file(folder, "stat", "%d (%s) %c %d 1 1 0 -1 %d %d 0 0 0 0 0 0 0 20 0 1 0 %.0f 9 %d 0\n",
+    write_file(dir, "stat", "%d (%s) %c %d 1 1 0 -1 %d %d 0 0 0 0 0 0 0 20 0 1 0 %.0f 9 %d 0\n",
                p.pid, name, p.zombie ? 'Z' : 'S', p.parent ? p.parent : p.pid != 1,
                p.forked ? 0x40 : 0, p.faults,
                (p.started ? p.started : node->now) * (double)sysconf(_SC_CLK_TCK),
                (p.anon_mib + p.shmem_mib) * 256);
-    write_file(folder, "status", "Name:\tx\nUid:\t%u\t0\t0\t0\nRssAnon:\t%d kB\nRssShmem:\t%d kB\n",
+    write_file(dir, "status", "Name:\tx\nUid:\t%u\t0\t0\t0\nRssAnon:\t%d kB\nRssShmem:\t%d kB\n",
                p.uid, p.anon_mib * 1024, p.shmem_mib * 1024);
-    write_file(folder, "smaps_rollup",
+    write_file(dir, "smaps_rollup",
                "Rss: 1 kB\nPss: 1 kB\nPss_Anon: %d kB\nPss_Shmem: %d kB\nAnonymous: %d kB\n",
                own * 1024, p.shmem_mib * 1024, p.anon_mib * 1024);
-    write_file(folder, "cgroup", node->v1 ? "5:cpu,memory:%s\n0::/\n" : "0::%s\n",
+    write_file(dir, "cgroup", node->v1 ? "5:cpu,memory:%s\n0::/\n" : "0::%s\n",
                p.cgroup ? p.cgroup : "/system.slice/condor.service/leaf");
-    write_file(folder, "environ", "_CONDOR_EXECUTE=" EXECUTE "%c", 0);
+    write_file(dir, "environ", "_CONDOR_EXECUTE=" EXECUTE "%c", 0);
     TEXT_COPY(text, p.mount ? p.mount : "");
     if (p.scratch)
         TEXT_APPEND(text, "30 20 8:2 /execute/dir_%d/tmp%s /tmp rw - xfs /dev/sda2 rw\n", p.scratch,
                     p.scratch_deleted ? "//deleted" : "");
-    write_file(folder, "mountinfo", "%s%s", HOST_MOUNTS, text);
+    write_file(dir, "mountinfo", "%s%s", HOST_MOUNTS, text);
     TEXT_FORMAT(text, "mnt:[%d]", p.scratch ? 5000 + p.scratch : p.mount ? 4001 : 4000);
-    link_file(folder, "ns/mnt", text);
+    link_file(dir, "ns/mnt", text);
     TEXT_FORMAT(text, "%s/usr/sbin/%s", node->root, name);
-    link_file(folder, "exe", text);
-    link_file(folder, "cwd", p.cwd ? p.cwd : "/");
+    link_file(dir, "exe", text);
+    link_file(dir, "cwd", p.cwd ? p.cwd : "/");
 }
 
 void fake_starter(struct fake_node *node, pid_t pid, const char *slot) {
@@ -79,17 +79,17 @@ void fake_starter(struct fake_node *node, pid_t pid, const char *slot) {
 
 void fake_cgroup(struct fake_node *node, const char *path, int anon_mib, int shmem_mib,
                  int oom_kills) {
-    char folder[PATH_MAX];
-    TEXT_FORMAT(folder, "sys/fs/cgroup%s%s/memory.stat", node->v1 ? "/memory" : "", path);
-    write_file(node->root, folder,
+    char dir[PATH_MAX];
+    TEXT_FORMAT(dir, "sys/fs/cgroup%s%s/memory.stat", node->v1 ? "/memory" : "", path);
+    write_file(node->root, dir,
                node->v1 ? "rss 1\ntotal_rss %d\ntotal_cache %d\ntotal_shmem %d\ntotal_swap 0\n"
                         : "anon %d\nfile %d\nshmem %d\nswapcached 0\n",
                anon_mib << 20, (shmem_mib + 500) << 20, shmem_mib << 20);
-    TEXT_FORMAT(folder, "%s/sys/fs/cgroup%s%s", node->root, node->v1 ? "/memory" : "", path);
-    write_file(folder, node->v1 ? "memory.limit_in_bytes" : "memory.max", "%d\n", 128 << 20);
-    write_file(folder, node->v1 ? "memory.oom_control" : "memory.events",
+    TEXT_FORMAT(dir, "%s/sys/fs/cgroup%s%s", node->root, node->v1 ? "/memory" : "", path);
+    write_file(dir, node->v1 ? "memory.limit_in_bytes" : "memory.max", "%d\n", 128 << 20);
+    write_file(dir, node->v1 ? "memory.oom_control" : "memory.events",
                "oom_kill_disable 0\noom_kill %d\n", oom_kills);
-    write_file(folder, "memory.swap.current", "0\n");
+    write_file(dir, "memory.swap.current", "0\n");
 }
 
 void fake_history(struct fake_node *node, const char *slot, int proc, int run_seconds) {
@@ -124,7 +124,7 @@ void fake_slot_ads(struct fake_node *node, const char *more) {
 }
 
 void fake_open(struct fake_node *node, bool v1) {
-    *node = (struct fake_node){.root = scratch_folder(), .v1 = v1, .now = 1000};
+    *node = (struct fake_node){.root = scratch_dir(), .v1 = v1, .now = 1000};
     write_file(node->root, "proc/meminfo",
                "MemTotal: 1024000 kB\nMemAvailable: 512000 kB\nSwapTotal: 0 kB\nSwapFree: 0 kB\n");
     write_file(node->root, "proc/sys/kernel/random/boot_id", "first\n");
@@ -163,7 +163,7 @@ void fake_sample(struct fake_node *node, int times) {
     while (times--) {
         node->now += INTERVAL;
         sampler_run(&node->sampler, node->now, WALL_AT_BOOT + node->now);
-        errand_result(node->sampler.startd.question, 60);
+        task_result(node->sampler.startd.question, 60);
     }
 }
 
@@ -177,7 +177,7 @@ void fake_resume(struct fake_node *node) {
     while (SAMPLE_STEPS[node->next_step])
         SAMPLE_STEPS[node->next_step++](&node->sampler);
     node->now += INTERVAL;
-    errand_result(node->sampler.startd.question, 60);
+    task_result(node->sampler.startd.question, 60);
 }
 
 void fake_restart(struct fake_node *node) {

@@ -28,19 +28,19 @@ const char *logged(void) {
     return log_text;
 }
 
-const char *scratch_folder(void) {
-    static char folders[32][64];
+const char *scratch_dir(void) {
+    static char dirs[32][64];
     static size_t count;
-    ck_assert_uint_lt(count, COUNT_OF(folders));
-    TEXT_FORMAT(folders[count], "%s/XXXXXX", scratch);
-    ck_assert_ptr_nonnull(mkdtemp(folders[count]));
-    return folders[count++];
+    ck_assert_uint_lt(count, COUNT_OF(dirs));
+    TEXT_FORMAT(dirs[count], "%s/XXXXXX", scratch);
+    ck_assert_ptr_nonnull(mkdtemp(dirs[count]));
+    return dirs[count++];
 }
 
-void write_file(const char *folder, const char *path, const char *format, ...) {
+void write_file(const char *dir, const char *path, const char *format, ...) {
     char full[PATH_MAX];
-    TEXT_FORMAT(full, "%s/%s", folder, path);
-    for (char *slash = full + strlen(folder); (slash = strchr(slash + 1, '/')); *slash = '/') {
+    TEXT_FORMAT(full, "%s/%s", dir, path);
+    for (char *slash = full + strlen(dir); (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
         mkdir(full, 0755);
     }
@@ -58,9 +58,9 @@ static int remove_one(const char *path, const struct stat *status, int kind, str
     return remove(path);
 }
 
-void remove_tree(const char *folder, const char *path) {
+void remove_tree(const char *dir, const char *path) {
     char full[PATH_MAX];
-    TEXT_FORMAT(full, "%s/%s", folder, path);
+    TEXT_FORMAT(full, "%s/%s", dir, path);
     nftw(full, remove_one, 16, FTW_DEPTH | FTW_PHYS);
 }
 

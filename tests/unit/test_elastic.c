@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "linux/cgroup_limit.h"
-#include "remedy/elastic.h"
+#include "action/elastic.h"
 #include "store/marks.h"
 #include "unit.h"
 
@@ -73,37 +73,37 @@ TEST(the_hold_reason_asks_for_half_more_than_the_peak_or_the_allocation) {
     ck_assert(!elastic_hold_reason(values.at, reason, sizeof reason));
 }
 
-static void assert_file(int folder, const char *name, const char *expected) {
+static void assert_file(int dir, const char *name, const char *expected) {
     char text[64];
-    ck_assert_int_gt(file_peek(folder, name, text, sizeof text), 0);
+    ck_assert_int_gt(file_peek(dir, name, text, sizeof text), 0);
     ck_assert_str_eq(text, expected);
 }
 
 TEST(a_limit_only_ever_goes_up) {
-    const char *folder = scratch_folder();
-    AUTO_CLOSE int cgroup = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const char *dir = scratch_dir();
+    AUTO_CLOSE int cgroup = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     ck_assert_int_eq(cgroup_raise_limit(cgroup, false, 8192), -ENOENT);
-    write_file(folder, "memory.max", "4096\n");
+    write_file(dir, "memory.max", "4096\n");
     ck_assert_int_eq(cgroup_raise_limit(cgroup, false, 8192), 0);
     ck_assert_int_eq(cgroup_raise_limit(cgroup, false, 4096), 0);
     ck_assert_int_eq(cgroup_raise_limit(cgroup, false, NAN), 0);
     assert_file(cgroup, "memory.max", "8192\n");
-    write_file(folder, "memory.max", "max\n");
+    write_file(dir, "memory.max", "max\n");
     ck_assert_int_eq(cgroup_raise_limit(cgroup, false, 8192), 0);
     assert_file(cgroup, "memory.max", "max\n");
-    write_file(folder, "memory.max", "what\n");
+    write_file(dir, "memory.max", "what\n");
     ck_assert_int_eq(cgroup_raise_limit(cgroup, false, 8192), -EBADMSG);
 }
 
 TEST(a_loan_on_v1_keeps_the_room_in_swap) {
-    const char *folder = scratch_folder();
-    AUTO_CLOSE int cgroup = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    write_file(folder, "memory.limit_in_bytes", "4096\n");
-    write_file(folder, "memory.memsw.limit_in_bytes", "8192\n");
+    const char *dir = scratch_dir();
+    AUTO_CLOSE int cgroup = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    write_file(dir, "memory.limit_in_bytes", "4096\n");
+    write_file(dir, "memory.memsw.limit_in_bytes", "8192\n");
     ck_assert_int_eq(cgroup_raise_limit(cgroup, true, 16384), 0);
     assert_file(cgroup, "memory.limit_in_bytes", "16384\n");
     assert_file(cgroup, "memory.memsw.limit_in_bytes", "20480\n");
-    write_file(folder, "memory.memsw.limit_in_bytes", "9223372036854771712\n");
+    write_file(dir, "memory.memsw.limit_in_bytes", "9223372036854771712\n");
     ck_assert_int_eq(cgroup_raise_limit(cgroup, true, 32768), 0);
     assert_file(cgroup, "memory.memsw.limit_in_bytes", "9223372036854771712\n");
 }
@@ -114,7 +114,7 @@ static bool has_mark(struct marks marks, const char *kind, const struct identity
 }
 
 TEST(a_mark_belongs_to_one_run_in_one_boot) {
-    struct marks marks = {scratch_folder(), "boot"};
+    struct marks marks = {scratch_dir(), "boot"};
     const struct identity node = {0};
     const struct identity run = {.starter = 7, .starter_ticks = 100};
     struct builder content = builder_begin_for_boot("boot");
@@ -125,9 +125,9 @@ TEST(a_mark_belongs_to_one_run_in_one_boot) {
     ck_assert(has_mark(marks, MARK_STOP, &run));
     ck_assert(!has_mark(marks, MARK_LOAN, &run));
     ck_assert(!has_mark(marks, MARK_STOP, &(struct identity){.starter = 7, .starter_ticks = 101}));
-    ck_assert(!has_mark((struct marks){marks.run_folder, "next"}, MARK_STOP, &run));
+    ck_assert(!has_mark((struct marks){marks.run_dir, "next"}, MARK_STOP, &run));
 
-    AUTO_CLOSE int no_processes = open(scratch_folder(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int no_processes = open(scratch_dir(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     marks_sweep(marks, no_processes);
     ck_assert(!has_mark(marks, MARK_STOP, &run));
     ck_assert(has_mark(marks, MARK_GRANT, &node));

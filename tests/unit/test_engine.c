@@ -1,4 +1,4 @@
-#include "base/errand.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "fake_engine.h"
 #include "unit.h"
@@ -50,13 +50,13 @@ TEST(a_script_that_puts_off_is_told_once_and_asked_ever_more_rarely) {
                "[ $(cat count) -lt 20 ] || exit 1; echo full; exit 75");
     rig_node(rig, SHORT, true);
     expect(rig, 900, "drain node put off (full)");
-    write_file(rig->engine.folders.run, "go", "%s", "");
+    write_file(rig->engine.dirs.run, "go", "%s", "");
     expect(rig, 300, "drain node done");
 }
 
 static void crash_in_script(struct rig *rig) {
-    ck_assert_ptr_nonnull(errand_result(rig->engine.incidents.at[0].script, 60));
-    errand_release(&rig->engine.incidents.at[0].script);
+    ck_assert_ptr_nonnull(task_result(rig->engine.incidents.at[0].script, 60));
+    task_release(&rig->engine.incidents.at[0].script);
     rig_crash(rig);
 }
 
@@ -64,7 +64,7 @@ TEST(a_script_that_a_crash_cut_short_is_told_counted_and_tried_again) {
     struct rig *rig = rig_open();
     struct action *vacate = rig_action(rig, "vacate", OVER);
     rig_script(rig, vacate, "true");
-    vacate->most_per_hour = 1;
+    vacate->max_per_hour = 1;
     rig_job(rig, 1, "alice", 10)->alert[OVER] = (struct alert_timer){true, TRUTH_YES, TRUTH_YES, 0};
     rig->view.sequence = 1;
     rig->view.sampled_at = rig->now;
@@ -119,7 +119,7 @@ TEST(an_undoing_waits_for_another_actions_first_run) {
     rig_script(rig, add_second_drain(rig), "until [ -e $SLOTMEM_RUN_DIR/go ]; do sleep 0.01; done");
     begin_turn(rig, DIRTY, OVER);
     begin_turn(rig, DIRTY, SHORT);
-    write_file(rig->engine.folders.run, "go", "%s", "");
+    write_file(rig->engine.dirs.run, "go", "%s", "");
     expect(rig, 5, "second node done");
     rig_node(rig, DIRTY, false);
     expect(rig, 5, "undrain node done; unsecond node done");
@@ -197,7 +197,7 @@ TEST(a_restart_repeats_nothing_and_still_undoes) {
 TEST(what_a_dry_run_rehearsed_is_done_once_it_is_meant) {
     struct rig *rig = rig_open();
     struct action *vacate = rig_action(rig, "vacate", OVER);
-    vacate->most_per_hour = 1;
+    vacate->max_per_hour = 1;
     rig_job(rig, 1, "alice", 10);
     expect(rig, 2, "vacate 1.0 dry run");
     rig_script(rig, vacate, "true");
@@ -209,7 +209,7 @@ TEST(repeat_runs_at_its_period_while_the_alert_lasts) {
     struct rig *rig = rig_open();
     struct action *reap = rig_action(rig, "reap", DIRTY);
     reap->repeat_seconds = 10;
-    reap->most_per_hour = 1;
+    reap->max_per_hour = 1;
     rig_node(rig, DIRTY, true);
     expect(rig, 10, "reap node dry run");
     rig_crash(rig);
@@ -287,7 +287,7 @@ TEST(a_storm_of_tips_keeps_the_latest_of_a_bounded_number_of_series) {
         TEXT_FORMAT(tip.slot, "slot%d", i % 2000);
         tips_add(&queue, &tip);
     }
-    ck_assert_uint_eq(queue.count, MOST_TIPS);
+    ck_assert_uint_eq(queue.count, MAX_TIPS);
     ck_assert_str_eq(queue.at[7].slot, "slot7");
     ck_assert_double_eq(queue.at[7].measured_at, 8007);
     VEC_FREE(&queue);

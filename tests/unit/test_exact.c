@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "base/errand.h"
+#include "base/task.h"
 #include "fake_node.h"
 
 #include <stdatomic.h>
@@ -135,7 +135,7 @@ TEST(a_job_that_blocks_a_shared_read_holds_up_no_other_and_does_so_once) {
     ck_assert_int_eq(blocked_readers, 2);
 
     blocked_mib = 0;
-    ck_assert_ptr_nonnull(errand_result(fake_slot(&node, "slot1_1")->exact_read, 30));
+    ck_assert_ptr_nonnull(task_result(fake_slot(&node, "slot1_1")->exact_read, 30));
     fake_sample(&node, 1);
     assert_mib(fake_value(&node, SLOT_USED), 9);
     ck_assert(fake_slot(&node, "slot1_1")->read_apart);
@@ -160,13 +160,13 @@ TEST(reads_that_hang_in_every_job_take_a_bounded_number_of_threads) {
     VEC_EACH (job, &node.sampler.ledger.jobs)
         under_way += job->exact_read != NULL;
     ck_assert_uint_eq(under_way, 96);
-    ck_assert_int_eq(blocked_readers, 96 + MOST_LEFT_BEHIND);
+    ck_assert_int_eq(blocked_readers, 96 + MAX_LEFT_BEHIND);
 
     blocked_mib = 0;
     VEC_EACH (job, &node.sampler.ledger.jobs)
-        errand_result(job->exact_read, 30);
-    for (size_t i = 0; i < MOST_LEFT_BEHIND; i++)
-        ck_assert_ptr_nonnull(errand_result(node.sampler.left_behind[i], 30));
+        task_result(job->exact_read, 30);
+    for (size_t i = 0; i < MAX_LEFT_BEHIND; i++)
+        ck_assert_ptr_nonnull(task_result(node.sampler.left_behind[i], 30));
     node.sampler.options.patient = true;
     fake_sample(&node, 1);
     ck_assert_ptr_null(node.sampler.left_behind[0]);

@@ -1,6 +1,6 @@
 #include "account/advert.h"
 #include "base/text.h"
-#include "remedy/reaper.h"
+#include "action/reaper.h"
 #include "store/gate.h"
 #include "unit.h"
 
@@ -52,25 +52,25 @@ TEST(the_gate_is_news_at_once_a_fall_soon_and_a_rise_later) {
 }
 
 TEST(the_gate_opens_when_its_last_holder_lets_go) {
-    const char *folder = scratch_folder();
-    ck_assert_int_eq(gate_close(folder, "short", "first\"\nStart = true"), 0);
-    ck_assert_int_eq(gate_close(folder, "../shorter", "second"), 0);
-    ck_assert_uint_eq(gate_read(folder).holders, 2);
-    struct gate gate = gate_read(folder);
+    const char *dir = scratch_dir();
+    ck_assert_int_eq(gate_close(dir, "short", "first\"\nStart = true"), 0);
+    ck_assert_int_eq(gate_close(dir, "../shorter", "second"), 0);
+    ck_assert_uint_eq(gate_read(dir).holders, 2);
+    struct gate gate = gate_read(dir);
     ck_assert_str_eq(gate.reason, "first_");
-    ck_assert_int_eq(gate_reopen(folder, "short"), 1);
-    ck_assert_int_eq(gate_reopen(folder, "short"), 0);
-    ck_assert_uint_eq(gate_read(folder).holders, 1);
-    ck_assert_int_eq(gate_reopen(folder, NULL), 1);
-    ck_assert_uint_eq(gate_read(folder).holders, 0);
+    ck_assert_int_eq(gate_reopen(dir, "short"), 1);
+    ck_assert_int_eq(gate_reopen(dir, "short"), 0);
+    ck_assert_uint_eq(gate_read(dir).holders, 1);
+    ck_assert_int_eq(gate_reopen(dir, NULL), 1);
+    ck_assert_uint_eq(gate_read(dir).holders, 0);
 }
 
 TEST(a_damaged_hold_or_one_of_an_earlier_boot_leaves_the_gate_open) {
-    const char *folder = scratch_folder();
-    write_file(folder, "gate.cut.json", "{\"format\":1,");
-    write_file(folder, "gate.old.json", "{\"format\":1,\"boot_id\":\"earlier\",\"uptime\":1}");
-    ck_assert_uint_eq(gate_read(folder).holders, 0);
-    ck_assert_int_eq(gate_reopen("/nonexistent/folder", NULL), 0);
+    const char *dir = scratch_dir();
+    write_file(dir, "gate.cut.json", "{\"format\":1,");
+    write_file(dir, "gate.old.json", "{\"format\":1,\"boot_id\":\"earlier\",\"uptime\":1}");
+    ck_assert_uint_eq(gate_read(dir).holders, 0);
+    ck_assert_int_eq(gate_reopen("/nonexistent/directory", NULL), 0);
 }
 
 TEST(only_an_ended_jobs_processes_and_segments_are_reaped_and_never_roots) {

@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "fake_engine.h"
-#include "remedy/pause.h"
+#include "action/pause.h"
 #include "unit.h"
 
 #include <string.h>
@@ -28,7 +28,7 @@ TEST(a_cap_counts_running_scripts_but_not_refusals) {
     struct rig *rig = rig_open();
     struct action *vacate = rig_action(rig, "vacate", OVER);
     rig_script(rig, vacate, "[ $SLOTMEM_JOB != 1.0 ] || { echo no; exit 77; }");
-    vacate->most_per_hour = 1;
+    vacate->max_per_hour = 1;
     for (int i = 1; i <= 3; i++)
         rig_job(rig, i, "alice", 10);
     expect(rig, 3600,
@@ -43,7 +43,7 @@ TEST(no_cap_or_cooldown_holds_back_undoing) {
     struct action *drain = rig_action(rig, "drain", SHORT);
     drain->exec_on_clear.words[0] = "undrain";
     drain->cooldown_seconds = 30;
-    rig->policy.most_per_hour = 1;
+    rig->policy.max_per_hour = 1;
     rig_node(rig, SHORT, true);
     expect(rig, 1, "drain node dry run");
     rig_node(rig, SHORT, false);
@@ -75,17 +75,17 @@ TEST(exempt_jobs_are_refused_once_and_an_unknown_owner_waits) {
 
 TEST(a_pause_holds_doing_and_undoing_until_it_ends) {
     struct rig *rig = rig_open();
-    const char *folder = rig->engine.folders.state;
+    const char *dir = rig->engine.dirs.state;
     rig_action(rig, "drain", SHORT)->exec_on_clear.words[0] = "undrain";
     rig_node(rig, SHORT, true);
-    ck_assert(pause_begin(folder, INFINITY));
+    ck_assert(pause_begin(dir, INFINITY));
     expect(rig, 50, "drain node put off (slotmem is paused)");
-    ck_assert(pause_begin(folder, clock_wall() - 1));
+    ck_assert(pause_begin(dir, clock_wall() - 1));
     expect(rig, 1, "drain node dry run");
-    write_file(folder, "pause.json", "{damaged");
+    write_file(dir, "pause.json", "{damaged");
     rig_node(rig, SHORT, false);
     expect(rig, 50, "undrain node put off (slotmem is paused)");
-    ck_assert(pause_lift(folder));
+    ck_assert(pause_lift(dir));
     expect(rig, 1, "undrain node dry run");
 }
 
@@ -114,7 +114,7 @@ TEST(one_at_a_time_takes_the_largest_and_only_as_many_as_it_takes) {
     expect(rig, 100, "requeue 5.0 refused (the job has ended)");
 }
 
-enum { JOBS = 6, STEP = 20, COOLDOWN = 500, CAP = 9, CAP_OF_ALL = 14, MOST_RUNS = 1000 };
+enum { JOBS = 6, STEP = 20, COOLDOWN = 500, CAP = 9, CAP_OF_ALL = 14, MAX_RUNS = 1000 };
 
 /* What a watcher of the node can know, with no look into the engine. */
 struct watcher {
@@ -123,7 +123,7 @@ struct watcher {
         int cluster;
         double at;
         pid_t starter;
-    } runs[MOST_RUNS];
+    } runs[MAX_RUNS];
     size_t count;
     bool paused, drained;
 };
@@ -143,7 +143,7 @@ static void check_run(struct watcher *watcher, const struct rig *rig, const stru
         ck_assert(age >= 60 ||
                   !view_find(&rig->view, &(struct identity){.starter = watcher->runs[i].starter}));
     }
-    ck_assert(of_jobs < CAP && of_all < CAP_OF_ALL && watcher->count < MOST_RUNS);
+    ck_assert(of_jobs < CAP && of_all < CAP_OF_ALL && watcher->count < MAX_RUNS);
     ck_assert(!job || (job->value[SLOT_EXCEEDED] > 0 && !text_equal(job->who.owner, "ops")));
     watcher->runs[watcher->count++] =
         (__typeof__(watcher->runs[0])){!job, cluster, rig->now, job ? job->who.starter : 0};
@@ -170,9 +170,9 @@ static void step(struct watcher *watcher, struct rig *rig) {
 }
 
 static void set_paused(struct watcher *watcher, const struct rig *rig, bool paused) {
-    const char *folder = rig->engine.folders.state;
+    const char *dir = rig->engine.dirs.state;
     watcher->paused = paused;
-    ck_assert(paused ? pause_begin(folder, INFINITY) : pause_lift(folder));
+    ck_assert(paused ? pause_begin(dir, INFINITY) : pause_lift(dir));
 }
 
 static void hold_under_random_events(uint64_t seed) {
@@ -181,9 +181,9 @@ static void hold_under_random_events(uint64_t seed) {
     struct action *requeue = rig_action(rig, "requeue", OVER);
     requeue->one_at_a_time = true;
     requeue->cooldown_seconds = COOLDOWN;
-    requeue->most_per_hour = CAP;
+    requeue->max_per_hour = CAP;
     rig_action(rig, "drain", SHORT)->exec_on_clear.words[0] = "undrain";
-    rig->policy.most_per_hour = CAP_OF_ALL;
+    rig->policy.max_per_hour = CAP_OF_ALL;
     exempt(&rig->policy.exempt.owners, "ops");
     for (int i = 0; i < 4 * 3600 / STEP; i++) {
         int cluster = 1 + (int)random_below(&seed, JOBS);

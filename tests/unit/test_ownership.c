@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "fake_node.h"
-#include "remedy/reaper.h"
+#include "action/reaper.h"
 
 #include <pwd.h>
 #include <sys/resource.h>
@@ -68,7 +68,7 @@ TEST(another_user_in_a_jobs_namespace_is_only_a_suspect) {
     assert_mib(fake_value(&node, NODE_LEFTOVER), 0);
 }
 
-TEST(a_folder_of_the_same_name_on_another_disk_proves_nothing) {
+TEST(a_dir_of_the_same_name_on_another_disk_proves_nothing) {
     AUTO_NODE node;
     fake_open_with_job(&node);
     FAKE(&node, 90, 1, ALICE, .anon_mib = 200,

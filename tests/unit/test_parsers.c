@@ -81,10 +81,10 @@ TEST(mount_paths_are_unescaped) {
                                          "2 1 8:2 /sub /big\\040disk rw shared:1 - xfs b rw\n"),
                                   &mounts),
                      0);
-    struct execute_folder folder = {.real_path = "/big disk/execute"};
-    execute_folder_locate(&folder, &mounts);
-    ck_assert_str_eq(folder.device, "8:2");
-    ck_assert_str_eq(folder.inner_path, "/sub/execute");
+    struct execute_dir dir = {.real_path = "/big disk/execute"};
+    execute_dir_locate(&dir, &mounts);
+    ck_assert_str_eq(dir.device, "8:2");
+    ck_assert_str_eq(dir.inner_path, "/sub/execute");
     ck_assert_int_eq(scratch_starter("/e/dir_81/tmp", "/e"), 81);
     ck_assert_int_eq(scratch_starter("/e/dir_81x", "/e"), 0);
     ck_assert_int_eq(scratch_starter("/e2/dir_81", "/e"), 0);
@@ -113,7 +113,7 @@ TEST(a_request_comes_from_the_startds_copy_of_the_job) {
     VEC_FREE(&ads);
 }
 
-TEST(only_a_startds_execute_folders_are_taken) {
+TEST(only_a_startds_execute_dirs_are_taken) {
     char text[] = "# x\nEXECUTE = /a b\nLOCAL_UNIV_EXECUTE = /spool\nslot2_execute = /c\n";
     struct condor_config config = {0};
     ck_assert_int_eq(ads_parse_config(text, &config), 0);

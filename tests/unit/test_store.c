@@ -11,29 +11,29 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool exists(const char *folder, const char *name) {
+static bool exists(const char *dir, const char *name) {
     char path[PATH_MAX];
-    TEXT_FORMAT(path, "%s/%s", folder, name);
+    TEXT_FORMAT(path, "%s/%s", dir, name);
     return access(path, F_OK) == 0;
 }
 
 TEST(a_damaged_or_newer_document_is_set_aside) {
-    const char *folder = scratch_folder();
-    write_file(folder, "a.json", "{\"format\":1,");
-    write_file(folder, "b.json", "{\"format\":2}");
-    ck_assert_ptr_null(document_load(folder, "a.json", false));
+    const char *dir = scratch_dir();
+    write_file(dir, "a.json", "{\"format\":1,");
+    write_file(dir, "b.json", "{\"format\":2}");
+    ck_assert_ptr_null(document_load(dir, "a.json", false));
     ck_assert_str_eq(logged(), "");
-    ck_assert_ptr_null(document_load(folder, "a.json", true));
-    ck_assert_ptr_null(document_load(folder, "b.json", true));
-    ck_assert(exists(folder, "a.json.damaged") && exists(folder, "b.json.damaged"));
+    ck_assert_ptr_null(document_load(dir, "a.json", true));
+    ck_assert_ptr_null(document_load(dir, "b.json", true));
+    ck_assert(exists(dir, "a.json.damaged") && exists(dir, "b.json.damaged"));
     assert_contains(logged(), "its format is not 1");
 }
 
 TEST(special_and_outsized_files_are_refused_at_once) {
-    const char *folder = scratch_folder();
-    AUTO_CLOSE int parent = open(folder, O_RDONLY | O_DIRECTORY);
+    const char *dir = scratch_dir();
+    AUTO_CLOSE int parent = open(dir, O_RDONLY | O_DIRECTORY);
     char *text;
-    write_file(folder, "long", "%100s", "");
+    write_file(dir, "long", "%100s", "");
     ck_assert_int_eq(mkfifoat(parent, "fifo", 0600), 0);
     ck_assert_int_eq(symlinkat("long", parent, "link"), 0);
     ck_assert_int_eq(file_load(parent, "fifo", 999, &text), -EINVAL);
@@ -41,17 +41,17 @@ TEST(special_and_outsized_files_are_refused_at_once) {
     ck_assert_int_eq(file_load(parent, "long", 99, &text), -EFBIG);
 }
 
-TEST(a_file_is_trusted_only_if_its_folders_are) {
-    const char *folder = scratch_folder();
+TEST(a_file_is_trusted_only_if_its_dirs_are) {
+    const char *dir = scratch_dir();
     char path[PATH_MAX];
     char why[PATH_MAX];
-    write_file(folder, "script", "x");
-    TEXT_FORMAT(path, "%s/script", folder);
+    write_file(dir, "script", "x");
+    TEXT_FORMAT(path, "%s/script", dir);
     ck_assert_int_eq(file_check_trusted(path, why, sizeof why), 0);
-    ck_assert_int_eq(chmod(folder, 0777), 0);
+    ck_assert_int_eq(chmod(dir, 0777), 0);
     ck_assert_int_eq(file_check_trusted(path, why, sizeof why), -EPERM);
     assert_contains(why, "others can write");
-    ck_assert_int_eq(file_replace(folder, "state", "x", 0600), -EPERM);
+    ck_assert_int_eq(file_replace(dir, "state", "x", 0600), -EPERM);
 }
 
 struct numbers {
@@ -64,31 +64,31 @@ static void follow(const json_t *entry, void *context) {
     seen->last = get_number(entry, "n");
 }
 
-static void append(const char *folder, int number, const char *padding) {
+static void append(const char *dir, int number, const char *padding) {
     bool failing = false;
     struct builder entry = builder_begin_document();
     put_number(&entry, "n", number);
     put_text(&entry, "padding", padding);
-    ck_assert_int_eq(journal_append(folder, "j", builder_end(&entry), false, &failing), 0);
+    ck_assert_int_eq(journal_append(dir, "j", builder_end(&entry), false, &failing), 0);
 }
 
 TEST(a_torn_line_costs_only_itself) {
-    const char *folder = scratch_folder();
+    const char *dir = scratch_dir();
     struct numbers seen = {0};
-    write_file(folder, "j", "{\"format\":1,\"n\":1}\n{\"format\":1,\"n");
-    append(folder, 2, "");
-    ck_assert_int_eq(journal_read(folder, "j", follow, &seen), 1);
+    write_file(dir, "j", "{\"format\":1,\"n\":1}\n{\"format\":1,\"n");
+    append(dir, 2, "");
+    ck_assert_int_eq(journal_read(dir, "j", follow, &seen), 1);
     ck_assert_double_eq(seen.count, 2);
 }
 
 TEST(a_journal_is_bounded_and_keeps_the_newest) {
     static char padding[1 << 17];
-    const char *folder = scratch_folder();
+    const char *dir = scratch_dir();
     struct numbers seen = {0};
     memset(padding, 'x', sizeof padding - 1);
     for (int number = 1; number <= 100; number++)
-        append(folder, number, padding);
-    ck_assert_int_eq(journal_read(folder, "j", follow, &seen), 0);
+        append(dir, number, padding);
+    ck_assert_int_eq(journal_read(dir, "j", follow, &seen), 0);
     ck_assert_double_eq(seen.last, 100);
     ck_assert_double_eq(seen.count, 36);
 }

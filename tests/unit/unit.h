@@ -30,13 +30,13 @@ struct unit_test {
 /* Every line that this test has logged. */
 const char *logged(void);
 
-/* A new folder, which is removed when the tests end. */
-const char *scratch_folder(void);
+/* A new directory, which is removed when the tests end. */
+const char *scratch_dir(void);
 
-/* Writes FOLDER/PATH, making folders as needed. */
-void write_file(const char *folder, const char *path, const char *format, ...)
+/* Writes DIR/PATH, making directories as needed. */
+void write_file(const char *dir, const char *path, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-void remove_tree(const char *folder, const char *path);
+void remove_tree(const char *dir, const char *path);
 
 /* A seeded number from 0 to below `bound`. */
 uint32_t random_below(uint64_t *seed, uint32_t bound);

@@ -1,7 +1,7 @@
-#include "remedy/script.h"
+#include "action/script.h"
 
 #include "base/child.h"
-#include "base/errand.h"
+#include "base/task.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -11,12 +11,12 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_VARIABLES = 32, OUTPUT_LIMIT = 8192, MOST_LOGGED_LINES = 20 };
+enum { MAX_VARIABLES = 32, OUTPUT_LIMIT = 8192, MAX_LOGGED_LINES = 20 };
 
 struct run {
     char action[NAME_SIZE];
-    char *words[MOST_ARGUMENTS + 2];
-    char *environment[MOST_VARIABLES + 1];
+    char *words[MAX_ARGUMENTS + 2];
+    char *environment[MAX_VARIABLES + 1];
     size_t variables;
     bool incomplete;
     double timeout_seconds;
@@ -26,7 +26,7 @@ struct run {
 
 static void set_text(struct run *run, const char *name, const char *text) {
     char *variable;
-    if (run->variables < MOST_VARIABLES && asprintf(&variable, "%s=%s", name, text) >= 0)
+    if (run->variables < MAX_VARIABLES && asprintf(&variable, "%s=%s", name, text) >= 0)
         run->environment[run->variables++] = variable;
     else
         run->incomplete = true;
@@ -80,8 +80,8 @@ static void free_run(void *data) {
     free(run);
 }
 
-struct errand *script_start(const struct incident *incident, const struct policy *policy,
-                            const struct subject *subject, struct script_folders folders) {
+struct task *script_start(const struct incident *incident, const struct policy *policy,
+                            const struct subject *subject, struct script_dirs dirs) {
     const struct action *action = &policy->actions[incident->action];
     const struct command *command = incident->clearing ? &action->exec_on_clear : &action->exec;
     struct run *run = calloc(1, sizeof *run);
@@ -92,10 +92,10 @@ struct errand *script_start(const struct incident *incident, const struct policy
     for (size_t i = 0; command->words[i]; i++)
         run->incomplete |= !(run->words[i] = strdup(command->words[i]));
     set_environment(run, incident, policy, subject);
-    set_text(run, "SLOTMEM_RUN_DIR", folders.run);
-    set_text(run, "SLOTMEM_STATE_DIR", folders.state);
+    set_text(run, "SLOTMEM_RUN_DIR", dirs.run);
+    set_text(run, "SLOTMEM_STATE_DIR", dirs.state);
     if (!run->incomplete)
-        return errand_start(run_script, free_run, run);
+        return task_start(run_script, free_run, run);
     free_run(run);
     return NULL;
 }
@@ -113,10 +113,10 @@ static void log_output(struct run *run, bool quietly, char *last, size_t size) {
         if (!shown[0])
             continue;
         text_format(last, size, "%s", shown);
-        if (++lines <= MOST_LOGGED_LINES && !quietly)
+        if (++lines <= MAX_LOGGED_LINES && !quietly)
             log_line(LOG_NOTICE, "action \"%s\" says: %s", run->action, shown);
     }
-    if (lines > MOST_LOGGED_LINES || run->result.truncated)
+    if (lines > MAX_LOGGED_LINES || run->result.truncated)
         log_line(LOG_NOTICE, "action \"%s\" printed more, which was dropped", run->action);
 }
 
@@ -126,8 +126,8 @@ static bool lacked_resources(const struct child_result *result) {
     return error == EAGAIN || error == ENOMEM || error == EMFILE || error == ENFILE;
 }
 
-bool script_finish(struct errand **script, double wait_seconds, struct script_verdict *out) {
-    struct run *run = errand_result(*script, wait_seconds);
+bool script_finish(struct task **script, double wait_seconds, struct script_verdict *out) {
+    struct run *run = task_result(*script, wait_seconds);
     if (!run)
         return false;
     const struct child_result *result = &run->result;
@@ -146,6 +146,6 @@ bool script_finish(struct errand **script, double wait_seconds, struct script_ve
         child_describe(result, run->timeout_seconds, out->detail, sizeof out->detail);
     if (lacked_resources(result))
         out->outcome = OUTCOME_PUT_OFF;
-    errand_release(script);
+    task_release(script);
     return true;
 }

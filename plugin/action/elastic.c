@@ -1,4 +1,4 @@
-#include "remedy/elastic.h"
+#include "action/elastic.h"
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "remedy/action.h"
+#include "action/policy.h"
 
 #include "base/file.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 /* After: which decisions the actions that follow them may go by. Pure. */
 #pragma once
 
-#include "remedy/incident.h"
+#include "action/incident.h"
 
 /* The first decision in the latest incident of an action that another follows. */
 struct cue {

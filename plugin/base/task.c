@@ -1,4 +1,4 @@
-#include "base/errand.h"
+#include "base/task.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -7,37 +7,37 @@
 
 enum { STACK_BYTES = 512 * 1024 };
 
-struct errand {
+struct task {
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t finished;
-    errand_step *run, *dispose;
+    task_step *run, *dispose;
     void *data;
     bool done, abandoned;
 };
 
-static void destroy(struct errand *errand) {
-    errand->dispose(errand->data);
-    pthread_cond_destroy(&errand->finished);
-    pthread_mutex_destroy(&errand->lock);
-    free(errand);
+static void destroy(struct task *task) {
+    task->dispose(task->data);
+    pthread_cond_destroy(&task->finished);
+    pthread_mutex_destroy(&task->lock);
+    free(task);
 }
 
 static void *work(void *argument) {
-    struct errand *errand = argument;
-    errand->run(errand->data);
-    pthread_mutex_lock(&errand->lock);
-    errand->done = true;
-    bool abandoned = errand->abandoned;
-    pthread_cond_broadcast(&errand->finished);
-    pthread_mutex_unlock(&errand->lock);
+    struct task *task = argument;
+    task->run(task->data);
+    pthread_mutex_lock(&task->lock);
+    task->done = true;
+    bool abandoned = task->abandoned;
+    pthread_cond_broadcast(&task->finished);
+    pthread_mutex_unlock(&task->lock);
     if (abandoned)
-        destroy(errand);
+        destroy(task);
     return NULL;
 }
 
 /* With every signal blocked: they are the host program's to handle. */
-static int launch(struct errand *errand) {
+static int launch(struct task *task) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
@@ -45,33 +45,33 @@ static int launch(struct errand *errand) {
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&errand->thread, &attributes, work, errand);
+    int error = pthread_create(&task->thread, &attributes, work, task);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return error;
 }
 
-struct errand *errand_start(errand_step *run, errand_step *dispose, void *data) {
-    struct errand *errand = malloc(sizeof *errand);
-    if (!errand) {
+struct task *task_start(task_step *run, task_step *dispose, void *data) {
+    struct task *task = malloc(sizeof *task);
+    if (!task) {
         dispose(data);
         return NULL;
     }
-    *errand = (struct errand){.run = run, .dispose = dispose, .data = data};
-    pthread_mutex_init(&errand->lock, NULL);
+    *task = (struct task){.run = run, .dispose = dispose, .data = data};
+    pthread_mutex_init(&task->lock, NULL);
     pthread_condattr_t steady;
     pthread_condattr_init(&steady);
     pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
-    pthread_cond_init(&errand->finished, &steady);
+    pthread_cond_init(&task->finished, &steady);
     pthread_condattr_destroy(&steady);
-    if (launch(errand) == 0)
-        return errand;
-    destroy(errand);
+    if (launch(task) == 0)
+        return task;
+    destroy(task);
     return NULL;
 }
 
-void *errand_result(struct errand *errand, double seconds) {
-    if (!errand)
+void *task_result(struct task *task, double seconds) {
+    if (!task)
         return NULL;
     struct timespec deadline = {0};
     if (seconds > 0) {
@@ -80,24 +80,24 @@ void *errand_result(struct errand *errand, double seconds) {
         deadline.tv_sec += (time_t)(nanoseconds / 1000000000);
         deadline.tv_nsec = (long)(nanoseconds % 1000000000);
     }
-    pthread_mutex_lock(&errand->lock);
-    while (!errand->done && seconds > 0 &&
-           pthread_cond_timedwait(&errand->finished, &errand->lock, &deadline) == 0) {
+    pthread_mutex_lock(&task->lock);
+    while (!task->done && seconds > 0 &&
+           pthread_cond_timedwait(&task->finished, &task->lock, &deadline) == 0) {
     }
-    void *data = errand->done ? errand->data : NULL;
-    pthread_mutex_unlock(&errand->lock);
+    void *data = task->done ? task->data : NULL;
+    pthread_mutex_unlock(&task->lock);
     return data;
 }
 
-void *errand_peek(struct errand *errand) {
-    return errand ? errand->data : NULL;
+void *task_peek(struct task *task) {
+    return task ? task->data : NULL;
 }
 
-void errand_release(struct errand **errand) {
-    struct errand *released = *errand;
+void task_release(struct task **task) {
+    struct task *released = *task;
     if (!released)
         return;
-    *errand = NULL;
+    *task = NULL;
     pthread_t thread = released->thread;
     pthread_mutex_lock(&released->lock);
     bool done = released->done;

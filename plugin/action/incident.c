@@ -1,11 +1,11 @@
-#include "remedy/incident.h"
+#include "action/incident.h"
 
 #include "base/text.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { MOST_FAILURES = 3 };
+enum { MAX_FAILURES = 3 };
 
 static const double RETRY_SECONDS = 60, PUT_OFF_SECONDS = 5, LONGEST_PUT_OFF_SECONDS = 300;
 
@@ -138,7 +138,7 @@ void incident_record(struct incident *incident, const struct action *action, enu
     incident->needs_undoing |= outcome != OUTCOME_REFUSED;
     incident->rearmed &= outcome == OUTCOME_REFUSED;
     if (!action->repeat_seconds)
-        incident->phase = failed && incident->failures < MOST_FAILURES ? PHASE_DUE : PHASE_SPENT;
+        incident->phase = failed && incident->failures < MAX_FAILURES ? PHASE_DUE : PHASE_SPENT;
     else if (!failed)
         incident->not_before = now + action->repeat_seconds;
 }

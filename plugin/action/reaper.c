@@ -1,4 +1,4 @@
-#include "remedy/reaper.h"
+#include "action/reaper.h"
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 static const double GRACE_STEP_SECONDS = 0.2, KILL_STEP_SECONDS = 0.05, KILL_SECONDS = 10;
-enum { MOST_FREEZES = 10 };
+enum { MAX_FREEZES = 10 };
 
 struct mark {
     pid_t pid;
@@ -153,7 +153,7 @@ static void signal_until_gone(struct reaping *reaping, int signal, double second
 static void end_processes(struct reaping *reaping) {
     signal_until_gone(reaping, SIGTERM, reaping->request->grace_seconds, GRACE_STEP_SECONDS);
     /* Stopped, they cannot fork or replace each other, and their children keep their ancestry. */
-    for (int i = 0; i < MOST_FREEZES && signal_all(reaping, SIGSTOP).signalled; i++)
+    for (int i = 0; i < MAX_FREEZES && signal_all(reaping, SIGSTOP).signalled; i++)
         look_again(reaping, KILL_STEP_SECONDS);
     signal_until_gone(reaping, SIGKILL, KILL_SECONDS, KILL_STEP_SECONDS);
 }

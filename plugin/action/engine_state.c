@@ -1,8 +1,8 @@
 /* The engine on disk, so that a restart repeats no action, and forgets no undoing and no guard. */
 #include "base/log.h"
 #include "base/text.h"
-#include "remedy/decision.h"
-#include "remedy/engine.h"
+#include "action/decision.h"
+#include "action/engine.h"
 
 #include <math.h>
 
@@ -60,7 +60,7 @@ void engine_save(struct engine *engine) {
         put_number(&item, "open_until", cue->open_until);
         put_item(&out, "cues", builder_end(&item));
     }
-    engine->unsaved = document_save(engine->folders.run, ACTIONS_FILE, builder_end(&out), 0600,
+    engine->unsaved = document_save(engine->dirs.run, ACTIONS_FILE, builder_end(&out), 0600,
                                     &engine->save_failing) < 0;
 }
 
@@ -115,7 +115,7 @@ static void restore_incident(struct engine *engine, const json_t *in, bool was_d
 
 void engine_restore(struct engine *engine) {
     json_auto_t *in =
-        document_load_for_boot(engine->folders.run, ACTIONS_FILE, engine->boot_id, true);
+        document_load_for_boot(engine->dirs.run, ACTIONS_FILE, engine->boot_id, true);
     JSON_EACH (item, json_object_get(in, "incidents"))
         restore_incident(engine, item, get_flag(in, "dry_run"));
     JSON_EACH (item, json_object_get(in, "deeds")) {

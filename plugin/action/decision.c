@@ -1,4 +1,4 @@
-#include "remedy/decision.h"
+#include "action/decision.h"
 
 #include "base/log.h"
 

@@ -1,4 +1,4 @@
-#include "remedy/escalation.h"
+#include "action/escalation.h"
 
 static bool is_followed(const struct policy *policy, int action) {
     for (size_t i = 0; i < policy->count; i++)

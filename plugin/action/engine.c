@@ -1,14 +1,14 @@
-#include "remedy/engine.h"
+#include "action/engine.h"
 
 #include "base/clock.h"
-#include "base/errand.h"
+#include "base/task.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "remedy/decision.h"
-#include "remedy/pause.h"
+#include "action/decision.h"
+#include "action/pause.h"
 #include "store/journal.h"
 
-enum { MOST_RUNNING_PER_ACTION = 4 };
+enum { MAX_RUNNING_PER_ACTION = 4 };
 
 static const double KILL_SECONDS = 2; /* For a script to end after its timeout. */
 
@@ -34,7 +34,7 @@ void tips_add(tips *queue, const struct tip *tip) {
     VEC_EACH (older, queue)
         if (older->value == tip->value && text_equal(older->slot, tip->slot))
             place = older;
-    if (place || (queue->count < MOST_TIPS && (place = VEC_PUSH(queue))))
+    if (place || (queue->count < MAX_TIPS && (place = VEC_PUSH(queue))))
         *place = *tip;
 }
 
@@ -89,7 +89,7 @@ static void tell(struct engine *engine, struct incident *incident,
         return;
     TEXT_COPY(incident->told, held ? verdict->detail : "");
     engine->unsaved = true;
-    journal_append(engine->folders.state, DECISIONS_JOURNAL,
+    journal_append(engine->dirs.state, DECISIONS_JOURNAL,
                    decision_entry(incident, engine->policy, verdict, clock_wall()), true,
                    &engine->journal_failing);
     engine->outcomes[incident->action][held ? OUTCOME_REFUSED : verdict->outcome]++;
@@ -118,7 +118,7 @@ static bool has_room_for(const struct engine *engine, int action) {
     size_t running = 0;
     VEC_EACH (incident, &engine->incidents)
         running += incident->script && incident->action == action;
-    return running < MOST_RUNNING_PER_ACTION;
+    return running < MAX_RUNNING_PER_ACTION;
 }
 
 static void run(struct engine *engine, struct incident *incident, const struct subject *subject,
@@ -131,7 +131,7 @@ static void run(struct engine *engine, struct incident *incident, const struct s
     /* Saved first: after a crash, a script that may have run is counted, and is undone. */
     incident->running = true;
     engine_save(engine);
-    incident->script = script_start(incident, engine->policy, subject, engine->folders);
+    incident->script = script_start(incident, engine->policy, subject, engine->dirs);
     if (!incident->script)
         decide(engine, incident, verdict_of(OUTCOME_PUT_OFF, "out of memory or threads"), now);
 }
@@ -179,7 +179,7 @@ static void advance(struct engine *engine, struct incident *incident,
 }
 
 static void advance_all(struct engine *engine, const struct view *view, double now) {
-    bool paused = engine->incidents.count && pause_is_on(engine->folders.state);
+    bool paused = engine->incidents.count && pause_is_on(engine->dirs.state);
     struct situation situation = {engine->policy, view,   &engine->incidents,
                                   &engine->deeds, paused, now};
     deeds_age(&engine->deeds, engine->policy, view, now);
@@ -235,7 +235,7 @@ void engine_stop(struct engine *engine, double seconds) {
             log_line(LOG_NOTICE, "action \"%s\" for %s: %s: still running as collectd stops",
                      engine->policy->actions[incident->action].name,
                      identity_describe(&incident->who).text, incident->reason);
-        errand_release(&incident->script);
+        task_release(&incident->script);
     }
     VEC_FREE(&engine->incidents);
     VEC_FREE(&engine->deeds);

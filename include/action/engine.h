@@ -1,9 +1,9 @@
 /* Opens incidents, runs their scripts, and remembers both across a restart. For one thread. */
 #pragma once
 
-#include "remedy/escalation.h"
-#include "remedy/guards.h"
-#include "remedy/script.h"
+#include "action/escalation.h"
+#include "action/guards.h"
+#include "action/script.h"
 
 #include <stdatomic.h>
 
@@ -16,7 +16,7 @@ struct tip {
     struct breach breach;
 };
 
-enum { MOST_TIPS = 1024 };
+enum { MAX_TIPS = 1024 };
 
 typedef VEC(struct tip) tips;
 
@@ -27,13 +27,13 @@ void tips_add(tips *queue, const struct tip *tip);
 struct engine {
     const struct policy *policy;
     double (*clock)(void); /* The uptime. */
-    struct script_folders folders;
+    struct script_dirs dirs;
     char boot_id[40];
     incidents incidents;
     deeds deeds;
     cues cues;
     bool unsaved, save_failing, journal_failing;
-    atomic_ullong outcomes[MOST_ACTIONS][COUNTED_OUTCOMES]; /* Any thread may read these. */
+    atomic_ullong outcomes[MAX_ACTIONS][COUNTED_OUTCOMES]; /* Any thread may read these. */
 };
 
 void engine_take_tip(struct engine *engine, const struct tip *tip, const struct view *view,
@@ -45,6 +45,6 @@ bool engine_turn(struct engine *engine, const struct view *view, double now);
 /* Gives running scripts that long to end, then leaves them to their timeouts. */
 void engine_stop(struct engine *engine, double seconds);
 
-/* memory.c */
+/* engine_state.c */
 void engine_restore(struct engine *engine);
 void engine_save(struct engine *engine);

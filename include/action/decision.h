@@ -1,7 +1,7 @@
 /* How a decision is told: as one line of the log, and one of the journal. */
 #pragma once
 
-#include "remedy/script.h"
+#include "action/script.h"
 #include "store/json.h"
 
 #define DECISIONS_JOURNAL "actions.jsonl"

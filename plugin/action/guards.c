@@ -1,4 +1,4 @@
-#include "remedy/guards.h"
+#include "action/guards.h"
 
 #include "base/text.h"
 
@@ -117,10 +117,10 @@ struct hold guards_check(const struct situation *situation, const struct inciden
         return (struct hold){HOLD_FOR_NOW, "slotmem is paused"};
     if (hold.kind || undoing || incident_is_counted(incident))
         return hold;
-    hold = check_cap(situation, incident->action, action->most_per_hour);
+    hold = check_cap(situation, incident->action, action->max_per_hour);
     if (!hold.kind)
-        hold = check_cap(situation, ANY_ACTION, situation->policy->most_per_hour);
-    if (!hold.kind && action->cooldown_seconds && situation->deeds->count >= MOST_DEEDS)
+        hold = check_cap(situation, ANY_ACTION, situation->policy->max_per_hour);
+    if (!hold.kind && action->cooldown_seconds && situation->deeds->count >= MAX_DEEDS)
         return (struct hold){HOLD_FOR_NOW, "too many cooldowns are running"};
     if (!hold.kind && action->one_at_a_time && must_give_way(situation, incident))
         return (struct hold){HOLD_FOR_NOW, "another job goes first"};
@@ -129,7 +129,7 @@ struct hold guards_check(const struct situation *situation, const struct inciden
 
 static double seconds_to_keep(const struct policy *policy, int index) {
     const struct action *action = &policy->actions[index];
-    bool capped = action->most_per_hour || policy->most_per_hour;
+    bool capped = action->max_per_hour || policy->max_per_hour;
     return fmax(action->cooldown_seconds,
                 capped ? HOUR_SECONDS : action->one_at_a_time * TURN_SECONDS);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "account/view.h"
-#include "remedy/action.h"
+#include "action/policy.h"
 
 enum phase {
     PHASE_DUE,    /* Exec has yet to run, or to run again. */
@@ -32,7 +32,7 @@ struct incident {
     double cued_at;               /* The decision that After waits for. */
     double orphan_until;          /* A script that outlived collectd may run until then. */
     struct breach breach;
-    struct errand *script; /* While one runs. */
+    struct task *script; /* While one runs. */
     bool running;          /* From just before it starts. */
     bool clearing;         /* It is ExecOnClear. */
     char reason[384];

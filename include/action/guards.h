@@ -1,9 +1,9 @@
 /* Whether an action that is due may run now. Pure. */
 #pragma once
 
-#include "remedy/incident.h"
+#include "action/incident.h"
 
-enum { MOST_DEEDS = 4096 };
+enum { MAX_DEEDS = 4096 };
 
 /* An incident's first run that may have had an effect. Its repeats and retries are not deeds. */
 struct deed {

@@ -3,16 +3,16 @@
 
 #include "account/alert.h"
 
-enum { MOST_ACTIONS = 16, MOST_ARGUMENTS = 16, MOST_PATTERNS = 32 };
+enum { MAX_ACTIONS = 16, MAX_ARGUMENTS = 16, MAX_PATTERNS = 32 };
 
 /* A script and its arguments, which end with NULL. All are allocated. */
 struct command {
-    char *words[MOST_ARGUMENTS + 2];
+    char *words[MAX_ARGUMENTS + 2];
 };
 
 /* Globs. */
 struct patterns {
-    char at[MOST_PATTERNS][96];
+    char at[MAX_PATTERNS][96];
     size_t count;
 };
 
@@ -31,16 +31,16 @@ struct action {
     int leader;            /* and its index. */
     double after_seconds;
     double repeat_seconds, cooldown_seconds; /* 0 for none, */
-    unsigned most_per_hour;                  /* here too. */
+    unsigned max_per_hour;                  /* here too. */
     bool one_at_a_time;
     struct exemptions exempt;
 };
 
 struct policy {
-    struct action actions[MOST_ACTIONS];
+    struct action actions[MAX_ACTIONS];
     size_t count;
     bool dry_run, dry_run_set;
-    unsigned most_per_hour; /* Of all actions together. */
+    unsigned max_per_hour; /* Of all actions together. */
     struct exemptions exempt;
     const struct alert_rules *rules;
 };
