@@ -46,7 +46,7 @@ $(PLUGINS): $(BUILD)/core.a
 $(BUILD)/slotmem: $(call objects,$(call sources,cli/*.c),obj) $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $(HARDEN) $^ $(LIBS) -o $@
 
-# Installs the files $(2) into the folder $(3) with mode $(1), filling in the paths.
+# Installs the files $(2) into the directory $(3) with mode $(1), filling in the paths.
 install_text = install -d -m 755 $(DESTDIR)$(3) && for file in $(2); do \
 	to=$(DESTDIR)$(3)/$${file\#\#*/} && \
 	sed 's|@BINDIR@|$(BINDIR)|g; s|@SCRIPTDIR@|$(SCRIPTDIR)|g' $$file >$$to && \

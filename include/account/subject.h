@@ -14,6 +14,7 @@ struct identity {
     uint64_t starter_ticks;
     char slot[NAME_SIZE], owner[NAME_SIZE];
     char name[192]; /* "slot1_2@host" */
+    char user[192]; /* The owner with the domain: "alice@example.org" */
     char job_id[24], global_job_id[192];
 };
 

@@ -33,8 +33,8 @@ struct incident {
     double orphan_until;          /* A script that outlived collectd may run until then. */
     struct breach breach;
     struct task *script; /* While one runs. */
-    bool running;          /* From just before it starts. */
-    bool clearing;         /* It is ExecOnClear. */
+    bool running;        /* From just before it starts. */
+    bool clearing;       /* It is ExecOnClear. */
     char reason[384];
     double evidence[VALUE_COUNT]; /* The sample that the reason tells of. */
     char told[160];               /* Why it waits or is refused, once that has been logged. */

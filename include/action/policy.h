@@ -31,7 +31,7 @@ struct action {
     int leader;            /* and its index. */
     double after_seconds;
     double repeat_seconds, cooldown_seconds; /* 0 for none, */
-    unsigned max_per_hour;                  /* here too. */
+    unsigned max_per_hour;                   /* here too. */
     bool one_at_a_time;
     struct exemptions exempt;
 };

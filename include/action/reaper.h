@@ -6,8 +6,10 @@
 struct reap_request {
     double grace_seconds; /* Between TERM and KILL. */
     bool dry_run;
-    char *const *spared_owners; /* Globs. An unknown owner is spared by any. */
-    size_t spared_count;
+    /* Whether to leave this ended job's leftovers alone. Any part of `who` may be unknown, and
+     * `login`, the Unix user that it ran as, is "" if that has no known name. NULL spares none. */
+    bool (*spares)(const struct identity *who, const char *login, const void *context);
+    const void *context;
 };
 
 /* What became of one ended job's leftovers. */

@@ -18,7 +18,7 @@ struct script_dirs {
 
 /* NULL if it cannot be started. */
 struct task *script_start(const struct incident *incident, const struct policy *policy,
-                            const struct subject *subject, struct script_dirs dirs);
+                          const struct subject *subject, struct script_dirs dirs);
 
 /* False while it runs. Logs what it printed. */
 bool script_finish(struct task **script, double wait_seconds, struct script_verdict *out);

@@ -14,7 +14,7 @@ struct asker {
 struct setting {
     bool defined;
     char value[SETTING_SIZE]; /* Expanded, and printable. */
-    char source[DIR_SIZE]; /* "FILE, line N" */
+    char source[DIR_SIZE];    /* "FILE, line N" */
 };
 
 /* The sampler says where a startd with a config of its own is, if it has run. */

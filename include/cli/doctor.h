@@ -12,7 +12,7 @@ struct doctor {
     struct asker asker;
     bool startd_answers;
     char prefix[DIR_SIZE]; /* That this command is installed under. */
-    const char *check;        /* The one under way. */
+    const char *check;     /* The one under way. */
     struct builder out;
     unsigned faults;
 };

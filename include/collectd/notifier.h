@@ -1,8 +1,8 @@
 /* The parts of the notification plugin. */
 #pragma once
 
-#include "collectd/glue.h"
 #include "action/engine.h"
+#include "collectd/glue.h"
 
 /* notifier_config.c: adds one <Plugin notify_slotmem> block. */
 bool notifier_configure(struct policy *policy, const oconfig_item_t *block);

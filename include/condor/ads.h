@@ -10,6 +10,7 @@ enum { JOB_ID_SIZE = 24, FULL_NAME_SIZE = 192, OWNER_SIZE = 48 };
 struct slot_ad {
     char slot[SLOT_SIZE], name[FULL_NAME_SIZE];
     char job_id[JOB_ID_SIZE], global_job_id[FULL_NAME_SIZE], owner[OWNER_SIZE];
+    char user[FULL_NAME_SIZE];
     bool partitionable, claimed;
     double memory_bytes, requested_bytes, cpus;
     pid_t starter; /* 0 where the startd does not say. */

@@ -6,8 +6,9 @@
 struct history_entry {
     char slot[SLOT_SIZE], name[FULL_NAME_SIZE];
     char job_id[JOB_ID_SIZE], global_job_id[FULL_NAME_SIZE], owner[OWNER_SIZE];
+    char user[FULL_NAME_SIZE];
     char scratch[DIR_SIZE]; /* Recent versions only. */
-    char ended[24];            /* "exit 0", "signal 9"; empty if it does not say. */
+    char ended[24];         /* "exit 0", "signal 9"; empty if it does not say. */
     double requested_bytes, allocated_bytes, run_seconds, ended_wall;
 };
 

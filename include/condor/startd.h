@@ -6,7 +6,7 @@
 enum { PROBLEM_SIZE = 200 };
 
 struct condor_tools {
-    char dir[DIR_SIZE];      /* Empty if HTCondor is not installed. */
+    char dir[DIR_SIZE];         /* Empty if HTCondor is not installed. */
     char config_file[DIR_SIZE]; /* The startd's CONDOR_CONFIG, if it has one. */
 };
 

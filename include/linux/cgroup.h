@@ -8,7 +8,7 @@
 struct cgroup_tree {
     bool found, v1;
     char dir[512]; /* Where it is mounted. */
-    char top[256];    /* The cgroup that this directory shows. */
+    char top[256]; /* The cgroup that this directory shows. */
 };
 
 /* Unknown figures are NaN, and so is the limit where there is none. */

@@ -20,8 +20,5 @@ void node_close(void);
 /* Empty if it cannot be read. */
 void node_read_boot_id(int proc, char *out, size_t size);
 
-/* Whether this process may look inside other users' processes. */
-bool node_can_inspect(void);
-
 /* The login name, or the number. May block on a directory service. */
 void node_user_name(uid_t uid, char *out, size_t size);

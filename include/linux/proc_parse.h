@@ -19,6 +19,7 @@ struct proc_status {
     uid_t uid;       /* The real one. */
     bool has_memory; /* False once the thread has begun to exit. */
     int64_t anon_bytes, shmem_bytes, swap_bytes, huge_bytes;
+    uint64_t capabilities; /* The effective ones, a bit for each. */
 };
 
 /* smaps_rollup. "Own" is the proportional share: a page that n processes map counts 1/n. */

@@ -1,5 +1,6 @@
 /* One exact read of a job's processes. It holds each one's memory lock, for seconds if it is huge
- * and for ever if it is stuck, so it has its own copy of all that it needs, and runs in a background task.
+ * and for ever if it is stuck, so it has its own copy of all that it needs, and runs in a
+ * background task.
  */
 #pragma once
 

@@ -4,7 +4,7 @@
 #include "account/ledger.h"
 #include "condor/history.h"
 #include "condor/startd.h"
-#include "linux/cgroup.h"
+#include "linux/host.h"
 #include "linux/proc.h"
 
 struct sampler_options {
@@ -36,10 +36,8 @@ enum { MAX_LEFT_BEHIND = 32 };
 struct sampler {
     struct sampler_options options;
     struct ledger ledger;
-    int proc;
-    char boot_id[40];
-    bool live;        /* The real /proc, so that process ids mean something to the kernel. */
-    bool can_inspect; /* Other users' processes. */
+    struct host host;
+    bool live; /* The real /proc, so that process ids mean something to the kernel. */
     uint64_t samples;
     double first_full_look_at, elapsed;
     double wall;                  /* The time of day at this sample. */
@@ -53,8 +51,6 @@ struct sampler {
 
     struct startd_link startd;
     execute_dirs execute;
-    uint64_t own_mount_namespace;
-    struct cgroup_tree cgroups;
     VEC(struct cgroup_base) cgroup_bases;
     struct history_cursor history;
     struct {

@@ -6,8 +6,7 @@
 enum { JOURNAL_LIMIT = 4 << 20 };
 
 /* Releases the entry. With `durable`, it is on the disk on return. Logs a failure once. */
-int journal_append(const char *dir, const char *name, json_t *entry, bool durable,
-                   bool *failing);
+int journal_append(const char *dir, const char *name, json_t *entry, bool durable, bool *failing);
 
 typedef void journal_visitor(const json_t *entry, void *context);
 

@@ -44,8 +44,7 @@ struct identity get_identity(const json_t *object);
 char *document_text(json_t *document);
 
 /* Replaces the file atomically, and releases the document. Logs a failure once, with *failing. */
-int document_save(const char *dir, const char *name, json_t *document, mode_t mode,
-                  bool *failing);
+int document_save(const char *dir, const char *name, json_t *document, mode_t mode, bool *failing);
 
 /* NULL if there is none to use. With `set_aside`, a damaged file is renamed, with a warning. */
 json_t *document_load(const char *dir, const char *name, bool set_aside);

@@ -1,5 +1,5 @@
 # For EL9 with EPEL. Build it with `make rpm`.
-# It needs the headers of collectd's daemon, in a folder named collectd: see docs/install.md.
+# It needs the headers of collectd's daemon, in a directory named collectd: see docs/install.md.
 %{!?collectd_include: %global collectd_include %{_includedir}/collectd}
 %global paths PREFIX=%{_prefix} PLUGINDIR=%{_libdir}/collectd SCRIPTDIR=%{_libexecdir}/slotmem COLLECTD_INCLUDE=%{collectd_include}
 # The plugins are no libraries to link with.

@@ -1,11 +1,11 @@
 #include "action/engine.h"
 
-#include "base/clock.h"
-#include "base/task.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "action/decision.h"
 #include "action/pause.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/task.h"
+#include "base/text.h"
 #include "store/journal.h"
 
 enum { MAX_RUNNING_PER_ACTION = 4 };

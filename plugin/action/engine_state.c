@@ -1,8 +1,8 @@
 /* The engine on disk, so that a restart repeats no action, and forgets no undoing and no guard. */
-#include "base/log.h"
-#include "base/text.h"
 #include "action/decision.h"
 #include "action/engine.h"
+#include "base/log.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -114,8 +114,7 @@ static void restore_incident(struct engine *engine, const json_t *in, bool was_d
 }
 
 void engine_restore(struct engine *engine) {
-    json_auto_t *in =
-        document_load_for_boot(engine->dirs.run, ACTIONS_FILE, engine->boot_id, true);
+    json_auto_t *in = document_load_for_boot(engine->dirs.run, ACTIONS_FILE, engine->boot_id, true);
     JSON_EACH (item, json_object_get(in, "incidents"))
         restore_incident(engine, item, get_flag(in, "dry_run"));
     JSON_EACH (item, json_object_get(in, "deeds")) {

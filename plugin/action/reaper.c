@@ -5,7 +5,6 @@
 #include "base/text.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <math.h>
 #include <signal.h>
 #include <sys/shm.h>
@@ -37,12 +36,10 @@ static const struct job *ended_job(const struct ledger *ledger, uint32_t serial,
     const struct job *job = ledger_job(ledger, serial);
     if (!job || job->state != JOB_ENDED)
         return NULL;
-    const char *owner = ledger_owner_of(ledger, job);
-    bool named = job->subject.who.owner[0] || user_name_is_known(owner);
-    for (size_t i = 0; i < request->spared_count; i++)
-        if (!named || fnmatch(request->spared_owners[i], owner, 0) == 0)
-            return NULL;
-    return job;
+    const struct user *user = ledger_user(ledger, job->uid);
+    const char *login = user && user_name_is_known(user->name) ? user->name : "";
+    return request->spares && request->spares(&job->subject.who, login, request->context) ? NULL
+                                                                                          : job;
 }
 
 const struct job *reaper_target(const struct ledger *ledger, const struct process *process,
@@ -122,7 +119,8 @@ static struct round signal_all(struct reaping *reaping, int signal) {
         round.alive += mark != NULL;
         if (!mark || mark->signal == signal)
             continue;
-        int error = reaping->request->dry_run ? 0 : send(reaping->sampler->proc, process, signal);
+        int error =
+            reaping->request->dry_run ? 0 : send(reaping->sampler->host.proc, process, signal);
         if (!error) {
             harvest->processes += !mark->signal;
             mark->signal = signal;

@@ -1,8 +1,8 @@
 #include "action/script.h"
 
 #include "base/child.h"
-#include "base/task.h"
 #include "base/log.h"
+#include "base/task.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -81,7 +81,7 @@ static void free_run(void *data) {
 }
 
 struct task *script_start(const struct incident *incident, const struct policy *policy,
-                            const struct subject *subject, struct script_dirs dirs) {
+                          const struct subject *subject, struct script_dirs dirs) {
     const struct action *action = &policy->actions[incident->action];
     const struct command *command = incident->clearing ? &action->exec_on_clear : &action->exec;
     struct run *run = calloc(1, sizeof *run);

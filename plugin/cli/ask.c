@@ -14,7 +14,8 @@ enum { TIMEOUT_SECONDS = 15, OUTPUT_LIMIT = 4 << 20, MAX_WORDS = 32 };
 
 bool ask_open(struct asker *asker, const struct sampler *sampler) {
     const struct startd_link *link = &sampler->startd;
-    AUTO_CLOSE int startd = link->pid ? proc_hold(sampler->proc, link->pid, link->start_ticks) : -1;
+    AUTO_CLOSE int startd =
+        link->pid ? proc_hold(sampler->host.proc, link->pid, link->start_ticks) : -1;
     *asker = (struct asker){.tools = condor_find_tools("", startd)};
     struct condor_config config = {0};
     bool configured = condor_read_config(&asker->tools, &config, asker->problem);

@@ -3,9 +3,9 @@
 #include "cli/classad.h"
 
 #include "base/clock.h"
-#include "base/task.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "cli/cli.h"
 

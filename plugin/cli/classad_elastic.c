@@ -1,10 +1,10 @@
 /* The machine ad's side of `grow` and `requeue`: attributes that are made from their marks. */
+#include "action/elastic.h"
+#include "action/pause.h"
 #include "base/clock.h"
 #include "cli/classad.h"
 #include "cli/cli.h"
 #include "cli/measured.h"
-#include "action/elastic.h"
-#include "action/pause.h"
 
 #include <math.h>
 

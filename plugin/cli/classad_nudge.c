@@ -1,8 +1,8 @@
 /* HTCondor 23.9 answers a cron job's `update:true` with the daemon's ad alone, and a reopened
  * node would look closed for minutes. There, a program has the slots' ads sent. */
 #include "base/child.h"
-#include "base/task.h"
 #include "base/log.h"
+#include "base/task.h"
 #include "cli/classad.h"
 
 #include <stdlib.h>

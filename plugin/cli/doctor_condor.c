@@ -23,7 +23,7 @@ void doctor_startd(struct doctor *doctor) {
                        : "Start HTCondor, with `use ROLE : Execute` in its config.",
                    "%s: %s", doctor->sampler.startd.pid ? "It does not answer" : "None runs",
                    doctor->asker.problem);
-    else if (!doctor->sampler.startd.pid && doctor->sampler.can_inspect)
+    else if (!doctor->sampler.startd.pid && doctor->sampler.host.can_inspect)
         doctor_say(doctor, GRADE_FAULT, "Start HTCondor as root, in collectd's PID namespace.",
                    "A startd answers, but none runs here as root, so no job is measured.");
     else
@@ -32,7 +32,7 @@ void doctor_startd(struct doctor *doctor) {
 
 void doctor_cgroups(struct doctor *doctor) {
     static const char *const LOSS = "HTCondor sets no limit, and cache and stalls are unknown";
-    const struct cgroup_tree *tree = &doctor->sampler.cgroups;
+    const struct cgroup_tree *tree = &doctor->sampler.host.cgroups;
     struct setting base;
     struct setting policy;
     if (!tree->found) {
@@ -51,7 +51,7 @@ void doctor_cgroups(struct doctor *doctor) {
     else if (!base.defined)
         doctor_say(doctor, GRADE_WARNING, "Set BASE_CGROUP = htcondor.",
                    "BASE_CGROUP is empty: %s.", LOSS);
-    else if (outside && doctor->sampler.can_inspect)
+    else if (outside && doctor->sampler.host.can_inspect)
         doctor_say(doctor, GRADE_WARNING, "Look for cgroup errors in their StarterLogs.",
                    "%u running jobs have no cgroup: %s.", outside, LOSS);
     else

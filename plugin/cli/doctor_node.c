@@ -1,9 +1,9 @@
 /* The checks on collectd and on slotmem's own files. */
+#include "action/pause.h"
+#include "action/policy.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/doctor.h"
-#include "action/policy.h"
-#include "action/pause.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,14 +32,14 @@ static int open_collectd(const struct doctor *doctor) {
     const struct sampler *sampler = &doctor->sampler;
     json_t *snapshot = cli_collectd_snapshot(sampler);
     pid_t pid = (pid_t)get_count(snapshot, "collectd_pid");
-    if (!proc_is_alive(sampler->proc, pid, get_count(snapshot, "collectd_ticks")))
+    if (!proc_is_alive(sampler->host.proc, pid, get_count(snapshot, "collectd_ticks")))
         pid = 0;
     json_decref(snapshot);
     VEC_EACH (process, &sampler->ledger.processes)
         if (!pid && process->standing == STANDING_OUTSIDE && !process->defunct &&
             text_equal(process->name, "collectd"))
             pid = process->pid;
-    return pid ? proc_open(sampler->proc, pid) : -1;
+    return pid ? proc_open(sampler->host.proc, pid) : -1;
 }
 
 static void advise_drop_in(const struct doctor *doctor, const char *name, char *out, size_t size) {
@@ -50,7 +50,7 @@ static void advise_drop_in(const struct doctor *doctor, const char *name, char *
 }
 
 void doctor_privileges(struct doctor *doctor) {
-    if (!doctor->sampler.can_inspect)
+    if (!doctor->sampler.host.can_inspect)
         doctor_say(doctor, GRADE_UNKNOWN, "Run it as root.", "This user cannot make every check.");
     AUTO_CLOSE int collectd = open_collectd(doctor);
     char status[8192] = "";
@@ -96,7 +96,7 @@ static void check_acting(struct doctor *doctor, int collectd) {
     else
         doctor_say(doctor, GRADE_OK, "",
                    "notify_slotmem is loaded, so its actions run, unless DryRun is true.");
-    const struct cgroup_tree *tree = &doctor->sampler.cgroups;
+    const struct cgroup_tree *tree = &doctor->sampler.host.cgroups;
     char path[CGROUP_SIZE];
     if (!tree->found || tree->v1 || proc_read_cgroup(collectd, false, path, sizeof path) ||
         is_protected(tree, path))
@@ -109,7 +109,7 @@ static void check_acting(struct doctor *doctor, int collectd) {
 
 static void check_loaded(struct doctor *doctor, int collectd) {
     AUTO_FREE char *maps = NULL;
-    if (!doctor->sampler.can_inspect || file_load(collectd, "maps", MAPS_LIMIT, &maps) < 0) {
+    if (!doctor->sampler.host.can_inspect || file_load(collectd, "maps", MAPS_LIMIT, &maps) < 0) {
         doctor_say(doctor, GRADE_UNKNOWN, "Run it as root.",
                    "collectd's plugins cannot be listed.");
         return;
@@ -131,7 +131,7 @@ void doctor_plugins(struct doctor *doctor) {
     AUTO_CLOSE int collectd = open_collectd(doctor);
     json_t *snapshot = cli_collectd_snapshot(&doctor->sampler);
     /* With hidepid, an ordinary user sees no collectd, and only its snapshot. */
-    if (snapshot && (collectd >= 0 || !doctor->sampler.can_inspect)) {
+    if (snapshot && (collectd >= 0 || !doctor->sampler.host.can_inspect)) {
         doctor_say(doctor, GRADE_OK, "", "collectd measures every %g s.",
                    get_number(snapshot, "interval"));
         check_loaded(doctor, collectd);

@@ -106,7 +106,7 @@ static int answer(const struct fit_job *job, bool json) {
     struct sampler sampler;
     if (!cli_open_sampler(&sampler))
         return EXIT_FAILURE;
-    if (sampler.can_inspect)
+    if (sampler.host.can_inspect)
         sampler_run_to_rest(&sampler);
     struct survey survey = {.job = *job, .out = builder_begin_document()};
     struct builder *out = &survey.out;

@@ -1,5 +1,7 @@
 /* Nothing resizes a running slot, so a loan is a higher limit in the job's cgroup, and a mark by
  * which the machine ad takes what the job borrows off the node's offer. */
+#include "action/elastic.h"
+#include "action/script.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -7,8 +9,6 @@
 #include "cli/cli.h"
 #include "cli/measured.h"
 #include "linux/cgroup_limit.h"
-#include "action/elastic.h"
-#include "action/script.h"
 
 #include <errno.h>
 #include <math.h>
@@ -26,7 +26,7 @@ static int grant(const struct sampler *sampler, double factor) {
         puts("jobs start with no loan");
         return EXIT_SUCCESS;
     }
-    struct builder mark = builder_begin_for_boot(sampler->boot_id);
+    struct builder mark = builder_begin_for_boot(sampler->host.boot_id);
     put_number(&mark, "factor", factor);
     put_number(&mark, "until_uptime", clock_uptime() + GRANT_SECONDS);
     if (!mark_set(measured_marks(sampler), MARK_GRANT, &node, &mark))
@@ -37,11 +37,11 @@ static int grant(const struct sampler *sampler, double factor) {
 }
 
 static int raise_limit(const struct sampler *sampler, const struct measured *job, double bytes) {
-    AUTO_CLOSE int cgroup = cgroup_open(&sampler->cgroups, job->cgroup);
+    AUTO_CLOSE int cgroup = cgroup_open(&sampler->host.cgroups, job->cgroup);
     /* Checked after the opening: the slot's next job gets a cgroup of the same name. */
-    if (!proc_is_alive(sampler->proc, job->who.starter, job->who.starter_ticks))
+    if (!proc_is_alive(sampler->host.proc, job->who.starter, job->who.starter_ticks))
         return -ENOENT;
-    return cgroup < 0 ? cgroup : cgroup_raise_limit(cgroup, sampler->cgroups.v1, bytes);
+    return cgroup < 0 ? cgroup : cgroup_raise_limit(cgroup, sampler->host.cgroups.v1, bytes);
 }
 
 static int lend(const struct sampler *sampler, const struct measured *job, double factor) {
@@ -51,7 +51,7 @@ static int lend(const struct sampler *sampler, const struct measured *job, doubl
         puts("the job's size or the node's headroom is not known");
         return SCRIPT_TRY_LATER;
     }
-    struct builder mark = builder_begin_for_boot(sampler->boot_id);
+    struct builder mark = builder_begin_for_boot(sampler->host.boot_id);
     if (!mark_set(measured_marks(sampler), MARK_LOAN, &job->who, &mark))
         return EXIT_FAILURE;
     bool raises = loan.verdict == LOAN_FULL || loan.verdict == LOAN_PARTIAL;
@@ -81,7 +81,7 @@ static int lend(const struct sampler *sampler, const struct measured *job, doubl
 static int grow(const struct sampler *sampler, const char *slot, const char *id, double factor) {
     struct measured job;
     int status = measured_find(sampler, slot, id, &job);
-    marks_sweep(measured_marks(sampler), sampler->proc);
+    marks_sweep(measured_marks(sampler), sampler->host.proc);
     return status ? status : lend(sampler, &job, factor);
 }
 

@@ -1,10 +1,10 @@
+#include "action/decision.h"
+#include "action/pause.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "action/decision.h"
-#include "action/pause.h"
 #include "store/journal.h"
 
 #include <math.h>

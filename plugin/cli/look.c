@@ -15,7 +15,7 @@ enum { PAGE_WIDTH = 80 };
 
 json_t *cli_collectd_snapshot(const struct sampler *sampler) {
     json_t *snapshot =
-        document_load_for_boot(cli_run_dir(), SNAPSHOT_FILE, sampler->boot_id, false);
+        document_load_for_boot(cli_run_dir(), SNAPSHOT_FILE, sampler->host.boot_id, false);
     double age = clock_uptime() - get_number(snapshot, "uptime");
     if (advert_monitor(true, age, get_number(snapshot, "interval"), NAN) == MONITOR_MEASURING)
         return snapshot;
@@ -24,11 +24,11 @@ json_t *cli_collectd_snapshot(const struct sampler *sampler) {
 }
 
 json_t *cli_snapshot(struct sampler *sampler) {
-    json_t *snapshot = sampler->can_inspect ? NULL : cli_collectd_snapshot(sampler);
+    json_t *snapshot = sampler->host.can_inspect ? NULL : cli_collectd_snapshot(sampler);
     if (snapshot)
         return snapshot;
     sampler_run_to_rest(sampler);
-    struct builder out = snapshot_begin(sampler, sampler->can_inspect);
+    struct builder out = snapshot_begin(sampler, sampler->host.can_inspect);
     return builder_end(&out);
 }
 

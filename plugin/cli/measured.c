@@ -1,9 +1,9 @@
 #include "cli/measured.h"
 
+#include "action/script.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "action/script.h"
 #include "store/snapshot.h"
 
 /* collectd writes its snapshot about once a second at most, so an action can be ahead of it. */
@@ -20,7 +20,7 @@ struct measured measured_from(const json_t *snapshot, const json_t *slot) {
 }
 
 struct marks measured_marks(const struct sampler *sampler) {
-    return (struct marks){cli_run_dir(), sampler->boot_id};
+    return (struct marks){cli_run_dir(), sampler->host.boot_id};
 }
 
 static bool is_wanted(const struct identity *who, const char *slot, const char *global_job_id) {
@@ -39,14 +39,14 @@ static bool has_caught_up(const json_t *slot) {
 static enum truth look(const struct sampler *sampler, const char *slot, const char *global_job_id,
                        struct measured *out) {
     json_t *snapshot =
-        document_load_for_boot(cli_run_dir(), SNAPSHOT_FILE, sampler->boot_id, false);
+        document_load_for_boot(cli_run_dir(), SNAPSHOT_FILE, sampler->host.boot_id, false);
     bool fresh =
         clock_uptime() - get_number(snapshot, "uptime") <= get_number(snapshot, "interval") + 3;
     enum truth found = fresh ? TRUTH_NO : TRUTH_UNKNOWN;
     JSON_EACH (entry, fresh ? json_object_get(snapshot, "slots") : NULL) {
         struct identity who = get_identity(entry);
         if (is_wanted(&who, slot, global_job_id) &&
-            proc_is_alive(sampler->proc, who.starter, who.starter_ticks)) {
+            proc_is_alive(sampler->host.proc, who.starter, who.starter_ticks)) {
             *out = measured_from(snapshot, entry);
             found = has_caught_up(entry) ? TRUTH_YES : TRUTH_UNKNOWN;
         }

@@ -1,9 +1,9 @@
 #include "action/pause.h"
+#include "action/decision.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "action/decision.h"
 #include "store/journal.h"
 
 #include <math.h>

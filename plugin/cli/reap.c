@@ -1,9 +1,10 @@
+#include "action/reaper.h"
+#include "action/script.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "action/reaper.h"
-#include "action/script.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -72,9 +73,18 @@ static int reap(struct sampler *sampler, const struct reap_request *request) {
     return complete && clean ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+static bool is_spared(const struct identity *who, const char *login, const void *globs) {
+    const char *owner = who->owner[0] ? who->owner : login;
+    for (char *const *glob = globs; *glob; glob++)
+        if (!owner[0] || fnmatch(*glob, owner, 0) == 0)
+            return true;
+    return false;
+}
+
 static int command_reap(int count, char **arguments) {
-    char *spared[MAX_SPARED];
-    struct reap_request request = {DEFAULT_GRACE_SECONDS, .spared_owners = spared};
+    char *spared[MAX_SPARED + 1] = {0};
+    size_t spared_count = 0;
+    struct reap_request request = {DEFAULT_GRACE_SECONDS, .spares = is_spared, .context = spared};
     for (int i = 0; i < count; i++) {
         if (text_equal(arguments[i], "--dry-run")) {
             request.dry_run = true;
@@ -84,8 +94,8 @@ static int command_reap(int count, char **arguments) {
                 return EXIT_USAGE;
         } else if (!text_equal(arguments[i], "--spare")) {
             return cli_bad_argument("reap", arguments[i]);
-        } else if (++i < count && request.spared_count < MAX_SPARED) {
-            spared[request.spared_count++] = arguments[i];
+        } else if (++i < count && spared_count < MAX_SPARED) {
+            spared[spared_count++] = arguments[i];
         } else {
             log_line(LOG_ERR, "--spare expects an owner or a glob, %d times at most", MAX_SPARED);
             return EXIT_USAGE;

@@ -1,12 +1,12 @@
 /* An execute node has no rights at the schedd, but its startd can hold a job that it runs. This
  * leaves a mark, `classad` makes a flag of it, and 50-slotmem.conf has the startd act on that. */
+#include "action/elastic.h"
+#include "action/script.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/measured.h"
-#include "action/elastic.h"
-#include "action/script.h"
 
 #include <math.h>
 
@@ -14,7 +14,7 @@
 static const double DEFAULT_WAIT_SECONDS = 50;
 
 static bool lives(const struct sampler *sampler, const struct identity *who) {
-    return proc_is_alive(sampler->proc, who->starter, who->starter_ticks);
+    return proc_is_alive(sampler->host.proc, who->starter, who->starter_ticks);
 }
 
 static int stop(const struct sampler *sampler, const struct measured *job, double wait_seconds) {
@@ -29,7 +29,7 @@ static int stop(const struct sampler *sampler, const struct measured *job, doubl
         printf("%s has ended\n", identity_describe(&job->who).text);
         return SCRIPT_REFUSES;
     }
-    struct builder mark = builder_begin_for_boot(sampler->boot_id);
+    struct builder mark = builder_begin_for_boot(sampler->host.boot_id);
     put_number(&mark, "started_before", now);
     put_number(&mark, "until", now + ceil(wait_seconds));
     if (!mark_set(measured_marks(sampler), MARK_STOP, &job->who, &mark))
@@ -66,7 +66,7 @@ static int command_requeue(int count, char **arguments) {
         return EXIT_FAILURE;
     struct measured job;
     int status = measured_find(&sampler, arguments[0], arguments[1], &job);
-    marks_sweep(measured_marks(&sampler), sampler.proc);
+    marks_sweep(measured_marks(&sampler), sampler.host.proc);
     if (!status)
         status = stop(&sampler, &job, wait.number);
     sampler_close(&sampler);

@@ -17,7 +17,7 @@ static int command_status(int count, char **arguments) {
     if (!cli_open_sampler(&sampler))
         return EXIT_FAILURE;
     json_t *snapshot = cli_snapshot(&sampler);
-    if (processes && !sampler.can_inspect)
+    if (processes && !sampler.host.can_inspect)
         log_line(LOG_WARNING, "only root is shown the processes");
     sampler_close(&sampler);
     if (!snapshot) {

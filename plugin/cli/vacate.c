@@ -1,12 +1,12 @@
 /* condor_vacate cannot do this safely. By address it vacates every slot; by name it fails in many
  * versions, may hit the slot's next job, and waits out the retirement time. A starter serves one
  * run of one job, and evicts that gracefully on SIGTERM. */
+#include "action/script.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "action/script.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -65,7 +65,7 @@ static int vacate(struct sampler *sampler, const char *slot, const char *job, do
     /* A vacated job can be back in its slot within a second, and that run was not measured. */
     const char *measured = getenv("SLOTMEM_STARTER_PID");
     if (who && (!measured || !measured[0] || strtol(measured, NULL, 10) == who->starter))
-        return evict(sampler->proc, who, grace);
+        return evict(sampler->host.proc, who, grace);
     if (!who && (!sampler->ledger.processes_known ||
                  (sampler->startd.pid && sampler->startd.answering != TRUTH_YES))) {
         puts("the startd does not say which job that is");

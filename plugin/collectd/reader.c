@@ -41,8 +41,8 @@ static bool refresh_view(struct view *copy) {
     return copied;
 }
 
-EXPORTED const struct view_source VIEW_SOURCE = {
-    sizeof(struct subject), &config.rules, config.run_dir, config.state_dir, refresh_view};
+EXPORTED const struct view_source VIEW_SOURCE = {sizeof(struct subject), &config.rules,
+                                                 config.run_dir, config.state_dir, refresh_view};
 
 static void publish_view(const struct ledger *ledger, double interval) {
     pthread_mutex_lock(&view_lock);
@@ -90,8 +90,8 @@ static void store(double interval) {
         if (!job->concluded || job->journaled)
             continue;
         if (job->subject.who.global_job_id[0])
-            journal_append(config.state_dir, JOBS_JOURNAL, snapshot_ended_job(&sampler, job),
-                           false, &stored.journal_failing);
+            journal_append(config.state_dir, JOBS_JOURNAL, snapshot_ended_job(&sampler, job), false,
+                           &stored.journal_failing);
         job->journaled = ledger->changed = true;
     }
     double quiet = ledger->drifted ? STATE_SECONDS : fmax(STATE_SECONDS, QUIET_SAMPLES * interval);
@@ -137,7 +137,7 @@ static int start(void) {
     }
     started = true;
     struct proc_stat own;
-    if (proc_read_stat_of(sampler.proc, getpid(), &own) == 0)
+    if (proc_read_stat_of(sampler.host.proc, getpid(), &own) == 0)
         stored.own_ticks = own.start_ticks;
     stored.enabled = !glue_is_test_run();
     state_restore(&sampler, &config.rules, config.run_dir, stored.enabled);

@@ -83,6 +83,7 @@ static struct slot_ad slot_from(char *const column[COLUMNS]) {
     ads_string(column[COLUMN_JOB_ID], '\0', ad.job_id, sizeof ad.job_id);
     ads_string(column[COLUMN_GLOBAL_JOB_ID], '\0', ad.global_job_id, sizeof ad.global_job_id);
     ads_string(column[COLUMN_USER], '@', ad.owner, sizeof ad.owner);
+    ads_string(column[COLUMN_USER], '\0', ad.user, sizeof ad.user);
     return ad;
 }
 

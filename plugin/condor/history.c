@@ -48,6 +48,7 @@ static struct history_entry entry_from(const char *const value[ATTRIBUTES]) {
     ads_string(value[REMOTE_HOST], '\0', entry.name, sizeof entry.name);
     ads_string(value[GLOBAL_JOB_ID], '\0', entry.global_job_id, sizeof entry.global_job_id);
     ads_string(value[USER], '@', entry.owner, sizeof entry.owner);
+    ads_string(value[USER], '\0', entry.user, sizeof entry.user);
     if (value[SCRATCH][0] == '"')
         TEXT_FORMAT(entry.scratch, "%.*s", (int)strcspn(value[SCRATCH] + 1, "\""),
                     value[SCRATCH] + 1);

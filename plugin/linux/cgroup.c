@@ -20,8 +20,7 @@ struct cgroup_tree cgroup_find_tree(const char *root, const struct mounts *mount
     VEC_EACH (mount, &mounts->list) {
         struct cgroup_tree tree = {.found = true, .v1 = text_equal(mount->type, "cgroup")};
         if ((!tree.v1 && !text_equal(mount->type, "cgroup2")) ||
-            !TEXT_FORMAT(tree.dir, "%s%s", root, mount->point) ||
-            !TEXT_COPY(tree.top, mount->root))
+            !TEXT_FORMAT(tree.dir, "%s%s", root, mount->point) || !TEXT_COPY(tree.top, mount->root))
             continue;
         char path[PATH_MAX];
         char controllers[256] = "";

@@ -5,12 +5,9 @@
 #include "base/units.h"
 #include "linux/proc_parse.h"
 
-#include <linux/capability.h>
 #include <math.h>
 #include <pwd.h>
 #include <statgrab.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 enum { VMSTAT_LIMIT = 1 << 16 };
 
@@ -70,13 +67,6 @@ void node_read_boot_id(int proc, char *out, size_t size) {
     char text[64];
     file_peek(proc, "sys/kernel/random/boot_id", text, sizeof text);
     text_line(out, size, text);
-}
-
-bool node_can_inspect(void) {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {{0}};
-    return syscall(SYS_capget, &header, data) == 0 &&
-           (data[0].effective & CAP_TO_MASK(CAP_SYS_PTRACE));
 }
 
 void node_user_name(uid_t uid, char *out, size_t size) {

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Numbered as in proc(5). */
@@ -61,6 +62,8 @@ bool proc_parse_status(const char *text, struct proc_status *out) {
         return false;
     const char *memory = strstr(text, "\nRssAnon:");
     *out = (struct proc_status){.uid = (uid_t)uid, .has_memory = memory};
+    const char *effective = strstr(text, "\nCapEff:");
+    out->capabilities = effective ? strtoull(effective + strlen("\nCapEff:"), NULL, 16) : 0;
     if (memory) {
         out->anon_bytes = bytes_of(memory, "RssAnon:");
         out->shmem_bytes = bytes_of(memory, "RssShmem:");

@@ -19,8 +19,7 @@ size_t cgroups_match_slot(const struct sampler *sampler, const char *path, char 
     size_t length = 0;
     size_t longest_dir = 0;
     VEC_EACH (dir, &sampler->execute) {
-        size_t found =
-            strlen(dir->path) > longest_dir ? cgroup_of_slot(path, dir->path, slot) : 0;
+        size_t found = strlen(dir->path) > longest_dir ? cgroup_of_slot(path, dir->path, slot) : 0;
         if (found) {
             length = found;
             longest_dir = strlen(dir->path);
@@ -32,8 +31,8 @@ size_t cgroups_match_slot(const struct sampler *sampler, const char *path, char 
 bool cgroups_of_process(struct sampler *sampler, int handle, char path[CGROUP_SIZE],
                         char slot[SLOT_SIZE]) {
     slot[0] = '\0';
-    int error = sampler->cgroups.found
-                    ? proc_read_cgroup(handle, sampler->cgroups.v1, path, CGROUP_SIZE)
+    int error = sampler->host.cgroups.found
+                    ? proc_read_cgroup(handle, sampler->host.cgroups.v1, path, CGROUP_SIZE)
                     : -ENOENT;
     if (sampler_ran_short(sampler, error) || error)
         return false;
@@ -41,12 +40,12 @@ bool cgroups_of_process(struct sampler *sampler, int handle, char path[CGROUP_SI
     if (!length)
         length = cgroup_of_container(path);
     path[length] = '\0';
-    return length && cgroup_made_by_root(&sampler->cgroups, path);
+    return length && cgroup_made_by_root(&sampler->host.cgroups, path);
 }
 
 static bool read_cgroup_of(const struct sampler *sampler, pid_t pid, char path[CGROUP_SIZE]) {
-    AUTO_CLOSE int handle = pid ? proc_open(sampler->proc, pid) : -1;
-    return handle >= 0 && !proc_read_cgroup(handle, sampler->cgroups.v1, path, CGROUP_SIZE);
+    AUTO_CLOSE int handle = pid ? proc_open(sampler->host.proc, pid) : -1;
+    return handle >= 0 && !proc_read_cgroup(handle, sampler->host.cgroups.v1, path, CGROUP_SIZE);
 }
 
 static void add_base(struct sampler *sampler, const char *start, size_t length, const char *end) {
@@ -67,7 +66,7 @@ static size_t parent_length(const char *path) {
 }
 
 static void adopt(struct sampler *sampler, struct job *job, const struct process *process) {
-    AUTO_CLOSE int handle = scan_open(sampler->proc, process);
+    AUTO_CLOSE int handle = scan_open(sampler->host.proc, process);
     char path[CGROUP_SIZE];
     char slot[SLOT_SIZE];
     char htcondors[CGROUP_SIZE];
@@ -114,14 +113,14 @@ static void forget_successors_memory(const struct ledger *ledger, struct job *jo
 static bool has_ended(const struct sampler *sampler, const struct job *job) {
     const struct identity *who = &job->subject.who;
     return job->state != JOB_RUNNING ||
-           !proc_is_alive(sampler->proc, who->starter, who->starter_ticks);
+           !proc_is_alive(sampler->host.proc, who->starter, who->starter_ticks);
 }
 
 static void read_job(struct sampler *sampler, struct job *job) {
     struct job_cgroup *cgroup = &job->cgroup;
     struct cgroup_memory memory;
     forget_successors_memory(&sampler->ledger, job);
-    int error = cgroup_read(&sampler->cgroups, cgroup->path, &memory);
+    int error = cgroup_read(&sampler->host.cgroups, cgroup->path, &memory);
     cgroup->readable = !error;
     sampler_ran_short(sampler, error);
     bool replaced = !error && cgroup->inode && cgroup->inode != memory.inode;
@@ -161,7 +160,7 @@ static void consider_deserted(struct sampler *sampler, const char *path) {
     VEC_EACH (job, &sampler->ledger.jobs)
         if (text_equal(job->cgroup.path, path))
             return;
-    if (cgroup_read(&sampler->cgroups, path, &memory) ||
+    if (cgroup_read(&sampler->host.cgroups, path, &memory) ||
         memory.anon_bytes + memory.shmem_bytes < LEAST_DESERTED_BYTES)
         return;
     struct job *job = ledger_add_job(&sampler->ledger, JOB_ENDING);
@@ -180,7 +179,7 @@ static void find_deserted(struct sampler *sampler) {
         add_base(sampler, path, path[1] ? strlen(path) : 0, "/htcondor");
     }
     VEC_EACH (base, &sampler->cgroup_bases) {
-        AUTO_CLOSE int cgroup = cgroup_open(&sampler->cgroups, base->path);
+        AUTO_CLOSE int cgroup = cgroup_open(&sampler->host.cgroups, base->path);
         AUTO_CLOSEDIR DIR *dir = cgroup < 0 ? NULL : file_open_dir(cgroup, ".");
         if (!dir)
             sampler_ran_short(sampler, cgroup < 0 ? cgroup : -errno);
@@ -191,7 +190,7 @@ static void find_deserted(struct sampler *sampler) {
 }
 
 void cgroups_update(struct sampler *sampler) {
-    if (!sampler->cgroups.found || !sampler->execute.count)
+    if (!sampler->host.cgroups.found || !sampler->execute.count)
         return;
     VEC_EACH (job, &sampler->ledger.jobs)
         if (!job->cgroup.path[0])

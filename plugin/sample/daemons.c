@@ -19,7 +19,7 @@ void daemons_add_execute(struct sampler *sampler, const char *path) {
             place = known;
     char real_path[PATH_MAX];
     TEXT_COPY(dir.real_path, sampler->live && realpath(path, real_path) ? real_path : path);
-    AUTO_CLOSE int self = openat(sampler->proc, "self", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int self = openat(sampler->host.proc, "self", O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_MOUNTS struct mounts own = {0};
     if (mounts_read(self, &own) || (!place && !(place = VEC_PUSH(&sampler->execute)))) {
         sampler->startd.config_current = false; /* So that it comes up again. */

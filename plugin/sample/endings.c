@@ -47,6 +47,7 @@ static void conclude(struct job *job, const struct history_entry *entry) {
     fill_in(who->slot, sizeof who->slot, entry->slot);
     fill_in(who->name, sizeof who->name, entry->name);
     fill_in(who->owner, sizeof who->owner, entry->owner);
+    fill_in(who->user, sizeof who->user, entry->user);
     fill_in(who->job_id, sizeof who->job_id, entry->job_id);
     fill_in(who->global_job_id, sizeof who->global_job_id, entry->global_job_id);
     if (isnan(value[SLOT_REQUESTED]))
@@ -77,7 +78,7 @@ void endings_read_history(struct sampler *sampler) {
     char path[PATH_MAX];
     int error = 0;
     sampler->ended.next = sampler->history;
-    if (file[0] && TEXT_FORMAT(path, "%s%s", sampler->options.root, file))
+    if (file[0] && TEXT_FORMAT(path, "%s%s", sampler->host.root, file))
         error = history_read(path, &sampler->ended.next, &sampler->ended.entries);
     if (error && error != -ENOENT && !file_is_shortage(error))
         LOG_ONCE(&sampler->said.history, LOG_WARNING,

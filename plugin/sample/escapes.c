@@ -15,12 +15,12 @@ static bool may_have_escapes(const struct job *job) {
 }
 
 static void place(struct sampler *sampler, const struct job *job, struct process *process) {
-    AUTO_CLOSE int handle = scan_open(sampler->proc, process);
+    AUTO_CLOSE int handle = scan_open(sampler->host.proc, process);
     char path[CGROUP_SIZE];
     uint64_t namespace;
     int error = handle < 0 ? handle : mounts_namespace(handle, &namespace);
     if (!error)
-        error = proc_read_cgroup(handle, sampler->cgroups.v1, path, sizeof path);
+        error = proc_read_cgroup(handle, sampler->host.cgroups.v1, path, sizeof path);
     process->placed = !sampler_ran_short(sampler, error);
     process->escaped =
         !error && namespace == job->mount_namespace && !path_below(path, job->cgroup.path);

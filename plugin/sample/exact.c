@@ -155,8 +155,8 @@ static void read_together(struct sampler *sampler, bool forks_only) {
         const struct holdings *holds = &job->holds;
         size_t count = forks_only ? holds->unread : holds->live;
         double bytes = (double)(forks_only ? holds->unread_doubt : holds->mapped_all);
-        if (!wants_read(sampler, job, forks_only) || job->read_apart ||
-            bytes > MAX_BATCHED_BYTES || readings + count > MAX_BATCHED_READINGS)
+        if (!wants_read(sampler, job, forks_only) || job->read_apart || bytes > MAX_BATCHED_BYTES ||
+            readings + count > MAX_BATCHED_READINGS)
             continue;
         if (!batch && !(batch = exact_batch_begin(sampler)))
             return;
@@ -225,7 +225,7 @@ void measure_exactly(struct sampler *sampler) {
         abandon_if_stuck(sampler, job);
     }
     totals_gather(&sampler->ledger);
-    if (sampler->can_inspect) {
+    if (sampler->host.can_inspect) {
         read_where_wanted(sampler, true);
         read_where_wanted(sampler, false);
     }

@@ -11,7 +11,7 @@ struct exact_batch *exact_batch_begin(const struct sampler *sampler) {
     struct exact_batch *batch = calloc(1, sizeof *batch);
     if (!batch)
         return NULL;
-    batch->proc = fcntl(sampler->proc, F_DUPFD_CLOEXEC, 0);
+    batch->proc = fcntl(sampler->host.proc, F_DUPFD_CLOEXEC, 0);
     batch->live = sampler->live;
     batch->seen_at = sampler->ledger.now;
     if (batch->proc >= 0)

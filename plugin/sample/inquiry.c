@@ -1,9 +1,9 @@
 /* The startd is the one source of sizes and identities that no job can write. A question costs more
  * than a whole sample, so it is asked when a job comes or goes, and ever more rarely after that. */
 #include "account/totals.h"
-#include "base/task.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "sample/steps.h"
 
@@ -73,6 +73,7 @@ static void identify(struct ledger *ledger, struct job *job, const slot_ads *slo
         TEXT_COPY(who->job_id, ad->job_id);
         TEXT_COPY(who->global_job_id, ad->global_job_id);
         TEXT_COPY(who->owner, ad->owner);
+        TEXT_COPY(who->user, ad->user);
         job->subject.value[SLOT_ALLOCATED] = ad->memory_bytes;
         /* A request may be an expression, whose value has moved on since the match. */
         job->subject.value[SLOT_REQUESTED] =
@@ -170,8 +171,9 @@ static bool awaits_identity(const struct sampler *sampler, const struct job *job
 
 /* A busy startd may give the slots without the jobs' ads. That is worth no question of its own. */
 static bool awaits_request(const struct sampler *sampler, const struct job *job) {
-    return runs_under_startd(sampler, job) && !job->request_told &&
-           isnan(job->subject.value[SLOT_REQUESTED]);
+    return runs_under_startd(sampler, job) &&
+           (!job->subject.who.user[0] ||
+            (!job->request_told && isnan(job->subject.value[SLOT_REQUESTED])));
 }
 
 static bool question_is_due(const struct sampler *sampler) {
@@ -192,8 +194,8 @@ void inquiry_ask(struct sampler *sampler) {
     struct question *question = question_is_due(sampler) ? calloc(1, sizeof *question) : NULL;
     if (!question)
         return;
-    question->proc = fcntl(sampler->proc, F_DUPFD_CLOEXEC, 0);
-    question->root = sampler->options.root;
+    question->proc = fcntl(sampler->host.proc, F_DUPFD_CLOEXEC, 0);
+    question->root = sampler->host.root;
     question->startd = (struct process){.pid = link->pid, .start_ticks = link->start_ticks};
     question->wants_config = !link->config_current;
     TEXT_COPY(question->config.address_file, link->config.address_file);

@@ -42,7 +42,7 @@ enum truth judge_is_jobs_user(const struct sampler *sampler, const struct job *j
     for (size_t i = 0; i < COUNT_OF(PLACES); i++) {
         char path[PATH_MAX];
         struct stat status;
-        TEXT_FORMAT(path, "%s%s/dir_%d%s", sampler->options.root, job->execute,
+        TEXT_FORMAT(path, "%s%s/dir_%d%s", sampler->host.root, job->execute,
                     job->subject.who.starter, PLACES[i]);
         if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
             return status.st_uid == uid ? TRUTH_YES : TRUTH_NO;
@@ -66,7 +66,7 @@ static struct job *job_of_starter(const struct ledger *ledger, pid_t starter,
 /* A starter that the listing missed, or that has not been recognised yet. */
 static bool starter_may_run(const struct sampler *sampler, pid_t pid,
                             const struct process *process) {
-    AUTO_CLOSE int handle = proc_open(sampler->proc, pid);
+    AUTO_CLOSE int handle = proc_open(sampler->host.proc, pid);
     struct proc_stat stat;
     struct proc_status status;
     int error = handle < 0 ? handle : proc_read_stat(handle, &stat);
@@ -116,7 +116,7 @@ static enum finding by_mounts(struct sampler *sampler, struct process *process, 
     int error = mounts_namespace(handle, &namespace);
     if (error)
         return failed(sampler, error);
-    if (namespace == sampler->own_mount_namespace)
+    if (namespace == sampler->host.mount_namespace)
         return FOUND_NOTHING;
     AUTO_MOUNTS struct mounts mounts = {0};
     error = mounts_read(handle, &mounts);
@@ -127,7 +127,7 @@ static enum finding by_mounts(struct sampler *sampler, struct process *process, 
         if (!scratch_find_mount(&mounts, dir, &scratch))
             continue;
         /* Asked after the reading, since a process can leave root's namespace but not return. */
-        int by_root = sampler->live ? mounts_built_by_root(sampler->proc, handle) : 1;
+        int by_root = sampler->live ? mounts_built_by_root(sampler->host.proc, handle) : 1;
         if (by_root < 0)
             return failed(sampler, by_root);
         return by_root ? join_scratch(sampler, process, dir, scratch, namespace) : FOUND_SIGN;
@@ -182,7 +182,7 @@ static bool by_ancestry(struct sampler *sampler, struct process *process) {
 }
 
 static enum finding examine(struct sampler *sampler, struct process *process) {
-    AUTO_CLOSE int handle = scan_open(sampler->proc, process);
+    AUTO_CLOSE int handle = scan_open(sampler->host.proc, process);
     struct proc_status status;
     int error = handle < 0 ? handle : proc_read_status(handle, &status);
     if (error)
@@ -193,7 +193,7 @@ static enum finding examine(struct sampler *sampler, struct process *process) {
     if (process->uid == 0 || !sampler->execute.count)
         return FOUND_NOTHING;
     enum finding mounts =
-        sampler->can_inspect ? by_mounts(sampler, process, handle) : FOUND_NOTHING;
+        sampler->host.can_inspect ? by_mounts(sampler, process, handle) : FOUND_NOTHING;
     if (mounts != FOUND_NOTHING && mounts != FOUND_SIGN)
         return mounts;
     enum finding cgroup = by_cgroup(sampler, process, handle);
@@ -270,9 +270,9 @@ void judge_processes(struct sampler *sampler) {
         judge_all(sampler);
     ledger->processes_known = !sampler->shortage;
     bool has_htcondor = sampler->execute.count || sampler->startd.pid;
-    ledger->leftovers_known = has_htcondor ? sampler->execute.count && sampler->can_inspect
+    ledger->leftovers_known = has_htcondor ? sampler->execute.count && sampler->host.can_inspect
                                            : sampler->startd.config_current;
-    if (has_htcondor && !sampler->can_inspect)
+    if (has_htcondor && !sampler->host.can_inspect)
         LOG_ONCE(&sampler->said.unprivileged, LOG_WARNING,
                  "cannot look into other users' processes, so their memory is unknown: run as "
                  "root, with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");

@@ -8,8 +8,8 @@
 enum { REFRESH_SAMPLES = 64 };
 
 static int open_member(const struct sampler *sampler, const struct process *process) {
-    return process->headless ? scan_open(sampler->proc, process)
-                             : proc_open(sampler->proc, process->pid);
+    return process->headless ? scan_open(sampler->host.proc, process)
+                             : proc_open(sampler->host.proc, process->pid);
 }
 
 /* The starter's child is in the namespace that HTCondor built, and runs as the job's user. */
@@ -20,8 +20,8 @@ static void learn_from_first_process(const struct sampler *sampler, struct job *
     job->wants_cgroup = true;
     job->launched_at = proc_ticks_to_seconds(process->start_ticks);
     if (!job->mount_namespace && !mounts_namespace(handle, &namespace) &&
-        namespace != sampler->own_mount_namespace &&
-        (!sampler->live || mounts_built_by_root(sampler->proc, handle) == 1))
+        namespace != sampler->host.mount_namespace &&
+        (!sampler->live || mounts_built_by_root(sampler->host.proc, handle) == 1))
         job->mount_namespace = namespace;
 }
 
@@ -35,7 +35,7 @@ static void follow(struct sampler *sampler, struct job *job, struct process *pro
         handle = open_member(sampler, process);
         error = handle < 0 ? handle : proc_read_status(handle, &status);
     } else { /* Most looks need just the one file. */
-        error = proc_read_status_of(sampler->proc, process->pid, &status);
+        error = proc_read_status_of(sampler->host.proc, process->pid, &status);
     }
     if (error && error != -ESRCH) {
         process->unreadable = !sampler_ran_short(sampler, error);
@@ -55,7 +55,7 @@ static void follow(struct sampler *sampler, struct job *job, struct process *pro
         process->foreign = process->via_root && status.uid &&
                            judge_is_jobs_user(sampler, job, status.uid) != TRUTH_YES;
     process->uid = status.uid;
-    process->unreadable = !sampler->can_inspect || process->denied;
+    process->unreadable = !sampler->host.can_inspect || process->denied;
     if (!process_is_billed(process))
         return;
     struct pages mapped = {status.anon_bytes, status.shmem_bytes, status.swap_bytes,
@@ -100,9 +100,9 @@ void measure_private_shm(struct sampler *sampler) {
             continue;
         AUTO_CLOSE int handle = open_member(sampler, process);
         int64_t bytes = 0;
-        int error = handle < 0
-                        ? handle
-                        : mounts_private_shm(sampler->proc, handle, job->mount_namespace, &bytes);
+        int error = handle < 0 ? handle
+                               : mounts_private_shm(sampler->host.proc, handle,
+                                                    job->mount_namespace, &bytes);
         job->ran = sampler_ran_short(sampler, error);
         job->private_shm_bytes = (double)bytes;
         job->shm_tries = error ? job->shm_tries - 1 : 0;

@@ -70,7 +70,7 @@ void oom_read_log(struct sampler *sampler) {
         sampler->oom_log = oom_log_open("/dev/kmsg");
         if (sampler->oom_log >= 0 && !sampler->oom_sequence)
             skip_the_past(sampler);
-        if (sampler->oom_log < 0 && sampler->cgroups.found)
+        if (sampler->oom_log < 0 && sampler->host.cgroups.found)
             log_line(LOG_NOTICE,
                      "cannot read /dev/kmsg (%s), so an OOM kill is missed if its cgroup goes "
                      "first: run as root, with CAP_SYSLOG",

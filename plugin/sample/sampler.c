@@ -1,9 +1,9 @@
 #include "account/programs.h"
 #include "account/totals.h"
 #include "base/clock.h"
-#include "base/task.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "linux/node.h"
 #include "sample/steps.h"
@@ -22,11 +22,8 @@ const struct sampler_options SAMPLER_DEFAULTS = {
 static const double PATIENT_STARTD_SECONDS = 10;
 
 int sampler_open(struct sampler *sampler, const struct sampler_options *options) {
-    char path[PATH_MAX];
-    TEXT_FORMAT(path, "%s/proc", options->root);
     *sampler = (struct sampler){
         .options = *options,
-        .proc = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
         .live = !options->root[0],
         .oom_log = -1,
         .lazy_pages = NAN,
@@ -34,16 +31,10 @@ int sampler_open(struct sampler *sampler, const struct sampler_options *options)
         .files_listed_at = -INFINITY,
         .startd = {.asked_at = -INFINITY},
     };
-    if (sampler->proc < 0)
-        return -errno;
+    int error = host_open(&sampler->host, options->root);
+    if (error)
+        return error;
     values_forget(sampler->ledger.node.value);
-    node_read_boot_id(sampler->proc, sampler->boot_id, sizeof sampler->boot_id);
-    sampler->can_inspect = !sampler->live || node_can_inspect();
-    AUTO_CLOSE int self = openat(sampler->proc, "self", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    AUTO_MOUNTS struct mounts mounts = {0};
-    mounts_namespace(self, &sampler->own_mount_namespace);
-    if (mounts_read(self, &mounts) == 0)
-        sampler->cgroups = cgroup_find_tree(options->root, &mounts);
     if (sampler->live)
         node_open();
     return 0;
@@ -66,7 +57,7 @@ void sampler_close(struct sampler *sampler) {
     VEC_FREE(&sampler->startd.slots);
     VEC_FREE(&sampler->startd.config.execute);
     file_close(&sampler->oom_log);
-    file_close(&sampler->proc);
+    file_close(&sampler->host.proc);
     if (sampler->live)
         node_close();
 }
@@ -83,7 +74,7 @@ bool sampler_ran_short(struct sampler *sampler, ssize_t error) {
 
 static void read_node(struct sampler *sampler) {
     double *node = sampler->ledger.node.value;
-    struct node_memory memory = node_read_memory(sampler->proc, sampler->live);
+    struct node_memory memory = node_read_memory(sampler->host.proc, sampler->live);
     sampler->swap_moved = fabs(memory.swap_free_bytes - node[NODE_SWAP_FREE]) > MIB;
     sampler->shmem_moved = memory.shmem_bytes != sampler->shmem_bytes;
     sampler->shmem_bytes = memory.shmem_bytes;

@@ -1,6 +1,6 @@
-#include "base/task.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "sample/steps.h"
 
@@ -74,7 +74,7 @@ static int look_at(struct sampler *sampler, const struct proc_entry *entry,
     if (same && cpu && cpu == process->cpu_nanoseconds)
         return 0;
     struct proc_stat stat;
-    int error = proc_read_stat_of(sampler->proc, entry->pid, &stat);
+    int error = proc_read_stat_of(sampler->host.proc, entry->pid, &stat);
     if (error)
         return error;
     if (!process->pid || process->start_ticks != stat.start_ticks) {
@@ -125,7 +125,7 @@ static int merge_listing(struct sampler *sampler) {
 }
 
 void scan_processes(struct sampler *sampler) {
-    int error = proc_list(sampler->proc, &sampler->listing);
+    int error = proc_list(sampler->host.proc, &sampler->listing);
     if (!error && (!sampler->listing.count || sampler->listing.at[0].pid != 1))
         error = -EPERM;
     if (!error)

@@ -74,7 +74,7 @@ void segments_update(struct sampler *sampler) {
     struct ledger *ledger = &sampler->ledger;
     shm_segments found = {0};
     __typeof__(ledger->segments) judged = {0};
-    bool complete = ledger->processes_known && shm_read_segments(sampler->proc, &found) == 0;
+    bool complete = ledger->processes_known && shm_read_segments(sampler->host.proc, &found) == 0;
     double read_at = sampler_clock(sampler);
     VEC_EACH (each, &found) {
         struct segment *segment = VEC_PUSH(&judged);
@@ -153,7 +153,7 @@ void segments_list_files(struct sampler *sampler) {
     struct listing *listing = calloc(1, sizeof *listing);
     if (!listing)
         return;
-    TEXT_FORMAT(listing->dir, "%s/dev/shm", sampler->options.root);
+    TEXT_FORMAT(listing->dir, "%s/dev/shm", sampler->host.root);
     sampler->files_listed_at = sampler->ledger.now;
     sampler->files_wanted = false;
     sampler->listing_files = task_start(list_files, free_listing, listing);

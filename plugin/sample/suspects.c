@@ -1,7 +1,7 @@
-/* An environment or a working directory that points into a scratch directory. Anyone can set those, so
- * they make a suspect: shown, and nothing more. */
-#include "base/task.h"
+/* An environment or a working directory that points into a scratch directory. Anyone can set those,
+ * so they make a suspect: shown, and nothing more. */
 #include "base/file.h"
+#include "base/task.h"
 #include "sample/steps.h"
 
 #include <fcntl.h>
@@ -78,7 +78,7 @@ static void start_search(struct sampler *sampler) {
     }
     if (!search)
         return;
-    search->proc = fcntl(sampler->proc, F_DUPFD_CLOEXEC, 0);
+    search->proc = fcntl(sampler->host.proc, F_DUPFD_CLOEXEC, 0);
     VEC_EACH (dir, &sampler->execute) {
         struct execute_dir *copy = VEC_PUSH(&search->execute);
         if (copy)
@@ -105,7 +105,7 @@ void suspects_search(struct sampler *sampler) {
     if (sampler->ledger.now - sampler->searching_since > STUCK_SECONDS &&
         sampler_can_leave_behind(sampler))
         sampler_leave_behind(sampler, &sampler->searching);
-    if (sampler->searching || !sampler->execute.count || !sampler->can_inspect)
+    if (sampler->searching || !sampler->execute.count || !sampler->host.can_inspect)
         return;
     start_search(sampler);
     take_search(sampler, sampler_await(sampler, sampler->searching));

@@ -38,13 +38,12 @@ static int append_line(const char *dir, const char *name, const char *line, bool
     return !error && durable && fdatasync(file) < 0 ? -errno : error;
 }
 
-int journal_append(const char *dir, const char *name, json_t *entry, bool durable,
-                   bool *failing) {
+int journal_append(const char *dir, const char *name, json_t *entry, bool durable, bool *failing) {
     AUTO_FREE char *line = document_text(entry);
     int error = line ? append_line(dir, name, line, durable) : -ENOMEM;
     if (error)
-        LOG_ONCE(failing, LOG_WARNING, "cannot write %s/%s, so entries are lost for now: %s",
-                 dir, name, file_problem(error));
+        LOG_ONCE(failing, LOG_WARNING, "cannot write %s/%s, so entries are lost for now: %s", dir,
+                 name, file_problem(error));
     *failing = error;
     return error;
 }

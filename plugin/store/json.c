@@ -62,6 +62,7 @@ void put_identity(struct builder *builder, const struct identity *who) {
     put_text(builder, "job", who->job_id);
     put_text(builder, "global_job_id", who->global_job_id);
     put_text(builder, "owner", who->owner);
+    put_text(builder, "user", who->user);
     put_number(builder, "starter_pid", who->starter ? (double)who->starter : NAN);
     put_number(builder, "starter_ticks", who->starter_ticks ? (double)who->starter_ticks : NAN);
 }
@@ -108,6 +109,7 @@ struct identity get_identity(const json_t *object) {
     GET_LABEL(who.job_id, object, "job");
     GET_LABEL(who.global_job_id, object, "global_job_id");
     GET_LABEL(who.owner, object, "owner");
+    GET_LABEL(who.user, object, "user");
     return who;
 }
 
@@ -144,8 +146,7 @@ char *document_text(json_t *document) {
     return NULL;
 }
 
-int document_save(const char *dir, const char *name, json_t *document, mode_t mode,
-                  bool *failing) {
+int document_save(const char *dir, const char *name, json_t *document, mode_t mode, bool *failing) {
     AUTO_FREE char *text = document_text(document);
     int error = text ? file_replace(dir, name, text, mode) : -ENOMEM;
     if (error)

@@ -121,7 +121,7 @@ static void put_leftovers(struct builder *out, const struct ledger *ledger) {
 
 struct builder snapshot_begin(const struct sampler *sampler, bool detailed) {
     const struct ledger *ledger = &sampler->ledger;
-    struct builder out = builder_begin_for_boot(sampler->boot_id);
+    struct builder out = builder_begin_for_boot(sampler->host.boot_id);
     put_number(&out, "time", floor(sampler->wall));
     put_number(&out, "uptime", ledger->now);
     put(&out, "htcondor",

@@ -211,7 +211,7 @@ static void get_amount(const json_t *in, const char *key, struct amount *out) {
 
 json_t *state_document(const struct sampler *sampler, const struct alert_rules *rules) {
     const struct ledger *ledger = &sampler->ledger;
-    struct builder out = builder_begin_for_boot(sampler->boot_id);
+    struct builder out = builder_begin_for_boot(sampler->host.boot_id);
     put_amount(&out, "reserve", sampler->options.reserve);
     put_amount(&out, "smallest_request", sampler->options.smallest_request);
     put_number(&out, "oom_kills", (double)ledger->oom_kills);
@@ -240,7 +240,7 @@ json_t *state_document(const struct sampler *sampler, const struct alert_rules *
 void state_restore(struct sampler *sampler, const struct alert_rules *rules, const char *dir,
                    bool owner) {
     struct ledger *ledger = &sampler->ledger;
-    json_auto_t *in = document_load_for_boot(dir, STATE_FILE, sampler->boot_id, owner);
+    json_auto_t *in = document_load_for_boot(dir, STATE_FILE, sampler->host.boot_id, owner);
     if (!in)
         return;
     if (!owner) {

@@ -1,10 +1,10 @@
 #include "account/programs.h"
 #include "account/totals.h"
+#include "action/engine.h"
+#include "action/pause.h"
 #include "base/file.h"
 #include "fuzz.h"
 #include "linux/node.h"
-#include "action/engine.h"
-#include "action/pause.h"
 #include "store/gate.h"
 #include "store/journal.h"
 #include "store/snapshot.h"
@@ -30,8 +30,7 @@ static void require_identity(const struct identity *who) {
 
 /* Whatever was restored must be fit to compute with, to show and to store again. */
 TARGET(state) {
-    struct sampler sampler = {
-        .options = SAMPLER_DEFAULTS, .proc = -1, .oom_log = -1, .boot_id = "boot"};
+    struct sampler sampler = {.options = SAMPLER_DEFAULTS, .host = {"", -1, "boot"}, .oom_log = -1};
     struct ledger *ledger = &sampler.ledger;
     state_restore(&sampler, &RULES, fuzz_file(STATE_FILE, text, length), false);
     VEC_EACH (job, &ledger->jobs) {

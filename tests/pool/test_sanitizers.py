@@ -17,13 +17,13 @@ TSAN_PLUGINS = "/opt/workloads/tsan"
 
 # Shutdown does not wait for a question to the startd, so its thread may still run at the exit.
 SUPPRESSION = """{
-    the thread-local storage of a running errand
+    the thread-local storage of a running task
     Memcheck:Leak
     match-leak-kinds: possible
     ...
     fun:_dl_allocate_tls
     ...
-    fun:errand_start
+    fun:task_start
 }
 """
 

@@ -1,9 +1,9 @@
 #include "fake_engine.h"
 
+#include "action/decision.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "action/decision.h"
 #include "store/journal.h"
 #include "unit.h"
 

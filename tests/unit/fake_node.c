@@ -132,6 +132,7 @@ void fake_open(struct fake_node *node, bool v1) {
                v1 ? "22 20 0:8 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n"
                     "23 20 0:9 / /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n"
                   : "22 20 0:8 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n");
+    write_file(node->root, "proc/self/status", "Uid:\t0\nCapEff:\t000001ffffffffff\n");
     write_file(node->root, "sys/fs/cgroup/cgroup.controllers", "cpu io memory\n");
     link_file(node->root, "proc/self/ns/mnt", "mnt:[4000]");
     char config[PATH_MAX];

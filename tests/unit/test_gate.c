@@ -1,6 +1,6 @@
 #include "account/advert.h"
-#include "base/text.h"
 #include "action/reaper.h"
+#include "base/text.h"
 #include "store/gate.h"
 #include "unit.h"
 
@@ -73,6 +73,12 @@ TEST(a_damaged_hold_or_one_of_an_earlier_boot_leaves_the_gate_open) {
     ck_assert_int_eq(gate_reopen("/nonexistent/directory", NULL), 0);
 }
 
+static bool spares_bob_and_unknowns(const struct identity *who, const char *login,
+                                    const void *unused) {
+    (void)unused;
+    return !strcmp(who->owner, "bob") || (!who->owner[0] && !login[0]);
+}
+
 TEST(only_an_ended_jobs_processes_and_segments_are_reaped_and_never_roots) {
     struct ledger ledger = {0};
     struct reap_request request = {0};
@@ -85,7 +91,7 @@ TEST(only_an_ended_jobs_processes_and_segments_are_reaped_and_never_roots) {
         ck_assert_ptr_eq(reaper_segment_target(&ledger, &segment, &request), expected);
     }
     job->state = JOB_ENDED;
-    struct reap_request sparing = {.spared_owners = (char *[]){"bob"}, .spared_count = 1};
+    struct reap_request sparing = {.spares = spares_bob_and_unknowns};
     ck_assert_ptr_null(reaper_target(&ledger, &process, &sparing)); /* It may be bob's. */
     TEXT_COPY(job->subject.who.owner, "alice");
     ck_assert_ptr_eq(reaper_target(&ledger, &process, &sparing), job);

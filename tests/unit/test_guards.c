@@ -1,7 +1,7 @@
+#include "action/pause.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "fake_engine.h"
-#include "action/pause.h"
 #include "unit.h"
 
 #include <string.h>

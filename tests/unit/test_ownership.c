@@ -1,6 +1,6 @@
+#include "action/reaper.h"
 #include "base/text.h"
 #include "fake_node.h"
-#include "action/reaper.h"
 
 #include <pwd.h>
 #include <sys/resource.h>
@@ -141,13 +141,18 @@ TEST(a_request_that_the_startds_first_answer_lacked_comes_with_a_later_one) {
     assert_mib(fake_value(&node, SLOT_REQUESTED), 100);
 }
 
+static bool spares_the_nameless(const struct identity *who, const char *login, const void *unused) {
+    (void)unused;
+    return !who->owner[0] && !login[0];
+}
+
 TEST(a_user_whose_lookup_failed_is_spared_and_looked_up_again) {
     AUTO_NODE node;
     fake_open(&node, false);
     FAKE(&node, 70, 1, getpwnam("nobody")->pw_uid, .started = 500, .anon_mib = 9, .scratch = 60);
     fake_sample(&node, 4);
     struct ledger *ledger = &node.sampler.ledger;
-    struct reap_request request = {.spared_owners = (char *[]){"someone"}, .spared_count = 1};
+    struct reap_request request = {.spares = spares_the_nameless};
     ck_assert_ptr_nonnull(reaper_target(ledger, ledger_process(ledger, 70), &request));
     TEXT_FORMAT(ledger->users.at[0].name, "%u", ledger->users.at[0].uid);
     ck_assert_ptr_null(reaper_target(ledger, ledger_process(ledger, 70), &request));

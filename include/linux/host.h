@@ -1,0 +1,16 @@
+/* What stays the same on this machine for as long as slotmem runs. */
+#pragma once
+
+#include "linux/cgroup.h"
+
+struct host {
+    const char *root; /* It goes before every path, and is "" on a real machine. */
+    int proc;         /* The open proc directory. */
+    char boot_id[40]; /* Empty if it cannot be read. */
+    bool can_inspect; /* This process may look inside other users' processes. */
+    uint64_t mount_namespace;
+    struct cgroup_tree cgroups;
+};
+
+/* Returns a negative errno value if /proc cannot be opened. The caller closes `proc`. */
+int host_open(struct host *host, const char *root);
