@@ -20,7 +20,7 @@ struct shown {
     char text[32];
 };
 
-/* Takes "200M", "1.5 GiB", "90%", "10m" and plain numbers, in any letter case. */
+/* Takes "200M", "1.5 GiB", "90%", "10m", "1h30m" and plain numbers, in any letter case. */
 bool amount_parse(const char *text, enum unit unit, struct amount *out);
 
 /* What amount_parse() takes, for an error message. */

@@ -1,18 +1,21 @@
-/* The slotmem command. Each subcommand gets its own arguments and returns the exit status. */
+/* The slotmem command. A subcommand runs once its flags are stored, and returns the exit status. */
 #pragma once
 
+#include "cli/flags.h"
 #include "sample/sampler.h"
 #include "store/json.h"
 
 enum { EXIT_USAGE = 2 };
 
+/* Every command takes --json, except those for scripts. */
 enum audience { TO_LOOK, TO_STEER, FOR_SCRIPTS };
 
 struct subcommand {
     const char *name;
-    int (*run)(int count, char **arguments);
+    int (*run)(void);
     enum audience audience;
-    const char *arguments, *purpose;
+    const struct flag *flags; /* NULL if it has none. */
+    const char *purpose;
 };
 
 /* Adds `slotmem NAME`, run by the function command_NAME, so that a command is one file. */
@@ -29,10 +32,12 @@ const char *cli_state_dir(void);
 /* Opens a sampler that knows what collectd's does. False after printing why not. */
 bool cli_open_sampler(struct sampler *sampler);
 
-int cli_bad_argument(const char *command, const char *argument);
+/* Whether --json was given. */
+extern bool cli_json;
 
-/* A flag's time, of 0 or more. False after printing why not. */
-bool cli_parse_seconds(const char *flag, const char *text, double *out);
+/* For a misuse that the table of flags cannot express. Logs the problem, with the offending word
+ * unless that is NULL, prints the command's usage, and returns EXIT_USAGE. */
+int cli_bad_usage(const char *problem, const char *word);
 
 /* Releases the document. */
 int cli_print_json(json_t *document);

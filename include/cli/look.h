@@ -13,7 +13,7 @@ json_t *cli_collectd_snapshot(const struct sampler *sampler);
 json_t *cli_snapshot(struct sampler *sampler);
 
 /* Prints the document as JSON or with `print`, and releases it. Returns `status` if that worked. */
-int cli_show(json_t *document, bool json, void (*print)(const json_t *), int status);
+int cli_show(json_t *document, void (*print)(const json_t *), int status);
 
 /* "896 MiB", always in HTCondor's unit; "unknown" for null. */
 struct shown cli_size(const json_t *object, const char *key);

@@ -155,23 +155,24 @@ static bool parse_stall(const char *text, struct ad_facts *facts) {
     return true;
 }
 
-static int command_classad(int count, char **arguments) {
-    struct ad_facts facts = {.stall_limit = NAN, .stall_closes = true};
-    struct nudge nudge = {0};
-    bool follow = false;
-    for (int i = 0; i < count; i++) {
-        if (text_equal(arguments[i], "--follow"))
-            follow = true;
-        else if (text_equal(arguments[i], "--nudge") && i + 1 < count)
-            nudge.program = arguments[++i];
-        else if (!text_equal(arguments[i], "--close-on-stall"))
-            return cli_bad_argument("classad", arguments[i]);
-        else if (!parse_stall(++i < count ? arguments[i] : "", &facts))
-            return EXIT_USAGE;
-    }
-    publish(&facts, &nudge, follow);
+static struct {
+    bool follow;
+    const char *program, *stall;
+} given = {.stall = "auto"};
+
+static const struct flag FLAGS[] = {
+    {"--follow", .on = &given.follow},
+    {"--nudge", "PROGRAM", .text = &given.program},
+    {"--close-on-stall", "auto|never|TIME", .text = &given.stall},
+    {0},
+};
+
+static int command_classad(void) {
+    struct ad_facts facts = {0};
+    if (!parse_stall(given.stall, &facts))
+        return EXIT_USAGE;
+    publish(&facts, &(struct nudge){.program = (char *)given.program}, given.follow);
     return EXIT_SUCCESS;
 }
 
-COMMAND(classad, FOR_SCRIPTS, "[--follow [--nudge PROGRAM]] [--close-on-stall auto|never|TIME]",
-        "Print the machine ad's attributes, for STARTD_CRON.");
+COMMAND(classad, FOR_SCRIPTS, FLAGS, "Print the machine ad's attributes, for STARTD_CRON.");

@@ -30,16 +30,6 @@ bool cli_open_sampler(struct sampler *sampler) {
     return !error;
 }
 
-bool cli_parse_seconds(const char *flag, const char *text, double *out) {
-    struct amount time;
-    if (!amount_parse(text, UNIT_SECONDS, &time) || time.number < 0) {
-        log_line(LOG_ERR, "%s expects %s", flag, amount_expected(UNIT_SECONDS));
-        return false;
-    }
-    *out = time.number;
-    return true;
-}
-
 int cli_print_json(json_t *document) {
     int error = json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(13));
     json_decref(document);

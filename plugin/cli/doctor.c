@@ -74,10 +74,7 @@ static void find_prefix(struct doctor *doctor) {
     }
 }
 
-static int command_doctor(int count, char **arguments) {
-    for (int i = 0; i < count; i++)
-        if (!text_equal(arguments[i], "--json"))
-            return cli_bad_argument("doctor", arguments[i]);
+static int command_doctor(void) {
     struct doctor doctor = {0};
     if (!cli_open_sampler(&doctor.sampler))
         return EXIT_FAILURE;
@@ -92,8 +89,8 @@ static int command_doctor(int count, char **arguments) {
     }
     sampler_close(&doctor.sampler);
     put_number(&doctor.out, "faults", doctor.faults);
-    return cli_show(builder_end(&doctor.out), count, print_findings,
+    return cli_show(builder_end(&doctor.out), print_findings,
                     doctor.faults ? EXIT_NO : EXIT_SUCCESS);
 }
 
-COMMAND(doctor, TO_LOOK, "[--json]", "Check the set-up, and print the remedy for each fault.");
+COMMAND(doctor, TO_LOOK, NULL, "Check the set-up, and print the remedy for each fault.");

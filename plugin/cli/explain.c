@@ -112,36 +112,31 @@ static void put_causes(struct builder *out) {
     }
 }
 
-static int command_explain(int count, char **arguments) {
-    const char *wanted = NULL;
-    bool json = false;
-    for (int i = 0; i < count; i++) {
-        if (text_equal(arguments[i], "--json"))
-            json = true;
-        else if (wanted || arguments[i][0] == '-' || !arguments[i][0])
-            return cli_bad_argument("explain", arguments[i]);
-        else
-            wanted = arguments[i];
-    }
-    if (!wanted)
-        return cli_bad_argument("explain", NULL);
+static const char *slot_or_job;
+
+static const struct flag FLAGS[] = {
+    {NULL, "SLOT|JOB", .text = &slot_or_job},
+    {0},
+};
+
+static int command_explain(void) {
     struct sampler sampler;
     if (!cli_open_sampler(&sampler))
         return EXIT_FAILURE;
     json_t *snapshot = cli_snapshot(&sampler);
     json_t *slot = NULL;
-    int status = snapshot ? find_slot(snapshot, wanted, &slot) : cli_show(NULL, json, NULL, 0);
+    int status = snapshot ? find_slot(snapshot, slot_or_job, &slot) : cli_show(NULL, NULL, 0);
     if (status == EXIT_SUCCESS) {
         struct builder out = builder_begin_document();
         out.failed |= json_object_update(out.object, slot) != 0;
         put_startd_view(&out, &sampler);
         put_causes(&out);
-        status = cli_show(builder_end(&out), json, explain_print, EXIT_SUCCESS);
+        status = cli_show(builder_end(&out), explain_print, EXIT_SUCCESS);
     }
     json_decref(snapshot);
     sampler_close(&sampler);
     return status;
 }
 
-COMMAND(explain, TO_LOOK, "SLOT|JOB [--json]",
+COMMAND(explain, TO_LOOK, FLAGS,
         "Show one job's request, allocation and use, and why HTCondor's figure differs.");

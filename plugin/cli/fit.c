@@ -10,8 +10,6 @@
 #include <math.h>
 #include <string.h>
 
-static const double MAX_MIB = 1 << 30, MAX_CPUS = 1 << 16;
-
 enum { NAME, KIND, ID, TYPE, OPEN, FREE_MEMORY, FREE_CPUS, ALL_MEMORY, ALL_CPUS, CELLS };
 
 struct survey {
@@ -102,7 +100,7 @@ static bool add_slots(struct survey *survey) {
     return count;
 }
 
-static int answer(const struct fit_job *job, bool json) {
+static int answer(const struct fit_job *job) {
     struct sampler sampler;
     if (!cli_open_sampler(&sampler))
         return EXIT_FAILURE;
@@ -134,51 +132,21 @@ static int answer(const struct fit_job *job, bool json) {
     put_number(out, "jobs_now", survey.jobs_now + unknown);
     put_number(out, "jobs_empty", survey.jobs_empty + unknown);
     put_number(out, "stranded_bytes", survey.stranded_bytes + unknown);
-    return cli_show(builder_end(out), json, fit_print, status);
+    return cli_show(builder_end(out), fit_print, status);
 }
 
-/* As in a submit file, a bare number is MiB, and a size is rounded up to them. */
-static bool read_size(const char *what, const char *text, double *bytes) {
-    struct amount amount = {0};
-    if (text && amount_parse(text, UNIT_BYTES, &amount) && !amount.is_share) {
-        bool bare = amount_parse(text, UNIT_NUMBER, &(struct amount){0});
-        double mib = ceil(bare ? amount.number : amount.number / MIB);
-        *bytes = mib * MIB;
-        if (mib >= 1 && mib <= MAX_MIB)
-            return true;
-    }
-    log_line(LOG_ERR, "%s expects MiB from 1 to %.0f, or a size such as 2G", what, MAX_MIB);
-    return false;
+static struct fit_job wanted = {.cpus = 1};
+
+static const struct flag FLAGS[] = {
+    {NULL, "MIB", .bytes = &wanted.request_bytes},
+    {"--cpus", "N", .number = &wanted.cpus, .min = 1, .max = 1 << 16, .whole = true},
+    {"--requires-memory", "MIB", .bytes = &wanted.required_bytes},
+    {0},
+};
+
+static int command_fit(void) {
+    return answer(&wanted);
 }
 
-static bool read_cpus(const char *text, double *cpus) {
-    *cpus = text ? ads_number(text) : NAN;
-    if (*cpus >= 1 && *cpus <= MAX_CPUS && *cpus == floor(*cpus))
-        return true;
-    log_line(LOG_ERR, "--cpus expects a whole number from 1 to %.0f", MAX_CPUS);
-    return false;
-}
-
-static int command_fit(int count, char **arguments) {
-    struct fit_job job = {.cpus = 1};
-    bool json = false;
-    bool good = true;
-    for (int i = 0; good && i < count; i++) {
-        if (text_equal(arguments[i], "--json"))
-            json = true;
-        else if (text_equal(arguments[i], "--requires-memory"))
-            good = read_size("--requires-memory", arguments[++i], &job.required_bytes);
-        else if (text_equal(arguments[i], "--cpus"))
-            good = read_cpus(arguments[++i], &job.cpus);
-        else if (arguments[i][0] == '-' || job.request_bytes)
-            return cli_bad_argument("fit", arguments[i]);
-        else
-            good = read_size("the request", arguments[i], &job.request_bytes);
-    }
-    if (!good)
-        return EXIT_USAGE;
-    return job.request_bytes ? answer(&job, json) : cli_bad_argument("fit", NULL);
-}
-
-COMMAND(fit, TO_LOOK, "MIB [--cpus N] [--requires-memory MIB] [--json]",
+COMMAND(fit, TO_LOOK, FLAGS,
         "Show what a request would get here, how many fit, and what would be stranded.");

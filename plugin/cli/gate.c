@@ -43,21 +43,27 @@ static int reopen_gate(const char *holder) {
     return EXIT_SUCCESS;
 }
 
-static int command_gate(int count, char **arguments) {
-    if (!count)
+static const char *verb, *given_reason;
+
+static const struct flag FLAGS[] = {
+    {NULL, "close|reopen", .text = &verb, .optional = true},
+    {NULL, "REASON", .text = &given_reason, .optional = true, .rest = true},
+    {0},
+};
+
+static int command_gate(void) {
+    if (!verb)
         return print_gate() ? EXIT_NO : EXIT_SUCCESS;
     /* By the action, since that is the name under which its undoing is remembered. */
     const char *holder = getenv("SLOTMEM_ACTION");
     if (holder && !holder[0])
         holder = NULL;
-    bool closing = text_equal(arguments[0], "close");
-    int most = closing ? 2 : (int)text_equal(arguments[0], "reopen");
-    if (count > most)
-        return cli_bad_argument("gate", arguments[most]);
-    if (closing)
-        return close_gate(holder, count > 1 ? arguments[1] : getenv("SLOTMEM_REASON"));
-    return reopen_gate(holder);
+    if (text_equal(verb, "close"))
+        return close_gate(holder, given_reason ? given_reason : getenv("SLOTMEM_REASON"));
+    if (!text_equal(verb, "reopen"))
+        return cli_bad_usage("unexpected argument", verb);
+    return given_reason ? cli_bad_usage("unexpected argument", given_reason) : reopen_gate(holder);
 }
 
-COMMAND(gate, TO_STEER, "[close [REASON] | reopen]",
+COMMAND(gate, TO_STEER, FLAGS,
         "Show whether the node takes new jobs, or change it. Running jobs go on.");

@@ -14,8 +14,6 @@
 #include <math.h>
 #include <string.h>
 
-static const double DEFAULT_FACTOR = 2, MAX_FACTOR = 16;
-
 /* The grant lapses, so that it ends soon after its action is taken out of the config. */
 static const double GRANT_SECONDS = 900;
 
@@ -85,31 +83,30 @@ static int grow(const struct sampler *sampler, const char *slot, const char *id,
     return status ? status : lend(sampler, &job, factor);
 }
 
-static int command_grow(int count, char **arguments) {
-    struct amount factor = {.number = DEFAULT_FACTOR};
-    bool at_start = false;
-    for (; count && text_after(arguments[0], "--"); count--, arguments++) {
-        if (text_equal(arguments[0], "--at-start")) {
-            at_start = true;
-        } else if (!text_equal(arguments[0], "--factor")) {
-            return cli_bad_argument("grow", arguments[0]);
-        } else if (!--count || !amount_parse(*++arguments, UNIT_NUMBER, &factor) ||
-                   factor.is_share || factor.number < 1 || factor.number > MAX_FACTOR) {
-            log_line(LOG_ERR, "--factor expects a number from 1 to %g", MAX_FACTOR);
-            return EXIT_USAGE;
-        }
-    }
-    int wanted = at_start ? 0 : 2;
-    if (count != wanted)
-        return cli_bad_argument("grow", count > wanted ? arguments[0] : NULL);
+static struct {
+    double factor;
+    bool at_start;
+    const char *slot, *job;
+} given = {.factor = 2};
+
+static const struct flag FLAGS[] = {
+    {"--factor", "N", .number = &given.factor, .min = 1, .max = 16},
+    {"--at-start", .on = &given.at_start},
+    {NULL, "SLOT", .text = &given.slot, .optional = true},
+    {NULL, "GLOBAL_JOB_ID", .text = &given.job, .optional = true},
+    {0},
+};
+
+static int command_grow(void) {
+    if (given.at_start ? given.slot != NULL : !given.job)
+        return cli_bad_usage("give either SLOT and GLOBAL_JOB_ID, or --at-start", NULL);
     struct sampler sampler;
     if (!cli_open_sampler(&sampler))
         return EXIT_FAILURE;
-    int status = at_start ? grant(&sampler, factor.number)
-                          : grow(&sampler, arguments[0], arguments[1], factor.number);
+    int status = given.at_start ? grant(&sampler, given.factor)
+                                : grow(&sampler, given.slot, given.job, given.factor);
     sampler_close(&sampler);
     return status;
 }
 
-COMMAND(grow, FOR_SCRIPTS, "[--factor N] (SLOT GLOBAL_JOB_ID | --at-start)",
-        "Lend spare memory to that job, or to each job as it starts.");
+COMMAND(grow, FOR_SCRIPTS, FLAGS, "Lend spare memory to that job, or to each job as it starts.");

@@ -75,13 +75,10 @@ static int print_json(bool paused, double until) {
     return good ? cli_print_json(json_incref(document)) : EXIT_FAILURE;
 }
 
-static int command_history(int count, char **arguments) {
-    for (int i = 0; i < count; i++)
-        if (!text_equal(arguments[i], "--json"))
-            return cli_bad_argument("history", arguments[i]);
+static int command_history(void) {
     double until = pause_end(cli_state_dir());
     bool paused = until > clock_wall();
-    if (count)
+    if (cli_json)
         return print_json(paused, until);
     size_t entries = 0;
     if (!read_journal(print_entry, &entries))
@@ -93,5 +90,5 @@ static int command_history(int count, char **arguments) {
     return EXIT_SUCCESS;
 }
 
-COMMAND(history, TO_LOOK, "[--json]",
+COMMAND(history, TO_LOOK, NULL,
         "Show each decision to act, oldest first, with its evidence and outcome.");

@@ -32,12 +32,12 @@ json_t *cli_snapshot(struct sampler *sampler) {
     return builder_end(&out);
 }
 
-int cli_show(json_t *document, bool json, void (*print)(const json_t *), int status) {
+int cli_show(json_t *document, void (*print)(const json_t *), int status) {
     if (!document) {
         log_line(LOG_ERR, "out of memory");
         return EXIT_FAILURE;
     }
-    if (json)
+    if (cli_json)
         return cli_print_json(document) == EXIT_SUCCESS ? status : EXIT_FAILURE;
     print(document);
     json_decref(document);

@@ -15,6 +15,9 @@ extern const struct subcommand *__start_subcommands[], *__stop_subcommands[];
     for (const struct subcommand **command = __start_subcommands; command < __stop_subcommands;    \
          command++)
 
+bool cli_json;
+static const struct subcommand *chosen;
+
 void log_line(int level, const char *format, ...) {
     if (level > LOG_WARNING)
         return;
@@ -26,52 +29,60 @@ void log_line(int level, const char *format, ...) {
     va_end(arguments);
 }
 
-static void print_usage(FILE *out, const char *only) {
+static void print_command(FILE *out, const struct subcommand *command) {
+    fprintf(out, "  slotmem %s", command->name);
+    flags_print(out, command->flags);
+    fprintf(out, "%s\n      %s\n", command->audience == FOR_SCRIPTS ? "" : " [--json]",
+            command->purpose);
+}
+
+/* Prints the usage of the chosen command, or of all if none is chosen. Returns the status. */
+static int usage(int status) {
     static const char *const HEADINGS[] = {"To look", "To steer",
                                            "For HTCondor and the action scripts"};
-    if (!only)
-        fputs("Memory of this HTCondor node, slot by slot.\n"
-              "Usage: slotmem COMMAND [--help], or slotmem --version\n",
-              out);
-    for (enum audience audience = 0; audience < COUNT_OF(HEADINGS); audience++) {
-        bool headed = only;
-        EACH_COMMAND (each) {
-            const struct subcommand *command = *each;
-            if (command->audience != audience || (only && !text_equal(only, command->name)))
-                continue;
-            if (!headed)
-                fprintf(out, "\n%s:\n", HEADINGS[audience]);
-            headed = true;
-            fprintf(out, "  slotmem %s %s%s%s\n      %s\n", command->name, command->arguments,
-                    audience == TO_STEER && command->arguments[0] ? " " : "",
-                    audience == TO_STEER ? "[--json]" : "", command->purpose);
-        }
+    FILE *out = status ? stderr : stdout;
+    if (chosen) {
+        print_command(out, chosen);
+        return status;
     }
+    fputs("Memory of this HTCondor node, slot by slot.\n"
+          "Usage: slotmem COMMAND [FLAG]..., slotmem help [COMMAND], or slotmem --version\n",
+          out);
+    for (enum audience audience = 0; audience < COUNT_OF(HEADINGS); audience++) {
+        fprintf(out, "\n%s:\n", HEADINGS[audience]);
+        EACH_COMMAND (command)
+            if ((*command)->audience == audience)
+                print_command(out, *command);
+    }
+    return status;
 }
 
-int cli_bad_argument(const char *command, const char *argument) {
-    char shown[128];
-    text_line(shown, sizeof shown, argument ? argument : "");
-    if (argument)
-        log_line(LOG_ERR, "%s \"%s\"", command ? "unexpected argument" : "unknown command", shown);
+int cli_bad_usage(const char *problem, const char *word) {
+    if (word)
+        flags_log_unknown(problem, word, NULL);
     else
-        log_line(LOG_ERR, "an argument is missing");
-    print_usage(stderr, command);
-    return EXIT_USAGE;
+        log_line(LOG_ERR, "%s", problem);
+    return usage(EXIT_USAGE);
 }
 
-static bool asks_for_help(const char *argument) {
-    return text_equal(argument, "--help") || text_equal(argument, "-h");
+static bool choose(const char *name) {
+    const char *names[64] = {"help", "--help", "--version"};
+    size_t count = 3;
+    EACH_COMMAND (command) {
+        if (text_equal(name, (*command)->name))
+            chosen = *command;
+        if (count < COUNT_OF(names) - 1)
+            names[count++] = (*command)->name;
+    }
+    if (!chosen) {
+        flags_log_unknown("unknown command", name, names);
+        fputs("`slotmem help` lists the commands.\n", stderr);
+    }
+    return chosen;
 }
 
 /* A command that steers has only its outcome to tell, so that is what --json gives. */
-static int steer(const struct subcommand *command, int count, char **arguments) {
-    int kept = 0;
-    for (int i = 0; i < count; i++)
-        if (!text_equal(arguments[i], "--json"))
-            arguments[kept++] = arguments[i];
-    if (kept == count)
-        return command->run(count, arguments);
+static int run_with_output_as_json(void) {
     AUTO_FREE char *said = NULL;
     size_t length;
     FILE *real = stdout;
@@ -79,7 +90,7 @@ static int steer(const struct subcommand *command, int count, char **arguments) 
     if (!captured)
         return EXIT_FAILURE;
     stdout = captured;
-    int status = command->run(kept, arguments);
+    int status = chosen->run();
     stdout = real;
     struct builder out = builder_begin_document();
     out.failed |= fclose(captured) != 0;
@@ -91,27 +102,33 @@ static int steer(const struct subcommand *command, int count, char **arguments) 
     return status ? status : printed;
 }
 
-static int dispatch(int count, char **arguments) {
-    if (count < 2 || asks_for_help(arguments[1]) || text_equal(arguments[1], "help")) {
-        print_usage(count < 2 ? stderr : stdout, NULL);
-        return count < 2 ? EXIT_USAGE : EXIT_SUCCESS;
-    }
-    if (text_equal(arguments[1], "--version")) {
+static bool asks_for_help(const char *word) {
+    return text_equal(word, "help") || text_equal(word, "--help") || text_equal(word, "-h");
+}
+
+static int dispatch(int count, char **words) {
+    if (count < 2)
+        return usage(EXIT_USAGE);
+    if (asks_for_help(words[1]))
+        return count < 3 || asks_for_help(words[2]) || choose(words[2]) ? usage(EXIT_SUCCESS)
+                                                                        : EXIT_USAGE;
+    if (text_equal(words[1], "--version") || text_equal(words[1], "-V")) {
         puts("slotmem " SLOTMEM_VERSION);
         return EXIT_SUCCESS;
     }
-    EACH_COMMAND (command) {
-        if (!text_equal(arguments[1], (*command)->name))
-            continue;
-        for (int j = 2; j < count; j++)
-            if (asks_for_help(arguments[j])) {
-                print_usage(stdout, (*command)->name);
-                return EXIT_SUCCESS;
-            }
-        return (*command)->audience == TO_STEER ? steer(*command, count - 2, arguments + 2)
-                                                : (*command)->run(count - 2, arguments + 2);
+    if (!choose(words[1]))
+        return EXIT_USAGE;
+    bool *json = chosen->audience == FOR_SCRIPTS ? NULL : &cli_json;
+    switch (flags_parse(chosen->flags, json, count - 1, words + 1)) {
+    case FLAGS_GOOD:
+        return cli_json && chosen->audience == TO_STEER ? run_with_output_as_json() : chosen->run();
+    case FLAGS_HELP:
+        return usage(EXIT_SUCCESS);
+    case FLAGS_BAD_USAGE:
+        return usage(EXIT_USAGE);
+    default:
+        return EXIT_USAGE;
     }
-    return cli_bad_argument(NULL, arguments[1]);
 }
 
 int main(int count, char **arguments) {

@@ -8,8 +8,6 @@
 
 #include <math.h>
 
-static const double LONGEST_SECONDS = 366 * 86400;
-
 static int announce(const char *action, const char *what) {
     struct builder out = builder_begin_document();
     put_number(&out, "time", floor(clock_wall()));
@@ -22,27 +20,25 @@ static int announce(const char *action, const char *what) {
     return EXIT_SUCCESS;
 }
 
-static int command_pause(int count, char **arguments) {
-    struct amount length = {.number = INFINITY};
-    if (count > 1)
-        return cli_bad_argument("pause", arguments[1]);
-    if (count && (!amount_parse(arguments[0], UNIT_SECONDS, &length) || length.is_share ||
-                  length.number <= 0 || length.number > LONGEST_SECONDS)) {
-        log_line(LOG_ERR, "DURATION is a time above 0 and up to a year, such as 90s, 30m or 2h");
-        return cli_bad_argument("pause", arguments[0]);
-    }
-    if (!pause_begin(cli_state_dir(), clock_wall() + length.number))
+static double seconds = INFINITY;
+
+static const struct flag FLAGS[] = {
+    {NULL, "DURATION", .seconds = &seconds, .positive = true, .max = 366 * 86400, .optional = true,
+     .rest = true},
+    {0},
+};
+
+static int command_pause(void) {
+    if (!pause_begin(cli_state_dir(), clock_wall() + seconds))
         return EXIT_FAILURE;
     char what[128];
     TEXT_FORMAT(what, "No action starts %s%s. What is in force stays in force.",
-                count ? "for " : "until slotmem resume",
-                count ? show(length.number, UNIT_SECONDS).text : "");
+                isfinite(seconds) ? "for " : "until slotmem resume",
+                isfinite(seconds) ? show(seconds, UNIT_SECONDS).text : "");
     return announce("pause", what);
 }
 
-static int command_resume(int count, char **arguments) {
-    if (count)
-        return cli_bad_argument("resume", arguments[0]);
+static int command_resume(void) {
     bool paused = pause_is_on(cli_state_dir());
     if (!pause_lift(cli_state_dir()))
         return EXIT_FAILURE;
@@ -52,6 +48,6 @@ static int command_resume(int count, char **arguments) {
     return EXIT_SUCCESS;
 }
 
-COMMAND(pause, TO_STEER, "[DURATION]",
+COMMAND(pause, TO_STEER, FLAGS,
         "Leave this node as it is: start no action and undo none. Measuring goes on.");
-COMMAND(resume, TO_STEER, "", "End a pause.");
+COMMAND(resume, TO_STEER, NULL, "End a pause.");

@@ -9,10 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static const double DEFAULT_GRACE_SECONDS = 5;
-
 /* With the summary, this fits in what the notifier logs of a script's output. */
-enum { MAX_LINES = 15, MAX_SPARED = 32 };
+enum { MAX_LINES = 15 };
 
 static void print_harvest(const char *whose, const struct harvest *harvest, bool dry_run) {
     printf("%s: %s %s (processes: %u, SysV segments: %u)", whose, dry_run ? "would free" : "freed",
@@ -75,32 +73,23 @@ static int reap(struct sampler *sampler, const struct reap_request *request) {
 
 static bool is_spared(const struct identity *who, const char *login, const void *globs) {
     const char *owner = who->owner[0] ? who->owner : login;
-    for (char *const *glob = globs; *glob; glob++)
+    VEC_EACH (glob, (const word_list *)globs)
         if (!owner[0] || fnmatch(*glob, owner, 0) == 0)
             return true;
     return false;
 }
 
-static int command_reap(int count, char **arguments) {
-    char *spared[MAX_SPARED + 1] = {0};
-    size_t spared_count = 0;
-    struct reap_request request = {DEFAULT_GRACE_SECONDS, .spares = is_spared, .context = spared};
-    for (int i = 0; i < count; i++) {
-        if (text_equal(arguments[i], "--dry-run")) {
-            request.dry_run = true;
-        } else if (text_equal(arguments[i], "--grace")) {
-            if (!cli_parse_seconds("--grace", ++i < count ? arguments[i] : "",
-                                   &request.grace_seconds))
-                return EXIT_USAGE;
-        } else if (!text_equal(arguments[i], "--spare")) {
-            return cli_bad_argument("reap", arguments[i]);
-        } else if (++i < count && spared_count < MAX_SPARED) {
-            spared[spared_count++] = arguments[i];
-        } else {
-            log_line(LOG_ERR, "--spare expects an owner or a glob, %d times at most", MAX_SPARED);
-            return EXIT_USAGE;
-        }
-    }
+static word_list spared;
+static struct reap_request given = {.grace_seconds = 5, .spares = is_spared, .context = &spared};
+
+static const struct flag FLAGS[] = {
+    {"--dry-run", .on = &given.dry_run},
+    {"--grace", "TIME", .seconds = &given.grace_seconds},
+    {"--spare", "OWNER", .list = &spared},
+    {0},
+};
+
+static int command_reap(void) {
     if (geteuid() != 0) {
         log_line(LOG_ERR, "reap needs root, to prove what is leftover and to end it");
         return EXIT_FAILURE;
@@ -108,10 +97,9 @@ static int command_reap(int count, char **arguments) {
     struct sampler sampler;
     if (!cli_open_sampler(&sampler))
         return EXIT_FAILURE;
-    int status = reap(&sampler, &request);
+    int status = reap(&sampler, &given);
     sampler_close(&sampler);
     return status;
 }
 
-COMMAND(reap, TO_STEER, "[--dry-run] [--grace TIME] [--spare OWNER]...",
-        "End what ended jobs are proven to have left behind.");
+COMMAND(reap, TO_STEER, FLAGS, "End what ended jobs are proven to have left behind.");

@@ -107,10 +107,7 @@ static int print_report(const struct report *report) {
     return EXIT_SUCCESS;
 }
 
-static int command_report(int count, char **arguments) {
-    for (int i = 0; i < count; i++)
-        if (!text_equal(arguments[i], "--json"))
-            return cli_bad_argument("report", arguments[i]);
+static int command_report(void) {
     struct report report = {0};
     int damaged = journal_read(cli_state_dir(), JOBS_JOURNAL, add_entry, &report);
     int status = EXIT_FAILURE;
@@ -121,10 +118,10 @@ static int command_report(int count, char **arguments) {
         log_line(LOG_ERR, "cannot read %s/%s: %s", cli_state_dir(), JOBS_JOURNAL,
                  file_problem(damaged < 0 ? damaged : -ENOMEM));
     else
-        status = count ? cli_print_json(report_document(&report)) : print_report(&report);
+        status = cli_json ? cli_print_json(report_document(&report)) : print_report(&report);
     VEC_FREE(&report.groups);
     return status;
 }
 
-COMMAND(report, TO_LOOK, "[--json]",
+COMMAND(report, TO_LOOK, NULL,
         "Show what ended jobs wasted or exceeded, and the request_memory to use.");

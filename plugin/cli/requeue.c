@@ -10,9 +10,6 @@
 
 #include <math.h>
 
-/* Within an action's default timeout. */
-static const double DEFAULT_WAIT_SECONDS = 50;
-
 static bool lives(const struct sampler *sampler, const struct identity *who) {
     return proc_is_alive(sampler->host.proc, who->starter, who->starter_ticks);
 }
@@ -49,29 +46,30 @@ static int stop(const struct sampler *sampler, const struct measured *job, doubl
     return EXIT_SUCCESS;
 }
 
-static int command_requeue(int count, char **arguments) {
-    struct amount wait = {.number = DEFAULT_WAIT_SECONDS};
-    if (count && text_equal(arguments[0], "--wait")) {
-        if (count < 2 || !amount_parse(arguments[1], UNIT_SECONDS, &wait) || wait.number <= 0) {
-            log_line(LOG_ERR, "--wait expects %s", amount_expected(UNIT_SECONDS));
-            return EXIT_USAGE;
-        }
-        count -= 2;
-        arguments += 2;
-    }
-    if (count != 2)
-        return cli_bad_argument("requeue", count > 2 ? arguments[0] : NULL);
+static struct {
+    double wait_seconds; /* The default is within an action's default timeout. */
+    const char *slot, *job;
+} given = {.wait_seconds = 50};
+
+static const struct flag FLAGS[] = {
+    {"--wait", "TIME", .seconds = &given.wait_seconds, .positive = true},
+    {NULL, "SLOT", .text = &given.slot},
+    {NULL, "GLOBAL_JOB_ID", .text = &given.job},
+    {0},
+};
+
+static int command_requeue(void) {
     struct sampler sampler;
     if (!cli_open_sampler(&sampler))
         return EXIT_FAILURE;
     struct measured job;
-    int status = measured_find(&sampler, arguments[0], arguments[1], &job);
+    int status = measured_find(&sampler, given.slot, given.job, &job);
     marks_sweep(measured_marks(&sampler), sampler.host.proc);
     if (!status)
-        status = stop(&sampler, &job, wait.number);
+        status = stop(&sampler, &job, given.wait_seconds);
     sampler_close(&sampler);
     return status;
 }
 
-COMMAND(requeue, FOR_SCRIPTS, "[--wait TIME] SLOT GLOBAL_JOB_ID",
+COMMAND(requeue, FOR_SCRIPTS, FLAGS,
         "Have the startd hold that job, so that it runs again with more memory.");

@@ -12,7 +12,7 @@
 #include <signal.h>
 #include <string.h>
 
-static const double DEFAULT_GRACE_SECONDS = 30, KILL_SECONDS = 15;
+static const double KILL_SECONDS = 15;
 
 static const struct identity *find_job(const struct sampler *sampler, const char *slot,
                                        const char *global_job_id) {
@@ -75,23 +75,25 @@ static int vacate(struct sampler *sampler, const char *slot, const char *job, do
     return SCRIPT_REFUSES;
 }
 
-static int command_vacate(int count, char **arguments) {
-    double grace = DEFAULT_GRACE_SECONDS;
-    if (count && text_equal(arguments[0], "--grace")) {
-        if (!cli_parse_seconds("--grace", count > 1 ? arguments[1] : "", &grace))
-            return EXIT_USAGE;
-        count -= 2;
-        arguments += 2;
-    }
-    if (count != 2 || !arguments[0][0] || !arguments[1][0])
-        return cli_bad_argument("vacate", count > 2 ? arguments[0] : NULL);
+static struct {
+    double grace_seconds;
+    const char *slot, *job;
+} given = {.grace_seconds = 30};
+
+static const struct flag FLAGS[] = {
+    {"--grace", "TIME", .seconds = &given.grace_seconds},
+    {NULL, "SLOT", .text = &given.slot},
+    {NULL, "GLOBAL_JOB_ID", .text = &given.job},
+    {0},
+};
+
+static int command_vacate(void) {
     struct sampler sampler;
     if (!cli_open_sampler(&sampler))
         return EXIT_FAILURE;
-    int status = vacate(&sampler, arguments[0], arguments[1], grace);
+    int status = vacate(&sampler, given.slot, given.job, given.grace_seconds);
     sampler_close(&sampler);
     return status;
 }
 
-COMMAND(vacate, FOR_SCRIPTS, "[--grace TIME] SLOT GLOBAL_JOB_ID",
-        "Evict that job, and only that one.");
+COMMAND(vacate, FOR_SCRIPTS, FLAGS, "Evict that job, and only that one.");
