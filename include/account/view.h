@@ -1,13 +1,13 @@
-/* One sample as the remedies see it, and how the read plugin hands it to the other. */
+/* One sample as the actions see it, and how the read plugin hands it to notify_slotmem. */
 #pragma once
 
 #include "account/alert.h"
+#include "account/fresh.h"
 #include "base/vec.h"
 
 struct view {
     uint64_t sequence; /* 0 before the first sample. */
-    double sampled_at; /* Uptime. */
-    double interval;
+    struct sample_timing timing;
     bool complete; /* A job that is not here has ended. */
     struct subject node;
     VEC(struct subject) jobs;
@@ -19,17 +19,15 @@ struct view_source {
     size_t subject_size; /* Tells a plugin of another release. */
     const struct alert_rules *rules;
     const char *run_dir, *state_dir;
+    const char **actions_mode; /* notify_slotmem sets it before the first sample. */
     /* Brings the caller's copy up to date. False if memory has run out. */
     bool (*refresh)(struct view *copy);
 };
 
-#define VIEW_SOURCE slotmem_view_source_1
-#define VIEW_SOURCE_NAME "slotmem_view_source_1"
+#define VIEW_SOURCE slotmem_view_source_2
+#define VIEW_SOURCE_NAME "slotmem_view_source_2"
 
 bool view_copy(struct view *to, const struct view *from);
-
-/* Whether it is recent enough to act on. */
-bool view_is_fresh(const struct view *view, double now);
 
 /* The node, or that run of a job; NULL if it is not there. */
 const struct subject *view_find(const struct view *view, const struct identity *who);

@@ -40,7 +40,3 @@ int file_replace(const char *dir, const char *name, const char *text, mode_t mod
 
 /* Creates the directory if it is missing, and opens it. -EPERM if others could write in it. */
 int file_own_dir(const char *dir);
-
-/* 0 if nobody but root and this user can change what the path leads to. Otherwise `why` says
- * what is wrong. */
-int file_check_trusted(const char *path, char *why, size_t size);

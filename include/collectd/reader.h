@@ -19,7 +19,7 @@ bool reader_configure(struct reader_config *config, const oconfig_item_t *block)
 /* reader_values.c. What was sent last, since a series lingers in writers until it is replaced. */
 struct sent_slot {
     char slot[NAME_SIZE], owner[NAME_SIZE];
-    uint32_t known_values; /* One bit each. */
+    bool known[FIRST_NODE_VALUE];
     struct program programs[MAX_PROGRAMS + 1];
     size_t program_count;
     double at;

@@ -48,6 +48,7 @@ const struct value_info VALUES[VALUE_COUNT] = {
     [NODE_UNREADABLE] = {"node_processes", "unreadable", "unreadable_processes", UNIT_NUMBER},
     [NODE_OOM_KILLS] = {"oom_kills", "", "oom_kills", UNIT_NUMBER},
     [NODE_SAMPLE_SECONDS] = {"sample_seconds", "", "sample_seconds", UNIT_SECONDS},
+    [NODE_SAMPLING_SLOW] = {"sampling_slow", "", "sampling_slow", UNIT_NUMBER},
     [NODE_STARTD_UP] = {"startd_up", "", "startd_up", UNIT_NUMBER},
 };
 
@@ -69,6 +70,7 @@ const struct type_info TYPES[] = {
     {.name = "owner_leftover_bytes"},
     {.name = "oom_kills", .counter = true},
     {.name = "sample_seconds"},
+    {.name = "sampling_slow"},
     {.name = "startd_up"},
     {.name = "actions_done", .counter = true},
     {.name = "actions_failed", .counter = true},

@@ -16,10 +16,6 @@ bool view_copy(struct view *to, const struct view *from) {
     return true;
 }
 
-bool view_is_fresh(const struct view *view, double now) {
-    return view->sequence && now - view->sampled_at <= view->interval + 2;
-}
-
 const struct subject *view_find(const struct view *view, const struct identity *who) {
     if (identity_is_node(who))
         return &view->node;

@@ -44,7 +44,7 @@ static const struct subject *subject_of_tip(const struct tip *tip, const struct 
         return &view->node;
     VEC_EACH (job, &view->jobs)
         if (text_equal(job->who.slot, tip->slot) && job->who.global_job_id[0] &&
-            view->sampled_at - job->value[SLOT_RUNNING_SECONDS] <= tip->measured_at)
+            view->timing.began_at - job->value[SLOT_RUNNING_SECONDS] <= tip->measured_at)
             return job;
     return NULL;
 }
@@ -143,7 +143,7 @@ static void attempt(struct engine *engine, struct incident *incident, const stru
     if (hold.kind == HOLD_NONE) {
         /* Each decision before this one has waited for the disk, perhaps for long. */
         if (has_room_for(engine, incident->action) &&
-            view_is_fresh(situation->view, engine->clock()))
+            sample_freshness(&situation->view->timing, engine->clock()) == SAMPLE_FRESH)
             run(engine, incident, subject, situation->now);
         return;
     }
@@ -211,7 +211,7 @@ static void collect_scripts(struct engine *engine, double now, double deadline) 
 
 bool engine_turn(struct engine *engine, const struct view *view, double now) {
     collect_scripts(engine, now, 0);
-    if (view_is_fresh(view, now)) {
+    if (view->sequence && sample_freshness(&view->timing, now) == SAMPLE_FRESH) {
         open_for_alerts(engine, &view->node, now);
         VEC_EACH (job, &view->jobs)
             open_for_alerts(engine, job, now);

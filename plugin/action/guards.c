@@ -91,8 +91,8 @@ static int compare_offence(const struct subject *a, const struct subject *b) {
 static bool must_give_way(const struct situation *situation, const struct incident *incident) {
     const struct view *view = situation->view;
     VEC_EACH (deed, situation->deeds)
-        if (deed->action == incident->action && view->sampled_at < deed->at + TURN_SECONDS &&
-            !(deed->gone_at && view->sampled_at > deed->gone_at))
+        if (deed->action == incident->action && view->timing.began_at < deed->at + TURN_SECONDS &&
+            !(deed->gone_at && view->timing.began_at > deed->gone_at))
             return true;
     const struct subject *subject = view_find(view, &incident->who);
     VEC_EACH (other, situation->incidents) {
@@ -147,7 +147,7 @@ bool deeds_add(deeds *all, const struct policy *policy, const struct incident *i
 void deeds_age(deeds *all, const struct policy *policy, const struct view *view, double now) {
     VEC_EACH (deed, all)
         if (!deed->gone_at && view->complete && !view_find(view, &deed->who))
-            deed->gone_at = view->sampled_at;
-    double passed = fmin(view->sampled_at, now);
+            deed->gone_at = view->timing.began_at;
+    double passed = fmin(view->timing.began_at, now);
     VEC_KEEP(deed, all, passed - deed->at < seconds_to_keep(policy, deed->action));
 }

@@ -71,7 +71,7 @@ static bool doing_must_wait(const struct incident *incident, const incidents *al
 static bool is_cued(const struct incident *incident, const struct action *action,
                     const struct view *view) {
     return !action->after[0] ||
-           (incident->cued_at && view->sampled_at > incident->cued_at + action->after_seconds);
+           (incident->cued_at && view->timing.began_at > incident->cued_at + action->after_seconds);
 }
 
 bool incident_is_counted(const struct incident *incident) {
@@ -99,7 +99,7 @@ enum move incident_next(const struct incident *incident, const incidents *all,
         return undecided ? MOVE_REFUSE : MOVE_CLOSE;
     enum truth holds = cause(incident, action, subject);
     if (holds == TRUTH_YES)
-        return due && view->sampled_at > incident->ran_at &&
+        return due && view->timing.began_at > incident->ran_at &&
                        !doing_must_wait(incident, all, policy, now)
                    ? MOVE_ACT
                    : MOVE_WAIT;

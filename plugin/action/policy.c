@@ -1,7 +1,7 @@
 #include "action/policy.h"
 
-#include "base/file.h"
 #include "base/text.h"
+#include "base/trust.h"
 
 #include <stdlib.h>
 #include <strings.h>

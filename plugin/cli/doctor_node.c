@@ -3,6 +3,7 @@
 #include "action/policy.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/trust.h"
 #include "cli/doctor.h"
 
 #include <errno.h>

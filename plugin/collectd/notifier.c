@@ -2,6 +2,7 @@
  * so one only wakes the worker, which goes by the read plugin's own latest sample. */
 #include "collectd/notifier.h"
 
+#include "action/mode.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -99,6 +100,7 @@ static int start_worker(void) {
     node_read_boot_id(proc, engine.boot_id, sizeof engine.boot_id);
     engine.dirs = (struct script_dirs){source->run_dir, source->state_dir};
     engine_restore(&engine);
+    *source->actions_mode = ACTIONS_MODE_NAMES[policy.dry_run ? ACTIONS_DRY_RUN : ACTIONS_LIVE];
     pthread_mutex_lock(&lock);
     bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     int error = bell < 0 ? errno : plugin_thread_create(&worker, work, NULL, "slotmem actions");

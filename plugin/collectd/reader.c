@@ -23,7 +23,9 @@ static struct reader_config config = {.run_dir = RUN_DIR, .state_dir = STATE_DIR
 static struct sampler sampler;
 static struct sent sent;
 static struct notices notices;
-static bool started;
+static bool started, slow;
+static struct sample_timing timing;
+static const char *actions_mode = "none";
 
 static struct {
     bool enabled, state_failing, snapshot_failing, journal_failing;
@@ -42,13 +44,13 @@ static bool refresh_view(struct view *copy) {
 }
 
 EXPORTED const struct view_source VIEW_SOURCE = {sizeof(struct subject), &config.rules,
-                                                 config.run_dir, config.state_dir, refresh_view};
+                                                 config.run_dir,         config.state_dir,
+                                                 &actions_mode,          refresh_view};
 
-static void publish_view(const struct ledger *ledger, double interval) {
+static void publish_view(const struct ledger *ledger) {
     pthread_mutex_lock(&view_lock);
     view.sequence++;
-    view.sampled_at = ledger->now;
-    view.interval = interval;
+    view.timing = timing;
     view.complete = ledger->processes_known;
     view.node = ledger->node;
     view.jobs.count = 0;
@@ -70,9 +72,12 @@ static void save_state(void) {
     stored.state_at = sampler.ledger.now;
 }
 
-static void save_snapshot(double interval) {
+static void save_snapshot(void) {
     struct builder out = snapshot_begin(&sampler, false);
-    put_number(&out, "interval", interval);
+    put_number(&out, "interval", timing.interval);
+    put_number(&out, "took_seconds", clock_uptime() - timing.began_at);
+    put_number(&out, "previous_took_seconds", timing.previous_took);
+    put_text(&out, "actions", actions_mode);
     put_number(&out, "collectd_pid", getpid());
     put_number(&out, "collectd_ticks", (double)stored.own_ticks);
     int error = document_save(config.run_dir, SNAPSHOT_FILE, builder_end(&out), 0644,
@@ -84,7 +89,7 @@ static void save_snapshot(double interval) {
     stored.snapshot_at = sampler.ledger.now;
 }
 
-static void store(double interval) {
+static void store(void) {
     struct ledger *ledger = &sampler.ledger;
     VEC_EACH (job, &ledger->jobs) {
         if (!job->concluded || job->journaled)
@@ -94,24 +99,42 @@ static void store(double interval) {
                            &stored.journal_failing);
         job->journaled = ledger->changed = true;
     }
-    double quiet = ledger->drifted ? STATE_SECONDS : fmax(STATE_SECONDS, QUIET_SAMPLES * interval);
+    double quiet =
+        ledger->drifted ? STATE_SECONDS : fmax(STATE_SECONDS, QUIET_SAMPLES * timing.interval);
     if (ledger->changed || !stored.state_at || ledger->now - stored.state_at >= quiet * 0.95)
         save_state();
     if (ledger->now - stored.snapshot_at >= SNAPSHOT_SECONDS)
-        save_snapshot(interval);
+        save_snapshot();
+}
+
+static void report_slowness(void) {
+    bool was_slow = slow;
+    slow = sampling_is_slow(&timing) || (slow && sample_period(&timing) > timing.interval);
+    sampler.ledger.node.value[NODE_SAMPLING_SLOW] = slow;
+    if (slow && !was_slow)
+        log_line(LOG_WARNING,
+                 "samples take %.1f s, and the interval is %g s, so alerts and "
+                 "actions come later",
+                 timing.took, timing.interval);
+    if (was_slow && !slow)
+        log_line(LOG_NOTICE, "samples keep up with the interval again");
 }
 
 /* Always returns 0: collectd would answer a failure by doubling the interval. */
 static int read_values(void) {
     cdtime_t time = cdtime();
-    double interval = CDTIME_T_TO_DOUBLE(plugin_get_interval());
-    sampler_run(&sampler, clock_uptime(), clock_wall());
+    double now = clock_uptime();
+    sampler_run(&sampler, now, clock_wall());
     /* Time in which nothing was sampled does not count toward For and ClearFor. */
-    reader_judge_alerts(&sampler.ledger, &config.rules, fmin(sampler.elapsed, 2 * interval + 1),
-                        &notices);
+    reader_judge_alerts(&sampler.ledger, &config.rules,
+                        fmin(sampler.elapsed, 2 * sample_period(&timing) + 1), &notices);
+    timing = (struct sample_timing){now, CDTIME_T_TO_DOUBLE(plugin_get_interval()),
+                                    .previous_took = timing.took};
     if (stored.enabled)
-        store(interval);
-    publish_view(&sampler.ledger, interval);
+        store();
+    timing.took = clock_uptime() - now; /* A slow disk delays the actions too. */
+    report_slowness();
+    publish_view(&sampler.ledger);
     reader_send_values(&sampler.ledger, &sent, time);
     reader_notify(&notices, time);
 #ifdef __GLIBC__
@@ -136,6 +159,7 @@ static int start(void) {
         return -1;
     }
     started = true;
+    sampler.ledger.node.value[NODE_SAMPLING_SLOW] = 0;
     struct proc_stat own;
     if (proc_read_stat_of(sampler.host.proc, getpid(), &own) == 0)
         stored.own_ticks = own.start_ticks;

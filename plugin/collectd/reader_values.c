@@ -33,11 +33,10 @@ static void send_slot(const struct job *job, struct sent_slot *sent, cdtime_t ti
     const char *slot = job->subject.who.slot;
     for (enum value value = 0; value < FIRST_NODE_VALUE; value++) {
         double number = job->subject.value[value];
-        uint32_t bit = UINT32_C(1) << value;
         /* An unknown is sent once, to replace what may be the previous job's figure. */
-        if (!isnan(number) || (sent->known_values & bit))
+        if (!isnan(number) || sent->known[value])
             send_gauge(slot, VALUES[value].type, VALUES[value].name, number, time);
-        sent->known_values = isnan(number) ? sent->known_values & ~bit : sent->known_values | bit;
+        sent->known[value] = !isnan(number);
     }
     retract(sent, job, time);
     TEXT_COPY(sent->owner, job->subject.who.owner);

@@ -29,7 +29,7 @@ struct rig *rig_open(void) {
                    [DIRTY] = {"dirty", {{NODE_LEFTOVER, true, {0}}}, 1}},
                   3},
         .policy = {.dry_run = true, .rules = &rig.rules},
-        .view = {.interval = 1, .complete = true},
+        .view = {.timing.interval = 1, .complete = true},
         .now = 1000,
     };
     values_forget(rig.view.node.value);
@@ -93,7 +93,7 @@ static void judge(const struct rig *rig, struct subject *subject, int rule, doub
 
 void rig_run(struct rig *rig, double seconds, double step) {
     for (int left = (int)(seconds / step); left > 0; left--) {
-        rig->view.sampled_at = rig->now += step;
+        rig->view.timing.began_at = rig->now += step;
         rig->view.sequence++;
         judge(rig, &rig->view.node, SHORT, step);
         judge(rig, &rig->view.node, DIRTY, step);

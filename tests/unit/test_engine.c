@@ -67,7 +67,7 @@ TEST(a_script_that_a_crash_cut_short_is_told_counted_and_tried_again) {
     vacate->max_per_hour = 1;
     rig_job(rig, 1, "alice", 10)->alert[OVER] = (struct alert_timer){true, TRUTH_YES, TRUTH_YES, 0};
     rig->view.sequence = 1;
-    rig->view.sampled_at = rig->now;
+    rig->view.timing.began_at = rig->now;
     ck_assert(engine_turn(&rig->engine, &rig->view, rig->now));
     crash_in_script(rig);
     rig_job(rig, 2, "bob", 10);
@@ -101,7 +101,7 @@ static void begin_turn(struct rig *rig, int raised, int cleared) {
     rig->view.node.alert[raised] = (struct alert_timer){true, TRUTH_YES, TRUTH_YES, 0};
     rig->view.node.alert[cleared] = (struct alert_timer){false, TRUTH_NO, TRUTH_NO, 0};
     rig->view.sequence++;
-    rig->view.sampled_at = rig->now += 1;
+    rig->view.timing.began_at = rig->now += 1;
     ck_assert(engine_turn(&rig->engine, &rig->view, rig->now));
 }
 

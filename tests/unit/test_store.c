@@ -1,6 +1,7 @@
 #include "base/child.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/trust.h"
 #include "store/journal.h"
 #include "unit.h"
 

@@ -1,0 +1,10 @@
+/* Whether the collectd that runs now has actions, and whether they are real. */
+#pragma once
+
+enum actions_mode { ACTIONS_UNKNOWN, ACTIONS_NONE, ACTIONS_DRY_RUN, ACTIONS_LIVE };
+
+/* "unknown", "none", "dry run" and "live". */
+extern const char *const ACTIONS_MODE_NAMES[];
+
+/* Any user may ask. It is unknown if no collectd runs, or if that one does not say. */
+enum actions_mode actions_mode(const char *run_dir, const char *boot_id);

@@ -1,0 +1,15 @@
+#include "action/mode.h"
+
+#include "base/text.h"
+#include "store/heartbeat.h"
+#include "store/snapshot.h"
+
+const char *const ACTIONS_MODE_NAMES[] = {"unknown", "none", "dry run", "live"};
+
+enum actions_mode actions_mode(const char *run_dir, const char *boot_id) {
+    json_auto_t *snapshot = document_load_for_boot(run_dir, SNAPSHOT_FILE, boot_id, false);
+    for (enum actions_mode mode = ACTIONS_NONE; mode <= ACTIONS_LIVE; mode++)
+        if (text_equal(get_text(snapshot, "actions"), ACTIONS_MODE_NAMES[mode]))
+            return heartbeat_collectd_lives(snapshot) ? mode : ACTIONS_UNKNOWN;
+    return ACTIONS_UNKNOWN;
+}
