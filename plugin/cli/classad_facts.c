@@ -3,12 +3,11 @@
 #include "cli/classad.h"
 #include "cli/cli.h"
 #include "linux/node.h"
+#include "store/heartbeat.h"
 #include "store/snapshot.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 
 /* A restart of collectd must not let jobs through a closed gate. */
 static const double RESTART_SECONDS = 5;
@@ -30,24 +29,13 @@ static void load_snapshot(struct ad_facts *facts, int proc) {
     facts->collectd_gone = false;
 }
 
-static bool collectd_lives(const json_t *snapshot, int proc) {
-    pid_t pid = (pid_t)(get_count(snapshot, "collectd_pid") & INT32_MAX);
-    struct proc_stat stat;
-    if (!pid)
-        return false;
-    if (proc_read_stat_of(proc, pid, &stat) == 0)
-        return proc_is_alive(proc, pid, get_count(snapshot, "collectd_ticks"));
-    /* Under hidepid, only this tells that another user's process exists. */
-    return kill(pid, 0) == 0 || errno == EPERM;
-}
-
 void classad_learn(struct ad_facts *facts, double now) {
     AUTO_CLOSE int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
     load_snapshot(facts, proc);
-    facts->collectd_gone |= !collectd_lives(facts->snapshot, proc);
-    facts->monitor =
-        advert_monitor(!facts->collectd_gone, now - get_number(facts->snapshot, "uptime"),
-                       get_number(facts->snapshot, "interval"), facts->stall_limit);
+    facts->collectd_gone |= !heartbeat_collectd_lives(facts->snapshot);
+    struct sample_timing timing = heartbeat_timing(facts->snapshot);
+    facts->monitor = advert_monitor(!facts->collectd_gone, now - timing.began_at, timing.interval,
+                                    facts->stall_limit);
     if (facts->monitor != MONITOR_STOPPED)
         facts->lived_at = now;
     bool watched = facts->lived_at > 0 && now - facts->lived_at < RESTART_SECONDS;
@@ -56,6 +44,10 @@ void classad_learn(struct ad_facts *facts, double now) {
     if (stalled && !facts->gate.holders)
         TEXT_COPY(facts->gate.reason, "collectd is stalled, and the node may be thrashing");
     facts->healthy = !facts->gate.holders && !stalled;
+    /* Slow samples close the gate too, but loans and requeues need their figures in the ad. */
+    if (facts->monitor == MONITOR_STALLED && sampling_is_slow(&timing) &&
+        sample_freshness(&timing, now) == SAMPLE_FRESH)
+        facts->monitor = MONITOR_MEASURING;
 }
 
 const json_t *classad_current(const struct ad_facts *facts) {

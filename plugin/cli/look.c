@@ -1,9 +1,8 @@
 #include "cli/look.h"
 
-#include "account/advert.h"
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "store/heartbeat.h"
 #include "store/snapshot.h"
 
 #include <math.h>
@@ -16,8 +15,7 @@ enum { PAGE_WIDTH = 80 };
 json_t *cli_collectd_snapshot(const struct sampler *sampler) {
     json_t *snapshot =
         document_load_for_boot(cli_run_dir(), SNAPSHOT_FILE, sampler->host.boot_id, false);
-    double age = clock_uptime() - get_number(snapshot, "uptime");
-    if (advert_monitor(true, age, get_number(snapshot, "interval"), NAN) == MONITOR_MEASURING)
+    if (heartbeat_freshness(snapshot) != SAMPLE_STALLED)
         return snapshot;
     json_decref(snapshot);
     return NULL;

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "store/heartbeat.h"
 #include "store/snapshot.h"
 
 /* collectd writes its snapshot about once a second at most, so an action can be ahead of it. */
@@ -40,8 +41,7 @@ static enum truth look(const struct sampler *sampler, const char *slot, const ch
                        struct measured *out) {
     json_t *snapshot =
         document_load_for_boot(cli_run_dir(), SNAPSHOT_FILE, sampler->host.boot_id, false);
-    bool fresh =
-        clock_uptime() - get_number(snapshot, "uptime") <= get_number(snapshot, "interval") + 3;
+    bool fresh = heartbeat_freshness(snapshot) == SAMPLE_FRESH;
     enum truth found = fresh ? TRUTH_NO : TRUTH_UNKNOWN;
     JSON_EACH (entry, fresh ? json_object_get(snapshot, "slots") : NULL) {
         struct identity who = get_identity(entry);
