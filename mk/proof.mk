@@ -24,7 +24,7 @@ tsan-plugins:
 
 # The unit tests replay the corpus, so only `make fuzz` needs clang.
 FUZZ_TARGETS = $(wildcard tests/fuzz/targets*.c) \
-	$(call sources,cli/ask.c collectd/options.c collectd/reader_config.c)
+	$(call sources,collectd/options.c collectd/reader_config.c)
 
 $(call objects,$(FUZZ_TARGETS),sanitized) $(call objects,$(FUZZ_TARGETS),fuzzing): \
 	LANGUAGE += $(COLLECTD)

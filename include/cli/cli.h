@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/flags.h"
+#include "condor/startd.h"
 #include "sample/sampler.h"
 #include "store/json.h"
 
@@ -31,6 +32,9 @@ const char *cli_state_dir(void);
 
 /* Opens a sampler that knows what collectd's does. False after printing why not. */
 bool cli_open_sampler(struct sampler *sampler);
+
+/* Finds the startd with its own tools and config, as far as the sampler knows them. */
+bool cli_open_startd(struct condor *condor, const struct sampler *sampler);
 
 /* Whether --json was given. */
 extern bool cli_json;

@@ -1,15 +1,15 @@
 /* `slotmem doctor`. Each check looks, changes nothing, and adds its findings. */
 #pragma once
 
-#include "cli/ask.h"
 #include "cli/look.h"
+#include "condor/startd.h"
 
 /* A warning is something that slotmem can do without. */
 enum grade { GRADE_OK, GRADE_UNKNOWN, GRADE_WARNING, GRADE_FAULT };
 
 struct doctor {
     struct sampler sampler;
-    struct asker asker;
+    struct condor condor;
     bool startd_answers;
     char prefix[DIR_SIZE]; /* That this command is installed under. */
     const char *check;     /* The one under way. */

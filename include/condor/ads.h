@@ -24,14 +24,31 @@ struct condor_config {
     execute_dirs execute;
 };
 
-/* The expressions to give `condor_status -af:tV`; NULL ends them. */
-extern const char *const ADS_COLUMNS[];
+/* `condor_status -snapshot` also gives the startd's copy of each job's ad, where the submitter may
+ * have put any attribute. Of those ads, only the job's name and its request are evaluated. */
+#define OF_SLOT(attribute) "ifThenElse(MyType == \"Machine\", " attribute ", undefined)"
+
+/* The expressions to give `condor_status -af:tV`. */
+#define ADS_COLUMNS                                                                                \
+    "MyType", OF_SLOT("Name"), OF_SLOT("SlotType"), OF_SLOT("State"), OF_SLOT("Memory"),           \
+        OF_SLOT("Cpus"), OF_SLOT("JobId"), OF_SLOT("RemoteUser"), OF_SLOT("StarterPid"),           \
+        "GlobalJobId", "ifThenElse(MyType == \"Slot.Claim\", int(RequestMemory), undefined)"
 
 /* Parses that command's output, which is cut up. Other lines are passed over. */
 int ads_parse(char *text, slot_ads *out);
 
 /* Parses the output of `condor_config_val -dump -expand`, which is cut up. */
 int ads_parse_config(char *text, struct condor_config *out);
+
+/* Cuts the next row of `count` tab-separated cells off *rest, which may be NULL. The last cell
+ * takes the rest of its line. Lines with fewer, such as a tool's warnings, are passed over. */
+bool ads_row(char **rest, char **cells, size_t count);
+
+/* Cuts the quotes off a ClassAd string, in place. Any other value stays as it is. */
+char *ads_unquote(char *cell);
+
+/* "host" for "slot1@host". */
+const char *ads_node_of(const char *slot_name);
 
 /* A ClassAd string as a label, up to the `stop` character; empty for any other value. */
 void ads_string(const char *literal, char stop, char *out, size_t size);

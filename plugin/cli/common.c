@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/cli.h"
@@ -28,6 +29,14 @@ bool cli_open_sampler(struct sampler *sampler) {
     else
         state_restore(sampler, &(struct alert_rules){0}, cli_run_dir(), false);
     return !error;
+}
+
+bool cli_open_startd(struct condor *condor, const struct sampler *sampler) {
+    pid_t pid = sampler->startd.pid;
+    AUTO_CLOSE int startd =
+        pid ? proc_hold(sampler->host.proc, pid, sampler->startd.start_ticks) : -1;
+    *condor = (struct condor){condor_find_tools("", startd), .timeout_seconds = 15};
+    return startd_locate(condor);
 }
 
 int cli_print_json(json_t *document) {

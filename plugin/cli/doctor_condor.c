@@ -13,16 +13,16 @@ enum { DROP_IN_LIMIT = 1 << 16 };
 
 void doctor_startd(struct doctor *doctor) {
     AUTO_FREE char *names = NULL;
-    if (ask_open(&doctor->asker, &doctor->sampler))
-        names = ASK_SLOTS(&doctor->asker, "-af", "Name");
-    doctor->startd_answers = names;
-    if (!names)
+    if (cli_open_startd(&doctor->condor, &doctor->sampler))
+        names = STARTD_STATUS(&doctor->condor, "-af", "Name");
+    doctor->startd_answers = names && names[0];
+    if (!doctor->startd_answers)
         doctor_say(doctor, GRADE_FAULT,
                    doctor->sampler.startd.pid
                        ? "Read its StartLog, and check that ALLOW_READ lets this node in."
                        : "Start HTCondor, with `use ROLE : Execute` in its config.",
                    "%s: %s", doctor->sampler.startd.pid ? "It does not answer" : "None runs",
-                   doctor->asker.problem);
+                   doctor->condor.problem);
     else if (!doctor->sampler.startd.pid && doctor->sampler.host.can_inspect)
         doctor_say(doctor, GRADE_FAULT, "Start HTCondor as root, in collectd's PID namespace.",
                    "A startd answers, but none runs here as root, so no job is measured.");
@@ -45,9 +45,9 @@ void doctor_cgroups(struct doctor *doctor) {
     unsigned outside = 0;
     VEC_EACH (job, &doctor->sampler.ledger.jobs)
         outside += job->state == JOB_RUNNING && job->holds.live && !job->cgroup.path[0];
-    if (!ask_setting(&doctor->asker, "BASE_CGROUP", &base) ||
-        !ask_setting(&doctor->asker, "CGROUP_MEMORY_LIMIT_POLICY", &policy))
-        doctor_say(doctor, GRADE_UNKNOWN, "Try again.", "%s", doctor->asker.problem);
+    if (!startd_read_setting(&doctor->condor, "BASE_CGROUP", &base) ||
+        !startd_read_setting(&doctor->condor, "CGROUP_MEMORY_LIMIT_POLICY", &policy))
+        doctor_say(doctor, GRADE_UNKNOWN, "Try again.", "%s", doctor->condor.problem);
     else if (!base.defined)
         doctor_say(doctor, GRADE_WARNING, "Set BASE_CGROUP = htcondor.",
                    "BASE_CGROUP is empty: %s.", LOSS);
@@ -65,8 +65,8 @@ static bool heeds_slotmem(const char *value) {
 
 static void check_slot_types(struct doctor *doctor, const struct knobs *knobs) {
     AUTO_FREE char *text =
-        ask_tool(&doctor->asker, "condor_config_val", "-address",
-                 (const char *const[]){"-startd", "-dump", "-expand", "SLOT_TYPE_", NULL});
+        CONDOR_RUN(&doctor->condor, "condor_config_val", "-address", doctor->condor.address,
+                   "-startd", "-dump", "-expand", "SLOT_TYPE_");
     char *rest = text;
     for (char *line; text && (line = text_split(&rest, '\n'));) {
         const char *name = text_split(&line, ' ');
@@ -91,9 +91,9 @@ void doctor_policy(struct doctor *doctor) {
     TEXT_FORMAT(path, "%s/share/slotmem/condor/50-slotmem.conf", doctor->prefix);
     TEXT_FORMAT(remedy, "Copy %s to /etc/condor/config.d/, and run condor_reconfig.", path);
     ssize_t length = file_load(AT_FDCWD, path, DROP_IN_LIMIT, &text);
-    if (length < 0 || !ask_setting(&doctor->asker, "SlotmemDraining", &setting)) {
+    if (length < 0 || !startd_read_setting(&doctor->condor, "SlotmemDraining", &setting)) {
         doctor_say(doctor, GRADE_UNKNOWN, "Run the installed command, or try again.", "%s: %s",
-                   path, length < 0 ? strerror((int)-length) : doctor->asker.problem);
+                   path, length < 0 ? strerror((int)-length) : doctor->condor.problem);
         return;
     }
     if (!setting.defined) {
@@ -106,8 +106,8 @@ void doctor_policy(struct doctor *doctor) {
     knobs_parse_drop_in(text, &knobs);
     unsigned before = doctor->faults;
     for (const struct knob *knob = knobs.at; knob < knobs.at + knobs.count; knob++) {
-        if (!ask_setting(&doctor->asker, knob->name, &setting)) {
-            doctor_say(doctor, GRADE_UNKNOWN, "Try again.", "%s", doctor->asker.problem);
+        if (!startd_read_setting(&doctor->condor, knob->name, &setting)) {
+            doctor_say(doctor, GRADE_UNKNOWN, "Try again.", "%s", doctor->condor.problem);
             return;
         }
         if (!heeds_slotmem(setting.value) && (setting.defined || !knob->conditional))
@@ -129,8 +129,8 @@ void doctor_rights(struct doctor *doctor) {
         doctor_say(doctor, GRADE_UNKNOWN, "Run it as root.", "The scripts run with root's rights.");
         return;
     }
-    AUTO_FREE char *table = ask_tool(&doctor->asker, "condor_ping", "-address",
-                                     (const char *const[]){"-table", "ADMINISTRATOR", NULL});
+    AUTO_FREE char *table = CONDOR_RUN(&doctor->condor, "condor_ping", "-address",
+                                       doctor->condor.address, "-table", "ADMINISTRATOR");
     if (table && strstr(table, " ALLOW "))
         doctor_say(doctor, GRADE_OK, "", "The startd lets root drain it.");
     else

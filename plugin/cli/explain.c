@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/ask.h"
+#include "condor/startd.h"
 
 #include <math.h>
 
@@ -62,19 +62,19 @@ static int find_slot(const json_t *snapshot, const char *wanted, json_t **found)
 /* Only for this very job: the slot may have changed hands since it was measured. */
 static void put_startd_view(struct builder *out, const struct sampler *sampler) {
     enum { JOB, KIND, ID, CPUS, USAGE, CELLS };
-    struct asker asker;
+    struct condor condor;
     AUTO_FREE char *text = NULL;
-    if (ask_open(&asker, sampler))
-        text = ASK_SLOTS(&asker, "-af:tV", "GlobalJobId", "SlotType", "SlotID", "Cpus",
-                         "ResidentSetSize");
+    if (cli_open_startd(&condor, sampler))
+        text = STARTD_STATUS(&condor, "-af:tV", "GlobalJobId", "SlotType", "SlotID", "Cpus",
+                             "ResidentSetSize");
     if (!text)
-        log_line(LOG_WARNING, "HTCondor's own figures are unknown: %s", asker.problem);
+        log_line(LOG_WARNING, "HTCondor's own figures are unknown: %s", condor.problem);
     struct rounding rounding = {.bytes = NAN};
     const char *kind = "";
     double usage = NAN;
     double request = get_number(out->object, "requested_bytes");
     char *rest = text;
-    for (char *cell[CELLS]; text && ask_row(&rest, cell, CELLS);) {
+    for (char *cell[CELLS]; ads_row(&rest, cell, CELLS);) {
         char job[FULL_NAME_SIZE];
         ads_string(cell[JOB], '\0', job, sizeof job);
         if (!job[0] || !text_equal(job, get_text(out->object, "global_job_id")))
@@ -84,7 +84,8 @@ static void put_startd_view(struct builder *out, const struct sampler *sampler) 
         /* MemoryUsage is this, rounded up, unless the job has redefined it. 0 is "not yet". */
         usage = ads_number(cell[USAGE]) > 0 ? ceil(ads_number(cell[USAGE]) / KIB) * MIB : NAN;
         if (dynamic && !isnan(request) &&
-            !ask_rounding(&asker, ads_number(cell[ID]), request, ads_number(cell[CPUS]), &rounding))
+            !startd_read_rounding(&condor, ads_number(cell[ID]), request, ads_number(cell[CPUS]),
+                                  &rounding))
             rounding = (struct rounding){.bytes = NAN};
     }
     put_text(out, "kind", kind);

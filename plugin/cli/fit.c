@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/ask.h"
+#include "condor/startd.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,7 +13,7 @@
 enum { NAME, KIND, ID, TYPE, OPEN, FREE_MEMORY, FREE_CPUS, ALL_MEMORY, ALL_CPUS, CELLS };
 
 struct survey {
-    struct asker asker;
+    struct condor condor;
     struct fit_job job;
     struct builder out;
     double jobs_now, jobs_empty, stranded_bytes; /* Over the slots that are known. */
@@ -46,9 +46,10 @@ static bool add_slot(struct survey *survey, char *const cell[CELLS]) {
     struct fit_slot slot = {.partitionable = text_equal(cell[KIND], "\"Partitionable\"")};
     struct rounding rounding = {.bytes = NAN};
     struct setting must = {0};
-    if (slot.partitionable && !(ask_rounding(&survey->asker, ads_number(cell[ID]),
-                                             job->request_bytes, job->cpus, &rounding) &&
-                                ask_setting(&survey->asker, "MUST_MODIFY_REQUEST_EXPRS", &must)))
+    if (slot.partitionable &&
+        !(startd_read_rounding(&survey->condor, ads_number(cell[ID]), job->request_bytes, job->cpus,
+                               &rounding) &&
+          startd_read_setting(&survey->condor, "MUST_MODIFY_REQUEST_EXPRS", &must)))
         return false;
     slot.rounded_bytes = rounding.bytes;
     slot.must_round =
@@ -89,12 +90,12 @@ static const char ON_OFFER[] = "ifThenElse((PartitionableSlot && SlotmemBorrowed
                                "max({0, Memory - SlotmemBorrowed}), Memory)";
 
 static bool add_slots(struct survey *survey) {
-    AUTO_FREE char *text = ASK_SLOTS(&survey->asker, "-constraint", "SlotType =!= \"Dynamic\"",
-                                     "-af:tV", "Name", "SlotType", "SlotID", "SlotTypeID", IS_OPEN,
-                                     ON_OFFER, "Cpus", "TotalSlotMemory", "TotalSlotCpus");
+    AUTO_FREE char *text = STARTD_STATUS(
+        &survey->condor, "-constraint", "SlotType =!= \"Dynamic\"", "-af:tV", "Name", "SlotType",
+        "SlotID", "SlotTypeID", IS_OPEN, ON_OFFER, "Cpus", "TotalSlotMemory", "TotalSlotCpus");
     char *rest = text;
     size_t count = 0;
-    for (char *cell[CELLS]; text && ask_row(&rest, cell, CELLS); count++)
+    for (char *cell[CELLS]; ads_row(&rest, cell, CELLS); count++)
         if (!add_slot(survey, cell))
             return false;
     return count;
@@ -112,10 +113,10 @@ static int answer(const struct fit_job *job) {
     put_number(out, "required_bytes", job->required_bytes ? job->required_bytes : NAN);
     put_number(out, "cpus", job->cpus);
     put_list(out, "slots");
-    bool answered = ask_open(&survey.asker, &sampler) && add_slots(&survey);
+    bool answered = cli_open_startd(&survey.condor, &sampler) && add_slots(&survey);
     sampler_close(&sampler);
     if (!answered) {
-        log_line(LOG_ERR, "cannot ask the startd for its slots: %s", survey.asker.problem);
+        log_line(LOG_ERR, "cannot ask the startd for its slots: %s", survey.condor.problem);
         json_decref(builder_end(out));
         return EXIT_FAILURE;
     }

@@ -23,24 +23,30 @@ enum {
     COLUMNS,
 };
 
-/* A snapshot holds the startd's copy of each job's ad too, where the submitter may have put any
- * attribute. Of those ads, only the job's name and its request are evaluated. */
-#define OF_SLOT(attribute) "ifThenElse(MyType == \"Machine\", " attribute ", undefined)"
+bool ads_row(char **rest, char **cells, size_t count) {
+    for (char *line; *rest && (line = text_split(rest, '\n'));) {
+        size_t found = 0;
+        while (found + 1 < count && (cells[found] = text_split(&line, '\t')))
+            found++;
+        cells[found] = line;
+        if (*line)
+            return true;
+    }
+    return false;
+}
 
-const char *const ADS_COLUMNS[] = {
-    "MyType",
-    OF_SLOT("Name"),
-    OF_SLOT("SlotType"),
-    OF_SLOT("State"),
-    OF_SLOT("Memory"),
-    OF_SLOT("Cpus"),
-    OF_SLOT("JobId"),
-    OF_SLOT("RemoteUser"),
-    OF_SLOT("StarterPid"),
-    "GlobalJobId",
-    "ifThenElse(MyType == \"Slot.Claim\", int(RequestMemory), undefined)",
-    NULL,
-};
+char *ads_unquote(char *cell) {
+    size_t length = strlen(cell);
+    if (length < 2 || cell[0] != '"' || cell[length - 1] != '"')
+        return cell;
+    cell[length - 1] = '\0';
+    return cell + 1;
+}
+
+const char *ads_node_of(const char *slot_name) {
+    const char *at = strchr(slot_name, '@');
+    return at ? at + 1 : slot_name;
+}
 
 void ads_string(const char *literal, char stop, char *out, size_t size) {
     size_t length = strlen(literal);
@@ -57,13 +63,6 @@ double ads_number(const char *literal) {
     char *end;
     double number = strtod(literal, &end);
     return *literal >= '0' && *literal <= '9' && !*end && number <= 1e12 ? number : NAN;
-}
-
-static bool split_columns(char *line, char *column[COLUMNS]) {
-    for (int i = 0; i < COLUMNS; i++)
-        if (!(column[i] = text_split(&line, '\t')))
-            return false;
-    return !*line;
 }
 
 static struct slot_ad slot_from(char *const column[COLUMNS]) {
@@ -90,10 +89,7 @@ static struct slot_ad slot_from(char *const column[COLUMNS]) {
 int ads_parse(char *text, slot_ads *out) {
     slot_ads claims = {0};
     int error = 0;
-    for (char *line; !error && (line = text_split(&text, '\n'));) {
-        char *column[COLUMNS];
-        if (!split_columns(line, column))
-            continue;
+    for (char *column[COLUMNS]; !error && ads_row(&text, column, COLUMNS);) {
         bool is_slot = text_equal(column[COLUMN_TYPE], "\"Machine\"");
         if (!is_slot && !text_equal(column[COLUMN_TYPE], "\"Slot.Claim\""))
             continue;

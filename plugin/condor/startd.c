@@ -1,112 +1,127 @@
 #include "condor/startd.h"
 
-#include "base/child.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "linux/proc.h"
+#include "base/units.h"
 
+#include <ctype.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <math.h>
 #include <string.h>
-#include <unistd.h>
 
-enum { TIMEOUT_SECONDS = 10, OUTPUT_LIMIT = 4 << 20, ADDRESS_FILE_LIMIT = 16384, MAX_WORDS = 24 };
-
-static bool take_dir(struct condor_tools *tools, const char *prefix, const char *suffix) {
-    char tool[PATH_MAX];
-    TEXT_FORMAT(tool, "%s%s/condor_status", prefix, suffix);
-    return access(tool, X_OK) == 0 && TEXT_FORMAT(tools->dir, "%s%s", prefix, suffix);
-}
-
-struct condor_tools condor_find_tools(const char *root, int startd) {
-    struct condor_tools tools = {0};
-    char program[DIR_SIZE] = "";
-    if (startd >= 0) {
-        proc_read_variable(startd, "CONDOR_CONFIG", tools.config_file, sizeof tools.config_file);
-        proc_read_link(startd, "exe", program, sizeof program);
-    }
-    char *sbin = strstr(program, "/sbin/condor_startd");
-    if (sbin)
-        *sbin = '\0';
-    if (!(sbin && take_dir(&tools, program, "/bin")) && !take_dir(&tools, root, "/usr/bin") &&
-        !take_dir(&tools, root, "/usr/local/bin"))
-        tools.dir[0] = '\0';
-    return tools;
-}
-
-/* words[0] is the tool's name. Returns its output, for the caller to free, or NULL. */
-static char *run_tool(const struct condor_tools *tools, const char **words,
-                      char problem[PROBLEM_SIZE]) {
-    const char *name = words[0];
-    if (!tools->dir[0]) {
-        text_format(problem, PROBLEM_SIZE, "HTCondor's tools are not in /usr/bin or beside it");
-        return NULL;
-    }
-    char path[PATH_MAX];
-    char config[PATH_MAX];
-    TEXT_FORMAT(path, "%s/%s", tools->dir, name);
-    TEXT_FORMAT(config, "CONDOR_CONFIG=%s", tools->config_file);
-    const char *environment[] = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL=C",
-                                 tools->config_file[0] ? config : NULL, NULL};
-    words[0] = path;
-    struct child_result result = child_run(&(struct child_request){
-        (char *const *)words, (char *const *)environment, TIMEOUT_SECONDS, OUTPUT_LIMIT});
-    words[0] = name;
-    if (child_succeeded(&result) && result.output && !result.truncated)
-        return result.output;
-    char end[64];
-    char said[120];
-    child_describe(&result, TIMEOUT_SECONDS, end, sizeof end);
-    text_line(said, sizeof said, result.output ? result.output : "no output");
-    text_format(problem, PROBLEM_SIZE, "%s: %s: %s", name, end,
-                result.truncated ? "over 4 MiB of output" : said);
-    free(result.output);
-    return NULL;
-}
+enum { ADDRESS_FILE_LIMIT = 16384 };
 
 bool condor_read_config(const struct condor_tools *tools, struct condor_config *out,
                         char problem[PROBLEM_SIZE]) {
-    const char *words[] = {"condor_config_val",   "-dump",          "-expand", "EXECUTE",
-                           "STARTD_ADDRESS_FILE", "STARTD_HISTORY", NULL};
-    AUTO_FREE char *text = run_tool(tools, words, problem);
-    if (!text)
-        return false;
-    if (ads_parse_config(text, out) == 0 && out->execute.count)
+    struct condor condor = {.tools = *tools};
+    AUTO_FREE char *text = CONDOR_RUN(&condor, "condor_config_val", "-dump", "-expand", "EXECUTE",
+                                      "STARTD_ADDRESS_FILE", "STARTD_HISTORY");
+    if (text && ads_parse_config(text, out) == 0 && out->execute.count)
         return true;
-    text_format(problem, PROBLEM_SIZE, "condor_config_val names no EXECUTE directory");
+    text_line(problem, PROBLEM_SIZE,
+              text ? "condor_config_val names no EXECUTE directory" : condor.problem);
     return false;
 }
 
-static bool query(const struct condor_tools *tools, const char *address, bool with_jobs,
-                  slot_ads *out, char problem[PROBLEM_SIZE]) {
-    const char *words[MAX_WORDS] = {"condor_status", "-direct", address};
-    size_t count = 3;
-    if (with_jobs)
-        words[count++] = "-snapshot";
-    words[count++] = "-af:tV";
-    for (const char *const *column = ADS_COLUMNS; *column; column++)
-        words[count++] = *column;
-    AUTO_FREE char *text = run_tool(tools, words, problem);
-    if (!text)
-        return false;
+static bool read_address(struct condor *condor, const char *file) {
+    AUTO_FREE char *text = NULL;
+    ssize_t length = file_load(AT_FDCWD, file, ADDRESS_FILE_LIMIT, &text);
+    text_line(condor->address, sizeof condor->address, length > 0 ? text : "");
+    TEXT_FORMAT(condor->problem, "%s: %s", file,
+                length < 0 ? file_problem(length) : "not an address");
+    return condor->address[0] == '<' && condor->address[strlen(condor->address) - 1] == '>';
+}
+
+static bool read_slots(struct condor *condor, bool with_jobs, slot_ads *out) {
+    AUTO_FREE char *text = with_jobs ? STARTD_STATUS(condor, "-snapshot", "-af:tV", ADS_COLUMNS)
+                                     : STARTD_STATUS(condor, "-af:tV", ADS_COLUMNS);
     out->count = 0;
-    if (ads_parse(text, out) == 0 && out->count)
-        return true;
-    text_format(problem, PROBLEM_SIZE, "condor_status printed no slot");
-    return false;
+    if (text)
+        TEXT_COPY(condor->problem, "condor_status printed no slot");
+    return text && ads_parse(text, out) == 0 && out->count;
 }
 
 bool startd_read_slots(const struct condor_tools *tools, const char *address_file, slot_ads *out,
                        char problem[PROBLEM_SIZE]) {
-    AUTO_FREE char *text = NULL;
-    ssize_t length = file_load(AT_FDCWD, address_file, ADDRESS_FILE_LIMIT, &text);
-    char *rest = text;
-    const char *address = length > 0 ? text_split(&rest, '\n') : NULL;
-    if (!address || address[0] != '<' || address[strlen(address) - 1] != '>') {
-        text_format(problem, PROBLEM_SIZE, "%s: %s", address_file,
-                    length < 0 ? file_problem(length) : "not an address");
+    struct condor condor = {.tools = *tools};
+    /* One outsized job ad makes the first query fail. The second still gives each slot's size. */
+    if (read_address(&condor, address_file) &&
+        (read_slots(&condor, true, out) || read_slots(&condor, false, out)))
+        return true;
+    text_line(problem, PROBLEM_SIZE, condor.problem);
+    return false;
+}
+
+bool startd_locate(struct condor *condor) {
+    struct condor_config config = {0};
+    bool configured = condor_read_config(&condor->tools, &config, condor->problem);
+    VEC_FREE(&config.execute);
+    return configured && read_address(condor, config.address_file);
+}
+
+bool startd_read_setting(struct condor *condor, const char *name, struct setting *out) {
+    bool found = false;
+    AUTO_FREE char *text = condor_run(
+        condor,
+        CONDOR_WORDS("condor_config_val", "-address", condor->address, "-startd", "-verbose", name),
+        &found);
+    *out = (struct setting){0};
+    const char *value = text && found ? strstr(text, " = ") : NULL;
+    if (!value || text_after(text, "Not defined"))
+        return text && text_after(text, "Not defined");
+    const char *source = strstr(text, "# at: ");
+    text_line(out->value, sizeof out->value, value + strlen(" = "));
+    text_line(out->source, sizeof out->source, source ? source + strlen("# at: ") : "");
+    out->defined = out->value[0];
+    return true;
+}
+
+/* SLOT_TYPE_N_NAME overrides NAME in slots of type N. */
+static bool read_slot_setting(struct condor *condor, double slot_type, const char *name,
+                              struct setting *out) {
+    char own[128];
+    TEXT_FORMAT(own, "SLOT_TYPE_%.0f_%s", slot_type, name);
+    return (slot_type > 0 && startd_read_setting(condor, own, out) && out->defined) ||
+           startd_read_setting(condor, name, out);
+}
+
+/* The rule is evaluated in a job ad nested in the slot's, where MY and TARGET mean nothing. A bare
+ * name there is the job's attribute, or else the slot's. */
+static void drop_scopes(char *text) {
+    for (char *at = text; *at; at++) {
+        if (at > text && (isalnum((unsigned char)at[-1]) || at[-1] == '_'))
+            continue;
+        if (!strncasecmp(at, "MY.", 3) || !strncasecmp(at, "TARGET.", 7))
+            memset(at, ' ', strcspn(at, ".") + 1);
+    }
+}
+
+bool startd_read_rounding(struct condor *condor, double slot_id, double request_bytes, double cpus,
+                          struct rounding *out) {
+    char slot[96];
+    TEXT_FORMAT(slot, "SlotID == %.0f && SlotType == \"Partitionable\"", slot_id);
+    AUTO_FREE char *policy =
+        STARTD_STATUS(condor, "-constraint", slot, "-af:rt", "SlotTypeID", "ConsumptionMemory");
+    char *rest = policy;
+    char *cell[2];
+    struct setting rule;
+    *out = (struct rounding){.setting = "MODIFY_REQUEST_EXPR_REQUESTMEMORY"};
+    if (!ads_row(&rest, cell, COUNT_OF(cell)))
+        return false;
+    if (!text_equal(cell[1], "undefined")) {
+        TEXT_COPY(out->setting, "CONSUMPTION_MEMORY");
+        text_line(rule.value, sizeof rule.value, cell[1]);
+    } else if (!read_slot_setting(condor, ads_number(cell[0]), out->setting, &rule)) {
         return false;
     }
-    /* Without the jobs' ads, one that is outsized costs the requests and not every slot's size. */
-    return query(tools, address, true, out, problem) || query(tools, address, false, out, problem);
+    TEXT_COPY(out->expression, rule.value);
+    drop_scopes(rule.value);
+    char job[SETTING_SIZE + 128];
+    TEXT_FORMAT(job,
+                "[RequestMemory = %.0f; RequestCpus = %.0f; SlotmemSize = int(%s)].SlotmemSize",
+                request_bytes / MIB, cpus, rule.value[0] ? rule.value : "RequestMemory");
+    AUTO_FREE char *size = STARTD_STATUS(condor, "-constraint", slot, "-af", job);
+    rest = size;
+    out->bytes = ads_row(&rest, cell, 1) ? ads_number(cell[0]) * MIB : NAN;
+    return true;
 }

@@ -1,7 +1,7 @@
 /* Parsers that run a tool themselves. The linker sends child_run() here, and the input stands for
  * the tool's output. */
 #include "base/child.h"
-#include "cli/ask.h"
+#include "condor/startd.h"
 #include "fuzz.h"
 
 #include <math.h>
@@ -19,20 +19,20 @@ struct child_result __wrap_child_run(const struct child_request *request) {
 }
 
 TARGET(setting) {
-    struct asker asker = {0};
+    struct condor condor = {0};
     struct setting setting;
     output = text;
-    bool answered = ask_setting(&asker, "START", &setting);
+    bool answered = startd_read_setting(&condor, "START", &setting);
     output = NULL;
     REQUIRE(!strpbrk(setting.value, "\n\033") && !strpbrk(setting.source, "\n\033"));
     return answered && setting.defined;
 }
 
 TARGET(rounding) {
-    struct asker asker = {0};
+    struct condor condor = {0};
     struct rounding rounding;
     output = text;
-    bool answered = ask_rounding(&asker, 1, 1 << 20, 1, &rounding);
+    bool answered = startd_read_rounding(&condor, 1, 1 << 20, 1, &rounding);
     output = NULL;
     REQUIRE(!(rounding.bytes < 0) && !isinf(rounding.bytes));
     return answered;
