@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lib.collectd import Collectd
 from lib.condor import Daemons, Pool
-from lib.system import MIB, read, wait_for
+from lib.system import MIB, read_or_empty, wait_for
 
 from .verdict import close
 from .workloads import WORKLOADS
@@ -22,8 +22,9 @@ def rss_sum(marker):
     """What `ps` would add up for the processes whose arguments hold the marker."""
     pages = 0
     for process in Path("/proc").glob("[0-9]*"):
-        if read(process / "comm") == "memload\n" and marker in read(process / "cmdline"):
-            pages += int((read(process / "statm") or "0 0").split()[1])
+        if (read_or_empty(process / "comm") == "memload\n"
+                and marker in read_or_empty(process / "cmdline")):
+            pages += int((read_or_empty(process / "statm") or "0 0").split()[1])
     return pages * os.sysconf("SC_PAGESIZE")
 
 
@@ -48,7 +49,7 @@ class Trial:
     def step(self, collectd):
         mailbox = self.job.mailbox
         name = f"{self.slot}/slot_bytes-used"
-        wait_for(lambda: collectd.value(name) is not None, name)
+        wait_for(lambda: collectd.cached(name) is not None, name)
         rss_before = rss_sum(f"{mailbox.path}/")
         mailbox.send("go")
         mailbox.wait("done", self.workload.reports)
@@ -59,7 +60,7 @@ class Trial:
 
         seconds = None
         while time.monotonic() - self.stepped < PATIENCE_INTERVALS * collectd.interval:
-            if close(collectd.value(name), truth):
+            if close(collectd.cached(name), truth):
                 seconds = time.monotonic() - self.stepped
                 break
             time.sleep(0.05)

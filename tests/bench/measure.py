@@ -59,7 +59,7 @@ def start_pool() -> Pool:
 
 
 def slots_seen() -> list[dict]:
-    return json.loads(read("/run/slotmem/snapshot.json") or "{}").get("slots", [])
+    return json.loads(read("/run/slotmem/snapshot.json"))["slots"]
 
 
 def cost(monitors: dict[str, Monitor], interval: float, samples: int) -> dict[str, dict]:

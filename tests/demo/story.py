@@ -55,7 +55,8 @@ def wait_mib(name: str, mib: int) -> None:
 
 def require_untouched(job: Job) -> None:
     running = [report.pid for report in job.mailbox.reports()]
-    require(all(map(alive, running)) and "evicted" not in job.events(), f"job {job.id} runs on")
+    require(running and all(map(alive, running)) and "evicted" not in job.events(),
+            f"job {job.id} runs on")
     say(f"{job.owner}'s job {job.id} runs on, still as PIDs {' and '.join(map(str, running))}.")
 
 

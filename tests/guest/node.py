@@ -12,7 +12,7 @@ from pathlib import Path
 from lib.collectd import Collectd
 from lib.condor import Daemons, Pool
 from lib.slotmem import JOURNAL, alert, config, forget, tolerance
-from lib.system import MIB, alive, parent, read, run, stat_fields, wait_for
+from lib.system import MIB, alive, parent, read, read_or_empty, run, stat_fields, wait_for
 
 CGROUP = os.environ["SLOTMEM_GUEST"]
 SPARE = Path("/mnt")
@@ -65,7 +65,7 @@ def start_condor(settings=""):
 def named(name):
     """Unlike `pgrep -f`, this cannot block on a process that is stuck."""
     return [int(entry) for entry in os.listdir("/proc")
-            if entry.isdigit() and read(f"/proc/{entry}/comm") == f"{name}\n"]
+            if entry.isdigit() and read_or_empty(f"/proc/{entry}/comm") == f"{name}\n"]
 
 
 def starter_of(pid):
@@ -79,11 +79,11 @@ def slot_of(pid):
 
 
 def cgroup_of(pid):
-    """The folder of the memory cgroup that holds the job's limits."""
+    """The directory of the memory cgroup that holds the job's limits."""
     controller, mount = ("", "") if CGROUP == "v2" else ("memory", "/memory")
     path = re.search(f":{controller}:(.*)", read(f"/proc/{pid}/cgroup")).group(1)
-    folder = Path(f"/sys/fs/cgroup{mount}{path}")
-    return folder.parent if folder.suffix == ".scope" else folder
+    directory = Path(f"/sys/fs/cgroup{mount}{path}")
+    return directory.parent if directory.suffix == ".scope" else directory
 
 
 def wait_blocked(pid):
@@ -125,19 +125,19 @@ class NodeTest(unittest.TestCase):
         self.addCleanup(self.clear)
 
     def logs(self):
-        if not self.collectd:
-            return self.pool.logs()
+        if not self.collectd or not self.collectd.samples():
+            return self.collectd.logs() if self.collectd else self.pool.logs()
         last = {name: self.collectd.latest(name) for name in self.collectd.names_ever()}
         return self.collectd.logs(15) + " ".join(
             f"{name}={value / MIB:.1f}M" if "bytes" in name else f"{name}={value:g}"
             for name, value in last.items() if value)
 
     def clear(self):
-        if self.collectd:
-            self.collectd.stop()
+        status = self.collectd.stop() if self.collectd else None
         run("condor_rm", "-all", check=False)
         wait_for(lambda: not named("condor_starter"), "the starters to exit", every=0.3)
         wait_for(lambda: len(self.pool.slot_ads()) == 1, "the slots to be free", every=0.5)
+        self.assertIn(status, (0, None), "collectd's exit status")
 
     def start_collectd(self, plugins=config()):
         self.collectd = Collectd(plugins, INTERVAL).start()
@@ -173,7 +173,7 @@ class NodeTest(unittest.TestCase):
     def expect(self, name, mib):
         """Waits until a value is within the promised 2% or 4 MiB."""
         def arrived():
-            value = self.collectd.value(name)
+            value = self.collectd.cached(name)
             assert value is not None and abs(value - mib * MIB) <= tolerance(mib * MIB), value
             return True
         wait_for(arrived, f"{name} to be {mib} MiB", every=0.5)
@@ -183,8 +183,7 @@ class NodeTest(unittest.TestCase):
             self.expect(f"{job.at}/slot_bytes-{name}", size)
 
     def known(self, name):
-        """Every value of a series that was not NaN."""
-        return [value for _, value in self.collectd.history(name) if value == value]
+        return self.collectd.known(name)
 
     def notes(self, kind, job=None, severity=None):
         return [note for note in self.collectd.notifications() if note.type == kind

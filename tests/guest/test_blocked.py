@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from lib.slotmem import status
-from lib.system import MIB, read, wait_for
+from lib.system import MIB, read_or_empty, wait_for
 
 from .node import EXCEEDED, NO_CGROUP, NO_LIMIT, SPARE, NodeTest, configure, wait_blocked
 
@@ -35,7 +35,7 @@ class Blocked(NodeTest):
         other.mailbox.send("go")
         self.expect_slot(other, used=200)
         wait_for(lambda: self.notes("alert", other, "FAILURE"), "the other slot's alert")
-        self.assertNotEqual(self.collectd.value(f"{stuck.at}/slot_bytes-used"), 0)
+        self.assertNotEqual(self.collectd.latest(f"{stuck.at}/slot_bytes-used"), 0)
         slot, = (slot for slot in status()["slots"] if slot["job"] == other.id)
         self.assertAlmostEqual(slot["used_bytes"], 200 * MIB, delta=4 * MIB)
 
@@ -47,7 +47,7 @@ class Blocked(NodeTest):
         self.expect_slot(other, used=250)
         tasks = Path(f"/proc/{self.collectd.process.pid}/task")
         self.collectd.wait_samples(2)
-        wait_for(lambda: any(") D " in read(task / "stat") for task in tasks.iterdir()),
+        wait_for(lambda: any(") D " in read_or_empty(task / "stat") for task in tasks.iterdir()),
                  "one of collectd's reads to block")
         wait_for(lambda: any(40 * MIB < size < 64 * MIB for size in self.known(used)[before:]),
                  "a figure without that read")

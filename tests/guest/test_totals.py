@@ -97,8 +97,9 @@ class Totals(NodeTest):
         self.addCleanup(self.clear)
 
         def settled():
-            used, swapped = (self.collectd.value(f"{job.at}/slot_bytes-{name}") or 0
+            used, swapped = (self.collectd.cached(f"{job.at}/slot_bytes-{name}")
                              for name in ("used", "swap"))
+            self.assertNotIn(None, (used, swapped))
             self.assertLessEqual(used, 128 * MIB)
             self.assertAlmostEqual(used + swapped, 200 * MIB, delta=4 * MIB)
             return True

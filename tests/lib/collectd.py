@@ -64,6 +64,7 @@ class Collectd:
         self.folder = Path(tempfile.mkdtemp(prefix="collectd."))
         self.config_file = self.folder / "collectd.conf"
         self.process: subprocess.Popen[bytes] | None = None
+        (self.folder / "log").touch()
         self.configure(config)
 
     def configure(self, config: str) -> None:
@@ -107,12 +108,17 @@ class Collectd:
 
     def _listening(self) -> bool:
         try:
-            return bool(self.command("LISTVAL"))
+            return bool(self._exchange("LISTVAL"))
         except OSError:
             return False
 
     def command(self, line: str) -> list[str]:
-        """Sends one unixsock command. Returns the status line and those that follow."""
+        """Sends one unixsock command, which must succeed. Returns every line of the reply."""
+        reply = self._exchange(line)
+        assert not reply[0].startswith("-"), f"collectd refused {line}: {reply[0]}"
+        return reply
+
+    def _exchange(self, line: str) -> list[str]:
         with socket.socket(socket.AF_UNIX) as peer:
             peer.settimeout(DEADLINE)
             peer.connect(str(self.folder / "socket"))
@@ -123,8 +129,20 @@ class Collectd:
         return [text.rstrip("\n") for text in (status, *rest)]
 
     def value(self, name: str) -> float | None:
-        """The current value (a counter's rate), or None if it is absent or NaN."""
-        reply = self.command(f'GETVAL "{self.host}/slotmem-{name}"')
+        """The current value (a counter's rate). None means that a whole sample, for which this
+        waits, gave NaN for it or left it out."""
+        if (number := self.cached(name)) is not None:
+            return number
+        written = len(self.history(name))
+        self.wait_samples(2)
+        if all(math.isnan(value) for _, value in self.history(name)[written:][-1:]):
+            return None
+        return self.value(name)
+
+    def cached(self, name: str) -> float | None:
+        """What collectd's cache holds. A stall empties that too, so None proves nothing."""
+        reply = self._exchange(f'GETVAL "{self.host}/slotmem-{name}"')
+        assert reply[1:] or "No such value" in reply[0], f"collectd refused {name}: {reply[0]}"
         number = float(reply[1].partition("=")[2]) if reply[1:] else math.nan
         if math.isnan(number):
             return None
@@ -137,13 +155,26 @@ class Collectd:
         """The last value written, NaN included. Unlike `value`, it outlasts a stall."""
         return self.history(name)[-1][1]
 
+    def known(self, name: str) -> list[float]:
+        """Every value so far but NaN. There can be none only if samples were written."""
+        found = [value for _, value in self.history(name) if not math.isnan(value)]
+        if not found:
+            self._assert_not_crashed()
+            assert self.samples(), f"collectd has written no sample, so none of {name}"
+        return found
+
+    def _assert_not_crashed(self) -> None:
+        assert self.process is None or self.running(), \
+            f"collectd has ended by itself, with {self.process.returncode}"
+
     def names(self) -> list[str]:
         """The values that are current."""
         prefix = f" {self.host}/slotmem-"
         return [line.partition(prefix)[2] for line in self.command("LISTVAL") if prefix in line]
 
     def names_ever(self) -> list[str]:
-        files = (self.folder / "csv" / self.host).glob("slotmem-*/*")
+        files = list((self.folder / "csv" / self.host).glob("slotmem-*/*"))
+        assert files, "collectd has written no value of slotmem's"
         return sorted({f"{path.parent.name.removeprefix('slotmem-')}/{path.name[:-11]}"
                        for path in files})
 
@@ -165,7 +196,7 @@ class Collectd:
 
     def wait_value(self, name: str, expected: float, within: float = 0) -> None:
         def arrived() -> bool:
-            value = self.value(name)
+            value = self.cached(name)
             assert value is not None and abs(value - expected) <= within, value
             return True
         wait_for(arrived, f"{name} to be {expected} +- {within}")
@@ -174,7 +205,13 @@ class Collectd:
         return read(self.folder / "log")
 
     def lines(self, text: str) -> list[str]:
-        return [line for line in self.log().splitlines() if text in line]
+        """The log's lines that hold the text. There can be none only if collectd is logging."""
+        log = self.log()
+        found = [line for line in log.splitlines() if text in line]
+        if not found:
+            self._assert_not_crashed()
+            assert log, "collectd has logged nothing"
+        return found
 
     def wait_line(self, pattern: str) -> str:
         """Waits for a line of the log that the regular expression matches."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .system import DEADLINE, add_user, alive, pids, read, run, tail, wait_for
+from .system import DEADLINE, add_user, alive, pids, read, read_or_empty, run, tail, wait_for
 
 CONFIG_DIR = Path("/etc/condor/config.d")
 LOG_DIR = Path("/var/log/condor")
@@ -43,6 +43,24 @@ TRUST_UID_DOMAIN = true
 """
 
 Ad = dict[str, Any]
+
+
+def startd_ads(address: str) -> list[Ad]:
+    """A startd always has a slot, so an empty answer means that it gave none."""
+    done = run("condor_status", "-direct", address, "-json")
+    ads = json.loads(done.stdout.strip() or "[]")
+    assert ads, f"the startd at {address} gave no slot: {done.stderr}"
+    return ads
+
+
+def evaluate_in_slot(slot: str, expression: str, address: str | None) -> str:
+    """Asks the startd at that address, or the collector for None. The slot must be there."""
+    source = ["-direct", address] if address else []
+    done = run("condor_status", *source, "-af", "Name", expression)
+    found = [row.partition(" ")[2] for row in done.stdout.splitlines()
+             if row.startswith(f"{slot}@")]
+    assert found, f"no {slot} in the answer about {expression}: {done.stdout}{done.stderr}"
+    return found[0]
 
 
 class Daemons:
@@ -80,7 +98,7 @@ class Report(NamedTuple):
 
 
 class Mailbox:
-    """A folder through which a test and a workload signal each other. In a workload's steps,
+    """A directory through which a test and a workload signal each other. In a workload's steps,
     `@NAME` is the file NAME in it: `touch 100 report @ready wait @go`."""
 
     def __init__(self) -> None:
@@ -95,7 +113,8 @@ class Mailbox:
         (self.path / name).touch()
 
     def reports(self, name: str = "ready") -> list[Report]:
-        rows = map(str.split, read(self.path / name).splitlines())
+        assert self.path.is_dir(), f"the mailbox {self.path} has gone"
+        rows = map(str.split, read_or_empty(self.path / name).splitlines())
         return [Report(int(pid), int(size), float(seconds)) for pid, size, seconds in rows]
 
     def wait(self, name: str = "ready", count: int = 1, deadline: float = DEADLINE) -> Report:
@@ -112,9 +131,13 @@ class Job:
     mailbox: Mailbox
 
     def ad(self) -> Ad:
-        """Its ad in the queue; empty once it has left."""
-        ads = json.loads(run("condor_q", "-allusers", "-json", self.id).stdout or "[]")
-        return ads[0] if ads else {}
+        """Its ad in the queue, where it must be."""
+        answer = run("condor_q", "-allusers", "-json", self.id).stdout
+        assert answer.strip(), f"job {self.id} is not in the queue"
+        return json.loads(answer)[0]
+
+    def in_queue(self) -> bool:
+        return bool(run("condor_q", "-allusers", self.id, "-af", "ClusterId").stdout.strip())
 
     def slot_ad(self) -> Ad:
         """Waits until it has a slot."""
@@ -165,8 +188,8 @@ class Pool:
         """Runs a bash script, which has memload on its PATH."""
         mailbox = Mailbox()
         path = mailbox.path / "job.sh"
-        folders = shlex.quote(f"/usr/sbin:/usr/bin:{os.path.dirname(MEMLOAD)}")
-        path.write_text(f"#!/bin/bash\nexport PATH={folders}\n{mailbox.expand(script)}\n")
+        search_path = shlex.quote(f"/usr/sbin:/usr/bin:{os.path.dirname(MEMLOAD)}")
+        path.write_text(f"#!/bin/bash\nexport PATH={search_path}\n{mailbox.expand(script)}\n")
         path.chmod(0o755)
         return self._submit(f"executable = {path}\n{extra}", mailbox, memory, owner, count)
 
@@ -191,8 +214,7 @@ class Pool:
 
     def slot_ads(self) -> list[Ad]:
         """From the startd itself, so never stale."""
-        answer = run("condor_status", "-direct", self.startd_address(), "-json").stdout
-        return json.loads(answer or "[]")
+        return startd_ads(self.startd_address())
 
     def drain_reason(self) -> str | None:
         """None unless the node is draining."""

@@ -2,14 +2,13 @@
 
 import re
 import shutil
-from pathlib import Path
 
+from . import policies
 from .condor import CONFIG_DIR, DROP_IN, Job
-from .system import add_user, read, run, wait_for
+from .system import add_user, run, wait_for
 
 GROW = "/usr/libexec/slotmem/grow"
 REQUEUE = "/usr/libexec/slotmem/requeue"
-POLICY = Path("/usr/share/slotmem/collectd/elastic.conf")
 DROP_INS = [DROP_IN.parent / name for name in ("50-slotmem-schedd.conf", "55-slotmem-grant.conf")]
 
 # Jobs may take three days to retire, the startd would rather suspend than preempt, and the
@@ -38,7 +37,7 @@ def remove_drop_ins() -> None:
 
 def policy(reserve: str = "10%") -> str:
     """The shipped policy, acting. A Reserve of 100% leaves no headroom on any machine."""
-    return read(POLICY).replace("DryRun true", "DryRun false").replace('"10%"', f'"{reserve}"')
+    return policies.policy("elastic", {'"10%"': f'"{reserve}"'})
 
 
 def remove_jobs() -> None:

@@ -20,8 +20,8 @@ def status(user: str | None = None) -> dict[str, Any]:
 
 def forget() -> None:
     """Removes all that slotmem has stored."""
-    for folder in RUNTIME, JOURNAL.parent:
-        shutil.rmtree(folder, ignore_errors=True)
+    for directory in RUNTIME, JOURNAL.parent:
+        shutil.rmtree(directory, ignore_errors=True)
 
 
 def tolerance(size: float) -> float:

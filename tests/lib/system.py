@@ -56,7 +56,15 @@ def add_user(name: str) -> None:
 
 
 def read(path: Path | str) -> str:
-    """A file's text, or nothing if it is not there."""
+    """A file's text. A missing file is an AssertionError, which to wait_for means "not yet"."""
+    try:
+        return Path(path).read_text(errors="backslashreplace")
+    except (FileNotFoundError, ProcessLookupError) as error:
+        raise AssertionError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_or_empty(path: Path | str) -> str:
+    """For a file whose absence is an answer, such as that of a process which may have gone."""
     try:
         return Path(path).read_text(errors="backslashreplace")
     except (FileNotFoundError, ProcessLookupError):
@@ -64,12 +72,13 @@ def read(path: Path | str) -> str:
 
 
 def tail(path: Path, lines: int) -> str:
-    return "\n".join([f"--- {path}", *read(path).splitlines()[-lines:], ""])
+    return "\n".join([f"--- {path}", *read_or_empty(path).splitlines()[-lines:], ""])
 
 
 def stat_fields(pid: int) -> list[str]:
     """/proc/PID/stat from the state on; empty if the process has gone."""
-    return read(f"/proc/{pid}/stat").rpartition(") ")[2].split()
+    assert int(pid) > 0 and os.path.exists("/proc/self/stat"), f"cannot look for process {pid}"
+    return read_or_empty(f"/proc/{pid}/stat").rpartition(") ")[2].split()
 
 
 def alive(pid: int) -> bool:
@@ -81,4 +90,7 @@ def parent(pid: int) -> int:
 
 
 def pids(*pgrep_options: str) -> list[int]:
-    return [int(pid) for pid in run("pgrep", *pgrep_options, check=False).stdout.split()]
+    """pgrep exits with 1 when nothing matches, but also for a name too long ever to match."""
+    done = run("pgrep", *pgrep_options, check=False)
+    assert done.returncode in (0, 1) and not done.stderr, f"{done.args} failed: {done.stderr}"
+    return [int(pid) for pid in done.stdout.split()]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lib import slotmem
 from lib.condor import Daemons
-from lib.system import pids, read, run, wait_for
+from lib.system import alive, pids, read, run, wait_for
 from pool.case import NodeCase, PoolCase
 
 FOLDER = Path("/etc/collectd/collectd.conf.d")
@@ -18,10 +18,10 @@ def install():
 
 
 def plugins():
-    """Those that the running collectd has loaded; None if there is no collectd."""
+    """Those that the running collectd has loaded. Debian's own writer shows that it has begun."""
     maps = "".join(read(f"/proc/{pid}/maps") for pid in pids("-x", "collectd"))
-    return [name for name in ("slotmem", "notify_slotmem") if f"/{name}.so" in maps] \
-        if "/rrdtool.so" in maps else None
+    assert "/rrdtool.so" in maps, "no collectd has loaded its plugins"
+    return [name for name in ("slotmem", "notify_slotmem") if f"/{name}.so" in maps]
 
 
 class Package(NodeCase):
@@ -43,8 +43,8 @@ class Package(NodeCase):
 
         install()
         wait_for(lambda: [slot for slot in
-                          json.loads(read(slotmem.RUNTIME / "snapshot.json") or "{}")
-                          .get("slots", []) if slot["exceeded_bytes"]], "collectd's figures")
+                          json.loads(read(slotmem.RUNTIME / "snapshot.json"))["slots"]
+                          if slot["exceeded_bytes"]], "collectd's figures")
         self.assert_mib(slotmem.status("bob")["slots"][0]["used_bytes"], 200)
         wait_for(lambda: list(Path("/var/lib/collectd/rrd").glob("*/slotmem-slot1_1/*-used.rrd")),
                  "Debian's default writer")
@@ -76,7 +76,7 @@ class Package(NodeCase):
 
         run("/etc/init.d/collectd", "stop")
         run("dpkg", "--purge", "slotmem")
-        self.assertIsNone(plugins(), "a stopped collectd stays so")
+        self.assertFalse(any(map(alive, pids("-x", "collectd"))), "a stopped collectd stays so")
         run("/etc/init.d/collectd", "start")
         wait_for(lambda: plugins() == [], "collectd to start after the purge")
         for path in OWN, slotmem.RUNTIME, slotmem.JOURNAL.parent, Path("/usr/libexec/slotmem"):

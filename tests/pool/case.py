@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import math
 import os
 import signal
 import subprocess
@@ -13,7 +12,8 @@ from pathlib import Path
 from lib import slotmem
 from lib.collectd import Collectd
 from lib.condor import MEMLOAD, Daemons, Mailbox, Pool
-from lib.system import MIB, add_user, alive, as_user, pids, read, run, stat_fields, wait_for
+from lib.system import (MIB, add_user, alive, as_user, pids, read_or_empty, run, stat_fields,
+                        wait_for)
 
 USERS = ("alice", "bob")
 EXCEEDED = slotmem.alert("exceeded", 'Above "slot_ratio-used" 1.0')
@@ -66,7 +66,8 @@ class Recorder:
         self.exec = f'Exec "{self.path}"'
 
     def runs(self):
-        return [json.loads(line) for line in read(f"{self.path}.runs").split("\n")[:-1]]
+        assert self.path.exists(), "the script has gone, so it could not have run"
+        return [json.loads(line) for line in read_or_empty(f"{self.path}.runs").split("\n")[:-1]]
 
     def wait(self, count=1):
         return wait_for(lambda: self.runs()[count - 1:], f"run {count} of the script")[0]
@@ -121,8 +122,7 @@ class NodeCase(unittest.TestCase):
         self.assertAlmostEqual(size / MIB, mib, delta=slotmem.tolerance(mib * MIB) / MIB)
 
     def known(self, name):
-        """Every value so far but the unknown ones."""
-        return [value for _, value in self.collectd.history(name) if not math.isnan(value)]
+        return self.collectd.known(name)
 
     def highest(self, name):
         self.assertTrue(self.known(name), f"{name} never had a value")

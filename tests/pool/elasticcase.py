@@ -3,6 +3,7 @@
 import os
 
 from lib import elastic
+from lib.condor import evaluate_in_slot
 from lib.system import pids, run
 from pool.case import USERS, PoolCase, kill
 
@@ -42,11 +43,12 @@ class ElasticCase(PoolCase):
         super().clear()
 
     def ask(self, job, expression):
-        return run("condor_q", "-allusers", job.id, "-af", expression).stdout.strip()
+        answer = run("condor_q", "-allusers", job.id, "-af", expression).stdout
+        assert answer, f"job {job.id} is not in the queue"
+        return answer.strip()
 
     def node(self, expression, slot="slot1"):
-        return run("condor_status", "-direct", self.pool.startd_address(), "-constraint",
-                   f'splitSlotName(Name)[0] == "{slot}"', "-af", expression).stdout.strip()
+        return evaluate_in_slot(slot, expression, self.pool.startd_address())
 
     def environment(self, job, **more):
         self.wait_identified(job)

@@ -1,5 +1,6 @@
 """What the tests of the machine ad, the gate and the policies share."""
 
+from lib.condor import evaluate_in_slot
 from lib.system import run, wait_for
 from pool.case import PoolCase
 
@@ -25,9 +26,7 @@ class GateCase(PoolCase):
 
     def ask(self, expression, slot="slot1", direct=True):
         """Its value in that slot, as the startd has it, or else the collector."""
-        source = ["-direct", self.pool.startd_address()] if direct else []
-        rows = run("condor_status", *source, "-af", "Name", expression).stdout.splitlines()
-        return next((row.partition(" ")[2] for row in rows if row.startswith(f"{slot}@")), None)
+        return evaluate_in_slot(slot, expression, self.pool.startd_address() if direct else None)
 
     def wait_ad(self, expression, slot="slot1", direct=True):
         wait_for(lambda: self.ask(expression, slot, direct) == "true", f"{expression} in {slot}",

@@ -1,14 +1,13 @@
 """Several execute nodes around one collector, each with its own processes, /run and collectd."""
 
 import asyncio
-import json
 import secrets
 import subprocess
 import threading
 from pathlib import Path
 
 from lib.collectd import Collectd
-from lib.condor import Daemons
+from lib.condor import Daemons, startd_ads
 from lib.system import pids, read, run, tail, wait_for
 
 COLLECTOR_PORT = 9618
@@ -40,9 +39,9 @@ NUM_SLOTS_TYPE_1 = 2
 
 BOOT = """
 hostname "$0"
-for folder in /run /var/log/condor /var/lib/condor /var/spool/condor /var/lib/slotmem; do
-    mkdir -p $folder
-    mount -t tmpfs -o mode=755 tmpfs $folder
+for directory in /run /var/log/condor /var/lib/condor /var/spool/condor /var/lib/slotmem; do
+    mkdir -p $directory
+    mount -t tmpfs -o mode=755 tmpfs $directory
 done
 install -d -o condor -g condor /run/condor /run/lock/condor /var/log/condor /var/spool/condor \
     /var/lib/condor /var/lib/condor/execute
@@ -140,7 +139,7 @@ class Node:
     def ad(self) -> dict:
         """Its first slot's, from the startd itself."""
         address = read(self.root / "var/log/condor/.startd_address").partition("\n")[0]
-        return json.loads(run("condor_status", "-direct", address, "-json").stdout)[0]
+        return startd_ads(address)[0]
 
     def logs(self) -> str:
         return tail(self.root / "var/log/condor/StartLog", 8)

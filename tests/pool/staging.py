@@ -52,7 +52,7 @@ class FaultyCollectd(ShimmedCollectd):
                           super().log())
         return [(float(seconds), float(value)) for seconds, value in rows]
 
-    def value(self, name):
+    def cached(self, name):
         return next((value for _, value in self.history(name)[-1:] if value == value), None)
 
     def wait_samples(self, count):

@@ -139,5 +139,6 @@ class GoodConfig(NodeCase):
         status, said = Collectd(config(ALWAYS, action("a", 'On "always"', recorder.exec))
                                 ).check()
         self.assertEqual(status, 0, said)
+        self.assertIn('alert "always" raised', said)
         self.assertEqual(recorder.runs(), [])
         self.assertFalse(os.path.exists(slotmem.RUNTIME / "state.json"))

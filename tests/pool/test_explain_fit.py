@@ -16,7 +16,9 @@ def ask(*arguments, user=None):
 
 
 def prose(*arguments, user=None):
-    return " ".join(run("slotmem", *arguments, user=user, check=False).stdout.split())
+    done = run("slotmem", *arguments, user=user, check=False)
+    assert done.stdout, done.stderr
+    return " ".join(done.stdout.split())
 
 
 def on_terminal(*arguments, **variables):
@@ -29,6 +31,7 @@ def on_terminal(*arguments, **variables):
         text = b""
         while not text.endswith(b"END"):
             text += screen.read(4096)
+        assert text != b"END", f"slotmem {arguments} printed nothing"
         return text
 
 

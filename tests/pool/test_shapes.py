@@ -64,7 +64,7 @@ class Shape:
         job.mailbox.send("go")
         collectd.wait_line(f'action "vacate" for job {job.id} of alice in {slot}: .+: done$')
         wait_for(lambda: "evicted" in job.events(), "the eviction")
-        self.assertNotIn("evicted", neighbour.events())
+        self.assert_untouched(neighbour)
 
 
 class Nested(PoolCase):

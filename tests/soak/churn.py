@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from lib import slotmem
 from lib.condor import Daemons, Pool
-from lib.system import DEADLINE, read, run, stat_fields, wait_for
+from lib.system import DEADLINE, read, read_or_empty, run, stat_fields, wait_for
 from pool.staging import ShimmedCollectd
 
 INTERVAL = 0.002
@@ -89,7 +89,7 @@ def main(samples):
     print(" samples  seconds  jobs ended  heap KiB  resident KiB  descriptors  threads")
     for part in range(1, PARTS + 1):
         parts.append(now := watch(collectd, samples * part // PARTS))
-        jobs = read(slotmem.JOURNAL).count("\n")
+        jobs = read_or_empty(slotmem.JOURNAL).count("\n")
         print(f"{now.samples:8} {time.monotonic() - began:8.0f} {jobs:11} {now.heap_kib:9} "
               f"{now.resident_kib:13} {now.descriptors:12} {now.threads:8}", flush=True)
     cpu = sum(map(int, stat_fields(collectd.process.pid)[11:13])) / os.sysconf("SC_CLK_TCK")
