@@ -31,6 +31,9 @@ int alert_find(const struct alert_rules *rules, const char *name);
 bool alert_is_for_jobs(const struct alert_rule *rule);
 bool alert_uses(const struct alert_rule *rule, enum value value);
 
+/* Whether the rule asks only for more room, so that its rise is good news. */
+bool alert_is_good_news(const struct alert_rule *rule);
+
 /* Unknown if any of the rule's values is. */
 enum truth alert_test(const struct alert_rule *rule, const double values[VALUE_COUNT]);
 

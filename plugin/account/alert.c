@@ -32,6 +32,16 @@ bool alert_uses(const struct alert_rule *rule, enum value value) {
     return false;
 }
 
+bool alert_is_good_news(const struct alert_rule *rule) {
+    for (size_t i = 0; i < rule->count; i++) {
+        enum value value = rule->conditions[i].value;
+        bool room = value == NODE_AVAILABLE || value == NODE_HEADROOM || value == NODE_SWAP_FREE;
+        if (!room || !rule->conditions[i].above)
+            return false;
+    }
+    return true;
+}
+
 static double bound_of(const struct condition *condition, const double values[VALUE_COUNT]) {
     enum value whole = value_is_of_slot(condition->value) ? SLOT_ALLOCATED : NODE_TOTAL;
     return amount_of(condition->bound, values[whole]);

@@ -27,11 +27,12 @@ static void judge(struct ledger *ledger, struct subject *subject, const struct a
     struct alert_timer *timer = &subject->alert[index];
     ledger->drifted |= timer->firing || timer->last == TRUTH_YES;
     enum alert_change change = alert_step(rule, timer, alert_test(rule, subject->value), elapsed);
+    if (change == ALERT_SAME)
+        return;
     bool raised = change == ALERT_RAISED;
-    notification_t *notice = change == ALERT_SAME
-                                 ? NULL
-                                 : queue(notices, &subject->who,
-                                         raised ? NOTIF_FAILURE : NOTIF_OKAY, "alert", rule->name);
+    int bad_news = raised ? NOTIF_FAILURE : NOTIF_WARNING;
+    int severity = raised == alert_is_good_news(rule) ? NOTIF_OKAY : bad_news;
+    notification_t *notice = queue(notices, &subject->who, severity, "alert", rule->name);
     if (!notice)
         return;
     char reason[NOTIF_MAX_MSG_LEN];

@@ -39,6 +39,8 @@ TEST(amounts_are_taken_as_people_type_them) {
     ck_assert_double_eq(parsed("90 %", UNIT_RATIO), 0.9);
     ck_assert_double_eq(parsed("10m", UNIT_SECONDS), 600);
     ck_assert_double_eq(parsed("2 Hours", UNIT_SECONDS), 7200);
+    ck_assert_double_eq(parsed("1h30m", UNIT_SECONDS), 5400);
+    ck_assert_double_eq(parsed("1 day 2 hrs 3m 4S ", UNIT_SECONDS), 93784);
 }
 
 TEST(doubtful_amounts_are_refused) {
@@ -46,6 +48,10 @@ TEST(doubtful_amounts_are_refused) {
                            "0x10", "2 GB x", "5s",   "1e3",   "99999999999T"};
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
         assert_unknown(parsed(sizes[i], UNIT_BYTES));
-    assert_unknown(parsed("90%", UNIT_SECONDS));
+    const char *times[] = {"90%",  "1h30",   "30m1h", "1h1h", "1 2",
+                           "1 2s", "1h -5m", "-0h5m", "1h m"};
+    for (size_t i = 0; i < sizeof times / sizeof *times; i++)
+        assert_unknown(parsed(times[i], UNIT_SECONDS));
+    assert_unknown(parsed("1G 512M", UNIT_BYTES));
     assert_unknown(parsed("1G", UNIT_RATIO));
 }
