@@ -1,0 +1,39 @@
+"""A loan under a hard limit, made by the release, across an upgrade in place."""
+
+from lib import elastic, release
+from lib.system import run
+
+from .elastic_node import ElasticTest, limit_mib
+
+CGROUPS = ["v2"]
+
+
+class Upgrade(ElasticTest):
+    def setUp(self):
+        release.require()
+        release.install_released()
+        self.addCleanup(release.upgrade)
+        super().setUp()
+
+    def test_a_raised_limit_survives_and_its_job_finishes(self):
+        job = self.ready(self.pool.submit(
+            "touch 200 report @ready wait @go touch 100 report @over wait @more "
+            "touch 100 report @done wait @end", 200))
+        self.assertEqual(limit_mib(job.pid), 256)
+        self.start_collectd(elastic.policy())
+        self.collectd.wait_line(f'action "grow" for job {job.id} .*: done')
+        job.mailbox.send("go")
+        self.expect_slot(job, used=300, limit=512)
+        self.wait_node("PartitionableSlot && SlotmemBorrowed == 128")
+
+        release.upgrade()
+        self.collectd.restart()
+        self.collectd.wait_samples(3)
+        self.assertEqual(limit_mib(job.pid), 512)
+        job.mailbox.send("more")
+        self.expect_slot(job, used=400, limit=512, exceeded=144)
+        self.wait_node("PartitionableSlot && SlotmemBorrowed == 256 && SlotmemGrant > 0")
+        self.assertEqual(run("slotmem", "history").stdout.count(f"grow for job {job.id} "), 1)
+        job.mailbox.send("end")
+        job.wait_ended()
+        self.assertEqual((elastic.runs(job), elastic.slot_sizes(job)), (1, [256]))
