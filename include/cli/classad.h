@@ -1,4 +1,4 @@
-/* `slotmem classad`: the facts that the machine ad is made from, and the making. */
+/* `slotmem classad` gathers facts about the node, and prints the machine ad from them. */
 #pragma once
 
 #include "account/advert.h"
@@ -7,7 +7,7 @@
 
 #include <sys/stat.h>
 
-/* Zeroed at first, but for the options. */
+/* The caller sets the first two fields, and zeroes the rest. */
 struct ad_facts {
     double stall_limit; /* Seconds; NaN for the default. */
     bool stall_closes;
@@ -18,7 +18,7 @@ struct ad_facts {
     bool healthy;
 
     struct stat snapshot_file;
-    bool collectd_gone; /* The one that wrote the snapshot. */
+    bool collectd_gone; /* The collectd that wrote the snapshot has ended. */
     double lived_at;    /* When a collectd was last seen. */
 };
 
@@ -36,17 +36,11 @@ void classad_put_node(FILE *out, const struct ad_facts *facts);
  * which this run of the job was first seen. */
 void classad_put_slot(FILE *out, const json_t *slot, double seen_at);
 
-/* Zeroed at first, but for the program, which may be NULL. */
-struct nudge {
-    char *program;
-    struct task *running;
-    bool wanted;
-    unsigned failures;
-    double not_before;
-};
+/* classad_update.c: runs the program in the background after news. Call it in every round. */
+void classad_update_collector(const char *program, bool news);
 
-/* classad_nudge.c: runs the program in the background after news. Call it in every round. */
-void classad_nudge(struct nudge *nudge, bool news, double now);
+/* classad_signals.c: takes over SIGHUP and SIGTERM, and says whether it is time to exit. */
+bool classad_must_end(void);
 
 /* classad_elastic.c: the lines for loans and holds. `snapshot` is from classad_current(). */
 void classad_put_loans(FILE *out, const json_t *snapshot);
