@@ -53,4 +53,4 @@ soak: ## Take SAMPLES samples under job churn, and check that nothing grows (roo
 test-out-of-memory: ## Check that alerts and actions come on a guest that is out of memory (root)
 	@tests/harness/install-packages build pool guest
 	@$(MAKE) --no-print-directory -s stage workloads
-	@tests/guest/boot --ram 2560 python3 -m guest.suite v2.out_of_memory
+	@tests/guest/boot --ram 2560 python3 -m unittest -v guest.out_of_memory

@@ -10,7 +10,7 @@ import subprocess
 import time
 from math import inf
 
-from guest.node import EXCEEDED_ALERT, DAY, NodeTest, start_condor, swap
+from guest.node import EXCEEDED_ALERT, DAY, NodeTest, swap
 from lib import slotmem
 from lib.condor import MEMLOAD
 from lib.system import MIB, run, wait_for
@@ -25,13 +25,13 @@ CONFIG = (EXAMPLES / "collectd-exporter.conf").read_text() + slotmem.config(
 SCRAPE_SECONDS = 3
 
 
-def setUpModule():
-    start_condor()
-    # With only 127.0.0.1, getaddrinfo's AI_ADDRCONFIG takes the machine to have no IPv4.
-    run("ip", "address", "add", "127.0.0.2/8", "dev", "lo")
-
-
 class RealCgroups(NodeTest):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        # With only 127.0.0.1, getaddrinfo's AI_ADDRCONFIG takes the machine to have no IPv4.
+        run("ip", "address", "add", "127.0.0.2/8", "dev", "lo")
+
     def largest(self, dashboard, name, slot):
         """The query's highest value since the test began."""
         query, = (query for query in grafana.queries(grafana.dashboards()[dashboard])

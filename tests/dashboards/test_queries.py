@@ -8,9 +8,9 @@ import math
 import re
 import socket
 import time
-import unittest
 
 from lib import slotmem
+from lib.case import LoggedCase
 from lib.collectd import Collectd
 from lib.condor import Daemons, Pool
 from lib.system import MIB, tail, wait_for
@@ -103,7 +103,7 @@ def shown_labels(query):
     return ["owner"] if query.name == "Owner" else re.findall(r"{{(\w+)}}", query.legend)
 
 
-class Queries(unittest.TestCase):
+class Queries(LoggedCase):
     maxDiff = None
 
     @classmethod

@@ -1,14 +1,15 @@
 """The guest as an execute node. Each HTCondor command costs most of a second in emulation,
 so these helpers go by /proc and the job's event log where they can."""
 
+import functools
 import json
 import os
 import re
 import shutil
-import unittest
 from contextlib import contextmanager
 from pathlib import Path
 
+from lib.case import LoggedCase
 from lib.collectd import Collectd
 from lib.condor import Daemons, Pool
 from lib.slotmem import JOURNAL, alert, config, forget, tolerance
@@ -56,7 +57,9 @@ def configure(settings="", drop_in=False):
     Daemons.configure(GUEST_CONFIG + settings, cgroups=True, drop_in=drop_in)
 
 
+@functools.cache
 def start_condor(settings=""):
+    """One pool serves the whole boot, so a second call does nothing."""
     configure(settings)
     run("systemctl", "start", "condor")
     Pool().wait_ready()
@@ -114,8 +117,12 @@ def swap(mib):
         run("swapoff", "/swap")
 
 
-class NodeTest(unittest.TestCase):
+class NodeTest(LoggedCase):
     """Starts with no job and no state. A failure shows what slotmem and collectd said."""
+
+    @classmethod
+    def setUpClass(cls):
+        start_condor()
 
     def setUp(self):
         self.pool = Pool()

@@ -6,10 +6,10 @@ import os
 import signal
 import subprocess
 import tempfile
-import unittest
 from pathlib import Path
 
 from lib import slotmem
+from lib.case import LoggedCase
 from lib.collectd import Collectd
 from lib.condor import MEMLOAD, Daemons, Mailbox, Pool
 from lib.system import (MIB, add_user, alive, as_user, pids, read_or_empty, run, stat_fields,
@@ -73,7 +73,7 @@ class Recorder:
         return wait_for(lambda: self.runs()[count - 1:], f"run {count} of the script")[0]
 
 
-class NodeCase(unittest.TestCase):
+class NodeCase(LoggedCase):
     """A machine with no HTCondor running."""
 
     def setUp(self):

@@ -1,11 +1,15 @@
 """The tests' own helpers fail when they cannot get their answer, and never say "there is none"."""
 
+import runpy
 import signal
+import tempfile
+import unittest
+from pathlib import Path
 from unittest import mock
 
 from lib.collectd import TYPES, Collectd
 from lib.condor import evaluate_in_slot
-from lib.system import alive, pids, read, wait_for
+from lib.system import alive, pids, read, run, wait_for
 from pool.case import NodeCase, PoolCase, kill, stopped
 
 HTCONDOR = "23"
@@ -41,6 +45,31 @@ class Helpers(NodeCase):
             self.assertRaisesRegex(AssertionError, "more samples", collectd.value, UNKNOWN)
         self.assertRaisesRegex(AssertionError, "no sample", collectd.known, UNKNOWN)
         self.assertRaisesRegex(AssertionError, "no value", collectd.names_ever)
+
+
+class Counting(unittest.TestCase):
+    """tests/run, on what this root's unittest really prints."""
+
+    def count(self, *bodies):
+        directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (directory / "sample.py").write_text(
+            "import os, unittest\nclass Sample(unittest.TestCase):\n    pass\n" + "".join(
+                f"    def test_{number}(self):\n        {body}\n"
+                for number, body in enumerate(bodies)))
+        done = run("sh", "-c", "python3 -m unittest -v sample 2>&1", cwd=directory, check=False)
+        tally = runpy.run_path("/opt/tests/run")["count"](done.stdout, done.returncode, False)
+        return tally.passed, tally.skipped, tally.failures
+
+    def test_each_test_counts_once(self):
+        twice = "for n in 1, 2:\n            with self.subTest(n): self.fail()"
+        counted = self.count("pass", "print('text')", "self.skipTest('why')", "1 / 0", twice)
+        self.assertEqual(counted, (2, 1, ["sample.Sample.test_3", "sample.Sample.test_4"]))
+
+    def test_a_crash_a_timeout_and_no_test_are_failures(self):
+        self.assertEqual(self.count(), (0, 0, ["ran no test"]))
+        for status, failure in ((0, "ended before its report"), (1, "ended with status 1"),
+                                (124, "timed out"), (139, "ended with status 139")):
+            self.assertEqual(self.count("pass", f"os._exit({status})"), (1, 0, [failure]))
 
 
 class PoolHelpers(PoolCase):

@@ -3,10 +3,10 @@
 import fcntl
 import subprocess
 import time
-import unittest
 from concurrent.futures import ThreadPoolExecutor
 
 from lib import slotmem
+from lib.case import LoggedCase
 from lib.slotmem import DRAIN, UNDRAIN, action, alert
 from lib.system import run, wait_for
 from pool.case import script, stopped
@@ -30,7 +30,7 @@ def at_once(function, items):
         return list(threads.map(function, items))
 
 
-class FiveNodes(unittest.TestCase):
+class FiveNodes(LoggedCase):
     @classmethod
     def setUpClass(cls):
         cls.relay = Relay()
