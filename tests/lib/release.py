@@ -4,7 +4,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from .system import read
+from .system import read_or_empty
 
 RELEASED = Path("/opt/released")
 CURRENT = Path("/opt/current")
@@ -32,7 +32,7 @@ def switch(old: Path, new: Path) -> None:
 
 def require() -> None:
     """Skips where the release could not be built, and keeps a copy of the build under test."""
-    if why := read(f"{RELEASED}.missing"):
+    if why := read_or_empty(f"{RELEASED}.missing"):
         raise unittest.SkipTest("; ".join(reversed(why.splitlines())))
     assert files(RELEASED), f"{RELEASED} is missing: run make test-stage"
     if not CURRENT.exists():
