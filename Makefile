@@ -85,11 +85,12 @@ $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy
 	clang-tidy --quiet $< -- $(LANGUAGE) $(COLLECTD) 2>$(BUILD)/tidy/$(subst /,-,$*).log
 	@mkdir -p $(@D) && touch $@
 
-lint: ## Run clang-format, clang-tidy, shellcheck and flake8
+lint: ## Run clang-format, clang-tidy, shellcheck and flake8, and check the includes
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck -x $(call with_interpreter,(ba)?sh)
 	flake8 tests $(call with_interpreter,python3)
 	@mkdir -p $(BUILD)/tidy && $(MAKE) -s -k -j"$$(nproc)" $(TIDIED)
+	tests/harness/check-includes
 
 format: ## Format the C files
 	clang-format -i $(C_FILES)
