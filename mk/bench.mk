@@ -5,7 +5,8 @@
 bench: ## Measure CPU and memory beside other monitors (root, 30 minutes; LOAD="idle busy")
 	@tests/harness/install-packages build pool guest
 	@$(MAKE) --no-print-directory --silent bench-stage
-	@SLOTMEM_STAGE=$(abspath $(BUILD)/bench/stage) tests/bench/compare $(addprefix --load=,$(LOAD))
+	@SLOTMEM_STAGE=$(abspath $(BUILD)/bench/stage) tests/bench/compare \
+		$(addprefix --load=,$(LOAD)) $(OPTIONS)
 
 bench-stage: test-stage $(BUILD)/bench/process-exporter $(BUILD)/bench/crowd
 	cp -aT $(BUILD)/stage $(BUILD)/bench/stage

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from lib.condor import Daemons, Mailbox, Pool
 from lib.system import read, run, wait_for
 
-from .monitors import (CROWD, NEARLY_NOTHING, PROCESSES, SLOTMEM, Exporter, InCollectd, Monitor,
-                       StatPass, cache_cost, memory_bytes)
+from .monitors import (CROWD, NEARLY_NOTHING, PROCESSES, RELEASED, RELEASED_RUN_DIR, SLOTMEM,
+                       Exporter, InCollectd, Monitor, StatPass, cache_cost, memory_bytes)
 
 # Slots, and each one's arguments.
 LOADS = {
@@ -26,7 +26,7 @@ LOADS = {
 }
 WARM_UP_SAMPLES = 4
 EXPORTER_SCRAPES = 2
-FAULT_MIB, FAULT_PAIRS, UNBROKEN_SECONDS = 8192, 90, 150
+FAULT_MIB, UNBROKEN_SECONDS = 8192, 150
 
 
 class Piece(NamedTuple):
@@ -58,8 +58,8 @@ def start_pool() -> Pool:
     return pool
 
 
-def slots_seen() -> list[dict]:
-    return json.loads(read("/run/slotmem/snapshot.json"))["slots"]
+def slots_seen(run_dir: str = "/run/slotmem") -> list[dict]:
+    return json.loads(read(f"{run_dir}/snapshot.json"))["slots"]
 
 
 def cost(monitors: dict[str, Monitor], interval: float, samples: int) -> dict[str, dict]:
@@ -75,29 +75,33 @@ def cost(monitors: dict[str, Monitor], interval: float, samples: int) -> dict[st
             for name, monitor in monitors.items()}
 
 
-def compare(load: str, interval: float, samples: int) -> dict:
+def compare(load: str, interval: float, samples: int, peers: list[str]) -> dict:
     slots, arguments = LOADS[load]
     processes = slots * int(arguments.split()[1])
     start_pool().submit_script(f"exec {CROWD} {arguments}", memory=512, count=slots)
     wait_for(lambda: int(run("pgrep", "-c", "-x", "crowd", check=False).stdout) >= processes,
              "the load", 900, every=3)
     monitors: dict[str, Monitor] = {"stat": StatPass()}
-    for name, plugins in ("slotmem", SLOTMEM), ("processes", PROCESSES), ("bare", NEARLY_NOTHING):
+    configs = {"slotmem": SLOTMEM, **({"released": RELEASED} if "released" in peers else {}),
+               "processes": PROCESSES, "bare": NEARLY_NOTHING}
+    for name, plugins in configs.items():
         monitors[name] = InCollectd(plugins, interval)
-        time.sleep(interval / 4)  # So that their samples do not meet.
+        time.sleep(interval / (len(configs) + 1))  # So that their samples do not meet.
     cost(monitors, interval, WARM_UP_SAMPLES)
     result = cost(monitors, interval, samples)
-    seen = slots_seen()
-    assert sum(slot["live_processes"] for slot in seen) >= processes, "slotmem missed the load"
-    assert all(slot["used_ratio"] and bool(slot["cgroup"]) == (load == "cgroups") for slot in seen)
-    # By itself: a scrape can take longer than the interval.
-    result.update(cost({"exporter": Exporter()}, 0, EXPORTER_SCRAPES))
+    for seen in [slots_seen(), *([slots_seen(RELEASED_RUN_DIR)] if "released" in peers else [])]:
+        assert sum(slot["live_processes"] for slot in seen) >= processes, "slotmem missed the load"
+        assert all(slot["used_ratio"] and bool(slot["cgroup"]) == (load == "cgroups")
+                   for slot in seen)
+    if "exporter" in peers:
+        # It runs by itself, since a scrape can take longer than the interval.
+        result.update(cost({"exporter": Exporter()}, 0, EXPORTER_SCRAPES))
     for monitor in monitors.values():
         monitor.stop()
-    return {**result, "cache": cache_cost()}
+    return {**result, "cache": cache_cost(slots)}
 
 
-def slowdown(request_mib: int) -> dict:
+def slowdown(request_mib: int, pairs: int) -> dict:
     """The job's pace wanders, so it is compared between short windows in which collectd runs or is
     stopped. Its waiting comes from an unbroken run, as a stopped collectd saves up exact reads."""
     log = Mailbox().path / "pieces"
@@ -107,7 +111,7 @@ def slowdown(request_mib: int) -> dict:
                          for slot in slots_seen()), "slotmem to see the load", 600)
     edges = []
     for state, seconds in [(signal.SIGCONT, UNBROKEN_SECONDS),
-                           *[(signal.SIGSTOP, 1), (signal.SIGCONT, 1)] * FAULT_PAIRS,
+                           *[(signal.SIGSTOP, 1), (signal.SIGCONT, 1)] * pairs,
                            (signal.SIGSTOP, 1)]:
         edges.append(time.monotonic())
         collectd.process.send_signal(state)
@@ -125,10 +129,10 @@ def slowdown(request_mib: int) -> dict:
             "waiting": wait(unbroken) - wait(sum(stopped, []))}
 
 
-def main(load: str, interval: str, samples: str) -> None:
+def main(load: str, interval: str, samples: str, pairs: str, *peers: str) -> None:
     requests = {"fault": FAULT_MIB + 1024, "offender": 1024}
-    print(json.dumps(slowdown(requests[load]) if load in requests
-                     else compare(load, float(interval), int(samples))))
+    print(json.dumps(slowdown(requests[load], int(pairs)) if load in requests
+                     else compare(load, float(interval), int(samples), list(peers))))
 
 
 if __name__ == "__main__":

@@ -31,6 +31,11 @@ LoadPlugin notify_slotmem
   </Action>
 </Plugin>
 """
+# The release that mk/upgrade.mk builds. With files of its own, it can run beside this build.
+RELEASED_RUN_DIR = "/run/released"
+RELEASED = 'PluginDir "/opt/released/usr/lib/collectd"' + SLOTMEM.replace(
+    "<Plugin slotmem>",
+    f'<Plugin slotmem>\n  RunDir "{RELEASED_RUN_DIR}"\n  StateDir "/var/lib/released"')
 PROCESSES = 'LoadPlugin processes\n<Plugin processes>\n  Process "crowd"\n</Plugin>\n'
 NO_WRITER = '<Chain "PostCache">\n  Target "stop"\n</Chain>\n'
 # The least that makes collectd start its read threads.
@@ -90,11 +95,15 @@ class Exporter(Monitor):
             assert b'groupname="crowd"' in reply.read()
 
 
-def cache_cost() -> tuple[int, int]:
+def cache_cost(slots: int) -> tuple[int, int]:
     """slotmem's series, and the bytes that collectd takes for them with no slotmem loaded."""
     source = Collectd(NO_WRITER + SLOTMEM, 1).start()
-    wait_for(lambda: any("slot_ratio" in name for name in source.names()), "the slots' series")
-    names = source.names()
+
+    def all_sent() -> list[str] | None:
+        """A slot's owner comes after its other values, and only once the startd has answered."""
+        names = source.names()
+        return names if sum("/slot_owner-" in name for name in names) == slots else None
+    names = wait_for(all_sent, "every slot's series")
     source.stop()
     empty = Collectd(TYPES + NO_WRITER, 3600).start()
     assert empty.process
