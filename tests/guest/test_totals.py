@@ -37,6 +37,9 @@ class Totals(NodeTest):
         else:
             self.assertIsNone(self.collectd.value(f"{forks.at}/slot_ratio-stall"))
 
+        series = [name for name in self.collectd.names_ever()
+                  if name.startswith(f"{forks.at}/") and not name.endswith("-memload")]
+        self.assertEqual(len(series), 20 if CGROUP == "v2" else 19, f"see values.md: {series}")
         slot, = (slot for slot in status()["slots"] if slot["job"] == shm.id)
         self.assertIn(cgroup_of(shm.pid).name, slot["cgroup"])
         self.assertEqual(slot["limit_bytes"], 384 * MIB)

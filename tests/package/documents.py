@@ -133,6 +133,21 @@ class Documents(NodeCase):
 
 
 class WithJobs(PoolCase):
+    def test_a_slot_has_as_many_series_as_the_reference_says(self):
+        text = read(SOURCE / "docs/values.md")
+        bare, full, most = map(int, re.search(
+            r"(?s)has (\d+) series without a cgroup, and (\d+) with.*? (\d+) is the most", text
+        ).groups())
+        collectd = self.start()
+        job = self.running("touch 1")
+        slot = self.wait_identified(job)
+        collectd.wait_samples(4)
+        names = [name for name in collectd.names_ever() if name.startswith(f"{slot}/")]
+        self.assertEqual(len(names), bare, names)
+        unsent = [name for name in re.findall(r"(?m)^\| `(slot_\S+)`", text)
+                  if f"{slot}/{name}" not in names]
+        self.assertEqual((full, most), (bare + len(unsent), full + 5), unsent)
+
     def test_completion_offers_running_slots_and_jobs(self):
         job = self.running("touch 1")
         self.assertEqual(offers("slotmem explain "), [job.slot(), job.id])
