@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any, Iterator, NamedTuple
 
-FOLDER = Path("/usr/share/slotmem/grafana/dashboards")
+DIRECTORY = Path("/usr/share/slotmem/grafana/dashboards")
 VARIABLE = re.compile(r"\$\{?([a-z_]+)")
 
 
@@ -18,7 +18,7 @@ class Query(NamedTuple):
 
 def dashboards() -> dict[str, dict[str, Any]]:
     return {path.stem.removeprefix("slotmem-"): json.loads(path.read_text())
-            for path in sorted(FOLDER.glob("*.json"))}
+            for path in sorted(DIRECTORY.glob("*.json"))}
 
 
 def queries(dashboard: dict[str, Any]) -> Iterator[Query]:

@@ -139,13 +139,13 @@ def main(nodes: int) -> None:
     # Go collects harder at the first limit, and the kernel refuses memory at the second.
     os.environ["GOMEMLIMIT"] = "5GiB"
     resource.setrlimit(resource.RLIMIT_DATA, (7 * GIB, 7 * GIB))
-    folder = Path(tempfile.mkdtemp())
-    count = simulate(folder / "input", nodes)
+    directory = Path(tempfile.mkdtemp())
+    count = simulate(directory / "input", nodes)
     print(f"{nodes} nodes of {SLOTS} slots: {count} series. Loading them...", flush=True)
-    subprocess.run(["promtool", "tsdb", "create-blocks-from", "openmetrics", folder / "input",
-                    folder / "data"], check=True)
-    (folder / "input").unlink()
-    server = Prometheus(folder, "")
+    subprocess.run(["promtool", "tsdb", "create-blocks-from", "openmetrics", directory / "input",
+                    directory / "data"], check=True)
+    (directory / "input").unlink()
+    server = Prometheus(directory, "")
     jobs = server.instant('count(collectd_slotmem_slot_bytes{type="used"})', END)
     assert [int(one["value"][1]) for one in jobs] == [nodes * SLOTS], jobs
     for name in "pool", "owners":

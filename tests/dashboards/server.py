@@ -27,13 +27,13 @@ class Window(NamedTuple):
 
 
 class Prometheus:
-    def __init__(self, folder: Path, config: str) -> None:
-        (folder / "prometheus.yml").write_text(config)
-        self.log = folder / "log"
+    def __init__(self, directory: Path, config: str) -> None:
+        (directory / "prometheus.yml").write_text(config)
+        self.log = directory / "log"
         with open(self.log, "ab") as log:
             self.process = subprocess.Popen(
-                ["prometheus", f"--config.file={folder}/prometheus.yml", "--query.timeout=20m",
-                 f"--storage.tsdb.path={folder}/data", f"--web.listen-address={ADDRESS}"],
+                ["prometheus", f"--config.file={directory}/prometheus.yml", "--query.timeout=20m",
+                 f"--storage.tsdb.path={directory}/data", f"--web.listen-address={ADDRESS}"],
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         wait_for(lambda: "ready to receive" in read(self.log) or self.process.poll() is not None,
                  "Prometheus to start", 4 * DEADLINE)
@@ -70,9 +70,10 @@ class Prometheus:
 
 def start_with_example(scrape_seconds: int) -> Prometheus:
     """The shipped config and rules, with another target and a faster pace."""
-    folder = Path(tempfile.mkdtemp())
+    directory = Path(tempfile.mkdtemp())
     for rules in EXAMPLES.glob("slotmem-*.yml"):
-        shutil.copy(rules, folder)
+        shutil.copy(rules, directory)
     config = (EXAMPLES / "prometheus.yml").read_text()
     config = config.replace("node1.example.org", "127.0.0.1").replace("30s", f"{scrape_seconds}s")
-    return Prometheus(folder, f"global: {{evaluation_interval: {2 * scrape_seconds}s}}\n{config}")
+    config = f"global: {{evaluation_interval: {2 * scrape_seconds}s}}\n{config}"
+    return Prometheus(directory, config)

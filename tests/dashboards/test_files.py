@@ -32,9 +32,9 @@ class Files(unittest.TestCase):
         self.assertIn("2 rule files found", output)
 
     def test_the_rules_pass_their_promtool_tests(self):
-        folder = Path(tempfile.mkdtemp())
-        self.addCleanup(shutil.rmtree, folder)
-        tests = folder / "rules.yml"
+        directory = Path(tempfile.mkdtemp())
+        self.addCleanup(shutil.rmtree, directory)
+        tests = directory / "rules.yml"
         tests.write_text(RULE_TESTS.replace("../../contrib/prometheus", str(EXAMPLES)))
         self.assertIn("SUCCESS", run("promtool", "test", "rules", tests).stdout)
 
@@ -48,8 +48,8 @@ class Files(unittest.TestCase):
         self.assertEqual(set(re.findall(r"alertname: (\w+)", RULE_TESTS)), set(alerts))
 
     def test_the_provider_points_at_the_dashboards(self):
-        self.assertIn(f"path: {grafana.FOLDER}\n",
-                      (grafana.FOLDER.parent / "provider.yml").read_text())
+        self.assertIn(f"path: {grafana.DIRECTORY}\n",
+                      (grafana.DIRECTORY.parent / "provider.yml").read_text())
 
     def test_each_panel_has_a_description_and_units(self):
         self.assertEqual(set(grafana.dashboards()), {"pool", "node", "slot", "owners"})

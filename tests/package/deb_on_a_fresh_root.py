@@ -9,8 +9,8 @@ from lib.condor import Daemons
 from lib.system import alive, pids, read, run, wait_for
 from pool.case import NodeCase, PoolCase
 
-FOLDER = Path("/etc/collectd/collectd.conf.d")
-OWN = FOLDER / "slotmem.conf"
+CONF_DIR = Path("/etc/collectd/collectd.conf.d")
+OWN = CONF_DIR / "slotmem.conf"
 
 
 def install():
@@ -33,7 +33,7 @@ class Package(NodeCase):
         run("dpkg", "--force-unsafe-io", "--install", *Path("/opt/collectd").glob("*.deb"),
             timeout=600)
         Path("/usr/sbin/policy-rc.d").write_text("#!/bin/sh\nexit 0\n")
-        (FOLDER / "fast.conf").write_text("Interval 1\n")
+        (CONF_DIR / "fast.conf").write_text("Interval 1\n")
         run("/etc/init.d/collectd", "start")
         Daemons.configure()
         Daemons.start()
@@ -56,7 +56,7 @@ class Package(NodeCase):
         example = read("/usr/share/slotmem/collectd/slotmem.conf")
         OWN.write_text(example)
         run("collectd", "-T", "-C", OWN)
-        (FOLDER / "site.conf").write_text('<LoadPlugin "slotmem">\n  Interval 1\n</LoadPlugin>\n')
+        (CONF_DIR / "site.conf").write_text('<LoadPlugin "slotmem">\n  Interval 1\n</LoadPlugin>\n')
         run("/etc/init.d/collectd", "restart")
         wait_for(lambda: plugins() == ["slotmem", "notify_slotmem"], "both plugins")
         Daemons.configure(drop_in=True)

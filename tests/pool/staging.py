@@ -81,34 +81,34 @@ def descriptors(pid):
 
 
 @contextlib.contextmanager
-def small_disk(folder):
-    folder.mkdir(exist_ok=True)
-    run("mount", "-t", "tmpfs", "-o", "size=256k,mode=755", "tmpfs", folder)
+def small_disk(directory):
+    directory.mkdir(exist_ok=True)
+    run("mount", "-t", "tmpfs", "-o", "size=256k,mode=755", "tmpfs", directory)
     try:
         yield
     finally:
-        run("umount", "--lazy", folder)
+        run("umount", "--lazy", directory)
 
 
 @contextlib.contextmanager
-def full(folder):
+def full(directory):
     """Fills a small disk. Use it while nothing else writes there."""
     with contextlib.suppress(OSError):
-        (folder / "ballast").write_bytes(bytes(1 << 20))
-    assert os.statvfs(folder).f_bavail == 0
+        (directory / "ballast").write_bytes(bytes(1 << 20))
+    assert os.statvfs(directory).f_bavail == 0
     try:
         yield
     finally:
-        (folder / "ballast").unlink()
+        (directory / "ballast").unlink()
 
 
 @contextlib.contextmanager
-def read_only(folder):
-    run("mount", "-o", "remount,ro", folder)
+def read_only(directory):
+    run("mount", "-o", "remount,ro", directory)
     try:
         yield
     finally:
-        run("mount", "-o", "remount,rw", folder)
+        run("mount", "-o", "remount,rw", directory)
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""Faults that need no job: bad folders, SIGKILL, no PIDs, and a storm of notifications."""
+"""Faults that need no job: bad directories, SIGKILL, no PIDs, and a storm of notifications."""
 
 import itertools
 import json
@@ -23,7 +23,7 @@ def noting(recorder, alerts=ALWAYS):
     return slotmem.config(alerts, action("note", 'On "always"', recorder.exec))
 
 
-class Folders(NodeCase):
+class Directories(NodeCase):
     def assert_it_works_on(self, fault, cause):
         self.enterContext(small_disk(RUNTIME))
         with fault(RUNTIME):
@@ -39,13 +39,13 @@ class Folders(NodeCase):
             self.assertEqual(json.loads(read(RUNTIME / name))["format"], 1)
         self.assertEqual(len(self.alerts("FAILURE")), 1)
 
-    def test_a_full_folder_stops_no_alert(self):
+    def test_a_full_directory_stops_no_alert(self):
         self.assert_it_works_on(full, "No space left on device")
 
-    def test_a_read_only_folder_stops_no_alert(self):
+    def test_a_read_only_directory_stops_no_alert(self):
         self.assert_it_works_on(read_only, "Read-only file system")
 
-    def test_an_action_runs_once_though_its_folder_was_full(self):
+    def test_an_action_runs_once_though_its_directory_was_full(self):
         recorder = Recorder()
         self.enterContext(small_disk(RUNTIME))
         with full(RUNTIME):
@@ -58,7 +58,7 @@ class Folders(NodeCase):
         collectd.start().wait_samples(10)
         self.assertEqual(len(recorder.runs()), 1)
 
-    def test_a_folder_that_is_deleted_or_opened_to_all_is_mended(self):
+    def test_a_directory_that_is_deleted_or_opened_to_all_is_mended(self):
         collectd = self.start(interval=0.2)
         snapshot = RUNTIME / "snapshot.json"
         wait_for(snapshot.exists, "the snapshot")

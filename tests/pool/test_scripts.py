@@ -104,7 +104,7 @@ class Scripts(NodeCase):
         collectd = self.act(always(
             "look", "echo fds $(ls /proc/self/fd); grep -E '^Sig(Blk|Ign)' /proc/self/status"))
         self.assert_outcome("look", "done")
-        collectd.wait_line("says: fds 0 1 2 3$")  # 3 is the folder that ls reads
+        collectd.wait_line("says: fds 0 1 2 3$")  # 3 is the directory that ls reads
         collectd.wait_line("says: SigBlk:.0{16}$")
         collectd.wait_line("says: SigIgn:.0{16}$")
 

@@ -118,7 +118,7 @@ class OneLog(Shape, PoolCase):
         self.assert_measured_and_vacated("slot1_1")
 
 
-class SeveralExecuteFolders(PoolCase):
+class SeveralExecuteDirectories(PoolCase):
     CONFIG = """
         SLOT_TYPE_1 = cpus=1, memory=128
         SLOT_TYPE_1_PARTITIONABLE = false
@@ -132,7 +132,7 @@ class SeveralExecuteFolders(PoolCase):
         run("install", "-d", "-o", "condor", "-g", "condor", "/srv/fast", "/srv/slow")
         super().setUpClass()
 
-    def test_leftovers_and_jobs_are_found_in_each_execute_folder(self):
+    def test_leftovers_and_jobs_are_found_in_each_execute_directory(self):
         self.leave(30, "alice", extra="requirements = TARGET.SlotID == 1")
         self.leave(50, "bob", extra="requirements = TARGET.SlotID == 2")
         self.pool.clear()

@@ -1,4 +1,4 @@
-// Writes the dashboards as JSON into the folder that is its argument.
+// Writes the dashboards as JSON into the directory that is its argument.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { node } from "./node";
@@ -12,16 +12,16 @@ function withoutUnwanted(key: string, value: unknown) {
   return unwanted || value === "inControlsMenu" ? undefined : value;
 }
 
-const folder = process.argv[2];
-if (!folder) {
-  console.error("usage: generate.js FOLDER");
+const directory = process.argv[2];
+if (!directory) {
+  console.error("usage: generate.js DIRECTORY");
   process.exit(2);
 }
 
-mkdirSync(folder, { recursive: true });
+mkdirSync(directory, { recursive: true });
 for (const builder of [pool, node, slot, owners]) {
   const dashboard = builder.build();
   dashboard.panels?.forEach((panel, index) => (panel.id = index + 1));
   const json = JSON.stringify(dashboard, withoutUnwanted, 2);
-  writeFileSync(join(folder, `${dashboard.uid}.json`), `${json}\n`);
+  writeFileSync(join(directory, `${dashboard.uid}.json`), `${json}\n`);
 }
