@@ -39,6 +39,9 @@ bool cli_open_startd(struct condor *condor, const struct sampler *sampler);
 /* Whether --json was given. */
 extern bool cli_json;
 
+/* A command that prints a stream of documents sets this, to get one on each line. */
+extern bool cli_json_lines;
+
 /* For a misuse that the table of flags cannot express. Logs the problem, with the offending word
  * unless that is NULL, prints the command's usage, and returns EXIT_USAGE. */
 int cli_bad_usage(const char *problem, const char *word);

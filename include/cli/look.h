@@ -22,6 +22,9 @@ struct shown cli_size(const json_t *object, const char *key);
 void cli_paragraph(int indent, const char *label, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Whether the output is a terminal that understands escape codes. */
+bool cli_is_screen(void);
+
 enum tone { TONE_PLAIN, TONE_GOOD, TONE_WARNING, TONE_BAD };
 
 /* The code that switches to a colour; "" unless the output is a terminal that wants colour. */

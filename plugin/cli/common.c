@@ -40,7 +40,8 @@ bool cli_open_startd(struct condor *condor, const struct sampler *sampler) {
 }
 
 int cli_print_json(json_t *document) {
-    int error = json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(13));
+    int error =
+        json_dumpf(document, stdout, JSON_INDENT(cli_json_lines ? 0 : 2) | JSON_REAL_PRECISION(13));
     json_decref(document);
     return error || putchar('\n') < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -66,10 +66,13 @@ void cli_paragraph(int indent, const char *label, const char *format, ...) {
     putchar('\n');
 }
 
+bool cli_is_screen(void) {
+    const char *terminal = getenv("TERM");
+    return terminal && !text_equal(terminal, "dumb") && isatty(STDOUT_FILENO);
+}
+
 const char *cli_tone(enum tone tone) {
     static const char *const CODES[] = {"\033[0m", "\033[32m", "\033[33m", "\033[1;31m"};
-    const char *refusal = getenv("NO_COLOR");
-    const char *terminal = getenv("TERM");
-    bool wanted = !(refusal && refusal[0]) && terminal && !text_equal(terminal, "dumb");
-    return wanted && isatty(STDOUT_FILENO) ? CODES[tone] : "";
+    const char *no_color = getenv("NO_COLOR");
+    return cli_is_screen() && !(no_color && no_color[0]) ? CODES[tone] : "";
 }

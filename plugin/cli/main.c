@@ -15,7 +15,7 @@ extern const struct subcommand *__start_subcommands[], *__stop_subcommands[];
     for (const struct subcommand **command = __start_subcommands; command < __stop_subcommands;    \
          command++)
 
-bool cli_json;
+bool cli_json, cli_json_lines;
 static const struct subcommand *chosen;
 
 void log_line(int level, const char *format, ...) {

@@ -1,8 +1,10 @@
 #include "base/text.h"
 #include "cli/look.h"
+#include "condor/drain.h"
 
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
 enum { BAR_CELLS = 10, OVER_CELLS = 5 };
 static const double NEARLY_FULL = 0.9;
@@ -39,7 +41,42 @@ static void print_node(const json_t *node, const json_t *htcondor) {
                size_of(node, "stranded_bytes").text);
 }
 
-/* "[####......]" within the allocation, and a '!' for each fifth of it beyond. */
+/* Prints nothing in the usual state. */
+static void print_state(const char *label, const char *state, const char *usual,
+                        const char *reason) {
+    if (!text_equal(state, usual))
+        printf("%-6s %s%s%s%s%s\n", label, cli_tone(state[0] ? TONE_WARNING : TONE_PLAIN),
+               state[0] ? state : "unknown", cli_tone(TONE_PLAIN), reason[0] ? ": " : "", reason);
+}
+
+static void print_controls(const json_t *status) {
+    const char *mode = get_text(status, "actions");
+    printf("Mode   %s\n", text_equal(mode, "none") ? "no actions" : mode[0] ? mode : "unknown");
+
+    char pause[64] = "until slotmem resume";
+    double until = get_number(status, "paused_until");
+    struct tm parts;
+    if (until < 1e11 && localtime_r(&(time_t){(time_t)until}, &parts))
+        strftime(pause, sizeof pause, "until %F %T", &parts);
+    const json_t *paused = json_object_get(status, "paused");
+    print_state("Paused",
+                json_is_true(paused)    ? pause
+                : json_is_false(paused) ? "no"
+                                        : "",
+                "no", "");
+
+    print_state("Gate", get_text(status, "gate"), "open", get_text(status, "gate_reason"));
+    const char *drain = get_text(status, "drain");
+    const char *reason = get_text(status, "drain_reason");
+    const char *own_reason = text_after(reason, DRAIN_REASON_PREFIX);
+    if (own_reason)
+        print_state("Drain", "by slotmem", "none", own_reason);
+    else
+        print_state("Drain", text_equal(drain, "other") ? "by someone else" : drain, "none",
+                    reason);
+}
+
+/* The bar fills up to the allocation, and gets a '!' for each fifth of that beyond it. */
 static void print_bar(double ratio) {
     if (isnan(ratio)) {
         putchar('\n');
@@ -78,7 +115,7 @@ static struct widths widths_of(json_t *rows) {
     return widths;
 }
 
-/* With no row, prints the headings. Returns the width. */
+/* Prints the headings if the row is NULL. Returns the width that it has printed. */
 static int print_names(const json_t *row, struct widths widths) {
     return printf("%-*s %-*s %-*s", widths.slot, row ? cli_text(row, "slot").text : "SLOT",
                   widths.job, row ? cli_text(row, "job").text : "JOB", widths.owner,
@@ -121,10 +158,12 @@ void status_print(const json_t *snapshot, bool with_processes) {
     json_t *leftovers = json_object_get(snapshot, "leftovers");
     const json_t *htcondor = json_object_get(snapshot, "htcondor");
     print_node(json_object_get(snapshot, "node"), htcondor);
+    print_controls(snapshot);
     if (json_array_size(slots))
         print_slots(slots, with_processes);
     else if (json_is_true(htcondor))
-        puts("\nNo job is running.");
+        puts(get_text(snapshot, "only_owner")[0] ? "\nNo job of that owner is running."
+                                                 : "\nNo job is running.");
     if (json_array_size(leftovers))
         print_leftovers(leftovers, with_processes);
 }

@@ -124,11 +124,13 @@ class Documents(NodeCase):
         self.assertEqual((options | types) - words, set())
 
     def test_completion_offers_every_command_and_option(self):
-        self.assertCountEqual(offers("slotmem "), ["--help", "--version", *dict(usages())])
+        self.assertCountEqual(offers("slotmem "), ["help", "--help", "--version", *dict(usages())])
+        self.assertCountEqual(offers("slotmem help "), dict(usages()))
         for name, options in usages():
             self.assertCountEqual(offers(f"slotmem {name} --"), ["--help", *options])
         self.assertEqual(offers("slotmem doc"), ["doctor"])
         self.assertEqual(offers("slotmem fit --cpus "), [])
+        self.assertEqual(offers("slotmem fit --cpus = "), [])
         self.assertEqual(offers("slotmem nonsense "), [])
 
 
@@ -150,4 +152,5 @@ class WithJobs(PoolCase):
 
     def test_completion_offers_running_slots_and_jobs(self):
         job = self.running("touch 1")
-        self.assertEqual(offers("slotmem explain "), [job.slot(), job.id])
+        for command in "explain", "vacate", "requeue":
+            self.assertEqual(offers(f"slotmem {command} "), [job.slot(), job.id])
