@@ -25,7 +25,7 @@ struct alert_rules {
 
 enum alert_change { ALERT_SAME, ALERT_RAISED, ALERT_CLEARED };
 
-/* The rule's index, or -1. Letter case does not matter. */
+/* Returns the index of the rule with that name in any letter case, or -1. */
 int alert_find(const struct alert_rules *rules, const char *name);
 
 bool alert_is_for_jobs(const struct alert_rule *rule);
@@ -34,16 +34,16 @@ bool alert_uses(const struct alert_rule *rule, enum value value);
 /* Whether the rule asks only for more room, so that its rise is good news. */
 bool alert_is_good_news(const struct alert_rule *rule);
 
-/* Unknown if any of the rule's values is. */
+/* Says whether all conditions hold. The answer is unknown if any of the rule's values is. */
 enum truth alert_test(const struct alert_rule *rule, const double values[VALUE_COUNT]);
 
 /* `elapsed` is the time since the previous step. An unknown stops the timer. */
 enum alert_change alert_step(const struct alert_rule *rule, struct alert_timer *timer,
                              enum truth now, double elapsed);
 
-/* Each value against its bound, and for how long. */
+/* Writes how each value compares with its bound, and for how long that has been so. */
 void alert_explain(const struct alert_rule *rule, const struct alert_timer *timer,
                    const double values[VALUE_COUNT], char *out, size_t size);
 
-/* Why the rule cannot fire for this job, or NULL. */
+/* Says why the rule can never fire for this job, or returns NULL. */
 const char *alert_obstacle(const struct alert_rule *rule, const double values[VALUE_COUNT]);

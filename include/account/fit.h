@@ -14,7 +14,7 @@ struct fit_room {
 
 struct fit_slot {
     bool partitionable;
-    bool must_round;      /* Else a request that fits only unrounded is granted as it is. */
+    bool must_round;      /* If false, a request that fits only unrounded gets its own size. */
     double rounded_bytes; /* What a partitionable slot makes of the request. */
 };
 
@@ -28,5 +28,5 @@ struct fit {
     enum fit_stop stop;
 };
 
-/* The request and the cores are above 0. */
+/* Fills the room with such jobs. Their request and their cores must be above 0. */
 struct fit fit_fill(const struct fit_job *job, const struct fit_slot *slot, struct fit_room room);

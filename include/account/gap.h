@@ -21,5 +21,5 @@ enum gap_cause {
     GAP_CAUSES,
 };
 
-/* The causes that the figures allow, as bits (1 << cause). At least one is set. */
+/* Returns the causes that the figures allow, as bits (1 << cause). At least one is set. */
 unsigned gap_causes(const struct gap_facts *facts);

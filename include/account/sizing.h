@@ -1,4 +1,4 @@
-/* Right-sizing: what a group of ended jobs asked for, against what they needed. */
+/* Compares what a group of ended jobs asked for with what they needed. */
 #pragma once
 
 #include <stdbool.h>

@@ -13,19 +13,19 @@ struct ad_facts {
     bool stall_closes;
 
     enum monitor monitor;
-    json_t *snapshot; /* The latest, however old. NULL if there is none. */
+    json_t *snapshot; /* The latest snapshot, however old it is, or NULL. */
     struct gate gate;
     bool healthy;
 
     struct stat snapshot_file;
     bool collectd_gone; /* The collectd that wrote the snapshot has ended. */
-    double lived_at;    /* When a collectd was last seen. */
+    double lived_at;    /* The uptime at which collectd was last seen alive. */
 };
 
 /* classad_facts.c: brings the facts up to date. */
 void classad_learn(struct ad_facts *facts, double now);
 
-/* The snapshot if it is current, else NULL. */
+/* Returns the snapshot if it is current, and NULL otherwise. */
 const json_t *classad_current(const struct ad_facts *facts);
 
 /* classad_attributes.c: the `Name = value` lines. An attribute that is no longer printed lingers

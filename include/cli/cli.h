@@ -26,11 +26,11 @@ struct subcommand {
 #name, command_##name, __VA_ARGS__                                                         \
     }
 
-/* SLOTMEM_RUN_DIR and SLOTMEM_STATE_DIR, or the defaults. */
+/* These return SLOTMEM_RUN_DIR and SLOTMEM_STATE_DIR, or the defaults. */
 const char *cli_run_dir(void);
 const char *cli_state_dir(void);
 
-/* Opens a sampler that knows what collectd's does. False after printing why not. */
+/* Opens a sampler with the state that collectd has saved. Returns false after logging why not. */
 bool cli_open_sampler(struct sampler *sampler);
 
 /* Finds the startd with its own tools and config, as far as the sampler knows them. */
@@ -46,7 +46,7 @@ extern bool cli_json_lines;
  * unless that is NULL, prints the command's usage, and returns EXIT_USAGE. */
 int cli_bad_usage(const char *problem, const char *word);
 
-/* Releases the document. */
+/* Prints the document and releases it. Returns an exit status. */
 int cli_print_json(json_t *document);
 
 /* A size in MiB for a table's cell, or "?" if it is unknown. */

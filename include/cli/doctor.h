@@ -11,17 +11,17 @@ struct doctor {
     struct sampler sampler;
     struct condor condor;
     bool startd_answers;
-    char prefix[DIR_SIZE]; /* That this command is installed under. */
-    const char *check;     /* The one under way. */
+    char prefix[DIR_SIZE]; /* This command is installed under it. */
+    const char *check;     /* The name of the check that is running. */
     struct builder out;
     unsigned faults;
 };
 
-/* The remedy is "" only for GRADE_OK. */
+/* Adds a finding. The remedy tells the admin what to do, and is "" only for GRADE_OK. */
 void doctor_say(struct doctor *doctor, enum grade grade, const char *remedy, const char *format,
                 ...) __attribute__((format(printf, 4, 5)));
 
-/* False, after saying so, if the check cannot be made for lack of a startd. */
+/* Returns whether the startd answers. If it does not, this adds a finding that says so. */
 bool doctor_needs_startd(struct doctor *doctor);
 
 /* doctor_condor.c */

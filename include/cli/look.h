@@ -1,21 +1,21 @@
-/* What the commands that only look share. */
+/* These are shared by the commands that show something and change nothing. */
 #pragma once
 
 #include "cli/cli.h"
 
-/* The command worked, and its answer is no; or, for EXIT_NEVER, cannot become yes by waiting. */
+/* With these the command worked, and its answer is no. With EXIT_NEVER, waiting will not help. */
 enum { EXIT_NO = 3, EXIT_NEVER = 4 };
 
-/* collectd's latest snapshot while it keeps that up to date, else NULL. */
+/* Returns collectd's latest snapshot, or NULL if collectd has stopped updating it. */
 json_t *cli_collectd_snapshot(const struct sampler *sampler);
 
-/* The node as this user may see it: measured for root, else collectd's. NULL without memory. */
+/* Measures the node for root. Other users get collectd's snapshot. NULL means out of memory. */
 json_t *cli_snapshot(struct sampler *sampler);
 
 /* Prints the document as JSON or with `print`, and releases it. Returns `status` if that worked. */
 int cli_show(json_t *document, void (*print)(const json_t *), int status);
 
-/* "896 MiB", always in HTCondor's unit; "unknown" for null. */
+/* Gives a size as "896 MiB", since MiB is HTCondor's unit, or as "unknown". */
 struct shown cli_size(const json_t *object, const char *key);
 
 /* Prints a label, and the text wrapped in a column beside it. */

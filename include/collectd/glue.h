@@ -10,13 +10,14 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-/* Goes before each log line. Each plugin defines it. */
+/* Each plugin defines this name, which goes before its log lines. */
 extern const char PLUGIN_NAME[];
 
 // NOLINTNEXTLINE(readability-redundant-declaration): it adds the visibility
 EXPORTED void module_register(void);
 
-/* Registers the types that no TypesDB has. False, after logging, if one has another shape. */
+/* Registers the types that no TypesDB has. Fails, and logs, if a TypesDB defines one differently.
+ */
 bool glue_register_types(void);
 
 /* True under `collectd -T`, which must change nothing. */
@@ -26,7 +27,7 @@ bool glue_is_test_run(void);
 void glue_send(const char *instance, const char *type, const char *name, value_t value,
                cdtime_t time);
 
-/* Options. Each returns false after logging an error that names the option and what it expects. */
+/* The option readers return false after logging the option's name and what it expects. */
 bool option_is(const oconfig_item_t *item, const char *key);
 bool option_error(const oconfig_item_t *item, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -5,10 +5,11 @@
 #include <math.h>
 #include <strings.h>
 
-/* Samples jitter, and `For 30` at an interval of 10 must not wait for a fifth. */
+/* Samples come a little early or late. Without slack, `For 30` at an interval of 10 could take 40
+ * s. */
 static const double JITTER_SHARE = 0.05;
 
-/* By then a job has its cgroup, if it gets one. */
+/* A job that has no cgroup after this long will not get one. */
 static const double STARTING_SECONDS = 120;
 
 int alert_find(const struct alert_rules *rules, const char *name) {
@@ -48,7 +49,7 @@ static double bound_of(const struct condition *condition, const double values[VA
 }
 
 enum truth alert_test(const struct alert_rule *rule, const double values[VALUE_COUNT]) {
-    /* A job with no process is starting or exiting, which is no all-clear. */
+    /* A job with no process is starting or exiting, and that must not clear its alerts. */
     if (alert_is_for_jobs(rule) && (isnan(values[SLOT_ALLOCATED]) || values[SLOT_LIVE] == 0))
         return TRUTH_UNKNOWN;
     enum truth all = TRUTH_YES;

@@ -1,4 +1,4 @@
-/* Every attribute of the machine ad. docs/machine-ad.md describes them. */
+/* Prints the machine ad's measurements and its gate. docs/machine-ad.md describes them. */
 #include "base/units.h"
 #include "cli/classad.h"
 
@@ -15,7 +15,7 @@ static void put_mib(FILE *out, const char *name, double bytes) {
     put_figure(out, name, floor(bytes / MIB), 0);
 }
 
-/* The startd evaluates the guard, so a slot's next job never gets the figure, even for a moment. */
+/* The startd evaluates SlotmemMeasured itself, so a slot's next job never gets this figure. */
 static void put_job_mib(FILE *out, const char *name, double bytes) {
     if (isfinite(bytes))
         fprintf(out, "%s = ifThenElse(MY.SlotmemMeasured, %.0f, undefined)\n", name,

@@ -12,7 +12,8 @@
 /* A restart of collectd must not let jobs through a closed gate. */
 static const double RESTART_SECONDS = 5;
 
-static void load_snapshot(struct ad_facts *facts, int proc) {
+/* This runs every second, so a snapshot that has not changed is not parsed again. */
+static void load_snapshot(struct ad_facts *facts) {
     char path[PATH_MAX];
     TEXT_FORMAT(path, "%s/" SNAPSHOT_FILE, cli_run_dir());
     struct stat file = {0};
@@ -22,6 +23,7 @@ static void load_snapshot(struct ad_facts *facts, int proc) {
         file.st_mtim.tv_nsec == known->st_mtim.tv_nsec)
         return;
     char boot_id[40];
+    AUTO_CLOSE int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
     node_read_boot_id(proc, boot_id, sizeof boot_id);
     json_decref(facts->snapshot);
     facts->snapshot = document_load_for_boot(cli_run_dir(), SNAPSHOT_FILE, boot_id, false);
@@ -30,16 +32,15 @@ static void load_snapshot(struct ad_facts *facts, int proc) {
 }
 
 void classad_learn(struct ad_facts *facts, double now) {
-    AUTO_CLOSE int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    load_snapshot(facts, proc);
+    load_snapshot(facts);
     facts->collectd_gone |= !heartbeat_collectd_lives(facts->snapshot);
     struct sample_timing timing = heartbeat_timing(facts->snapshot);
     facts->monitor = advert_monitor(!facts->collectd_gone, now - timing.began_at, timing.interval,
                                     facts->stall_limit);
     if (facts->monitor != MONITOR_STOPPED)
         facts->lived_at = now;
-    bool watched = facts->lived_at > 0 && now - facts->lived_at < RESTART_SECONDS;
-    facts->gate = watched ? gate_read(cli_run_dir()) : (struct gate){0};
+    bool collectd_seen = facts->lived_at > 0 && now - facts->lived_at < RESTART_SECONDS;
+    facts->gate = collectd_seen ? gate_read(cli_run_dir()) : (struct gate){0};
     bool stalled = facts->monitor == MONITOR_STALLED && facts->stall_closes;
     if (stalled && !facts->gate.holders)
         TEXT_COPY(facts->gate.reason, "collectd is stalled, and the node may be thrashing");

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 
+#include <libgen.h>
 #include <stdarg.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { INDENT = 20 };
@@ -64,14 +64,12 @@ static void print_findings(const json_t *document) {
     printf("\n%.0f fault%s.\n", faults, faults == 1 ? "" : "s");
 }
 
+/* The prefix is what comes before /bin/slotmem. */
 static void find_prefix(struct doctor *doctor) {
-    if (readlink("/proc/self/exe", doctor->prefix, sizeof doctor->prefix - 1) < 0)
-        TEXT_COPY(doctor->prefix, "/usr/bin/slotmem");
-    for (int up = 0; up < 2; up++) {
-        char *slash = strrchr(doctor->prefix, '/');
-        if (slash)
-            *slash = '\0';
-    }
+    char program[sizeof doctor->prefix] = "";
+    bool found = readlink("/proc/self/exe", program, sizeof program - 1) > 0;
+    const char *prefix = found ? dirname(dirname(program)) : "/usr";
+    TEXT_COPY(doctor->prefix, text_equal(prefix, "/") ? "" : prefix);
 }
 
 static int command_doctor(void) {

@@ -81,7 +81,7 @@ static bool choose(const char *name) {
     return chosen;
 }
 
-/* A command that steers has only its outcome to tell, so that is what --json gives. */
+/* A command that changes something prints only sentences, so --json wraps those and its status. */
 static int run_with_output_as_json(void) {
     AUTO_FREE char *said = NULL;
     size_t length;

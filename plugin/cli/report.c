@@ -10,7 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Each schedd numbers its own clusters. */
+/* A group is one cluster. Each schedd numbers its own, so the schedd is part of the key. */
 struct group {
     char owner[NAME_SIZE], schedd[128];
     double cluster;
@@ -22,7 +22,7 @@ struct report {
     bool failed;
 };
 
-static struct group *group_like(struct report *report, const struct group *wanted) {
+static struct group *find_or_add_group(struct report *report, const struct group *wanted) {
     for (size_t i = report->groups.count; i--;) {
         struct group *group = &report->groups.at[i];
         if (group->cluster == wanted->cluster && text_equal(group->owner, wanted->owner) &&
@@ -42,7 +42,7 @@ static void add_entry(const json_t *entry, void *context) {
                            .sizing = sizing_begin()};
     TEXT_COPY(wanted.owner, who.owner);
     TEXT_FORMAT(wanted.schedd, "%.*s", (int)strcspn(who.global_job_id, "#"), who.global_job_id);
-    struct group *group = group_like(report, &wanted);
+    struct group *group = find_or_add_group(report, &wanted);
     report->failed |= !group;
     if (group)
         sizing_add(&group->sizing,

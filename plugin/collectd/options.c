@@ -6,7 +6,7 @@ struct argument {
     char text[256];
 };
 
-/* An argument as it was typed, quoted or not. Empty if it is missing. */
+/* Returns an argument as text, whether it was quoted or not. It is empty if it is missing. */
 static struct argument argument_of(const oconfig_item_t *item, int index) {
     struct argument out = {""};
     const oconfig_value_t *value = index < item->values_num ? &item->values[index] : NULL;
@@ -19,7 +19,7 @@ static struct argument argument_of(const oconfig_item_t *item, int index) {
     return out;
 }
 
-/* `For 10 m` arrives as two arguments. */
+/* Joins the remaining arguments, since `For 10 m` arrives as two. */
 static struct argument arguments_from(const oconfig_item_t *item, int index) {
     struct argument out = argument_of(item, index);
     while (++index < item->values_num)

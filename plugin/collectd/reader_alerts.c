@@ -21,8 +21,9 @@ static notification_t *queue(struct notices *notices, const struct identity *who
     return notice;
 }
 
-static void judge(struct ledger *ledger, struct subject *subject, const struct alert_rules *rules,
-                  size_t index, double elapsed, struct notices *notices) {
+static void step_alert(struct ledger *ledger, struct subject *subject,
+                       const struct alert_rules *rules, size_t index, double elapsed,
+                       struct notices *notices) {
     const struct alert_rule *rule = &rules->at[index];
     struct alert_timer *timer = &subject->alert[index];
     ledger->drifted |= timer->firing || timer->last == TRUTH_YES;
@@ -41,9 +42,9 @@ static void judge(struct ledger *ledger, struct subject *subject, const struct a
                 raised ? "raised" : "cleared", identity_describe(&subject->who).text, reason);
 }
 
-static void tell_of_oom(struct job *job, struct notices *notices) {
+static void notify_of_oom(struct job *job, struct notices *notices) {
     const struct subject *subject = &job->subject;
-    /* A job's name is worth the wait for the startd. */
+    /* The message should name the job, so it waits until the startd has said which job this is. */
     if (!job->oom_killed || job->oom_told || !(subject->who.job_id[0] || job->concluded))
         return;
     notification_t *notice = queue(notices, &subject->who, NOTIF_FAILURE, "oom_kills", "");
@@ -61,12 +62,12 @@ void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules,
         const struct alert_rule *rule = &rules->at[i];
         bool for_jobs = alert_is_for_jobs(rule);
         if (!for_jobs)
-            judge(ledger, &ledger->node, rules, i, elapsed, notices);
+            step_alert(ledger, &ledger->node, rules, i, elapsed, notices);
         VEC_EACH (job, &ledger->jobs) {
             if (job->state != JOB_RUNNING)
                 continue;
             if (for_jobs)
-                judge(ledger, &job->subject, rules, i, elapsed, notices);
+                step_alert(ledger, &job->subject, rules, i, elapsed, notices);
             const char *obstacle = alert_obstacle(rule, job->subject.value);
             if (obstacle)
                 LOG_ONCE(&notices->said_cannot_fire[i], LOG_WARNING,
@@ -74,7 +75,7 @@ void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules,
         }
     }
     VEC_EACH (job, &ledger->jobs)
-        tell_of_oom(job, notices);
+        notify_of_oom(job, notices);
     ledger->changed |= notices->queue.count > 0;
 }
 

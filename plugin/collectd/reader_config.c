@@ -3,7 +3,7 @@
 
 /* collectd drops an unquoted '%', and in HTCondor a bare number is MiB. Taken as it stands, `90%`
  * would be 90 bytes, which every job is above. */
-static bool is_doubtful(const struct condition *condition, const oconfig_item_t *item) {
+static bool lacks_its_unit(const struct condition *condition, const oconfig_item_t *item) {
     double size = fabs(condition->bound.number);
     if (item->values_num != 2 || item->values[1].type != OCONFIG_TYPE_NUMBER)
         return false;
@@ -22,7 +22,7 @@ static bool read_condition(struct alert_rule *rule, const oconfig_item_t *item) 
     if (!option_value(item, 0, &condition->value) ||
         !option_amount(item, 1, VALUES[condition->value].unit, &condition->bound))
         return false;
-    if (is_doubtful(condition, item))
+    if (lacks_its_unit(condition, item))
         return option_error(
             item,
             "a bare %g would be %s: put a share or size in quotes, as in \"90%%\" or \"200M\"",
