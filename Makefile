@@ -69,7 +69,10 @@ $(BUILD)/sanitized/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZE) -MMD -MP -c $< -o $@
 
-$(BUILD)/unit-tests: LIBS += -Wl,--wrap=proc_read_rollup
+# The calls that tests/unit/fake_kernel.c stands in for, since a tree of files cannot.
+STOOD_IN = openat node_read_memory mounts_owner proc_cpu_nanoseconds proc_read_rollup \
+	proc_share_address_space
+$(BUILD)/unit-tests: LIBS += $(foreach name,$(STOOD_IN),-Xlinker --wrap=$(name))
 $(BUILD)/unit-tests: $(call objects,$(UNIT) $(CORE),sanitized)
 	$(CC) $(SANITIZE) $^ $(LIBS) $$(pkg-config --libs check) -o $@
 

@@ -1,8 +1,9 @@
 /* A process's share of its job's memory, with each page counted once.
  *
  * Exact shares (smaps_rollup) cost a walk over every page. So the share follows the kernel's cheap
- * counters, in a way that can only err low, and each step returns its doubt: the bytes by which the
- * job's total may now be wrong. A job is read exactly once its doubt has grown too large. */
+ * counters, in a way that can only err low, and each step returns its uncertainty: the bytes by
+ * which the job's total may now be wrong. A job is read exactly once its uncertainty has grown too
+ * large. */
 #pragma once
 
 #include <stdbool.h>
@@ -22,8 +23,8 @@ enum share_basis {
 struct share {
     struct pages mapped; /* All that the process maps. */
     struct pages own;    /* Its part of that. */
-    /* A shared page is copied or dropped only once, so it adds to the doubt only once. */
-    int64_t undoubted;
+    /* A shared page is copied or dropped only once, so it adds to the uncertainty only once. */
+    int64_t unaccounted;
     enum share_basis basis;
 };
 
@@ -42,8 +43,9 @@ void share_settle(struct share *share, struct pages then, struct pages own);
 /* An exact read of this fork alone gave `own_anon`, at a time when it mapped `anon`. */
 void share_settle_alone(struct share *share, int64_t anon, int64_t own_anon);
 
-/* What a fork maps and is not billed for. Unlike the steps' doubt, this ends with the process. */
-int64_t share_standing_doubt(const struct share *share);
+/* What a fork maps and is not billed for. Unlike the steps' uncertainty, this ends with the
+ * process. */
+int64_t share_unbilled(const struct share *share);
 
 /* It borrows another process's address space, and owns nothing. */
 void share_disown(struct share *share);
@@ -51,5 +53,5 @@ void share_disown(struct share *share);
 int64_t pages_in_ram(struct pages pages);
 void pages_add(struct pages *sum, struct pages more);
 
-/* The doubt that a job of this size may carry. */
+/* The uncertainty that a job of this size may carry. */
 int64_t share_tolerance(int64_t job_bytes);

@@ -3,16 +3,16 @@
 
 #include "account/ledger.h"
 
-/* Fills in each job's `holds`. */
+/* The first makes each job's `holds` anew from its processes, and the second adds its segments. */
 void totals_gather(struct ledger *ledger);
+void totals_gather_segments(struct ledger *ledger);
 
-/* Needs the node's total, available and swap values, and each job's requested and allocated.
- * A job that is over gets only `used`, `swap` and its process counts. Returns -ENOMEM if some
- * owner had to be left out. */
+/* Needs the node's total, available and swap values. A job that is over gets only `used`, `swap`
+ * and its process counts. Returns -ENOMEM if some owner had to be left out. */
 int totals_compute(struct ledger *ledger, struct amount reserve);
 
-/* The job that its cgroup's figures belong to: the latest to have run in it. */
-bool totals_is_tenant(const struct ledger *ledger, const struct job *job);
+/* The same after a new reading of one job's cgroup. The other jobs keep their own values. */
+void totals_compute_job(struct ledger *ledger, struct job *job, struct amount reserve, double now);
 
 /* A partitionable slot's free memory, if nothing can use it. */
 double totals_stranded(double free_bytes, double free_cpus, double smallest_request_bytes);

@@ -25,14 +25,6 @@ struct harvest {
 
 typedef VEC(struct harvest) harvests;
 
-/* The process's job, if that has ended and the process may be killed. Otherwise NULL. */
-const struct job *reaper_target(const struct ledger *ledger, const struct process *process,
-                                const struct reap_request *request);
-
-/* The same for a segment. */
-const struct job *reaper_segment_target(const struct ledger *ledger, const struct segment *segment,
-                                        const struct reap_request *request);
-
 /* The sampler must be at rest. Takes the grace time and ten seconds at most, and a sample's time.
  * False if memory ran out or the last sample was incomplete, so that `out` may lack something. */
 bool reaper_run(struct sampler *sampler, const struct reap_request *request, harvests *out);

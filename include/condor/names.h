@@ -30,9 +30,9 @@ void execute_dir_locate(struct execute_dir *dir, const struct mounts *own);
 /* N for a path at or below DIR/dir_N, else 0. */
 pid_t scratch_starter(const char *path, const char *dir);
 
-/* Finds a mount that was made from a scratch directory in this execute directory. */
-bool scratch_find_mount(const struct mounts *mounts, const struct execute_dir *dir,
-                        struct scratch_mount *out);
+/* Finds a mount that was made from a scratch directory in this execute directory, or NULL. */
+const struct mount *scratch_find_mount(const struct mounts *mounts, const struct execute_dir *dir,
+                                       struct scratch_mount *out);
 
 /* If the path leads through a slot's cgroup, returns the length of that part; else 0. */
 size_t cgroup_of_slot(const char *path, const char *execute, char slot[SLOT_SIZE]);

@@ -24,8 +24,12 @@ struct cgroup_tree cgroup_find_tree(const char *root, const struct mounts *mount
 /* Returns a descriptor of the cgroup's directory, or a negative errno value. */
 int cgroup_open(const struct cgroup_tree *tree, const char *path);
 
-/* Whether only root could have made this cgroup. Users can name theirs as they like. */
-bool cgroup_made_by_root(const struct cgroup_tree *tree, const char *path);
+/* 1 if only root could have made this cgroup, which may have gone since. Users can name theirs as
+ * they like. Otherwise 0, or a negative errno value. */
+int cgroup_made_by_root(const struct cgroup_tree *tree, const char *path);
+
+/* Whether it is known to hold no process. */
+bool cgroup_is_empty(const struct cgroup_tree *tree, const char *path);
 
 /* The figures include the cgroups below. -ENOENT once it has gone. */
 int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_memory *out);

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 struct mount {
     const char *device; /* "8:1" */
@@ -23,6 +24,7 @@ struct mounts {
 /* Takes over `text`, the allocated contents of a mountinfo file. */
 int mounts_parse(char *text, struct mounts *out);
 int mounts_read(int process, struct mounts *out);
+int mounts_read_own(int proc, struct mounts *out);
 void mounts_free(struct mounts *mounts);
 
 /* What follows `dir` in `path`: "" or "/more". NULL if the path is not at or below it. */
@@ -36,6 +38,9 @@ int mounts_namespace(int process, uint64_t *out);
 
 /* 1 if only root could have built the process's mount namespace, 0 if a user could have. */
 int mounts_built_by_root(int proc, int process);
+
+/* The owner of a directory as the process sees it, provided that it is in the given namespace. */
+int mounts_owner(int proc, int process, uint64_t namespace, const char *path, uid_t *out);
 
 /* Bytes in the process's /dev/shm, if that is a tmpfs of the given namespace alone. */
 int mounts_private_shm(int proc, int process, uint64_t namespace, int64_t *out);

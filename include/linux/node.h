@@ -11,9 +11,8 @@ struct node_memory {
     double lazy_pages; /* Given up with MADV_FREE since the boot. */
 };
 
-/* Totals come from libstatgrab, which knows only the real /proc; with `live` false they come from
- * the given directory's meminfo. Call node_open() once before, and node_close() at the end. */
-struct node_memory node_read_memory(int proc, bool live);
+/* The totals come from libstatgrab. Call node_open() once before, and node_close() at the end. */
+struct node_memory node_read_memory(int proc);
 void node_open(void);
 void node_close(void);
 

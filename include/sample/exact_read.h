@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sample/sampler.h"
+#include "sample/scan.h"
 
 #include <stdatomic.h>
 
@@ -26,19 +26,18 @@ struct exact_read {
 /* A background task's data: reads that run one after another. */
 struct exact_batch {
     int proc;
-    bool live;
     VEC(struct exact_read) reads;
     atomic_size_t done;  /* So many reads are complete, and will not be touched again. */
     atomic_size_t place; /* The reading under way, in the next one. */
     atomic_bool called_off;
-    size_t seen_place; /* These two belong to the sampler. */
+    size_t seen_place; /* Only the sampling thread uses these two. */
     double seen_at;
 };
 
 /* Both fail only when memory or descriptors have run out. */
-struct exact_batch *exact_batch_begin(const struct sampler *sampler);
-bool exact_batch_add(struct exact_batch *batch, const struct sampler *sampler,
-                     const struct job *job, bool forks_only);
+struct exact_batch *exact_batch_begin(const struct pass *pass);
+bool exact_batch_add(struct exact_batch *batch, const struct ledger *ledger, uint32_t job,
+                     bool forks_only);
 
 void exact_batch_run(void *data);
 void exact_batch_free(void *data);

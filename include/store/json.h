@@ -25,6 +25,9 @@ void put_flag(struct builder *builder, const char *key, bool flag);
 void put_identity(struct builder *builder, const struct identity *who);
 void put_list(struct builder *builder, const char *key);
 void put_item(struct builder *builder, const char *list, json_t *item);
+/* Put this last. A document that no longer matches its checksum is loaded as a damaged one. */
+void put_checksum(struct builder *builder);
+
 json_t *builder_end(struct builder *builder); /* NULL if it failed. */
 
 double get_number(const json_t *object, const char *key);

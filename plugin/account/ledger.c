@@ -5,6 +5,9 @@
 #include <math.h>
 #include <string.h>
 
+/* How long a job may take to end after an OOM kill, and still be said to have ended of it. */
+static const double DYING_SECONDS = 60;
+
 void ledger_free(struct ledger *ledger) {
     VEC_FREE(&ledger->processes);
     VEC_FREE(&ledger->jobs);
@@ -50,10 +53,10 @@ struct job *ledger_add_job(struct ledger *ledger, enum job_state state) {
         return NULL;
     job->serial = ++ledger->last_serial;
     job->state = state;
-    job->uid = UNKNOWN_UID;
-    job->started_at = job->exceeded_since = job->run_seconds = NAN;
-    job->ended_at = ledger->now;
-    job->cgroup.oom_kills = NAN;
+    job->identity = (struct job_identity){.user = UNKNOWN_UID, .started_at = NAN};
+    job->sizes = (struct job_sizes){.requested_bytes = NAN, .allocated_bytes = NAN};
+    job->ending = (struct job_ending){.at = ledger->now, .run_seconds = NAN, .oom_at = NAN};
+    job->cgroup.memory.oom_kills = job->totals.exceeded_since = NAN;
     values_forget(job->subject.value);
     ledger->changed = true;
     return job;
@@ -83,18 +86,45 @@ struct job *ledger_slot(const struct ledger *ledger, const char *slot) {
     return newest;
 }
 
+void ledger_end_share(struct ledger *ledger, struct process *process) {
+    struct job *job = process->counted ? ledger_job(ledger, process->verdict.job) : NULL;
+    if (job) {
+        job->usage.uncertainty += share_end(&process->share);
+        job->usage.ran = true;
+    }
+    process->counted = false;
+}
+
+void ledger_note_oom_kill(struct ledger *ledger, struct job *job) {
+    if (job->ending.oom_killed)
+        return;
+    job->ending.oom_killed = ledger->changed = true;
+    job->ending.oom_at = ledger->now;
+    ledger->oom_kills++;
+}
+
 bool process_is_billed(const struct process *process) {
-    return process->standing == STANDING_MEMBER && process->uid != 0 && !process->foreign;
+    return process->verdict.job && process->verdict.kind != VERDICT_UNRELATED && !process->gone;
 }
 
 bool job_is_over(const struct job *job) {
     return job->state == JOB_ENDING || job->state == JOB_ENDED;
 }
 
+const char *job_ended_how(const struct job *job) {
+    const struct job_ending *ending = &job->ending;
+    bool survived =
+        text_equal(ending->how, "exit 0") || ending->at - ending->oom_at > DYING_SECONDS;
+    if (ending->oom_killed && !survived)
+        return "oom";
+    return ending->how[0] ? ending->how : "unknown";
+}
+
 const char *ledger_owner_of(const struct ledger *ledger, const struct job *job) {
     if (job->subject.who.owner[0])
         return job->subject.who.owner;
-    const struct user *user = job->state == JOB_RUNNING ? NULL : ledger_user(ledger, job->uid);
+    const struct user *user =
+        job->state == JOB_RUNNING ? NULL : ledger_user(ledger, job->identity.user);
     return user ? user->name : "";
 }
 

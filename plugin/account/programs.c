@@ -50,9 +50,9 @@ static bool admit(struct ledger *ledger, struct job *job, const char *name) {
     if (!name[0] || text_equal(name, REST_OF_PROGRAMS))
         return false;
     for (size_t i = 0; i < PROGRAM_NAMES_PER_JOB; i++) {
-        if (!job->named[i][0])
-            return node_admits(ledger, name) && TEXT_COPY(job->named[i], name);
-        if (text_equal(job->named[i], name))
+        if (!job->totals.named[i][0])
+            return node_admits(ledger, name) && TEXT_COPY(job->totals.named[i], name);
+        if (text_equal(job->totals.named[i], name))
             return true;
     }
     return false;
@@ -64,21 +64,21 @@ static int largest_first(const void *a, const void *b) {
 
 static void choose(struct ledger *ledger, struct job *job, struct tally *tally) {
     double rest = job->subject.value[SLOT_USED];
-    job->program_count = 0;
+    job->totals.program_count = 0;
     if (isnan(rest))
         return;
     VEC_SORT(&tally->programs, largest_first);
     VEC_EACH (program, &tally->programs) {
         /* A cgroup's total and its processes are not read at the same instant. */
         program->bytes = fmin(program->bytes, rest);
-        if (job->program_count == MAX_PROGRAMS || program->bytes < LEAST_NAMED_BYTES)
+        if (job->totals.program_count == MAX_PROGRAMS || program->bytes < LEAST_NAMED_BYTES)
             break;
         if (!admit(ledger, job, program->name))
             continue;
-        job->programs[job->program_count++] = *program;
+        job->totals.programs[job->totals.program_count++] = *program;
         rest -= program->bytes;
     }
-    job->programs[job->program_count++] = (struct program){REST_OF_PROGRAMS, rest};
+    job->totals.programs[job->totals.program_count++] = (struct program){REST_OF_PROGRAMS, rest};
 }
 
 int programs_compute(struct ledger *ledger) {
@@ -86,7 +86,7 @@ int programs_compute(struct ledger *ledger) {
     int error = tallies ? 0 : -ENOMEM;
     VEC_EACH (process, &ledger->processes) {
         const struct job *job =
-            process_is_billed(process) ? ledger_job(ledger, process->job) : NULL;
+            process_is_billed(process) ? ledger_job(ledger, process->verdict.job) : NULL;
         if (!error && job && job->state == JOB_RUNNING)
             error = add(&tallies[job - ledger->jobs.at], process);
     }

@@ -5,7 +5,8 @@ enum {
     /* Half of the accuracy that is promised: 2% or 4 MiB. */
     LEAST_TOLERANCE = 2 << 20,
     TOLERANCE_DIVISOR = 100,
-    /* Sharing can also change in ways that no counter shows, so doubt creeps up at each look. */
+    /* Sharing can also change in ways that no counter shows, so uncertainty creeps up at each look.
+     */
     AGEING_DIVISOR = 32,
 };
 
@@ -65,7 +66,7 @@ int64_t share_follow(struct share *share, struct pages mapped, uint64_t faults) 
     struct pages before = share->mapped;
     int64_t shared = most_shared(before, share->own);
     int64_t aged = unbilled_anon(before, share->own) / AGEING_DIVISOR;
-    int64_t doubt =
+    int64_t uncertainty =
         distance(before.shmem, mapped.shmem) + distance(before.huge, mapped.huge) +
         positive(before.shmem + before.huge - share->own.shmem - share->own.huge) / AGEING_DIVISOR;
     int64_t grown = positive(mapped.anon - before.anon);
@@ -84,22 +85,22 @@ int64_t share_follow(struct share *share, struct pages mapped, uint64_t faults) 
     /* Any fault may have copied a shared page: one huge page can explain all of the growth. */
     int64_t copied = (int64_t)faults * PAGE_BYTES;
     int64_t unshared = aged + least(shared, copied + positive(before.anon - mapped.anon));
-    unshared = least(unshared, share->undoubted);
-    share->undoubted += 2 * moved_shared - unshared;
-    return doubt + moved_shared + unshared;
+    unshared = least(unshared, share->unaccounted);
+    share->unaccounted += 2 * moved_shared - unshared;
+    return uncertainty + moved_shared + unshared;
 }
 
 int64_t share_end(struct share *share) {
     int64_t own = all_of(share->own);
-    int64_t doubt = share->basis == SHARE_WHOLE
-                        ? least(own, positive(all_of(share->mapped) - own)) + share->own.huge
-                        : 0;
+    int64_t uncertainty = share->basis == SHARE_WHOLE
+                              ? least(own, positive(all_of(share->mapped) - own)) + share->own.huge
+                              : 0;
     *share = (struct share){0};
-    return doubt;
+    return uncertainty;
 }
 
 void share_settle(struct share *share, struct pages then, struct pages own) {
-    *share = (struct share){.mapped = then, .own = own, .undoubted = most_shared(then, own)};
+    *share = (struct share){.mapped = then, .own = own, .unaccounted = most_shared(then, own)};
 }
 
 void share_settle_alone(struct share *share, int64_t anon, int64_t own_anon) {
@@ -109,7 +110,7 @@ void share_settle_alone(struct share *share, int64_t anon, int64_t own_anon) {
     share->basis = SHARE_PRIVATE;
 }
 
-int64_t share_standing_doubt(const struct share *share) {
+int64_t share_unbilled(const struct share *share) {
     return share->basis == SHARE_WHOLE ? 0 : positive(all_of(share->mapped) - all_of(share->own));
 }
 

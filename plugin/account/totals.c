@@ -8,51 +8,55 @@
 
 void totals_gather(struct ledger *ledger) {
     VEC_EACH (job, &ledger->jobs)
-        job->holds = (struct holdings){0};
+        job->totals.holds = (struct holdings){0};
     struct job *job = NULL;
     VEC_EACH (process, &ledger->processes) {
-        if (process->standing != STANDING_MEMBER)
-            continue;
-        if (!job || job->serial != process->job)
-            job = ledger_job(ledger, process->job);
-        if (!job)
-            continue;
-        job->holds.services += process->foreign;
         if (!process_is_billed(process))
             continue;
-        pages_add(&job->holds.own, process->share.own);
-        if (process->escaped)
-            pages_add(&job->holds.escaped, process->share.own);
-        job->holds.escapes += process->escaped;
-        int64_t anon = process->share.mapped.anon;
-        job->holds.mapped_anon += anon;
-        job->holds.mapped_all += pages_in_ram(process->share.mapped);
-        job->holds.largest_anon = anon > job->holds.largest_anon ? anon : job->holds.largest_anon;
-        job->holds.stuck += process->stuck;
-        job->holds.exiting += process->exiting && !process->defunct;
-        int64_t doubt = process->stuck ? 0 : share_standing_doubt(&process->share);
-        bool unread = process->share.basis == SHARE_UNREAD && !process->stuck;
-        job->holds.standing_doubt += doubt;
-        job->holds.unread_doubt += unread ? doubt : 0;
-        job->holds.unread += unread;
-        job->holds.live += !process->defunct;
-        job->holds.defunct += process->defunct;
-        job->holds.unreadable += process->unreadable && !process->defunct;
-    }
-    VEC_EACH (segment, &ledger->segments) {
-        if (!(job = ledger_job(ledger, segment->job)))
+        if (!job || job->serial != process->verdict.job)
+            job = ledger_job(ledger, process->verdict.job);
+        if (!job)
             continue;
-        job->holds.segments++;
-        bool mapped = segment->attached || (segment->just_detached && job->holds.live);
-        *(mapped ? &job->holds.attached_bytes : &job->holds.segment_bytes) += segment->bytes;
+        struct holdings *holds = &job->totals.holds;
+        pages_add(&holds->own, process->share.own);
+        if (process->escaped)
+            pages_add(&holds->escaped, process->share.own);
+        holds->escapes += process->escaped;
+        int64_t anon = process->share.mapped.anon;
+        holds->mapped_anon += anon;
+        holds->mapped_all += pages_in_ram(process->share.mapped);
+        holds->largest_anon = anon > holds->largest_anon ? anon : holds->largest_anon;
+        holds->stuck += process->stuck;
+        holds->exiting += process->exiting && !process->defunct;
+        int64_t unbilled = process->stuck ? 0 : share_unbilled(&process->share);
+        bool unread = process->share.basis == SHARE_UNREAD && !process->stuck;
+        holds->unbilled += unbilled;
+        holds->unread_unbilled += unread ? unbilled : 0;
+        holds->unread += unread;
+        holds->live += !process->defunct;
+        holds->defunct += process->defunct;
+        holds->unreadable += process->unreadable && !process->defunct;
+    }
+}
+
+void totals_gather_segments(struct ledger *ledger) {
+    VEC_EACH (segment, &ledger->segments) {
+        struct job *job = ledger_job(ledger, segment->verdict.job);
+        if (!job)
+            continue;
+        job->totals.holds.segments++;
+        bool mapped = segment->attached || (segment->just_detached && job->totals.holds.live);
+        *(mapped ? &job->totals.holds.attached_bytes : &job->totals.holds.unattached_bytes) +=
+            segment->bytes;
     }
 }
 
 static bool share_cgroup(const struct job *a, const struct job *b) {
-    return a != b && a->cgroup.inode && a->cgroup.inode == b->cgroup.inode;
+    return a != b && a->cgroup.memory.inode && a->cgroup.memory.inode == b->cgroup.memory.inode;
 }
 
-bool totals_is_tenant(const struct ledger *ledger, const struct job *job) {
+/* A cgroup's figures belong to the latest job to have run in it. */
+static bool is_tenant(const struct ledger *ledger, const struct job *job) {
     if (job->state == JOB_RUNNING || !job->cgroup.path[0])
         return job->cgroup.path[0];
     if (ledger_slot(ledger, job->subject.who.slot))
@@ -65,22 +69,23 @@ bool totals_is_tenant(const struct ledger *ledger, const struct job *job) {
 
 static double shared_by_processes(const struct job *job) {
     /* Files in /dev/shm and attached segments may be the very pages that are mapped. */
-    double whole = job->private_shm_bytes + (job->holds.live ? job->holds.attached_bytes : 0);
-    return fmax((double)job->holds.own.shmem, whole) + job->holds.segment_bytes;
+    double whole = job->usage.private_shm_bytes +
+                   (job->totals.holds.live ? job->totals.holds.attached_bytes : 0);
+    return fmax((double)job->totals.holds.own.shmem, whole) + job->totals.holds.unattached_bytes;
 }
 
 /* Forks that could not be read yet hold at least what the largest of them maps. */
 static double anon_by_processes(const struct job *job) {
-    const struct holdings *holds = &job->holds;
-    if (holds->unreadable || (job->in_doubt && !job->read_once))
+    const struct holdings *holds = &job->totals.holds;
+    if (holds->unreadable || (job->usage.read_overdue && !job->usage.read_once))
         return NAN;
-    bool rough = job->in_doubt || holds->stuck;
+    bool rough = job->usage.read_overdue || holds->stuck;
     return fmax((double)holds->own.anon, rough ? (double)holds->largest_anon : 0);
 }
 
 static void measure_by_processes(struct job *job) {
     double *value = job->subject.value;
-    const struct holdings *holds = &job->holds;
+    const struct holdings *holds = &job->totals.holds;
     double unknown = holds->unreadable ? NAN : 0;
     value[SLOT_SHARED] = fmax(shared_by_processes(job), job->cgroup.own_shmem_bytes) + unknown;
     value[SLOT_USED] = anon_by_processes(job) + (double)holds->own.huge + value[SLOT_SHARED];
@@ -91,35 +96,37 @@ static void measure_by_processes(struct job *job) {
 static void measure_by_cgroup(const struct ledger *ledger, struct job *job) {
     double *value = job->subject.value;
     struct job_cgroup *cgroup = &job->cgroup;
-    double anon = cgroup->anon_bytes;
-    double shmem = cgroup->shmem_bytes;
-    double swap = isnan(cgroup->swap_bytes) ? (double)job->holds.own.swap : cgroup->swap_bytes;
+    double anon = cgroup->memory.anon_bytes;
+    double shmem = cgroup->memory.shmem_bytes;
+    double swap = isnan(cgroup->memory.swap_bytes) ? (double)job->totals.holds.own.swap
+                                                   : cgroup->memory.swap_bytes;
     VEC_EACH (earlier, &ledger->jobs) {
         if (!share_cgroup(job, earlier) || earlier->state == JOB_RUNNING)
             continue;
         /* The earlier job's figure errs low, which must not make this one's err high. */
-        if (earlier->holds.live)
-            anon = job->holds.unreadable
-                       ? NAN
-                       : fmin(anon - anon_by_processes(earlier), (double)job->holds.mapped_anon);
+        if (earlier->totals.holds.live)
+            anon = job->totals.holds.unreadable ? NAN
+                                                : fmin(anon - anon_by_processes(earlier),
+                                                       (double)job->totals.holds.mapped_anon);
         shmem -= earlier->cgroup.own_shmem_bytes;
-        swap -= isnan(cgroup->swap_bytes) ? 0 : (double)earlier->holds.own.swap;
+        swap -= isnan(cgroup->memory.swap_bytes) ? 0 : (double)earlier->totals.holds.own.swap;
     }
     value[SLOT_SHARED] = cgroup->own_shmem_bytes = at_least_zero(shmem);
     /* No memory counter of a cgroup has hugetlb pages in it. */
-    value[SLOT_USED] = at_least_zero(anon) + value[SLOT_SHARED] + (double)job->holds.own.huge;
+    value[SLOT_USED] =
+        at_least_zero(anon) + value[SLOT_SHARED] + (double)job->totals.holds.own.huge;
     value[SLOT_SWAP] = at_least_zero(swap);
-    value[SLOT_CACHE] = cgroup->cache_bytes;
-    value[SLOT_LIMIT] = cgroup->limit_bytes;
-    value[SLOT_STALL] = cgroup->stall_ratio;
+    value[SLOT_CACHE] = cgroup->memory.cache_bytes;
+    value[SLOT_LIMIT] = cgroup->memory.limit_bytes;
+    value[SLOT_STALL] = cgroup->memory.stall_ratio;
 }
 
 /* Only what the cgroup is short of is added: a process that has left it, as each does on its way
  * out on v1, leaves its charge behind. Returns the RAM that was added. */
 static double add_escapes(struct job *job) {
     double *value = job->subject.value;
-    const struct pages *escaped = &job->holds.escaped;
-    const struct pages *own = &job->holds.own;
+    const struct pages *escaped = &job->totals.holds.escaped;
+    const struct pages *own = &job->totals.holds.own;
     double charged_anon = value[SLOT_USED] - value[SLOT_SHARED] - (double)own->huge;
     double anon = fmin((double)escaped->anon, at_least_zero((double)own->anon - charged_anon));
     double shared = at_least_zero((double)escaped->shmem - value[SLOT_SHARED]);
@@ -143,42 +150,44 @@ static void read_job_id(struct job *job) {
 static void compare_with_slot(struct job *job, double now, double unlimited) {
     double *value = job->subject.value;
     double taken = value[SLOT_USED] + value[SLOT_SWAP];
-    if (job->holds.live || value[SLOT_USED] > 0)
+    if (job->totals.holds.live || value[SLOT_USED] > 0)
         value[SLOT_PEAK] = fmax(value[SLOT_PEAK], value[SLOT_USED]);
     value[SLOT_EXCEEDED] = at_least_zero(taken - value[SLOT_ALLOCATED]);
     value[SLOT_USED_RATIO] = value[SLOT_ALLOCATED] > 0 ? taken / value[SLOT_ALLOCATED] : NAN;
-    value[SLOT_RUNNING_SECONDS] = at_least_zero(now - job->started_at);
+    value[SLOT_RUNNING_SECONDS] = at_least_zero(now - job->identity.started_at);
     if (value[SLOT_EXCEEDED] == 0)
-        job->exceeded_since = NAN;
-    else if (value[SLOT_EXCEEDED] > 0 && isnan(job->exceeded_since))
-        job->exceeded_since = now;
+        job->totals.exceeded_since = NAN;
+    else if (value[SLOT_EXCEEDED] > 0 && isnan(job->totals.exceeded_since))
+        job->totals.exceeded_since = now;
     value[SLOT_EXCEEDED_SECONDS] =
-        value[SLOT_EXCEEDED] > 0 ? now - job->exceeded_since : value[SLOT_EXCEEDED];
+        value[SLOT_EXCEEDED] > 0 ? now - job->totals.exceeded_since : value[SLOT_EXCEEDED];
     double charged = value[SLOT_USED] - unlimited;
-    growth_add(&job->growth, now, charged + value[SLOT_SWAP]);
-    value[SLOT_TO_LIMIT] = growth_forecast(&job->growth, value[SLOT_LIMIT] - charged);
+    growth_add(&job->totals.growth, now, charged + value[SLOT_SWAP]);
+    value[SLOT_TO_LIMIT] = growth_forecast(&job->totals.growth, value[SLOT_LIMIT] - charged);
     read_job_id(job);
 }
 
-static void measure(struct ledger *ledger, struct job *job) {
+static void measure(struct ledger *ledger, struct job *job, double now) {
     double *value = job->subject.value;
-    double unlimited = (double)job->holds.own.huge;
-    if (job->cgroup.readable && totals_is_tenant(ledger, job)) {
+    double unlimited = (double)job->totals.holds.own.huge;
+    if (job->cgroup.readable && is_tenant(ledger, job)) {
         measure_by_cgroup(ledger, job);
         unlimited += add_escapes(job);
     } else {
         measure_by_processes(job);
     }
-    value[SLOT_LIVE] = job->holds.live - job->holds.exiting;
-    value[SLOT_DEFUNCT] = job->holds.defunct;
+    value[SLOT_REQUESTED] = job->sizes.requested_bytes;
+    value[SLOT_ALLOCATED] = job->sizes.allocated_bytes;
+    value[SLOT_LIVE] = job->totals.holds.live - job->totals.holds.exiting;
+    value[SLOT_DEFUNCT] = job->totals.holds.defunct;
     if (!ledger->processes_known)
         value[SLOT_USED] = value[SLOT_SHARED] = value[SLOT_SWAP] = value[SLOT_LIVE] =
             value[SLOT_DEFUNCT] = NAN;
     if (job->state != JOB_RUNNING)
         return;
-    bool was_over = !isnan(job->exceeded_since);
+    bool was_over = !isnan(job->totals.exceeded_since);
     ledger->drifted |= value[SLOT_USED] > fmax(value[SLOT_PEAK], 0);
-    compare_with_slot(job, ledger->now, unlimited);
+    compare_with_slot(job, now, unlimited);
     ledger->drifted |= was_over != (value[SLOT_EXCEEDED] > 0);
 }
 
@@ -223,7 +232,7 @@ static void add_to_node(double *node, const struct job *job, bool *sizes_missing
         break;
     case JOB_ENDED:
         node[NODE_LEFTOVER] += value[SLOT_USED];
-        node[NODE_LEFTOVER_PROCESSES] += job->holds.live;
+        node[NODE_LEFTOVER_PROCESSES] += job->totals.holds.live;
         break;
     case JOB_SUSPECT:
         node[NODE_SUSPECT] += value[SLOT_USED];
@@ -240,8 +249,8 @@ static void sum_suspect_memory(const struct ledger *ledger, struct user *user) {
     /* A cgroup that has outlived its job is still charged for these. Its counters lag a little. */
     double proven = 0;
     VEC_EACH (job, &ledger->jobs)
-        if (job->state == JOB_ENDED && job->uid == user->uid)
-            proven += fmax(job->cgroup.own_shmem_bytes - job->holds.segment_bytes, 0);
+        if (job->state == JOB_ENDED && job->identity.user == user->uid)
+            proven += fmax(job->cgroup.own_shmem_bytes - job->totals.holds.unattached_bytes, 0);
     bool all_proven = proven > 0 && user->file_bytes + segments - proven < CGROUP_LAG_BYTES;
     user->suspect_file_bytes = all_proven ? 0 : fmax(user->file_bytes - proven, 0);
     user->suspect_segment_bytes =
@@ -274,20 +283,25 @@ static void sum_node(struct ledger *ledger, struct amount reserve) {
                                      node[NODE_JOBS_USED] - node[NODE_LEFTOVER]);
     node[NODE_ZOMBIE_PRESSURE] = node[NODE_LEFTOVER] / node[NODE_TOTAL];
     node[NODE_OOM_KILLS] = (double)ledger->oom_kills;
+    VEC_EACH (job, &ledger->jobs)
+        memcpy(job->subject.value + FIRST_NODE_VALUE, node + FIRST_NODE_VALUE,
+               (VALUE_COUNT - FIRST_NODE_VALUE) * sizeof(double));
+}
+
+void totals_compute_job(struct ledger *ledger, struct job *job, struct amount reserve, double now) {
+    measure(ledger, job, now);
+    sum_node(ledger, reserve);
 }
 
 int totals_compute(struct ledger *ledger, struct amount reserve) {
     int error = 0;
     ledger->owners.count = 0;
     VEC_EACH (job, &ledger->jobs) {
-        measure(ledger, job);
+        measure(ledger, job, ledger->now);
         if (add_to_owner(ledger, job) < 0)
             error = -ENOMEM;
     }
     sum_node(ledger, reserve);
-    VEC_EACH (job, &ledger->jobs)
-        memcpy(job->subject.value + FIRST_NODE_VALUE, ledger->node.value + FIRST_NODE_VALUE,
-               (VALUE_COUNT - FIRST_NODE_VALUE) * sizeof(double));
     return error;
 }
 

@@ -1,14 +1,11 @@
 #include "action/reaper.h"
 
+#include "action/kill.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/text.h"
 
 #include <errno.h>
-#include <math.h>
 #include <signal.h>
-#include <sys/shm.h>
-#include <unistd.h>
 
 static const double GRACE_STEP_SECONDS = 0.2, KILL_STEP_SECONDS = 0.05, KILL_SECONDS = 10;
 enum { MAX_FREEZES = 10 };
@@ -31,43 +28,26 @@ struct round {
     unsigned alive, signalled;
 };
 
-static const struct job *ended_job(const struct ledger *ledger, uint32_t serial,
-                                   const struct reap_request *request) {
+/* The tally of the job that a leftover's verdict names, or NULL if that job is spared. */
+static struct harvest *tally_of(struct reaping *reaping, uint32_t serial, uid_t uid) {
+    const struct ledger *ledger = &reaping->sampler->ledger;
+    const struct reap_request *request = reaping->request;
     const struct job *job = ledger_job(ledger, serial);
-    if (!job || job->state != JOB_ENDED)
-        return NULL;
-    const struct user *user = ledger_user(ledger, job->uid);
+    const struct user *user = ledger_user(ledger, uid);
     const char *login = user && user_name_is_known(user->name) ? user->name : "";
-    return request->spares && request->spares(&job->subject.who, login, request->context) ? NULL
-                                                                                          : job;
-}
-
-const struct job *reaper_target(const struct ledger *ledger, const struct process *process,
-                                const struct reap_request *request) {
-    bool killable = process_is_billed(process) && process->uid != UNKNOWN_UID &&
-                    !process->defunct && !process->gone;
-    return killable ? ended_job(ledger, process->job, request) : NULL;
-}
-
-const struct job *reaper_segment_target(const struct ledger *ledger, const struct segment *segment,
-                                        const struct reap_request *request) {
-    return segment->uid != 0 ? ended_job(ledger, segment->job, request) : NULL;
-}
-
-static struct harvest *harvest_of(struct reaping *reaping, const struct job *job) {
-    if (!job)
+    if (!job || (request->spares && request->spares(&job->subject.who, login, request->context)))
         return NULL;
-    VEC_EACH (harvest, reaping->harvests)
-        if (harvest->serial == job->serial)
-            return harvest;
-    struct harvest *harvest = VEC_PUSH(reaping->harvests);
-    reaping->out_of_memory |= !harvest;
-    if (harvest) {
-        *harvest = (struct harvest){job->serial, job->subject.who,
-                                    .bytes_before = job->subject.value[SLOT_USED]};
-        TEXT_COPY(harvest->owner, ledger_owner_of(&reaping->sampler->ledger, job));
+    VEC_EACH (known, reaping->harvests)
+        if (known->serial == serial)
+            return known;
+    struct harvest *added = VEC_PUSH(reaping->harvests);
+    reaping->out_of_memory |= !added;
+    if (added) {
+        *added = (struct harvest){serial, job->subject.who,
+                                  .bytes_before = job->subject.value[SLOT_USED]};
+        TEXT_COPY(added->owner, ledger_owner_of(ledger, job));
     }
-    return harvest;
+    return added;
 }
 
 static int by_process(const void *a, const void *b) {
@@ -88,22 +68,6 @@ static struct mark *mark_of(struct reaping *reaping, const struct process *proce
     return mark;
 }
 
-/* The user is read again through the handle: since the sample, it may have become root. */
-static int send(int proc, const struct process *process, int signal) {
-    AUTO_CLOSE int held = proc_hold(proc, process->pid, process->start_ticks);
-    struct proc_status status;
-    int error = held < 0 ? held : proc_read_status(held, &status);
-    if (error)
-        return error;
-    if (status.uid == 0 || status.uid != process->uid)
-        return -EPERM;
-    error = proc_signal(held, signal);
-    /* A stopped process would never see its TERM. */
-    if (!error && signal == SIGTERM)
-        proc_signal(held, SIGCONT);
-    return error;
-}
-
 /* Sends the signal to each target that has not had it yet. */
 static struct round signal_all(struct reaping *reaping, int signal) {
     const struct ledger *ledger = &reaping->sampler->ledger;
@@ -113,14 +77,16 @@ static struct round signal_all(struct reaping *reaping, int signal) {
     VEC_SORT(&reaping->marks, by_process);
     size_t sorted = reaping->marks.count;
     VEC_EACH (process, &ledger->processes) {
+        const struct leftover_process *leftover = verdict_leftover_process(process);
         struct harvest *harvest =
-            harvest_of(reaping, reaper_target(ledger, process, reaping->request));
+            leftover ? tally_of(reaping, process->verdict.job, process->uid) : NULL;
         struct mark *mark = harvest ? mark_of(reaping, process, sorted) : NULL;
         round.alive += mark != NULL;
         if (!mark || mark->signal == signal)
             continue;
-        int error =
-            reaping->request->dry_run ? 0 : send(reaping->sampler->host.proc, process, signal);
+        int error = reaping->request->dry_run
+                        ? 0
+                        : kill_process(reaping->sampler->host.proc, leftover, signal);
         if (!error) {
             harvest->processes += !mark->signal;
             mark->signal = signal;
@@ -134,7 +100,7 @@ static struct round signal_all(struct reaping *reaping, int signal) {
 
 static void look_again(struct reaping *reaping, double pause_seconds) {
     clock_pause(pause_seconds);
-    sampler_run(reaping->sampler, clock_uptime(), clock_wall());
+    sampler_run(reaping->sampler, clock_wall());
 }
 
 /* Two empty looks, since a listing misses a child that is forked behind it. */
@@ -156,32 +122,16 @@ static void end_processes(struct reaping *reaping) {
     signal_until_gone(reaping, SIGKILL, KILL_SECONDS, KILL_STEP_SECONDS);
 }
 
-/* -EBUSY while any process has it attached, which may be a running job's. */
-static int remove_segment(const struct segment *segment) {
-    struct shmid_ds now;
-    int id = shmctl(segment->id, SHM_STAT_ANY, &now); /* IPC_STAT would need the right to read. */
-    if (id < 0)
-        return errno == EINVAL || errno == EIDRM ? -ESRCH : -errno;
-    if (id != segment->id || now.shm_cpid != segment->creator || now.shm_perm.cuid != segment->uid)
-        return -ESRCH;
-    if (now.shm_nattch)
-        return -EBUSY;
-    /* As its creator: root would need CAP_SYS_ADMIN, and could remove anybody's. */
-    uid_t own = geteuid();
-    if (seteuid(segment->uid) < 0)
-        return -errno;
-    int error = shmctl(id, IPC_RMID, NULL) < 0 ? -errno : 0;
-    return seteuid(own) < 0 ? -errno : error;
-}
-
 static void remove_segments(struct reaping *reaping) {
     const struct ledger *ledger = &reaping->sampler->ledger;
     VEC_EACH (segment, &ledger->segments) {
-        const struct job *job = reaper_segment_target(ledger, segment, reaping->request);
-        struct harvest *harvest = segment->attached ? NULL : harvest_of(reaping, job);
+        const struct leftover_segment *leftover =
+            segment->attached ? NULL : verdict_leftover_segment(segment);
+        struct harvest *harvest =
+            leftover ? tally_of(reaping, segment->verdict.job, segment->uid) : NULL;
         if (!harvest)
             continue;
-        int error = reaping->request->dry_run ? 0 : remove_segment(segment);
+        int error = reaping->request->dry_run ? 0 : kill_segment(leftover);
         harvest->segments += !error;
         if (error && error != -ESRCH && error != -EBUSY)
             harvest->error = -error;
@@ -191,8 +141,9 @@ static void remove_segments(struct reaping *reaping) {
 static void count_remains(struct reaping *reaping) {
     const struct ledger *ledger = &reaping->sampler->ledger;
     VEC_EACH (process, &ledger->processes) {
+        const struct leftover_process *leftover = verdict_leftover_process(process);
         struct harvest *harvest =
-            harvest_of(reaping, reaper_target(ledger, process, reaping->request));
+            leftover ? tally_of(reaping, process->verdict.job, process->uid) : NULL;
         if (harvest)
             harvest->survivors++;
     }
@@ -205,7 +156,7 @@ static void count_remains(struct reaping *reaping) {
 bool reaper_run(struct sampler *sampler, const struct reap_request *request, harvests *out) {
     struct reaping reaping = {sampler, request, .harvests = out};
     /* From here on, a read that blocks on one leftover must not give the others time to fork. */
-    sampler->options.patient = false;
+    sampler->pass.patient = false;
     if (signal_all(&reaping, SIGTERM).alive && !request->dry_run)
         end_processes(&reaping);
     if (sampler->ledger.processes_known)

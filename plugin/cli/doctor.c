@@ -76,7 +76,7 @@ static int command_doctor(void) {
     struct doctor doctor = {0};
     if (!cli_open_sampler(&doctor.sampler))
         return EXIT_FAILURE;
-    doctor.sampler.said.unprivileged = doctor.sampler.said.startd_silent = true;
+    doctor.sampler.said_unprivileged = doctor.sampler.startd.said_silent = true;
     sampler_run_to_rest(&doctor.sampler);
     find_prefix(&doctor);
     doctor.out = builder_begin_document();

@@ -44,7 +44,7 @@ void doctor_cgroups(struct doctor *doctor) {
         return;
     unsigned outside = 0;
     VEC_EACH (job, &doctor->sampler.ledger.jobs)
-        outside += job->state == JOB_RUNNING && job->holds.live && !job->cgroup.path[0];
+        outside += job->state == JOB_RUNNING && job->totals.holds.live && !job->cgroup.path[0];
     if (!startd_read_setting(&doctor->condor, "BASE_CGROUP", &base) ||
         !startd_read_setting(&doctor->condor, "CGROUP_MEMORY_LIMIT_POLICY", &policy))
         doctor_say(doctor, GRADE_UNKNOWN, "Try again.", "%s", doctor->condor.problem);

@@ -37,7 +37,7 @@ static int open_collectd(const struct doctor *doctor) {
         pid = 0;
     json_decref(snapshot);
     VEC_EACH (process, &sampler->ledger.processes)
-        if (!pid && process->standing == STANDING_OUTSIDE && !process->defunct &&
+        if (!pid && !process->verdict.job && !process->defunct &&
             text_equal(process->name, "collectd"))
             pid = process->pid;
     return pid ? proc_open(sampler->host.proc, pid) : -1;

@@ -114,13 +114,20 @@ static void put_causes(struct builder *out) {
 }
 
 static const char *slot_or_job;
+static double pid;
 
 static const struct flag FLAGS[] = {
-    {NULL, "SLOT|JOB", .text = &slot_or_job},
+    {NULL, "SLOT|JOB", .text = &slot_or_job, .optional = true},
+    {"--pid", "PID", .number = &pid, .min = 1, .max = INT32_MAX, .whole = true},
     {0},
 };
 
 static int command_explain(void) {
+    if (!slot_or_job == !pid)
+        return cli_bad_usage(pid ? "give a job or --pid, not both" : "an argument is missing",
+                             NULL);
+    if (pid)
+        return explain_process((pid_t)pid);
     struct sampler sampler;
     if (!cli_open_sampler(&sampler))
         return EXIT_FAILURE;
@@ -140,4 +147,4 @@ static int command_explain(void) {
 }
 
 COMMAND(explain, TO_LOOK, FLAGS,
-        "Show one job's request, allocation and use, and why HTCondor's figure differs.");
+        "Show one job's request, allocation and use, or the verdict on one process.");

@@ -92,12 +92,12 @@ static void save_snapshot(void) {
 static void store(void) {
     struct ledger *ledger = &sampler.ledger;
     VEC_EACH (job, &ledger->jobs) {
-        if (!job->concluded || job->journaled)
+        if (!job->ending.concluded || job->ending.journaled)
             continue;
         if (job->subject.who.global_job_id[0])
             journal_append(config.state_dir, JOBS_JOURNAL, snapshot_ended_job(&sampler, job), false,
                            &stored.journal_failing);
-        job->journaled = ledger->changed = true;
+        job->ending.journaled = ledger->changed = true;
     }
     double quiet =
         ledger->drifted ? STATE_SECONDS : fmax(STATE_SECONDS, QUIET_SAMPLES * timing.interval);
@@ -124,10 +124,10 @@ static void report_slowness(void) {
 static int read_values(void) {
     cdtime_t time = cdtime();
     double now = clock_uptime();
-    sampler_run(&sampler, now, clock_wall());
+    sampler_run(&sampler, clock_wall());
     /* Time in which nothing was sampled does not count toward For and ClearFor. */
     reader_judge_alerts(&sampler.ledger, &config.rules,
-                        fmin(sampler.elapsed, 2 * sample_period(&timing) + 1), &notices);
+                        fmin(sampler.pass.elapsed, 2 * sample_period(&timing) + 1), &notices);
     timing = (struct sample_timing){now, CDTIME_T_TO_DOUBLE(plugin_get_interval()),
                                     .previous_took = timing.took};
     if (stored.enabled)
@@ -172,7 +172,7 @@ static int stop(void) {
     if (!started)
         return 0;
     started = false;
-    if (stored.enabled && sampler.samples)
+    if (stored.enabled && sampler.pass.number)
         save_state();
     sampler_close(&sampler);
     VEC_FREE(&sent.slots);

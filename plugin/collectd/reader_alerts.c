@@ -45,7 +45,8 @@ static void step_alert(struct ledger *ledger, struct subject *subject,
 static void notify_of_oom(struct job *job, struct notices *notices) {
     const struct subject *subject = &job->subject;
     /* The message should name the job, so it waits until the startd has said which job this is. */
-    if (!job->oom_killed || job->oom_told || !(subject->who.job_id[0] || job->concluded))
+    if (!job->ending.oom_killed || job->ending.oom_notified ||
+        !(subject->who.job_id[0] || job->ending.concluded))
         return;
     notification_t *notice = queue(notices, &subject->who, NOTIF_FAILURE, "oom_kills", "");
     if (notice)
@@ -53,7 +54,7 @@ static void notify_of_oom(struct job *job, struct notices *notices) {
                     identity_describe(&subject->who).text,
                     show(subject->value[SLOT_ALLOCATED], UNIT_BYTES).text,
                     show(subject->value[SLOT_PEAK], UNIT_BYTES).text);
-    job->oom_told = notice;
+    job->ending.oom_notified = notice;
 }
 
 void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules, double elapsed,

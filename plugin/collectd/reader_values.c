@@ -11,8 +11,8 @@ static void send_gauge(const char *instance, const char *type, const char *name,
 }
 
 static bool has_program(const struct job *job, const char *name) {
-    for (size_t i = 0; job && i < job->program_count; i++)
-        if (text_equal(job->programs[i].name, name))
+    for (size_t i = 0; job && i < job->totals.program_count; i++)
+        if (text_equal(job->totals.programs[i].name, name))
             return true;
     return false;
 }
@@ -42,9 +42,10 @@ static void send_slot(const struct job *job, struct sent_slot *sent, cdtime_t ti
     TEXT_COPY(sent->owner, job->subject.who.owner);
     if (sent->owner[0])
         send_gauge(slot, "slot_owner", sent->owner, 1, time);
-    for (size_t i = 0; i < job->program_count; i++) {
-        sent->programs[sent->program_count++] = job->programs[i];
-        send_gauge(slot, "process_bytes", job->programs[i].name, job->programs[i].bytes, time);
+    for (size_t i = 0; i < job->totals.program_count; i++) {
+        sent->programs[sent->program_count++] = job->totals.programs[i];
+        send_gauge(slot, "process_bytes", job->totals.programs[i].name,
+                   job->totals.programs[i].bytes, time);
     }
 }
 

@@ -58,18 +58,18 @@ static pid_t volume_starter(const struct mounts *mounts, const struct mount *bin
     return 0;
 }
 
-bool scratch_find_mount(const struct mounts *mounts, const struct execute_dir *dir,
-                        struct scratch_mount *out) {
+const struct mount *scratch_find_mount(const struct mounts *mounts, const struct execute_dir *dir,
+                                       struct scratch_mount *out) {
     VEC_EACH (mount, &mounts->list) {
         pid_t starter = text_equal(mount->device, dir->device)
                             ? scratch_starter(mount->root, dir->inner_path)
                             : volume_starter(mounts, mount, dir);
         if (starter) {
             *out = (struct scratch_mount){starter, mount->deleted};
-            return true;
+            return mount;
         }
     }
-    return false;
+    return NULL;
 }
 
 /* What follows the execute directory, written with '_' for '/', and one more '_'. */

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -43,11 +44,23 @@ int cgroup_open(const struct cgroup_tree *tree, const char *path) {
     return cgroup < 0 ? -errno : cgroup;
 }
 
-bool cgroup_made_by_root(const struct cgroup_tree *tree, const char *path) {
+int cgroup_made_by_root(const struct cgroup_tree *tree, const char *path) {
+    char above[PATH_MAX];
+    TEXT_COPY(above, path);
+    AUTO_CLOSE int parent = cgroup_open(tree, dirname(above));
+    struct stat status;
+    if (parent < 0 || fstat(parent, &status) < 0)
+        return parent < 0 ? parent : -errno;
+    return (status.st_uid == 0 || status.st_uid == geteuid()) && !(status.st_mode & S_IWOTH) &&
+           (status.st_gid == 0 || !(status.st_mode & S_IWGRP));
+}
+
+bool cgroup_is_empty(const struct cgroup_tree *tree, const char *path) {
     AUTO_CLOSE int cgroup = cgroup_open(tree, path);
-    struct stat parent;
-    return cgroup >= 0 && fstatat(cgroup, "..", &parent, 0) == 0 &&
-           (parent.st_uid == 0 || parent.st_uid == geteuid());
+    char text[64];
+    ssize_t length =
+        file_peek(cgroup, tree->v1 ? "cgroup.procs" : "cgroup.events", text, sizeof text);
+    return tree->v1 ? length == 0 : text_field(text, "populated") == 0;
 }
 
 static double field(const char *text, const char *key) {

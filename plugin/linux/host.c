@@ -23,7 +23,7 @@ int host_open(struct host *host, const char *root) {
         proc_read_status(self, &status) == 0 && status.capabilities >> CAP_SYS_PTRACE & 1;
     mounts_namespace(self, &host->mount_namespace);
     AUTO_MOUNTS struct mounts mounts = {0};
-    if (mounts_read(self, &mounts) == 0)
+    if (mounts_read_own(host->proc, &mounts) == 0)
         host->cgroups = cgroup_find_tree(root, &mounts);
     return 0;
 }

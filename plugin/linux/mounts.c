@@ -75,6 +75,11 @@ int mounts_read(int process, struct mounts *out) {
     return mounts_parse(text, out);
 }
 
+int mounts_read_own(int proc, struct mounts *out) {
+    AUTO_CLOSE int self = openat(proc, "self", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return self < 0 ? -errno : mounts_read(self, out);
+}
+
 void mounts_free(struct mounts *mounts) {
     free(mounts->text);
     mounts->text = NULL;
@@ -126,12 +131,12 @@ int mounts_built_by_root(int proc, int process) {
     return same_file(&ours, &theirs);
 }
 
-int mounts_private_shm(int proc, int process, uint64_t namespace, int64_t *out) {
-    /* A root that the job chose may be a FUSE mount that never answers. So hold the root first,
-     * then make sure that it is the top of the namespace that HTCondor built. */
+/* A root that the job chose may be a FUSE mount that never answers. So this holds the root first,
+ * and then makes sure that it is the top of the namespace that HTCondor built. */
+static int open_inside(int proc, int process, uint64_t namespace, const char *path) {
     AUTO_CLOSE int root = openat(process, "root", O_PATH | O_CLOEXEC);
     if (root < 0)
-        return -errno;
+        return errno == ENOENT ? -ESRCH : -errno;
     char name[32];
     char top[8];
     uint64_t actual;
@@ -147,13 +152,27 @@ int mounts_private_shm(int proc, int process, uint64_t namespace, int64_t *out) 
     if (their_root.stx_dev_major != our_root.stx_dev_major ||
         their_root.stx_dev_minor != our_root.stx_dev_minor)
         return -EXDEV;
-    AUTO_CLOSE int shm = openat(root, "dev/shm", O_PATH | O_NOFOLLOW | O_DIRECTORY | O_CLOEXEC);
+    int dir = openat(root, path + 1, O_PATH | O_NOFOLLOW | O_DIRECTORY | O_CLOEXEC);
+    return dir < 0 ? -errno : dir;
+}
+
+int mounts_owner(int proc, int process, uint64_t namespace, const char *path, uid_t *out) {
+    AUTO_CLOSE int dir = open_inside(proc, process, namespace, path);
+    struct statx status;
+    if (dir < 0 || statx(dir, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_UID, &status) < 0)
+        return dir < 0 ? dir : -errno;
+    *out = status.stx_uid;
+    return 0;
+}
+
+int mounts_private_shm(int proc, int process, uint64_t namespace, int64_t *out) {
+    AUTO_CLOSE int shm = open_inside(proc, process, namespace, "/dev/shm");
     struct stat theirs;
     struct stat ours;
     struct statfs usage;
     if (shm < 0 || fstat(shm, &theirs) < 0 || fstatfs(shm, &usage) < 0 ||
         stat("/dev/shm", &ours) < 0)
-        return -errno;
+        return shm < 0 ? shm : -errno;
     if (usage.f_type != TMPFS_MAGIC || theirs.st_dev == ours.st_dev)
         return -EXDEV;
     *out = (int64_t)((usage.f_blocks - usage.f_bfree) * (uint64_t)usage.f_bsize);

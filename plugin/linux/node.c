@@ -45,19 +45,18 @@ static double read_lazy_pages(int proc) {
     return pages < 0 ? NAN : (double)pages;
 }
 
-struct node_memory node_read_memory(int proc, bool live) {
+struct node_memory node_read_memory(int proc) {
     char text[4096];
     file_peek(proc, "meminfo", text, sizeof text);
     struct node_memory memory = {
-        .total_bytes = meminfo_bytes(text, "MemTotal:"),
+        .total_bytes = NAN,
         .available_bytes = meminfo_bytes(text, "MemAvailable:"),
         .shmem_bytes = meminfo_bytes(text, "Shmem:"),
-        .swap_total_bytes = meminfo_bytes(text, "SwapTotal:"),
-        .swap_free_bytes = meminfo_bytes(text, "SwapFree:"),
+        .swap_total_bytes = NAN,
+        .swap_free_bytes = NAN,
         .lazy_pages = read_lazy_pages(proc),
     };
-    if (live)
-        read_statgrab_totals(&memory);
+    read_statgrab_totals(&memory);
     file_peek(proc, "pressure/memory", text, sizeof text);
     memory.stall_ratio = proc_parse_pressure(text);
     return memory;

@@ -22,11 +22,12 @@ static bool read_pid(const char *text, pid_t *out) {
     return true;
 }
 
-/* "oom-kill:constraint=...,task_memcg=/PATH,task=NAME,pid=N,uid=N". The job chose NAME and the
- * end of PATH, so the path is taken from the left and the id from the right. */
+/* "oom-kill:constraint=...,task_memcg=/PATH,task=NAME,pid=N,uid=N". A user chose NAME, and may have
+ * named the cgroups in it after these very keys. So the id is taken from the right, and a path
+ * counts only if there is just one. */
 static bool parse_summary(const char *message, struct oom_record *out) {
     const char *cgroup = strstr(message, ",task_memcg=");
-    if (cgroup) {
+    if (cgroup && !strstr(cgroup + 1, ",task_memcg=")) {
         cgroup += strlen(",task_memcg=");
         TEXT_FORMAT(out->cgroup, "%.*s", (int)strcspn(cgroup, ",\n"), cgroup);
     }

@@ -1,7 +1,8 @@
-/* Which cgroup is whose: a job's is where its processes are, and names find the deserted ones. */
+#include "sample/cgroups.h"
+
 #include "base/file.h"
 #include "base/text.h"
-#include "sample/steps.h"
+#include "sample/scan.h"
 
 #include <errno.h>
 #include <math.h>
@@ -15,48 +16,27 @@ static const double SEEKING_SECONDS = 30;
 /* An empty cgroup keeps a few pages. */
 static const double LEAST_DESERTED_BYTES = MIB;
 
-size_t cgroups_match_slot(const struct sampler *sampler, const char *path, char slot[SLOT_SIZE]) {
-    size_t length = 0;
-    size_t longest_dir = 0;
-    VEC_EACH (dir, &sampler->execute) {
-        size_t found = strlen(dir->path) > longest_dir ? cgroup_of_slot(path, dir->path, slot) : 0;
-        if (found) {
-            length = found;
-            longest_dir = strlen(dir->path);
-        }
-    }
-    return length;
+struct search {
+    cgroup_bases *bases;
+    const struct layout *layout;
+    pid_t startd;
+    struct pass *pass;
+    struct ledger *ledger;
+};
+
+static bool read_cgroup_of(const struct host *host, pid_t pid, char path[CGROUP_SIZE]) {
+    AUTO_CLOSE int handle = pid ? proc_open(host->proc, pid) : -1;
+    return handle >= 0 && !proc_read_cgroup(handle, host->cgroups.v1, path, CGROUP_SIZE);
 }
 
-bool cgroups_of_process(struct sampler *sampler, int handle, char path[CGROUP_SIZE],
-                        char slot[SLOT_SIZE]) {
-    slot[0] = '\0';
-    int error = sampler->host.cgroups.found
-                    ? proc_read_cgroup(handle, sampler->host.cgroups.v1, path, CGROUP_SIZE)
-                    : -ENOENT;
-    if (sampler_ran_short(sampler, error) || error)
-        return false;
-    size_t length = cgroups_match_slot(sampler, path, slot);
-    if (!length)
-        length = cgroup_of_container(path);
-    path[length] = '\0';
-    return length && cgroup_made_by_root(&sampler->host.cgroups, path);
-}
-
-static bool read_cgroup_of(const struct sampler *sampler, pid_t pid, char path[CGROUP_SIZE]) {
-    AUTO_CLOSE int handle = pid ? proc_open(sampler->host.proc, pid) : -1;
-    return handle >= 0 && !proc_read_cgroup(handle, sampler->host.cgroups.v1, path, CGROUP_SIZE);
-}
-
-static void add_base(struct sampler *sampler, const char *start, size_t length, const char *end) {
+static void add_base(cgroup_bases *bases, const char *start, size_t length, const char *end) {
     struct cgroup_base base;
     if (!TEXT_FORMAT(base.path, "%.*s%s", (int)length, start, end))
         return;
-    VEC_EACH (known, &sampler->cgroup_bases)
+    VEC_EACH (known, bases)
         if (text_equal(known->path, base.path))
             return;
-    struct cgroup_base *added =
-        sampler->cgroup_bases.count < MAX_BASES ? VEC_PUSH(&sampler->cgroup_bases) : NULL;
+    struct cgroup_base *added = bases->count < MAX_BASES ? VEC_PUSH(bases) : NULL;
     if (added)
         *added = base;
 }
@@ -65,38 +45,36 @@ static size_t parent_length(const char *path) {
     return (size_t)(strrchr(path, '/') - path);
 }
 
-static void adopt(struct sampler *sampler, struct job *job, const struct process *process) {
-    AUTO_CLOSE int handle = scan_open(sampler->host.proc, process);
-    char path[CGROUP_SIZE];
-    char slot[SLOT_SIZE];
-    char htcondors[CGROUP_SIZE];
+/* A job's cgroup is the one that its processes are in. */
+static void adopt(const struct search *search, struct job *job, const struct process *process) {
+    const struct host *host = search->pass->host;
     struct identity *who = &job->subject.who;
-    if (handle < 0 || !cgroups_of_process(sampler, handle, path, slot) ||
-        (slot[0] && who->slot[0] && !text_equal(slot, who->slot)))
+    AUTO_CLOSE int handle = scan_open(host->proc, process);
+    struct job_cgroup_name name = layout_read_cgroup(search->layout, search->pass, handle);
+    if (!name.path[0] || (name.slot[0] && who->slot[0] && !text_equal(name.slot, who->slot)))
         return;
     /* A container that holds HTCondor itself is not the job's. */
-    pid_t daemon = job->state == JOB_RUNNING ? who->starter : sampler->startd.pid;
-    if (read_cgroup_of(sampler, daemon, htcondors) ? !!path_below(htcondors, path) : !slot[0])
+    char htcondors[CGROUP_SIZE];
+    pid_t daemon = job->state == JOB_RUNNING ? who->starter : search->startd;
+    if (read_cgroup_of(host, daemon, htcondors) ? !!path_below(htcondors, name.path)
+                                                : !name.slot[0])
         return;
-    TEXT_COPY(job->cgroup.path, path);
-    if (slot[0]) {
-        TEXT_COPY(who->slot, slot);
-        add_base(sampler, path, parent_length(path), "");
+    TEXT_COPY(job->cgroup.path, name.path);
+    if (name.slot[0]) {
+        TEXT_COPY(who->slot, name.slot);
+        add_base(search->bases, name.path, parent_length(name.path), "");
     }
-    sampler->ledger.changed = true;
+    search->ledger->changed = true;
 }
 
-static void seek(struct sampler *sampler, struct job *job) {
-    bool young = sampler->ledger.now - fmax(job->started_at, job->launched_at) < SEEKING_SECONDS;
-    if (job->state == JOB_SUSPECT || !(job->wants_cgroup || (young && job->state == JOB_RUNNING)))
-        return;
-    job->wants_cgroup = sampler->shortage;
-    int tries = 4;
-    VEC_EACH (process, &sampler->ledger.processes) {
+static void seek(const struct search *search, struct job *job) {
+    int tries = search->pass->now - job->identity.joined_at < SEEKING_SECONDS ? 4 : 0;
+    VEC_EACH (process, &search->ledger->processes) {
         if (job->cgroup.path[0] || !tries)
             break;
-        if (process->job == job->serial && process_is_billed(process) && !process->defunct) {
-            adopt(sampler, job, process);
+        if (process->verdict.job == job->serial && process_is_billed(process) &&
+            !process->defunct) {
+            adopt(search, job, process);
             tries--;
         }
     }
@@ -106,98 +84,97 @@ static void seek(struct sampler *sampler, struct job *job) {
 static void forget_successors_memory(const struct ledger *ledger, struct job *job) {
     struct job_cgroup *cgroup = &job->cgroup;
     const struct job *next = job_is_over(job) ? ledger_slot(ledger, job->subject.who.slot) : NULL;
-    if (next && next->started_at < cgroup->read_at)
+    if (next && next->identity.started_at < cgroup->read_at)
         cgroup->own_shmem_bytes = fmin(cgroup->own_shmem_bytes, cgroup->own_shmem_before);
 }
 
-static bool has_ended(const struct sampler *sampler, const struct job *job) {
+static bool has_ended(int proc, const struct job *job) {
     const struct identity *who = &job->subject.who;
-    return job->state != JOB_RUNNING ||
-           !proc_is_alive(sampler->host.proc, who->starter, who->starter_ticks);
+    return job->state != JOB_RUNNING || !proc_is_alive(proc, who->starter, who->starter_ticks);
 }
 
-static void read_job(struct sampler *sampler, struct job *job) {
+void cgroups_read_job(struct pass *pass, struct ledger *ledger, struct job *job) {
     struct job_cgroup *cgroup = &job->cgroup;
     struct cgroup_memory memory;
-    forget_successors_memory(&sampler->ledger, job);
-    int error = cgroup_read(&sampler->host.cgroups, cgroup->path, &memory);
+    int proc = pass->host->proc;
+    forget_successors_memory(ledger, job);
+    int error = cgroup_read(&pass->host->cgroups, cgroup->path, &memory);
     cgroup->readable = !error;
-    sampler_ran_short(sampler, error);
-    bool replaced = !error && cgroup->inode && cgroup->inode != memory.inode;
-    if (error == -ENOENT || (replaced && has_ended(sampler, job)))
-        *cgroup = (struct job_cgroup){.oom_kills = NAN};
+    pass_ran_short(pass, error);
+    bool replaced = !error && cgroup->memory.inode && cgroup->memory.inode != memory.inode;
+    if (error == -ENOENT || (replaced && has_ended(proc, job)))
+        *cgroup = (struct job_cgroup){.memory.oom_kills = NAN};
     if (!cgroup->readable)
         return;
-    /* The first reading is the baseline: a reused cgroup has earlier jobs' kills in it. */
-    if (job->state == JOB_RUNNING && memory.oom_kills > cgroup->oom_kills)
-        oom_note(sampler, job);
-    /* A peak is for ever, so it takes a job that is still there after the reading. */
+    /* The first reading is the baseline, since a reused cgroup has earlier jobs' kills in it. */
+    if (job->state == JOB_RUNNING && memory.oom_kills > cgroup->memory.oom_kills)
+        ledger_note_oom_kill(ledger, job);
+    /* A peak is never taken back, so the job must still be there after the reading. */
     if (job->state == JOB_RUNNING &&
         memory.anon_bytes + memory.shmem_bytes > job->subject.value[SLOT_PEAK] &&
-        has_ended(sampler, job)) {
+        has_ended(proc, job)) {
         cgroup->readable = false;
         return;
     }
-    cgroup->read_at = sampler_clock(sampler);
+    cgroup->memory = memory;
+    cgroup->read_at = pass->uptime();
     cgroup->own_shmem_before = cgroup->own_shmem_bytes;
-    cgroup->inode = memory.inode;
-    cgroup->anon_bytes = memory.anon_bytes;
-    cgroup->shmem_bytes = memory.shmem_bytes;
-    cgroup->cache_bytes = memory.cache_bytes;
-    cgroup->swap_bytes = memory.swap_bytes;
-    cgroup->limit_bytes = memory.limit_bytes;
-    cgroup->stall_ratio = memory.stall_ratio;
-    cgroup->oom_kills = memory.oom_kills;
     cgroup->own_shmem_bytes = fmin(cgroup->own_shmem_bytes, memory.shmem_bytes);
 }
 
-static void consider_deserted(struct sampler *sampler, const char *path) {
-    char slot[SLOT_SIZE];
-    struct cgroup_memory memory;
-    if (cgroups_match_slot(sampler, path, slot) != strlen(path) ||
-        ledger_slot(&sampler->ledger, slot))
-        return;
-    VEC_EACH (job, &sampler->ledger.jobs)
+/* A slot's cgroup with memory and no process is what an ended job has left. One with processes may
+ * be a running job's whose starter was not recognised, and those processes get their own verdicts.
+ */
+static void consider_deserted(const struct search *search, const char *path) {
+    const struct cgroup_tree *tree = &search->pass->host->cgroups;
+    VEC_EACH (job, &search->ledger->jobs)
         if (text_equal(job->cgroup.path, path))
             return;
-    if (cgroup_read(&sampler->host.cgroups, path, &memory) ||
-        memory.anon_bytes + memory.shmem_bytes < LEAST_DESERTED_BYTES)
+    struct job_cgroup_name name = layout_name_cgroup(search->layout, search->pass, path);
+    struct cgroup_memory memory;
+    if (!name.slot[0] || !text_equal(name.path, path) || ledger_slot(search->ledger, name.slot) ||
+        cgroup_read(tree, path, &memory) ||
+        memory.anon_bytes + memory.shmem_bytes < LEAST_DESERTED_BYTES ||
+        !cgroup_is_empty(tree, path))
         return;
-    struct job *job = ledger_add_job(&sampler->ledger, JOB_ENDING);
+    struct job *job = ledger_add_job(search->ledger, JOB_ENDING);
     if (!job)
         return;
-    TEXT_COPY(job->subject.who.slot, slot);
+    TEXT_COPY(job->subject.who.slot, name.slot);
     TEXT_COPY(job->cgroup.path, path);
-    job->uid = memory.owner ? memory.owner : UNKNOWN_UID;
+    job->identity.user = memory.owner ? memory.owner : UNKNOWN_UID;
 }
 
-static void find_deserted(struct sampler *sampler) {
+static void find_deserted(const struct search *search) {
+    const struct host *host = search->pass->host;
     char path[CGROUP_SIZE];
-    add_base(sampler, "", 0, "/htcondor");
-    if (read_cgroup_of(sampler, sampler->startd.pid, path)) {
-        add_base(sampler, path, parent_length(path), "/htcondor");
-        add_base(sampler, path, path[1] ? strlen(path) : 0, "/htcondor");
+    add_base(search->bases, "", 0, "/htcondor");
+    if (read_cgroup_of(host, search->startd, path)) {
+        add_base(search->bases, path, parent_length(path), "/htcondor");
+        add_base(search->bases, path, path[1] ? strlen(path) : 0, "/htcondor");
     }
-    VEC_EACH (base, &sampler->cgroup_bases) {
-        AUTO_CLOSE int cgroup = cgroup_open(&sampler->host.cgroups, base->path);
+    VEC_EACH (base, search->bases) {
+        AUTO_CLOSE int cgroup = cgroup_open(&host->cgroups, base->path);
         AUTO_CLOSEDIR DIR *dir = cgroup < 0 ? NULL : file_open_dir(cgroup, ".");
         if (!dir)
-            sampler_ran_short(sampler, cgroup < 0 ? cgroup : -errno);
+            pass_ran_short(search->pass, cgroup < 0 ? cgroup : -errno);
         for (struct dirent *found; dir && (found = readdir(dir));)
             if (found->d_type == DT_DIR && TEXT_FORMAT(path, "%s/%s", base->path, found->d_name))
-                consider_deserted(sampler, path);
+                consider_deserted(search, path);
     }
 }
 
-void cgroups_update(struct sampler *sampler) {
-    if (!sampler->host.cgroups.found || !sampler->execute.count)
+void cgroups_update(cgroup_bases *bases, const struct layout *layout, pid_t startd,
+                    struct pass *pass, struct ledger *ledger) {
+    if (!pass->host->cgroups.found || !layout->execute.count)
         return;
-    VEC_EACH (job, &sampler->ledger.jobs)
-        if (!job->cgroup.path[0])
-            seek(sampler, job);
-    if (sampler->ledger.processes_known)
-        find_deserted(sampler);
-    VEC_EACH (job, &sampler->ledger.jobs)
+    struct search search = {bases, layout, startd, pass, ledger};
+    VEC_EACH (job, &ledger->jobs)
+        if (job->subject.who.starter)
+            seek(&search, job);
+    if (ledger->processes_known)
+        find_deserted(&search);
+    VEC_EACH (job, &ledger->jobs)
         if (job->cgroup.path[0])
-            read_job(sampler, job);
+            cgroups_read_job(pass, ledger, job);
 }

@@ -1,35 +1,13 @@
 /* Anyone can name a process condor_starter. Only root can run that program as root. */
+#include "sample/daemons.h"
+
 #include "base/file.h"
 #include "base/text.h"
-#include "sample/steps.h"
+#include "sample/scan.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-
-/* A directory that is known is located again, since its disk may have been mounted since. */
-void daemons_add_execute(struct sampler *sampler, const char *path) {
-    struct execute_dir dir = {0};
-    if (path[0] != '/' || !TEXT_COPY(dir.path, path))
-        return;
-    struct execute_dir *place = NULL;
-    VEC_EACH (known, &sampler->execute)
-        if (text_equal(known->path, path))
-            place = known;
-    char real_path[PATH_MAX];
-    TEXT_COPY(dir.real_path, sampler->live && realpath(path, real_path) ? real_path : path);
-    AUTO_CLOSE int self = openat(sampler->host.proc, "self", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    AUTO_MOUNTS struct mounts own = {0};
-    if (mounts_read(self, &own) || (!place && !(place = VEC_PUSH(&sampler->execute)))) {
-        sampler->startd.config_current = false; /* So that it comes up again. */
-        sampler_ran_short(sampler, -ENOMEM);
-        return;
-    }
-    execute_dir_locate(&dir, &own);
-    sampler->judge_again |= memcmp(place, &dir, sizeof dir) != 0;
-    *place = dir;
-}
 
 static bool runs_program(const struct process *process, int handle) {
     char program[PATH_MAX];
@@ -41,45 +19,49 @@ static bool runs_program(const struct process *process, int handle) {
     return rest && (!*rest || text_equal(rest, " (deleted)"));
 }
 
-static void recognise_starter(struct sampler *sampler, struct process *process, int handle) {
+static bool recognise_starter(struct pass *pass, struct layout *layout, struct ledger *ledger,
+                              struct process *process, int handle) {
     char cmdline[4096];
     char slot[SLOT_SIZE];
     ssize_t length = file_peek(handle, "cmdline", cmdline, sizeof cmdline);
-    if (sampler_ran_short(sampler, length) || length <= 0) /* Or in the middle of its exec. */
-        return;
-    if (!starter_slot(cmdline, (size_t)length, slot)) {
-        process->standing = STANDING_OUTSIDE;
-        return;
-    }
+    if (pass_ran_short(pass, length) || length <= 0) /* It is empty in the middle of an exec. */
+        return false;
+    if (!starter_slot(cmdline, (size_t)length, slot))
+        return true;
     char execute[DIR_SIZE];
-    if (sampler_ran_short(sampler,
-                          proc_read_variable(handle, "_CONDOR_EXECUTE", execute, sizeof execute)))
-        return;
-    struct job *job = ledger_add_job(&sampler->ledger, JOB_RUNNING);
-    if (!job) {
-        sampler_ran_short(sampler, -ENOMEM);
-        return;
-    }
+    if (pass_ran_short(pass,
+                       proc_read_variable(handle, "_CONDOR_EXECUTE", execute, sizeof execute)))
+        return false;
+    struct job *job = layout_add_execute(layout, pass->host, execute)
+                          ? ledger_add_job(ledger, JOB_RUNNING)
+                          : NULL;
+    if (!job)
+        return !pass_ran_short(pass, -ENOMEM);
     job->subject.who.starter = process->pid;
     job->subject.who.starter_ticks = process->start_ticks;
     TEXT_COPY(job->subject.who.slot, slot);
-    job->startd = process->parent;
-    job->started_at = proc_ticks_to_seconds(process->start_ticks);
-    TEXT_COPY(job->execute, execute);
-    daemons_add_execute(sampler, job->execute);
-    process->standing = STANDING_STARTER;
-    process->job = job->serial;
-    sampler->startd.slots_changed = true;
+    job->identity.startd = process->parent;
+    job->identity.started_at = proc_ticks_to_seconds(process->start_ticks);
+    TEXT_COPY(job->identity.execute, execute);
+    process->role = ROLE_STARTER;
+    process->verdict = (struct verdict){job->serial, .kind = VERDICT_UNRELATED};
+    ledger->starts_and_ends++;
+    return true;
 }
 
-bool daemons_recognise(struct sampler *sampler, struct process *process, int handle) {
+bool daemons_recognise(struct pass *pass, struct layout *layout, struct ledger *ledger,
+                       struct process *process) {
     bool starter = text_equal(process->name, "condor_starter");
     if (process->uid != 0 || process->forked ||
-        (!starter && !text_equal(process->name, "condor_startd")) || !runs_program(process, handle))
+        (!starter && !text_equal(process->name, "condor_startd")))
+        return true;
+    AUTO_CLOSE int handle = scan_open(pass->host->proc, process);
+    if (pass_ran_short(pass, handle) || handle < 0)
         return false;
+    if (!runs_program(process, handle))
+        return true;
     if (starter)
-        recognise_starter(sampler, process, handle);
-    else
-        process->standing = STANDING_STARTD;
+        return recognise_starter(pass, layout, ledger, process, handle);
+    process->role = ROLE_STARTD;
     return true;
 }

@@ -1,48 +1,47 @@
 /* Some versions move a job into its cgroup only after it has started, and what it has forked by
  * then stays outside, with no limit. Such a process is in the job's mount namespace, which the
  * starter's helpers and Docker's client are not. */
-#include "account/totals.h"
+#include "sample/escapes.h"
+
 #include "base/file.h"
-#include "base/text.h"
-#include "sample/steps.h"
+#include "sample/scan.h"
 
 /* It is worth asking each process only if they hold more than the cgroup knows of. */
 static bool may_have_escapes(const struct job *job) {
-    const struct pages *own = &job->holds.own;
-    return job->cgroup.readable && job->mount_namespace &&
-           (job->holds.escapes || (double)own->anon > job->cgroup.anon_bytes + CGROUP_LAG_BYTES ||
-            (double)own->shmem > job->cgroup.shmem_bytes + CGROUP_LAG_BYTES);
+    const struct pages *own = &job->totals.holds.own;
+    return job->cgroup.readable && job->identity.mount_namespace &&
+           (job->totals.holds.escapes ||
+            (double)own->anon > job->cgroup.memory.anon_bytes + CGROUP_LAG_BYTES ||
+            (double)own->shmem > job->cgroup.memory.shmem_bytes + CGROUP_LAG_BYTES);
 }
 
-static void place(struct sampler *sampler, const struct job *job, struct process *process) {
-    AUTO_CLOSE int handle = scan_open(sampler->host.proc, process);
+static void place(struct pass *pass, const struct job *job, struct process *process) {
+    AUTO_CLOSE int handle = scan_open(pass->host->proc, process);
     char path[CGROUP_SIZE];
     uint64_t namespace;
     int error = handle < 0 ? handle : mounts_namespace(handle, &namespace);
     if (!error)
-        error = proc_read_cgroup(handle, sampler->host.cgroups.v1, path, sizeof path);
-    process->placed = !sampler_ran_short(sampler, error);
+        error = proc_read_cgroup(handle, pass->host->cgroups.v1, path, sizeof path);
+    process->placed = !pass_ran_short(pass, error);
     process->escaped =
-        !error && namespace == job->mount_namespace && !path_below(path, job->cgroup.path);
+        !error && namespace == job->identity.mount_namespace && !path_below(path, job->cgroup.path);
 }
 
-void escapes_find(struct sampler *sampler) {
-    struct ledger *ledger = &sampler->ledger;
+bool escapes_find(struct pass *pass, struct ledger *ledger) {
     bool wanted = false;
     VEC_EACH (job, &ledger->jobs)
         wanted |= may_have_escapes(job);
     if (!wanted)
-        return;
+        return false;
     bool looked = false;
     VEC_EACH (process, &ledger->processes) {
         bool due = !process->placed || (process->escaped && process->ran);
         const struct job *job =
-            due && process_is_billed(process) ? ledger_job(ledger, process->job) : NULL;
+            due && process_is_billed(process) ? ledger_job(ledger, process->verdict.job) : NULL;
         if (job && may_have_escapes(job)) {
-            place(sampler, job, process);
+            place(pass, job, process);
             looked = true;
         }
     }
-    if (looked)
-        totals_gather(ledger);
+    return looked;
 }

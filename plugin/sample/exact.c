@@ -1,8 +1,7 @@
-/* When a job is read exactly, and what becomes of the result. Reads run on a credit. */
+#include "sample/exact.h"
+
 #include "account/totals.h"
-#include "base/task.h"
 #include "sample/exact_read.h"
-#include "sample/steps.h"
 
 #include <errno.h>
 #include <math.h>
@@ -10,9 +9,11 @@
 /* The share of a job's time that reads may take. With a cgroup they only split the total. */
 static const double CREDIT_RATE = 0.005, CGROUP_CREDIT_RATE = 0.001;
 static const double MAX_CREDIT_SECONDS = 0.5;
-static const double CONFIRMED_SECONDS = 60; /* An offender is read at least this often. */
 
-/* A read that stays this long with one process is stuck, and its thread is left behind. */
+/* A job that is over its allocation is read at least this often. */
+static const double CONFIRMED_SECONDS = 60;
+
+/* A read that stays this long with one process is stuck, and its thread is abandoned. */
 static const double STUCK_SECONDS = 10;
 enum { MAX_ABANDONED_READS = 8 };
 
@@ -23,6 +24,18 @@ static const uint64_t LARGE_PRIME = 2654435761;
 /* A read this small costs about as much as a thread, so several jobs' reads share one. */
 static const double MAX_BATCHED_BYTES = 64 * MIB;
 enum { MAX_BATCHED_READINGS = 256 };
+
+struct round {
+    rations *rations;
+    double lazy_pages_at;
+    struct pass *pass;
+    struct ledger *ledger;
+    bool forks_only; /* It reads just the forks that have never been read. */
+};
+
+static struct ration *ration_of(const struct round *round, const struct job *job) {
+    return &round->rations->at[job - round->ledger->jobs.at];
+}
 
 /* Returns the shared huge pages that have been billed so far. */
 static int64_t settle(struct process *process, const struct reading *reading, int64_t billed) {
@@ -38,24 +51,23 @@ static int64_t settle(struct process *process, const struct reading *reading, in
     return billed + unbilled;
 }
 
-static void take_read(struct sampler *sampler, struct job *job, const struct exact_read *read,
+static void take_read(const struct round *round, struct job *job, const struct exact_read *read,
                       bool late) {
     int64_t shared_huge = 0;
     VEC_EACH (reading, &read->readings) {
-        struct process *process = ledger_process(&sampler->ledger, reading->process.pid);
+        struct process *process = ledger_process(round->ledger, reading->process.pid);
         bool same = process && process->counted && process->forked == reading->process.forked &&
                     process->start_ticks == reading->process.start_ticks;
-        if ((!same || reading->error) &&
-            !read->forks_only) /* Its kin may have gained all that it mapped. */
-            job->doubt += pages_in_ram(reading->process.share.mapped);
-        if (!same || sampler_ran_short(sampler, reading->error))
+        /* The processes that shared its pages may have gained all that it mapped. */
+        if ((!same || reading->error) && !read->forks_only)
+            job->usage.uncertainty += pages_in_ram(reading->process.share.mapped);
+        if (!same || pass_ran_short(round->pass, reading->error))
             continue;
-        job->doubt += reading->moved;
-        process->denied = reading->error && reading->error != -ESRCH;
-        process->unreadable = process->denied;
+        job->usage.uncertainty += reading->moved;
+        process->unreadable = process->denied = reading->error && reading->error != -ESRCH;
         process->exiting = reading->error == -ESRCH;
         process->stale |= process->exiting;
-        if (reading->error == -ESRCH || reading->borrows)
+        if (process->exiting || reading->borrows)
             share_disown(&process->share);
         else if (!reading->error && read->forks_only)
             share_settle_alone(&process->share, reading->rollup.anon_bytes,
@@ -64,171 +76,201 @@ static void take_read(struct sampler *sampler, struct job *job, const struct exa
             shared_huge = settle(process, reading, shared_huge);
         if (late) { /* It may have shrunk since, or copied shared pages. */
             process->new_faults = (uint32_t)(process->faults - reading->process.faults);
-            measure_process(sampler, process);
+            measure_process(round->pass, round->ledger, process);
         }
     }
-    job->credit_seconds -= read->seconds;
-    job->read_seconds = read->seconds;
-    job->read_once = true;
+    ration_of(round, job)->credit_seconds -= read->seconds;
+    ration_of(round, job)->read_seconds = read->seconds;
+    job->usage.read_once = true;
 }
 
-static void take_own_read(struct sampler *sampler, struct job *job, const struct exact_batch *batch,
-                          bool late) {
+/* Returns whether the holdings may have changed. */
+static bool take_or_abandon(const struct round *round, struct job *job) {
+    struct ration *ration = ration_of(round, job);
+    struct exact_batch *batch = task_peek(ration->task);
     if (!batch)
-        return;
-    take_read(sampler, job, batch->reads.at, late);
-    task_release(&job->exact_read);
-}
-
-static void abandon_if_stuck(struct sampler *sampler, struct job *job) {
-    struct exact_batch *batch = task_peek(job->exact_read);
-    if (!batch)
-        return;
+        return false;
     const struct exact_read *read = batch->reads.at;
+    if (task_result(ration->task, 0)) {
+        take_read(round, job, read, true);
+        task_release(&ration->task);
+        return true;
+    }
     size_t place = batch->place;
-    if (place >= read->readings.count)
-        return;
     if (place != batch->seen_place)
-        batch->seen_at = sampler->ledger.now;
+        batch->seen_at = round->pass->now;
     batch->seen_place = place;
-    if (sampler->ledger.now - batch->seen_at < STUCK_SECONDS ||
-        job->abandoned_reads == MAX_ABANDONED_READS || !sampler_can_leave_behind(sampler))
-        return;
+    if (place >= read->readings.count || round->pass->now - batch->seen_at < STUCK_SECONDS ||
+        ration->abandoned == MAX_ABANDONED_READS || !pass_can_abandon(round->pass))
+        return false;
     const struct process *culprit = &read->readings.at[place].process;
-    struct process *process = ledger_process(&sampler->ledger, culprit->pid);
+    struct process *process = ledger_process(round->ledger, culprit->pid);
     if (process && process->start_ticks == culprit->start_ticks) {
         process->stuck = true;
         share_disown(&process->share);
     }
-    job->doubt += job->holds.mapped_anon;
-    job->abandoned_reads++;
-    job->read_once = true;
-    sampler_leave_behind(sampler, &job->exact_read);
+    job->usage.uncertainty += job->totals.holds.mapped_anon;
+    job->usage.read_once = true;
+    ration->abandoned++;
+    pass_abandon(round->pass, &ration->task);
+    return true;
 }
 
-/* What looks like an offender gets the exact figure, which leaves out lazily freed pages. If the
- * node has had none since before the job began, a repeat would only slow it. The count misses a
- * page that is freed that way again, so no later quiet proves anything. */
-static bool is_accused(const struct sampler *sampler, const struct job *job) {
-    double taken = (double)(pages_in_ram(job->holds.own) + job->holds.own.swap);
-    bool confirmed = sampler->lazy_pages_moved_at < job->started_at &&
-                     !isnan(job->exceeded_since) &&
-                     sampler->ledger.now - job->read_at < CONFIRMED_SECONDS;
-    return !job->cgroup.readable && job->stirred && taken > job->subject.value[SLOT_ALLOCATED] &&
-           !confirmed;
+/* A job that seems to be over its allocation gets the exact figure, which leaves out pages given up
+ * with MADV_FREE. If the node has had none since the job began, repeating that would only slow it.
+ * The kernel does not count a page that is given up twice, so a later quiet proves nothing. */
+static bool seems_over(const struct round *round, const struct job *job) {
+    const struct pages *own = &job->totals.holds.own;
+    bool confirmed = round->lazy_pages_at < job->identity.started_at &&
+                     !isnan(job->totals.exceeded_since) &&
+                     round->pass->now - ration_of(round, job)->read_at < CONFIRMED_SECONDS;
+    return !job->cgroup.readable && job->usage.changed && !confirmed &&
+           (double)(pages_in_ram(*own) + own->swap) > job->sizes.allocated_bytes;
 }
 
-static int64_t excess_doubt(const struct job *job) {
-    return job->doubt + job->holds.standing_doubt - share_tolerance(pages_in_ram(job->holds.own));
+static int64_t excess_uncertainty(const struct job *job) {
+    const struct holdings *holds = &job->totals.holds;
+    return job->usage.uncertainty + holds->unbilled - share_tolerance(pages_in_ram(holds->own));
 }
 
-static bool wants_read(const struct sampler *sampler, const struct job *job, bool forks_only) {
-    const struct holdings *holds = &job->holds;
-    int64_t excess = excess_doubt(job);
-    bool accused = is_accused(sampler, job);
-    /* Other reads leave one in hand for an accused job. */
-    double extra = accused ? job->read_seconds : 0;
-    if (job->exact_read || !holds->live || job->credit_seconds + extra <= -MAX_CREDIT_SECONDS)
+static bool wants_read(const struct round *round, const struct job *job) {
+    const struct holdings *holds = &job->totals.holds;
+    const struct ration *ration = ration_of(round, job);
+    int64_t excess = excess_uncertainty(job);
+    bool over = seems_over(round, job);
+    /* Other reads leave the credit for one more, in case the job goes over its allocation. */
+    double credit = ration->credit_seconds + (over ? ration->read_seconds : 0);
+    if (ration->task || ration->batched || !holds->live || credit <= -MAX_CREDIT_SECONDS)
         return false;
-    /* A few new forks among many are most often all the doubt, and far cheaper to read. */
-    if (forks_only)
-        return excess > 0 && excess <= holds->unread_doubt && holds->unread * 3 <= holds->live &&
-               !accused;
-    return excess > 0 || accused;
+    /* A few new forks among many are most often all the uncertainty, and far cheaper to read. */
+    if (round->forks_only)
+        return excess > 0 && excess <= holds->unread_unbilled && holds->unread * 3 <= holds->live &&
+               !over;
+    return excess > 0 || over;
 }
 
-static void clear_doubt(const struct sampler *sampler, struct job *job, bool forks_only) {
-    if (forks_only)
+static void clear_uncertainty(const struct round *round, struct job *job) {
+    if (round->forks_only)
         return;
-    job->doubt = job->stirred = 0;
-    job->read_at = sampler->ledger.now;
+    job->usage.uncertainty = job->usage.changed = 0;
+    ration_of(round, job)->read_at = round->pass->now;
 }
 
 /* Small reads, for as many of the jobs as fit. If one does not return in time, its job is read
- * apart from then on, so no job holds up the others twice. */
-static void read_together(struct sampler *sampler, bool forks_only) {
-    if (!sampler_can_await(sampler) || !sampler_can_leave_behind(sampler))
+ * alone from then on, so no job holds up the others twice. */
+static void read_batch(const struct round *round) {
+    if (!pass_can_await(round->pass) || !pass_can_abandon(round->pass))
         return;
     struct exact_batch *batch = NULL;
     size_t readings = 0;
-    VEC_EACH (job, &sampler->ledger.jobs) {
-        const struct holdings *holds = &job->holds;
-        size_t count = forks_only ? holds->unread : holds->live;
-        double bytes = (double)(forks_only ? holds->unread_doubt : holds->mapped_all);
-        if (!wants_read(sampler, job, forks_only) || job->read_apart || bytes > MAX_BATCHED_BYTES ||
+    VEC_EACH (job, &round->ledger->jobs) {
+        const struct holdings *holds = &job->totals.holds;
+        size_t count = round->forks_only ? holds->unread : holds->live;
+        double bytes = (double)(round->forks_only ? holds->unread_unbilled : holds->mapped_all);
+        if (!wants_read(round, job) || ration_of(round, job)->alone || bytes > MAX_BATCHED_BYTES ||
             readings + count > MAX_BATCHED_READINGS)
             continue;
-        if (!batch && !(batch = exact_batch_begin(sampler)))
+        if (!batch && !(batch = exact_batch_begin(round->pass)))
             return;
-        exact_batch_add(batch, sampler, job, forks_only);
+        exact_batch_add(batch, round->ledger, job->serial, round->forks_only);
         readings += count;
     }
     struct task *task = batch ? task_start(exact_batch_run, exact_batch_free, batch) : NULL;
     if (!task)
         return;
-    sampler_await(sampler, task);
+    pass_await(round->pass, task);
     batch->called_off = true;
     size_t done = batch->done;
     for (size_t i = 0; i < batch->reads.count && i <= done; i++) {
-        struct job *job = ledger_job(&sampler->ledger, batch->reads.at[i].job);
-        job->read_apart = i == done;
-        job->read_now = i < done;
-        if (job->read_now) {
-            clear_doubt(sampler, job, forks_only);
-            take_read(sampler, job, &batch->reads.at[i], false);
+        struct job *job = ledger_job(round->ledger, batch->reads.at[i].job);
+        ration_of(round, job)->alone = i == done;
+        ration_of(round, job)->batched = i < done;
+        if (i < done) {
+            clear_uncertainty(round, job);
+            take_read(round, job, &batch->reads.at[i], false);
         }
     }
-    sampler_leave_behind(sampler, &task);
+    pass_abandon(round->pass, &task);
 }
 
-static void read_apart(struct sampler *sampler, struct job *job, bool forks_only) {
-    struct exact_batch *batch = exact_batch_begin(sampler);
-    if (batch && exact_batch_add(batch, sampler, job, forks_only))
-        job->exact_read = task_start(exact_batch_run, exact_batch_free, batch);
+static void read_alone(const struct round *round, struct job *job) {
+    struct task **task = &ration_of(round, job)->task;
+    struct exact_batch *batch = exact_batch_begin(round->pass);
+    if (batch && exact_batch_add(batch, round->ledger, job->serial, round->forks_only))
+        *task = task_start(exact_batch_run, exact_batch_free, batch);
     else
         exact_batch_free(batch);
-    if (job->exact_read)
-        clear_doubt(sampler, job, forks_only);
+    if (*task)
+        clear_uncertainty(round, job);
     else if (!job->cgroup.readable)
-        sampler_ran_short(sampler, -ENOMEM);
-    take_own_read(sampler, job, sampler_await(sampler, job->exact_read), false);
+        pass_ran_short(round->pass, -ENOMEM);
+    if ((batch = pass_await(round->pass, *task))) {
+        take_read(round, job, batch->reads.at, false);
+        task_release(task);
+    }
 }
 
-static void read_where_wanted(struct sampler *sampler, bool forks_only) {
+static void read_where_wanted(const struct round *round) {
     bool any = false;
     size_t under_way = 0;
-    VEC_EACH (job, &sampler->ledger.jobs)
-        under_way += job->exact_read != NULL;
-    read_together(sampler, forks_only);
+    VEC_EACH (ration, round->rations)
+        under_way += ration->task != NULL;
+    read_batch(round);
     /* Each sample starts elsewhere, so that the same jobs are not always last. */
-    size_t count = sampler->ledger.jobs.count;
-    size_t first = count > MAX_READS_UNDER_WAY ? sampler->samples * LARGE_PRIME % count : 0;
+    size_t count = round->ledger->jobs.count;
+    size_t first = count > MAX_READS_UNDER_WAY ? round->pass->number * LARGE_PRIME % count : 0;
     for (size_t i = 0; i < count; i++) {
-        struct job *job = &sampler->ledger.jobs.at[(first + i) % count];
-        bool wanted = !job->read_now && under_way < MAX_READS_UNDER_WAY &&
-                      wants_read(sampler, job, forks_only);
+        struct job *job = &round->ledger->jobs.at[(first + i) % count];
+        struct ration *ration = ration_of(round, job);
+        bool wanted = under_way < MAX_READS_UNDER_WAY && wants_read(round, job);
         if (wanted)
-            read_apart(sampler, job, forks_only);
-        under_way += wanted && job->exact_read;
-        any |= wanted || job->read_now;
-        job->read_now = false;
+            read_alone(round, job);
+        under_way += wanted && ration->task;
+        any |= wanted || ration->batched;
+        ration->batched = false;
     }
     if (any)
-        totals_gather(&sampler->ledger);
+        totals_gather(round->ledger);
 }
 
-void measure_exactly(struct sampler *sampler) {
-    VEC_EACH (job, &sampler->ledger.jobs) {
+/* New jobs always come last in the ledger, so the two lists stay in step. */
+static bool match_jobs(rations *all, struct pass *pass, const struct ledger *ledger) {
+    VEC_EACH (ration, all)
+        if (!ledger_job(ledger, ration->job))
+            pass_abandon(pass, &ration->task);
+    VEC_KEEP(ration, all, ledger_job(ledger, ration->job));
+    for (struct ration *added; all->count < ledger->jobs.count && (added = VEC_PUSH(all));)
+        added->job = ledger->jobs.at[all->count - 1].serial;
+    return all->count == ledger->jobs.count;
+}
+
+void exact_measure(rations *all, const struct movement *moved, struct pass *pass,
+                   struct ledger *ledger) {
+    if (!match_jobs(all, pass, ledger)) {
+        pass_ran_short(pass, -ENOMEM);
+        return;
+    }
+    struct round round = {all, moved->lazy_pages_at, pass, ledger, .forks_only = true};
+    bool any = false;
+    VEC_EACH (job, &ledger->jobs) {
+        double *credit = &ration_of(&round, job)->credit_seconds;
         double rate = job->cgroup.readable ? CGROUP_CREDIT_RATE : CREDIT_RATE;
-        job->credit_seconds = fmin(job->credit_seconds + sampler->elapsed * rate, 0);
-        take_own_read(sampler, job, task_result(job->exact_read, 0), true);
-        abandon_if_stuck(sampler, job);
+        *credit = fmin(*credit + pass->elapsed * rate, 0);
+        any |= take_or_abandon(&round, job);
     }
-    totals_gather(&sampler->ledger);
-    if (sampler->host.can_inspect) {
-        read_where_wanted(sampler, true);
-        read_where_wanted(sampler, false);
+    if (any)
+        totals_gather(ledger);
+    if (pass->host->can_inspect) {
+        read_where_wanted(&round);
+        round.forks_only = false;
+        read_where_wanted(&round);
     }
-    VEC_EACH (job, &sampler->ledger.jobs)
-        job->in_doubt = job->holds.unread && excess_doubt(job) > 0;
+    VEC_EACH (job, &ledger->jobs)
+        job->usage.read_overdue = job->totals.holds.unread && excess_uncertainty(job) > 0;
+}
+
+void exact_close(rations *all) {
+    VEC_EACH (ration, all)
+        task_release(&ration->task);
+    VEC_FREE(all);
 }

@@ -2,32 +2,30 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "sample/steps.h"
 
 #include <errno.h>
 #include <fcntl.h>
 
-struct exact_batch *exact_batch_begin(const struct sampler *sampler) {
+struct exact_batch *exact_batch_begin(const struct pass *pass) {
     struct exact_batch *batch = calloc(1, sizeof *batch);
     if (!batch)
         return NULL;
-    batch->proc = fcntl(sampler->host.proc, F_DUPFD_CLOEXEC, 0);
-    batch->live = sampler->live;
-    batch->seen_at = sampler->ledger.now;
+    batch->proc = fcntl(pass->host->proc, F_DUPFD_CLOEXEC, 0);
+    batch->seen_at = pass->now;
     if (batch->proc >= 0)
         return batch;
     free(batch);
     return NULL;
 }
 
-bool exact_batch_add(struct exact_batch *batch, const struct sampler *sampler,
-                     const struct job *job, bool forks_only) {
+bool exact_batch_add(struct exact_batch *batch, const struct ledger *ledger, uint32_t job,
+                     bool forks_only) {
     struct exact_read *read = VEC_PUSH(&batch->reads);
     if (!read)
         return false;
-    *read = (struct exact_read){.job = job->serial, .forks_only = forks_only};
-    VEC_EACH (process, &sampler->ledger.processes) {
-        if (process->job != job->serial || !process->counted || process->stuck ||
+    *read = (struct exact_read){.job = job, .forks_only = forks_only};
+    VEC_EACH (process, &ledger->processes) {
+        if (process->verdict.job != job || !process->counted || process->stuck ||
             (forks_only && process->share.basis != SHARE_UNREAD))
             continue;
         struct reading *reading = VEC_PUSH(&read->readings);
@@ -43,8 +41,7 @@ bool exact_batch_add(struct exact_batch *batch, const struct sampler *sampler,
 
 static void read_one(const struct exact_batch *batch, struct reading *reading) {
     const struct process *process = &reading->process;
-    reading->borrows =
-        batch->live && process->forked && proc_share_address_space(process->pid, process->parent);
+    reading->borrows = process->forked && proc_share_address_space(process->pid, process->parent);
     AUTO_CLOSE int handle = scan_open(batch->proc, process);
     reading->error = handle < 0 ? handle : 0;
     if (handle >= 0 && !reading->borrows)

@@ -1,14 +1,15 @@
 /* The startd is the one source of sizes and identities that no job can write. A question costs more
  * than a whole sample, so it is asked when a job comes or goes, and ever more rarely after that. */
+#include "sample/inquiry.h"
+
 #include "account/totals.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "base/task.h"
 #include "base/text.h"
-#include "sample/steps.h"
+#include "condor/startd.h"
+#include "sample/scan.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <math.h>
 
 static const double SHORTEST_QUIET_SECONDS = 1, LONGEST_QUIET_SECONDS = 300;
@@ -74,27 +75,27 @@ static void identify(struct ledger *ledger, struct job *job, const slot_ads *slo
         TEXT_COPY(who->global_job_id, ad->global_job_id);
         TEXT_COPY(who->owner, ad->owner);
         TEXT_COPY(who->user, ad->user);
-        job->subject.value[SLOT_ALLOCATED] = ad->memory_bytes;
+        job->sizes.allocated_bytes = ad->memory_bytes;
         /* A request may be an expression, whose value has moved on since the match. */
-        job->subject.value[SLOT_REQUESTED] =
+        job->sizes.requested_bytes =
             ad->requested_bytes <= ad->memory_bytes ? ad->requested_bytes : NAN;
-        job->request_told = !isnan(ad->requested_bytes);
+        job->sizes.request_told = !isnan(ad->requested_bytes);
         ledger->changed = true;
     }
 }
 
-static void set_answering(struct sampler *sampler, bool answering, const char *problem) {
-    sampler->startd.answering = answering ? TRUTH_YES : TRUTH_NO;
+static void set_answering(struct startd_link *link, bool answering, const char *problem) {
+    link->answering = answering ? TRUTH_YES : TRUTH_NO;
     if (!answering)
-        LOG_ONCE(&sampler->said.startd_silent, LOG_WARNING,
+        LOG_ONCE(&link->said_silent, LOG_WARNING,
                  "the startd does not answer, so new jobs' sizes are unknown: %s", problem);
-    else if (sampler->said.startd_silent)
+    else if (link->said_silent)
         log_line(LOG_NOTICE, "the startd answers again");
-    sampler->said.startd_silent = !answering;
+    link->said_silent = !answering;
 }
 
-static void take_answer(struct sampler *sampler, struct question *question) {
-    struct startd_link *link = &sampler->startd;
+static void take_answer(struct startd_link *link, struct ledger *ledger,
+                        struct question *question) {
     bool same_startd =
         question->startd.pid == link->pid && question->startd.start_ticks == link->start_ticks;
     if (question->config_read && same_startd) {
@@ -102,51 +103,49 @@ static void take_answer(struct sampler *sampler, struct question *question) {
         TEXT_COPY(link->config.address_file, question->config.address_file);
         TEXT_COPY(link->config.history_file, question->config.history_file);
     }
-    VEC_EACH (dir, &question->config.execute)
-        daemons_add_execute(sampler, dir->path);
     VEC_EACH (asked, &question->jobs) {
-        struct job *job = ledger_job(&sampler->ledger, asked->serial);
+        struct job *job = ledger_job(ledger, asked->serial);
         if (job && asked->outlived && question->answered)
-            identify(&sampler->ledger, job, &question->slots);
+            identify(ledger, job, &question->slots);
     }
     if (!same_startd || !link->pid)
         return;
-    set_answering(sampler, question->answered, question->problem);
+    set_answering(link, question->answered, question->problem);
     VEC_FREE(&link->slots);
     link->slots = question->slots;
     question->slots = (slot_ads){0};
 }
 
-void inquiry_collect(struct sampler *sampler) {
-    struct startd_link *link = &sampler->startd;
+void inquiry_collect(struct startd_link *link, struct layout *layout, const struct pass *pass,
+                     struct ledger *ledger) {
     struct question *question = task_result(link->question, 0);
     if (question) {
-        take_answer(sampler, question);
+        take_answer(link, ledger, question);
+        VEC_EACH (dir, &question->config.execute)
+            link->config_current &= layout_add_execute(layout, pass->host, dir->path);
         task_release(&link->question);
-    } else if (link->question && link->pid &&
-               sampler->ledger.now - link->asked_at > SILENT_SECONDS) {
-        set_answering(sampler, false, "condor_status hangs");
+    } else if (link->question && link->pid && ledger->now - link->asked_at > SILENT_SECONDS) {
+        set_answering(link, false, "condor_status hangs");
     }
 }
 
-static void follow_startd(struct sampler *sampler) {
-    struct startd_link *link = &sampler->startd;
+static void follow_startd(struct startd_link *link, const struct ledger *ledger) {
     const struct process *oldest = NULL;
     size_t count = 0;
-    VEC_EACH (process, &sampler->ledger.processes) {
-        if (process->standing != STANDING_STARTD || process->defunct)
+    VEC_EACH (process, &ledger->processes) {
+        if (process->role != ROLE_STARTD || process->defunct)
             continue;
         count++;
         if (!oldest || process->start_ticks < oldest->start_ticks)
             oldest = process;
     }
     if (count > 1)
-        LOG_ONCE(&sampler->said.many_startds, LOG_WARNING,
+        LOG_ONCE(&link->said_many, LOG_WARNING,
                  "%zu startds run here; only the oldest is asked for its slots' sizes", count);
     if (oldest && oldest->ran)
-        link->ran_at = sampler->ledger.now;
+        link->ran_at = ledger->now;
     if (!oldest) {
-        LOG_ONCE(&sampler->said.no_startd, LOG_NOTICE,
+        LOG_ONCE(&link->said_none, LOG_NOTICE,
                  "no HTCondor startd runs here as root; giving the node's values alone");
         link->pid = 0;
         link->start_ticks = 0;
@@ -155,75 +154,74 @@ static void follow_startd(struct sampler *sampler) {
         link->pid = oldest->pid;
         link->start_ticks = oldest->start_ticks;
         link->answering = TRUTH_UNKNOWN;
-        link->config_current = sampler->said.no_startd = false;
-        link->slots_changed = true;
+        link->config_current = link->said_none = false;
+        link->starts_and_ends = UINT64_MAX; /* All of its slots are new. */
     }
 }
 
-static bool runs_under_startd(const struct sampler *sampler, const struct job *job) {
-    return job->state == JOB_RUNNING && job->startd == sampler->startd.pid &&
-           job->subject.who.starter_ticks >= sampler->startd.start_ticks;
+static bool runs_under_startd(const struct startd_link *link, const struct job *job) {
+    return job->state == JOB_RUNNING && job->identity.startd == link->pid &&
+           job->subject.who.starter_ticks >= link->start_ticks;
 }
 
-static bool awaits_identity(const struct sampler *sampler, const struct job *job) {
-    return runs_under_startd(sampler, job) && !job->subject.who.global_job_id[0];
+static bool awaits_identity(const struct startd_link *link, const struct job *job) {
+    return runs_under_startd(link, job) && !job->subject.who.global_job_id[0];
 }
 
 /* A busy startd may give the slots without the jobs' ads. That is worth no question of its own. */
-static bool awaits_request(const struct sampler *sampler, const struct job *job) {
-    return runs_under_startd(sampler, job) &&
+static bool awaits_request(const struct startd_link *link, const struct job *job) {
+    return runs_under_startd(link, job) &&
            (!job->subject.who.user[0] ||
-            (!job->request_told && isnan(job->subject.value[SLOT_REQUESTED])));
+            (!job->sizes.request_told && isnan(job->sizes.requested_bytes)));
 }
 
-static bool question_is_due(const struct sampler *sampler) {
-    const struct startd_link *link = &sampler->startd;
+static bool question_is_due(const struct startd_link *link, const struct ledger *ledger) {
     if (link->question || (!link->pid && link->config_current))
         return false;
     bool missing = link->pid && link->answering != TRUTH_YES;
-    VEC_EACH (job, &sampler->ledger.jobs)
-        missing |= awaits_identity(sampler, job);
+    VEC_EACH (job, &ledger->jobs)
+        missing |= awaits_identity(link, job);
     double quiet = missing ? fmin(link->quiet_seconds, RETRY_SECONDS) : link->quiet_seconds;
-    double now = sampler->ledger.now;
-    return link->slots_changed || now - link->asked_at >= quiet * 0.95 ||
+    double now = ledger->now;
+    return link->starts_and_ends != ledger->starts_and_ends ||
+           now - link->asked_at >= quiet * 0.95 ||
            now - fmax(link->asked_at, link->ran_at) >= STILL_SECONDS;
 }
 
-void inquiry_ask(struct sampler *sampler) {
-    struct startd_link *link = &sampler->startd;
-    struct question *question = question_is_due(sampler) ? calloc(1, sizeof *question) : NULL;
+void inquiry_ask(struct startd_link *link, const struct host *host, const struct ledger *ledger) {
+    struct question *question = question_is_due(link, ledger) ? calloc(1, sizeof *question) : NULL;
     if (!question)
         return;
-    question->proc = fcntl(sampler->host.proc, F_DUPFD_CLOEXEC, 0);
-    question->root = sampler->host.root;
+    question->proc = fcntl(host->proc, F_DUPFD_CLOEXEC, 0);
+    question->root = host->root;
     question->startd = (struct process){.pid = link->pid, .start_ticks = link->start_ticks};
     question->wants_config = !link->config_current;
     TEXT_COPY(question->config.address_file, link->config.address_file);
-    VEC_EACH (job, &sampler->ledger.jobs) {
-        bool awaits = awaits_identity(sampler, job) || awaits_request(sampler, job);
+    VEC_EACH (job, &ledger->jobs) {
+        bool awaits = awaits_identity(link, job) || awaits_request(link, job);
         struct asked_job *asked = awaits ? VEC_PUSH(&question->jobs) : NULL;
         if (asked)
             *asked = (struct asked_job){job->serial, job->subject.who.starter,
                                         job->subject.who.starter_ticks, false};
     }
     link->question = task_start(ask, free_question, question);
-    link->asked_at = sampler->ledger.now;
-    link->quiet_seconds = link->slots_changed
+    link->asked_at = ledger->now;
+    link->quiet_seconds = link->starts_and_ends != ledger->starts_and_ends
                               ? SHORTEST_QUIET_SECONDS
                               : fmin(fmax(link->quiet_seconds * 4, 2), LONGEST_QUIET_SECONDS);
-    link->slots_changed = false;
+    link->starts_and_ends = ledger->starts_and_ends;
 }
 
-void inquiry_sum_slots(struct sampler *sampler) {
-    const struct startd_link *link = &sampler->startd;
-    double *node = sampler->ledger.node.value;
-    if (sampler->ledger.processes_known)
-        follow_startd(sampler);
-    bool known = sampler->ledger.processes_known && link->answering != TRUTH_UNKNOWN;
+void inquiry_sum_slots(struct startd_link *link, struct amount smallest_request,
+                       struct ledger *ledger) {
+    double *node = ledger->node.value;
+    if (ledger->processes_known)
+        follow_startd(link, ledger);
+    bool known = ledger->processes_known && link->answering != TRUTH_UNKNOWN;
     node[NODE_STARTD_UP] = known ? (double)(link->answering == TRUTH_YES) : NAN;
     node[NODE_ALLOCATED] = node[NODE_UNALLOCATED] = node[NODE_STRANDED] =
         node[NODE_STARTD_UP] == 1 ? 0 : NAN;
-    double smallest = amount_of(sampler->options.smallest_request, node[NODE_TOTAL]);
+    double smallest = amount_of(smallest_request, node[NODE_TOTAL]);
     VEC_EACH (ad, &link->slots) {
         node[ad->claimed && !ad->partitionable ? NODE_ALLOCATED : NODE_UNALLOCATED] +=
             ad->memory_bytes;

@@ -1,218 +1,268 @@
-/* A process belongs to a job on proof that no user can fake: its ancestry as we saw it, the job's
- * mount namespace together with the job's user, or the job's cgroup. It then does so for life. */
+#include "sample/judge.h"
+
 #include "base/file.h"
-#include "base/log.h"
 #include "base/text.h"
-#include "sample/steps.h"
+#include "sample/daemons.h"
+#include "sample/measure.h"
+#include "sample/scan.h"
 
 #include <errno.h>
 #include <limits.h>
-#include <math.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
-enum finding { FOUND_NOTHING, FOUND_PROOF, FOUND_SIGN, ASK_LATER, CANNOT_READ };
+/* The process has been left pending, and is looked at again in the next sample. */
+enum { NOT_YET = -EINPROGRESS };
 
-static enum finding failed(struct sampler *sampler, int error) {
-    return error == -ESRCH || sampler_ran_short(sampler, error) ? ASK_LATER : CANNOT_READ;
-}
+/* One process under examination. */
+struct examination {
+    struct pass *pass;
+    struct layout *layout;
+    struct ledger *ledger;
+    struct process *process;
+    struct job *job;
+    struct signs signs;
+    struct scratch scratch;
+    struct job_cgroup_name cgroup;
+};
 
-static enum finding join(struct sampler *sampler, struct process *process, struct job *job) {
+struct process_facts judge_facts_of(const struct job *job, uid_t uid) {
     if (!job)
-        return failed(sampler, -ENOMEM);
-    process->standing = STANDING_MEMBER;
-    process->job = job->serial;
-    sampler->ledger.changed = true;
-    return FOUND_PROOF;
+        return (struct process_facts){uid, .job_user = UNKNOWN_UID};
+    return (struct process_facts){uid, .job = job->serial, .job_user = job->identity.user,
+                                  .job_state = job->state,
+                                  .starter_seen = job->subject.who.starter_ticks};
 }
 
-static enum finding join_on_proof(struct sampler *sampler, struct process *process,
-                                  struct job *job) {
-    if (job) {
-        job->uid = process->uid;
-        job->wants_cgroup = true;
-    }
-    return join(sampler, process, job);
+/* For a job that is known from the name of its scratch directory alone, and ran by `since`. */
+static struct job_facts read_unseen_job(struct pass *pass, const char *execute, pid_t starter,
+                                        double since) {
+    struct proc_stat stat;
+    char path[PATH_MAX];
+    int error = proc_read_stat_of(pass->host->proc, starter, &stat);
+    pass_ran_short(pass, error);
+    TEXT_FORMAT(path, "%s%s/dir_%d", pass->host->root, execute, starter);
+    return (struct job_facts){.starter_gone =
+                                  error ? error == -ESRCH
+                                        : (stat.zombie && stat.threads < 2) ||
+                                              proc_ticks_to_seconds(stat.start_ticks) > since,
+                              .scratch_gone = access(path, F_OK) < 0 && errno == ENOENT};
 }
 
-/* The job's user owns its scratch directory: dir_N/scratch from 25 on, dir_N itself before. */
-enum truth judge_is_jobs_user(const struct sampler *sampler, const struct job *job, uid_t uid) {
-    if (job->uid == uid)
-        return TRUTH_YES;
-    static const char *const PLACES[] = {"/scratch", ""};
-    for (size_t i = 0; i < COUNT_OF(PLACES); i++) {
-        char path[PATH_MAX];
-        struct stat status;
-        TEXT_FORMAT(path, "%s%s/dir_%d%s", sampler->host.root, job->execute,
-                    job->subject.who.starter, PLACES[i]);
-        if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
-            return status.st_uid == uid ? TRUTH_YES : TRUTH_NO;
-    }
-    return job->uid == UNKNOWN_UID ? TRUTH_UNKNOWN : TRUTH_NO;
+static void judge_job(struct pass *pass, struct ledger *ledger, struct job *job) {
+    const struct identity *who = &job->subject.who;
+    const struct process *starter = ledger_process(ledger, who->starter);
+    struct job_facts facts = {.seconds_since_end = pass->now - job->ending.at};
+    if (job->state == JOB_RUNNING)
+        facts.starter_gone = !starter || starter->gone || starter->defunct ||
+                             starter->start_ticks != who->starter_ticks;
+    else if (job->state == JOB_SUSPECT && who->starter)
+        facts =
+            read_unseen_job(pass, job->identity.execute, who->starter, job->identity.started_at);
+    enum job_state state = verdict_on_job(job->state, facts);
+    if (state == job->state)
+        return;
+    job->state = state;
+    ledger->changed = true;
+    ledger->starts_and_ends += state == JOB_ENDING;
+    if (state == JOB_ENDING)
+        job->ending.at = pass->now;
 }
 
-/* The latest job that had this starter's id before the process began. */
-static struct job *job_of_starter(const struct ledger *ledger, pid_t starter,
-                                  const struct process *process, bool running) {
+/* The latest job in that state that had this starter's PID before the process began. */
+static struct job *job_of_starter(const struct examination *it, enum job_state state) {
     struct job *latest = NULL;
-    VEC_EACH (job, &ledger->jobs)
-        if ((running ? job->state == JOB_RUNNING : job_is_over(job)) &&
-            job->subject.who.starter == starter &&
-            job->subject.who.starter_ticks <= process->start_ticks &&
-            (!latest || job->subject.who.starter_ticks > latest->subject.who.starter_ticks))
+    VEC_EACH (job, &it->ledger->jobs) {
+        const struct identity *who = &job->subject.who;
+        bool other_user = !who->starter_ticks && job->identity.user != UNKNOWN_UID &&
+                          job->identity.user != it->scratch.owner;
+        if ((job_is_over(job) ? JOB_ENDING : job->state) == state && !other_user &&
+            who->starter == it->scratch.mount.starter &&
+            who->starter_ticks <= it->process->start_ticks &&
+            (!latest || who->starter_ticks >= latest->subject.who.starter_ticks))
             latest = job;
+    }
     return latest;
 }
 
-/* A starter that the listing missed, or that has not been recognised yet. */
-static bool starter_may_run(const struct sampler *sampler, pid_t pid,
-                            const struct process *process) {
-    AUTO_CLOSE int handle = proc_open(sampler->host.proc, pid);
-    struct proc_stat stat;
-    struct proc_status status;
-    int error = handle < 0 ? handle : proc_read_stat(handle, &stat);
-    if (!error)
-        error = proc_read_status(handle, &status);
-    if (error)
-        return error != -ESRCH;
-    return status.uid == 0 && !stat.zombie && text_equal(stat.name, "condor_starter") &&
-           stat.start_ticks <= process->start_ticks;
-}
-
-static enum finding join_namespace(struct sampler *sampler, struct process *process,
-                                   struct job *job, uint64_t namespace) {
-    if (job && !job->mount_namespace)
-        job->mount_namespace = namespace;
-    return join_on_proof(sampler, process, job);
-}
-
-static enum finding join_scratch(struct sampler *sampler, struct process *process,
-                                 const struct execute_dir *dir, struct scratch_mount scratch,
-                                 uint64_t namespace) {
-    struct ledger *ledger = &sampler->ledger;
-    struct job *job = job_of_starter(ledger, scratch.starter, process, true);
+static int find_job_of_scratch(struct examination *it) {
+    const struct scratch *scratch = &it->scratch;
+    struct job *running = job_of_starter(it, JOB_RUNNING);
+    struct job *over = job_of_starter(it, JOB_ENDING);
     /* A deleted directory is an earlier job's, unless this job has deleted its own. */
-    bool earlier = job && scratch.deleted && job->mount_namespace &&
-                   job->mount_namespace != namespace &&
-                   job_of_starter(ledger, scratch.starter, process, false);
-    if (job && !earlier && judge_is_jobs_user(sampler, job, process->uid) == TRUTH_NO)
-        return FOUND_SIGN;
-    if (job && !earlier)
-        return join_namespace(sampler, process, job, namespace);
-    if (!job && starter_may_run(sampler, scratch.starter, process))
-        return ASK_LATER;
-    job = job_of_starter(ledger, scratch.starter, process, false);
-    if (job && job->uid != UNKNOWN_UID && job->uid != process->uid)
-        return FOUND_SIGN;
-    if (!job && (job = ledger_add_job(ledger, JOB_ENDING))) {
-        job->subject.who.starter = scratch.starter;
-        job->started_at = proc_ticks_to_seconds(process->start_ticks);
-        TEXT_COPY(job->execute, dir->path);
+    if (running && !(over && scratch->mount.deleted && running->identity.mount_namespace &&
+                     running->identity.mount_namespace != scratch->namespace)) {
+        it->job = running;
+        return 0;
     }
-    return join_namespace(sampler, process, job, namespace);
+    double started_at = proc_ticks_to_seconds(it->process->start_ticks);
+    struct job_facts facts =
+        read_unseen_job(it->pass, scratch->execute, scratch->mount.starter, started_at);
+    facts.scratch_gone |= facts.starter_gone && scratch->mount.deleted;
+    const struct process *starter = ledger_process(it->ledger, scratch->mount.starter);
+    if (!facts.starter_gone && (!starter || starter->gone || !starter->verdict.kind))
+        return NOT_YET; /* It began after the listing, and may yet be recognised. */
+    bool seen = over && over->subject.who.starter_ticks;
+    enum job_state state = verdict_on_job(seen ? JOB_RUNNING : JOB_SUSPECT, facts);
+    it->job = state == JOB_ENDING ? over : job_of_starter(it, JOB_SUSPECT);
+    if (it->job)
+        return 0;
+    if (!(it->job = ledger_add_job(it->ledger, state == JOB_ENDING ? state : JOB_SUSPECT)))
+        return -ENOMEM;
+    it->job->subject.who.starter = scratch->mount.starter;
+    it->job->identity.started_at = started_at;
+    TEXT_COPY(it->job->identity.execute, scratch->execute);
+    return 0;
 }
 
-static enum finding by_mounts(struct sampler *sampler, struct process *process, int handle) {
-    uint64_t namespace;
-    int error = mounts_namespace(handle, &namespace);
+/* Looks for the signs that a process keeps when it detaches from its parent. */
+static int read_signs(struct examination *it, int handle) {
+    struct signs *signs = &it->signs;
+    const struct host *host = it->pass->host;
+    int error = host->can_inspect ? layout_read_scratch(it->layout, host, handle, &it->scratch) : 0;
     if (error)
-        return failed(sampler, error);
-    if (namespace == sampler->host.mount_namespace)
-        return FOUND_NOTHING;
-    AUTO_MOUNTS struct mounts mounts = {0};
-    error = mounts_read(handle, &mounts);
-    if (error) /* Only a user's own namespace can be past the limit, and that proves nothing. */
-        return error == -EFBIG ? FOUND_NOTHING : failed(sampler, error);
-    VEC_EACH (dir, &sampler->execute) {
-        struct scratch_mount scratch;
-        if (!scratch_find_mount(&mounts, dir, &scratch))
-            continue;
-        /* Asked after the reading, since a process can leave root's namespace but not return. */
-        int by_root = sampler->live ? mounts_built_by_root(sampler->host.proc, handle) : 1;
-        if (by_root < 0)
-            return failed(sampler, by_root);
-        return by_root ? join_scratch(sampler, process, dir, scratch, namespace) : FOUND_SIGN;
-    }
-    return FOUND_NOTHING;
+        return error;
+    it->cgroup = layout_read_cgroup(it->layout, it->pass, handle);
+    struct job *tenant = it->cgroup.slot[0] ? ledger_slot(it->ledger, it->cgroup.slot) : NULL;
+    signs->has_scratch_mount = it->scratch.mount.starter;
+    signs->mounts_built_by_root = it->scratch.built_by_root;
+    signs->in_slot_cgroup = it->cgroup.slot[0];
+    signs->slot_job_older = tenant && tenant->subject.who.starter_ticks <= it->process->start_ticks;
+    if (it->job)
+        return 0;
+    if (signs->has_scratch_mount && signs->mounts_built_by_root)
+        return find_job_of_scratch(it);
+    it->job = signs->slot_job_older ? tenant : NULL;
+    /* The starter of so young a process may have begun after the listing. */
+    bool young = it->pass->now - proc_ticks_to_seconds(it->process->start_ticks) < SETTLE_SECONDS;
+    return signs->in_slot_cgroup && !it->job && young ? NOT_YET : 0;
 }
 
-static enum finding by_cgroup(struct sampler *sampler, struct process *process, int handle) {
-    struct ledger *ledger = &sampler->ledger;
-    char path[CGROUP_SIZE];
-    char slot[SLOT_SIZE];
-    if (!cgroups_of_process(sampler, handle, path, slot) || !slot[0])
-        return FOUND_NOTHING;
-    struct job *job = ledger_slot(ledger, slot);
-    if (job && job->subject.who.starter_ticks <= process->start_ticks)
-        return join_on_proof(sampler, process, job);
-    /* So young that its starter may have begun behind the listing's back. */
-    if (ledger->now - proc_ticks_to_seconds(process->start_ticks) < SETTLE_SECONDS)
-        return ASK_LATER;
-    job = NULL;
-    VEC_EACH (over, &ledger->jobs)
-        if (job_is_over(over) && text_equal(over->cgroup.path, path) &&
-            over->subject.who.starter_ticks <= process->start_ticks &&
-            (over->uid == process->uid || over->uid == UNKNOWN_UID))
-            job = over;
-    if (!job && (job = ledger_add_job(ledger, JOB_ENDING))) {
-        TEXT_COPY(job->subject.who.slot, slot);
+/* The job's user is noted once a process is seen to run as it, since HTCondor's own user has the
+ * directory for a moment at each end of the job. */
+static uid_t find_user(struct examination *it) {
+    struct job *job = it->job;
+    const struct scratch *scratch = &it->scratch;
+    bool own_scratch = scratch->built_by_root && scratch->mount.starter == job->subject.who.starter;
+    uid_t owner = own_scratch ? scratch->owner : UNKNOWN_UID;
+    if (owner == UNKNOWN_UID && job->state == JOB_RUNNING && job->identity.user != it->process->uid)
+        owner = layout_read_user(it->pass, job);
+    if (owner != UNKNOWN_UID && owner == it->process->uid)
+        job->identity.user = owner;
+    if (scratch->built_by_root && (own_scratch || it->signs.parent_is_starter) &&
+        !job->identity.mount_namespace)
+        job->identity.mount_namespace = scratch->namespace;
+    if (scratch->namespace || it->cgroup.path[0])
+        job->identity.joined_at = it->pass->now;
+    return owner == UNKNOWN_UID ? job->identity.user : owner;
+}
+
+/* Suspects are booked by user. Those in a cgroup that no running job answers for are booked with
+ * it, so that the slot's next job is not billed for them. */
+static struct job *suspects_record(const struct examination *it) {
+    const char *path = it->cgroup.slot[0] && !it->signs.slot_job_older ? it->cgroup.path : "";
+    VEC_EACH (job, &it->ledger->jobs)
+        if (job->state == JOB_SUSPECT && !job->subject.who.starter &&
+            job->identity.user == it->process->uid && text_equal(job->cgroup.path, path))
+            return job;
+    struct job *job = ledger_add_job(it->ledger, JOB_SUSPECT);
+    if (job) {
+        job->identity.user = it->process->uid;
         TEXT_COPY(job->cgroup.path, path);
+        TEXT_COPY(job->subject.who.slot, path[0] ? it->cgroup.slot : "");
     }
-    return join_on_proof(sampler, process, job);
+    return job;
 }
 
-static struct process *parent_of(const struct ledger *ledger, const struct process *process) {
-    struct process *parent = ledger_process(ledger, process->parent);
+static int record_verdict(struct examination *it) {
+    struct process *process = it->process;
+    struct process_facts facts = judge_facts_of(it->job, process->uid);
+    facts.signs = it->signs;
+    if (it->job && it->job->subject.who.starter && process->uid != 0)
+        facts.job_user = find_user(it);
+    if (it->pass->shortage)
+        return it->pass->shortage;
+    struct verdict verdict = verdict_on_process(process->verdict, &facts);
+    if (verdict.kind == VERDICT_SUSPECT && !verdict_proves_owner(&verdict, process->uid) &&
+        !(it->job && it->job->state == JOB_SUSPECT && !it->job->subject.who.starter)) {
+        const struct job *record = suspects_record(it);
+        if (!record)
+            return -ENOMEM;
+        ledger_end_share(it->ledger, process);
+        verdict.job = record->serial;
+    }
+    it->ledger->changed |= verdict.job && (verdict.kind != process->verdict.kind ||
+                                           verdict.via_root != process->verdict.via_root);
+    process->verdict = verdict;
+    process->new_user = false;
+    return 0;
+}
+
+static const struct process *parent_of(const struct ledger *ledger, const struct process *process) {
+    const struct process *parent = ledger_process(ledger, process->parent);
     return parent && parent != process && parent->start_ticks <= process->start_ticks ? parent
                                                                                       : NULL;
 }
 
-static bool by_ancestry(struct sampler *sampler, struct process *process) {
-    struct process *parent = parent_of(&sampler->ledger, process);
-    struct job *job = parent ? ledger_job(&sampler->ledger, parent->job) : NULL;
-    if (!job || job->state == JOB_SUSPECT)
+/* Reads what the verdict still lacks. Most new processes are children of a job's, and need none. */
+static int read_facts(struct examination *it) {
+    struct process *process = it->process;
+    bool proven = it->job && (process->uid == 0 ||
+                              (!process->verdict.job && it->job->identity.user == process->uid) ||
+                              verdict_proves_owner(&process->verdict, process->uid));
+    /* The starter's own child shows which mount namespace HTCondor has built. */
+    bool launched = it->signs.parent_is_starter && process->uid != 0 && it->job &&
+                    it->job->state == JOB_RUNNING;
+    if ((proven && !launched) || process->defunct || process->uid == UNKNOWN_UID)
+        return 0;
+    if (process->uid == 0)
+        return daemons_recognise(it->pass, it->layout, it->ledger, process) ? 0 : NOT_YET;
+    if (!it->layout->execute.count)
+        return 0;
+    AUTO_CLOSE int handle = scan_open(it->pass->host->proc, process);
+    int error = handle < 0 ? handle : read_signs(it, handle);
+    /* A process that is tied to its job already is not lost to it by a failed read. */
+    return it->job && !file_is_shortage(error) ? 0 : error;
+}
+
+static int examine(struct examination *it) {
+    struct process *process = it->process;
+    const struct process *parent = parent_of(it->ledger, process);
+    it->signs.parent_is_starter = parent && parent->role == ROLE_STARTER;
+    it->job = ledger_job(it->ledger, process->verdict.job);
+    if (!it->job && parent) {
+        struct job *job = ledger_job(it->ledger, parent->verdict.job);
+        it->job = job && job->subject.who.starter ? job : NULL;
+        it->signs.parent_in_job = it->job;
+        it->signs.parent_via_root =
+            it->job && parent->role != ROLE_STARTER &&
+            (parent->uid == 0 || parent->uid == UNKNOWN_UID || parent->verdict.via_root);
+        /* A parent that is pending may be a starter, and this process then a pilot's. */
+        if (!it->job && !parent->verdict.kind && !parent->gone && !parent->unreadable)
+            return NOT_YET;
+    }
+    struct proc_status status = {0};
+    bool is_new = process->verdict.kind == VERDICT_PENDING;
+    int error = is_new ? measure_read_status(it->pass, process, &status) : 0;
+    if (error && !(it->job && error == -ESRCH))
+        return error;
+    if ((error = read_facts(it)) || process->role == ROLE_STARTER)
+        return error;
+    if ((error = record_verdict(it)) || !is_new || !process->verdict.job)
+        return error;
+    measure_take_status(it->pass, it->ledger, process, &status);
+    return 0;
+}
+
+static bool needs_verdict(const struct ledger *ledger, const struct process *process) {
+    const struct verdict *verdict = &process->verdict;
+    if (process->gone || process->role != ROLE_NONE)
         return false;
-    join(sampler, process, job);
-    bool of_member = parent->standing == STANDING_MEMBER;
-    if (of_member && parent->uid == UNKNOWN_UID) /* It comes from the stored state. */
-        measure_process(sampler, parent);
-    process->via_root =
-        of_member && (!parent->uid || parent->uid == UNKNOWN_UID || parent->via_root);
-    measure_process(sampler, process); /* Its children are judged by its user. */
-    return true;
-}
-
-static enum finding examine(struct sampler *sampler, struct process *process) {
-    AUTO_CLOSE int handle = scan_open(sampler->host.proc, process);
-    struct proc_status status;
-    int error = handle < 0 ? handle : proc_read_status(handle, &status);
-    if (error)
-        return failed(sampler, error);
-    process->uid = status.uid;
-    if (daemons_recognise(sampler, process, handle))
-        return ASK_LATER; /* Its standing is set, or stays unjudged. */
-    if (process->uid == 0 || !sampler->execute.count)
-        return FOUND_NOTHING;
-    enum finding mounts =
-        sampler->host.can_inspect ? by_mounts(sampler, process, handle) : FOUND_NOTHING;
-    if (mounts != FOUND_NOTHING && mounts != FOUND_SIGN)
-        return mounts;
-    enum finding cgroup = by_cgroup(sampler, process, handle);
-    return cgroup == FOUND_NOTHING ? mounts : cgroup;
-}
-
-static void judge(struct sampler *sampler, struct process *process) {
-    if (by_ancestry(sampler, process))
-        return;
-    /* A parent that is in doubt may be a starter, and this process then a pilot's. */
-    const struct process *parent = parent_of(&sampler->ledger, process);
-    if (parent && parent->standing == STANDING_UNJUDGED && !parent->gone && !parent->unreadable)
-        return;
-    enum finding finding = process->defunct ? FOUND_NOTHING : examine(sampler, process);
-    process->unreadable = finding == CANNOT_READ;
-    if (finding == FOUND_NOTHING && !sampler->shortage)
-        process->standing = STANDING_OUTSIDE;
-    else if (finding == FOUND_SIGN && !sampler->shortage)
-        suspects_join(sampler, process);
+    if (verdict->kind == VERDICT_PENDING || process->new_user)
+        return true;
+    const struct job *job = ledger_job(ledger, verdict->job);
+    return job && job_is_over(job) && verdict->kind != VERDICT_UNRELATED &&
+           (job->state == JOB_ENDED ? verdict->end == END_UNPROVEN
+                                    : verdict->kind == VERDICT_SUSPECT);
 }
 
 static int oldest_first(const void *a, const void *b) {
@@ -223,57 +273,45 @@ static int oldest_first(const void *a, const void *b) {
                : ORDER(first->pid, second->pid);
 }
 
-static void end_jobs(struct sampler *sampler) {
-    struct ledger *ledger = &sampler->ledger;
-    VEC_EACH (job, &ledger->jobs) {
-        const struct process *starter = ledger_process(ledger, job->subject.who.starter);
-        if (job->state != JOB_RUNNING || (starter && !starter->gone && !starter->defunct &&
-                                          starter->start_ticks == job->subject.who.starter_ticks))
-            continue;
-        job->state = JOB_ENDING;
-        job->ended_at = ledger->now;
-        ledger->changed = sampler->startd.slots_changed = true;
-    }
-}
-
-static void judge_all(struct sampler *sampler) {
+/* Parents come before their children, which take their job from them. */
+static void judge_processes(struct pass *pass, struct layout *layout, struct ledger *ledger) {
     VEC(struct process *) waiting = {0};
-
-    VEC_EACH (process, &sampler->ledger.processes) {
-        if (sampler->judge_again && process->standing == STANDING_OUTSIDE && process->uid != 0) {
-            process->standing = STANDING_UNJUDGED;
+    VEC_EACH (process, &ledger->processes) {
+        if (layout->changed && !process->verdict.job && !process->role && process->uid != 0) {
+            process->verdict = (struct verdict){0};
             process->searched = false;
         }
-        if (process->standing != STANDING_UNJUDGED || process->gone)
+        if (!needs_verdict(ledger, process))
             continue;
         struct process **place = VEC_PUSH(&waiting);
         if (place)
             *place = process;
         else
-            sampler_ran_short(sampler, -ENOMEM);
+            pass_ran_short(pass, -ENOMEM);
     }
-    sampler->judge_again = false;
+    layout->changed = false;
     VEC_SORT(&waiting, oldest_first);
-    VEC_EACH (process, &waiting)
-        judge(sampler, *process);
+    VEC_EACH (process, &waiting) {
+        int error = examine(&(struct examination){pass, layout, ledger, .process = *process});
+        if (!pass_ran_short(pass, error) && !(*process)->verdict.job)
+            (*process)->unreadable = error && error != -ESRCH && error != NOT_YET;
+    }
     VEC_FREE(&waiting);
 }
 
-void judge_processes(struct sampler *sampler) {
-    struct ledger *ledger = &sampler->ledger;
-    ledger->leftovers_known = false;
+void judge_all(struct pass *pass, struct layout *layout, struct ledger *ledger) {
     if (!ledger->processes_known)
         return;
-    end_jobs(sampler);
-    judge_all(sampler);
-    if (sampler->judge_again)
-        judge_all(sampler);
-    ledger->processes_known = !sampler->shortage;
-    bool has_htcondor = sampler->execute.count || sampler->startd.pid;
-    ledger->leftovers_known = has_htcondor ? sampler->execute.count && sampler->host.can_inspect
-                                           : sampler->startd.config_current;
-    if (has_htcondor && !sampler->host.can_inspect)
-        LOG_ONCE(&sampler->said.unprivileged, LOG_WARNING,
-                 "cannot look into other users' processes, so their memory is unknown: run as "
-                 "root, with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
+    VEC_EACH (job, &ledger->jobs)
+        judge_job(pass, ledger, job);
+    judge_processes(pass, layout, ledger);
+    if (layout->changed)
+        judge_processes(pass, layout, ledger);
+    ledger->processes_known = !pass->shortage;
+}
+
+void judge_hinted(struct pass *pass, struct ledger *ledger, struct process *process) {
+    struct examination it = {pass, .ledger = ledger, .process = process, .signs.hinted = true};
+    if (!pass_ran_short(pass, record_verdict(&it)))
+        measure_process(pass, ledger, process);
 }

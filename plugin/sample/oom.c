@@ -1,95 +1,88 @@
-/* Whose each OOM kill was. */
+#include "sample/oom.h"
+
 #include "base/log.h"
 #include "base/text.h"
 #include "linux/oom_log.h"
-#include "sample/steps.h"
+#include "linux/proc.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
-
-void oom_note(struct sampler *sampler, struct job *job) {
-    sampler->ledger.oom_kills += !job->oom_killed;
-    sampler->ledger.changed = true;
-    if (!job->oom_killed)
-        job->oom_at = sampler->ledger.now;
-    job->oom_killed = true;
-}
 
 struct job *oom_job_in_slot_at(struct ledger *ledger, const char *slot, double when) {
     struct job *latest = NULL;
     VEC_EACH (job, &ledger->jobs)
-        if (text_equal(job->subject.who.slot, slot) && job->started_at <= when &&
-            (job->state == JOB_RUNNING || job->ended_at >= when) &&
-            (!latest || job->started_at > latest->started_at))
+        if (job->state != JOB_SUSPECT && text_equal(job->subject.who.slot, slot) &&
+            job->identity.started_at <= when &&
+            (job->state == JOB_RUNNING || job->ending.at >= when) &&
+            (!latest || job->identity.started_at > latest->identity.started_at))
             latest = job;
     return latest;
 }
 
-static struct job *victim_of(struct sampler *sampler, const struct oom_record *record) {
-    struct ledger *ledger = &sampler->ledger;
+static struct job *victim_of(const struct oom_record *record, const struct layout *layout,
+                             struct pass *pass, struct ledger *ledger) {
     const struct process *process = ledger_process(ledger, record->victim);
-    struct job *job = process && process_is_billed(process) &&
-                              proc_ticks_to_seconds(process->start_ticks) <= record->seconds + 1
-                          ? ledger_job(ledger, process->job)
-                          : NULL;
-    char slot[SLOT_SIZE];
-    if (job || !cgroups_match_slot(sampler, record->cgroup, slot))
-        return job;
-    job = oom_job_in_slot_at(ledger, slot, record->seconds);
-    /* A job that ended within this interval may have had a successor that we never saw. */
+    if (process && process->verdict.job && process->verdict.kind != VERDICT_UNRELATED &&
+        proc_ticks_to_seconds(process->start_ticks) <= record->seconds + 1)
+        return ledger_job(ledger, process->verdict.job);
+    struct job_cgroup_name cgroup = layout_name_cgroup(layout, pass, record->cgroup);
+    if (!cgroup.slot[0])
+        return NULL;
+    struct job *job = oom_job_in_slot_at(ledger, cgroup.slot, record->seconds);
+    /* A job that ended within this interval may have had a successor that no sample saw. */
     if (job && job->state == JOB_RUNNING)
         return job;
     job = ledger_add_job(ledger, JOB_ENDING);
     if (job) {
-        TEXT_COPY(job->subject.who.slot, slot);
-        job->unplaced_oom = true;
+        TEXT_COPY(job->subject.who.slot, cgroup.slot);
+        job->ending.oom_unplaced = true;
     }
     return job;
 }
 
 /* The log's clock drifts from the uptime, by seconds in a month. A record that is new in this
  * sample was written since the previous one, and that bounds the drift. */
-static double place_in_time(struct sampler *sampler, double logged) {
-    double now = sampler_clock(sampler);
-    double earliest = sampler->oom_log_read_at;
-    double placed = fmin(fmax(logged + sampler->oom_log_drift, earliest), now + 0.5);
-    sampler->oom_log_drift = placed - logged;
+static double place_in_time(struct oom_watch *watch, double logged, double now) {
+    double placed = fmin(fmax(logged + watch->clock_drift, watch->read_at), now + 0.5);
+    watch->clock_drift = placed - logged;
     return placed;
 }
 
-static void skip_the_past(struct sampler *sampler) {
-    struct oom_record record;
-    while (oom_log_next(sampler->oom_log, &sampler->oom_sequence, &record)) {
+/* The first time, what the log holds already is passed over. A restart reads on where it was. */
+static void open_log(struct oom_watch *watch, const struct pass *pass) {
+    char path[PATH_MAX];
+    TEXT_FORMAT(path, "%s/dev/kmsg", pass->host->root);
+    watch->log = oom_log_open(path);
+    watch->tried = true;
+    if (watch->log < 0 && pass->host->cgroups.found)
+        log_line(LOG_NOTICE,
+                 "cannot read /dev/kmsg (%s), so an OOM kill is missed if its cgroup goes "
+                 "first: run as root, with CAP_SYSLOG",
+                 strerror(-watch->log));
+    if (watch->log < 0 || watch->sequence)
+        return;
+    for (struct oom_record old; oom_log_next(watch->log, &watch->sequence, &old);) {
     }
-    sampler->oom_log_read_at = sampler->ledger.now;
+    watch->read_at = pass->now;
 }
 
-void oom_read_log(struct sampler *sampler) {
-    if (sampler->oom_log < 0 && sampler->live && !sampler->options.patient &&
-        !sampler->said.oom_log) {
-        sampler->oom_log = oom_log_open("/dev/kmsg");
-        if (sampler->oom_log >= 0 && !sampler->oom_sequence)
-            skip_the_past(sampler);
-        if (sampler->oom_log < 0 && sampler->host.cgroups.found)
-            log_line(LOG_NOTICE,
-                     "cannot read /dev/kmsg (%s), so an OOM kill is missed if its cgroup goes "
-                     "first: run as root, with CAP_SYSLOG",
-                     strerror(-sampler->oom_log));
-        sampler->said.oom_log = true;
-    }
-    /* After a restart the log is read on from where it was, once the cgroups' names are known. */
+void oom_read_log(struct oom_watch *watch, const struct layout *layout, struct pass *pass,
+                  struct ledger *ledger) {
+    if (!watch->tried && !pass->patient) /* Only the daemon counts OOM kills. */
+        open_log(watch, pass);
+    if (!layout->execute.count) /* Until then, no cgroup's name can be told. */
+        return;
     struct oom_record record;
-    while (sampler->oom_log >= 0 && sampler->execute.count &&
-           oom_log_next(sampler->oom_log, &sampler->oom_sequence, &record)) {
-        record.seconds = place_in_time(sampler, record.seconds);
-        struct job *job = victim_of(sampler, &record);
+    while (watch->log >= 0 && oom_log_next(watch->log, &watch->sequence, &record)) {
+        record.seconds = place_in_time(watch, record.seconds, pass->uptime());
+        struct job *job = victim_of(&record, layout, pass, ledger);
         if (!job || job->state == JOB_SUSPECT || job->state == JOB_ENDED)
             continue;
-        if (job->unplaced_oom)
-            job->oom_at = record.seconds;
+        if (job->ending.oom_unplaced)
+            job->ending.oom_at = record.seconds;
         else
-            oom_note(sampler, job);
+            ledger_note_oom_kill(ledger, job);
     }
-    if (sampler->execute.count)
-        sampler->oom_log_read_at = sampler->ledger.now;
+    watch->read_at = pass->now;
 }

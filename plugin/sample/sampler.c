@@ -1,20 +1,21 @@
+/* The stages of a sample. The node goes on while it is read, and a sample can stall between any two
+ * reads. So what is concluded from two sources must hold in either order, or be put right later. */
+#include "sample/sampler.h"
+
 #include "account/programs.h"
 #include "account/totals.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "base/task.h"
-#include "base/text.h"
-#include "linux/node.h"
-#include "sample/steps.h"
+#include "sample/escapes.h"
+#include "sample/judge.h"
+#include "sample/users.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <math.h>
 
 const struct sampler_options SAMPLER_DEFAULTS = {
     .root = "",
+    .uptime = clock_uptime,
     .reserve = {0.05, .is_share = true},
     .smallest_request = {.number = GIB},
 };
@@ -24,157 +25,154 @@ static const double PATIENT_STARTD_SECONDS = 10;
 int sampler_open(struct sampler *sampler, const struct sampler_options *options) {
     *sampler = (struct sampler){
         .options = *options,
-        .live = !options->root[0],
-        .oom_log = -1,
-        .lazy_pages = NAN,
+        .pass = {&sampler->host, options->uptime, .patient = options->patient},
+        .startd.asked_at = -INFINITY,
+        .oom.log = -1,
+        .shm.listed_at = -INFINITY,
         .first_full_look_at = INFINITY,
-        .files_listed_at = -INFINITY,
-        .startd = {.asked_at = -INFINITY},
     };
-    int error = host_open(&sampler->host, options->root);
-    if (error)
-        return error;
     values_forget(sampler->ledger.node.value);
-    if (sampler->live)
+    int error = host_open(&sampler->host, options->root);
+    if (!error)
         node_open();
-    return 0;
+    return error;
 }
 
 void sampler_close(struct sampler *sampler) {
-    VEC_EACH (job, &sampler->ledger.jobs)
-        task_release(&job->exact_read);
+    exact_close(&sampler->rations);
     task_release(&sampler->startd.question);
-    task_release(&sampler->naming);
-    task_release(&sampler->searching);
-    task_release(&sampler->listing_files);
-    for (size_t i = 0; i < MAX_LEFT_BEHIND; i++)
-        task_release(&sampler->left_behind[i]);
+    task_release(&sampler->user_lookup);
+    task_release(&sampler->hints.task);
+    task_release(&sampler->shm.task);
+    pass_close(&sampler->pass);
     ledger_free(&sampler->ledger);
-    VEC_FREE(&sampler->listing);
-    VEC_FREE(&sampler->ended.entries);
-    VEC_FREE(&sampler->execute);
+    VEC_FREE(&sampler->scan.listing);
+    VEC_FREE(&sampler->layout.execute);
     VEC_FREE(&sampler->cgroup_bases);
     VEC_FREE(&sampler->startd.slots);
-    VEC_FREE(&sampler->startd.config.execute);
-    file_close(&sampler->oom_log);
+    file_close(&sampler->oom.log);
     file_close(&sampler->host.proc);
-    if (sampler->live)
-        node_close();
+    node_close();
 }
 
-double sampler_clock(const struct sampler *sampler) {
-    return sampler->live ? clock_uptime() : sampler->ledger.now;
+/* From HTCondor: the jobs' names and sizes, and the history of those that have ended. */
+static void hear_htcondor(struct sampler *sampler, struct pass *pass, struct ledger *ledger) {
+    inquiry_collect(&sampler->startd, &sampler->layout, pass, ledger);
+    endings_read_history(&sampler->endings, sampler->startd.config.history_file, pass);
 }
 
-bool sampler_ran_short(struct sampler *sampler, ssize_t error) {
-    if (file_is_shortage(error))
-        sampler->shortage = (int)error;
-    return file_is_shortage(error);
+/* From /proc: which processes there are, and the users and counters of those in jobs. */
+static void read_processes(struct sampler *sampler, struct pass *pass, struct ledger *ledger) {
+    scan_processes(&sampler->scan, pass, ledger);
+    measure_node(&sampler->moved, pass, ledger);
+    measure_counters(&sampler->moved, pass, ledger);
 }
 
-static void read_node(struct sampler *sampler) {
-    double *node = sampler->ledger.node.value;
-    struct node_memory memory = node_read_memory(sampler->host.proc, sampler->live);
-    sampler->swap_moved = fabs(memory.swap_free_bytes - node[NODE_SWAP_FREE]) > MIB;
-    sampler->shmem_moved = memory.shmem_bytes != sampler->shmem_bytes;
-    sampler->shmem_bytes = memory.shmem_bytes;
-    if (memory.lazy_pages != sampler->lazy_pages)
-        sampler->lazy_pages_moved_at = sampler->ledger.now;
-    sampler->lazy_pages = memory.lazy_pages;
-    node[NODE_TOTAL] = memory.total_bytes;
-    node[NODE_AVAILABLE] = memory.available_bytes;
-    node[NODE_SWAP_TOTAL] = memory.swap_total_bytes;
-    node[NODE_SWAP_FREE] = memory.swap_free_bytes;
-    node[NODE_STALL] = memory.stall_ratio;
+/* From those processes: a verdict on each, and on each job. */
+static void judge(struct sampler *sampler, struct pass *pass, struct ledger *ledger) {
+    judge_all(pass, &sampler->layout, ledger);
+    hints_search(&sampler->hints, &sampler->layout, pass, ledger);
+    bool has_execute = sampler->layout.execute.count;
+    bool has_htcondor = has_execute || sampler->startd.pid;
+    ledger->leftovers_known =
+        ledger->processes_known &&
+        (has_htcondor ? has_execute && pass->host->can_inspect : sampler->startd.config_current);
+    if (ledger->processes_known && has_htcondor && !pass->host->can_inspect)
+        LOG_ONCE(&sampler->said_unprivileged, LOG_WARNING,
+                 "cannot look into other users' processes, so their memory is unknown: run as "
+                 "root, with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
 }
 
-static bool holds_anything(const struct job *job) {
-    return job->holds.live || job->holds.segment_bytes > 0 || job->cgroup.readable;
+/* From the kernel's log and the history: how each job has ended. */
+static void settle_endings(struct sampler *sampler, struct pass *pass, struct ledger *ledger) {
+    const struct startd_link *startd = &sampler->startd;
+    oom_read_log(&sampler->oom, &sampler->layout, pass, ledger);
+    endings_take_history(&sampler->endings,
+                         startd->config.history_file[0] || !startd->config_current, pass, ledger);
+}
+
+/* From cgroups, exact reads and shared memory: what each job holds. */
+static void measure_jobs(struct sampler *sampler, struct pass *pass, struct ledger *ledger) {
+    cgroups_update(&sampler->cgroup_bases, &sampler->layout, sampler->startd.pid, pass, ledger);
+    measure_private_shm(&sampler->moved, pass, ledger);
+    totals_gather(ledger);
+    exact_measure(&sampler->rations, &sampler->moved, pass, ledger);
+    if (escapes_find(pass, ledger))
+        totals_gather(ledger);
+    ledger->leftovers_known &= segments_update(pass, ledger);
+    totals_gather_segments(ledger);
+    segments_list_files(&sampler->shm, pass, ledger);
+    users_name(&sampler->user_lookup, pass, ledger);
 }
 
 /* What was found at the first full look has yet to settle, and until then is not "none". */
 static bool first_leftovers_settling(const struct sampler *sampler) {
-    VEC_EACH (job, &sampler->ledger.jobs)
-        if (job->state == JOB_ENDING && holds_anything(job) &&
-            job->ended_at <= sampler->first_full_look_at)
+    VEC_EACH (job, &sampler->ledger.jobs) {
+        const struct holdings *holds = &job->totals.holds;
+        if (job->state == JOB_ENDING && job->ending.at <= sampler->first_full_look_at &&
+            (holds->live || holds->unattached_bytes > 0 || job->cgroup.readable))
             return true;
+    }
     return false;
 }
 
-static void compute(struct sampler *sampler) {
-    struct ledger *ledger = &sampler->ledger;
-    if (sampler->shortage) {
-        LOG_ONCE(&sampler->said.shortage, LOG_WARNING,
+/* From all of that: the values of each job, each owner and the node. */
+static void compute(struct sampler *sampler, const struct pass *pass, struct ledger *ledger) {
+    VEC_KEEP(process, &ledger->processes, !process->gone);
+    if (pass->shortage) {
+        LOG_ONCE(&sampler->said_shortage, LOG_WARNING,
                  "cannot read the processes, so jobs' values are unknown for now: %s",
-                 file_problem(sampler->shortage));
+                 file_problem(pass->shortage));
         ledger->processes_known = ledger->leftovers_known = false;
     }
-    sampler->said.shortage = sampler->shortage;
+    sampler->said_shortage = pass->shortage;
     if (ledger->leftovers_known)
-        sampler->first_full_look_at = fmin(sampler->first_full_look_at, ledger->now);
+        sampler->first_full_look_at = fmin(sampler->first_full_look_at, pass->now);
     ledger->leftovers_known &= !first_leftovers_settling(sampler);
-    inquiry_sum_slots(sampler);
+    inquiry_sum_slots(&sampler->startd, sampler->options.smallest_request, ledger);
     totals_compute(ledger, sampler->options.reserve);
     programs_compute(ledger);
     if (ledger->program_names.count == MAX_PROGRAM_NAMES)
-        LOG_ONCE(&sampler->said.names_spent, LOG_NOTICE,
+        LOG_ONCE(&sampler->said_names_spent, LOG_NOTICE,
                  "%d program names are in use; until a restart, new ones count under \"%s\"",
                  MAX_PROGRAM_NAMES, REST_OF_PROGRAMS);
 }
 
-void sampler_begin(struct sampler *sampler, double now, double wall) {
+void sampler_run(struct sampler *sampler, double wall) {
+    struct pass *pass = &sampler->pass;
     struct ledger *ledger = &sampler->ledger;
-    if (!sampler->samples++) {
-        ledger->now = now;
-        sampler->history.since_wall = wall;
-    }
-    sampler->elapsed = now - ledger->now;
-    sampler->wall = wall;
-    sampler->shortage = 0;
-    ledger->now = now;
+    pass_begin(pass, wall);
+    ledger->now = pass->now;
+    endings_forget(ledger);
+    hear_htcondor(sampler, pass, ledger);
+    read_processes(sampler, pass, ledger);
+    judge(sampler, pass, ledger);
+    settle_endings(sampler, pass, ledger);
+    measure_jobs(sampler, pass, ledger);
+    compute(sampler, pass, ledger);
+    inquiry_ask(&sampler->startd, &sampler->host, ledger);
+    ledger->node.value[NODE_SAMPLE_SECONDS] = pass->uptime() - pass->now;
 }
 
-sample_step *const SAMPLE_STEPS[] = {
-    sampler_begin_waits,
-    endings_forget,
-    inquiry_collect,
-    endings_read_history,
-    scan_processes,
-    judge_processes,
-    segments_update,
-    oom_read_log,
-    scan_sweep,
-    suspects_search,
-    endings_take_history,
-    endings_advance,
-    read_node,
-    measure_counters,
-    cgroups_update,
-    measure_private_shm,
-    measure_exactly,
-    segments_look_again,
-    escapes_find,
-    segments_list_files,
-    users_name,
-    compute,
-    inquiry_ask,
-    NULL,
-};
-
-void sampler_run(struct sampler *sampler, double now, double wall) {
-    double began = clock_uptime();
-    sampler_begin(sampler, now, wall);
-    for (sample_step *const *step = SAMPLE_STEPS; *step; step++)
-        (*step)(sampler);
-    sampler->ledger.node.value[NODE_SAMPLE_SECONDS] = clock_uptime() - began;
+struct job *sampler_run_job(struct sampler *sampler, uint32_t serial) {
+    struct ledger *ledger = &sampler->ledger;
+    struct job *job = ledger_job(ledger, serial);
+    if (!job || job->state != JOB_RUNNING || !job->cgroup.readable)
+        return NULL;
+    cgroups_read_job(&sampler->pass, ledger, job);
+    if (!job->cgroup.readable)
+        return NULL;
+    ledger->node.value[NODE_AVAILABLE] = node_read_memory(sampler->host.proc).available_bytes;
+    totals_compute_job(ledger, job, sampler->options.reserve, sampler->pass.uptime());
+    return job;
 }
 
 void sampler_run_to_rest(struct sampler *sampler) {
-    sampler_run(sampler, clock_uptime(), clock_wall());
+    sampler_run(sampler, clock_wall());
     task_result(sampler->startd.question, PATIENT_STARTD_SECONDS);
-    sampler_run(sampler, clock_uptime(), clock_wall());
+    sampler_run(sampler, clock_wall());
     if (!first_leftovers_settling(sampler))
         return;
     clock_pause(SETTLE_SECONDS);
-    sampler_run(sampler, clock_uptime(), clock_wall());
+    sampler_run(sampler, clock_wall());
 }

@@ -1,8 +1,7 @@
-#include "base/file.h"
+#include "sample/scan.h"
+
 #include "base/log.h"
-#include "base/task.h"
 #include "base/text.h"
-#include "sample/steps.h"
 
 #include <errno.h>
 #include <string.h>
@@ -27,15 +26,6 @@ int scan_open(int proc, const struct process *process) {
     return result;
 }
 
-static void let_go(struct ledger *ledger, struct process *process) {
-    struct job *job = process->counted ? ledger_job(ledger, process->job) : NULL;
-    if (job) {
-        job->doubt += share_end(&process->share);
-        job->ran = true;
-    }
-    process->counted = false;
-}
-
 static void take_stat(struct ledger *ledger, struct process *process,
                       const struct proc_stat *stat) {
     char name[PROGRAM_SIZE] = {0};
@@ -53,32 +43,34 @@ static void take_stat(struct ledger *ledger, struct process *process,
     process->faults = stat->faults;
     process->resident_pages = stat->resident_pages;
     if (has_execed || process->defunct)
-        let_go(ledger, process);
+        ledger_end_share(ledger, process);
     bool young = ledger->now - proc_ticks_to_seconds(stat->start_ticks) < YOUNG_SECONDS;
-    if (stat->kernel_thread)
-        process->standing = STANDING_KERNEL;
-    else if (process->standing == STANDING_OUTSIDE && (renamed || has_execed || young))
-        process->standing = STANDING_UNJUDGED;
+    if (stat->kernel_thread) {
+        process->role = ROLE_KERNEL;
+        process->verdict.kind = VERDICT_UNRELATED;
+    } else if (!process->role && !process->verdict.job && (renamed || has_execed || young)) {
+        process->verdict = (struct verdict){0};
+    }
     process->searched &= !renamed && !has_execed;
 }
 
 /* Brings a listed process up to date. The record is empty (pid 0) if the id is new to us. */
-static int look_at(struct sampler *sampler, const struct proc_entry *entry,
+static int look_at(int proc, struct ledger *ledger, const struct proc_entry *entry,
                    struct process *process) {
-    bool same = process->pid && process->inode == entry->inode && sampler->live;
+    bool same = process->pid && process->inode == entry->inode;
     process->ran = false;
-    if (same && process->standing == STANDING_KERNEL)
+    if (same && process->role == ROLE_KERNEL)
         return 0;
     /* A process that has not run has not changed. The clock is read first, so none is missed. */
-    uint64_t cpu = sampler->live ? proc_cpu_nanoseconds(entry->pid) : 0;
+    uint64_t cpu = proc_cpu_nanoseconds(entry->pid);
     if (same && cpu && cpu == process->cpu_nanoseconds)
         return 0;
     struct proc_stat stat;
-    int error = proc_read_stat_of(sampler->host.proc, entry->pid, &stat);
+    int error = proc_read_stat_of(proc, entry->pid, &stat);
     if (error)
         return error;
     if (!process->pid || process->start_ticks != stat.start_ticks) {
-        let_go(&sampler->ledger, process);
+        ledger_end_share(ledger, process);
         *process = (struct process){
             .pid = entry->pid, .uid = UNKNOWN_UID, .start_ticks = stat.start_ticks};
     }
@@ -86,27 +78,26 @@ static int look_at(struct sampler *sampler, const struct proc_entry *entry,
     process->stuck &= !cpu;
     process->ran = true;
     process->cpu_nanoseconds = cpu;
-    take_stat(&sampler->ledger, process, &stat);
+    take_stat(ledger, process, &stat);
     return 0;
 }
 
-static int merge_listing(struct sampler *sampler) {
-    struct ledger *ledger = &sampler->ledger;
+static int merge_listing(int proc, const proc_entries *listing, struct ledger *ledger) {
     size_t known = ledger->processes.count;
     size_t next = 0;
     bool ordered = true;
     int failure = 0;
-    VEC_EACH (entry, &sampler->listing) {
+    VEC_EACH (entry, listing) {
         while (next < known && ledger->processes.at[next].pid < entry->pid)
             ledger->processes.at[next++].gone = true;
         int error;
         if (next < known && ledger->processes.at[next].pid == entry->pid) {
             struct process *process = &ledger->processes.at[next++];
-            error = look_at(sampler, entry, process);
+            error = look_at(proc, ledger, entry, process);
             process->gone = error == -ESRCH;
         } else {
             struct process found = {0};
-            error = look_at(sampler, entry, &found);
+            error = look_at(proc, ledger, entry, &found);
             struct process *added = error ? NULL : VEC_PUSH(&ledger->processes);
             if (added)
                 *added = found;
@@ -124,31 +115,26 @@ static int merge_listing(struct sampler *sampler) {
     return failure;
 }
 
-void scan_processes(struct sampler *sampler) {
-    int error = proc_list(sampler->host.proc, &sampler->listing);
-    if (!error && (!sampler->listing.count || sampler->listing.at[0].pid != 1))
+void scan_processes(struct scan *scan, struct pass *pass, struct ledger *ledger) {
+    int error = proc_list(pass->host->proc, &scan->listing);
+    if (!error && (!scan->listing.count || scan->listing.at[0].pid != 1))
         error = -EPERM;
     if (!error)
-        error = merge_listing(sampler);
-    sampler->ledger.processes_known = !error;
-    if (sampler_ran_short(sampler, error))
+        error = merge_listing(pass->host->proc, &scan->listing, ledger);
+    ledger->processes_known = !error;
+    VEC_EACH (process, &ledger->processes)
+        if (process->gone)
+            ledger_end_share(ledger, process);
+    if (pass_ran_short(pass, error))
         return;
     if (error == -EPERM || error == -EACCES)
-        LOG_ONCE(&sampler->said.blind, LOG_WARNING,
+        LOG_ONCE(&scan->said_blind, LOG_WARNING,
                  "/proc hides other users' processes (hidepid), so jobs' values are unknown: run "
                  "as root with CAP_SYS_PTRACE and without ProtectProc");
     else if (error)
-        LOG_ONCE(&sampler->said.blind, LOG_WARNING,
+        LOG_ONCE(&scan->said_blind, LOG_WARNING,
                  "cannot read the processes, so jobs' values are unknown for now: %s",
                  strerror(-error));
     else
-        sampler->said.blind = false;
-}
-
-void scan_sweep(struct sampler *sampler) {
-    struct ledger *ledger = &sampler->ledger;
-    VEC_EACH (process, &ledger->processes)
-        if (process->gone)
-            let_go(ledger, process);
-    VEC_KEEP(process, &ledger->processes, !process->gone);
+        scan->said_blind = false;
 }

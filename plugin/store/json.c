@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { DOCUMENT_LIMIT = 32 << 20 };
+enum { DOCUMENT_LIMIT = 32 << 20, DUMP_FLAGS = JSON_COMPACT | JSON_REAL_PRECISION(13) };
 
 struct builder builder_begin(void) {
     return (struct builder){.object = json_object()};
@@ -74,6 +74,31 @@ void put_list(struct builder *builder, const char *key) {
 
 void put_item(struct builder *builder, const char *list, json_t *item) {
     builder->failed |= json_array_append_new(json_object_get(builder->object, list), item) < 0;
+}
+
+/* This is FNV-1a. */
+static int add_to_checksum(const char *piece, size_t length, void *context) {
+    uint64_t *sum = context;
+    for (size_t i = 0; i < length; i++)
+        *sum = (*sum ^ (unsigned char)piece[i]) * UINT64_C(0x100000001b3);
+    return 0;
+}
+
+static json_t *checksum_of(const json_t *document) {
+    uint64_t sum = UINT64_C(0xcbf29ce484222325);
+    int error = json_dump_callback(document, add_to_checksum, &sum, DUMP_FLAGS);
+    return error ? NULL : json_integer((json_int_t)(sum >> 11));
+}
+
+void put_checksum(struct builder *builder) {
+    put(builder, "checksum", checksum_of(builder->object));
+}
+
+static bool matches_checksum(json_t *document) {
+    json_auto_t *stored = json_incref(json_object_get(document, "checksum"));
+    return !stored || (json_object_del(document, "checksum") == 0 &&
+                       json_object_set_new(document, "checksum", checksum_of(document)) == 0 &&
+                       json_equal(stored, json_object_get(document, "checksum")));
 }
 
 json_t *builder_end(struct builder *builder) {
@@ -138,8 +163,7 @@ static int take_text(const char *piece, size_t length, void *context) {
 
 char *document_text(json_t *document) {
     struct output out = {0};
-    int error =
-        json_dump_callback(document, take_text, &out, JSON_COMPACT | JSON_REAL_PRECISION(13));
+    int error = json_dump_callback(document, take_text, &out, DUMP_FLAGS);
     json_decref(document);
     if (!error && !out.failed)
         return out.text;
@@ -188,9 +212,11 @@ static int read_document(const char *path, json_t **out, char why[PATH_MAX]) {
         text_line(why, PATH_MAX, error.text);
     else if (get_count(document, "format") != STORE_FORMAT)
         text_format(why, PATH_MAX, "its format is not %d", STORE_FORMAT);
+    else if (!matches_checksum(document))
+        text_format(why, PATH_MAX, "it does not match its checksum");
     else
         *out = json_incref(document);
-    return *out ? 0 : -EBADMSG;
+    return *out ? 0 : errno == ENOMEM ? -ENOMEM : -EBADMSG;
 }
 
 json_t *document_load(const char *dir, const char *name, bool set_aside) {

@@ -13,7 +13,7 @@ static void put_values(struct builder *out, const double *values, enum value fir
 static void put_processes(struct builder *out, const struct ledger *ledger, const struct job *job) {
     put_list(out, "processes");
     VEC_EACH (process, &ledger->processes) {
-        if (process->job != job->serial || !process_is_billed(process))
+        if (process->verdict.job != job->serial || !process_is_billed(process))
             continue;
         double unknown = process->unreadable && !process->defunct ? NAN : 0;
         struct builder item = builder_begin();
@@ -34,10 +34,10 @@ static json_t *slot_entry(const struct ledger *ledger, const struct job *job, bo
     if (!detailed)
         return builder_end(&out);
     put_list(&out, "programs");
-    for (size_t i = 0; i < job->program_count; i++) {
+    for (size_t i = 0; i < job->totals.program_count; i++) {
         struct builder item = builder_begin();
-        put_text(&item, "name", job->programs[i].name);
-        put_number(&item, "used_bytes", job->programs[i].bytes);
+        put_text(&item, "name", job->totals.programs[i].name);
+        put_number(&item, "used_bytes", job->totals.programs[i].bytes);
         put_item(&out, "programs", builder_end(&item));
     }
     put_processes(&out, ledger, job);
@@ -94,9 +94,10 @@ static void put_job_leftovers(struct builder *out, const struct ledger *ledger,
     const char *owner = ledger_owner_of(ledger, job);
     bool proven = job->state == JOB_ENDED;
     double used = job->subject.value[SLOT_USED];
-    double segments = isnan(used) ? job->holds.segment_bytes : fmin(job->holds.segment_bytes, used);
+    double segments = isnan(used) ? job->totals.holds.unattached_bytes
+                                  : fmin(job->totals.holds.unattached_bytes, used);
     put_remains(out, "sysv", proven, owner, who, segments);
-    if (!job->holds.live) {
+    if (!job->totals.holds.live) {
         put_remains(out, "cgroup", proven, owner, who, used - segments);
         return;
     }
@@ -122,7 +123,7 @@ static void put_leftovers(struct builder *out, const struct ledger *ledger) {
 struct builder snapshot_begin(const struct sampler *sampler, bool detailed) {
     const struct ledger *ledger = &sampler->ledger;
     struct builder out = builder_begin_for_boot(sampler->host.boot_id);
-    put_number(&out, "time", floor(sampler->wall));
+    put_number(&out, "time", floor(sampler->pass.wall));
     put_number(&out, "uptime", ledger->now);
     put(&out, "htcondor",
         sampler->startd.pid || ledger->processes_known ? json_boolean(sampler->startd.pid)
@@ -150,13 +151,14 @@ struct builder snapshot_begin(const struct sampler *sampler, bool detailed) {
 json_t *snapshot_ended_job(const struct sampler *sampler, const struct job *job) {
     const double *value = job->subject.value;
     struct builder out = builder_begin_document();
-    put_number(&out, "time", floor(sampler->wall));
+    put_number(&out, "time", floor(sampler->pass.wall));
     put_identity(&out, &job->subject.who);
     put_number(&out, "requested_bytes", value[SLOT_REQUESTED]);
     put_number(&out, "allocated_bytes", value[SLOT_ALLOCATED]);
     put_number(&out, "peak_bytes", value[SLOT_PEAK]);
     put_number(&out, "run_seconds",
-               isnan(job->run_seconds) ? round(job->ended_at - job->started_at) : job->run_seconds);
-    put_text(&out, "ended", sampler_job_ending(job));
+               isnan(job->ending.run_seconds) ? round(job->ending.at - job->identity.started_at)
+                                              : job->ending.run_seconds);
+    put_text(&out, "ended", job_ended_how(job));
     return builder_end(&out);
 }

@@ -1,15 +1,67 @@
 #include "store/state.h"
 
+#include "base/file.h"
 #include "base/text.h"
-#include "sample/steps.h"
+#include "store/fields.h"
 
 #include <math.h>
 #include <stdio.h>
 
-static const char *const STATES[] = {
-    [JOB_RUNNING] = "running", [JOB_ENDING] = "ending", [JOB_ENDED] = "ended"};
+static const char *const STATES[] = {[JOB_RUNNING] = "running",
+                                     [JOB_ENDING] = "ending",
+                                     [JOB_ENDED] = "ended",
+                                     [JOB_SUSPECT] = "suspect"};
 
-static const enum value KEPT_VALUES[] = {SLOT_REQUESTED, SLOT_ALLOCATED, SLOT_PEAK};
+static const struct field SAMPLER_FIELDS[] = {
+    FIELD(struct sampler, ledger.oom_kills, "oom_kills"),
+    FIELD(struct sampler, oom.sequence, "oom_log_sequence"),
+    FIELD(struct sampler, oom.read_at, "oom_log_read_at"),
+    FIELD(struct sampler, endings.cursor.placed, "history_placed"),
+    FIELD(struct sampler, endings.cursor.inode, "history_inode"),
+    FIELD(struct sampler, endings.cursor.offset, "history_offset"),
+    {0},
+};
+
+static const struct field JOB_FIELDS[] = {
+    FIELD(struct job, identity.user, "uid"),
+    FIELD(struct job, identity.startd, "startd_pid"),
+    FIELD(struct job, identity.execute, "execute"),
+    FIELD(struct job, identity.mount_namespace, "mount_namespace"),
+    FIELD(struct job, identity.started_at, "started_at"),
+    FIELD(struct job, sizes.requested_bytes, "requested_bytes"),
+    FIELD(struct job, sizes.allocated_bytes, "allocated_bytes"),
+    FIELD(struct job, subject.value[SLOT_PEAK], "peak_bytes"),
+    FIELD(struct job, totals.exceeded_since, "exceeded_since"),
+    FIELD(struct job, cgroup.path, "cgroup"),
+    FIELD(struct job, cgroup.memory.inode, "cgroup_inode"),
+    FIELD(struct job, cgroup.memory.oom_kills, "cgroup_oom_kills"),
+    FIELD(struct job, cgroup.own_shmem_bytes, "cgroup_shmem_bytes"),
+    FIELD(struct job, ending.at, "ended_at"),
+    FIELD(struct job, ending.oom_at, "oom_at"),
+    FIELD(struct job, ending.oom_unplaced, "oom_unplaced"),
+    FIELD(struct job, ending.oom_notified, "oom_told"),
+    FIELD(struct job, ending.journaled, "journaled"),
+    {0},
+};
+
+/* A segment's tie is always its creator, and the rest of its verdict follows from its job. */
+static const struct field SEGMENT_FIELDS[] = {
+    FIELD(struct segment, id, "id"),
+    FIELD(struct segment, creator, "creator_pid"),
+    FIELD(struct segment, uid, "uid"),
+    FIELD(struct segment, verdict.job, "job"),
+    FIELD(struct segment, verdict.job_user, "job_uid"),
+    FIELD(struct segment, first_seen_at, "first_seen_at"),
+    {0},
+};
+
+static const struct field USER_FIELDS[] = {
+    FIELD(struct user, uid, "uid"),
+    FIELD(struct user, name, "name"),
+    FIELD(struct user, first_wall, "first_time"),
+    FIELD(struct user, last_wall, "last_time"),
+    {0},
+};
 
 static void put_timers(struct builder *out, const struct subject *subject,
                        const struct alert_rules *rules) {
@@ -44,23 +96,7 @@ static json_t *job_entry(const struct job *job, const struct alert_rules *rules)
     put_number(&out, "serial", job->serial);
     put_text(&out, "state", STATES[job->state]);
     put_identity(&out, &job->subject.who);
-    for (size_t i = 0; i < COUNT_OF(KEPT_VALUES); i++)
-        put_number(&out, VALUES[KEPT_VALUES[i]].json_key, job->subject.value[KEPT_VALUES[i]]);
-    put_number(&out, "uid", job->uid == UNKNOWN_UID ? NAN : (double)job->uid);
-    put_number(&out, "startd_pid", job->startd);
-    put_text(&out, "execute", job->execute);
-    put_number(&out, "mount_namespace", (double)job->mount_namespace);
-    put_number(&out, "started_at", job->started_at);
-    put_number(&out, "ended_at", job->ended_at);
-    put_number(&out, "exceeded_since", job->exceeded_since);
-    put_text(&out, "cgroup", job->cgroup.path);
-    put_number(&out, "cgroup_inode", (double)job->cgroup.inode);
-    put_number(&out, "cgroup_oom_kills", job->cgroup.oom_kills);
-    put_number(&out, "cgroup_shmem_bytes", job->cgroup.own_shmem_bytes);
-    put_number(&out, "oom_at", job->oom_killed || job->unplaced_oom ? job->oom_at : NAN);
-    put_flag(&out, "oom_unplaced", job->unplaced_oom && !job->oom_killed);
-    put_flag(&out, "oom_told", job->oom_told);
-    put_flag(&out, "journaled", job->journaled);
+    put_fields(&out, JOB_FIELDS, job);
     put_timers(&out, &job->subject, rules);
     return builder_end(&out);
 }
@@ -77,44 +113,30 @@ static void restore_job(struct ledger *ledger, const json_t *in, const struct al
     if (!job)
         return;
     job->subject.who = get_identity(in);
-    for (size_t i = 0; i < COUNT_OF(KEPT_VALUES); i++)
-        job->subject.value[KEPT_VALUES[i]] = get_number(in, VALUES[KEPT_VALUES[i]].json_key);
-    job->uid = isnan(get_number(in, "uid")) ? UNKNOWN_UID : (uid_t)get_count(in, "uid");
-    job->startd = (pid_t)(get_count(in, "startd_pid") & INT32_MAX);
-    TEXT_COPY(job->execute, get_text(in, "execute"));
-    job->mount_namespace = get_count(in, "mount_namespace");
-    job->started_at = get_number(in, "started_at");
-    job->ended_at = fmax(get_number(in, "ended_at"), 0);
-    job->exceeded_since = get_number(in, "exceeded_since");
-    if (get_text(in, "cgroup")[0] == '/')
-        TEXT_COPY(job->cgroup.path, get_text(in, "cgroup"));
-    job->cgroup.inode = get_count(in, "cgroup_inode");
-    job->cgroup.oom_kills = get_number(in, "cgroup_oom_kills");
-    job->cgroup.own_shmem_bytes = (double)get_count(in, "cgroup_shmem_bytes");
-    job->oom_at = get_number(in, "oom_at");
-    job->unplaced_oom = get_flag(in, "oom_unplaced");
-    job->oom_killed = !isnan(job->oom_at) && !job->unplaced_oom;
-    job->oom_told = get_flag(in, "oom_told");
-    job->concluded = job->journaled = get_flag(in, "journaled");
-    job->wants_cgroup = true;
+    get_fields(in, JOB_FIELDS, job);
+    job->ending.oom_killed = !isnan(job->ending.oom_at) && !job->ending.oom_unplaced;
+    job->ending.concluded = job->ending.journaled;
     get_timers(in, &job->subject, rules);
 }
 
-/* "PID:START:JOB ...": as objects, tens of thousands of them would take megabytes. */
-static json_t *members_text(const struct ledger *ledger, bool via_root) {
-    char *text = NULL;
+/* "PID:START:JOB:JOB_USER:KIND:TIE:END:VIA_ROOT " for each process that has a job's record. As
+ * objects, tens of thousands of them would take megabytes. */
+static json_t *verdicts_text(const struct ledger *ledger) {
+    AUTO_FREE char *text = NULL;
     size_t length;
     FILE *out = open_memstream(&text, &length);
     if (!out)
         return NULL;
     bool failed = false;
-    VEC_EACH (process, &ledger->processes)
-        if (process->standing == STANDING_MEMBER && process->via_root == via_root)
-            failed |= fprintf(out, "%d:%llu:%u ", process->pid,
-                              (unsigned long long)process->start_ticks, process->job) < 0;
-    json_t *string = fclose(out) == 0 && !failed ? json_string_nocheck(text) : NULL;
-    free(text);
-    return string;
+    VEC_EACH (process, &ledger->processes) {
+        const struct verdict *verdict = &process->verdict;
+        if (verdict->job && process->role == ROLE_NONE)
+            failed |=
+                fprintf(out, "%d:%llu:%u:%u:%d:%d:%d:%d ", process->pid,
+                        (unsigned long long)process->start_ticks, verdict->job, verdict->job_user,
+                        verdict->kind, verdict->tie, verdict->end, verdict->via_root) < 0;
+    }
+    return fclose(out) == 0 && !failed ? json_string_nocheck(text) : NULL;
 }
 
 static void restore_process(struct ledger *ledger, struct process known) {
@@ -123,83 +145,74 @@ static void restore_process(struct ledger *ledger, struct process known) {
         *process = known;
 }
 
-static void restore_members(struct ledger *ledger, const char *at, bool via_root) {
-    uint64_t pid;
-    uint64_t start;
-    uint64_t job;
-    while (text_digits(&at, &pid) && *at++ == ':' && text_digits(&at, &start) && *at++ == ':' &&
-           text_digits(&at, &job) && *at++ == ' ')
-        if (pid && pid <= INT32_MAX && job <= UINT32_MAX && ledger_job(ledger, (uint32_t)job))
-            restore_process(ledger, (struct process){.pid = (pid_t)pid,
-                                                     .uid = UNKNOWN_UID,
-                                                     .job = (uint32_t)job,
-                                                     .start_ticks = start,
-                                                     .standing = STANDING_MEMBER,
-                                                     .via_root = via_root});
+/* Version 0.1 stored only the first three numbers of each, under two other keys. It took too little
+ * for proof where it had not seen the job's starter, so those processes are judged anew. */
+static void restore_verdicts(struct ledger *ledger, const char *at, bool via_root) {
+    enum { PID, START, JOB, JOB_USER, KIND, TIE, END, VIA_ROOT, PARTS };
+    for (;;) {
+        uint64_t part[PARTS] = {
+            [JOB_USER] = UNKNOWN_UID, VERDICT_RUNNING, TIE_EARLIER_RELEASE, END_UNPROVEN, via_root};
+        size_t count = 0;
+        while (count < PARTS && text_digits(&at, &part[count]) && ++count && *at == ':')
+            at++;
+        if (*at++ != ' ' || (count != JOB_USER && count != PARTS) || part[PID] > INT32_MAX ||
+            part[KIND] > VERDICT_LEFTOVER || part[TIE] > TIE_EARLIER_RELEASE ||
+            part[END] > END_SCRATCH_GONE)
+            return;
+        const struct job *job = ledger_job(ledger, (uint32_t)part[JOB]);
+        if (job && (count == PARTS || job->subject.who.starter_ticks))
+            restore_process(
+                ledger,
+                (struct process){(pid_t)part[PID], .uid = UNKNOWN_UID, .start_ticks = part[START],
+                                 .verdict = {job->serial, (uid_t)part[JOB_USER], part[KIND],
+                                             part[TIE], part[END], part[VIA_ROOT]}});
+    }
 }
 
 static void restore_processes(struct ledger *ledger, const json_t *in) {
-    restore_members(ledger, get_text(in, "members"), false);
-    restore_members(ledger, get_text(in, "members_via_root"), true);
-    VEC_EACH (job, &ledger->jobs)
-        if (job->state == JOB_RUNNING && job->subject.who.starter)
-            restore_process(ledger, (struct process){.pid = job->subject.who.starter,
-                                                     .job = job->serial,
-                                                     .start_ticks = job->subject.who.starter_ticks,
-                                                     .standing = STANDING_STARTER});
+    restore_verdicts(ledger, get_text(in, "verdicts"), false);
+    restore_verdicts(ledger, get_text(in, "members"), false);
+    restore_verdicts(ledger, get_text(in, "members_via_root"), true);
+    VEC_EACH (job, &ledger->jobs) {
+        const struct identity *who = &job->subject.who;
+        if (job->state == JOB_RUNNING && who->starter)
+            restore_process(ledger,
+                            (struct process){who->starter, .start_ticks = who->starter_ticks,
+                                             .verdict = {job->serial, .kind = VERDICT_UNRELATED},
+                                             .role = ROLE_STARTER});
+        if (json_object_get(in, "members") && !who->starter_ticks) {
+            job->identity.user = UNKNOWN_UID;
+            job->state = who->starter ? JOB_SUSPECT : job->state;
+        }
+    }
     ledger_sort_processes(ledger);
 }
 
-static void put_holders(struct builder *out, const struct ledger *ledger) {
-    put_list(out, "segments");
-    VEC_EACH (segment, &ledger->segments) {
-        if (!segment->uid)
-            continue;
-        struct builder item = builder_begin();
-        put_number(&item, "id", segment->id);
-        put_number(&item, "creator_pid", segment->creator);
-        put_number(&item, "uid", segment->uid);
-        put_number(&item, "job", segment->job);
-        put_number(&item, "first_seen_at", segment->first_seen_at);
-        put_item(out, "segments", builder_end(&item));
-    }
-    put_list(out, "users");
-    VEC_EACH (user, &ledger->users) {
-        struct builder item = builder_begin();
-        put_number(&item, "uid", user->uid);
-        put_text(&item, "name", user->name);
-        put_number(&item, "first_time", user->first_wall);
-        put_number(&item, "last_time", user->last_wall);
-        put_item(out, "users", builder_end(&item));
-    }
-}
-
-static void restore_holders(struct ledger *ledger, const json_t *in) {
+static void restore_segments_and_users(struct ledger *ledger, const json_t *in) {
     JSON_EACH (item, json_object_get(in, "segments")) {
-        const struct job *job = ledger_job(ledger, (uint32_t)get_count(item, "job"));
         struct segment *segment = VEC_PUSH(&ledger->segments);
-        if (segment)
-            *segment =
-                (struct segment){.id = (int)(get_count(item, "id") & INT32_MAX),
-                                 .creator = (pid_t)(get_count(item, "creator_pid") & INT32_MAX),
-                                 .uid = (uid_t)get_count(item, "uid"),
-                                 .job = job ? job->serial : 0,
-                                 .first_seen_at = fmax(get_number(item, "first_seen_at"), 0)};
+        if (!segment)
+            continue;
+        get_fields(item, SEGMENT_FIELDS, segment);
+        segment->verdict.tie = segment->verdict.job ? TIE_CREATOR : TIE_NONE;
     }
     JSON_EACH (item, json_object_get(in, "users")) {
         struct user *user = ledger_note_user(ledger, (uid_t)get_count(item, "uid"));
         if (!user)
             continue;
+        get_fields(item, USER_FIELDS, user);
         GET_LABEL(user->name, item, "name");
-        user->first_wall = get_number(item, "first_time");
-        user->last_wall = get_number(item, "last_time");
     }
 }
 
-static void put_amount(struct builder *out, const char *key, struct amount amount) {
+static json_t *entry_of(const struct field *table, const void *record) {
     struct builder item = builder_begin();
-    put_number(&item, amount.is_share ? "share" : "bytes", amount.number);
-    put(out, key, builder_end(&item));
+    put_fields(&item, table, record);
+    return builder_end(&item);
+}
+
+static void put_amount(struct builder *out, const char *key, struct amount amount) {
+    put(out, key, json_pack("{s:f}", amount.is_share ? "share" : "bytes", amount.number));
 }
 
 static void get_amount(const json_t *in, const char *key, struct amount *out) {
@@ -214,26 +227,26 @@ json_t *state_document(const struct sampler *sampler, const struct alert_rules *
     struct builder out = builder_begin_for_boot(sampler->host.boot_id);
     put_amount(&out, "reserve", sampler->options.reserve);
     put_amount(&out, "smallest_request", sampler->options.smallest_request);
-    put_number(&out, "oom_kills", (double)ledger->oom_kills);
-    put_number(&out, "oom_log_sequence", (double)sampler->oom_sequence);
-    put_number(&out, "oom_log_read_at", sampler->oom_log_read_at);
-    put_flag(&out, "history_placed", sampler->history.placed);
-    put_number(&out, "history_inode", (double)sampler->history.inode);
-    put_number(&out, "history_offset", (double)sampler->history.offset);
+    put_fields(&out, SAMPLER_FIELDS, sampler);
     put_timers(&out, &ledger->node, rules);
     put_list(&out, "execute");
-    VEC_EACH (dir, &sampler->execute)
+    VEC_EACH (dir, &sampler->layout.execute)
         if (dir->device[0]) {
             json_t *path = json_string(dir->path);
             put_item(&out, "execute", path ? path : json_null());
         }
     put_list(&out, "jobs");
     VEC_EACH (job, &ledger->jobs)
-        if (job->state != JOB_SUSPECT)
-            put_item(&out, "jobs", job_entry(job, rules));
-    put(&out, "members", members_text(ledger, false));
-    put(&out, "members_via_root", members_text(ledger, true));
-    put_holders(&out, ledger);
+        put_item(&out, "jobs", job_entry(job, rules));
+    put(&out, "verdicts", verdicts_text(ledger));
+    put_list(&out, "segments");
+    VEC_EACH (segment, &ledger->segments)
+        if (segment->uid)
+            put_item(&out, "segments", entry_of(SEGMENT_FIELDS, segment));
+    put_list(&out, "users");
+    VEC_EACH (user, &ledger->users)
+        put_item(&out, "users", entry_of(USER_FIELDS, user));
+    put_checksum(&out);
     return builder_end(&out);
 }
 
@@ -241,25 +254,20 @@ void state_restore(struct sampler *sampler, const struct alert_rules *rules, con
                    bool owner) {
     struct ledger *ledger = &sampler->ledger;
     json_auto_t *in = document_load_for_boot(dir, STATE_FILE, sampler->host.boot_id, owner);
-    if (!in)
+    /* Verdicts that damage could have changed are no proof. Version 0.1 wrote no checksum. */
+    if (!json_object_get(in, "checksum") && !json_object_get(in, "members"))
         return;
     if (!owner) {
         get_amount(in, "reserve", &sampler->options.reserve);
         get_amount(in, "smallest_request", &sampler->options.smallest_request);
     }
-    ledger->oom_kills = get_count(in, "oom_kills");
-    sampler->oom_sequence = get_count(in, "oom_log_sequence");
-    sampler->oom_log_read_at = fmax(get_number(in, "oom_log_read_at"), 0);
-    sampler->history = (struct history_cursor){.inode = get_count(in, "history_inode"),
-                                               .offset = get_count(in, "history_offset"),
-                                               .placed = get_flag(in, "history_placed")};
-    sampler->files_wanted = true;
+    get_fields(in, SAMPLER_FIELDS, sampler);
     get_timers(in, &ledger->node, rules);
     JSON_EACH (path, json_object_get(in, "execute"))
         if (json_is_string(path))
-            daemons_add_execute(sampler, json_string_value(path));
+            layout_add_execute(&sampler->layout, &sampler->host, json_string_value(path));
     JSON_EACH (job, json_object_get(in, "jobs"))
         restore_job(ledger, job, rules);
     restore_processes(ledger, in);
-    restore_holders(ledger, in);
+    restore_segments_and_users(ledger, in);
 }

@@ -30,8 +30,9 @@ static void require_identity(const struct identity *who) {
 
 /* Whatever was restored must be fit to compute with, to show and to store again. */
 TARGET(state) {
-    struct sampler sampler = {.options = SAMPLER_DEFAULTS, .host = {"", -1, "boot"}, .oom_log = -1};
+    struct sampler sampler = {.options = SAMPLER_DEFAULTS, .host = {"", -1, "boot"}, .oom.log = -1};
     struct ledger *ledger = &sampler.ledger;
+    node_open();
     state_restore(&sampler, &RULES, fuzz_file(STATE_FILE, text, length), false);
     VEC_EACH (job, &ledger->jobs) {
         require_identity(&job->subject.who);
@@ -39,6 +40,7 @@ TARGET(state) {
     }
     ledger->processes_known = ledger->leftovers_known = true;
     totals_gather(ledger);
+    totals_gather_segments(ledger);
     REQUIRE(totals_compute(ledger, sampler.options.reserve) == 0 && programs_compute(ledger) == 0);
     struct builder builder = snapshot_begin(&sampler, true);
     json_auto_t *snapshot = builder_end(&builder);

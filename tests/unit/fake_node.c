@@ -1,8 +1,8 @@
 #include "fake_node.h"
 
-#include "base/task.h"
+#include "account/verdict.h"
 #include "base/text.h"
-#include "sample/steps.h"
+#include "fake_kernel.h"
 #include "store/state.h"
 
 #include <limits.h>
@@ -18,8 +18,9 @@ static const char HOST_MOUNTS[] = "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
 
 static void link_file(const char *dir, const char *name, const char *target) {
     char path[PATH_MAX];
-    write_file(dir, name, "%s", "");
     TEXT_FORMAT(path, "%s/%s", dir, name);
+    unlink(path);
+    write_file(dir, name, "%s", "");
     ck_assert_int_eq(unlink(path), 0);
     ck_assert_int_eq(symlink(target, path), 0);
 }
@@ -40,9 +41,11 @@ void fake_exit(struct fake_node *node, pid_t pid) {
 void fake_process(struct fake_node *node, struct fake_process p) {
     char dir[PATH_MAX];
     char text[PATH_MAX];
-    fake_exit(node, p.pid);
+    static unsigned cpu_clock;
     TEXT_FORMAT(dir, "%s/proc/%d", node->root, p.pid);
-    ck_assert_int_eq(mkdir(dir, 0755), 0);
+    mkdir(dir, 0755);
+    write_file(dir, "cpu_clock", "%u", ++cpu_clock);
+    write_file(dir, "scratch_owner", "%u", p.scratch_owner ? p.scratch_owner : ALICE);
     const char *name = p.name ? p.name : "work";
     int own = p.own_mib ? p.own_mib : p.anon_mib;
     write_file(dir, "stat", "%d (%s) %c %d 1 1 0 -1 %d %d 0 0 0 0 0 0 0 20 0 1 0 %.0f 9 %d 0\n",
@@ -65,16 +68,31 @@ void fake_process(struct fake_node *node, struct fake_process p) {
     write_file(dir, "mountinfo", "%s%s", HOST_MOUNTS, text);
     TEXT_FORMAT(text, "mnt:[%d]", p.scratch ? 5000 + p.scratch : p.mount ? 4001 : 4000);
     link_file(dir, "ns/mnt", text);
+    write_file(dir, "ns/mnt", "%s", "");
+    link_file(dir, "ns/user", p.user_namespace ? "mnt" : "../../self/ns/user");
     TEXT_FORMAT(text, "%s/usr/sbin/%s", node->root, name);
     link_file(dir, "exe", text);
     link_file(dir, "cwd", p.cwd ? p.cwd : "/");
 }
 
-void fake_starter(struct fake_node *node, pid_t pid, const char *slot) {
+void fake_starter_as(struct fake_node *node, pid_t pid, const char *slot, const char *name,
+                     uid_t user) {
     char path[64];
-    FAKE(node, pid, STARTD, .name = "condor_starter");
+    FAKE(node, pid, STARTD, .name = name, .scratch_owner = user);
     TEXT_FORMAT(path, "proc/%d/cmdline", pid);
     write_file(node->root, path, "condor_starter%c-f%c-a%c%s%chost%c", 0, 0, 0, slot, 0, 0);
+    TEXT_FORMAT(path, EXECUTE "/dir_%d/.job.ad", pid);
+    write_file(node->root, path + 1, "%s", "");
+}
+
+void fake_starter(struct fake_node *node, pid_t pid, const char *slot) {
+    fake_starter_as(node, pid, slot, "condor_starter", ALICE);
+}
+
+void fake_remove_scratch(struct fake_node *node, pid_t starter) {
+    char path[64];
+    TEXT_FORMAT(path, EXECUTE "/dir_%d", starter);
+    remove_tree(node->root, path);
 }
 
 void fake_cgroup(struct fake_node *node, const char *path, int anon_mib, int shmem_mib,
@@ -90,6 +108,8 @@ void fake_cgroup(struct fake_node *node, const char *path, int anon_mib, int shm
     write_file(dir, node->v1 ? "memory.oom_control" : "memory.events",
                "oom_kill_disable 0\noom_kill %d\n", oom_kills);
     write_file(dir, "memory.swap.current", "0\n");
+    write_file(dir, "cgroup.events", "populated %d\n", anon_mib > 0);
+    write_file(dir, "cgroup.procs", "%s", anon_mib ? "82\n" : "");
 }
 
 void fake_history(struct fake_node *node, const char *slot, int proc, int run_seconds) {
@@ -110,6 +130,8 @@ static void open_sampler(struct fake_node *node) {
     struct sampler_options options = SAMPLER_DEFAULTS;
     options.root = node->root;
     options.patient = true;
+    options.uptime = fake_kernel_uptime;
+    fake_kernel.root = node->root;
     ck_assert_int_eq(sampler_open(&node->sampler, &options), 0);
 }
 
@@ -125,8 +147,7 @@ void fake_slot_ads(struct fake_node *node, const char *more) {
 
 void fake_open(struct fake_node *node, bool v1) {
     *node = (struct fake_node){.root = scratch_dir(), .v1 = v1, .now = 1000};
-    write_file(node->root, "proc/meminfo",
-               "MemTotal: 1024000 kB\nMemAvailable: 512000 kB\nSwapTotal: 0 kB\nSwapFree: 0 kB\n");
+    write_file(node->root, "proc/meminfo", "MemAvailable: 512000 kB\n");
     write_file(node->root, "proc/sys/kernel/random/boot_id", "first\n");
     write_file(node->root, "proc/self/mountinfo", "%s%s", HOST_MOUNTS,
                v1 ? "22 20 0:8 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n"
@@ -135,6 +156,7 @@ void fake_open(struct fake_node *node, bool v1) {
     write_file(node->root, "proc/self/status", "Uid:\t0\nCapEff:\t000001ffffffffff\n");
     write_file(node->root, "sys/fs/cgroup/cgroup.controllers", "cpu io memory\n");
     link_file(node->root, "proc/self/ns/mnt", "mnt:[4000]");
+    write_file(node->root, "proc/self/ns/user", "%s", "");
     char config[PATH_MAX];
     write_file(node->root, "address", "<127.0.0.1:9618>\n");
     TEXT_FORMAT(config,
@@ -160,35 +182,44 @@ void fake_close(struct fake_node *node) {
     sampler_close(&node->sampler);
 }
 
-void fake_sample(struct fake_node *node, int times) {
-    while (times--) {
-        node->now += INTERVAL;
-        sampler_run(&node->sampler, node->now, WALL_AT_BOOT + node->now);
-        task_result(node->sampler.startd.question, 60);
-    }
-}
-
-void fake_stall(struct fake_node *node, size_t step) {
-    sampler_begin(&node->sampler, node->now + INTERVAL, WALL_AT_BOOT + node->now + INTERVAL);
-    for (node->next_step = 0; node->next_step < step; node->next_step++)
-        SAMPLE_STEPS[node->next_step](&node->sampler);
-}
-
-void fake_resume(struct fake_node *node) {
-    while (SAMPLE_STEPS[node->next_step])
-        SAMPLE_STEPS[node->next_step++](&node->sampler);
+bool fake_stalled_sample(struct fake_node *node, unsigned file,
+                         void (*change)(struct fake_node *)) {
+    fake_kernel.uptime = node->now + INTERVAL;
+    fake_kernel_stall(file, change, node);
+    sampler_run(&node->sampler, WALL_AT_BOOT + fake_kernel.uptime);
+    bool stalled = fake_kernel_end_stall();
     node->now += INTERVAL;
     task_result(node->sampler.startd.question, 60);
+    return stalled;
 }
 
-void fake_restart(struct fake_node *node) {
+void fake_sample(struct fake_node *node, int times) {
+    while (times--)
+        fake_stalled_sample(node, 0, NULL);
+}
+
+void fake_stop(struct fake_node *node) {
     bool failing = false;
     ck_assert_int_eq(document_save(node->root, STATE_FILE,
                                    state_document(&node->sampler, &NO_RULES), 0600, &failing),
                      0);
     sampler_close(&node->sampler);
+}
+
+void fake_start(struct fake_node *node) {
     open_sampler(node);
     state_restore(&node->sampler, &NO_RULES, node->root, true);
+}
+
+void fake_restart(struct fake_node *node) {
+    fake_stop(node);
+    fake_start(node);
+}
+
+bool fake_may_kill(const struct fake_node *node, pid_t pid) {
+    const struct process *process = ledger_process(&node->sampler.ledger, pid);
+    ck_assert_ptr_nonnull(process);
+    return verdict_leftover_process(process);
 }
 
 const struct job *fake_slot(const struct fake_node *node, const char *slot) {

@@ -22,7 +22,9 @@ struct fake_process {
     const char *cgroup;
     pid_t scratch; /* It is in the mount namespace of this starter's job. */
     bool scratch_deleted;
-    const char *mount; /* One more line of its mountinfo. */
+    uid_t scratch_owner; /* Alice by default. For a starter, it is its job's user. */
+    bool user_namespace; /* Its mount namespace belongs to one. */
+    const char *mount;   /* One more line of its mountinfo. */
     const char *cwd;
 };
 
@@ -30,7 +32,6 @@ struct fake_node {
     const char *root;
     bool v1;
     double now;
-    size_t next_step;
     struct sampler sampler;
 };
 
@@ -46,6 +47,9 @@ void fake_open_with_job(struct fake_node *node);
 void fake_close(struct fake_node *node);
 void fake_process(struct fake_node *node, struct fake_process process);
 void fake_starter(struct fake_node *node, pid_t pid, const char *slot);
+void fake_starter_as(struct fake_node *node, pid_t pid, const char *slot, const char *name,
+                     uid_t user);
+void fake_remove_scratch(struct fake_node *node, pid_t starter);
 void fake_exit(struct fake_node *node, pid_t pid);
 void fake_cgroup(struct fake_node *node, const char *path, int anon_mib, int shmem_mib,
                  int oom_kills);
@@ -54,15 +58,19 @@ void fake_history(struct fake_node *node, const char *slot, int proc, int run_se
 /* Samples so many times, 1.5 s apart, and lets the startd answer after each. */
 void fake_sample(struct fake_node *node, int times);
 
-/* A sample in two parts, with a stall before that step. */
-void fake_stall(struct fake_node *node, size_t step);
-void fake_resume(struct fake_node *node);
+/* One sample, in which `change` is called just before the file with that number is opened. False
+ * if the sample opens fewer files, in which case the change comes after it. */
+bool fake_stalled_sample(struct fake_node *node, unsigned file, void (*change)(struct fake_node *));
 
 /* From now on, the startd prints these lines after its two slots. */
 void fake_slot_ads(struct fake_node *node, const char *more);
 
-/* As when collectd restarts. */
+/* As when collectd stops, starts, or does both. */
+void fake_stop(struct fake_node *node);
+void fake_start(struct fake_node *node);
 void fake_restart(struct fake_node *node);
+
+bool fake_may_kill(const struct fake_node *node, pid_t pid);
 
 const struct job *fake_slot(const struct fake_node *node, const char *slot);
 double fake_value(const struct fake_node *node, enum value value); /* Of slot1_1 or the node. */

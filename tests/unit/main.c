@@ -31,10 +31,10 @@ const char *logged(void) {
 const char *scratch_dir(void) {
     static char dirs[32][64];
     static size_t count;
-    ck_assert_uint_lt(count, COUNT_OF(dirs));
-    TEXT_FORMAT(dirs[count], "%s/XXXXXX", scratch);
-    ck_assert_ptr_nonnull(mkdtemp(dirs[count]));
-    return dirs[count++];
+    char *dir = dirs[count++ % COUNT_OF(dirs)];
+    text_format(dir, sizeof *dirs, "%s/XXXXXX", scratch);
+    ck_assert_ptr_nonnull(mkdtemp(dir));
+    return dir;
 }
 
 void write_file(const char *dir, const char *path, const char *format, ...) {

@@ -92,7 +92,7 @@ TEST(the_next_job_in_a_reused_cgroup_pays_for_nothing_earlier) {
     fake_sample(&node, 1);
     ck_assert_double_eq(fake_value(&node, NODE_OOM_KILLS), 1);
     fake_exit(&node, 81);
-    fake_starter(&node, 85, "slot1_1");
+    fake_starter_as(&node, 85, "slot1_1", "condor_starter", BOB);
     FAKE(&node, 86, 85, BOB, .anon_mib = 15, .cgroup = CURRENT);
     fake_cgroup(&node, CURRENT, 115, 10, 2);
     fake_sample(&node, 3);
@@ -102,7 +102,7 @@ TEST(the_next_job_in_a_reused_cgroup_pays_for_nothing_earlier) {
     ck_assert_double_eq(fake_value(&node, NODE_OOM_KILLS), 1);
 }
 
-TEST(a_cgroup_proves_a_process_that_nothing_else_does) {
+TEST(a_cgroup_proves_only_a_process_that_began_in_its_running_job) {
     AUTO_NODE node;
     fake_open(&node, false);
     FAKE(&node, 70, 1, BOB, .started = 500, .anon_mib = 50, .cgroup = CURRENT);
@@ -111,7 +111,10 @@ TEST(a_cgroup_proves_a_process_that_nothing_else_does) {
     fake_cgroup(&node, CURRENT, 70, 0, 0);
     fake_sample(&node, 4);
     assert_mib(fake_value(&node, SLOT_USED), 20);
-    assert_mib(fake_value(&node, NODE_LEFTOVER), 50);
+    assert_mib(fake_value(&node, NODE_SUSPECT), 50);
+    fake_exit(&node, 81);
+    fake_sample(&node, 3);
+    ck_assert(fake_may_kill(&node, 83) && !fake_may_kill(&node, 70));
 }
 
 TEST(a_cgroup_is_found_that_the_job_enters_late_after_a_long_transfer) {

@@ -1,14 +1,13 @@
 #include "base/clock.h"
 #include "base/task.h"
+#include "fake_kernel.h"
 #include "fake_node.h"
-
-#include <stdatomic.h>
 
 #define CGROUP "/htcondor/condor" CGROUP_NAME
 
 /* As after a read that took this long. */
 static void spend(struct fake_node *node, size_t job, double seconds) {
-    node->sampler.ledger.jobs.at[job].credit_seconds = -seconds;
+    node->sampler.rations.at[job].credit_seconds = -seconds;
 }
 
 TEST(slow_reads_are_rationed_and_the_job_is_then_at_least_its_largest_process) {
@@ -34,7 +33,7 @@ TEST(a_job_with_no_credit_is_still_read_as_it_crosses_its_allocation) {
     FAKE(&node, 82, 81, ALICE, .anon_mib = 100, .started = 1000);
     fake_sample(&node, 3);
     spend(&node, 0, 2);
-    node.sampler.ledger.jobs.at[0].read_seconds = 2;
+    node.sampler.rations.at[0].read_seconds = 2;
     /* Half of it has been given up with MADV_FREE. */
     FAKE(&node, 82, 81, ALICE, .anon_mib = 200, .own_mib = 100, .faults = 25600, .started = 1000);
     fake_sample(&node, 1);
@@ -89,28 +88,12 @@ TEST(a_leftover_that_cannot_be_read_is_not_billed_to_the_next_job) {
     FAKE(&node, 83, 82, ALICE, .forked = true, .anon_mib = 50, .cgroup = CGROUP);
     FAKE(&node, 84, 82, ALICE, .forked = true, .anon_mib = 45, .cgroup = CGROUP);
     fake_exit(&node, 81);
-    fake_starter(&node, 85, "slot1_1");
+    fake_starter_as(&node, 85, "slot1_1", "condor_starter", BOB);
     FAKE(&node, 86, 85, BOB, .anon_mib = 20, .cgroup = CGROUP);
     fake_cgroup(&node, CGROUP, 120, 0, 0);
     fake_sample(&node, 3);
     assert_mib(fake_value(&node, SLOT_USED), 20);
     assert_mib(fake_value(&node, NODE_LEFTOVER), 50);
-}
-
-int __real_proc_read_rollup(int process, struct proc_rollup *out);
-int __wrap_proc_read_rollup(int process, struct proc_rollup *out);
-
-static atomic_int blocked_mib, blocked_readers;
-
-/* The linker sends every exact read here. That of a process of this size blocks. */
-int __wrap_proc_read_rollup(int process, struct proc_rollup *out) {
-    int error = __real_proc_read_rollup(process, out);
-    if (error || !blocked_mib || out->anon_bytes >> 20 != blocked_mib)
-        return error;
-    blocked_readers++;
-    while (blocked_mib)
-        clock_pause(0.01);
-    return 0;
 }
 
 TEST(a_job_that_blocks_a_shared_read_holds_up_no_other_and_does_so_once) {
@@ -119,33 +102,34 @@ TEST(a_job_that_blocks_a_shared_read_holds_up_no_other_and_does_so_once) {
     fake_starter(&node, 81, "slot1_1");
     fake_starter(&node, 91, "slot1_2");
     fake_sample(&node, 2);
-    node.sampler.options.patient = false;
-    blocked_mib = 13;
+    node.sampler.pass.patient = false;
+    fake_kernel.blocked_mib = 13;
     FAKE(&node, 82, 81, ALICE, .forked = true, .anon_mib = 13, .own_mib = 9);
     FAKE(&node, 92, 91, ALICE, .forked = true, .anon_mib = 20, .own_mib = 15);
     const struct job *other = fake_slot(&node, "slot1_2");
     for (double deadline = clock_uptime() + 30;
-         (blocked_readers < 2 || !other->read_once) && clock_uptime() < deadline;) {
-        sampler_run(&node.sampler, node.now, node.sampler.wall);
+         (fake_kernel.blocked_readers < 2 || !other->usage.read_once) &&
+         clock_uptime() < deadline;) {
+        sampler_run(&node.sampler, node.sampler.pass.wall);
         other = fake_slot(&node, "slot1_2");
     }
     fake_sample(&node, 2);
     assert_mib(fake_slot(&node, "slot1_2")->subject.value[SLOT_USED], 15);
     assert_unknown(fake_value(&node, SLOT_USED));
-    ck_assert_int_eq(blocked_readers, 2);
+    ck_assert_int_eq(fake_kernel.blocked_readers, 2);
 
-    blocked_mib = 0;
-    ck_assert_ptr_nonnull(task_result(fake_slot(&node, "slot1_1")->exact_read, 30));
+    fake_kernel.blocked_mib = 0;
+    ck_assert_ptr_nonnull(task_result(node.sampler.rations.at[0].task, 30));
     fake_sample(&node, 1);
     assert_mib(fake_value(&node, SLOT_USED), 9);
-    ck_assert(fake_slot(&node, "slot1_1")->read_apart);
+    ck_assert(node.sampler.rations.at[0].alone);
 }
 
 TEST(reads_that_hang_in_every_job_take_a_bounded_number_of_threads) {
     AUTO_NODE node;
     fake_open(&node, false);
-    node.sampler.options.patient = false;
-    blocked_mib = 99;
+    node.sampler.pass.patient = false;
+    fake_kernel.blocked_mib = 99;
     for (pid_t starter = 100; starter < 100 + 2 * 140; starter += 2) {
         fake_starter(&node, starter, "slot1_9");
         FAKE(&node, starter + 1, starter, ALICE, .forked = true, .anon_mib = 99);
@@ -154,20 +138,21 @@ TEST(reads_that_hang_in_every_job_take_a_bounded_number_of_threads) {
         fake_sample(&node, 1);
         node.now += 20;
     }
-    for (double deadline = clock_uptime() + 30; blocked_readers < 128 && clock_uptime() < deadline;)
+    for (double deadline = clock_uptime() + 30;
+         fake_kernel.blocked_readers < 128 && clock_uptime() < deadline;)
         clock_pause(0.01);
     size_t under_way = 0;
-    VEC_EACH (job, &node.sampler.ledger.jobs)
-        under_way += job->exact_read != NULL;
+    VEC_EACH (ration, &node.sampler.rations)
+        under_way += ration->task != NULL;
     ck_assert_uint_eq(under_way, 96);
-    ck_assert_int_eq(blocked_readers, 96 + MAX_LEFT_BEHIND);
+    ck_assert_int_eq(fake_kernel.blocked_readers, 96 + MAX_ABANDONED_TASKS);
 
-    blocked_mib = 0;
-    VEC_EACH (job, &node.sampler.ledger.jobs)
-        task_result(job->exact_read, 30);
-    for (size_t i = 0; i < MAX_LEFT_BEHIND; i++)
-        ck_assert_ptr_nonnull(task_result(node.sampler.left_behind[i], 30));
-    node.sampler.options.patient = true;
+    fake_kernel.blocked_mib = 0;
+    VEC_EACH (ration, &node.sampler.rations)
+        task_result(ration->task, 30);
+    for (size_t i = 0; i < MAX_ABANDONED_TASKS; i++)
+        ck_assert_ptr_nonnull(task_result(node.sampler.pass.abandoned[i], 30));
+    node.sampler.pass.patient = true;
     fake_sample(&node, 1);
-    ck_assert_ptr_null(node.sampler.left_behind[0]);
+    ck_assert_ptr_null(node.sampler.pass.abandoned[0]);
 }

@@ -1,5 +1,4 @@
 #include "account/advert.h"
-#include "action/reaper.h"
 #include "base/text.h"
 #include "store/gate.h"
 #include "unit.h"
@@ -71,36 +70,4 @@ TEST(a_damaged_hold_or_one_of_an_earlier_boot_leaves_the_gate_open) {
     write_file(dir, "gate.old.json", "{\"format\":1,\"boot_id\":\"earlier\",\"uptime\":1}");
     ck_assert_uint_eq(gate_read(dir).holders, 0);
     ck_assert_int_eq(gate_reopen("/nonexistent/directory", NULL), 0);
-}
-
-static bool spares_bob_and_unknowns(const struct identity *who, const char *login,
-                                    const void *unused) {
-    (void)unused;
-    return !strcmp(who->owner, "bob") || (!who->owner[0] && !login[0]);
-}
-
-TEST(only_an_ended_jobs_processes_and_segments_are_reaped_and_never_roots) {
-    struct ledger ledger = {0};
-    struct reap_request request = {0};
-    struct job *job = ledger_add_job(&ledger, JOB_RUNNING);
-    struct process process = {.uid = 1000, .job = job->serial, .standing = STANDING_MEMBER};
-    struct segment segment = {.uid = 1000, .job = job->serial};
-    for (job->state = JOB_RUNNING; job->state <= JOB_SUSPECT; job->state++) {
-        const struct job *expected = job->state == JOB_ENDED ? job : NULL;
-        ck_assert_ptr_eq(reaper_target(&ledger, &process, &request), expected);
-        ck_assert_ptr_eq(reaper_segment_target(&ledger, &segment, &request), expected);
-    }
-    job->state = JOB_ENDED;
-    struct reap_request sparing = {.spares = spares_bob_and_unknowns};
-    ck_assert_ptr_null(reaper_target(&ledger, &process, &sparing)); /* It may be bob's. */
-    TEXT_COPY(job->subject.who.owner, "alice");
-    ck_assert_ptr_eq(reaper_target(&ledger, &process, &sparing), job);
-    TEXT_COPY(job->subject.who.owner, "20231234");
-    ck_assert_ptr_eq(reaper_target(&ledger, &process, &sparing), job);
-    process.uid = segment.uid = 0;
-    ck_assert_ptr_null(reaper_target(&ledger, &process, &request));
-    ck_assert_ptr_null(reaper_segment_target(&ledger, &segment, &request));
-    process.uid = UNKNOWN_UID;
-    ck_assert_ptr_null(reaper_target(&ledger, &process, &request));
-    ledger_free(&ledger);
 }

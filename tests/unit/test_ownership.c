@@ -1,4 +1,4 @@
-#include "action/reaper.h"
+#include "account/verdict.h"
 #include "base/text.h"
 #include "fake_node.h"
 
@@ -141,24 +141,19 @@ TEST(a_request_that_the_startds_first_answer_lacked_comes_with_a_later_one) {
     assert_mib(fake_value(&node, SLOT_REQUESTED), 100);
 }
 
-static bool spares_the_nameless(const struct identity *who, const char *login, const void *unused) {
-    (void)unused;
-    return !who->owner[0] && !login[0];
-}
-
-TEST(a_user_whose_lookup_failed_is_spared_and_looked_up_again) {
+TEST(a_user_whose_lookup_failed_is_looked_up_again) {
     AUTO_NODE node;
     fake_open(&node, false);
-    FAKE(&node, 70, 1, getpwnam("nobody")->pw_uid, .started = 500, .anon_mib = 9, .scratch = 60);
+    uid_t nobody = getpwnam("nobody")->pw_uid;
+    FAKE(&node, 70, 1, nobody, .started = 500, .anon_mib = 9, .scratch = 60,
+         .scratch_owner = nobody);
     fake_sample(&node, 4);
-    struct ledger *ledger = &node.sampler.ledger;
-    struct reap_request request = {.spares = spares_the_nameless};
-    ck_assert_ptr_nonnull(reaper_target(ledger, ledger_process(ledger, 70), &request));
-    TEXT_FORMAT(ledger->users.at[0].name, "%u", ledger->users.at[0].uid);
-    ck_assert_ptr_null(reaper_target(ledger, ledger_process(ledger, 70), &request));
+    struct user *user = node.sampler.ledger.users.at;
+    TEXT_FORMAT(user->name, "%u", user->uid);
+    ck_assert(!user_name_is_known(user->name));
     node.now += 60;
     fake_sample(&node, 1);
-    ck_assert_str_eq(ledger->users.at[0].name, "nobody");
+    ck_assert_str_eq(user->name, "nobody");
 }
 
 TEST(history_tells_of_a_job_that_no_sample_saw) {
@@ -167,11 +162,11 @@ TEST(history_tells_of_a_job_that_no_sample_saw) {
     fake_history(&node, "slot1_2", 9, 1);
     fake_sample(&node, 1);
     const struct job *job = &node.sampler.ledger.jobs.at[1];
-    ck_assert(job->concluded);
+    ck_assert(job->ending.concluded);
     ck_assert_str_eq(job->subject.who.job_id, "7.9");
-    ck_assert_str_eq(sampler_job_ending(job), "signal 9");
+    ck_assert_str_eq(job_ended_how(job), "signal 9");
     assert_unknown(job->subject.value[SLOT_PEAK]);
-    ck_assert(!fake_slot(&node, "slot1_1")->concluded);
+    ck_assert(!fake_slot(&node, "slot1_1")->ending.concluded);
 }
 
 TEST(hidden_processes_make_values_unknown_with_one_message) {
@@ -215,8 +210,8 @@ TEST(property_each_process_has_one_owner_and_the_parts_sum_to_the_whole) {
         for (int i = 0; i < 2; i++) {
             const struct job *job = starter[i] ? fake_slot(&node, slots[i]) : NULL;
             double parts = 0;
-            for (size_t p = 0; job && p < job->program_count; p++)
-                parts += job->programs[p].bytes;
+            for (size_t p = 0; job && p < job->totals.program_count; p++)
+                parts += job->totals.programs[p].bytes;
             assert_mib(job ? job->subject.value[SLOT_USED] : 0, used[i]);
             assert_mib(parts, used[i]);
         }
@@ -236,7 +231,7 @@ TEST(a_step_of_the_clock_does_not_make_two_jobs_of_one) {
     fake_history(&node, "slot1_1", 0, 3600);
     fake_sample(&node, 1);
     ck_assert_uint_eq(node.sampler.ledger.jobs.count, 1);
-    ck_assert_str_eq(sampler_job_ending(&node.sampler.ledger.jobs.at[0]), "signal 9");
+    ck_assert_str_eq(job_ended_how(&node.sampler.ledger.jobs.at[0]), "signal 9");
 }
 
 TEST(however_few_descriptors_are_left_a_figure_is_right_or_unknown) {
@@ -300,10 +295,8 @@ TEST(a_service_that_a_root_hook_starts_is_not_the_jobs) {
     assert_mib(fake_value(&node, NODE_LEFTOVER), 34);
     const struct ledger *ledger = &node.sampler.ledger;
     VEC_EACH (process, &ledger->processes)
-        ck_assert_int_eq(!!reaper_target(ledger, process, &(struct reap_request){0}),
-                         process->uid == ALICE);
-    ck_assert_ptr_null(
-        reaper_segment_target(ledger, ledger->segments.at, &(struct reap_request){0}));
+        ck_assert_int_eq(fake_may_kill(&node, process->pid), process->uid == ALICE);
+    ck_assert_ptr_null(verdict_leftover_segment(ledger->segments.at));
 }
 
 TEST(a_hooks_service_is_no_leftover_of_a_job_whose_user_was_never_seen) {

@@ -19,33 +19,33 @@ TEST(a_program_that_shares_nothing_needs_no_exact_read) {
     ck_assert_int_eq(share_end(&share), 0);
 }
 
-TEST(a_fork_adds_doubt_and_no_memory) {
+TEST(a_fork_adds_uncertainty_and_no_memory) {
     struct share share;
     share_begin(&share, anon(100), true);
     share_follow(&share, anon(200), 25600);
     assert_mib(share.own.anon, 0);
-    assert_mib(share_standing_doubt(&share), 200);
+    assert_mib(share_unbilled(&share), 200);
     share_settle_alone(&share, 200 << 20, 150 << 20);
     assert_mib(share.own.anon, 100);
-    assert_mib(share_standing_doubt(&share), 100);
+    assert_mib(share_unbilled(&share), 100);
     ck_assert_int_eq(share_end(&share), 0);
 }
 
-TEST(copying_shared_pages_raises_doubt_though_no_counter_moves) {
+TEST(copying_shared_pages_raises_uncertainty_though_no_counter_moves) {
     struct share share;
     share_begin(&share, anon(100), true);
     share_settle(&share, anon(100), anon(12));
     ck_assert_int_gt(share_follow(&share, anon(100), 25600), 88 << 20);
 }
 
-TEST(a_few_shared_pages_are_doubted_once_however_long_the_process_works) {
+TEST(a_few_shared_pages_are_uncertain_once_however_long_the_process_works) {
     struct share share;
     share_begin(&share, anon(100), true);
     share_settle(&share, anon(100), anon(99));
-    int64_t doubt = 0;
+    int64_t uncertainty = 0;
     for (int look = 1; look <= 100; look++)
-        doubt += share_follow(&share, anon(100 + look), 25600);
-    assert_mib(doubt, 2);
+        uncertainty += share_follow(&share, anon(100 + look), 25600);
+    assert_mib(uncertainty, 2);
 }
 
 TEST(huge_page_growth_hides_no_copying) {
@@ -65,17 +65,17 @@ TEST(a_late_read_brings_back_no_shared_memory_that_has_been_unmapped) {
     assert_mib(pages_in_ram(share.own), 1100);
 }
 
-TEST(shared_pages_that_go_to_swap_and_back_are_doubted_each_time) {
+TEST(shared_pages_that_go_to_swap_and_back_are_uncertain_each_time) {
     struct pages swapped = {.swap = 100 << 20};
     struct share share;
     share_begin(&share, anon(100), true);
     share_settle(&share, anon(100), anon(90));
-    int64_t doubt = 0;
+    int64_t uncertainty = 0;
     for (int round = 0; round < 6; round++) {
-        doubt += share_follow(&share, round % 2 ? anon(100) : swapped, 0);
+        uncertainty += share_follow(&share, round % 2 ? anon(100) : swapped, 0);
         int64_t own = share.own.anon + share.own.swap;
         ck_assert_int_le(own, 90 << 20);
-        ck_assert_int_ge(own + doubt, 90 << 20);
+        ck_assert_int_ge(own + uncertainty, 90 << 20);
     }
 }
 
@@ -107,10 +107,10 @@ static int64_t act(struct family *family, uint64_t *seed) {
     uint32_t choice = random_below(seed, 8);
     struct share *share = &family->share[process];
     if (choice == 0 && parent != process) {
-        int64_t doubt = share_end(share);
+        int64_t uncertainty = share_end(share);
         for (int page = 0; page < PAGES; page++)
             map(family, process, page, family->frame[parent][page]);
-        return doubt + share_begin(share, pages_of(family, process, false), true);
+        return uncertainty + share_begin(share, pages_of(family, process, false), true);
     }
     uint64_t faults = 0;
     int first = (int)random_below(seed, PAGES);
@@ -131,10 +131,10 @@ static int64_t act(struct family *family, uint64_t *seed) {
 
 TEST(property_the_estimate_never_errs_high_nor_lower_than_its_doubt) {
     static struct family family;
-    int64_t doubt = 0;
+    int64_t uncertainty = 0;
     int exact_reads = 0;
     for (uint64_t seed = 7, step = 0; step < 1500; step++) {
-        doubt += act(&family, &seed);
+        uncertainty += act(&family, &seed);
         int64_t truth = 0;
         int64_t estimate = 0;
         for (int frame = 1; frame <= KIN * PAGES; frame++)
@@ -146,16 +146,16 @@ TEST(property_the_estimate_never_errs_high_nor_lower_than_its_doubt) {
                 share_settle_alone(share, pages_of(&family, process, false).anon,
                                    pages_of(&family, process, true).anon);
             estimate += share->own.anon;
-            standing += share_standing_doubt(share);
+            standing += share_unbilled(share);
         }
         ck_assert_int_le(estimate, truth);
-        ck_assert_int_ge(estimate + doubt + standing + KIN, truth);
-        if (doubt + standing <= 2 * share_tolerance(estimate))
+        ck_assert_int_ge(estimate + uncertainty + standing + KIN, truth);
+        if (uncertainty + standing <= 2 * share_tolerance(estimate))
             continue;
         for (int process = 0; process < KIN; process++)
             share_settle(&family.share[process], pages_of(&family, process, false),
                          pages_of(&family, process, true));
-        doubt = 0;
+        uncertainty = 0;
         exact_reads++;
     }
     ck_assert_int_gt(exact_reads, 50);

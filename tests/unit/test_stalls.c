@@ -1,10 +1,11 @@
-/* The node changes in the middle of a sample. Whichever step is next, the result is the same. */
+/* The node changes in the middle of a sample. Whichever file is read next, the result is the same.
+ */
 #include "fake_node.h"
-#include "sample/steps.h"
 
-#define EACH_STEP(step) for (size_t step = 0; SAMPLE_STEPS[step]; step++)
+/* The body sets `stalled`, so that the loop ends after the sample's last file. */
+#define EACH_STEP(step) for (unsigned step = 0, stalled = true; stalled; step++)
 #define assert_mib_at(step, bytes, mib)                                                            \
-    ck_assert_msg(fabs((bytes) / MIB - (mib)) < 0.01, "before step %zu: %s is %g MiB, not %d",     \
+    ck_assert_msg(fabs((bytes) / MIB - (mib)) < 0.01, "before file %u: %s is %g MiB, not %d",      \
                   step, #bytes, (bytes) / MIB, mib)
 
 /* Of 100 MiB, made by alice's process 82. `detached` is an uptime. */
@@ -19,16 +20,29 @@ static void run_job(struct fake_node *node, int shmem_mib) {
          .scratch = 81);
 }
 
+static void make_segment(struct fake_node *node) {
+    run_job(node, 0);
+    write_segment(node, 0, 0);
+}
+
+static void attach_segment(struct fake_node *node) {
+    run_job(node, 100);
+    write_segment(node, 1, 0);
+}
+
+static void detach_segment(struct fake_node *node) {
+    run_job(node, 0);
+    write_segment(node, 0, node->now + 1);
+}
+
 TEST(a_job_that_starts_in_a_stall_has_its_segment) {
     EACH_STEP (step) {
         AUTO_NODE node;
         fake_open(&node, false);
         fake_starter(&node, 81, "slot1_1");
         fake_sample(&node, 1);
-        fake_stall(&node, step);
-        run_job(&node, 0);
-        write_segment(&node, 0, 0);
-        fake_resume(&node);
+        stalled = fake_stalled_sample(&node, step, make_segment);
+        ck_assert(stalled || step > 5);
         fake_sample(&node, 1);
         assert_mib_at(step, fake_value(&node, SLOT_USED), 120);
         fake_exit(&node, 81);
@@ -38,33 +52,36 @@ TEST(a_job_that_starts_in_a_stall_has_its_segment) {
     }
 }
 
-static void move_segment_in_a_stall(size_t step, bool attach) {
-    AUTO_NODE node;
-    fake_open(&node, false);
-    fake_starter(&node, 81, "slot1_1");
-    run_job(&node, attach ? 0 : 100);
-    write_segment(&node, !attach, 0);
-    fake_sample(&node, 2);
-    if (attach) /* It has been busy, so its counters are due. */
-        FAKE(&node, 82, 81, ALICE, .started = 1000, .anon_mib = 20, .faults = 1, .scratch = 81);
-    fake_stall(&node, step);
-    run_job(&node, attach ? 100 : 0);
-    write_segment(&node, attach, attach ? 0 : node.now + 1);
-    fake_resume(&node);
-    assert_mib_at(step, fake_value(&node, SLOT_USED), 120);
-    fake_sample(&node, 3);
-    assert_mib_at(step, fake_value(&node, SLOT_USED), 120);
-    assert_mib_at(step, fake_value(&node, SLOT_PEAK), 120);
+static void move_segment_in_a_stall(void (*before)(struct fake_node *),
+                                    void (*change)(struct fake_node *)) {
+    EACH_STEP (step) {
+        AUTO_NODE node;
+        fake_open(&node, false);
+        fake_starter(&node, 81, "slot1_1");
+        before(&node);
+        fake_sample(&node, 2);
+        /* It has been busy, so its counters are due. */
+        FAKE(&node, 82, 81, ALICE, .started = 1000, .anon_mib = 20, .faults = 1, .scratch = 81,
+             .shmem_mib = before == attach_segment ? 100 : 0);
+        stalled = fake_stalled_sample(&node, step, change);
+        assert_mib_at(step, fake_value(&node, SLOT_USED), 120);
+        fake_sample(&node, 3);
+        assert_mib_at(step, fake_value(&node, SLOT_USED), 120);
+        assert_mib_at(step, fake_value(&node, SLOT_PEAK), 120);
+    }
 }
 
 TEST(a_segment_that_is_attached_in_a_stall_counts_once) {
-    EACH_STEP (step)
-        move_segment_in_a_stall(step, true);
+    move_segment_in_a_stall(make_segment, attach_segment);
 }
 
 TEST(a_segment_that_is_detached_in_a_stall_counts_once) {
-    EACH_STEP (step)
-        move_segment_in_a_stall(step, false);
+    move_segment_in_a_stall(attach_segment, detach_segment);
+}
+
+static void end_job(struct fake_node *node) {
+    fake_exit(node, 81);
+    fake_history(node, "slot1_9", 9, 3);
 }
 
 TEST(a_job_that_ends_unnamed_in_a_stall_gets_its_name_from_the_history) {
@@ -74,13 +91,10 @@ TEST(a_job_that_ends_unnamed_in_a_stall_gets_its_name_from_the_history) {
         fake_starter(&node, 81, "slot1_9");
         run_job(&node, 0);
         fake_sample(&node, 2);
-        fake_stall(&node, step);
-        fake_exit(&node, 81);
-        fake_history(&node, "slot1_9", 9, 3);
-        fake_resume(&node);
+        stalled = fake_stalled_sample(&node, step, end_job);
         fake_sample(&node, 1);
         const struct job *job = &node.sampler.ledger.jobs.at[0];
-        ck_assert_msg(!strcmp(job->subject.who.job_id, "7.9"), "before step %zu: no name", step);
+        ck_assert_msg(!strcmp(job->subject.who.job_id, "7.9"), "before file %u: no name", step);
         assert_mib_at(step, job->subject.value[SLOT_PEAK], 20);
         ck_assert_uint_eq(node.sampler.ledger.last_serial, 1);
     }
@@ -92,14 +106,22 @@ static void start_in_cgroup(struct fake_node *node, pid_t starter, int anon_mib,
     fake_cgroup(node, SLOT_CGROUP, anon_mib, shmem_mib, 0);
 }
 
+static void start_first_job(struct fake_node *node) {
+    start_in_cgroup(node, 81, 20, 100);
+}
+
+static void start_next_job(struct fake_node *node) {
+    fake_exit(node, 81);
+    fake_exit(node, 82);
+    start_in_cgroup(node, 91, 20, 8 + 100);
+}
+
 TEST(a_job_that_starts_in_a_stall_is_not_taken_for_a_dead_one) {
     EACH_STEP (step) {
         AUTO_NODE node;
         fake_open(&node, false);
         fake_sample(&node, 2);
-        fake_stall(&node, step);
-        start_in_cgroup(&node, 81, 20, 100);
-        fake_resume(&node);
+        stalled = fake_stalled_sample(&node, step, start_first_job);
         fake_sample(&node, 4);
         assert_mib_at(step, fake_value(&node, SLOT_USED), 120);
         assert_mib_at(step, fake_value(&node, NODE_LEFTOVER), 0);
@@ -112,11 +134,7 @@ TEST(a_job_that_takes_over_a_cgroup_in_a_stall_keeps_its_memory_apart) {
         fake_open(&node, false);
         start_in_cgroup(&node, 81, 10, 8);
         fake_sample(&node, 2);
-        fake_stall(&node, step);
-        fake_exit(&node, 81);
-        fake_exit(&node, 82);
-        start_in_cgroup(&node, 91, 20, 8 + 100);
-        fake_resume(&node);
+        stalled = fake_stalled_sample(&node, step, start_next_job);
         fake_sample(&node, 4);
         assert_mib_at(step, fake_value(&node, SLOT_USED), 120);
         assert_mib_at(step, fake_value(&node, NODE_LEFTOVER), 8);

@@ -30,7 +30,7 @@ struct unit_test {
 /* Every line that this test has logged. */
 const char *logged(void);
 
-/* A new directory, which is removed when the tests end. */
+/* A new directory, which is removed when the tests end. Its name is good until 32 more are made. */
 const char *scratch_dir(void);
 
 /* Writes DIR/PATH, making directories as needed. */

@@ -1,0 +1,108 @@
+/* The record of one run of a job. Each part names the code that writes it. Times are uptimes. */
+#pragma once
+
+#include "account/growth.h"
+#include "account/process.h"
+#include "account/subject.h"
+#include "linux/cgroup.h"
+
+enum { MAX_PROGRAMS = 5, PROGRAM_NAMES_PER_JOB = 16, CGROUP_SIZE = 384 };
+
+/* A cgroup's counters may trail the truth by this much. */
+#define CGROUP_LAG_BYTES (4 * MIB)
+
+enum job_state {
+    JOB_RUNNING,
+    JOB_ENDING, /* Its starter has just gone, and HTCondor may still be clearing up. */
+    JOB_ENDED,
+    /* A job that is known from its scratch mounts alone, and may still run. With no starter's
+     * PID, the record is no job at all, and holds one user's suspects. */
+    JOB_SUSPECT,
+};
+
+/* How the job's processes are recognised. sample/judge.c and daemons.c write it. */
+struct job_identity {
+    uid_t user;
+    pid_t startd;
+    char execute[256];
+    uint64_t mount_namespace;
+    double started_at;
+    double joined_at; /* When it last gained a process that no other of its processes had forked. */
+};
+
+/* What HTCondor says of the job. sample/inquiry.c and endings.c write it. */
+struct job_sizes {
+    double requested_bytes, allocated_bytes;
+    bool request_told; /* The startd has given a request, though perhaps not a usable one. */
+};
+
+/* The latest reading of the job's cgroup. sample/cgroups.c writes it. */
+struct job_cgroup {
+    char path[CGROUP_SIZE];
+    bool readable; /* `memory` is from this sample. */
+    struct cgroup_memory memory;
+    double read_at;
+    /* This job's shared memory, which stays its own when a later job reuses the cgroup. */
+    double own_shmem_bytes, own_shmem_before;
+};
+
+/* What its processes' counters do not show. sample/measure.c and exact.c write it. */
+struct job_usage {
+    int64_t uncertainty; /* See account/share.h. */
+    bool changed;        /* Its processes have run since the latest exact read. */
+    bool read_once;      /* An exact read has returned, or was given up. */
+    bool read_overdue;
+    double private_shm_bytes; /* Files in a /dev/shm of its own. */
+    bool ran, shm_measured;   /* The first says that a process has run since that was measured. */
+    unsigned shm_tries;
+};
+
+/* When and how the job ended. sample/endings.c and oom.c write it. */
+struct job_ending {
+    double at;
+    char how[24];
+    double run_seconds; /* As HTCondor counts them. */
+    double oom_at;
+    bool oom_killed;
+    bool oom_unplaced; /* The record is only a kill in this slot, which awaits the history. */
+    bool concluded;    /* All is known about the end that ever will be. */
+    bool oom_notified, journaled, in_users_span;
+};
+
+/* Sums over a job's processes and segments, made anew in each sample. */
+struct holdings {
+    struct pages own;
+    struct pages escaped; /* The part of `own` that is outside the job's cgroup. */
+    double attached_bytes, unattached_bytes; /* SysV segments. */
+    int64_t mapped_anon, largest_anon;       /* The upper and lower bounds of anonymous memory. */
+    int64_t mapped_all;                      /* What an exact read would walk. */
+    int64_t unbilled, unread_unbilled;       /* Of all forks, and of those that were never read. */
+    unsigned live, defunct, unreadable, stuck, exiting, escapes, unread, segments;
+};
+
+struct program {
+    char name[PROGRAM_SIZE];
+    double bytes;
+};
+
+/* What account/ computes from the other parts, beside the subject's values. */
+struct job_totals {
+    struct holdings holds;
+    struct growth growth;
+    double exceeded_since;                     /* NaN while it is within its allocation. */
+    struct program programs[MAX_PROGRAMS + 1]; /* The last is the rest. */
+    size_t program_count;
+    char named[PROGRAM_NAMES_PER_JOB][PROGRAM_SIZE];
+};
+
+struct job {
+    uint32_t serial;
+    enum job_state state; /* verdict_on_job() decides it. */
+    struct subject subject;
+    struct job_identity identity;
+    struct job_sizes sizes;
+    struct job_cgroup cgroup;
+    struct job_usage usage;
+    struct job_ending ending;
+    struct job_totals totals;
+};

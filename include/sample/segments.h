@@ -1,0 +1,17 @@
+/* Shared memory that needs no process: SysV segments, and files in /dev/shm. */
+#pragma once
+
+#include "account/ledger.h"
+#include "sample/pass.h"
+
+struct shm_listing {
+    struct task *task;
+    double listed_at;
+    double latest_end_wall; /* The end of the latest job that had ended by then. */
+};
+
+/* Call it after the counters, which hold any segment that was attached when they were read.
+ * False if the segments could not be read. */
+bool segments_update(struct pass *pass, struct ledger *ledger);
+
+void segments_list_files(struct shm_listing *state, struct pass *pass, struct ledger *ledger);

@@ -1,0 +1,103 @@
+#include "sample/layout.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "linux/proc.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+
+/* A directory that is known is located again, since its disk may have been mounted since. */
+bool layout_add_execute(struct layout *layout, const struct host *host, const char *path) {
+    struct execute_dir dir = {0};
+    if (path[0] != '/' || !TEXT_COPY(dir.path, path))
+        return true;
+    struct execute_dir *place = NULL;
+    VEC_EACH (known, &layout->execute)
+        if (text_equal(known->path, path))
+            place = known;
+    char rooted[PATH_MAX];
+    char resolved[PATH_MAX];
+    TEXT_FORMAT(rooted, "%s%s", host->root, path);
+    const char *real_path = realpath(rooted, resolved) ? text_after(resolved, host->root) : NULL;
+    TEXT_COPY(dir.real_path, real_path ? real_path : path);
+    AUTO_MOUNTS struct mounts own = {0};
+    if (mounts_read_own(host->proc, &own) || (!place && !(place = VEC_PUSH(&layout->execute))))
+        return false;
+    execute_dir_locate(&dir, &own);
+    layout->changed |= memcmp(place, &dir, sizeof dir) != 0;
+    *place = dir;
+    return true;
+}
+
+int layout_read_scratch(const struct layout *layout, const struct host *host, int process,
+                        struct scratch *out) {
+    *out = (struct scratch){.owner = UNKNOWN_UID};
+    int error = mounts_namespace(process, &out->namespace);
+    if (error || out->namespace == host->mount_namespace)
+        return error;
+    AUTO_MOUNTS struct mounts mounts = {0};
+    error = mounts_read(process, &mounts);
+    if (error) /* Only a user's own namespace can be past the limit, and that proves nothing. */
+        return error == -EFBIG ? 0 : error;
+    const struct mount *mount = NULL;
+    VEC_EACH (dir, &layout->execute)
+        if (!mount && (mount = scratch_find_mount(&mounts, dir, &out->mount)))
+            out->execute = dir->path;
+    /* This is asked afterwards, since a process can leave root's namespace but cannot return. */
+    int by_root = mounts_built_by_root(host->proc, process);
+    out->built_by_root = by_root > 0;
+    if (!mount || by_root <= 0 || mounts_holding(&mounts, mount->point) != mount)
+        return mount && by_root < 0 ? by_root : 0;
+    /* The mount shows its directory's owner even after the job and the directory have gone. */
+    error = mounts_owner(host->proc, process, out->namespace, mount->point, &out->owner);
+    return file_is_shortage(error) || error == -ESRCH ? error : 0;
+}
+
+/* It is dir_N/scratch from HTCondor 25 on, and dir_N itself before. With LVM, only the starter's
+ * own mount namespace has it. */
+uid_t layout_read_user(struct pass *pass, const struct job *job) {
+    static const char *const PLACES[] = {"/scratch", ""};
+    const struct identity *who = &job->subject.who;
+    int proc = pass->host->proc;
+    AUTO_CLOSE int starter = proc_hold(proc, who->starter, who->starter_ticks);
+    uint64_t namespace = 0;
+    uid_t owner = UNKNOWN_UID;
+    int error = starter < 0 ? starter : mounts_namespace(starter, &namespace);
+    for (size_t i = 0; !pass_ran_short(pass, error) && namespace && i < COUNT_OF(PLACES); i++) {
+        char path[PATH_MAX];
+        TEXT_FORMAT(path, "%s/dir_%d%s", job->identity.execute, who->starter, PLACES[i]);
+        if (!(error = mounts_owner(proc, starter, namespace, path, &owner)))
+            break;
+    }
+    return owner;
+}
+
+struct job_cgroup_name layout_name_cgroup(const struct layout *layout, struct pass *pass,
+                                          const char *path) {
+    struct job_cgroup_name name = {0};
+    size_t length = 0;
+    size_t longest_dir = 0;
+    VEC_EACH (dir, &layout->execute) {
+        size_t found =
+            strlen(dir->path) > longest_dir ? cgroup_of_slot(path, dir->path, name.slot) : 0;
+        if (found) {
+            length = found;
+            longest_dir = strlen(dir->path);
+        }
+    }
+    TEXT_FORMAT(name.path, "%.*s", (int)(length ? length : cgroup_of_container(path)), path);
+    int by_root = name.path[0] ? cgroup_made_by_root(&pass->host->cgroups, name.path) : 0;
+    pass_ran_short(pass, by_root);
+    return by_root > 0 ? name : (struct job_cgroup_name){0};
+}
+
+struct job_cgroup_name layout_read_cgroup(const struct layout *layout, struct pass *pass,
+                                          int process) {
+    const struct cgroup_tree *tree = &pass->host->cgroups;
+    char path[CGROUP_SIZE];
+    int error = tree->found ? proc_read_cgroup(process, tree->v1, path, sizeof path) : -ENOENT;
+    pass_ran_short(pass, error);
+    return layout_name_cgroup(layout, pass, error ? "" : path);
+}
