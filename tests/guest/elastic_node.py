@@ -30,7 +30,7 @@ class ElasticTest(NodeTest):
         self.wait_node('SlotmemState == "stopped"')
 
     def restore(self):
-        elastic.remove_jobs()
+        self.pool.remove_jobs()
         elastic.remove_drop_ins()
         configure()
         run("condor_reconfig")

@@ -141,7 +141,7 @@ class NodeTest(LoggedCase):
 
     def clear(self):
         status = self.collectd.stop() if self.collectd else None
-        run("condor_rm", "-all", check=False)
+        self.pool.remove_jobs()
         wait_for(lambda: not named("condor_starter"), "the starters to exit", every=0.3)
         wait_for(lambda: len(self.pool.slot_ads()) == 1, "the slots to be free", every=0.5)
         self.assertIn(status, (0, None), "collectd's exit status")

@@ -221,26 +221,52 @@ class Pool:
         reasons = [ad.get("DrainReason", "") for ad in self.slot_ads() if ad.get("Draining")]
         return reasons[0] if reasons else None
 
+    def schedd_claims(self) -> list[str]:
+        """The slots that the schedd holds, or is asking the startd for."""
+        path = run("condor_config_val", "SCHEDD_ADDRESS_FILE").stdout.strip()
+        done = run("condor_status", "-direct", read(path).partition("\n")[0], "-af", "Name")
+        assert not done.stderr, done.stderr
+        return done.stdout.split()
+
+    def remove_jobs(self) -> None:
+        """Empties the queue, with each owner's rights, as root may have none at the schedd.
+
+        If an idle job is removed while the schedd is claiming a slot for it, HTCondor leaves that
+        slot Claimed and Idle (see pool/test_stuck_slots.py). So the jobs are first changed to fit
+        no slot, and the idle ones go only once every earlier request has had its answer."""
+        def owners(constraint: str) -> set[str]:
+            return set(run("condor_q", "-allusers", "-constraint",
+                           f"JobStatus != 3 && JobStatus != 4 && {constraint}", "-af", "Owner")
+                       .stdout.split())
+
+        def none_left(tool: str, constraint: str, *arguments: str) -> bool:
+            """A tool fails if its jobs have just left, so only the next look at the queue tells."""
+            found = owners(constraint)
+            for owner in found:
+                run(tool, "-constraint", f'Owner == "{owner}" && {constraint}', *arguments,
+                    user=owner, check=False)
+            return not found
+
+        wait_for(lambda: none_left("condor_qedit", 'unparse(Requirements) != "false"',
+                                   "Requirements", "false"), "the jobs to fit no slot")
+        wait_for(lambda: none_left("condor_rm", "JobStatus != 1")
+                 and not (owners("true") and self.schedd_claims()), "the schedd's claims to end")
+        wait_for(lambda: none_left("condor_rm", "true"), "the idle jobs to go")
+
+    def taken_slots(self) -> list[tuple[str, str, str]]:
+        return [(ad["Name"].partition("@")[0], ad["State"], ad["Activity"])
+                for ad in self.slot_ads()
+                if ad["State"] in ("Claimed", "Preempting") or ad["SlotType"] == "Dynamic"]
+
     def clear(self) -> None:
-        """Removes every job, and waits until no slot is claimed."""
-        run("condor_rm", "-all", check=False)
+        """Removes every job, and fails unless every slot comes free."""
+        self.remove_jobs()
 
         def free() -> bool:
-            taken = [(ad["Name"], ad["State"], ad["Activity"]) for ad in self.slot_ads()
-                     if ad["State"] == "Claimed" or ad["SlotType"] == "Dynamic"]
-            assert not taken and not pids("-x", "condor_starter"), taken
+            left = self.taken_slots() + pids("-x", "condor_starter")
+            assert not left, f"{left}\n{self.logs()}"
             return True
-        try:
-            wait_for(free, "the slots to be free", 30, every=0.3)
-        except AssertionError as stuck:
-            # A removed job keeps its slot while it ignores SIGTERM. And if it goes while the schedd
-            # is claiming a slot for it, that slot stays Claimed and Idle.
-            print(f"Restarting HTCondor between tests: {stuck}\n{self.logs()}", flush=True)
-            run("kill", "-KILL", *map(str, pids("-x", "condor_starter")), check=False)
-            Daemons.stop()
-            Daemons.start()
-            self.wait_ready()
-            wait_for(free, "the slots to be free", every=0.3)
+        wait_for(free, "the slots to be free", every=0.3)
 
     def logs(self, lines: int = 20) -> str:
         paths = [LOG_DIR / "StartLog", LOG_DIR / "SchedLog", *sorted(LOG_DIR.glob("StarterLog.*"))]

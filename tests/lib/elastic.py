@@ -5,7 +5,7 @@ import shutil
 
 from . import policies
 from .condor import CONFIG_DIR, DROP_IN, Job
-from .system import add_user, run, wait_for
+from .system import wait_for
 
 GROW = "/usr/libexec/slotmem/grow"
 REQUEUE = "/usr/libexec/slotmem/requeue"
@@ -38,12 +38,6 @@ def remove_drop_ins() -> None:
 def policy(reserve: str = "10%") -> str:
     """The shipped policy, acting. A Reserve of 100% leaves no headroom on any machine."""
     return policies.policy("elastic", {'"10%"': f'"{reserve}"'})
-
-
-def remove_jobs() -> None:
-    for owner in "alice", "bob":
-        add_user(owner)
-        run("condor_rm", owner, user=owner, check=False)
 
 
 def runs(job: Job) -> int:

@@ -161,7 +161,7 @@ class PoolCase(NodeCase):
         self.addCleanup(self.clear)
 
     def clear(self):
-        run("condor_rm", "-all", check=False)
+        self.pool.remove_jobs()
         if self.pool.drain_reason() is not None:
             # Cancelled any sooner, a drain leaves the startd's retirement time at 0.
             wait_for(lambda: all((ad["State"], ad["Activity"]) == ("Drained", "Idle")

@@ -37,7 +37,7 @@ class ElasticCase(PoolCase):
         super().setUpClass()
 
     def clear(self):
-        elastic.remove_jobs()
+        self.pool.remove_jobs()
         for pid in pids("-U", ",".join(USERS), "-x", "memload"):  # some ignore SIGTERM
             kill(pid)
         super().clear()

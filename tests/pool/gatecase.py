@@ -1,7 +1,7 @@
 """What the tests of the machine ad, the gate and the policies share."""
 
 from lib.condor import evaluate_in_slot
-from lib.system import run, wait_for
+from lib.system import wait_for
 from pool.case import PoolCase
 
 CLOSE, REOPEN, REAP = (f"/usr/libexec/slotmem/{name}" for name in ("close", "reopen", "reap"))
@@ -18,11 +18,6 @@ SCHEDD.DENY_WRITE = root@*, condor@$(UID_DOMAIN)
 
 class GateCase(PoolCase):
     DROP_IN = True
-
-    def clear(self):
-        for owner in "alice", "bob":
-            run("condor_rm", owner, user=owner, check=False)
-        super().clear()
 
     def ask(self, expression, slot="slot1", direct=True):
         """Its value in that slot, as the startd has it, or else the collector."""

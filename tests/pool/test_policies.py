@@ -27,7 +27,7 @@ class PatientSite(GateCase):
                 for line in self.collectd.lines("notify_slotmem: action") if line.endswith("done")]
 
     def test_strict_evicts_offenders_at_once_even_a_suspended_one(self):
-        once = "periodic_remove = JobStatus == 1 && NumJobStarts > 0\n"
+        once = "requirements = NumJobStarts == 0\n"
         neighbour = self.running("touch 20", owner="bob")
         offenders = [self.running("touch 150", extra=once + more) for more in ("", "+Sleepy=true")]
         self.start()

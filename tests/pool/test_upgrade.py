@@ -323,7 +323,7 @@ class Names(ReleaseCase):
         self.copy_scripts()
         release.upgrade()
         self.start(elastic.policy("1M").partition("<Plugin notify_slotmem>")[0])
-        once = "periodic_remove = JobStatus == 1 && NumJobStarts > 0"
+        once = "requirements = NumJobStarts == 0"
         vacated, requeued = (self.pool.submit("touch 150 report @ready hold", extra=once)
                              for _ in range(2))
         for job in vacated, requeued:
