@@ -5,8 +5,7 @@
 #include <math.h>
 #include <strings.h>
 
-/* Samples come a little early or late. Without slack, `For 30` at an interval of 10 could take 40
- * s. */
+/* Samples jitter. Without some slack, `For 30` at an interval of 10 could take 40 s. */
 static const double JITTER_SHARE = 0.05;
 
 /* A job that has no cgroup after this long will not get one. */
