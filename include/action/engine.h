@@ -1,46 +1,42 @@
-/* Opens incidents, runs their scripts, and remembers both across a restart. For one thread. */
+/* Opens incidents, runs their scripts, and remembers both across a restart. One thread uses it. */
 #pragma once
 
-#include "action/escalation.h"
-#include "action/guards.h"
-#include "action/script.h"
+#include "action/decision.h"
 
 #include <stdatomic.h>
 
-/* A word from the threshold plugin. It proves nothing: it says where to look, and at what bounds.
- */
-struct tip {
+/* A notification from the threshold plugin. It proves nothing, and only says which value to look
+ * at and what its bounds are. */
+struct threshold_report {
     enum value value;
     char slot[NAME_SIZE];
     double measured_at; /* Uptime. */
     struct breach breach;
 };
 
-enum { MAX_TIPS = 1024 };
+enum { MAX_THRESHOLD_REPORTS = 1024 };
 
-typedef VEC(struct tip) tips;
+typedef VEC(struct threshold_report) threshold_reports;
 
 /* A series has one place in the queue, so that a storm takes no more. Past the limit, or with no
  * memory, a new series is dropped. */
-void tips_add(tips *queue, const struct tip *tip);
+void threshold_reports_add(threshold_reports *queue, const struct threshold_report *report);
 
 struct engine {
-    const struct policy *policy;
-    double (*clock)(void); /* The uptime. */
-    struct script_dirs dirs;
+    struct situation situation; /* The caller sets its policy, and keeps its view up to date. */
+    struct decision_journal journal;
+    double (*clock)(void); /* It gives the uptime. */
     char boot_id[40];
-    incidents incidents;
-    deeds deeds;
-    cues cues;
-    bool unsaved, save_failing, journal_failing;
-    atomic_ullong outcomes[MAX_ACTIONS][COUNTED_OUTCOMES]; /* Any thread may read these. */
+    bool unsaved, save_failing;
+    /* Any thread may read these two. */
+    atomic_bool stalled;
+    atomic_ullong outcomes[MAX_ACTIONS][COUNTED_OUTCOMES];
 };
 
-void engine_take_tip(struct engine *engine, const struct tip *tip, const struct view *view,
-                     double now);
+void engine_take_report(struct engine *engine, const struct threshold_report *report);
 
-/* Returns true while a script runs. */
-bool engine_turn(struct engine *engine, const struct view *view, double now);
+/* Does all that is due. Returns true while a script runs. */
+bool engine_turn(struct engine *engine);
 
 /* Gives running scripts that long to end, then leaves them to their timeouts. */
 void engine_stop(struct engine *engine, double seconds);

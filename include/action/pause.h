@@ -1,13 +1,17 @@
-/* `slotmem pause`: a file in the state directory, so that it outlasts collectd and a reboot. */
+/* `slotmem pause` must work on any disk. A pause is a file in the state directory, which outlasts
+ * a reboot; failing that, a file in the run directory; and failing that, the sticky bit of either
+ * directory, which takes neither space nor an inode, but cannot say when the pause ends. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Seconds since 1970: 0 if there is no pause, infinite if it has no end or cannot be read. */
-double pause_end(const char *dir);
+enum pause_kind { PAUSE_FAILED, PAUSE_STORED, PAUSE_UNTIL_REBOOT };
 
-bool pause_is_on(const char *dir);
+/* In seconds since 1970. It is 0 with no pause, and infinite if one has no end or is unreadable. */
+double pause_end(const char *run_dir, const char *state_dir);
+
+bool pause_is_on(const char *run_dir, const char *state_dir);
 
 /* Both log what goes wrong. */
-bool pause_begin(const char *dir, double end);
-bool pause_lift(const char *dir);
+enum pause_kind pause_begin(const char *run_dir, const char *state_dir, double end);
+bool pause_lift(const char *run_dir, const char *state_dir);

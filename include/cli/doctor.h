@@ -33,4 +33,5 @@ void doctor_rights(struct doctor *doctor);
 /* doctor_node.c */
 void doctor_privileges(struct doctor *doctor);
 void doctor_plugins(struct doctor *doctor);
+void doctor_storage(struct doctor *doctor);
 void doctor_scripts(struct doctor *doctor);

@@ -1,4 +1,5 @@
-/* Journals: one JSON object a line. At 4 MiB, NAME becomes NAME.1, so two files are the most. */
+/* A journal has a JSON object a line. At 4 MiB, NAME becomes NAME.1, so it has two files at most.
+ */
 #pragma once
 
 #include "store/json.h"
@@ -7,6 +8,14 @@ enum { JOURNAL_LIMIT = 4 << 20 };
 
 /* Releases the entry. With `durable`, it is on the disk on return. Logs a failure once. */
 int journal_append(const char *dir, const char *name, json_t *entry, bool durable, bool *failing);
+
+/* Appends one directory's journal to the other's, and removes it. A failure changes nothing. */
+void journal_move(const char *from, const char *to, const char *name);
+
+bool journal_same_dir(const char *a, const char *b);
+
+/* Says why nothing can be stored in the directory now, or returns NULL. It changes nothing. */
+const char *journal_obstacle(const char *dir);
 
 typedef void journal_visitor(const json_t *entry, void *context);
 

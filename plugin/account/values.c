@@ -76,6 +76,7 @@ const struct type_info TYPES[] = {
     {.name = "actions_failed", .counter = true},
     {.name = "actions_refused", .counter = true},
     {.name = "actions_dry_run", .counter = true},
+    {.name = "actions_stalled"},
     {0},
 };
 

@@ -1,243 +1,238 @@
 #include "action/engine.h"
 
-#include "action/decision.h"
+#include "action/guards.h"
 #include "action/pause.h"
-#include "base/clock.h"
+#include "action/script.h"
 #include "base/log.h"
 #include "base/task.h"
 #include "base/text.h"
-#include "store/journal.h"
 
 enum { MAX_RUNNING_PER_ACTION = 4 };
 
-static const double KILL_SECONDS = 2; /* For a script to end after its timeout. */
+static const double KILL_SECONDS = 2; /* A script ends within this time after its timeout. */
 
-static struct incident *find(const struct engine *engine, int action, const struct identity *who) {
-    VEC_EACH (incident, &engine->incidents)
+static struct incident *find(const struct engine *engine, const struct action *action,
+                             const struct identity *who) {
+    VEC_EACH (incident, &engine->situation.incidents)
         if (incident->action == action && identity_same_run(&incident->who, who))
             return incident;
     return NULL;
 }
 
-static struct incident *open_incident(struct engine *engine, int action,
-                                      const struct subject *subject, double now) {
-    struct incident *incident = find(engine, action, &subject->who);
-    if (!incident && (incident = VEC_PUSH(&engine->incidents))) {
-        *incident = (struct incident){.action = action, .who = subject->who, .opened_at = now};
-        engine->unsaved = true;
-    }
-    return incident;
+static void open_incident(struct engine *engine, const struct action *action,
+                          const struct subject *subject, struct breach breach) {
+    struct incident *incident = VEC_PUSH(&engine->situation.incidents);
+    if (!incident)
+        return;
+    *incident =
+        (struct incident){action, subject->who, .opened_at = engine->clock(), .breach = breach};
+    incident_explain(incident, subject, incident->opened_at);
+    engine->unsaved = true;
 }
 
-void tips_add(tips *queue, const struct tip *tip) {
-    struct tip *place = NULL;
+void threshold_reports_add(threshold_reports *queue, const struct threshold_report *report) {
+    struct threshold_report *place = NULL;
     VEC_EACH (older, queue)
-        if (older->value == tip->value && text_equal(older->slot, tip->slot))
+        if (older->value == report->value && text_equal(older->slot, report->slot))
             place = older;
-    if (place || (queue->count < MAX_TIPS && (place = VEC_PUSH(queue))))
-        *place = *tip;
+    if (place || (queue->count < MAX_THRESHOLD_REPORTS && (place = VEC_PUSH(queue))))
+        *place = *report;
 }
 
-/* The job that was in the slot when the value was measured, if it still is. */
-static const struct subject *subject_of_tip(const struct tip *tip, const struct view *view) {
-    if (!value_is_of_slot(tip->value))
+/* Finds the job that was in the slot when the value was measured, if it still is. */
+static const struct subject *subject_of(const struct threshold_report *report,
+                                        const struct view *view) {
+    if (!value_is_of_slot(report->value))
         return &view->node;
     VEC_EACH (job, &view->jobs)
-        if (text_equal(job->who.slot, tip->slot) && job->who.global_job_id[0] &&
-            view->timing.began_at - job->value[SLOT_RUNNING_SECONDS] <= tip->measured_at)
+        if (text_equal(job->who.slot, report->slot) && job->who.global_job_id[0] &&
+            view->timing.began_at - job->value[SLOT_RUNNING_SECONDS] <= report->measured_at)
             return job;
     return NULL;
 }
 
-void engine_take_tip(struct engine *engine, const struct tip *tip, const struct view *view,
-                     double now) {
-    const struct subject *subject = subject_of_tip(tip, view);
-    for (int i = 0; subject && i < (int)engine->policy->count; i++) {
-        if (engine->policy->actions[i].threshold != tip->value)
+void engine_take_report(struct engine *engine, const struct threshold_report *report) {
+    const struct subject *subject = subject_of(report, engine->situation.view);
+    VEC_EACH (action, engine->situation.policy) {
+        if (!subject || action->threshold != report->value)
             continue;
-        struct incident *incident = find(engine, i, &subject->who);
-        if (!incident && !tip->breach.released &&
-            (incident = open_incident(engine, i, subject, now))) {
-            incident->breach = tip->breach;
-            incident_explain(incident, engine->policy, subject, now);
-        }
-        if (incident && incident->breach.released != tip->breach.released) {
-            incident->breach.released = tip->breach.released;
+        struct incident *incident = find(engine, action, &subject->who);
+        if (!incident && !report->breach.released)
+            open_incident(engine, action, subject, report->breach);
+        if (incident && incident->breach.released != report->breach.released) {
+            incident->breach.released = report->breach.released;
             engine->unsaved = true;
         }
     }
 }
 
-static void open_for_alerts(struct engine *engine, const struct subject *subject, double now) {
-    for (int i = 0; i < (int)engine->policy->count; i++) {
-        const struct action *action = &engine->policy->actions[i];
-        if (action_follows_threshold(action) || !subject->alert[action->rule].firing ||
-            action_is_for_jobs(engine->policy, action) == identity_is_node(&subject->who) ||
-            find(engine, i, &subject->who))
-            continue;
-        struct incident *incident = open_incident(engine, i, subject, now);
-        if (incident)
-            incident_explain(incident, engine->policy, subject, now);
-    }
+static void open_for_alerts(struct engine *engine, const struct subject *subject) {
+    VEC_EACH (action, engine->situation.policy)
+        if (action->rule && subject->alert[action->rule_index].firing &&
+            action_is_for_jobs(action) != identity_is_node(&subject->who) &&
+            !find(engine, action, &subject->who))
+            open_incident(engine, action, subject, (struct breach){0});
 }
 
-/* What is refused or put off again for the same reason is told once. */
-static void tell(struct engine *engine, struct incident *incident,
-                 const struct script_verdict *verdict) {
-    bool held = verdict->outcome == OUTCOME_PUT_OFF || verdict->outcome == OUTCOME_REFUSED;
-    if (held && text_equal(incident->told, verdict->detail))
+/* What is refused or put off again for the same reason is recorded only once. */
+static void record(struct engine *engine, struct incident *incident,
+                   const struct decision *decision) {
+    bool not_run = decision->outcome == OUTCOME_PUT_OFF || decision->outcome == OUTCOME_REFUSED;
+    if (not_run && text_equal(incident->logged, decision->why))
         return;
-    TEXT_COPY(incident->told, held ? verdict->detail : "");
+    TEXT_COPY(incident->logged, not_run ? decision->why : "");
     engine->unsaved = true;
-    journal_append(engine->dirs.state, DECISIONS_JOURNAL,
-                   decision_entry(incident, engine->policy, verdict, clock_wall()), true,
-                   &engine->journal_failing);
-    engine->outcomes[incident->action][held ? OUTCOME_REFUSED : verdict->outcome]++;
-    decision_log(incident, engine->policy, verdict);
+    decision_record(&engine->journal, incident, decision);
+    ptrdiff_t action = incident->action - engine->situation.policy->at;
+    engine->outcomes[action][not_run ? OUTCOME_REFUSED : decision->outcome]++;
 }
 
-static struct script_verdict verdict_of(enum outcome outcome, const char *detail) {
-    struct script_verdict verdict = {.outcome = outcome};
-    TEXT_COPY(verdict.detail, detail);
-    return verdict;
-}
-
-static void decide(struct engine *engine, struct incident *incident, struct script_verdict verdict,
-                   double now) {
+static void decide(struct engine *engine, struct incident *incident, struct decision decision) {
     bool was_counted = incident_is_counted(incident);
-    incident_record(incident, &engine->policy->actions[incident->action], verdict.outcome, now);
-    if (incident_is_counted(incident) && !was_counted &&
-        !deeds_add(&engine->deeds, engine->policy, incident, now))
-        log_line(LOG_ERR, "out of memory: the guards have lost count of an action");
-    /* Saved first, or a crash after the log line would make it look interrupted. */
+    incident_record(incident, decision.outcome, engine->clock());
+    if (incident_is_counted(incident) && !was_counted) {
+        struct past_decision *past = VEC_PUSH(&engine->situation.counted);
+        if (past)
+            *past = (struct past_decision){incident->action, incident->who, incident->dry,
+                                           .at = incident->ran_at};
+        else
+            log_line(LOG_ERR, "out of memory: the guards have lost count of an action");
+    }
+    /* It is saved first, or a crash after the log line would make it look interrupted. */
     engine_save(engine);
-    tell(engine, incident, &verdict);
+    record(engine, incident, &decision);
 }
 
-static bool has_room_for(const struct engine *engine, int action) {
-    size_t running = 0;
-    VEC_EACH (incident, &engine->incidents)
-        running += incident->script && incident->action == action;
-    return running < MAX_RUNNING_PER_ACTION;
+/* NULL stands for any action. */
+static size_t count_scripts(const struct engine *engine, const struct action *action) {
+    size_t count = 0;
+    VEC_EACH (incident, &engine->situation.incidents)
+        count += incident->script && (!action || incident->action == action);
+    return count;
 }
 
-static void run(struct engine *engine, struct incident *incident, const struct subject *subject,
-                double now) {
+static void run(struct engine *engine, struct incident *incident, const struct subject *subject) {
     /* What was done for real is undone for real, or a drain would outlast its cause for ever. */
-    if (engine->policy->dry_run && (!incident->clearing || incident->dry)) {
-        decide(engine, incident, verdict_of(OUTCOME_DRY_RUN, ""), now);
+    if (engine->situation.policy->dry_run && (!incident->clearing || incident->dry)) {
+        decide(engine, incident, (struct decision){.outcome = OUTCOME_DRY_RUN});
         return;
     }
-    /* Saved first: after a crash, a script that may have run is counted, and is undone. */
+    /* It is saved first, so that after a crash a script that may have run is counted and undone. */
     incident->running = true;
     engine_save(engine);
-    incident->script = script_start(incident, engine->policy, subject, engine->dirs);
+    incident->script =
+        script_start(incident, subject, engine->journal.run_dir, engine->journal.state_dir);
     if (!incident->script)
-        decide(engine, incident, verdict_of(OUTCOME_PUT_OFF, "out of memory or threads"), now);
+        decide(engine, incident,
+               (struct decision){OUTCOME_PUT_OFF, .why = "out of memory or threads"});
 }
 
-static void attempt(struct engine *engine, struct incident *incident, const struct subject *subject,
-                    const struct situation *situation) {
-    struct hold hold = guards_check(situation, incident, incident->clearing);
-    incident_explain(incident, engine->policy, subject, situation->now);
-    if (hold.kind == HOLD_NONE) {
-        /* Each decision before this one has waited for the disk, perhaps for long. */
-        if (has_room_for(engine, incident->action) &&
-            sample_freshness(&situation->view->timing, engine->clock()) == SAMPLE_FRESH)
-            run(engine, incident, subject, situation->now);
-        return;
+static void attempt(struct engine *engine, struct incident *incident,
+                    const struct subject *subject) {
+    struct situation *situation = &engine->situation;
+    /* The decisions before this one have waited for the disk, so a pause may have begun since, or
+     * the sample may have gone stale. */
+    situation->paused = pause_is_on(engine->journal.run_dir, engine->journal.state_dir);
+    incident_explain(incident, subject, situation->now);
+    struct decision objection;
+    if (guards_object(situation, incident, &objection)) {
+        /* It stays due, so that it runs as soon as the guard lets it. */
+        if (objection.outcome == OUTCOME_REFUSED && !incident->decided_at)
+            incident->decided_at = situation->now;
+        record(engine, incident, &objection);
+    } else if (count_scripts(engine, incident->action) < MAX_RUNNING_PER_ACTION &&
+               sample_freshness(&situation->view->timing, engine->clock()) == SAMPLE_FRESH) {
+        run(engine, incident, subject);
     }
-    /* It stays due, so that it runs as soon as the guard lets it. */
-    if (hold.kind == HOLD_EXEMPT && !incident->decided_at)
-        incident->decided_at = situation->now;
-    struct script_verdict verdict =
-        verdict_of(hold.kind == HOLD_EXEMPT ? OUTCOME_REFUSED : OUTCOME_PUT_OFF, hold.why);
-    tell(engine, incident, &verdict);
 }
 
-static void advance(struct engine *engine, struct incident *incident,
-                    const struct situation *situation) {
-    const struct view *view = situation->view;
-    const struct subject *subject = view_find(view, &incident->who);
-    enum move move =
-        incident_next(incident, &engine->incidents, engine->policy, view, situation->now);
-    if (move == MOVE_ACT || move == MOVE_UNDO) {
-        if (incident->clearing != (move == MOVE_UNDO))
-            incident->told[0] = '\0';
-        incident->clearing = move == MOVE_UNDO;
-        attempt(engine, incident, subject, situation);
+static void advance(struct engine *engine, struct incident *incident) {
+    const struct subject *subject = view_find(engine->situation.view, &incident->who);
+    enum step step = incident_next(incident, &engine->situation);
+    if (step == STEP_ACT || step == STEP_UNDO) {
+        if (incident->clearing != (step == STEP_UNDO))
+            incident->logged[0] = '\0';
+        incident->clearing = step == STEP_UNDO;
+        attempt(engine, incident, subject);
     }
-    if (move == MOVE_REFUSE) {
-        struct script_verdict verdict = verdict_of(
-            OUTCOME_REFUSED, subject ? "the condition no longer holds" : "the job has ended");
-        tell(engine, incident, &verdict);
+    if (step == STEP_REFUSE) {
+        struct decision refusal = {.outcome = OUTCOME_REFUSED};
+        TEXT_COPY(refusal.why, subject ? "the condition no longer holds" : "the job has ended");
+        record(engine, incident, &refusal);
     }
-    if (move == MOVE_REFUSE || move == MOVE_CLOSE) {
+    if (step == STEP_REFUSE || step == STEP_CLOSE) {
         incident->phase = PHASE_CLOSED;
         engine->unsaved = true;
     }
 }
 
-static void advance_all(struct engine *engine, const struct view *view, double now) {
-    bool paused = engine->incidents.count && pause_is_on(engine->dirs.state);
-    struct situation situation = {engine->policy, view,   &engine->incidents,
-                                  &engine->deeds, paused, now};
-    deeds_age(&engine->deeds, engine->policy, view, now);
-    escalation_update(&engine->cues, &engine->incidents, engine->policy, view, now);
-    VEC_EACH (incident, &engine->incidents)
-        advance(engine, incident, &situation);
-    VEC_KEEP(incident, &engine->incidents, incident->phase != PHASE_CLOSED);
+static void advance_all(struct engine *engine) {
+    struct situation *situation = &engine->situation;
+    open_for_alerts(engine, &situation->view->node);
+    VEC_EACH (job, &situation->view->jobs)
+        open_for_alerts(engine, job);
+    guards_update(situation);
+    escalation_update(situation);
+    VEC_EACH (incident, &situation->incidents)
+        advance(engine, incident);
+    VEC_KEEP(incident, &situation->incidents, incident->phase != PHASE_CLOSED);
 }
 
-static void give_up(struct engine *engine, struct incident *incident, double now) {
-    double timeout = engine->policy->actions[incident->action].timeout_seconds;
-    incident->orphan_until = now + timeout + KILL_SECONDS;
-    decide(engine, incident, verdict_of(OUTCOME_FAILED, "collectd stopped while the script ran"),
-           now);
-}
-
-static void collect_scripts(struct engine *engine, double now, double deadline) {
-    VEC_EACH (incident, &engine->incidents) {
-        struct script_verdict verdict;
+static void collect_scripts(struct engine *engine, double wait_seconds) {
+    double deadline = engine->clock() + wait_seconds;
+    VEC_EACH (incident, &engine->situation.incidents) {
+        struct decision decision = {OUTCOME_FAILED, .why = "collectd stopped while the script ran"};
+        double now = engine->clock();
         if (incident->running && !incident->script)
-            give_up(engine, incident, now);
-        else if (incident->script &&
-                 script_finish(&incident->script, deadline ? deadline - clock_uptime() : 0,
-                               &verdict))
-            decide(engine, incident, verdict, now);
+            incident->orphan_until = now + incident->action->timeout_seconds + KILL_SECONDS;
+        else if (!incident->script || !script_finish(&incident->script, deadline - now, &decision))
+            continue;
+        decide(engine, incident, decision);
     }
-    VEC_KEEP(incident, &engine->incidents, incident->phase != PHASE_CLOSED);
+    VEC_KEEP(incident, &engine->situation.incidents, incident->phase != PHASE_CLOSED);
 }
 
-bool engine_turn(struct engine *engine, const struct view *view, double now) {
-    collect_scripts(engine, now, 0);
-    if (view->sequence && sample_freshness(&view->timing, now) == SAMPLE_FRESH) {
-        open_for_alerts(engine, &view->node, now);
-        VEC_EACH (job, &view->jobs)
-            open_for_alerts(engine, job, now);
-        advance_all(engine, view, now);
+static void report_stall(struct engine *engine) {
+    char reason[64];
+    double age = engine->situation.now - engine->situation.view->timing.began_at;
+    TEXT_FORMAT(reason, "no fresh sample for %s", show(age, UNIT_SECONDS).text);
+    decision_note(&engine->journal, "every action", reason,
+                  &(struct decision){OUTCOME_PUT_OFF, .why = "slotmem cannot decide"});
+    log_line(LOG_WARNING, "cannot decide, so no action starts for now: %s", reason);
+    engine->stalled = true;
+}
+
+bool engine_turn(struct engine *engine) {
+    const struct view *view = engine->situation.view;
+    decision_catch_up(&engine->journal);
+    collect_scripts(engine, 0);
+    engine->situation.now = engine->clock();
+    enum freshness freshness = sample_freshness(&view->timing, engine->situation.now);
+    if (freshness == SAMPLE_STALLED && !engine->stalled)
+        report_stall(engine);
+    if (freshness == SAMPLE_FRESH && view->sequence) {
+        if (atomic_exchange(&engine->stalled, false))
+            log_line(LOG_NOTICE, "samples are fresh again, and actions go on");
+        advance_all(engine);
     }
     if (engine->unsaved)
         engine_save(engine);
-    VEC_EACH (incident, &engine->incidents)
-        if (incident->script)
-            return true;
-    return false;
+    return count_scripts(engine, NULL);
 }
 
 void engine_stop(struct engine *engine, double seconds) {
-    double now = clock_uptime();
-    collect_scripts(engine, now, now + seconds);
+    decision_catch_up(&engine->journal);
+    collect_scripts(engine, seconds);
     if (engine->unsaved)
         engine_save(engine);
-    VEC_EACH (incident, &engine->incidents) {
+    VEC_EACH (incident, &engine->situation.incidents) {
         if (incident->script)
             log_line(LOG_NOTICE, "action \"%s\" for %s: %s: still running as collectd stops",
-                     engine->policy->actions[incident->action].name,
-                     identity_describe(&incident->who).text, incident->reason);
+                     incident->action->name, identity_describe(&incident->who).text,
+                     incident->reason);
         task_release(&incident->script);
     }
-    VEC_FREE(&engine->incidents);
-    VEC_FREE(&engine->deeds);
-    VEC_FREE(&engine->cues);
+    VEC_FREE(&engine->situation.incidents);
+    VEC_FREE(&engine->situation.counted);
+    VEC_FREE(&engine->situation.leading);
 }

@@ -1,24 +1,23 @@
 /* The engine on disk, so that a restart repeats no action, and forgets no undoing and no guard. */
-#include "action/decision.h"
 #include "action/engine.h"
+#include "action/mode.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/trust.h"
 
 #include <math.h>
 
-#define ACTIONS_FILE "actions.json"
-
-static struct builder begin_entry(const struct policy *policy, int action,
-                                  const struct identity *who, bool dry) {
+static struct builder begin_entry(const struct action *action, const struct identity *who,
+                                  bool dry) {
     struct builder out = builder_begin();
-    put_text(&out, "action", policy->actions[action].name);
+    put_text(&out, "action", action->name);
     put_identity(&out, who);
     put_flag(&out, "dry", dry);
     return out;
 }
 
-static json_t *incident_entry(const struct incident *incident, const struct policy *policy) {
-    struct builder out = begin_entry(policy, incident->action, &incident->who, incident->dry);
+static json_t *incident_entry(const struct incident *incident) {
+    struct builder out = begin_entry(incident->action, &incident->who, incident->dry);
     put_flag(&out, "due", incident->phase == PHASE_DUE);
     put_flag(&out, "running", incident->running);
     put_flag(&out, "clearing", incident->clearing);
@@ -28,39 +27,56 @@ static json_t *incident_entry(const struct incident *incident, const struct poli
     put_number(&out, "opened_at", incident->opened_at);
     put_number(&out, "not_before", incident->not_before);
     put_number(&out, "decided_at", incident->decided_at);
-    put_number(&out, "cued_at", incident->cued_at);
+    put_number(&out, "cued_at", incident->leader_decided_at);
     put_number(&out, "orphan_until", incident->orphan_until);
     put_text(&out, "reason", incident->reason);
-    put_text(&out, "told", incident->told);
-    put(&out, "evidence", decision_evidence(incident, policy));
-    put_number(&out, "least", incident->breach.least);
-    put_number(&out, "most", incident->breach.most);
+    put_text(&out, "told", incident->logged);
+    put(&out, "evidence", decision_evidence(incident));
+    put_number(&out, "least", incident->breach.min);
+    put_number(&out, "most", incident->breach.max);
     put_flag(&out, "inverted", incident->breach.inverted);
     put_flag(&out, "released", incident->breach.released);
     return builder_end(&out);
 }
 
+static void put_past(struct builder *out, const char *key, const past_decisions *all) {
+    put_list(out, key);
+    VEC_EACH (past, all) {
+        struct builder item = begin_entry(past->action, &past->who, past->dry);
+        put_number(&item, "at", past->at);
+        put_number(&item, "open_until", past->open_until);
+        put_item(out, key, builder_end(&item));
+    }
+}
+
+static void put_scripts(struct builder *out, char *const *words) {
+    json_t *scripts = json_object_get(out->object, "scripts");
+    json_array_append_new(scripts, json_string(words[0]));
+    json_array_append_new(scripts, json_string(trust_script_argument(words)));
+}
+
+/* The commands cannot read collectd's config, so `reap` and `doctor` find these parts here. */
+static void put_policy(struct builder *out, const struct policy *policy) {
+    put_flag(out, "dry_run", policy->dry_run);
+    put_text(out, "exempt_owners", policy->exempt.owners);
+    put_text(out, "exempt_slots", policy->exempt.slots);
+    put_list(out, "scripts");
+    VEC_EACH (action, policy) {
+        put_scripts(out, action->exec.words);
+        put_scripts(out, action->exec_on_clear.words);
+    }
+}
+
 void engine_save(struct engine *engine) {
     struct builder out = builder_begin_for_boot(engine->boot_id);
-    put_flag(&out, "dry_run", engine->policy->dry_run);
+    put_policy(&out, engine->situation.policy);
     put_list(&out, "incidents");
-    VEC_EACH (incident, &engine->incidents)
+    VEC_EACH (incident, &engine->situation.incidents)
         if (incident->phase != PHASE_CLOSED)
-            put_item(&out, "incidents", incident_entry(incident, engine->policy));
-    put_list(&out, "deeds");
-    VEC_EACH (deed, &engine->deeds) {
-        struct builder item = begin_entry(engine->policy, deed->action, &deed->who, deed->dry);
-        put_number(&item, "at", deed->at);
-        put_item(&out, "deeds", builder_end(&item));
-    }
-    put_list(&out, "cues");
-    VEC_EACH (cue, &engine->cues) {
-        struct builder item = begin_entry(engine->policy, cue->action, &cue->who, cue->dry);
-        put_number(&item, "at", cue->at);
-        put_number(&item, "open_until", cue->open_until);
-        put_item(&out, "cues", builder_end(&item));
-    }
-    engine->unsaved = document_save(engine->dirs.run, ACTIONS_FILE, builder_end(&out), 0600,
+            put_item(&out, "incidents", incident_entry(incident));
+    put_past(&out, "deeds", &engine->situation.counted);
+    put_past(&out, "cues", &engine->situation.leading);
+    engine->unsaved = document_save(engine->journal.run_dir, ACTIONS_FILE, builder_end(&out), 0600,
                                     &engine->save_failing) < 0;
 }
 
@@ -68,19 +84,17 @@ static double get_time(const json_t *in, const char *key) {
     return fmax(get_number(in, key), 0);
 }
 
-/* -1 if it is not configured any more, or was only rehearsed and is now meant. */
-static int get_action(const struct policy *policy, const json_t *in) {
-    int action = policy_find(policy, get_text(in, "action"));
+/* Returns NULL if the action is not configured any more, or was a dry run and is now live. */
+static const struct action *get_action(const struct policy *policy, const json_t *in) {
+    const struct action *action = policy_find(policy, get_text(in, "action"));
     struct identity who = get_identity(in);
-    return action < 0 || (get_flag(in, "dry") && !policy->dry_run) ||
-                   action_is_for_jobs(policy, &policy->actions[action]) == identity_is_node(&who)
-               ? -1
-               : action;
+    bool same = action && action_is_for_jobs(action) != identity_is_node(&who);
+    return same && (policy->dry_run || !get_flag(in, "dry")) ? action : NULL;
 }
 
-static void restore_incident(struct engine *engine, const json_t *in, bool was_dry_run) {
+static void restore_incident(struct situation *situation, const json_t *in, bool was_dry_run) {
     struct incident restored = {
-        .action = get_action(engine->policy, in),
+        .action = get_action(situation->policy, in),
         .who = get_identity(in),
         .phase = get_flag(in, "due") ? PHASE_DUE : PHASE_SPENT,
         .running = get_flag(in, "running"),
@@ -92,17 +106,17 @@ static void restore_incident(struct engine *engine, const json_t *in, bool was_d
         .opened_at = get_time(in, "opened_at"),
         .not_before = get_time(in, "not_before"),
         .decided_at = get_time(in, "decided_at"),
-        .cued_at = was_dry_run ? 0 : get_time(in, "cued_at"),
+        .leader_decided_at = was_dry_run ? 0 : get_time(in, "cued_at"),
         .orphan_until = get_time(in, "orphan_until"),
         .breach = {get_number(in, "least"), get_number(in, "most"), get_flag(in, "inverted"),
                    get_flag(in, "released")},
     };
     text_line(restored.reason, sizeof restored.reason, get_text(in, "reason"));
-    text_line(restored.told, sizeof restored.told, get_text(in, "told"));
+    text_line(restored.logged, sizeof restored.logged, get_text(in, "told"));
     for (enum value value = 0; value < VALUE_COUNT; value++)
         restored.evidence[value] =
             get_number(json_object_get(in, "evidence"), value_name(value).text);
-    struct incident *incident = restored.action < 0 ? NULL : VEC_PUSH(&engine->incidents);
+    struct incident *incident = restored.action ? VEC_PUSH(&situation->incidents) : NULL;
     char name[NAME_SIZE];
     GET_LABEL(name, in, "action");
     if (incident)
@@ -113,22 +127,24 @@ static void restore_incident(struct engine *engine, const json_t *in, bool was_d
                  name);
 }
 
+static void restore_past(past_decisions *all, const struct policy *policy, json_t *list) {
+    JSON_EACH (item, list) {
+        const struct action *action = get_action(policy, item);
+        struct past_decision *past = action ? VEC_PUSH(all) : NULL;
+        if (past)
+            *past = (struct past_decision){action, get_identity(item), get_flag(item, "dry"),
+                                           get_time(item, "at"),
+                                           .open_until = get_time(item, "open_until")};
+    }
+}
+
 void engine_restore(struct engine *engine) {
-    json_auto_t *in = document_load_for_boot(engine->dirs.run, ACTIONS_FILE, engine->boot_id, true);
+    struct situation *situation = &engine->situation;
+    json_auto_t *in =
+        document_load_for_boot(engine->journal.run_dir, ACTIONS_FILE, engine->boot_id, true);
     JSON_EACH (item, json_object_get(in, "incidents"))
-        restore_incident(engine, item, get_flag(in, "dry_run"));
-    JSON_EACH (item, json_object_get(in, "deeds")) {
-        int action = get_action(engine->policy, item);
-        struct deed *deed = action < 0 ? NULL : VEC_PUSH(&engine->deeds);
-        if (deed)
-            *deed = (struct deed){action, get_identity(item), .at = get_time(item, "at"),
-                                  .dry = get_flag(item, "dry")};
-    }
-    JSON_EACH (item, json_object_get(in, "cues")) {
-        int action = get_action(engine->policy, item);
-        struct cue *cue = action < 0 ? NULL : VEC_PUSH(&engine->cues);
-        if (cue)
-            *cue = (struct cue){action, get_identity(item), get_time(item, "at"),
-                                get_time(item, "open_until"), get_flag(item, "dry")};
-    }
+        restore_incident(situation, item, get_flag(in, "dry_run"));
+    restore_past(&situation->counted, situation->policy, json_object_get(in, "deeds"));
+    restore_past(&situation->leading, situation->policy, json_object_get(in, "cues"));
+    engine->unsaved = true; /* The policy may be a new one. */
 }

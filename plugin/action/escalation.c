@@ -1,45 +1,42 @@
-#include "action/escalation.h"
+/* After: finds the decision that each following action waits for. */
+#include "action/incident.h"
 
-static bool is_followed(const struct policy *policy, int action) {
+static bool is_followed(const struct policy *policy, const struct action *action) {
     for (size_t i = 0; i < policy->count; i++)
-        if (policy->actions[i].after[0] && policy->actions[i].leader == action)
+        if (policy->at[i].leader == action)
             return true;
     return false;
 }
 
-static struct cue *find(const cues *all, int action, const struct identity *who) {
-    VEC_EACH (cue, all)
-        if (cue->action == action &&
-            (identity_is_node(&cue->who) || identity_same_run(&cue->who, who)))
-            return cue;
+static struct past_decision *find(const past_decisions *all, const struct action *action,
+                                  const struct identity *who) {
+    VEC_EACH (past, all)
+        if (past->action == action &&
+            (identity_is_node(&past->who) || identity_same_run(&past->who, who)))
+            return past;
     return NULL;
 }
 
-/* The node outlives its troubles, so a decision counts only if it overlaps with this one. */
-static bool bears_on(const struct cue *cue, const struct incident *follower,
-                     const struct policy *policy) {
-    const struct action *action = &policy->actions[follower->action];
-    double rising =
-        action_follows_threshold(action) ? 0 : policy->rules->at[action->rule].for_seconds;
-    return !identity_is_node(&cue->who) || cue->open_until >= follower->opened_at - rising;
+/* A decision about the node counts only if its incident overlaps with the follower's trouble. */
+static bool overlaps(const struct past_decision *past, const struct incident *follower) {
+    double rising = follower->action->rule ? follower->action->rule->for_seconds : 0;
+    return !identity_is_node(&past->who) || past->open_until >= follower->opened_at - rising;
 }
 
-void escalation_update(cues *all, incidents *open, const struct policy *policy,
-                       const struct view *view, double now) {
-    VEC_KEEP(cue, all, !view->complete || view_find(view, &cue->who));
-    VEC_EACH (leader, open) {
-        if (!leader->decided_at || !is_followed(policy, leader->action))
+void escalation_update(struct situation *situation) {
+    past_decisions *all = &situation->leading;
+    VEC_KEEP(past, all, !situation->view->complete || view_find(situation->view, &past->who));
+    VEC_EACH (leader, &situation->incidents) {
+        if (!leader->decided_at || !is_followed(situation->policy, leader->action))
             continue;
-        struct cue *cue = find(all, leader->action, &leader->who);
-        if (cue || (cue = VEC_PUSH(all)))
-            *cue = (struct cue){leader->action, leader->who, leader->decided_at, now, leader->dry};
+        struct past_decision *past = find(all, leader->action, &leader->who);
+        if (past || (past = VEC_PUSH(all)))
+            *past = (struct past_decision){leader->action, leader->who, leader->dry,
+                                           leader->decided_at, .open_until = situation->now};
     }
-    VEC_EACH (follower, open) {
-        const struct action *action = &policy->actions[follower->action];
-        if (!action->after[0] || follower->cued_at)
-            continue;
-        const struct cue *cue = find(all, action->leader, &follower->who);
-        if (cue && bears_on(cue, follower, policy))
-            follower->cued_at = cue->at;
+    VEC_EACH (follower, &situation->incidents) {
+        const struct past_decision *past = find(all, follower->action->leader, &follower->who);
+        if (past && !follower->leader_decided_at && overlaps(past, follower))
+            follower->leader_decided_at = past->at;
     }
 }

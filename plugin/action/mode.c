@@ -13,3 +13,9 @@ enum actions_mode actions_mode(const char *run_dir, const char *boot_id) {
             return heartbeat_collectd_lives(snapshot) ? mode : ACTIONS_UNKNOWN;
     return ACTIONS_UNKNOWN;
 }
+
+json_t *actions_saved(const char *run_dir, const char *boot_id) {
+    return actions_mode(run_dir, boot_id) == ACTIONS_NONE
+               ? NULL
+               : document_load_for_boot(run_dir, ACTIONS_FILE, boot_id, false);
+}

@@ -41,7 +41,7 @@ void classad_put_loans(FILE *out, const json_t *snapshot) {
     json_t *grant = load(snapshot, MARK_GRANT, &(struct identity){0});
     double factor = get_number(grant, "factor");
     if (factor > 1 && clock_uptime() < get_number(grant, "until_uptime") &&
-        !pause_is_on(cli_state_dir()))
+        !pause_is_on(cli_run_dir(), cli_state_dir()))
         fprintf(out,
                 "SlotmemGrant = int(max({0, min({MY.Memory * %f, MY.SlotmemHeadroom ?: 0})}))\n",
                 factor - 1);

@@ -18,9 +18,9 @@ static const struct {
     const char *name;
     void (*run)(struct doctor *);
 } CHECKS[] = {
-    {"privileges", doctor_privileges}, {"startd", doctor_startd}, {"cgroups", doctor_cgroups},
-    {"plugins", doctor_plugins},       {"policy", doctor_policy}, {"scripts", doctor_scripts},
-    {"rights", doctor_rights},
+    {"privileges", doctor_privileges}, {"startd", doctor_startd},   {"cgroups", doctor_cgroups},
+    {"plugins", doctor_plugins},       {"policy", doctor_policy},   {"scripts", doctor_scripts},
+    {"rights", doctor_rights},         {"storage", doctor_storage},
 };
 
 void doctor_say(struct doctor *doctor, enum grade grade, const char *remedy, const char *format,

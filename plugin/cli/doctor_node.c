@@ -1,10 +1,12 @@
 /* The checks on collectd and on slotmem's own files. */
+#include "action/mode.h"
 #include "action/pause.h"
-#include "action/policy.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/trust.h"
 #include "cli/doctor.h"
+#include "store/heartbeat.h"
+#include "store/journal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -92,11 +94,12 @@ static bool is_protected(const struct cgroup_tree *tree, char *path) {
 }
 
 static void check_acting(struct doctor *doctor, int collectd) {
-    if (pause_is_on(cli_state_dir()))
+    enum actions_mode mode = actions_mode(cli_run_dir(), doctor->sampler.host.boot_id);
+    if (pause_is_on(cli_run_dir(), cli_state_dir()))
         doctor_say(doctor, GRADE_WARNING, "Run `slotmem resume`.", "Actions are paused.");
     else
-        doctor_say(doctor, GRADE_OK, "",
-                   "notify_slotmem is loaded, so its actions run, unless DryRun is true.");
+        doctor_say(doctor, GRADE_OK, "", "notify_slotmem is loaded. Its actions: %s.",
+                   ACTIONS_MODE_NAMES[mode]);
     const struct cgroup_tree *tree = &doctor->sampler.host.cgroups;
     char path[CGROUP_SIZE];
     if (!tree->found || tree->v1 || proc_read_cgroup(collectd, false, path, sizeof path) ||
@@ -135,6 +138,11 @@ void doctor_plugins(struct doctor *doctor) {
     if (snapshot && (collectd >= 0 || !doctor->sampler.host.can_inspect)) {
         doctor_say(doctor, GRADE_OK, "", "collectd measures every %g s.",
                    get_number(snapshot, "interval"));
+        struct sample_timing timing = heartbeat_timing(snapshot);
+        if (sampling_is_slow(&timing))
+            doctor_say(doctor, GRADE_WARNING,
+                       "See whether the node is thrashing, or raise Interval.",
+                       "A sample takes %.0f s, so alerts and actions come late.", timing.took);
         check_loaded(doctor, collectd);
     } else if (collectd >= 0) {
         doctor_say(doctor, GRADE_FAULT,
@@ -148,35 +156,59 @@ void doctor_plugins(struct doctor *doctor) {
     json_decref(snapshot);
 }
 
-/* common.sh is read by the others, and so needs the same trust but no right to execute. */
-static void check_script(struct doctor *doctor, const char *dir, const char *name) {
-    char path[PATH_MAX];
-    char why[400];
-    char remedy[PATH_MAX];
-    const char *ending = strrchr(name, '.');
-    bool is_library = ending && text_equal(ending, ".sh");
-    TEXT_FORMAT(path, "%s/%s", dir, name);
-    if (is_library ? file_check_trusted(path, why, sizeof why) == 0
-                   : script_is_safe(path, why, sizeof why))
+void doctor_storage(struct doctor *doctor) {
+    const char *const DIRS[][2] = {
+        {cli_state_dir(), "A pause, and the latest decisions, may not outlast a reboot."},
+        {cli_run_dir(), "The machine ad and the scripts get no figures."}};
+    for (size_t i = 0; i < COUNT_OF(DIRS); i++) {
+        const char *obstacle = journal_obstacle(DIRS[i][0]);
+        if (obstacle)
+            doctor_say(doctor, GRADE_FAULT, "Make room, and let root alone write there.",
+                       "Nothing can be stored in %s: %s. %s", DIRS[i][0], obstacle, DIRS[i][1]);
+        else
+            doctor_say(doctor, GRADE_OK, "", "Nothing keeps slotmem from writing in %s.",
+                       DIRS[i][0]);
+    }
+}
+
+/* Many scripts may share one fault, such as a directory, and `said` keeps it from repeating. */
+static void check_script(struct doctor *doctor, char *path, bool executable, json_t *said) {
+    struct script_trust trust = {0};
+    int error =
+        executable ? trust_command((char *[]){path, NULL}, &trust) : trust_script(path, &trust);
+    const char *finding = error ? trust.why : trust.unchecked;
+    if (!finding[0] || json_object_get(said, finding))
         return;
-    TEXT_FORMAT(remedy, "Give it and its directories to root alone: chown root, chmod %s.",
-                is_library ? "644" : "755");
-    doctor_say(doctor, GRADE_FAULT, remedy, "%s is not fit to run as root: %s.", name, why);
+    json_object_set_new_nocheck(said, finding, json_true());
+    if (error == -EACCES && geteuid())
+        doctor_say(doctor, GRADE_UNKNOWN, "Run it as root.", "%s.", finding);
+    else if (error)
+        doctor_say(doctor, GRADE_FAULT,
+                   "Give that to root alone: chown root, chmod go-w, and chmod +x for a script.",
+                   "%s is not fit to run as root: %s.", path, finding);
+    else
+        doctor_say(doctor, GRADE_WARNING, "Source the file by its full path, or check it by hand.",
+                   "It is not known who can change all that is sourced: %s", finding);
 }
 
 void doctor_scripts(struct doctor *doctor) {
     char path[PATH_MAX];
     TEXT_FORMAT(path, "%s/libexec/slotmem", doctor->prefix);
     AUTO_CLOSEDIR DIR *dir = opendir(path);
-    if (!dir) {
+    if (!dir)
         doctor_say(doctor, GRADE_WARNING, "Install slotmem, and run the installed command.",
                    "%s: %s.", path, strerror(errno));
-        return;
+    json_auto_t *said = json_object();
+    for (const struct dirent *entry; dir && (entry = readdir(dir));) {
+        TEXT_FORMAT(path, "%s/libexec/slotmem/%s", doctor->prefix, entry->d_name);
+        if (entry->d_name[0] != '.') /* The files that end in .sh are only sourced. */
+            check_script(doctor, path, !strstr(entry->d_name, ".sh"), said);
     }
-    unsigned before = doctor->faults;
-    for (const struct dirent *entry; (entry = readdir(dir));)
-        if (entry->d_name[0] != '.')
-            check_script(doctor, path, entry->d_name);
-    if (doctor->faults == before)
-        doctor_say(doctor, GRADE_OK, "", "Only root can change what is in %s.", path);
+    json_auto_t *saved = actions_saved(cli_run_dir(), doctor->sampler.host.boot_id);
+    JSON_EACH (script, json_object_get(saved, "scripts"))
+        if (json_is_string(script) && TEXT_COPY(path, json_string_value(script)))
+            check_script(doctor, path, false, said);
+    if (dir && !json_object_size(said))
+        doctor_say(doctor, GRADE_OK, "", "Only root can change the installed scripts%s.",
+                   json_object_get(saved, "scripts") ? ", or those that the actions run" : "");
 }

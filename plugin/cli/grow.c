@@ -24,6 +24,13 @@ static int grant(const struct sampler *sampler, double factor) {
         puts("jobs start with no loan");
         return EXIT_SUCCESS;
     }
+    /* The startd would give the loan to an exempt job too, and nothing could take it back. */
+    const char *owners = getenv(EXEMPT_OWNERS_VARIABLE);
+    const char *slots = getenv(EXEMPT_SLOTS_VARIABLE);
+    if ((owners && owners[0]) || (slots && slots[0])) {
+        puts("a loan at the start cannot leave out exempt jobs, so there is none");
+        return SCRIPT_REFUSES;
+    }
     struct builder mark = builder_begin_for_boot(sampler->host.boot_id);
     put_number(&mark, "factor", factor);
     put_number(&mark, "until_uptime", clock_uptime() + GRANT_SECONDS);

@@ -55,35 +55,46 @@ static void add_entry(const json_t *entry, void *builder) {
     put_item(builder, "decisions", json_deep_copy(entry));
 }
 
-static bool read_journal(journal_visitor *visit, void *context) {
-    int damaged = journal_read(cli_state_dir(), DECISIONS_JOURNAL, visit, context);
+static bool read_part(const char *dir, journal_visitor *visit, void *context) {
+    int damaged = journal_read(dir, DECISIONS_JOURNAL, visit, context);
     if (damaged > 0)
         log_line(LOG_WARNING, "passed over %d damaged lines of the journal", damaged);
     if (damaged < 0)
-        log_line(LOG_ERR, "cannot read %s/%s: %s", cli_state_dir(), DECISIONS_JOURNAL,
-                 file_problem(damaged));
+        log_line(LOG_ERR, "cannot read %s/%s: %s", dir, DECISIONS_JOURNAL, file_problem(damaged));
     return damaged >= 0;
 }
 
-static int print_json(bool paused, double until) {
-    struct builder out = builder_begin_document();
-    put_flag(&out, "paused", paused);
-    put_number(&out, "paused_until", paused ? ceil(until) : NAN);
-    put_list(&out, "decisions");
-    bool good = read_journal(add_entry, &out);
-    json_auto_t *document = builder_end(&out);
-    return good ? cli_print_json(json_incref(document)) : EXIT_FAILURE;
+static bool read_journal(journal_visitor *visit, void *context) {
+    bool good = read_part(cli_state_dir(), visit, context);
+    return (journal_same_dir(cli_state_dir(), cli_run_dir()) ||
+            read_part(cli_run_dir(), visit, context)) &&
+           good;
 }
 
 static int command_history(void) {
-    double until = pause_end(cli_state_dir());
+    double until = pause_end(cli_run_dir(), cli_state_dir());
     bool paused = until > clock_wall();
-    if (cli_json)
-        return print_json(paused, until);
+    const char *obstacle = journal_obstacle(cli_state_dir());
+    bool incomplete = obstacle && journal_obstacle(cli_run_dir());
+    if (obstacle)
+        log_line(LOG_WARNING, "%s takes no entries (%s), so the latest decisions %s",
+                 cli_state_dir(), obstacle,
+                 incomplete ? "may be missing here: see collectd's log"
+                            : "would be lost in a reboot");
+    if (cli_json) {
+        struct builder out = builder_begin_document();
+        put_flag(&out, "paused", paused);
+        put_number(&out, "paused_until", paused ? ceil(until) : NAN);
+        put_flag(&out, "incomplete", incomplete);
+        put_list(&out, "decisions");
+        bool good = read_journal(add_entry, &out);
+        json_auto_t *document = builder_end(&out);
+        return good ? cli_print_json(json_incref(document)) : EXIT_FAILURE;
+    }
     size_t entries = 0;
     if (!read_journal(print_entry, &entries))
         return EXIT_FAILURE;
-    if (!entries)
+    if (!entries && !obstacle)
         printf("Nothing has been decided here (%s/%s).\n", cli_state_dir(), DECISIONS_JOURNAL);
     if (paused)
         printf("\nPaused until %s.\n", isinf(until) ? "slotmem resume" : local_time(until).text);

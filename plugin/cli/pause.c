@@ -4,19 +4,16 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "store/journal.h"
 
 #include <math.h>
 
-static int announce(const char *action, const char *what) {
-    struct builder out = builder_begin_document();
-    put_number(&out, "time", floor(clock_wall()));
-    put_text(&out, "action", action);
-    put_text(&out, "reason", "by hand");
-    put_text(&out, "outcome", "done");
-    put_text(&out, "output", what);
-    journal_append(cli_state_dir(), DECISIONS_JOURNAL, builder_end(&out), true, &(bool){false});
-    puts(what);
+static int announce(const char *action, const struct decision *decision) {
+    /* What is wrong with either directory has been logged by now. */
+    struct decision_journal journal = {cli_run_dir(), cli_state_dir(), true, true, 0};
+    decision_note(&journal, action, "by hand", decision);
+    if (journal.lost)
+        log_line(LOG_WARNING, "there is no room for this in `slotmem history`");
+    puts(decision->output);
     return EXIT_SUCCESS;
 }
 
@@ -29,21 +26,28 @@ static const struct flag FLAGS[] = {
 };
 
 static int command_pause(void) {
-    if (!pause_begin(cli_state_dir(), clock_wall() + seconds))
+    double end = clock_wall() + seconds;
+    enum pause_kind kind = pause_begin(cli_run_dir(), cli_state_dir(), end);
+    if (kind == PAUSE_FAILED) {
+        log_line(LOG_ERR, "slotmem is not paused. Stopping collectd also stops every action.");
         return EXIT_FAILURE;
-    char what[128];
-    TEXT_FORMAT(what, "No action starts %s%s. What is in force stays in force.",
-                isfinite(seconds) ? "for " : "until slotmem resume",
-                isfinite(seconds) ? show(seconds, UNIT_SECONDS).text : "");
-    return announce("pause", what);
+    }
+    /* The pause may have to do without an end, or an earlier one may last longer. */
+    double left = seconds + round(fmax(pause_end(cli_run_dir(), cli_state_dir()) - end, 0));
+    struct decision done = {.outcome = OUTCOME_DONE};
+    TEXT_FORMAT(done.output, "No action starts %s%s. What is in force stays in force.%s",
+                isfinite(left) ? "for " : "until slotmem resume",
+                isfinite(left) ? show(left, UNIT_SECONDS).text : "",
+                kind == PAUSE_UNTIL_REBOOT ? " This pause will not outlast a reboot." : "");
+    return announce("pause", &done);
 }
 
 static int command_resume(void) {
-    bool paused = pause_is_on(cli_state_dir());
-    if (!pause_lift(cli_state_dir()))
+    bool paused = pause_is_on(cli_run_dir(), cli_state_dir());
+    if (!pause_lift(cli_run_dir(), cli_state_dir()))
         return EXIT_FAILURE;
     if (paused)
-        return announce("resume", "Actions run again.");
+        return announce("resume", &(struct decision){OUTCOME_DONE, .output = "Actions run again."});
     puts("slotmem was not paused.");
     return EXIT_SUCCESS;
 }

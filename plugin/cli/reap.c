@@ -1,10 +1,10 @@
+#include "action/mode.h"
 #include "action/reaper.h"
 #include "action/script.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/cli.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,7 +12,7 @@
 /* With the summary, this fits in what the notifier logs of a script's output. */
 enum { MAX_LINES = 15 };
 
-static void print_harvest(const char *whose, const struct harvest *harvest, bool dry_run) {
+static void print_result(const char *whose, const struct harvest *harvest, bool dry_run) {
     printf("%s: %s %s (processes: %u, SysV segments: %u)", whose, dry_run ? "would free" : "freed",
            show(at_least_zero(harvest->bytes_before - harvest->bytes_after), UNIT_BYTES).text,
            harvest->processes, harvest->segments);
@@ -31,7 +31,7 @@ static int largest_first(const void *a, const void *b) {
 }
 
 /* The last line is the one that the journal keeps. Returns whether all went well. */
-static bool print_harvests(harvests *all, bool dry_run) {
+static bool print_results(harvests *all, bool dry_run) {
     struct harvest sum = {0};
     VEC_SORT(all, largest_first);
     VEC_EACH (harvest, all) {
@@ -39,7 +39,7 @@ static bool print_harvests(harvests *all, bool dry_run) {
         TEXT_FORMAT(whose, "job %s of %s", harvest->who.job_id[0] ? harvest->who.job_id : "?",
                     harvest->owner[0] ? harvest->owner : "?");
         if (harvest - all->at < MAX_LINES)
-            print_harvest(whose, harvest, dry_run);
+            print_result(whose, harvest, dry_run);
         sum.bytes_before += harvest->bytes_before;
         sum.bytes_after += harvest->bytes_after;
         sum.processes += harvest->processes;
@@ -50,7 +50,7 @@ static bool print_harvests(harvests *all, bool dry_run) {
     char whose[64];
     TEXT_FORMAT(whose, "%zu ended job%s", all->count, all->count == 1 ? "" : "s");
     if (all->count)
-        print_harvest(whose, &sum, dry_run);
+        print_result(whose, &sum, dry_run);
     else
         puts("no proven leftover has a process or a segment to end");
     return !sum.survivors && !sum.error;
@@ -66,21 +66,30 @@ static int reap(struct sampler *sampler, const struct reap_request *request) {
     bool complete = reaper_run(sampler, request, &all);
     if (!complete)
         puts("some processes could not be read, so there may be more");
-    bool clean = print_harvests(&all, request->dry_run);
+    bool clean = print_results(&all, request->dry_run);
     VEC_FREE(&all);
     return complete && clean ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static bool is_spared(const struct identity *who, const char *login, const void *globs) {
-    const char *owner = who->owner[0] ? who->owner : login;
-    VEC_EACH (glob, (const word_list *)globs)
-        if (!owner[0] || fnmatch(*glob, owner, 0) == 0)
-            return true;
-    return false;
+/* For a job that was never identified, its Unix user stands in for the owner, unless that is an
+ * account which many owners' jobs run as. */
+static bool is_spared(const struct identity *who, const char *login, const void *exempt) {
+    struct identity known = *who;
+    if (!known.owner[0] && !text_equal(login, "nobody") && !strstr(login, "slot"))
+        TEXT_COPY(known.owner, login);
+    return exemption_of(exempt, &known) != EXEMPT_NO;
 }
 
+/* An action passes its exemptions in the environment. By hand, those for all actions hold. */
+static bool add_configured(char *globs, const char *variable, const json_t *saved,
+                           const char *key) {
+    const char *configured = getenv(variable);
+    return globs_add(globs, configured ? configured : get_text(saved, key));
+}
+
+static struct exemptions exempt;
 static word_list spared;
-static struct reap_request given = {.grace_seconds = 5, .spares = is_spared, .context = &spared};
+static struct reap_request given = {.grace_seconds = 5, .spares = is_spared, .context = &exempt};
 
 static const struct flag FLAGS[] = {
     {"--dry-run", .on = &given.dry_run},
@@ -88,6 +97,19 @@ static const struct flag FLAGS[] = {
     {"--spare", "OWNER", .list = &spared},
     {0},
 };
+
+static bool gather_exemptions(const char *boot_id) {
+    json_auto_t *saved = actions_saved(cli_run_dir(), boot_id);
+    bool fit = add_configured(exempt.owners, EXEMPT_OWNERS_VARIABLE, saved, "exempt_owners") &&
+               add_configured(exempt.slots, EXEMPT_SLOTS_VARIABLE, saved, "exempt_slots");
+    if (exempt.owners[0] || exempt.slots[0])
+        printf("exempt, and left alone: %.150s %.150s\n", exempt.owners, exempt.slots);
+    VEC_EACH (glob, &spared)
+        fit &= globs_add(exempt.owners, *glob);
+    if (!fit)
+        log_line(LOG_ERR, "the exemptions and --spare must have under %d characters", GLOBS_SIZE);
+    return fit;
+}
 
 static int command_reap(void) {
     if (geteuid() != 0) {
@@ -97,7 +119,7 @@ static int command_reap(void) {
     struct sampler sampler;
     if (!cli_open_sampler(&sampler))
         return EXIT_FAILURE;
-    int status = reap(&sampler, &given);
+    int status = gather_exemptions(sampler.host.boot_id) ? reap(&sampler, &given) : EXIT_USAGE;
     sampler_close(&sampler);
     return status;
 }

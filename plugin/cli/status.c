@@ -27,7 +27,7 @@ static bool can_read(const char *dir) {
 static void put_actions(struct builder *out, const struct host *host) {
     enum actions_mode mode = actions_mode(cli_run_dir(), host->boot_id);
     put_text(out, "actions", mode == ACTIONS_UNKNOWN ? "" : ACTIONS_MODE_NAMES[mode]);
-    double until = pause_end(cli_state_dir());
+    double until = pause_end(cli_run_dir(), cli_state_dir());
     bool paused = until > clock_wall();
     put(out, "paused", can_read(cli_state_dir()) ? json_boolean(paused) : json_null());
     put_number(out, "paused_until", paused ? ceil(until) : NAN);

@@ -21,14 +21,15 @@ enum { IDLE_MILLISECONDS = 1000, BUSY_MILLISECONDS = 50 };
 static const double STOPPING_SECONDS = 3;
 
 static struct policy policy;
-static struct engine engine = {.policy = &policy, .clock = clock_uptime};
+static struct view view;
+static struct engine engine = {{.policy = &policy, .view = &view}, .clock = clock_uptime};
 static const struct view_source *source;
 static pthread_t worker;
+static atomic_bool working;
+static int wakeup; /* This eventfd is never closed, so that any thread may write to it. */
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static int bell = -1; /* Open while the worker runs. */
-static tips waiting;
-static bool stopping;
+static pthread_mutex_t reports_lock = PTHREAD_MUTEX_INITIALIZER;
+static threshold_reports reports;
 
 static const struct view_source *find_source(void) {
     void *reader = dlopen("slotmem.so", RTLD_NOW | RTLD_NOLOAD);
@@ -39,45 +40,39 @@ static const struct view_source *find_source(void) {
 }
 
 static void *work(void *unused) {
-    struct view view = {0};
-    for (bool busy = false, last = false; !last;) {
-        eventfd_t rings;
-        if (poll(&(struct pollfd){bell, POLLIN, 0}, 1,
-                 busy ? BUSY_MILLISECONDS : IDLE_MILLISECONDS) > 0)
-            eventfd_read(bell, &rings);
-        pthread_mutex_lock(&lock);
-        tips taken = waiting;
-        waiting = (tips){0};
-        last = stopping;
-        pthread_mutex_unlock(&lock);
-        if (!last && source->refresh(&view)) {
-            VEC_EACH (tip, &taken)
-                engine_take_tip(&engine, tip, &view, clock_uptime());
-            busy = engine_turn(&engine, &view, clock_uptime());
+    for (bool busy = false; working;) {
+        pthread_mutex_lock(&reports_lock);
+        threshold_reports taken = reports;
+        reports = (threshold_reports){0};
+        pthread_mutex_unlock(&reports_lock);
+        if (source->refresh(&view)) {
+            VEC_EACH (report, &taken)
+                engine_take_report(&engine, report);
+            busy = engine_turn(&engine);
         }
         VEC_FREE(&taken);
+        poll(&(struct pollfd){wakeup, POLLIN, 0}, 1, busy ? BUSY_MILLISECONDS : IDLE_MILLISECONDS);
+        eventfd_read(wakeup, &(eventfd_t){0});
     }
-    VEC_FREE(&view.jobs);
     engine_stop(&engine, STOPPING_SECONDS);
     return unused;
 }
 
 static int take_notification(const notification_t *notice, user_data_t *unused) {
     (void)unused;
-    struct tip tip;
-    if (!text_equal(notice->plugin, "slotmem"))
+    struct threshold_report report;
+    if (!working || !text_equal(notice->plugin, "slotmem"))
         return 0;
-    bool is_tip = notifier_read_tip(notice, &tip);
-    pthread_mutex_lock(&lock);
-    if (bell >= 0 && is_tip)
-        tips_add(&waiting, &tip);
-    if (bell >= 0)
-        eventfd_write(bell, 1);
-    pthread_mutex_unlock(&lock);
+    if (notifier_read_threshold(notice, &report)) {
+        pthread_mutex_lock(&reports_lock);
+        threshold_reports_add(&reports, &report);
+        pthread_mutex_unlock(&reports_lock);
+    }
+    eventfd_write(wakeup, 1);
     return 0;
 }
 
-static int send_counters(void) {
+static int send_values(void) {
     static const char *const COUNTERS[COUNTED_OUTCOMES] = {
         [OUTCOME_DONE] = "actions_done",
         [OUTCOME_FAILED] = "actions_failed",
@@ -86,8 +81,10 @@ static int send_counters(void) {
     };
     for (size_t action = 0; action < policy.count; action++)
         for (size_t outcome = 0; outcome < COUNTED_OUTCOMES; outcome++)
-            glue_send("node", COUNTERS[outcome], policy.actions[action].name,
+            glue_send("node", COUNTERS[outcome], policy.at[action].name,
                       (value_t){.derive = (derive_t)engine.outcomes[action][outcome]}, 0);
+    if (policy.count)
+        glue_send("node", "actions_stalled", "", (value_t){.gauge = engine.stalled}, 0);
     return 0;
 }
 
@@ -98,24 +95,24 @@ static int configure(oconfig_item_t *block) {
 static int start_worker(void) {
     AUTO_CLOSE int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
     node_read_boot_id(proc, engine.boot_id, sizeof engine.boot_id);
-    engine.dirs = (struct script_dirs){source->run_dir, source->state_dir};
+    engine.journal = (struct decision_journal){source->run_dir, .state_dir = source->state_dir};
     engine_restore(&engine);
     *source->actions_mode = ACTIONS_MODE_NAMES[policy.dry_run ? ACTIONS_DRY_RUN : ACTIONS_LIVE];
-    pthread_mutex_lock(&lock);
-    bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    int error = bell < 0 ? errno : plugin_thread_create(&worker, work, NULL, "slotmem actions");
-    if (error) {
-        file_close(&bell);
-        bell = -1;
-    }
-    pthread_mutex_unlock(&lock);
-    if (error)
-        log_line(LOG_ERR, "cannot start its thread: %s", strerror(error));
-    return error ? -1 : 0;
+    /* With this, a first sample that never comes is a stall too. */
+    view.timing = (struct sample_timing){clock_uptime(),
+                                         .interval = CDTIME_T_TO_DOUBLE(plugin_get_interval())};
+    wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    working = wakeup >= 0;
+    int error = working ? plugin_thread_create(&worker, work, NULL, "slotmem actions") : errno;
+    if (!error)
+        return 0;
+    working = false;
+    log_line(LOG_ERR, "cannot start its thread: %s", strerror(error));
+    return -1;
 }
 
 static int start(void) {
-    if (!policy.count || bell >= 0)
+    if (!policy.count || source)
         return 0;
     source = find_source();
     if (!source) {
@@ -124,37 +121,21 @@ static int start(void) {
     }
     if (!notifier_link(&policy, source->rules) || !glue_register_types())
         return -1;
-    for (size_t i = 0; i < policy.count; i++)
-        if (action_follows_threshold(&policy.actions[i]) && !plugin_is_loaded("threshold")) {
-            log_line(LOG_ERR, "option OnThreshold in action \"%s\": expects LoadPlugin threshold",
-                     policy.actions[i].name);
-            return -1;
-        }
     return glue_is_test_run() ? 0 : start_worker();
 }
 
 static int stop(void) {
-    pthread_mutex_lock(&lock);
-    stopping = true;
-    bool running = bell >= 0;
-    if (running)
-        eventfd_write(bell, 1);
-    pthread_mutex_unlock(&lock);
-    if (running)
+    if (atomic_exchange(&working, false)) {
+        eventfd_write(wakeup, 1);
         pthread_join(worker, NULL);
-    pthread_mutex_lock(&lock);
-    file_close(&bell);
-    bell = -1;
-    VEC_FREE(&waiting);
-    pthread_mutex_unlock(&lock);
-    policy_free(&policy);
+    }
     return 0;
 }
 
 void module_register(void) {
     plugin_register_complex_config(PLUGIN_NAME, configure);
     plugin_register_init(PLUGIN_NAME, start);
-    plugin_register_read(PLUGIN_NAME, send_counters);
+    plugin_register_read(PLUGIN_NAME, send_values);
     plugin_register_notification(PLUGIN_NAME, take_notification, NULL);
     plugin_register_shutdown(PLUGIN_NAME, stop);
 }

@@ -1,8 +1,9 @@
 #include "base/log.h"
 #include "base/text.h"
+#include "base/trust.h"
 #include "collectd/notifier.h"
 
-enum { HIGHEST_CAP = 1000 };
+enum { MAX_PER_HOUR = 1000 };
 
 static const double DEFAULT_TIMEOUT_SECONDS = 60;
 
@@ -13,11 +14,6 @@ static bool read_command(struct command *command, const oconfig_item_t *item) {
         item->values[0].type != OCONFIG_TYPE_STRING)
         return option_error(item, "expects a script's path in quotes, and up to %d arguments",
                             MAX_ARGUMENTS);
-    char why[400];
-    const char *path = item->values[0].value.string;
-    if (!script_is_safe(path, why, sizeof why))
-        return option_error(item, "expects an executable script that only root can write: %s%s",
-                            why, strchr(path, ' ') ? " (quote each argument by itself)" : "");
     for (int i = 0; i < item->values_num; i++) {
         const oconfig_value_t *value = &item->values[i];
         char plain[32];
@@ -30,19 +26,29 @@ static bool read_command(struct command *command, const oconfig_item_t *item) {
         if (!command->words[i])
             return option_error(item, "out of memory");
     }
+    struct script_trust trust;
+    if (trust_command(command->words, &trust) < 0)
+        return option_error(
+            item, "expects an executable script that only root can write: %s%s", trust.why,
+            strchr(command->words[0], ' ') ? " (quote each argument by itself)" : "");
+    if (trust.unchecked[0])
+        log_line(LOG_WARNING, "cannot check who can change all that is sourced: %s",
+                 trust.unchecked);
     return true;
 }
 
 static bool read_cause(struct action *action, const oconfig_item_t *item) {
-    if (action->alert[0] || action_follows_threshold(action))
+    if (action->alert[0])
         return option_error(item, "an <Action> expects just one On or OnThreshold");
     if (option_is(item, "On"))
         return option_name(item, action->alert);
     if (item->values_num != 1)
         return option_error(item, "expects one value's name, such as \"slot_ratio-used\"");
-    return option_value(item, 0, &action->threshold) &&
-           (action->threshold != NODE_OOM_KILLS ||
-            option_error(item, "expects a gauge, and oom_kills is a counter"));
+    if (!option_value(item, 0, &action->threshold))
+        return false;
+    TEXT_COPY(action->alert, value_name(action->threshold).text);
+    return action->threshold != NODE_OOM_KILLS ||
+           option_error(item, "expects a gauge, and oom_kills is a counter");
 }
 
 static bool read_period(const oconfig_item_t *item, double *out) {
@@ -64,36 +70,41 @@ static bool read_after(struct action *action, const oconfig_item_t *item) {
 }
 
 static bool read_cap(const oconfig_item_t *item, unsigned *out) {
-    struct amount most;
-    if (!option_amount(item, 0, UNIT_NUMBER, &most))
+    struct amount cap;
+    if (!option_amount(item, 0, UNIT_NUMBER, &cap))
         return false;
-    if (most.is_share || most.number < 1 || most.number > HIGHEST_CAP ||
-        most.number != floor(most.number))
-        return option_error(item, "expects a whole number from 1 to %d", HIGHEST_CAP);
-    *out = (unsigned)most.number;
+    if (cap.is_share || cap.number < 1 || cap.number > MAX_PER_HOUR ||
+        cap.number != floor(cap.number))
+        return option_error(item, "expects a whole number from 1 to %d", MAX_PER_HOUR);
+    *out = (unsigned)cap.number;
     return true;
 }
 
-static bool is_exemption(const oconfig_item_t *item) {
-    return option_is(item, "ExemptOwner") || option_is(item, "ExemptSlot");
-}
-
-static bool read_exemption(struct exemptions *exempt, const oconfig_item_t *item) {
-    struct patterns *patterns = option_is(item, "ExemptOwner") ? &exempt->owners : &exempt->slots;
+static bool read_globs(const oconfig_item_t *item, char globs[GLOBS_SIZE]) {
     bool good = item->values_num > 0;
     for (int i = 0; good && i < item->values_num; i++) {
         const oconfig_value_t *value = &item->values[i];
-        if (patterns->count == MAX_PATTERNS)
-            return option_error(item, "expects at most %d names or globs", MAX_PATTERNS);
-        good = value->type == OCONFIG_TYPE_STRING && value->value.string[0] &&
-               !strpbrk(value->value.string, " ,") &&
-               TEXT_COPY(patterns->at[patterns->count], value->value.string);
-        patterns->count += good;
+        good =
+            value->type == OCONFIG_TYPE_STRING && value->value.string[0] &&
+            !strpbrk(value->value.string, " ,") && globs_add(globs, value->value.string) &&
+            strlen(globs) < GLOBS_SIZE / 2; /* The action's and the policy's must fit together. */
     }
     return good || option_error(item,
-                                "expects names or globs of up to %zu characters, each in "
-                                "quotes of its own",
-                                sizeof patterns->at[0] - 1);
+                                "expects names or globs, each in quotes of its own, and under "
+                                "%d characters in all",
+                                GLOBS_SIZE / 2);
+}
+
+/* These options are the same in an <Action> and outside one. */
+static bool read_guard(const oconfig_item_t *item, unsigned *max_per_hour,
+                       struct exemptions *exempt, const char *where, const char *known) {
+    if (option_is(item, "MaxPerHour"))
+        return read_cap(item, max_per_hour);
+    if (option_is(item, "ExemptOwner"))
+        return read_globs(item, exempt->owners);
+    if (option_is(item, "ExemptSlot"))
+        return read_globs(item, exempt->slots);
+    return option_unknown(item, where, known);
 }
 
 static bool read_action_option(struct action *action, const oconfig_item_t *item) {
@@ -113,30 +124,26 @@ static bool read_action_option(struct action *action, const oconfig_item_t *item
         return option_flag(item, &action->one_at_a_time);
     if (option_is(item, "Cooldown"))
         return option_seconds(item, &action->cooldown_seconds);
-    if (option_is(item, "MaxPerHour"))
-        return read_cap(item, &action->max_per_hour);
-    if (is_exemption(item))
-        return read_exemption(&action->exempt, item);
-    return option_unknown(item, "<Action>",
-                          "On, OnThreshold, Exec, ExecOnClear, Timeout, After, Repeat, OneAtATime, "
-                          "Cooldown, MaxPerHour, ExemptOwner or ExemptSlot");
+    return read_guard(item, &action->max_per_hour, &action->exempt, "<Action>",
+                      "On, OnThreshold, Exec, ExecOnClear, Timeout, After, Repeat, OneAtATime, "
+                      "Cooldown, MaxPerHour, ExemptOwner or ExemptSlot");
 }
 
 static bool read_action(struct policy *policy, const oconfig_item_t *block) {
     char name[NAME_SIZE];
     if (!option_name(block, name))
         return false;
-    if (policy_find(policy, name) >= 0)
+    if (policy_find(policy, name))
         return option_error(block, "\"%s\" is defined twice", name);
     if (policy->count == MAX_ACTIONS)
         return option_error(block, "at most %d actions can be defined", MAX_ACTIONS);
-    struct action *action = &policy->actions[policy->count++];
+    struct action *action = &policy->at[policy->count++];
     *action = (struct action){.threshold = VALUE_COUNT, .timeout_seconds = DEFAULT_TIMEOUT_SECONDS};
     TEXT_COPY(action->name, name);
     bool good = true;
     for (int i = 0; i < block->children_num; i++)
         good &= read_action_option(action, &block->children[i]);
-    if (good && !action->alert[0] && !action_follows_threshold(action))
+    if (good && !action->alert[0])
         return option_error(block, "\"%s\" expects On or OnThreshold", name);
     return good && (action->exec.words[0] || option_error(block, "\"%s\" expects Exec", name));
 }
@@ -159,44 +166,8 @@ static bool read_option(struct policy *policy, const oconfig_item_t *item) {
         return read_action(policy, item);
     if (option_is(item, "DryRun"))
         return read_dry_run(policy, item);
-    if (option_is(item, "MaxPerHour"))
-        return read_cap(item, &policy->max_per_hour);
-    if (is_exemption(item))
-        return read_exemption(&policy->exempt, item);
-    return option_unknown(item, "<Plugin notify_slotmem>",
-                          "<Action>, DryRun, MaxPerHour, ExemptOwner or ExemptSlot");
-}
-
-static bool misfit(const struct action *action, const char *option, const char *expected) {
-    log_line(LOG_ERR, "option %s in action \"%s\": expects %s", option, action->name, expected);
-    return false;
-}
-
-static bool find_leaders(struct policy *policy) {
-    for (size_t i = 0; i < policy->count; i++) {
-        struct action *action = &policy->actions[i];
-        char expected[128];
-        TEXT_FORMAT(expected, "the name of another <Action>, not \"%s\"", action->after);
-        if (action->after[0] && (action->leader = policy_find(policy, action->after)) < 0)
-            return misfit(action, "After", expected);
-    }
-    for (size_t i = 0; i < policy->count; i++) {
-        const struct action *first = &policy->actions[i];
-        for (size_t steps = 0; first->after[0]; first = &policy->actions[first->leader])
-            if (++steps > policy->count)
-                return misfit(first, "After", "a chain with a first action, not a circle");
-    }
-    return true;
-}
-
-/* An option that would be silently ignored is an error. */
-static bool check_node_action(const struct policy *policy, const struct action *action) {
-    static const char FOR_JOBS[] = "an alert about jobs, and this one is about the node";
-    if (action->after[0] && action_is_for_jobs(policy, &policy->actions[action->leader]))
-        return misfit(action, "After", "an action for the node, as this one is");
-    if (action->exempt.owners.count || action->exempt.slots.count)
-        return misfit(action, action->exempt.owners.count ? "ExemptOwner" : "ExemptSlot", FOR_JOBS);
-    return !action->one_at_a_time || misfit(action, "OneAtATime", FOR_JOBS);
+    return read_guard(item, &policy->max_per_hour, &policy->exempt, "<Plugin notify_slotmem>",
+                      "<Action>, DryRun, MaxPerHour, ExemptOwner or ExemptSlot");
 }
 
 bool notifier_configure(struct policy *policy, const oconfig_item_t *block) {
@@ -206,27 +177,62 @@ bool notifier_configure(struct policy *policy, const oconfig_item_t *block) {
     return good;
 }
 
+static bool expects(const struct action *action, const char *option, const char *expected) {
+    log_line(LOG_ERR, "option %s in action \"%s\": expects %s", option, action->name, expected);
+    return false;
+}
+
+static bool link_cause(struct action *action, const struct alert_rules *rules) {
+    if (action->threshold != VALUE_COUNT)
+        return plugin_is_loaded("threshold") ||
+               expects(action, "OnThreshold", "LoadPlugin threshold");
+    action->rule_index = alert_find(rules, action->alert);
+    action->rule = action->rule_index < 0 ? NULL : &rules->at[action->rule_index];
+    char expected[600] = "the name of an <Alert> that <Plugin slotmem> has defined (";
+    VEC_EACH (rule, rules)
+        TEXT_APPEND(expected, "%s\"%s\"", rule == rules->at ? "" : ", ", rule->name);
+    TEXT_APPEND(expected, "%s), not \"%s\"", rules->count ? "" : "there is none", action->alert);
+    return action->rule || expects(action, "On", expected);
+}
+
+static bool link_leader(struct action *action, const struct policy *policy) {
+    char expected[128];
+    TEXT_FORMAT(expected, "the name of another <Action>, not \"%s\"", action->after);
+    action->leader = policy_find(policy, action->after);
+    for (const struct action *first = action->leader; first; first = first->leader)
+        if (first == action)
+            return expects(action, "After", "a chain with a first action, not a circle");
+    return action->leader || !action->after[0] || expects(action, "After", expected);
+}
+
+/* Of the scripts for the node only reap picks jobs, and an admin's copy is known by its name. */
+static bool runs_reap(const struct action *action) {
+    for (char *const *word = action->exec.words; *word; word++)
+        if (strcasestr(basename(*word), "reap"))
+            return true;
+    return false;
+}
+
+/* An option that would be silently ignored is an error. */
+static bool check_node_action(const struct action *action) {
+    if (action->leader && action_is_for_jobs(action->leader))
+        return expects(action, "After", "an action for the node, as this one is");
+    if ((action->exempt.owners[0] || action->exempt.slots[0]) && !runs_reap(action))
+        return expects(action, action->exempt.owners[0] ? "ExemptOwner" : "ExemptSlot",
+                       "an alert about jobs, or a script with \"reap\" in its name");
+    return !action->one_at_a_time ||
+           expects(action, "OneAtATime", "an alert about jobs, and this one is about the node");
+}
+
 bool notifier_link(struct policy *policy, const struct alert_rules *rules) {
-    char names[400] = "";
-    for (size_t i = 0; i < rules->count; i++)
-        TEXT_APPEND(names, "%s\"%s\"", i ? ", " : "", rules->at[i].name);
-    policy->rules = rules;
-    for (size_t i = 0; i < policy->count; i++) {
-        struct action *action = &policy->actions[i];
-        if (action_follows_threshold(action) ||
-            (action->rule = alert_find(rules, action->alert)) >= 0)
-            continue;
-        log_line(LOG_ERR,
-                 "option On in action \"%s\": expects the name of an <Alert> that <Plugin slotmem> "
-                 "has defined (%s), not \"%s\"",
-                 action->name, names[0] ? names : "there is none", action->alert);
-        return false;
-    }
-    if (!find_leaders(policy))
-        return false;
-    for (size_t i = 0; i < policy->count; i++)
-        if (!action_is_for_jobs(policy, &policy->actions[i]) &&
-            !check_node_action(policy, &policy->actions[i]))
+    VEC_EACH (action, policy)
+        if (!link_cause(action, rules) || !link_leader(action, policy))
             return false;
+    VEC_EACH (action, policy) {
+        if (!action_is_for_jobs(action) && !check_node_action(action))
+            return false;
+        globs_add(action->exempt.owners, policy->exempt.owners);
+        globs_add(action->exempt.slots, policy->exempt.slots);
+    }
     return true;
 }

@@ -2,6 +2,7 @@
 #include "account/totals.h"
 #include "action/engine.h"
 #include "action/pause.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "fuzz.h"
 #include "linux/node.h"
@@ -52,19 +53,24 @@ TARGET(state) {
 }
 
 TARGET(actions) {
-    static const struct policy POLICY = {
-        .actions = {{.name = "vacate", .alert = "exceeded", .rule = 0, .threshold = VALUE_COUNT},
-                    {.name = "drain", .alert = "clogged", .rule = 1, .threshold = VALUE_COUNT}},
-        .count = 2,
-        .rules = &RULES};
+    static const struct policy POLICY = {.at = {{.name = "vacate",
+                                                 .alert = "exceeded",
+                                                 .rule = &RULES.at[0],
+                                                 .threshold = VALUE_COUNT},
+                                                {.name = "drain",
+                                                 .alert = "clogged",
+                                                 .rule = &RULES.at[1],
+                                                 .threshold = VALUE_COUNT}},
+                                         .count = 2};
     const char *dir = fuzz_file("actions.json", text, length);
-    struct engine engine = {.policy = &POLICY, .dirs = {dir, dir}, .boot_id = "boot"};
+    struct engine engine = {
+        {.policy = &POLICY}, {dir, .state_dir = dir}, clock_uptime, .boot_id = "boot"};
     engine_restore(&engine);
-    VEC_EACH (incident, &engine.incidents) {
+    VEC_EACH (incident, &engine.situation.incidents) {
         require_identity(&incident->who);
-        REQUIRE(incident->action >= 0 && (size_t)incident->action < POLICY.count);
+        REQUIRE(incident->action == &POLICY.at[0] || incident->action == &POLICY.at[1]);
     }
-    bool any = engine.incidents.count;
+    bool any = engine.situation.incidents.count;
     engine_stop(&engine, 0);
     return any;
 }
@@ -96,7 +102,8 @@ TARGET(gate) {
 
 /* Only a file that can be read ends a pause. */
 TARGET(pause) {
-    double end = pause_end(fuzz_file("pause.json", text, length));
+    const char *dir = fuzz_file("pause.json", text, length);
+    double end = pause_end(dir, dir);
     REQUIRE(!isnan(end));
     return isfinite(end);
 }

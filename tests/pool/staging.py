@@ -15,7 +15,7 @@ from pool.case import script
 class Controls(ctypes.Structure):
     _fields_ = [(name, ctypes.c_longlong) for name in (
         "injected", "allocations", "forks", "threads", "clock_seconds", "deadly_write",
-        "heap_bytes")]
+        "heap_bytes", "sample_delay")]
 
 
 class ShimmedCollectd(Collectd):

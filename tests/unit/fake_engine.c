@@ -12,13 +12,15 @@
 static struct rig *the_rig;
 
 static double rig_clock(void) {
-    return the_rig->now + the_rig->turn_seconds;
+    return the_rig->now + (the_rig->engine.situation.incidents.count ? the_rig->turn_seconds : 0);
 }
 
-static void start_engine(struct rig *rig, struct script_dirs dirs) {
+static void start_engine(struct rig *rig, const char *dir) {
     the_rig = rig;
-    rig->engine = (struct engine){
-        .policy = &rig->policy, .clock = rig_clock, .dirs = dirs, .boot_id = "boot"};
+    rig->engine = (struct engine){{.policy = &rig->policy, .view = &rig->view},
+                                  {dir, .state_dir = dir},
+                                  rig_clock,
+                                  .boot_id = "boot"};
     engine_restore(&rig->engine);
 }
 
@@ -28,20 +30,23 @@ struct rig *rig_open(void) {
                    [SHORT] = {"short", {{NODE_AVAILABLE, false, {.number = GIB}}}, 1},
                    [DIRTY] = {"dirty", {{NODE_LEFTOVER, true, {0}}}, 1}},
                   3},
-        .policy = {.dry_run = true, .rules = &rig.rules},
+        .policy = {.dry_run = true},
         .view = {.timing.interval = 1, .complete = true},
         .now = 1000,
     };
     values_forget(rig.view.node.value);
     rig_node(&rig, SHORT, false);
     rig_node(&rig, DIRTY, false);
-    start_engine(&rig, (struct script_dirs){scratch_dir(), scratch_dir()});
+    start_engine(&rig, scratch_dir());
     return &rig;
 }
 
 struct action *rig_action(struct rig *rig, const char *name, int rule) {
-    struct action *action = &rig->policy.actions[rig->policy.count++];
-    *action = (struct action){.rule = rule, .threshold = VALUE_COUNT, .timeout_seconds = 60};
+    struct action *action = &rig->policy.at[rig->policy.count++];
+    *action = (struct action){.rule = &rig->rules.at[rule],
+                              .rule_index = rule,
+                              .threshold = VALUE_COUNT,
+                              .timeout_seconds = 60};
     TEXT_COPY(action->name, name);
     TEXT_COPY(action->alert, rig->rules.at[rule].name);
     return action;
@@ -99,16 +104,16 @@ void rig_run(struct rig *rig, double seconds, double step) {
         judge(rig, &rig->view.node, DIRTY, step);
         VEC_EACH (job, &rig->view.jobs)
             judge(rig, job, OVER, step);
-        while (engine_turn(&rig->engine, &rig->view, rig->now))
+        while (engine_turn(&rig->engine))
             clock_pause(0.002);
     }
 }
 
 void rig_crash(struct rig *rig) {
-    VEC_FREE(&rig->engine.incidents);
-    VEC_FREE(&rig->engine.deeds);
-    VEC_FREE(&rig->engine.cues);
-    start_engine(rig, rig->engine.dirs);
+    VEC_FREE(&rig->engine.situation.incidents);
+    VEC_FREE(&rig->engine.situation.counted);
+    VEC_FREE(&rig->engine.situation.leading);
+    start_engine(rig, rig->engine.journal.run_dir);
 }
 
 static void keep(const json_t *entry, void *list) {
@@ -117,7 +122,7 @@ static void keep(const json_t *entry, void *list) {
 
 json_t *rig_journal(const struct rig *rig) {
     json_t *list = json_array();
-    ck_assert_int_eq(journal_read(rig->engine.dirs.state, DECISIONS_JOURNAL, keep, list), 0);
+    ck_assert_int_eq(journal_read(rig->engine.journal.state_dir, DECISIONS_JOURNAL, keep, list), 0);
     return list;
 }
 
@@ -125,7 +130,7 @@ const char *rig_news(const struct rig *rig) {
     static char news[4096];
     static size_t seen;
     AUTO_FREE char *text = NULL;
-    AUTO_CLOSE int dir = file_own_dir(rig->engine.dirs.state);
+    AUTO_CLOSE int dir = file_own_dir(rig->engine.journal.state_dir);
     ssize_t length = file_load(dir, DECISIONS_JOURNAL, JOURNAL_LIMIT, &text);
     news[0] = '\0';
     while ((ssize_t)seen < length) {

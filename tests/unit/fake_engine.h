@@ -13,7 +13,7 @@ struct rig {
     struct engine engine;
     struct view view;
     double now;
-    double turn_seconds; /* By which the clock has moved on when the engine looks at it again. */
+    double turn_seconds; /* The clock is ahead by this much once an incident is open. */
     pid_t last_starter;
 };
 

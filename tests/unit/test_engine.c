@@ -27,7 +27,12 @@ TEST(nothing_acts_on_a_stale_sample_or_an_unknown_value) {
     rig_job(rig, 1, "alice", 10);
     rig_run(rig, 1, 1);
     rig_action(rig, "vacate", OVER);
-    engine_turn(&rig->engine, &rig->view, rig->now + 10);
+    rig->now += 5;
+    engine_turn(&rig->engine);
+    expect(rig, 0, "");
+    for (rig->now += 5; rig->now < 1020; rig->now++)
+        engine_turn(&rig->engine);
+    expect(rig, 0, "every action node put off (slotmem cannot decide)");
     rig->view.jobs.at[0].value[SLOT_EXCEEDED] = NAN;
     expect(rig, 20, "");
     rig->view.jobs.at[0].value[SLOT_EXCEEDED] = MIB;
@@ -50,13 +55,13 @@ TEST(a_script_that_puts_off_is_told_once_and_asked_ever_more_rarely) {
                "[ $(cat count) -lt 20 ] || exit 1; echo full; exit 75");
     rig_node(rig, SHORT, true);
     expect(rig, 900, "drain node put off (full)");
-    write_file(rig->engine.dirs.run, "go", "%s", "");
+    write_file(rig->engine.journal.run_dir, "go", "%s", "");
     expect(rig, 300, "drain node done");
 }
 
 static void crash_in_script(struct rig *rig) {
-    ck_assert_ptr_nonnull(task_result(rig->engine.incidents.at[0].script, 60));
-    task_release(&rig->engine.incidents.at[0].script);
+    ck_assert_ptr_nonnull(task_result(rig->engine.situation.incidents.at[0].script, 60));
+    task_release(&rig->engine.situation.incidents.at[0].script);
     rig_crash(rig);
 }
 
@@ -68,7 +73,7 @@ TEST(a_script_that_a_crash_cut_short_is_told_counted_and_tried_again) {
     rig_job(rig, 1, "alice", 10)->alert[OVER] = (struct alert_timer){true, TRUTH_YES, TRUTH_YES, 0};
     rig->view.sequence = 1;
     rig->view.timing.began_at = rig->now;
-    ck_assert(engine_turn(&rig->engine, &rig->view, rig->now));
+    ck_assert(engine_turn(&rig->engine));
     crash_in_script(rig);
     rig_job(rig, 2, "bob", 10);
     expect(rig, 60,
@@ -90,7 +95,7 @@ static struct rig *rig_drained(void) {
 /* For the other alert, with the first one's scripts. */
 static struct action *add_second_drain(struct rig *rig) {
     struct action *second = rig_action(rig, "second", DIRTY);
-    second->exec = second->exec_on_clear = rig->policy.actions[0].exec;
+    second->exec = second->exec_on_clear = rig->policy.at[0].exec;
     return second;
 }
 
@@ -102,15 +107,15 @@ static void begin_turn(struct rig *rig, int raised, int cleared) {
     rig->view.node.alert[cleared] = (struct alert_timer){false, TRUTH_NO, TRUTH_NO, 0};
     rig->view.sequence++;
     rig->view.timing.began_at = rig->now += 1;
-    ck_assert(engine_turn(&rig->engine, &rig->view, rig->now));
+    ck_assert(engine_turn(&rig->engine));
 }
 
 TEST(an_undoing_never_runs_beside_another_actions_drain) {
     struct rig *rig = rig_drained();
     add_second_drain(rig);
     begin_turn(rig, DIRTY, SHORT);
-    ck_assert_ptr_nonnull(rig->engine.incidents.at[0].script);
-    ck_assert_ptr_null(rig->engine.incidents.at[1].script);
+    ck_assert_ptr_nonnull(rig->engine.situation.incidents.at[0].script);
+    ck_assert_ptr_null(rig->engine.situation.incidents.at[1].script);
     expect(rig, 5, "undrain node done; second node done");
 }
 
@@ -119,7 +124,7 @@ TEST(an_undoing_waits_for_another_actions_first_run) {
     rig_script(rig, add_second_drain(rig), "until [ -e $SLOTMEM_RUN_DIR/go ]; do sleep 0.01; done");
     begin_turn(rig, DIRTY, OVER);
     begin_turn(rig, DIRTY, SHORT);
-    write_file(rig->engine.dirs.run, "go", "%s", "");
+    write_file(rig->engine.journal.run_dir, "go", "%s", "");
     expect(rig, 5, "second node done");
     rig_node(rig, DIRTY, false);
     expect(rig, 5, "undrain node done; unsecond node done");
@@ -127,7 +132,7 @@ TEST(an_undoing_waits_for_another_actions_first_run) {
 
 TEST(an_undoing_that_failed_may_have_worked_so_the_next_rise_acts) {
     struct rig *rig = rig_drained();
-    rig->policy.actions[0].exec_on_clear.words[2] = "exit 1";
+    rig->policy.at[0].exec_on_clear.words[2] = "exit 1";
     rig_node(rig, SHORT, false);
     expect(rig, 1, "undrain node failed (exit status 1)");
     rig_node(rig, SHORT, true);
@@ -181,7 +186,7 @@ TEST(nothing_acts_on_a_sample_that_has_gone_stale_within_the_turn) {
     rig_action(rig, "vacate", OVER);
     rig_job(rig, 1, "alice", 10);
     rig->turn_seconds = 10;
-    expect(rig, 3, "");
+    expect(rig, 1, "");
     rig->turn_seconds = 0;
     expect(rig, 1, "vacate 1.0 dry run");
 }
@@ -223,7 +228,8 @@ TEST(repeat_waits_for_a_new_sample) {
     rig_action(rig, "reap", DIRTY)->repeat_seconds = 0.1;
     rig_node(rig, DIRTY, true);
     rig_run(rig, 1, 1);
-    engine_turn(&rig->engine, &rig->view, rig->now + 0.5);
+    rig->now += 0.5;
+    engine_turn(&rig->engine);
     expect(rig, 0, "reap node dry run");
 }
 
@@ -246,7 +252,7 @@ TEST(escalation_goes_on_if_the_first_action_did_not_help) {
     expect(rig, 1, "drain node dry run");
 }
 
-TEST(escalation_ends_in_silence_if_it_helped_and_an_old_decision_is_no_cue) {
+TEST(escalation_ends_in_silence_if_it_helped_and_an_old_decision_does_not_count) {
     struct rig *rig = escalating();
     expect(rig, 20, "reap node dry run");
     rig_node(rig, DIRTY, false);
@@ -280,14 +286,14 @@ TEST(what_was_done_before_a_dry_run_is_undone_for_real) {
     expect(rig, 5, "undrain node done");
 }
 
-TEST(a_storm_of_tips_keeps_the_latest_of_a_bounded_number_of_series) {
-    tips queue = {0};
+TEST(a_storm_of_reports_keeps_the_latest_of_a_bounded_number_of_series) {
+    threshold_reports queue = {0};
     for (int i = 0; i < 10000; i++) {
-        struct tip tip = {SLOT_USED_RATIO, .measured_at = i};
-        TEXT_FORMAT(tip.slot, "slot%d", i % 2000);
-        tips_add(&queue, &tip);
+        struct threshold_report report = {SLOT_USED_RATIO, .measured_at = i};
+        TEXT_FORMAT(report.slot, "slot%d", i % 2000);
+        threshold_reports_add(&queue, &report);
     }
-    ck_assert_uint_eq(queue.count, MAX_TIPS);
+    ck_assert_uint_eq(queue.count, MAX_THRESHOLD_REPORTS);
     ck_assert_str_eq(queue.at[7].slot, "slot7");
     ck_assert_double_eq(queue.at[7].measured_at, 8007);
     VEC_FREE(&queue);

@@ -6,11 +6,6 @@
 
 #include <string.h>
 
-static void exempt(struct patterns *patterns, const char *glob) {
-    TEXT_COPY(patterns->at[patterns->count], glob);
-    patterns->count++;
-}
-
 TEST(a_cooldown_outlasts_a_rerun_and_a_restart_and_is_for_one_job) {
     struct rig *rig = rig_open();
     rig_action(rig, "vacate", OVER)->cooldown_seconds = 50;
@@ -58,8 +53,8 @@ TEST(no_cap_or_cooldown_holds_back_undoing) {
 
 TEST(exempt_jobs_are_refused_once_and_an_unknown_owner_waits) {
     struct rig *rig = rig_open();
-    exempt(&rig_action(rig, "vacate", OVER)->exempt.slots, "slot1_2@*");
-    exempt(&rig->policy.exempt.owners, "ops*");
+    struct action *vacate = rig_action(rig, "vacate", OVER);
+    vacate->exempt = (struct exemptions){"ops*", "slot1_2@*"};
     rig_job(rig, 1, "ops7", 10);
     rig_job(rig, 2, "alice", 10);
     rig_job(rig, 3, "", 10);
@@ -68,31 +63,64 @@ TEST(exempt_jobs_are_refused_once_and_an_unknown_owner_waits) {
            "vacate 1.0 refused (the owner is exempt); vacate 2.0 refused (the slot is exempt); "
            "vacate 3.0 put off (it is not known whether the job is exempt); vacate 20.0 dry run");
     rig_end(rig, 2);
-    rig->policy.exempt.owners.count = 0;
+    vacate->exempt.owners[0] = '\0';
     rig_crash(rig);
     expect(rig, 5, "vacate 1.0 dry run; vacate 3.0 dry run");
 }
 
+TEST(a_glob_matches_with_or_without_the_domain_and_may_match_what_is_unknown) {
+    static const struct {
+        const char *owners, *slots, *owner, *user, *slot, *name;
+        enum exemption expected;
+    } CASES[] = {
+        {"bob ALICE", "", "alice", "alice@a.org", "", "", EXEMPT_OWNER},
+        {"alice@A.org", "", "alice", "alice@a.org", "", "", EXEMPT_OWNER},
+        {"*@a.org", "", "alice", "alice@a.org", "", "", EXEMPT_OWNER},
+        {"alice@b.org *g", "", "alice", "alice@a.org", "", "", EXEMPT_NO},
+        {"alice@b.org", "", "alice", "", "", "", EXEMPT_MAYBE},
+        {"*@b.org", "", "alice", "", "", "", EXEMPT_MAYBE},
+        {"bob@b.org al@* ops*@b.org", "", "alice", "", "", "", EXEMPT_NO},
+        {"bob", "", "", "", "slot1_1", "slot1_1@n", EXEMPT_MAYBE},
+        {"bob", "slot1_1", "", "", "slot1_1", "slot1_1@n", EXEMPT_SLOT},
+        {"", "*.org", "", "", "slot1_1", "slot1_1@n.org", EXEMPT_SLOT},
+        {"", "slot1_1@n", "", "", "slot1_1", "", EXEMPT_MAYBE},
+        {"", "slot2_* slot1_10", "", "", "slot1_1", "", EXEMPT_NO},
+        {"", "slot2", "alice", "", "", "", EXEMPT_MAYBE},
+        {"", "", "", "", "", "", EXEMPT_NO},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        struct exemptions exempt = {0};
+        struct identity who = {0};
+        globs_add(exempt.owners, CASES[i].owners);
+        globs_add(exempt.slots, CASES[i].slots);
+        TEXT_COPY(who.owner, CASES[i].owner);
+        TEXT_COPY(who.user, CASES[i].user);
+        TEXT_COPY(who.slot, CASES[i].slot);
+        TEXT_COPY(who.name, CASES[i].name);
+        ck_assert_msg(exemption_of(&exempt, &who) == CASES[i].expected, "case %zu", i);
+    }
+}
+
 TEST(a_pause_holds_doing_and_undoing_until_it_ends) {
     struct rig *rig = rig_open();
-    const char *dir = rig->engine.dirs.state;
+    const char *dir = rig->engine.journal.state_dir;
     rig_action(rig, "drain", SHORT)->exec_on_clear.words[0] = "undrain";
     rig_node(rig, SHORT, true);
-    ck_assert(pause_begin(dir, INFINITY));
+    ck_assert(pause_begin(dir, dir, INFINITY));
     expect(rig, 50, "drain node put off (slotmem is paused)");
-    ck_assert(pause_begin(dir, clock_wall() - 1));
+    ck_assert(pause_begin(dir, dir, clock_wall() - 1));
     expect(rig, 1, "drain node dry run");
     write_file(dir, "pause.json", "{damaged");
     rig_node(rig, SHORT, false);
     expect(rig, 50, "undrain node put off (slotmem is paused)");
-    ck_assert(pause_lift(dir));
+    ck_assert(pause_lift(dir, dir));
     expect(rig, 1, "undrain node dry run");
 }
 
 TEST(one_at_a_time_takes_the_largest_and_only_as_many_as_it_takes) {
     struct rig *rig = rig_open();
     rig_action(rig, "requeue", OVER)->one_at_a_time = true;
-    exempt(&rig->policy.exempt.owners, "ops");
+    globs_add(rig->policy.at[0].exempt.owners, "ops");
     rig_job(rig, 1, "alice", 10);
     rig_job(rig, 2, "alice", 30);
     rig_job(rig, 3, "alice", 20);
@@ -170,9 +198,9 @@ static void step(struct watcher *watcher, struct rig *rig) {
 }
 
 static void set_paused(struct watcher *watcher, const struct rig *rig, bool paused) {
-    const char *dir = rig->engine.dirs.state;
+    const char *dir = rig->engine.journal.state_dir;
     watcher->paused = paused;
-    ck_assert(paused ? pause_begin(dir, INFINITY) : pause_lift(dir));
+    ck_assert(paused ? pause_begin(dir, dir, INFINITY) : pause_lift(dir, dir));
 }
 
 static void hold_under_random_events(uint64_t seed) {
@@ -184,7 +212,7 @@ static void hold_under_random_events(uint64_t seed) {
     requeue->max_per_hour = CAP;
     rig_action(rig, "drain", SHORT)->exec_on_clear.words[0] = "undrain";
     rig->policy.max_per_hour = CAP_OF_ALL;
-    exempt(&rig->policy.exempt.owners, "ops");
+    globs_add(requeue->exempt.owners, "ops");
     for (int i = 0; i < 4 * 3600 / STEP; i++) {
         int cluster = 1 + (int)random_below(&seed, JOBS);
         uint32_t event = random_below(&seed, 40);
@@ -213,7 +241,7 @@ static void hold_under_random_events(uint64_t seed) {
             dealt_with |= watcher.runs[i].starter == job->who.starter;
         ck_assert(dealt_with == (job->value[SLOT_EXCEEDED] > 0 && job->value[SLOT_CLUSTER] != 1));
     }
-    ck_assert_uint_le(rig->engine.deeds.count, CAP_OF_ALL);
+    ck_assert_uint_le(rig->engine.situation.counted.count, CAP_OF_ALL);
 }
 
 TEST(the_guards_hold_under_random_events_1) {

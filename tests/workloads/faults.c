@@ -11,6 +11,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -34,6 +35,7 @@ struct controls {
     atomic_llong clock_seconds; /* Added to the time of day. */
     atomic_llong deadly_write;  /* If set, SIGKILL comes half way through the next file. */
     atomic_llong heap_bytes;    /* If -1, the next look at a clock puts those in use here. */
+    atomic_llong sample_delay;  /* Each sample takes this many seconds more, while it is set. */
 };
 
 static struct controls none;
@@ -112,6 +114,18 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
     return fails(controls->threads, CALLER, EAGAIN)
                ? EAGAIN
                : REAL(pthread_create)(thread, attributes, run, argument);
+}
+
+/* Each sample opens meminfo once. */
+int openat(int dir, const char *name, int flags, ...) {
+    va_list rest;
+    va_start(rest, flags);
+    mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
+    va_end(rest);
+    if (strcmp(name, "meminfo") == 0)
+        for (long long tenths = 0; tenths < 10 * controls->sample_delay; tenths++)
+            usleep(100000);
+    return (int)syscall(SYS_openat, dir, name, flags, mode);
 }
 
 ssize_t write(int file, const void *bytes, size_t length) {
