@@ -40,4 +40,8 @@ struct notices {
 
 void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules, double elapsed,
                          struct notices *notices);
+
+/* Between samples, for a job that may be NULL. It raises only the alerts that have no For. */
+void reader_raise_alerts(struct ledger *ledger, struct job *job, const struct alert_rules *rules,
+                         struct notices *notices);
 void reader_notify(struct notices *notices, cdtime_t time);

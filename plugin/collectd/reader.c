@@ -3,14 +3,18 @@
 
 #include "account/view.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "sample/events.h"
 #include "store/journal.h"
 #include "store/snapshot.h"
 #include "store/state.h"
 
 #include <malloc.h>
+#include <poll.h>
 #include <pthread.h>
+#include <sys/eventfd.h>
 
 const char PLUGIN_NAME[] = "slotmem";
 
@@ -20,7 +24,11 @@ static const double QUIET_SAMPLES = 12; /* With no news it is still written, in 
 static const double SNAPSHOT_SECONDS = 0.9;
 
 static struct reader_config config = {.run_dir = RUN_DIR, .state_dir = STATE_DIR};
+
+/* The read callback and the event thread take turns with all that follows. */
+static pthread_mutex_t sampler_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sampler sampler;
+static struct events events;
 static struct sent sent;
 static struct notices notices;
 static bool started, slow;
@@ -32,6 +40,9 @@ static struct {
     double state_at, snapshot_at;
     uint64_t own_ticks;
 } stored;
+
+static pthread_t event_thread;
+static int stop_signal = -1; /* It is open while that thread runs. */
 
 static pthread_mutex_t view_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct view view;
@@ -75,7 +86,7 @@ static void save_state(void) {
 static void save_snapshot(void) {
     struct builder out = snapshot_begin(&sampler, false);
     put_number(&out, "interval", timing.interval);
-    put_number(&out, "took_seconds", clock_uptime() - timing.began_at);
+    put_number(&out, "took_seconds", timing.took);
     put_number(&out, "previous_took_seconds", timing.previous_took);
     put_text(&out, "actions", actions_mode);
     put_number(&out, "collectd_pid", getpid());
@@ -103,6 +114,7 @@ static void store(void) {
         ledger->drifted ? STATE_SECONDS : fmax(STATE_SECONDS, QUIET_SAMPLES * timing.interval);
     if (ledger->changed || !stored.state_at || ledger->now - stored.state_at >= quiet * 0.95)
         save_state();
+    timing.took = clock_uptime() - timing.began_at;
     if (ledger->now - stored.snapshot_at >= SNAPSHOT_SECONDS)
         save_snapshot();
 }
@@ -122,6 +134,7 @@ static void report_slowness(void) {
 
 /* Always returns 0: collectd would answer a failure by doubling the interval. */
 static int read_values(void) {
+    pthread_mutex_lock(&sampler_lock);
     cdtime_t time = cdtime();
     double now = clock_uptime();
     sampler_run(&sampler, clock_wall());
@@ -137,11 +150,45 @@ static int read_values(void) {
     publish_view(&sampler.ledger);
     reader_send_values(&sampler.ledger, &sent, time);
     reader_notify(&notices, time);
+    events_watch_jobs(&events, &sampler.host, &sampler.ledger);
+    pthread_mutex_unlock(&sampler_lock);
 #ifdef __GLIBC__
     /* Each of collectd's read threads would keep a sample's worth of freed memory. */
     malloc_trim(0);
 #endif
     return 0;
+}
+
+/* A job with an event is read at once, so that its peak and its alerts need not wait for a sample.
+ */
+static void *follow_events(void *unused) {
+    struct pollfd sources[] = {{events.inotify, POLLIN, 0}, {stop_signal, POLLIN, 0}};
+    while (poll(sources, COUNT_OF(sources), -1) < 0 || !sources[1].revents) {
+        pthread_mutex_lock(&sampler_lock);
+        for (uint32_t serial; (serial = events_next(&events));)
+            reader_raise_alerts(&sampler.ledger, sampler_run_job(&sampler, serial), &config.rules,
+                                &notices);
+        if (notices.queue.count) {
+            save_snapshot();
+            publish_view(&sampler.ledger);
+            reader_notify(&notices, cdtime());
+        }
+        pthread_mutex_unlock(&sampler_lock);
+    }
+    return unused;
+}
+
+static void start_events(void) {
+    events_open(&events, &sampler.host);
+    if (events.inotify < 0 || !stored.enabled)
+        return;
+    stop_signal = eventfd(0, EFD_CLOEXEC);
+    if (stop_signal >= 0 &&
+        plugin_thread_create(&event_thread, follow_events, NULL, "slotmem events") == 0)
+        return;
+    log_line(LOG_WARNING, "cannot start its thread, so jobs are read only once in each interval");
+    file_close(&stop_signal);
+    stop_signal = -1;
 }
 
 static int configure(oconfig_item_t *block) {
@@ -165,6 +212,7 @@ static int start(void) {
         stored.own_ticks = own.start_ticks;
     stored.enabled = !glue_is_test_run();
     state_restore(&sampler, &config.rules, config.run_dir, stored.enabled);
+    start_events();
     return 0;
 }
 
@@ -172,6 +220,10 @@ static int stop(void) {
     if (!started)
         return 0;
     started = false;
+    if (eventfd_write(stop_signal, 1) == 0)
+        pthread_join(event_thread, NULL);
+    file_close(&stop_signal);
+    events_close(&events);
     if (stored.enabled && sampler.pass.number)
         save_state();
     sampler_close(&sampler);

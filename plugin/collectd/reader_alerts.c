@@ -80,6 +80,17 @@ void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules,
     ledger->changed |= notices->queue.count > 0;
 }
 
+void reader_raise_alerts(struct ledger *ledger, struct job *job, const struct alert_rules *rules,
+                         struct notices *notices) {
+    for (size_t i = 0; job && i < rules->count; i++) {
+        const struct alert_rule *rule = &rules->at[i];
+        if (alert_is_for_jobs(rule) && rule->for_seconds == 0 &&
+            alert_test(rule, job->subject.value) == TRUTH_YES)
+            step_alert(ledger, &job->subject, rules, i, 0, notices);
+    }
+    ledger->changed |= notices->queue.count > 0;
+}
+
 void reader_notify(struct notices *notices, cdtime_t time) {
     VEC_EACH (notice, &notices->queue) {
         notice->time = time;

@@ -1,5 +1,7 @@
 #include "base/text.h"
+#include "fake_kernel.h"
 #include "fake_node.h"
+#include "sample/events.h"
 
 #define SERVICE "/system.slice/condor.service"
 #define CURRENT SERVICE "/htcondor/condor" CGROUP_NAME
@@ -169,4 +171,40 @@ TEST(shared_memory_that_is_charged_elsewhere_is_not_added_to_a_cgroup) {
     fake_cgroup(&node, SLOT_CGROUP, 30, 0, 0);
     fake_sample(&node, 3);
     assert_mib(fake_value(&node, SLOT_USED), 30);
+}
+
+static unsigned files_to_read_one_job(int other_processes) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_starter(&node, 81, "slot1_1");
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 30, .cgroup = SLOT_CGROUP);
+    fake_cgroup(&node, SLOT_CGROUP, 30, 0, 0);
+    for (pid_t pid = 100; pid < 100 + other_processes; pid++)
+        FAKE(&node, pid, 1, BOB, .anon_mib = 1);
+    fake_sample(&node, 2);
+    struct events events;
+    events_open(&events, &node.sampler.host);
+    events_watch_jobs(&events, &node.sampler.host, &node.sampler.ledger);
+    ck_assert_uint_eq(events_next(&events), 0);
+
+    fake_cgroup(&node, SLOT_CGROUP, 120, 0, 0);
+    unsigned before = fake_kernel.files_opened;
+    ck_assert_ptr_eq(sampler_run_job(&node.sampler, events_next(&events)),
+                     fake_slot(&node, "slot1_1"));
+    unsigned files = fake_kernel.files_opened - before;
+    assert_mib(fake_value(&node, SLOT_PEAK), 120);
+    assert_mib(fake_value(&node, NODE_JOBS_USED), 120);
+
+    /* It takes a sample for the job to be heard again. */
+    fake_cgroup(&node, SLOT_CGROUP, 121, 0, 0);
+    ck_assert_uint_eq(events_next(&events), 0);
+    events_watch_jobs(&events, &node.sampler.host, &node.sampler.ledger);
+    fake_cgroup(&node, SLOT_CGROUP, 122, 0, 0);
+    ck_assert_uint_eq(events_next(&events), fake_slot(&node, "slot1_1")->serial);
+    events_close(&events);
+    return files;
+}
+
+TEST(an_event_reads_its_job_once_and_nothing_else) {
+    ck_assert_uint_eq(files_to_read_one_job(0), files_to_read_one_job(50));
 }
