@@ -1,4 +1,7 @@
-"""One trial, inside the guest: `trial.py before|midway without|with JOBS`. Ends with JSON."""
+"""One trial, inside the guest: `trial.py before|midway without|with JOBS`. Ends with JSON.
+
+Both sides get the same guest, settings, jobs and leftovers. They differ only in that `with` has
+slotmem's drop-in and runs collectd."""
 
 import json
 import re
@@ -14,7 +17,9 @@ from lib.slotmem import RUNTIME
 from lib.system import alive, read, run, wait_for
 
 JOBS = int(sys.argv[3])
-JOB_MIB, LEFTOVER_MIB, SPARE_MIB = 200, 8, 100
+# The leftovers take all but about 100 MiB of a 1 GiB guest. Every trial has as many.
+JOB_MIB, LEFTOVERS, LEFTOVER_MIB = 200, 85, 8
+CLOG = f"wait @fill fork {LEFTOVERS - 1} touch {LEFTOVER_MIB} report @left hold"
 INTERVAL = 10  # collectd's default
 DEADLINE = 1200
 POLICY = read("/usr/share/slotmem/collectd/self-healing.conf").replace("Run true", "Run false")
@@ -68,14 +73,14 @@ def submit_queue(pool):
     return queue
 
 
-def clog_before(pool, count, clog):
+def clog_before(pool):
     """A job that has the whole node fills it with strays and ends, while the queue waits."""
-    culprit = pool.submit(f"detach {clog} -- report @ready wait @end", memory=JOB_MIB,
+    culprit = pool.submit(f"detach {CLOG} -- report @ready wait @end", memory=JOB_MIB,
                           extra="request_cpus = 2")
     culprit.mailbox.wait()
     queue = submit_queue(pool)
     culprit.mailbox.send("fill")
-    culprit.mailbox.wait("left", count, DEADLINE)
+    culprit.mailbox.wait("left", LEFTOVERS, DEADLINE)
     # Two intervals on: a job that starts sooner is the other variant's business.
     full = time.time()
     wait_for(lambda: time.time() > full + 2 * INTERVAL, "two intervals")
@@ -83,15 +88,15 @@ def clog_before(pool, count, clog):
     return culprit, queue
 
 
-def clog_midway(pool, count, clog):
+def clog_midway(pool):
     """An ended job's small stray multiplies, once a quarter of the queue is done."""
-    culprit = pool.submit(f"detach {clog} --", owner="bob")
+    culprit = pool.submit(f"detach {CLOG} --", owner="bob")
     culprit.wait_ended()
     queue = submit_queue(pool)
     wait_for(lambda: len(endings(queue)) >= JOBS // 4, "a quarter of the queue", DEADLINE, 0.5)
     culprit.mailbox.send("fill")
     # Some may meet the OOM killer on their way.
-    culprit.mailbox.wait("left", count * 9 // 10, DEADLINE)
+    culprit.mailbox.wait("left", LEFTOVERS * 9 // 10, DEADLINE)
     return culprit, queue
 
 
@@ -103,10 +108,7 @@ def trial(variant, healing):
     pool = Pool()
     pool.wait_ready()
     collectd = Collectd(POLICY, INTERVAL).start() if healing else None
-    # Each holds a little more than it touches.
-    count = int((available_mib() - SPARE_MIB) / (LEFTOVER_MIB + 0.25))
-    clog = f"wait @fill fork {count - 1} touch {LEFTOVER_MIB} report @left hold"
-    culprit, queue = {"before": clog_before, "midway": clog_midway}[variant](pool, count, clog)
+    culprit, queue = {"before": clog_before, "midway": clog_midway}[variant](pool)
     clogged_at, available = time.time(), available_mib()
     wait_for(lambda: len(endings(queue)) == JOBS, "the queue to end", DEADLINE, 1)
     ends = endings(queue)
@@ -118,8 +120,7 @@ def trial(variant, healing):
     if collectd:
         print(*collectd.lines("notify_slotmem: action"), sep="\n")
     return {
-        "jobs": JOBS, "interval": INTERVAL, "leftovers": count, "leftover_mib": LEFTOVER_MIB,
-        "ram_mib": int(Path("/proc/meminfo").read_text().split()[1]) // 1024,
+        "interval": INTERVAL, "leftovers": LEFTOVERS,
         "available_mib": available, "lost": len(lost), "finished": JOBS - len(lost),
         "last_lost_start": max(lost) - clogged_at if lost else None,
         "recovery": min(recoveries) - clogged_at if recoveries else None,
