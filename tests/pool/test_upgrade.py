@@ -105,8 +105,8 @@ class BusyNode(ReleaseCase):
         self.shrunk.mailbox.send("go")
         self.wait_used(self.shrunk, 20)
         self.leftover = self.culprit.mailbox.wait("left").pid
-        self.suspects = [self.login(
-            "alice", "touch 12", env={"_CONDOR_SCRATCH_DIR": "/var/lib/condor/execute/dir_9"}).pid]
+        self.suspect = self.login(
+            "alice", "touch 12", env={"_CONDOR_SCRATCH_DIR": "/var/lib/condor/execute/dir_9"}).pid
         for action, job in ("grant", None), ("grow", self.borrower), ("once", self.borrower):
             self.wait_done(action, job)
         self.again.wait()
@@ -151,9 +151,8 @@ class BusyNode(ReleaseCase):
             sorted((found["kind"], found["job"], found["owner"]) for found in status["leftovers"]
                    if found["proven"]),
             [("processes", self.culprit.id, "alice"), ("sysv", self.culprit.id, "alice")])
-        self.assertEqual(sorted(process["pid"] for found in status["leftovers"]
-                                if not found["proven"] for process in found["processes"]),
-                         sorted(self.suspects))
+        self.assertEqual([process["pid"] for found in status["leftovers"]
+                          if not found["proven"] for process in found["processes"]], [self.suspect])
         self.assertRegex(run("slotmem", "reap", "--dry-run").stdout,
                          rf"job {self.culprit.id} of alice: would free (49|5\d)")
         self.assert_mib(answer("explain", self.shrunk.id)["peak_bytes"], 80)
@@ -215,7 +214,7 @@ class BusyNode(ReleaseCase):
         with self.subTest("the leftovers are reaped, and what their alert began is undone"):
             run(SCRIPTS / "reap")
             self.assertEqual((alive(self.leftover), segment_sizes()), (False, []))
-            self.assertEqual(list(filter(alive, self.suspects)), self.suspects)
+            self.assertTrue(alive(self.suspect))
             self.wait_done("drain undone")
             self.wait_done("close undone")
             self.assertIsNone(self.pool.drain_reason())
@@ -242,6 +241,26 @@ class BusyNode(ReleaseCase):
                             and line["outcome"] == "done"][index] for index in (0, -1))
             self.assertEqual(interface.lost(first, last), [])
             self.assertGreater(last["time"], old_decisions[-1]["time"])
+
+    def test_another_users_process_in_an_ended_jobs_mounts_stays_a_suspect(self):
+        """The release itself took it for leftover once collectd had restarted."""
+        self.start()
+        job = self.pool.submit("touch 5 report @ready wait @end")
+        self.wait_identified(job)
+        visitor = self.login(None, "touch 40", wrapper=(
+            "nsenter", "-m", "-t", str(job.mailbox.wait().pid),
+            "setpriv", "--reuid=bob", "--regid=bob", "--clear-groups"))
+        self.wait_mib("node/node_bytes-suspect", 40)
+        job.mailbox.send("end")
+        wait_for(slotmem.JOURNAL.exists, "the job's end")
+        for step in release.upgrade, self.collectd.restart:
+            self.collectd.wait_samples(8)
+            step()
+            self.assertIn("no proven leftover", run(SCRIPTS / "reap").stdout)
+        self.collectd.wait_samples(8)
+        self.wait_mib("node/node_bytes-suspect", 40)
+        self.assertEqual(self.highest("node/node_bytes-leftover"), 0)
+        self.assertTrue(alive(visitor.pid))
 
 
 class Names(ReleaseCase):
