@@ -54,7 +54,7 @@ class Sanitizers(PoolCase):
         kill(leftover)
         collectd.wait_line(r'"clean" \(on clear\) .*: done')
         collectd.wait_line('"vacate" .*: done')
-        job.remove()
+        self.pool.remove_jobs()
         wait_for(lambda: f'"job":"{job.id}"' in read(JOURNAL), "the journal")
         self.pool.clear()
         collectd.wait_samples(4)

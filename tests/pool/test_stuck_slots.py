@@ -2,12 +2,13 @@
 
 import contextlib
 import re
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 from lib.condor import LOG_DIR, evaluate_in_slot
-from lib.system import pids, read, run, wait_for
-from pool.case import PoolCase, stopped
+from lib.system import DEADLINE, pids, read, run, wait_for
+from pool.case import PoolCase, kill, stopped
 
 # The startd asks the schedd about an idle claim after a third of this, by default 2400 s.
 LEASE = "job_lease_duration = 36"
@@ -109,3 +110,66 @@ class RemovedWhileClaiming(PoolCase):
                 wait_for(lambda: job.ad()["Requirements"] is False, "the clean-up to begin")
             clearing.result()
         self.assertNotIn("Canceling request", log("Sched")[before:])
+
+
+class SuspendedAndVacated(PoolCase):
+    CONFIG = "CONTINUE = false"
+
+    def suspended(self):
+        """A job that is suspended once it is ready, and takes its time to leave on SIGTERM."""
+        job = self.pool.submit_script(
+            "trap 'memload report @told wait @leave; exit 1' TERM\n"
+            "memload report @ready hold & wait", extra="requirements = NumJobStarts == 0")
+        job.mailbox.wait()
+        run("condor_suspend", job.id)
+        wait_for(lambda: job.slot_ad()["Activity"] == "Suspended", "the suspension", every=0.3)
+        return job
+
+    def vacate(self, job, grace):
+        ad = job.slot_ad()
+        process = subprocess.Popen(["slotmem", "vacate", "--grace", grace, ad["Name"],
+                                    ad["GlobalJobId"]], stdout=subprocess.DEVNULL)
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+        job.mailbox.wait("told")
+        return process
+
+    def leave_with_no_shadow(self, job):
+        """Returns once the starter is waiting to tell a shadow how the job ended."""
+        starter_log = f"StarterLog.{job.slot()}"
+        before = len(read(LOG_DIR / starter_log))
+        kill(daemon("shadow"))
+        job.mailbox.send("leave")
+        wait_for(lambda: "waiting for job lease" in read(LOG_DIR / starter_log)[before:],
+                 "the starter to wait")
+
+    def test_a_removal_during_slotmems_vacate_frees_the_slot(self):
+        job = self.suspended()
+        vacate = self.vacate(job, "10m")
+        before = len(log("Start"))
+        job.remove()
+        wait_for(lambda: "deactivate_claim()" in log("Start")[before:], "the startd to hear of it")
+        job.mailbox.send("leave")
+        self.assertEqual(vacate.wait(DEADLINE), 0)
+        self.pool.clear()
+
+    def test_htcondors_own_vacate_stays_vacating_if_the_shadow_goes(self):
+        job = self.suspended()
+        run("condor_vacate", "-addr", self.pool.startd_address())
+        job.mailbox.wait("told")
+        self.leave_with_no_shadow(job)
+        self.pool.remove_jobs()
+        self.assertEqual([slot[1:] for slot in self.pool.taken_slots()],
+                         [("Preempting", "Vacating")])
+        kill(daemon("starter"))
+
+    def test_slotmems_vacate_ends_that_wait_after_its_grace(self):
+        job = self.suspended()
+        vacate = self.vacate(job, "10")
+        # Stopped, the schedd cannot release the claim, which on 25 would end the starter too.
+        with stopped(daemon("schedd")):
+            with stopped(vacate.pid):
+                self.leave_with_no_shadow(job)
+            self.assertEqual(vacate.wait(DEADLINE), 0)
+            wait_for(lambda: not pids("-x", "condor_starter"), "the starter to end")
+        self.pool.clear()
