@@ -1,18 +1,12 @@
 # shellcheck shell=sh
-# What the action scripts share. Exit statuses 75 (try later) and 77 say that nothing was done.
+# shellcheck disable=SC2034 # The variables are for the scripts that read this file.
+# Helpers for a site's own scripts. The shipped scripts do not read this file.
+# Exit statuses 75 (try later) and 77 say that nothing was done.
 
-# shellcheck disable=SC2034 # for the scripts that read this file
 slotmem=@BINDIR@/slotmem
 
-refuse() {
-    printf '%s\n' "$*"
-    exit 77
-}
-
-put_off() {
-    printf '%s\n' "$*"
-    exit 75
-}
+refuse() { printf '%s\n' "$*"; exit 77; }
+put_off() { printf '%s\n' "$*"; exit 75; }
 
 need_job() {
     if [ -z "${SLOTMEM_SLOT:-}" ] || [ -z "${SLOTMEM_GLOBAL_JOB_ID:-}" ]; then
@@ -24,7 +18,7 @@ refuse_forecast() {
     [ -z "${SLOTMEM_FORECAST:-}" ] || refuse "a forecast never stops a job"
 }
 
-# By its address, the startd answers even when the collector does not.
+# Sets $startd to the startd's address, which the next two need.
 find_startd() {
     startd=$(head -n 1 "$(condor_config_val STARTD_ADDRESS_FILE)")
     case $startd in
@@ -48,20 +42,15 @@ END
     esac
 }
 
-# When a drain's last job ends, the startd sets the retirement time to 0, and restores it only once
-# every slot is drained and idle. A drain that is cancelled in between leaves it at 0.
+# A drain that is cancelled just as its last job ends leaves the retirement time at 0.
 retirement_is_overridden() {
     condor_config_val MAXJOBRETIREMENTTIME | grep -q SlotmemDraining &&
         condor_status -direct "$startd" -af:r MaxJobRetirementTime | grep -qx 0
 }
 
-cancel_drain() {
-    waited=0
-    while retirement_is_overridden && condor_status -direct "$startd" -af State Activity |
-        grep -qvx 'Drained Idle'; do
-        [ $((waited += 1)) -le 20 ] || put_off "the startd is still completing the drain"
-        sleep 1
-    done
-    # The id keeps this from cancelling a drain that has begun since.
-    condor_drain -cancel -request-id "$drain_id" "$startd" >/dev/null
+# Runs the command, and leaves its output in $said. If it fails, the script ends as it did.
+run_or_exit() {
+    said=$("$slotmem" "$@") || { set -- $? && printf '%s\n' "$said" && exit "$1"; }
 }
+
+cancel_drain() { run_or_exit undrain; }

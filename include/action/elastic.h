@@ -5,7 +5,7 @@
 
 enum { HOLD_REASON_SIZE = 200 };
 
-enum loan_verdict {
+enum loan_kind {
     LOAN_UNKNOWN,     /* The job's size or the node's headroom is. */
     LOAN_NO_HEADROOM, /* The limit stays. */
     LOAN_PARTIAL,     /* The headroom ends below the factor. */
@@ -14,7 +14,7 @@ enum loan_verdict {
 };
 
 struct loan {
-    enum loan_verdict verdict;
+    enum loan_kind kind;
     double limit_bytes; /* Never below the present one. */
 };
 

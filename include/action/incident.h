@@ -81,6 +81,7 @@ struct decision {
     enum outcome outcome;
     char why[160];    /* It is "" for "done" and "dry run". */
     char output[256]; /* The last line that the script printed. */
+    bool retry_soon;
 };
 
 /* Whether the guards have counted it, which leaves its retries and repeats free. */

@@ -6,6 +6,9 @@
 /* By these exit statuses, from sysexits.h, a script says that it has done nothing. */
 enum { SCRIPT_TRY_LATER = 75, SCRIPT_REFUSES = 77 };
 
+/* With this line, a script that exits with 75 says that a try costs little. */
+#define SCRIPT_RETRY_SOON "retry soon"
+
 /* Returns NULL if it cannot be started. */
 struct task *script_start(const struct incident *incident, const struct subject *subject,
                           const char *run_dir, const char *state_dir);

@@ -10,7 +10,7 @@ bool condor_read_config(const struct condor_tools *tools, struct condor_config *
 bool startd_read_slots(const struct condor_tools *tools, const char *address_file, slot_ads *out,
                        char problem[PROBLEM_SIZE]);
 
-/* Finds the startd's address with the client's tools. All that follows needs it. */
+/* Finds the startd's address with the client's tools, once. All that follows needs it. */
 bool startd_locate(struct condor *condor);
 
 #define STARTD_STATUS(condor, ...)                                                                 \

@@ -89,6 +89,8 @@ static void record(struct engine *engine, struct incident *incident,
 
 static void decide(struct engine *engine, struct incident *incident, struct decision decision) {
     bool was_counted = incident_is_counted(incident);
+    if (decision.retry_soon && incident->put_offs > 4) /* The wait stops growing, at 12 s. */
+        incident->put_offs = 4;
     incident_record(incident, decision.outcome, engine->clock());
     if (incident_is_counted(incident) && !was_counted) {
         struct past_decision *past = VEC_PUSH(&engine->situation.counted);

@@ -115,6 +115,7 @@ bool script_finish(struct task **script, double wait_seconds, struct decision *o
     const struct child_result *result = &run->result;
     int status = result->end == CHILD_EXITED ? result->code : -1;
     *out = (struct decision){.outcome = OUTCOME_FAILED};
+    out->retry_soon = result->output && strstr(result->output, SCRIPT_RETRY_SOON "\n");
     /* A script that is put off runs again and again, and the decision's line has its reason. */
     log_output(run, status == SCRIPT_TRY_LATER, out);
     if (run->trust_error) {

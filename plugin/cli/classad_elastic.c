@@ -1,10 +1,11 @@
 /* The machine ad's side of `grow` and `requeue`: attributes that are made from their marks. */
 #include "action/elastic.h"
 #include "action/pause.h"
+#include "action/target.h"
 #include "base/clock.h"
 #include "cli/classad.h"
 #include "cli/cli.h"
-#include "cli/measured.h"
+#include "store/marks.h"
 
 #include <math.h>
 
@@ -22,7 +23,7 @@ static bool has_loan(const json_t *snapshot, const struct identity *who) {
 double classad_withheld_mib(const json_t *snapshot) {
     double borrowed = 0;
     JSON_EACH (slot, json_object_get(snapshot, "slots")) {
-        struct measured job = measured_from(snapshot, slot);
+        struct target job = target_from(snapshot, slot);
         if (job.value[SLOT_EXCEEDED] > 0 && has_loan(snapshot, &job.who))
             borrowed += job.value[SLOT_EXCEEDED];
     }
@@ -51,7 +52,7 @@ void classad_put_loans(FILE *out, const json_t *snapshot) {
 }
 
 void classad_put_borrower(FILE *out, const json_t *snapshot, const json_t *slot) {
-    struct measured job = measured_from(snapshot, slot);
+    struct target job = target_from(snapshot, slot);
     char reason[HOLD_REASON_SIZE];
     json_t *stop = slot ? load(snapshot, MARK_STOP, &job.who) : NULL;
     double started_before = get_number(stop, "started_before");

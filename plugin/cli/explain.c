@@ -1,6 +1,7 @@
 #include "cli/explain.h"
 
 #include "account/gap.h"
+#include "action/target.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -24,36 +25,18 @@ static const struct {
     [GAP_UNMAPPED] = {"unmapped", "HTCondor may miss shared memory, such as files in /dev/shm."},
 };
 
-static bool is_called(const json_t *slot, const char *wanted) {
-    static const char *const KEYS[] = {"slot", "name", "job", "global_job_id"};
-    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
-        if (text_equal(get_text(slot, KEYS[i]), wanted))
-            return true;
-    const char *proc = text_after(get_text(slot, "job"), wanted);
-    return proc && proc[0] == '.';
-}
-
-/* Each schedd numbers its own jobs, so even a full job id can name several. */
+/* Nothing is changed here, so a cluster's number will do if only one of its jobs runs. */
 static int find_slot(const json_t *snapshot, const char *wanted, json_t **found) {
     char shown[128];
-    char names[400] = "";
-    size_t count = 0;
-    JSON_EACH (slot, json_object_get(snapshot, "slots")) {
-        if (!is_called(slot, wanted))
-            continue;
-        TEXT_APPEND(names, " %s", cli_text(slot, "slot").text);
-        *found = slot;
-        count++;
-    }
-    if (count == 1)
-        return EXIT_SUCCESS;
     text_line(shown, sizeof shown, wanted);
-    if (count) {
-        log_line(LOG_ERR, "\"%s\" names %zu jobs; give one of their slots:%s", shown, count, names);
-        return EXIT_USAGE;
-    }
-    bool sure = json_is_false(json_object_get(snapshot, "htcondor")) ||
-                get_number(json_object_get(snapshot, "node"), "startd_up") == 1;
+    struct matches matches = target_match(snapshot, (struct job_name){.name = wanted});
+    *found = matches.slot;
+    if (matches.count > 1)
+        log_line(LOG_ERR, "\"%s\" names %zu jobs; give one of their slots:%s", shown, matches.count,
+                 matches.choices);
+    if (matches.count)
+        return matches.count > 1 ? EXIT_USAGE : EXIT_SUCCESS;
+    bool sure = target_list_is_complete(snapshot);
     log_line(LOG_ERR, "no running job or busy slot here is called \"%s\"%s", shown,
              sure ? "; `slotmem status` lists them" : ", as far as is known: try `slotmem doctor`");
     return sure ? EXIT_NO : EXIT_FAILURE;

@@ -1,12 +1,14 @@
 #include "base/clock.h"
-#include "base/log.h"
+#include "base/file.h"
 #include "base/text.h"
+#include "cli/act.h"
 #include "cli/classad.h"
-#include "cli/cli.h"
 #include "cli/look.h"
 
 #include <math.h>
 #include <string.h>
+
+static const double CHECK_SECONDS = 10;
 
 /* Returns whether it is closed. */
 static bool print_gate(void) {
@@ -25,44 +27,76 @@ static bool print_gate(void) {
     return gate.holders && facts.monitor != MONITOR_STOPPED;
 }
 
-static int close_gate(const char *holder, const char *reason) {
-    if (gate_close(cli_run_dir(), holder ? holder : GATE_BY_HAND,
-                   reason && reason[0] ? reason : GATE_BY_HAND) < 0)
-        return EXIT_FAILURE;
-    print_gate();
-    return EXIT_SUCCESS;
-}
-
-static int reopen_gate(const char *holder) {
-    int held = gate_reopen(cli_run_dir(), holder);
-    if (held < 0) {
-        log_line(LOG_ERR, "cannot reopen the gate in %s: %s", cli_run_dir(), strerror(-held));
-        return EXIT_FAILURE;
-    }
-    print_gate();
-    return EXIT_SUCCESS;
-}
-
-static const char *verb, *given_reason;
+static const char *verb, *reason;
+static bool check_start;
 
 static const struct flag FLAGS[] = {
-    {NULL, "close|reopen", .text = &verb, .optional = true},
-    {NULL, "REASON", .text = &given_reason, .optional = true, .rest = true},
+    {NULL, "close|open", .text = &verb, .optional = true},
+    {NULL, "REASON", .text = &reason, .optional = true, .rest = true},
+    {"--check", .on = &check_start},
     {0},
 };
+
+/* Each slot's own START is asked, since a file read later may have replaced ours. A drain replaces
+ * it too, but only while it lasts. Returns false if no slot heeds the gate. */
+static bool start_may_heed_gate(struct condor *condor) {
+    AUTO_FREE char *text = NULL;
+    if (startd_locate(condor))
+        text =
+            STARTD_STATUS(condor, "-constraint", "Draining =!= true", "-af:rt", "SlotID", "Start");
+    size_t slots = 0;
+    size_t heeding = 0;
+    size_t shut = 0;
+    for (char *rest = text, *cell[2]; ads_row(&rest, cell, COUNT_OF(cell)); slots++) {
+        heeding += strstr(cell[1], "SlotmemHealthy") != NULL;
+        shut += strcasecmp(cell[1], "false") == 0;
+    }
+    if (!slots)
+        puts("the startd is draining or does not answer, so its START was not checked");
+    else if (heeding && heeding + shut < slots)
+        puts("some slots have a START of their own, and do not heed the gate");
+    return heeding || !slots;
+}
+
+/* The gate closes first and is checked afterwards, because every moment costs jobs, and on a node
+ * that is out of memory the check may be slow or fail. */
+static enum act_outcome close_gate(struct act *act) {
+    const char *holder =
+        act_variable("SLOTMEM_ACTION") ? act_variable("SLOTMEM_ACTION") : GATE_BY_HAND;
+    const char *why = reason ? reason : act_variable("SLOTMEM_REASON");
+    if (gate_close(cli_run_dir(), holder, why && why[0] ? why : GATE_BY_HAND) < 0)
+        return ACT_FAILED;
+    act->condor.timeout_seconds = CHECK_SECONDS;
+    if (check_start && !start_may_heed_gate(&act->condor))
+        return gate_reopen(cli_run_dir(), holder) < 0
+                   ? act_report(ACT_FAILED, "cannot reopen the gate")
+                   : act_report(ACT_REFUSED,
+                                "START does not heed the gate: put 50-slotmem.conf in force");
+    print_gate();
+    return ACT_DONE;
+}
+
+/* An action undoes only its own close. By hand, every close is undone. */
+static enum act_outcome open_gate(struct act *act) {
+    (void)act;
+    int held = gate_reopen(cli_run_dir(), act_variable("SLOTMEM_ACTION"));
+    if (held < 0)
+        return act_report(ACT_FAILED, "cannot reopen the gate in %s: %s", cli_run_dir(),
+                          strerror(-held));
+    print_gate();
+    return ACT_DONE;
+}
 
 static int command_gate(void) {
     if (!verb)
         return print_gate() ? EXIT_NO : EXIT_SUCCESS;
-    /* By the action, since that is the name under which its undoing is remembered. */
-    const char *holder = getenv("SLOTMEM_ACTION");
-    if (holder && !holder[0])
-        holder = NULL;
     if (text_equal(verb, "close"))
-        return close_gate(holder, given_reason ? given_reason : getenv("SLOTMEM_REASON"));
-    if (!text_equal(verb, "reopen"))
+        return act_run((struct act_steps){check_start ? ON_NODE : ON_ANYTHING, "the gate",
+                                          .perform = close_gate});
+    if (!text_equal(verb, "open") && !text_equal(verb, "reopen"))
         return cli_bad_usage("unexpected argument", verb);
-    return given_reason ? cli_bad_usage("unexpected argument", given_reason) : reopen_gate(holder);
+    return reason ? cli_bad_usage("unexpected argument", reason)
+                  : act_run((struct act_steps){ON_ANYTHING, .perform = open_gate});
 }
 
 COMMAND(gate, TO_STEER, FLAGS,

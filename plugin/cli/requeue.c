@@ -1,75 +1,70 @@
 /* An execute node has no rights at the schedd, but its startd can hold a job that it runs. This
  * leaves a mark, `classad` makes a flag of it, and 50-slotmem.conf has the startd act on that. */
 #include "action/elastic.h"
-#include "action/script.h"
 #include "base/clock.h"
-#include "base/log.h"
+#include "base/file.h"
 #include "base/text.h"
-#include "cli/cli.h"
-#include "cli/measured.h"
+#include "cli/act.h"
 
 #include <math.h>
+#include <string.h>
 
-static bool lives(const struct sampler *sampler, const struct identity *who) {
-    return proc_is_alive(sampler->host.proc, who->starter, who->starter_ticks);
-}
-
-static int stop(const struct sampler *sampler, const struct measured *job, double wait_seconds) {
-    char reason[HOLD_REASON_SIZE];
-    if (!elastic_hold_reason(job->value, reason, sizeof reason)) {
-        puts("the job's size is not known");
-        return SCRIPT_TRY_LATER;
-    }
-    /* The run is seen alive after this time, so any later run has a JobStart that is not below. */
-    double now = floor(clock_wall());
-    if (!lives(sampler, &job->who)) {
-        printf("%s has ended\n", identity_describe(&job->who).text);
-        return SCRIPT_REFUSES;
-    }
-    struct builder mark = builder_begin_for_boot(sampler->host.boot_id);
-    put_number(&mark, "started_before", now);
-    put_number(&mark, "until", now + ceil(wait_seconds));
-    if (!mark_set(measured_marks(sampler), MARK_STOP, &job->who, &mark))
-        return EXIT_FAILURE;
-    for (double end = clock_uptime() + wait_seconds;
-         lives(sampler, &job->who) && clock_uptime() < end;)
-        clock_pause(0.1);
-    mark_remove(measured_marks(sampler), MARK_STOP, &job->who);
-    if (lives(sampler, &job->who)) {
-        log_line(LOG_ERR, "%s is still there after %g s: see the startd's log",
-                 identity_describe(&job->who).text, wait_seconds);
-        return EXIT_FAILURE;
-    }
-    printf("%s has left, with %.0f MiB used and %s MiB allocated\n",
-           identity_describe(&job->who).text, elastic_peak_mib(job->value),
-           cli_mib(job->value[SLOT_ALLOCATED]).text);
-    return EXIT_SUCCESS;
-}
-
-static struct {
-    double wait_seconds; /* The default is within an action's default timeout. */
-    const char *slot, *job;
-} given = {.wait_seconds = 50};
+static double wait_seconds = 50; /* This is within an action's default timeout. */
 
 static const struct flag FLAGS[] = {
-    {"--wait", "TIME", .seconds = &given.wait_seconds, .positive = true},
-    {NULL, "SLOT", .text = &given.slot},
-    {NULL, "GLOBAL_JOB_ID", .text = &given.job},
-    {0},
-};
+    {"--wait", "TIME", .seconds = &wait_seconds, .positive = true}, JOB_FLAGS, {0}};
 
-static int command_requeue(void) {
-    struct sampler sampler;
-    if (!cli_open_sampler(&sampler))
-        return EXIT_FAILURE;
-    struct measured job;
-    int status = measured_find(&sampler, given.slot, given.job, &job);
-    marks_sweep(measured_marks(&sampler), sampler.host.proc);
-    if (!status)
-        status = stop(&sampler, &job, given.wait_seconds);
-    sampler_close(&sampler);
-    return status;
+/* If a later file has replaced any of these settings, the job would be evicted and not resized. */
+static enum act_outcome check_policy(struct act *act) {
+    enum { SETTINGS = 6 };
+    struct condor *condor = &act->condor;
+    AUTO_FREE char *policy = NULL;
+    if (startd_locate(condor))
+        policy = condor_run(condor,
+                            CONDOR_WORDS("condor_config_val", "-address", condor->address,
+                                         "PREEMPT", "WANT_SUSPEND", "MAXJOBRETIREMENTTIME",
+                                         "WANT_HOLD", "WANT_HOLD_SUBCODE", "WANT_HOLD_REASON"),
+                            &(bool){0});
+    if (!policy || !(strstr(policy, "SlotmemStop") || strstr(policy, "Not defined")))
+        return act_report_silent_startd(act);
+    int heeding = 0;
+    for (char *rest = policy, *line; (line = text_split(&rest, '\n'));)
+        heeding += strstr(line, "SlotmemStop") != NULL;
+    if (heeding == SETTINGS)
+        return ACT_PROCEED;
+    return act_report(ACT_REFUSED,
+                      "the startd would not hold the job: put 50-slotmem.conf in force, "
+                      "after your own policy");
 }
 
-COMMAND(requeue, FOR_SCRIPTS, FLAGS,
-        "Have the startd hold that job, so that it runs again with more memory.");
+static enum act_outcome hold(struct act *act) {
+    const struct target *job = &act->job;
+    struct described who = identity_describe(&job->who);
+    char reason[HOLD_REASON_SIZE];
+    if (!elastic_hold_reason(job->value, reason, sizeof reason))
+        return act_report(ACT_PUT_OFF, "the job's size is not known");
+    /* The run is seen alive after this time, so any later run has a JobStart that is not below. */
+    double now = floor(clock_wall());
+    if (!act_job_runs(act))
+        return act_report(ACT_REFUSED, "%s has ended", who.text);
+    struct builder mark = builder_begin_for_boot(act->host.boot_id);
+    put_number(&mark, "started_before", now);
+    put_number(&mark, "until", now + ceil(wait_seconds));
+    marks_sweep(act->marks, act->host.proc);
+    if (!mark_set(act->marks, MARK_STOP, &job->who, &mark))
+        return ACT_FAILED;
+    bool left = act_job_ends_within(act, wait_seconds);
+    mark_remove(act->marks, MARK_STOP, &job->who);
+    if (!left)
+        return act_report(ACT_FAILED, "%s is still there after %g s: see the startd's log",
+                          who.text, wait_seconds);
+    return act_report(ACT_DONE, "%s has left, with %.0f MiB used and %s MiB allocated", who.text,
+                      elastic_peak_mib(job->value), cli_mib(job->value[SLOT_ALLOCATED]).text);
+}
+
+static int command_requeue(void) {
+    return act_run((struct act_steps){ON_MEASURED_JOB, .stops_jobs = true, check_policy, hold});
+}
+
+COMMAND(requeue, TO_STEER, FLAGS,
+        "Have the startd hold one job, so that it runs again with more memory.");

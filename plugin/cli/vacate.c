@@ -1,12 +1,8 @@
 /* condor_vacate cannot do this safely. By address it vacates every slot; by name it fails in many
  * versions, may hit the slot's next job, and waits out the retirement time. A starter serves one
  * run of one job, and evicts that gracefully on SIGTERM. */
-#include "action/script.h"
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "cli/cli.h"
+#include "cli/act.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -14,86 +10,30 @@
 
 static const double KILL_SECONDS = 15;
 
-static const struct identity *find_job(const struct sampler *sampler, const char *slot,
-                                       const char *global_job_id) {
-    VEC_EACH (job, &sampler->ledger.jobs) {
-        const struct identity *who = &job->subject.who;
-        if (job->state == JOB_RUNNING && text_equal(who->global_job_id, global_job_id) &&
-            (text_equal(who->name, slot) || text_equal(who->slot, slot)))
-            return who;
-    }
-    return NULL;
-}
+static double grace_seconds = 30;
 
-static bool ends_within(int starter, double seconds) {
-    for (double deadline = clock_uptime() + seconds;; clock_pause(0.05)) {
-        struct proc_stat stat;
-        int error = proc_read_stat(starter, &stat);
-        if (error == -ESRCH || (!error && stat.zombie))
-            return true;
-        if (clock_uptime() >= deadline)
-            return false;
-    }
-}
+static const struct flag FLAGS[] = {{"--grace", "TIME", .seconds = &grace_seconds}, JOB_FLAGS, {0}};
 
-static int evict(int proc, const struct identity *who, double grace_seconds) {
-    AUTO_CLOSE int starter = proc_hold(proc, who->starter, who->starter_ticks);
+static enum act_outcome evict(struct act *act) {
+    const struct identity *who = &act->job.who;
+    struct described job = identity_describe(who);
+    AUTO_CLOSE int starter = proc_hold(act->host.proc, who->starter, who->starter_ticks);
     int error = starter < 0 ? starter : proc_signal(starter, SIGTERM);
-    if (error == -ESRCH) {
-        printf("%s has ended\n", identity_describe(who).text);
-        return SCRIPT_REFUSES;
-    }
-    if (error) {
-        log_line(LOG_ERR, "cannot signal starter %d: %s", who->starter, strerror(-error));
-        return EXIT_FAILURE;
-    }
-    if (ends_within(starter, grace_seconds)) {
-        printf("vacated %s\n", identity_describe(who).text);
-        return EXIT_SUCCESS;
-    }
-    bool ended = proc_signal(starter, SIGQUIT) == -ESRCH || ends_within(starter, KILL_SECONDS);
-    printf("%s did not leave within %g s, and %s\n", identity_describe(who).text, grace_seconds,
-           ended ? "was killed" : "has outlived its kill so far");
-    return ended ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (error == -ESRCH)
+        return act_report(ACT_REFUSED, "%s has ended", job.text);
+    if (error)
+        return act_report(ACT_FAILED, "cannot signal starter %d: %s", who->starter,
+                          strerror(-error));
+    if (act_job_ends_within(act, grace_seconds))
+        return act_report(ACT_DONE, "vacated %s", job.text);
+    bool ended = proc_signal(starter, SIGQUIT) == -ESRCH || act_job_ends_within(act, KILL_SECONDS);
+    return act_report(ended ? ACT_DONE : ACT_FAILED, "%s did not leave within %g s, and %s",
+                      job.text, grace_seconds,
+                      ended ? "was killed" : "has outlived its kill so far");
 }
-
-static int vacate(struct sampler *sampler, const char *slot, const char *job, double grace) {
-    /* If collectd knows the job, a startd that is too slow to answer does not matter. */
-    if (!find_job(sampler, slot, job))
-        sampler_run_to_rest(sampler);
-    const struct identity *who = find_job(sampler, slot, job);
-    /* A vacated job can be back in its slot within a second, and that run was not measured. */
-    const char *measured = getenv("SLOTMEM_STARTER_PID");
-    if (who && (!measured || !measured[0] || strtol(measured, NULL, 10) == who->starter))
-        return evict(sampler->host.proc, who, grace);
-    if (!who && (!sampler->ledger.processes_known ||
-                 (sampler->startd.pid && sampler->startd.answering != TRUTH_YES))) {
-        puts("the startd does not say which job that is");
-        return SCRIPT_TRY_LATER;
-    }
-    puts("that run of the job is not in that slot");
-    return SCRIPT_REFUSES;
-}
-
-static struct {
-    double grace_seconds;
-    const char *slot, *job;
-} given = {.grace_seconds = 30};
-
-static const struct flag FLAGS[] = {
-    {"--grace", "TIME", .seconds = &given.grace_seconds},
-    {NULL, "SLOT", .text = &given.slot},
-    {NULL, "GLOBAL_JOB_ID", .text = &given.job},
-    {0},
-};
 
 static int command_vacate(void) {
-    struct sampler sampler;
-    if (!cli_open_sampler(&sampler))
-        return EXIT_FAILURE;
-    int status = vacate(&sampler, given.slot, given.job, given.grace_seconds);
-    sampler_close(&sampler);
-    return status;
+    return act_run((struct act_steps){ON_JOB, .stops_jobs = true, .perform = evict});
 }
 
-COMMAND(vacate, FOR_SCRIPTS, FLAGS, "Evict that job, and only that one.");
+COMMAND(vacate, TO_STEER, FLAGS, "Evict one job, named by its id (2.0) or its slot.");

@@ -53,6 +53,8 @@ bool startd_read_slots(const struct condor_tools *tools, const char *address_fil
 }
 
 bool startd_locate(struct condor *condor) {
+    if (condor->address[0] == '<')
+        return true;
     struct condor_config config = {0};
     bool configured = condor_read_config(&condor->tools, &config, condor->problem);
     VEC_FREE(&config.execute);

@@ -4,10 +4,11 @@ import os
 import subprocess
 
 from lib import slotmem
-from lib.condor import Mailbox
+from lib.condor import LOG_DIR, Mailbox
 from lib.slotmem import DRAIN, UNDRAIN, action, alert
 from lib.system import MIB, alive, pids, run, stat_fields, wait_for
 from pool.case import ALWAYS, PoolCase, kill
+from pool.staging import set_aside
 
 CLOGGED = slotmem.config(
     alert("clogged", f'Above "node_ratio-zombie_pressure" {100 * MIB / slotmem.ram_bytes():.9f}'),
@@ -59,15 +60,16 @@ class WithDropIn(PoolCase):
         wait_for(lambda: "0 of 1" in run(DRAIN, "--max-share", "0%", check=False).stdout,
                  "the collector to be trusted", every=1)
         # The script cannot open this lock until it has a reader.
-        folder = Mailbox().path
-        os.mkfifo(folder / "drain.lock")
+        run_dir = Mailbox().path
+        run_dir.chmod(0o755)
+        os.mkfifo(run_dir / "drain.lock")
         drain = subprocess.Popen([DRAIN, "--max-share", "100%"], stdout=subprocess.PIPE, text=True,
-                                 env={**os.environ, "SLOTMEM_RUN_DIR": str(folder)})
+                                 env={**os.environ, "SLOTMEM_RUN_DIR": str(run_dir)})
         self.addCleanup(drain.kill)
         wait_for(lambda: stat_fields(drain.pid)[0] == "S" and not pids("-P", str(drain.pid))
                  and stat_fields(drain.pid)[0] == "S", "the script to wait")
         job = self.running("touch 1", extra="max_job_retirement_time = 0")
-        self.addCleanup(os.close, os.open(folder / "drain.lock", os.O_RDONLY | os.O_NONBLOCK))
+        self.addCleanup(os.close, os.open(run_dir / "drain.lock", os.O_RDONLY | os.O_NONBLOCK))
         self.assertIn("limits its own retirement time", drain.communicate()[0])
         self.assertEqual((drain.returncode, self.pool.drain_reason()), (75, None))
         self.assert_untouched(job)
@@ -81,12 +83,29 @@ class WithDropIn(PoolCase):
         leftover = self.leave(150)
         self.admin_drains()
         collectd = self.start(CLOGGED)
-        collectd.wait_line(r'action "drain" for the node: .+: refused \(.+\)$')
+        collectd.wait_line(r'action "drain" for the node: .+: put off \(somebody else .+\)$')
         kill(leftover)
         wait_for(lambda: self.alerts("OKAY"), "the alert to clear")
         collectd.wait_samples(6)
         self.assertEqual(by_hand(UNDRAIN).returncode, 77)
         self.assertEqual(self.pool.drain_reason(), "new disk")
+
+    def test_a_drain_that_met_an_admins_is_made_once_that_has_ended(self):
+        self.leave(150)
+        self.admin_drains()
+        collectd = self.start(CLOGGED)
+        collectd.wait_line(r'action "drain" for the node: .+somebody else .+: new disk\)$')
+        run("condor_drain", "-cancel", self.pool.startd_address())
+        self.wait_drained()
+
+    def test_a_drain_outlasts_a_startd_that_does_not_answer(self):
+        with set_aside(LOG_DIR / ".startd_address"):
+            collectd = self.start(slotmem.config(
+                ALWAYS, action("drain", 'On "always"', f'Exec "{DRAIN}"')))
+            self.assertRegex(collectd.wait_line('action "drain" for the node'),
+                             r"put off \(the startd does not answer\)$")
+        collectd.wait_line('action "drain" for the node: .+: done$')
+        self.assertRegex(self.pool.drain_reason(), "^slotmem: ")
 
     def test_an_admins_drain_that_replaced_ours_is_not_undone(self):
         collectd = self.start(CLOGGED)
@@ -115,7 +134,8 @@ class WithDropIn(PoolCase):
 
     def test_evict_overrides_the_drop_in(self):
         job = self.running("touch 10")
-        self.assertEqual(by_hand(DRAIN, "--evict").returncode, 0)
+        done = by_hand(DRAIN, "--evict")
+        self.assertEqual((done.returncode, done.stdout), (0, "draining, for slotmem: by hand\n"))
         self.wait_evicted(job)
 
     def test_the_drop_in_leaves_an_admins_drain_as_it_was(self):

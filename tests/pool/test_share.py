@@ -1,14 +1,16 @@
 """Five nodes and one collector: only a set share of the pool drains."""
 
 import fcntl
+import os
+import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from lib import slotmem
+from lib import release, slotmem
 from lib.case import LoggedCase
 from lib.slotmem import DRAIN, UNDRAIN, action, alert
-from lib.system import run, wait_for
+from lib.system import pids, run, wait_for
 from pool.case import script, stopped
 from pool.nodes import STATIC_SLOTS, Collector, Node, Relay
 
@@ -43,13 +45,16 @@ class FiveNodes(LoggedCase):
     def setUp(self):
         self.collectds = {}
         self.relay.delay = 0
-        idle = "Draining =!= true && (SlotmemDrainClaim ?: 0) == 0"
-        wait_for(lambda: len(self.collector.machines(idle)) == 5
-                 and not self.collector.machines(f"!({idle})"), "five open nodes", every=0.5)
+        self.wait_open()
         wait_for(lambda: "0 of 5" in self.nodes[0].run(DRAIN, "--max-share", "0%").stdout,
                  "the collector to be trusted", every=1)
         self.addCleanup(at_once, lambda node: node.run(UNDRAIN), self.nodes)
         self.earlier = {node: node.ad().get("LastDrainStartTime") for node in self.nodes}
+
+    def wait_open(self):
+        idle = "Draining =!= true && (SlotmemDrainClaim ?: 0) == 0"
+        wait_for(lambda: len(self.collector.machines(idle)) == 5
+                 and not self.collector.machines(f"!({idle})"), "five open nodes", every=0.5)
 
     def logs(self):
         return "".join([*(node.logs() for node in self.nodes),
@@ -100,6 +105,40 @@ class FiveNodes(LoggedCase):
         self.assertEqual(len(self.ever_drained()), 2)
         self.assertEqual({node.ad().get("SlotmemDrainClaim", 0) for node in self.nodes}, {0})
 
+    def test_released_nodes_and_an_admins_copy_share_the_cap_with_new_ones(self):
+        release.require()
+        released = release.RELEASED / "usr/libexec/slotmem/drain"
+        copy = f"{DRAIN}-of-the-site"  # It reads the common.sh and share.sh that are installed.
+        run("cp", released, copy)
+        self.addCleanup(os.unlink, copy)
+        self.relay.delay = 2
+        for scripts in [released, DRAIN, released, DRAIN, copy], [copy] * 5:
+            done = at_once(lambda pair: pair[0].run(str(pair[1]), *CAPPED[1:]),
+                           list(zip(self.nodes, scripts)))
+            self.assertEqual(sorted(each.returncode for each in done), [0, 0, 75, 75, 75], done)
+            self.assertEqual(sum("Draining" in node.ad() for node in self.nodes), 2)
+            self.assertEqual({node.ad().get("SlotmemDrainClaim", 0) for node in self.nodes}, {0})
+            at_once(lambda node: node.run(UNDRAIN), self.nodes)
+            self.wait_open()
+
+    def test_sigterm_withdraws_a_claim_even_while_the_collector_hangs(self):
+        node = self.nodes[0]
+        self.relay.delay = 8
+        with subprocess.Popen([*node.enter, *CAPPED], stdout=subprocess.PIPE) as drain:
+            wait_for(lambda: node.ad().get("SlotmemDrainClaim"), "the claim")
+            self.assertIn("another drain of this node", node.run(*CAPPED).stdout)
+            with stopped(self.collector.process.pid):
+                wait_for(lambda: pids("-f", "^condor_status -pool"), "a query that hangs")
+                os.kill(pids("-P", str(drain.pid))[0], signal.SIGTERM)
+                self.assertEqual((drain.wait(), drain.stdout.read()), (143, b""))
+        self.assertEqual(node.ad()["SlotmemDrainClaim"], 0)
+        self.assertEqual(self.ever_drained(), [])
+        # The next test must not meet this one's late updates.
+        node.claim(1)
+        wait_for(lambda: self.collector.machines("SlotmemDrainClaim == 1"), "the relay", every=0.5)
+        self.relay.delay = 0
+        node.claim(0)
+
     def test_only_slotmems_drains_and_live_claims_count(self):
         admins, abandoned, claiming, first, second = self.nodes
         address = admins.ad()["MyAddress"]
@@ -139,4 +178,4 @@ class FiveNodes(LoggedCase):
                           ["--max-share", "-1%"], ["--pool", "cm"]):
             done = self.nodes[0].run(DRAIN, *arguments)
             self.assertEqual(done.returncode, 2, done)
-            self.assertRegex(done.stderr, f"^{arguments[0]} ")
+            self.assertRegex(done.stderr, f"^slotmem: {arguments[0]} ")

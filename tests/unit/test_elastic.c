@@ -27,7 +27,7 @@ static struct job_values job(double used, double limit, double headroom) {
 TEST(a_loan_ends_at_the_factor_or_the_headroom) {
     const struct {
         double used, limit, headroom, factor;
-        enum loan_verdict verdict;
+        enum loan_kind kind;
         double raised;
     } CASES[] = {
         {200, 256, 9000, 2, LOAN_FULL, 512},      {200, 256, 9000, 1.5, LOAN_FULL, 384},
@@ -39,11 +39,11 @@ TEST(a_loan_ends_at_the_factor_or_the_headroom) {
     for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
         struct job_values values = job(CASES[i].used, CASES[i].limit, CASES[i].headroom);
         struct loan loan = elastic_loan(values.at, CASES[i].factor);
-        ck_assert_msg(loan.verdict == CASES[i].verdict, "case %zu: verdict %d", i, loan.verdict);
+        ck_assert_msg(loan.kind == CASES[i].kind, "case %zu: kind %d", i, loan.kind);
         assert_mib(loan.limit_bytes, CASES[i].raised);
     }
     struct loan unlimited = elastic_loan(job(200, NAN, 9000).at, 2);
-    ck_assert_int_eq(unlimited.verdict, LOAN_NEEDLESS);
+    ck_assert_int_eq(unlimited.kind, LOAN_NEEDLESS);
     assert_unknown(unlimited.limit_bytes);
 }
 

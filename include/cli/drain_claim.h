@@ -1,0 +1,19 @@
+/* Taking a turn to drain, by the protocol in condor/drain_share.h. */
+#pragma once
+
+#include "cli/act.h"
+
+struct drain_claim {
+    double percent;
+    char collector[1024]; /* Empty for the first in COLLECTOR_HOST. */
+    const char *node;
+    bool for_script; /* The calling script holds drain.lock, and withdraws the claim. */
+    /* What the startd has to check as it starts the drain. By then this process may have stalled
+     * until its claim has lapsed, or the startd may have restarted without it. */
+    char still_valid[128];
+};
+
+/* Claims a turn, waits for it, and then runs `check` and `start`. The claim is withdrawn at the
+ * end, and also when a signal ends the wait. */
+enum act_outcome drain_in_turn(struct act *act, struct drain_claim *claim, act_step *check,
+                               act_step *start);

@@ -1,0 +1,176 @@
+#include "condor/drain.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/drain_claim.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static const double COMPLETION_SECONDS = 20;
+
+static bool evict;
+static const char *max_share, *collector;
+static struct drain_claim claim = {.still_valid = "true"};
+
+static const struct flag FLAGS[] = {
+    {"--evict", .on = &evict},
+    {"--max-share", "PERCENT%", .text = &max_share},
+    {"--pool", "HOST", .text = &collector},
+    {"--claim-only", .on = &claim.for_script},
+    {0},
+};
+
+/* What the startd said last. */
+static struct drain drain;
+
+static enum act_outcome read_drain(struct act *act) {
+    bool answered = startd_locate(&act->condor) && drain_read(&act->condor, &drain);
+    return answered ? ACT_PROCEED : act_report_silent_startd(act);
+}
+
+/* When a drain's last job ends, the startd sets the retirement time to 0, and restores it only once
+ * every slot is drained and idle. A drain that is cancelled in between leaves it at 0. */
+static bool retirement_is_overridden(struct act *act) {
+    char policy[SETTING_SIZE] = "";
+    if (drain.no_retirement)
+        condor_file_setting(&act->condor, "MAXJOBRETIREMENTTIME", policy, sizeof policy);
+    return strstr(policy, "SlotmemDraining");
+}
+
+static enum act_outcome cancel(struct act *act) {
+    /* The id keeps this from cancelling a drain that has begun since. */
+    char id[sizeof drain.id];
+    TEXT_COPY(id, drain.id);
+    for (double deadline = clock_uptime() + COMPLETION_SECONDS;
+         drain.unfinished && retirement_is_overridden(act);) {
+        if (clock_uptime() >= deadline)
+            return act_report(ACT_PUT_OFF_BRIEFLY, "the startd is still completing the drain");
+        clock_pause(1);
+        enum act_outcome outcome = read_drain(act);
+        if (outcome != ACT_PROCEED)
+            return outcome;
+    }
+    AUTO_FREE char *said =
+        CONDOR_RUN(&act->condor, "condor_drain", "-cancel", "-request-id", id, act->condor.address);
+    return said ? ACT_PROCEED : act_report(ACT_FAILED, "%s", act->condor.problem);
+}
+
+/* Each slot's own policy is asked, since a file read later may have replaced any part of ours. */
+static enum act_outcome check_jobs_would_stay(struct act *act) {
+    if (drain.lacks_drop_in || (drain.would_evict && !retirement_is_overridden(act)))
+        return act_report(ACT_REFUSED, "a drain would evict the running jobs: "
+                                       "put 50-slotmem.conf in force, or use --evict");
+    /* A retirement time that is stuck at 0 is mended by a drain of the idle node. */
+    if (drain.would_evict && drain.claimed)
+        return act_report(ACT_PUT_OFF_BRIEFLY,
+                          "a drain would evict the running jobs: the startd gives them no "
+                          "retirement time (is 50-slotmem.conf in force, or was a drain cancelled "
+                          "as its last job ended?)");
+    /* The startd gives a job no more retirement time than it asks for. nice_user asks for none. */
+    AUTO_FREE char *ads =
+        STARTD_STATUS(&act->condor, "-snapshot", "-af", "MyType",
+                      "MyType == \"Slot.Claim\" && MaxJobRetirementTime isnt undefined");
+    if (!ads)
+        return act_report(ACT_PUT_OFF_BRIEFLY,
+                          "the startd does not tell its jobs' retirement times");
+    if (strstr(ads, "Slot.Claim true"))
+        return act_report(ACT_PUT_OFF_BRIEFLY,
+                          "a drain would evict a running job that limits its own retirement time");
+    return ACT_PROCEED;
+}
+
+static enum act_outcome check_no_drain_yet(void) {
+    if (drain.by == DRAINER_OTHER)
+        return act_report(ACT_PUT_OFF_BRIEFLY, "somebody else is draining this node: %s",
+                          drain.reason);
+    if (drain.by == DRAINER_SLOTMEM && !evict)
+        return act_report(ACT_DONE, "slotmem is draining this node already");
+    return ACT_PROCEED;
+}
+
+static enum act_outcome check_drain(struct act *act) {
+    enum act_outcome outcome = read_drain(act);
+    if (outcome == ACT_PROCEED)
+        outcome = check_no_drain_yet();
+    return outcome == ACT_PROCEED && !evict ? check_jobs_would_stay(act) : outcome;
+}
+
+static enum act_outcome start(struct act *act) {
+    enum act_outcome outcome = drain.by == DRAINER_SLOTMEM ? cancel(act) : ACT_PROCEED;
+    if (outcome != ACT_PROCEED)
+        return outcome;
+    char check[256];
+    char reason[sizeof drain.reason];
+    const char *cause = act_variable("SLOTMEM_REASON");
+    TEXT_FORMAT(check, "%s && %s", claim.still_valid,
+                drain.would_evict && !evict ? "State =!= \"Claimed\"" : "true");
+    TEXT_FORMAT(reason, DRAIN_REASON_PREFIX "%s", cause ? cause : "by hand");
+    for (char *at = reason; *at; at++)
+        if (!isalnum((unsigned char)*at) && !strchr(" .,:()%_-", *at))
+            *at = '_';
+    bool started = false;
+    AUTO_FREE char *said =
+        condor_run(&act->condor,
+                   CONDOR_WORDS("condor_drain", evict ? "-quick" : "-graceful", "-start", "false",
+                                "-check", check, "-reason", reason, act->condor.address),
+                   &started);
+    if (started)
+        return act_report(ACT_DONE, "draining, for %s", reason);
+    struct condor failed = act->condor;
+    if (drain_read(&act->condor, &drain) && (outcome = check_no_drain_yet()) != ACT_PROCEED)
+        return outcome;
+    if (said && (strstr(said, "check expression is false") || strstr(said, "already in progress")))
+        return act_report(ACT_PUT_OFF, "the node changed just before the drain");
+    return act_report(ACT_FAILED, "%s", failed.problem);
+}
+
+static enum act_outcome perform_drain(struct act *act) {
+    return max_share ? drain_in_turn(act, &claim, check_drain, start) : start(act);
+}
+
+/* --claim-only serves share.sh, whose caller runs condor_drain itself. */
+static enum act_outcome print_condition(struct act *act) {
+    (void)act;
+    return act_report(ACT_DONE, "%s", claim.still_valid);
+}
+
+static enum act_outcome perform_claim(struct act *act) {
+    return drain_in_turn(act, &claim, read_drain, print_condition);
+}
+
+static int command_drain(void) {
+    struct amount share = {0};
+    if (max_share && (!amount_parse(max_share, UNIT_BYTES, &share) || !share.is_share ||
+                      share.number < 0 || share.number > 1))
+        return cli_bad_usage("--max-share expects a share from 0% to 100%", NULL);
+    if (collector && !(collector[0] && TEXT_COPY(claim.collector, collector)))
+        return cli_bad_usage("--pool expects a collector's name", NULL);
+    if (!max_share && (collector || claim.for_script))
+        return cli_bad_usage(
+            collector ? "--pool is for --max-share" : "--claim-only is for --max-share", NULL);
+    claim.percent = 100 * share.number;
+    claim.node = drain.node;
+    if (claim.for_script)
+        return act_run((struct act_steps){ON_ANYTHING, .check = read_drain, perform_claim});
+    return act_run((struct act_steps){ON_NODE, "a drain", evict, check_drain, perform_drain});
+}
+
+COMMAND(drain, TO_STEER, FLAGS,
+        "Start no new job, and let the running ones finish, or --evict them.");
+
+static enum act_outcome perform_undrain(struct act *act) {
+    if (drain.by == DRAINER_NOBODY)
+        return act_report(ACT_DONE, "the node is not draining");
+    if (drain.by == DRAINER_OTHER)
+        return act_report(ACT_REFUSED, "this drain is not slotmem's, and stays: %s", drain.reason);
+    enum act_outcome outcome = cancel(act);
+    return outcome == ACT_PROCEED ? act_report(ACT_DONE, "the drain is cancelled") : outcome;
+}
+
+static int command_undrain(void) {
+    return act_run((struct act_steps){ON_ANYTHING, .check = read_drain, perform_undrain});
+}
+
+COMMAND(undrain, TO_STEER, NULL, "Cancel slotmem's drain, and nobody else's.");

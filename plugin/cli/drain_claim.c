@@ -1,0 +1,187 @@
+#include "cli/drain_claim.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/task.h"
+#include "base/text.h"
+#include "condor/drain.h"
+#include "condor/drain_share.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+/* The claim of a process that was killed lapses after this many seconds. */
+#define CLAIM_SECONDS "120"
+
+static const double WAIT_SECONDS = 30, DEFAULT_UPDATE_INTERVAL = 300;
+
+/* The collector gets less time than the startd, so that the wait fits in an action's timeout. */
+static struct condor client = {.tools.as_caller = true};
+
+/* The main thread holds this while it makes the claim and from the drain's start on, so that a
+ * signal cannot withdraw the claim just before it is made, or from under the drain. */
+static pthread_mutex_t claim_lock = PTHREAD_MUTEX_INITIALIZER;
+static sigset_t stop_signals;
+
+/* The tool reads the attribute from a file. A pipe works even when every disk is full. */
+static bool set_claim(struct condor *condor, uint64_t claim) {
+    char line[128];
+    TEXT_FORMAT(line, "echo SlotmemDrainClaim = %llu | condor_update_machine_ad /dev/stdin",
+                (unsigned long long)claim);
+    AUTO_FREE char *said = CONDOR_RUN(condor, "sh", "-c", line);
+    return said;
+}
+
+/* It has a thread of its own, because SIGKILL comes sooner than a hung collector's timeout. */
+static void withdraw_on_signal(void *unused) {
+    (void)unused;
+    int signal;
+    sigwait(&stop_signals, &signal);
+    pthread_mutex_lock(&claim_lock);
+    set_claim(&(struct condor){.tools.as_caller = true}, 0);
+    _exit(128 + SIGTERM);
+}
+
+static bool watch_signals(void) {
+    sigemptyset(&stop_signals);
+    sigaddset(&stop_signals, SIGTERM);
+    sigaddset(&stop_signals, SIGINT);
+    sigaddset(&stop_signals, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
+    pthread_mutex_lock(&claim_lock);
+    return task_start(withdraw_on_signal, free, NULL);
+}
+
+static enum act_outcome report_silence(void) {
+    log_line(LOG_WARNING, "%s", client.problem);
+    return act_report(ACT_PUT_OFF, "the collector does not answer");
+}
+
+/* Each startd has a slot 1, so its other slots matter only if they show a drain or a claim. */
+static const char SLOTS_THAT_COUNT[] =
+    "DynamicSlot =!= true && Offline =!= true && "
+    "((SlotID ?: 1) == 1 || Draining =?= true || (SlotmemDrainClaim ?: 0) =!= 0)";
+static const char DRAINS_FOR_SLOTMEM[] =
+    "Draining =?= true && substr(DrainReason ?: \"\", 0, 9) == \"" DRAIN_REASON_PREFIX "\"";
+static const char CLAIM_IS_LIVE[] =
+    "(SlotmemDrainClaim ?: 0) / 1000000 + " CLAIM_SECONDS " >= MyCurrentTime";
+
+/* Returns ACT_PROCEED unless the cap is reached or the pool is unknown. */
+static enum act_outcome survey(const struct drain_claim *claim, uint64_t mine,
+                               enum drain_turn *turn) {
+    enum { NAME, DRAINING, LIVE, CLAIM, CELLS };
+    AUTO_FREE char *text = CONDOR_RUN(&client, "condor_status", "-pool", claim->collector,
+                                      "-constraint", SLOTS_THAT_COUNT, "-af:t", "Name",
+                                      DRAINS_FOR_SLOTMEM, CLAIM_IS_LIVE, "SlotmemDrainClaim ?: 0");
+    if (!text)
+        return report_silence();
+    pool_slots pool = {0};
+    for (char *rest = text, *cell[CELLS]; ads_row(&rest, cell, CELLS);) {
+        struct pool_slot *slot = VEC_PUSH(&pool);
+        if (!slot) {
+            VEC_FREE(&pool);
+            return act_report(ACT_PUT_OFF, "out of memory");
+        }
+        *slot = (struct pool_slot){
+            ads_node_of(cell[NAME]), text_equal(cell[DRAINING], "true"),
+            text_equal(cell[LIVE], "false") ? 0 : strtoull(cell[CLAIM], NULL, 10)};
+    }
+    struct drain_share share =
+        drain_share_decide(&pool, (struct pool_slot){claim->node, false, mine}, claim->percent);
+    VEC_FREE(&pool);
+    *turn = share.turn;
+    if (!share.nodes)
+        return act_report(ACT_PUT_OFF, "the collector knows no node");
+    if (share.turn == TURN_FULL)
+        return act_report(ACT_PUT_OFF,
+                          "the cap of %g%% is reached: slotmem may drain %zu of %zu nodes",
+                          claim->percent, share.allowed, share.nodes);
+    return ACT_PROCEED;
+}
+
+/* A collector that has just started knows only some nodes, and perhaps not the drained ones. */
+static enum act_outcome check_collector_age(const char *collector) {
+    AUTO_FREE char *text = CONDOR_RUN(&client, "condor_status", "-pool", collector, "-collector",
+                                      "-af", "StatsLifetime ?: (time() - DaemonStartTime)");
+    if (!text)
+        return report_silence();
+    double age = NAN;
+    for (char *rest = text, *cell; ads_row(&rest, &cell, 1);)
+        age = fmin(age, ads_number(cell));
+    if (isnan(age))
+        return act_report(ACT_PUT_OFF, "the collector does not say how long it has been up");
+    char setting[32];
+    condor_file_setting(&client, "UPDATE_INTERVAL", setting, sizeof setting);
+    double interval = ads_number(setting);
+    if (age < 2 * (isnan(interval) ? DEFAULT_UPDATE_INTERVAL : interval))
+        return act_report(ACT_PUT_OFF,
+                          "the collector has just started, and may not know every node");
+    return ACT_PROCEED;
+}
+
+static enum act_outcome await_turn(const struct drain_claim *claim, uint64_t mine) {
+    for (double deadline = clock_uptime() + WAIT_SECONDS;; clock_pause(1)) {
+        enum drain_turn turn = TURN_WAIT;
+        enum act_outcome outcome = survey(claim, mine, &turn);
+        if (outcome != ACT_PROCEED)
+            return outcome;
+        if (turn == TURN_GO)
+            return check_collector_age(claim->collector);
+        if (clock_uptime() >= deadline)
+            return act_report(ACT_PUT_OFF,
+                              "the collector has not confirmed this node's turn within %g s",
+                              WAIT_SECONDS);
+    }
+}
+
+static enum act_outcome claim_and_start(struct act *act, struct drain_claim *claim, act_step *check,
+                                        act_step *start) {
+    double now = clock_wall();
+    uint64_t mine = (uint64_t)(now * 1e6);
+    TEXT_FORMAT(claim->still_valid,
+                "(DaemonStartTime ?: 0) <= %.0f && time() < %.0f + " CLAIM_SECONDS, floor(now),
+                floor(now));
+    if (!set_claim(&act->condor, mine))
+        return act_report(ACT_FAILED, "cannot claim a turn: %s", act->condor.problem);
+    pthread_mutex_unlock(&claim_lock);
+    enum act_outcome outcome = await_turn(claim, mine);
+    if (outcome == ACT_PROCEED) /* Jobs or another drain may have started during the wait. */
+        outcome = check(act);
+    pthread_mutex_lock(&claim_lock);
+    return outcome == ACT_PROCEED ? start(act) : outcome;
+}
+
+enum act_outcome drain_in_turn(struct act *act, struct drain_claim *claim, act_step *check,
+                               act_step *start) {
+    /* A node has one claim, which a second run must not withdraw. Only root may open the lock. */
+    AUTO_CLOSE int dir = file_own_dir(cli_run_dir());
+    AUTO_CLOSE int lock =
+        dir < 0 ? dir : openat(dir, "drain.lock", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (lock < 0)
+        return act_report(ACT_FAILED, "cannot open drain.lock in %s: %s", cli_run_dir(),
+                          file_problem(dir < 0 ? dir : -errno));
+    if (!claim->for_script && flock(lock, LOCK_EX | LOCK_NB) < 0)
+        return act_report(ACT_PUT_OFF, "another drain of this node is waiting for its turn");
+    /* Every node must ask the same collector, and HTCondor would pick one of a list at random. */
+    if (!claim->collector[0])
+        condor_file_setting(&client, "COLLECTOR_HOST", claim->collector, sizeof claim->collector);
+    claim->collector[strcspn(claim->collector, " ,")] = '\0';
+    enum drain_turn turn;
+    enum act_outcome outcome =
+        claim->collector[0] ? check_collector_age(claim->collector) : report_silence();
+    if (outcome != ACT_PROCEED || (outcome = survey(claim, 0, &turn)) != ACT_PROCEED)
+        return outcome;
+    if (!watch_signals())
+        return act_report(ACT_PUT_OFF, "out of memory or threads");
+    outcome = claim_and_start(act, claim, check, start);
+    if (!claim->for_script)
+        set_claim(&act->condor, 0);
+    return outcome;
+}
