@@ -1,3 +1,4 @@
+#include "action/exempt.h"
 #include "action/mode.h"
 #include "action/pause.h"
 #include "base/clock.h"
@@ -9,7 +10,6 @@
 
 #include <errno.h>
 #include <math.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { WATCH_SECONDS = 2, STARTD_TIMEOUT_SECONDS = 5 };
@@ -29,7 +29,8 @@ static void put_actions(struct builder *out, const struct host *host) {
     put_text(out, "actions", mode == ACTIONS_UNKNOWN ? "" : ACTIONS_MODE_NAMES[mode]);
     double until = pause_end(cli_run_dir(), cli_state_dir());
     bool paused = until > clock_wall();
-    put(out, "paused", can_read(cli_state_dir()) ? json_boolean(paused) : json_null());
+    bool known = can_read(cli_run_dir()) && can_read(cli_state_dir());
+    put(out, "paused", known ? json_boolean(paused) : json_null());
     put_number(out, "paused_until", paused ? ceil(until) : NAN);
 }
 
@@ -57,18 +58,15 @@ static void put_drain(struct builder *out, const struct sampler *sampler) {
     put_text(out, "drain_reason", known && drain.by != DRAINER_NOBODY ? drain.reason : "");
 }
 
-/* The domain counts only if it was given and is known. Leftovers and totals do not have it. */
-static bool is_of_owner(const json_t *row) {
-    const char *domain = text_after(given.owner, get_text(row, "owner"));
-    const char *known_domain = strchr(get_text(row, "user"), '@');
-    return domain &&
-           (!*domain || (known_domain ? !strcasecmp(domain, known_domain) : *domain == '@'));
-}
-
+/* Owners match as they do in ExemptOwner. A row stays unless it is known to be another owner's. */
 static void keep_owner(json_t *rows) {
-    for (size_t i = json_array_size(rows); given.owner && i--;)
-        if (!is_of_owner(json_array_get(rows, i)))
+    struct exemptions wanted = {0};
+    TEXT_COPY(wanted.owners, given.owner ? given.owner : "*");
+    for (size_t i = json_array_size(rows); i--;) {
+        struct identity who = get_identity(json_array_get(rows, i));
+        if (exemption_of(&wanted, &who) == EXEMPT_NO)
             json_array_remove(rows, i);
+    }
 }
 
 static json_t *status_document(struct sampler *sampler) {

@@ -114,7 +114,8 @@ class WithPool(Shows, GateCase):
         alice = mine.slot_ad()["RemoteUser"]
         for user in None, "bob":
             for owner, jobs in (("alice", [mine.id]), (alice, [mine.id]), ("alic", []),
-                                ("alice2", []), ("alice@elsewhere.org", [])):
+                                ("ali*", [mine.id]), ("alice2", []),
+                                ("alice@elsewhere.org", [])):
                 done = run("slotmem", "status", "--json", f"--owner={owner}", user=user)
                 self.assertEqual([slot["job"] for slot in json.loads(done.stdout)["slots"]], jobs)
         text = run("slotmem", "status", "--owner", "alice").stdout
