@@ -5,19 +5,20 @@
 
 enum monitor { MONITOR_STOPPED, MONITOR_STALLED, MONITOR_MEASURING };
 
-/* `age` is that of the latest sample. A NaN limit stands for three intervals and five seconds. */
+/* Judges the latest sample's `age` by --close-on-stall, whose "auto" is a NaN limit. This is for
+ * the gate alone: whether a sample can be used is in account/fresh.h. */
 enum monitor advert_monitor(bool collectd_lives, double age, double interval, double stall_limit);
 
-/* Whole MiB, rounded down by less than 1/64, so that a steady job's attributes stay the same. */
+/* Rounds down to whole MiB, by less than 1/64, so that a steady job's attributes stay the same. */
 double advert_steady_mib(double bytes);
 
-/* Zeroed at first. */
+/* What the collector was last sent. It starts as zeroes. */
 struct advert_pace {
     bool begun;
-    int standing;
+    int state;
     double pushed_at;
-    double lowest, highest; /* Since then. A regular update may have carried either. */
+    double lowest, highest; /* A regular update since then may have carried either. */
 };
 
-/* Whether to update the collector now. `standing` stands for all that must arrive at once. */
-bool advert_is_news(struct advert_pace *pace, int standing, double available_bytes, double now);
+/* Whether to update the collector now. Any change of `state` must arrive at once. */
+bool advert_is_news(struct advert_pace *pace, int state, double available_bytes, double now);

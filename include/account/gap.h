@@ -21,5 +21,7 @@ enum gap_cause {
     GAP_CAUSES,
 };
 
+_Static_assert(GAP_CAUSES <= 32, "each cause needs a bit of an unsigned");
+
 /* Returns the causes that the figures allow, as bits (1 << cause). At least one is set. */
 unsigned gap_causes(const struct gap_facts *facts);

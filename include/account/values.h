@@ -72,10 +72,10 @@ extern const struct type_info TYPES[];
 
 bool value_is_of_slot(enum value value);
 
-/* "slot_bytes-used" */
+/* Returns a name such as "slot_bytes-used". */
 struct shown value_name(enum value value);
 
-/* In any letter case. VALUE_COUNT if there is no such value. */
+/* Letter case does not matter. Returns VALUE_COUNT if there is no such value. */
 enum value value_find(const char *name);
 
 /* Says what to write in place of a name that was not found. */

@@ -6,9 +6,9 @@
 #include "base/vec.h"
 
 struct view {
-    uint64_t sequence; /* 0 before the first sample. */
+    uint64_t sequence; /* It is 0 before the first sample. */
     struct sample_timing timing;
-    bool complete; /* A job that is not here has ended. */
+    bool complete; /* If so, a job that is not listed has ended. */
     struct subject node;
     VEC(struct subject) jobs;
 };
@@ -16,11 +16,11 @@ struct view {
 /* slotmem.so exports one of these. It is inside collectd's memory, where no notification, file or
  * other host can have a say. The number goes up with any change to these types. */
 struct view_source {
-    size_t subject_size; /* Tells a plugin of another release. */
+    size_t subject_size; /* It shows up a plugin of another release. */
     const struct alert_rules *rules;
     const char *run_dir, *state_dir;
     const char **actions_mode; /* notify_slotmem sets it before the first sample. */
-    /* Brings the caller's copy up to date. False if memory has run out. */
+    /* Brings the caller's copy up to date. Returns false if memory has run out. */
     bool (*refresh)(struct view *copy);
 };
 
@@ -29,5 +29,5 @@ struct view_source {
 
 bool view_copy(struct view *to, const struct view *from);
 
-/* The node, or that run of a job; NULL if it is not there. */
+/* Finds the node, or that run of a job. Returns NULL if it is not there. */
 const struct subject *view_find(const struct view *view, const struct identity *who);

@@ -19,5 +19,5 @@ const char *journal_obstacle(const char *dir);
 
 typedef void journal_visitor(const json_t *entry, void *context);
 
-/* Oldest first. Returns how many damaged lines were passed over, or a negative errno value. */
+/* Visits the oldest first. Returns how many lines were damaged, or a negative errno value. */
 int journal_read(const char *dir, const char *name, journal_visitor *visit, void *context);

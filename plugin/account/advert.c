@@ -4,7 +4,8 @@
 
 #include <math.h>
 
-/* A figure that is too high draws jobs to their death; one that is too low only delays them. */
+/* A fall is sent sooner than a rise, because a figure that is too high attracts jobs that then die,
+ * while one that is too low only delays them. */
 static const double FALL_SECONDS = 10, RISE_SECONDS = 30;
 static const double NEWS_SHARE = 0.2, NEWS_BYTES = 32 * MIB;
 
@@ -26,13 +27,13 @@ static bool far_apart(double low, double high) {
     return high - low >= fmax(NEWS_BYTES, NEWS_SHARE * high);
 }
 
-bool advert_is_news(struct advert_pace *pace, int standing, double available_bytes, double now) {
+bool advert_is_news(struct advert_pace *pace, int state, double available_bytes, double now) {
     double quiet = now - pace->pushed_at;
-    bool news = !pace->begun || standing != pace->standing ||
+    bool news = !pace->begun || state != pace->state ||
                 (quiet >= FALL_SECONDS && far_apart(available_bytes, pace->highest)) ||
                 (quiet >= RISE_SECONDS && far_apart(pace->lowest, available_bytes));
     if (news)
-        *pace = (struct advert_pace){true, standing, now, available_bytes, available_bytes};
+        *pace = (struct advert_pace){true, state, now, available_bytes, available_bytes};
     pace->lowest = fmin(pace->lowest, available_bytes);
     pace->highest = fmax(pace->highest, available_bytes);
     return news;

@@ -15,7 +15,7 @@
 
 #define PAUSE_FILE "pause.json"
 
-/* 0 if there is a file, and otherwise a negative errno value. */
+/* Returns 0 if there is a file, and otherwise a negative errno value. */
 static int find_file(const char *dir, char path[PATH_MAX]) {
     text_format(path, PATH_MAX, "%s/%s", dir, PAUSE_FILE);
     return lstat(path, &(struct stat){0}) == 0 ? 0 : errno == ENOTDIR ? -ENOENT : -errno;

@@ -17,7 +17,7 @@
 
 enum { MAPS_LIMIT = 16 << 20 };
 
-/* As in contrib/systemd/slotmem.conf. */
+/* These are the capabilities that contrib/systemd/slotmem.conf grants. */
 static const struct {
     const char *name, *loss;
     int number;
@@ -30,14 +30,13 @@ static const struct {
     {"CAP_SETUID", "remove a leftover SysV segment as its owner", CAP_SETUID, false},
 };
 
-/* The collectd that wrote the snapshot, or else any; a descriptor, or -1. */
+/* Opens /proc/PID of the collectd that wrote the snapshot, or else of any. Returns -1 for none. */
 static int open_collectd(const struct doctor *doctor) {
     const struct sampler *sampler = &doctor->sampler;
-    json_t *snapshot = cli_collectd_snapshot(sampler);
+    json_auto_t *snapshot = cli_collectd_snapshot(sampler);
     pid_t pid = (pid_t)get_count(snapshot, "collectd_pid");
     if (!proc_is_alive(sampler->host.proc, pid, get_count(snapshot, "collectd_ticks")))
         pid = 0;
-    json_decref(snapshot);
     VEC_EACH (process, &sampler->ledger.processes)
         if (!pid && !process->verdict.job && !process->defunct &&
             text_equal(process->name, "collectd"))
@@ -66,15 +65,15 @@ void doctor_privileges(struct doctor *doctor) {
     uint64_t held = strtoull(line + strlen("\nCapEff:"), NULL, 16);
     if (held >> CAP_DAC_OVERRIDE & 1)
         held |= 1U << CAP_DAC_READ_SEARCH;
-    char remedy[2 * DIR_SIZE];
-    advise_drop_in(doctor, "slotmem.conf", remedy, sizeof remedy);
-    TEXT_APPEND(remedy, " It must run as root.");
+    char advice[2 * DIR_SIZE];
+    advise_drop_in(doctor, "slotmem.conf", advice, sizeof advice);
+    TEXT_APPEND(advice, " It must run as root.");
     bool complete = true;
     for (size_t i = 0; i < COUNT_OF(CAPABILITIES); i++) {
         if (held >> CAPABILITIES[i].number & 1)
             continue;
         complete = false;
-        doctor_say(doctor, CAPABILITIES[i].to_measure ? GRADE_FAULT : GRADE_WARNING, remedy,
+        doctor_say(doctor, CAPABILITIES[i].to_measure ? GRADE_FAULT : GRADE_WARNING, advice,
                    "collectd lacks %s, so it cannot %s.", CAPABILITIES[i].name,
                    CAPABILITIES[i].loss);
     }
@@ -82,7 +81,7 @@ void doctor_privileges(struct doctor *doctor) {
         doctor_say(doctor, GRADE_OK, "", "collectd has the capabilities that it needs.");
 }
 
-/* A cgroup has no more protection than each one above it. Cuts the path down as it goes. */
+/* A cgroup has no more protection than each one above it. This shortens the path as it goes. */
 static bool is_protected(const struct cgroup_tree *tree, char *path) {
     bool protected = path[1];
     for (char *slash; protected && (slash = strrchr(path, '/')); *slash = '\0') {
@@ -105,9 +104,9 @@ static void check_acting(struct doctor *doctor, int collectd) {
     if (!tree->found || tree->v1 || proc_read_cgroup(collectd, false, path, sizeof path) ||
         is_protected(tree, path))
         return;
-    char remedy[2 * DIR_SIZE];
-    advise_drop_in(doctor, "slotmem-memory.conf", remedy, sizeof remedy);
-    doctor_say(doctor, GRADE_WARNING, remedy,
+    char advice[2 * DIR_SIZE];
+    advise_drop_in(doctor, "slotmem-memory.conf", advice, sizeof advice);
+    doctor_say(doctor, GRADE_WARNING, advice,
                "No RAM is kept for collectd, so an action may time out when the node has none.");
 }
 
@@ -133,7 +132,7 @@ static void check_loaded(struct doctor *doctor, int collectd) {
 
 void doctor_plugins(struct doctor *doctor) {
     AUTO_CLOSE int collectd = open_collectd(doctor);
-    json_t *snapshot = cli_collectd_snapshot(&doctor->sampler);
+    json_auto_t *snapshot = cli_collectd_snapshot(&doctor->sampler);
     /* With hidepid, an ordinary user sees no collectd, and only its snapshot. */
     if (snapshot && (collectd >= 0 || !doctor->sampler.host.can_inspect)) {
         doctor_say(doctor, GRADE_OK, "", "collectd measures every %g s.",
@@ -153,7 +152,6 @@ void doctor_plugins(struct doctor *doctor) {
         doctor_say(doctor, GRADE_FAULT, "Start it. If it stops again, its log names the cause.",
                    "collectd does not run, so nothing is recorded and no alert is raised.");
     }
-    json_decref(snapshot);
 }
 
 void doctor_storage(struct doctor *doctor) {
@@ -204,6 +202,11 @@ void doctor_scripts(struct doctor *doctor) {
         if (entry->d_name[0] != '.') /* The files that end in .sh are only sourced. */
             check_script(doctor, path, !strstr(entry->d_name, ".sh"), said);
     }
+    char search_path[] = SCRIPT_PATH;
+    for (char *rest = search_path, *each; (each = strsep(&rest, ":"));)
+        if (trust_code(each, path, sizeof path) == -EPERM)
+            doctor_say(doctor, GRADE_WARNING, "Give it to root alone: chown root, chmod go-w.",
+                       "Scripts look for commands in %s, and %s.", each, path);
     json_auto_t *saved = actions_saved(cli_run_dir(), doctor->sampler.host.boot_id);
     JSON_EACH (script, json_object_get(saved, "scripts"))
         if (json_is_string(script) && TEXT_COPY(path, json_string_value(script)))

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "collectd/reader.h"
 
-/* Longer than any writer keeps a series that has stopped. */
+/* An idle slot is remembered for longer than any writer keeps a series that has stopped. */
 static const double LINGER_SECONDS = 3600;
 
 static void send_gauge(const char *instance, const char *type, const char *name, double number,
@@ -17,7 +17,7 @@ static bool has_program(const struct job *job, const char *name) {
     return false;
 }
 
-/* Takes back the names that the slot had. `job` is NULL when it has none. */
+/* Sends 0 for the owner and programs that have left the slot. `job` is NULL if it is idle. */
 static void retract(struct sent_slot *sent, const struct job *job, cdtime_t time) {
     if (sent->owner[0] && (!job || !text_equal(sent->owner, job->subject.who.owner)))
         send_gauge(sent->slot, "slot_owner", sent->owner, 0, time);

@@ -69,7 +69,8 @@ static bool move_part(const char *from, const char *to, const char *name, const 
 }
 
 void journal_move(const char *from, const char *to, const char *name) {
-    if (!journal_same_dir(from, to) && move_part(from, to, name, ".1"))
+    /* What cannot be removed afterwards would be appended again and again. */
+    if (access(from, W_OK) == 0 && !journal_same_dir(from, to) && move_part(from, to, name, ".1"))
         move_part(from, to, name, "");
 }
 

@@ -101,6 +101,14 @@ class OffSwitch(NodeCase):
         self.assertIn("will not outlast a reboot", self.assert_pause_holds())
         self.assertIn("Not a directory", "".join(storage_faults()))
 
+    def test_entries_that_cannot_be_removed_are_not_moved(self):
+        self.enterContext(small_disk(RUNTIME))
+        (RUNTIME / "actions.jsonl").write_text('{"format": 1, "action": "old"}\n')
+        with read_only(RUNTIME):
+            self.act()
+            self.recorder.wait(3)
+            self.assertEqual([each["action"] for each in history()["decisions"]].count("old"), 1)
+
     def check_both_directories(self, state_fault, run_fault):
         self.enterContext(small_disk(STATE))
         self.enterContext(small_disk(RUNTIME))

@@ -1,6 +1,7 @@
 #include "base/task.h"
 #include "base/text.h"
 #include "fake_engine.h"
+#include "store/heartbeat.h"
 #include "unit.h"
 
 #include <string.h>
@@ -30,13 +31,32 @@ TEST(nothing_acts_on_a_stale_sample_or_an_unknown_value) {
     rig->now += 5;
     engine_turn(&rig->engine);
     expect(rig, 0, "");
-    for (rig->now += 5; rig->now < 1020; rig->now++)
+    for (int turn = 0; turn < 10; turn++) {
+        rig->now += 5;
         engine_turn(&rig->engine);
+    }
     expect(rig, 0, "every action node put off (slotmem cannot decide)");
     rig->view.jobs.at[0].value[SLOT_EXCEEDED] = NAN;
     expect(rig, 20, "");
     rig->view.jobs.at[0].value[SLOT_EXCEEDED] = MIB;
     expect(rig, 1, "vacate 1.0 dry run");
+}
+
+TEST(a_sample_is_fresh_until_the_next_is_overdue) {
+    static const struct {
+        double took, previous_took, fresh_until, late_until;
+    } CASES[] = {
+        {NAN, NAN, 13, 35}, /* The first release's snapshot has neither. */
+        {1, 1, 14, 36},     {20, 25, 43, 65}, {20, 0, 13, 65}, {600, 600, 123, 145},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        struct sample_timing timing = {0, 10, CASES[i].took, CASES[i].previous_took};
+        ck_assert_int_eq(sample_freshness(&timing, CASES[i].fresh_until), SAMPLE_FRESH);
+        ck_assert_int_eq(sample_freshness(&timing, CASES[i].fresh_until + 0.1), SAMPLE_LATE);
+        ck_assert_int_eq(sample_freshness(&timing, CASES[i].late_until), SAMPLE_LATE);
+        ck_assert_int_eq(sample_freshness(&timing, CASES[i].late_until + 0.1), SAMPLE_STALLED);
+    }
+    ck_assert_int_eq(heartbeat_freshness(NULL), SAMPLE_STALLED);
 }
 
 TEST(a_failing_script_gets_three_tries_a_minute_apart) {
