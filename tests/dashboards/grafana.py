@@ -17,8 +17,9 @@ class Query(NamedTuple):
 
 
 def dashboards() -> dict[str, dict[str, Any]]:
-    return {path.stem.removeprefix("slotmem-"): json.loads(path.read_text())
-            for path in sorted(DIRECTORY.glob("*.json"))}
+    paths = sorted(DIRECTORY.glob("*.json"))
+    assert paths, f"no dashboard is in {DIRECTORY}"
+    return {path.stem.removeprefix("slotmem-"): json.loads(path.read_text()) for path in paths}
 
 
 def queries(dashboard: dict[str, Any]) -> Iterator[Query]:

@@ -193,6 +193,7 @@ class Queries(LoggedCase):
     def test_the_rules_read_series_that_exist(self):
         rules = [rule for group in self.server.get("rules", {})["groups"]
                  for rule in group["rules"]]
+        self.assertTrue(rules)
         self.assertEqual({rule["name"]: rule.get("lastError") for rule in rules
                           if rule["health"] == "err"}, {})
         for rule in rules:
