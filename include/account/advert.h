@@ -1,7 +1,7 @@
 /* What the machine ad says of collectd, and when the collector must hear of a change. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/common.h"
 
 enum monitor { MONITOR_STOPPED, MONITOR_STALLED, MONITOR_MEASURING };
 

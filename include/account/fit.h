@@ -1,7 +1,7 @@
 /* How many jobs of one shape a slot takes, by the startd's rules for memory and cores. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/common.h"
 
 struct fit_job {
     double request_bytes, cpus;

@@ -1,7 +1,7 @@
 /* The one definition of a fresh sample, for the actions, their scripts and the commands. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/common.h"
 
 /* All in seconds. A duration that is not known (NaN) counts as 0. */
 struct sample_timing {

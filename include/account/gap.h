@@ -1,7 +1,7 @@
 /* Why HTCondor's MemoryUsage differs from what a job uses. Unknown figures are NaN. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/common.h"
 
 struct gap_facts {
     double condor_bytes, used_bytes, peak_bytes, shared_bytes, cache_bytes, live_processes;

@@ -1,7 +1,7 @@
 /* How fast a job grows, from its latest samples. */
 #pragma once
 
-#include <stddef.h>
+#include "base/common.h"
 
 enum { GROWTH_POINTS = 6, LONGEST_FORECAST_SECONDS = 86400 };
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "account/job.h"
-#include "base/vec.h"
 
 /* A Unix user who has run jobs here. */
 struct user {

@@ -3,8 +3,6 @@
 
 #include "account/share.h"
 
-#include <sys/types.h>
-
 enum { PROGRAM_SIZE = 16 };
 
 #define UNKNOWN_UID ((uid_t)-1)

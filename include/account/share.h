@@ -6,8 +6,7 @@
  * large. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/common.h"
 
 struct pages {
     int64_t anon, shmem, swap, huge; /* Bytes. */

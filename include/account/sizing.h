@@ -1,7 +1,7 @@
 /* Compares what a group of ended jobs asked for with what they needed. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/common.h"
 
 /* Unknown figures are NaN. */
 struct ended_job {

@@ -3,9 +3,6 @@
 
 #include "account/values.h"
 
-#include <stdint.h>
-#include <sys/types.h>
-
 enum { MAX_ALERTS = 16, NAME_SIZE = 48 };
 
 /* Every string is a label, and empty if it is unknown. All zero for the node. */

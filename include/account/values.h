@@ -1,9 +1,7 @@
 /* The one table of slotmem's values. Types, alerts, JSON and the reference follow from it. */
 #pragma once
 
-#include "base/units.h"
-
-#include <stddef.h>
+#include "base/common.h"
 
 enum value {
     SLOT_USED,

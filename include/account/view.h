@@ -3,7 +3,6 @@
 
 #include "account/alert.h"
 #include "account/fresh.h"
-#include "base/vec.h"
 
 struct view {
     uint64_t sequence; /* It is 0 before the first sample. */

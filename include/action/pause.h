@@ -3,7 +3,7 @@
  * directory, which takes neither space nor an inode, but cannot say when the pause ends. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/common.h"
 
 enum pause_kind { PAUSE_FAILED, PAUSE_STORED, PAUSE_UNTIL_REBOOT };
 

@@ -3,8 +3,6 @@
 
 #include "store/json.h"
 
-#include <limits.h>
-
 /* A person gives one name: a slot, slot@host, a job id or a global job id. An alert gives the
  * global job id, the slot and the starter, and then all three must fit. */
 struct job_name {

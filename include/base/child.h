@@ -1,8 +1,7 @@
 /* Runs a program to its end, with no shell, from inside a threaded daemon. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/common.h"
 
 struct child_request {
     char *const *arguments; /* The first is an absolute path. */

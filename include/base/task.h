@@ -1,7 +1,7 @@
 /* Work that may block for ever, on a thread of its own, so that its owner can walk away. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/common.h"
 
 struct task;
 

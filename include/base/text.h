@@ -16,6 +16,13 @@ bool text_format(char *out, size_t size, const char *format, ...)
 bool text_append(char *out, size_t size, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Formats a path or a message in place of an argument. It lasts until the end of the expression.
+ * Text that would be longer than a path can be comes out empty. */
+#define FORMAT(...) text_formatted(__VA_ARGS__).text
+struct formatted {
+    char text[4096];
+} text_formatted(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* Keeps ASCII letters, digits and ._-+@#: and turns every other byte into '_'. The result is
  * plain text in an identifier, a label, a ClassAd string, a shell word and a terminal. */
 void text_label(char *out, size_t size, const char *untrusted);

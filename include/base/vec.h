@@ -16,8 +16,27 @@
 #define VEC_PUSH(vec)                                                                              \
     ((__typeof__((vec)->at))vec_push(&(vec)->at, &(vec)->count, &(vec)->room, sizeof(*(vec)->at)))
 
+/* Appends a copy of the item, and returns it in the same way. */
+#define VEC_ADD(vec, ...)                                                                          \
+    __extension__({                                                                                \
+        __typeof__(*(vec)->at) item_ = (__VA_ARGS__), *place_ = VEC_PUSH(vec);                     \
+        if (place_)                                                                                \
+            *place_ = item_;                                                                       \
+        place_;                                                                                    \
+    })
+
 #define VEC_EACH(item, vec)                                                                        \
     for (__typeof__(&*(vec)->at) item = (vec)->at; item && item < (vec)->at + (vec)->count; item++)
+
+/* The first item for which the condition holds, or NULL. */
+#define VEC_FIND(item, vec, condition)                                                             \
+    __extension__({                                                                                \
+        __typeof__(&*(vec)->at) found_ = NULL;                                                     \
+        for (__typeof__(found_) item = (vec)->at;                                                  \
+             !found_ && item && item < (vec)->at + (vec)->count; item++)                           \
+            found_ = (condition) ? item : NULL;                                                    \
+        found_;                                                                                    \
+    })
 
 /* Keeps, in order, the items for which the condition holds. */
 #define VEC_KEEP(item, vec, condition)                                                             \

@@ -3,7 +3,6 @@
 
 #include "action/target.h"
 #include "cli/cli.h"
-#include "condor/startd.h"
 #include "store/marks.h"
 
 /* Only ACT_DONE and ACT_FAILED may have changed anything. */

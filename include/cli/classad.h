@@ -5,8 +5,6 @@
 #include "store/gate.h"
 #include "store/json.h"
 
-#include <sys/stat.h>
-
 /* The caller sets the first two fields, and zeroes the rest. */
 struct ad_facts {
     double stall_limit; /* Seconds; NaN for the default. */

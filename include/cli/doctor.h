@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/look.h"
-#include "condor/startd.h"
 
 /* A warning is something that slotmem can do without. */
 enum grade { GRADE_OK, GRADE_UNKNOWN, GRADE_WARNING, GRADE_FAULT };

@@ -2,10 +2,7 @@
  * messages and the usage line all follow from that table. */
 #pragma once
 
-#include "base/vec.h"
-
-#include <stdbool.h>
-#include <stdio.h>
+#include "base/system.h"
 
 typedef VEC(const char *) word_list;
 

@@ -1,7 +1,6 @@
 /* What the startd says about its slots, and the parsers of its tools' output. No I/O. */
 #pragma once
 
-#include "base/vec.h"
 #include "condor/names.h"
 
 enum { JOB_ID_SIZE = 24, FULL_NAME_SIZE = 192, OWNER_SIZE = 48 };

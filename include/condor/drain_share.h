@@ -6,10 +6,7 @@
  * microseconds, but that only settles who gives way, so clocks that differ cannot break the cap. */
 #pragma once
 
-#include "base/vec.h"
-
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/common.h"
 
 /* What the collector shows of one slot. A node may have several, whose ads differ in age. */
 struct pool_slot {

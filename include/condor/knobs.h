@@ -2,8 +2,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/common.h"
 
 enum { MAX_KNOBS = 64 };
 

@@ -3,9 +3,6 @@
 
 #include "linux/mounts.h"
 
-#include <stddef.h>
-#include <sys/types.h>
-
 enum { SLOT_SIZE = 48, DIR_SIZE = 256 };
 
 /* An execute directory, and how it looks as the root of a bind mount. */

@@ -3,8 +3,6 @@
 
 #include "linux/mounts.h"
 
-#include <stddef.h>
-
 struct cgroup_tree {
     bool found, v1;
     char dir[512]; /* Where it is mounted. */

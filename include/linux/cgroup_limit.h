@@ -1,7 +1,7 @@
 /* The one change that slotmem makes to a cgroup. `cgroup` is a descriptor from cgroup_open(). */
 #pragma once
 
-#include <stdbool.h>
+#include "base/system.h"
 
 /* Never lowers the limit, nor sets one where there is none, and leaves the room in swap as it is.
  * Returns 0 or a negative errno value. */

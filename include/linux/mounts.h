@@ -1,11 +1,7 @@
 /* Mount tables and mount namespaces. Failures are negative errno values. */
 #pragma once
 
-#include "base/vec.h"
-
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "base/system.h"
 
 struct mount {
     const char *device; /* "8:1" */

@@ -1,9 +1,7 @@
 /* The node as a whole. Unknown figures are NaN. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <sys/types.h>
+#include "base/system.h"
 
 struct node_memory {
     double total_bytes, available_bytes, swap_total_bytes, swap_free_bytes, shmem_bytes,

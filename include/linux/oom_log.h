@@ -1,9 +1,7 @@
 /* OOM kills, from the kernel's log: the one record that outlives the victim's cgroup. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "base/system.h"
 
 struct oom_record {
     uint64_t sequence;

@@ -5,7 +5,6 @@
  * D can hold for ever: make them in a background task. */
 #pragma once
 
-#include "base/vec.h"
 #include "linux/proc_parse.h"
 
 struct proc_entry {

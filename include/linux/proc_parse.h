@@ -1,10 +1,7 @@
 /* The text of a process's files in /proc. Each parser returns false for text it cannot use. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "base/system.h"
 
 struct proc_stat {
     char name[16]; /* Untrusted. */

@@ -1,10 +1,7 @@
 /* Shared memory that can outlive every process. Failures are negative errno values. */
 #pragma once
 
-#include "base/vec.h"
-
-#include <stdint.h>
-#include <sys/types.h>
+#include "base/system.h"
 
 struct shm_segment {
     int id;

@@ -1,7 +1,6 @@
 /* Reads a job's pages exactly where the cheap counters leave too much uncertainty. */
 #pragma once
 
-#include "account/ledger.h"
 #include "sample/measure.h"
 
 /* One job's exact reads. They draw on a credit, so that they stay rare where they cost much. */

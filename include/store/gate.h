@@ -2,7 +2,7 @@
  * one that clears does not undo another's close. Failures are negative errno values. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/system.h"
 
 #define GATE_BY_HAND "by hand"
 

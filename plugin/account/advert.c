@@ -1,9 +1,5 @@
 #include "account/advert.h"
 
-#include "base/units.h"
-
-#include <math.h>
-
 /* A fall is sent sooner than a rise, because a figure that is too high attracts jobs that then die,
  * while one that is too low only delays them. */
 static const double FALL_SECONDS = 10, RISE_SECONDS = 30;

@@ -1,10 +1,5 @@
 #include "account/alert.h"
 
-#include "base/text.h"
-
-#include <math.h>
-#include <strings.h>
-
 /* Samples jitter. Without some slack, `For 30` at an interval of 10 could take 40 s. */
 static const double JITTER_SHARE = 0.05;
 

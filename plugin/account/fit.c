@@ -1,7 +1,5 @@
 #include "account/fit.h"
 
-#include <math.h>
-
 static enum fit_stop obstacle(const struct fit_job *job, struct fit_room room, double size) {
     if (room.bytes < fmax(size, job->request_bytes))
         return FIT_MEMORY;

@@ -1,7 +1,5 @@
 #include "account/fresh.h"
 
-#include <math.h>
-
 /* The margin includes the second by which snapshot.json may lag behind the sample. */
 static const double MARGIN_SECONDS = 3, SLOW_SECONDS = 2;
 

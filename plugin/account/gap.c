@@ -1,9 +1,5 @@
 #include "account/gap.h"
 
-#include "base/units.h"
-
-#include <math.h>
-
 static unsigned bit_if(bool condition, enum gap_cause cause) {
     return condition ? 1U << cause : 0;
 }

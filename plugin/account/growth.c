@@ -1,10 +1,5 @@
 #include "account/growth.h"
 
-#include "base/units.h"
-
-#include <math.h>
-#include <string.h>
-
 enum { FEWEST_POINTS = 3 };
 
 /* At short intervals, neighbouring samples show noise and no trend. */

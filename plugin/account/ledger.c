@@ -1,10 +1,5 @@
 #include "account/ledger.h"
 
-#include "base/text.h"
-
-#include <math.h>
-#include <string.h>
-
 /* How long a job may take to end after an OOM kill, and still be said to have ended of it. */
 static const double DYING_SECONDS = 60;
 

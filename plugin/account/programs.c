@@ -1,11 +1,5 @@
 #include "account/programs.h"
 
-#include "base/text.h"
-
-#include <errno.h>
-#include <math.h>
-#include <string.h>
-
 static const double LEAST_NAMED_BYTES = 4 * MIB;
 
 /* Past this many programs in one job, the smallest so far makes way. */

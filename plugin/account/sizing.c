@@ -1,9 +1,5 @@
 #include "account/sizing.h"
 
-#include "base/units.h"
-
-#include <math.h>
-
 /* A sampled peak can miss a spike. A job that was killed never showed what it needs. */
 static const double PEAK_MARGIN = 1.2, KILLED_MARGIN = 1.5;
 static const double STEP_MIB = 16;

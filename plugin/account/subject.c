@@ -1,7 +1,5 @@
 #include "account/subject.h"
 
-#include "base/text.h"
-
 bool identity_is_node(const struct identity *who) {
     return !who->starter && !who->slot[0];
 }

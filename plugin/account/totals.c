@@ -1,11 +1,5 @@
 #include "account/totals.h"
 
-#include "base/text.h"
-
-#include <errno.h>
-#include <math.h>
-#include <string.h>
-
 void totals_gather(struct ledger *ledger) {
     VEC_EACH (job, &ledger->jobs)
         job->totals.holds = (struct holdings){0};

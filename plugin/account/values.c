@@ -1,11 +1,5 @@
 #include "account/values.h"
 
-#include "base/text.h"
-
-#include <math.h>
-#include <string.h>
-#include <strings.h>
-
 const struct value_info VALUES[VALUE_COUNT] = {
     [SLOT_USED] = {"slot_bytes", "used", "used_bytes", UNIT_BYTES},
     [SLOT_PEAK] = {"slot_bytes", "peak", "peak_bytes", UNIT_BYTES},

@@ -1,11 +1,7 @@
 #include "action/decision.h"
 
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/text.h"
+#include "base/system.h"
 #include "store/journal.h"
-
-#include <math.h>
 
 static const char *const OUTCOMES[] = {"done", "failed", "refused", "dry run", "put off"};
 

@@ -1,9 +1,5 @@
 #include "action/elastic.h"
 
-#include "base/text.h"
-
-#include <math.h>
-
 static const double NEXT_RUN_FACTOR = 1.5;
 
 /* HTCondor rounds requests up to this. A smaller remainder would be offered and not be there. */

@@ -3,9 +3,8 @@
 #include "action/guards.h"
 #include "action/pause.h"
 #include "action/script.h"
-#include "base/log.h"
+#include "base/system.h"
 #include "base/task.h"
-#include "base/text.h"
 
 enum { MAX_RUNNING_PER_ACTION = 4 };
 

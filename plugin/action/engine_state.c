@@ -1,11 +1,8 @@
 /* The engine on disk, so that a restart repeats no action, and forgets no undoing and no guard. */
 #include "action/engine.h"
 #include "action/mode.h"
-#include "base/log.h"
-#include "base/text.h"
+#include "base/system.h"
 #include "base/trust.h"
-
-#include <math.h>
 
 static struct builder begin_entry(const struct action *action, const struct identity *who,
                                   bool dry) {

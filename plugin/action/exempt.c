@@ -1,10 +1,6 @@
 #include "action/exempt.h"
 
-#include "base/text.h"
-
 #include <fnmatch.h>
-#include <string.h>
-#include <strings.h>
 
 bool globs_add(char globs[GLOBS_SIZE], const char *more) {
     return text_append(globs, GLOBS_SIZE, "%s%s", globs[0] && more[0] ? " " : "", more);

@@ -1,9 +1,5 @@
 #include "action/guards.h"
 
-#include "base/text.h"
-
-#include <math.h>
-
 enum { MAX_COOLDOWNS = 4096 };
 
 static const double HOUR_SECONDS = 3600, TURN_SECONDS = 60;

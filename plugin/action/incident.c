@@ -1,10 +1,5 @@
 #include "action/incident.h"
 
-#include "base/text.h"
-
-#include <math.h>
-#include <string.h>
-
 enum { MAX_FAILURES = 3 };
 
 static const double RETRY_SECONDS = 60, PUT_OFF_SECONDS = 5, MAX_PUT_OFF_SECONDS = 300;

@@ -1,12 +1,8 @@
 #include "action/kill.h"
 
-#include "base/file.h"
 #include "linux/proc.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <sys/shm.h>
-#include <unistd.h>
 
 /* The user is read again through the handle: since the sample, it may have become another. */
 int kill_process(int proc, const struct leftover_process *leftover, int signal) {

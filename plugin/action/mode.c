@@ -1,6 +1,5 @@
 #include "action/mode.h"
 
-#include "base/text.h"
 #include "store/heartbeat.h"
 #include "store/snapshot.h"
 

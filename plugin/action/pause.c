@@ -1,17 +1,7 @@
 #include "action/pause.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
+#include "base/system.h"
 #include "store/journal.h"
-
-#include <errno.h>
-#include <limits.h>
-#include <math.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define PAUSE_FILE "pause.json"
 

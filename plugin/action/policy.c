@@ -1,7 +1,5 @@
 #include "action/policy.h"
 
-#include <strings.h>
-
 const struct action *policy_find(const struct policy *policy, const char *name) {
     for (size_t i = 0; i < policy->count; i++)
         if (strcasecmp(policy->at[i].name, name) == 0)

@@ -1,11 +1,6 @@
 #include "action/reaper.h"
 
 #include "action/kill.h"
-#include "base/clock.h"
-#include "base/text.h"
-
-#include <errno.h>
-#include <signal.h>
 
 static const double GRACE_STEP_SECONDS = 0.2, KILL_STEP_SECONDS = 0.05, KILL_SECONDS = 10;
 enum { MAX_FREEZES = 10 };

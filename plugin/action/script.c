@@ -1,14 +1,11 @@
 #include "action/script.h"
 
 #include "base/child.h"
-#include "base/file.h"
-#include "base/log.h"
+#include "base/system.h"
 #include "base/task.h"
-#include "base/text.h"
 #include "base/trust.h"
 
 #include <envz.h>
-#include <math.h>
 
 enum { MAX_VARIABLES = 32, OUTPUT_LIMIT = 8192, MAX_LOGGED_LINES = 20 };
 

@@ -1,9 +1,5 @@
 #include "action/target.h"
 
-#include "base/text.h"
-
-#include <strings.h>
-
 static bool is_called(const char *actual, const char *name) {
     return actual[0] && strcasecmp(actual, name) == 0;
 }

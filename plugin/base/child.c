@@ -3,21 +3,12 @@
  * then holds even if the daemon is killed. After fork(), only async-signal-safe calls are made. */
 #include "base/child.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "base/system.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 enum { VERDICT_FD = 3, KEPT_READER_FD = 4, FIRST_UNUSED_FD = 5 };
 

@@ -1,8 +1,8 @@
 #include "base/task.h"
 
+#include "base/system.h"
+
 #include <pthread.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <time.h>
 
 enum { STACK_BYTES = 512 * 1024 };

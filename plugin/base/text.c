@@ -27,6 +27,16 @@ bool text_append(char *out, size_t size, const char *format, ...) {
     return whole;
 }
 
+struct formatted text_formatted(const char *format, ...) {
+    struct formatted out;
+    va_list arguments;
+    va_start(arguments, format);
+    if (!fits(out.text, sizeof out.text, format, arguments))
+        out.text[0] = '\0';
+    va_end(arguments);
+    return out;
+}
+
 static bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }

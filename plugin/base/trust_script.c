@@ -1,19 +1,10 @@
 /* Finds the other files that run with a script. This catches an admin's mistakes, and is no shell:
  * it reads one line at a time, and follows every branch. */
-#include "base/file.h"
-#include "base/text.h"
+#include "base/system.h"
 #include "base/trust.h"
 
 #include <envz.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { MAX_DEPTH = 6, MAX_EXPANSIONS = 16, SCRIPT_LIMIT = 1 << 20 };
 

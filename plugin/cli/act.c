@@ -1,17 +1,9 @@
 #include "cli/act.h"
 
 #include "action/script.h"
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "cli/look.h"
 #include "store/heartbeat.h"
 #include "store/snapshot.h"
-
-#include <errno.h>
-#include <stdarg.h>
-#include <string.h>
 
 /* collectd writes its snapshot about once a second at most, so an action can be ahead of it. */
 static const double CATCH_UP_SECONDS = 2;

@@ -2,18 +2,11 @@
  * so that closing the gate takes no timer, and no new process on a node that has no memory. */
 #include "cli/classad.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "cli/cli.h"
 
-#include <math.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 /* A collectd that dies or stalls changes no file, so that is checked on a timer. */
 enum { CHECK_MILLISECONDS = 1000 };

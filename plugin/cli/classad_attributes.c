@@ -1,8 +1,5 @@
 /* Prints the machine ad's measurements and its gate. docs/machine-ad.md describes them. */
-#include "base/units.h"
 #include "cli/classad.h"
-
-#include <math.h>
 
 static void put_figure(FILE *out, const char *name, double number, int decimals) {
     if (isfinite(number))

@@ -2,12 +2,9 @@
 #include "action/elastic.h"
 #include "action/pause.h"
 #include "action/target.h"
-#include "base/clock.h"
 #include "cli/classad.h"
 #include "cli/cli.h"
 #include "store/marks.h"
-
-#include <math.h>
 
 /* With no current snapshot there is no boot id, and so no mark. */
 static json_t *load(const json_t *snapshot, const char *kind, const struct identity *who) {

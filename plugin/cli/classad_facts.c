@@ -1,13 +1,7 @@
-#include "base/file.h"
-#include "base/text.h"
 #include "cli/classad.h"
 #include "cli/cli.h"
-#include "linux/node.h"
 #include "store/heartbeat.h"
 #include "store/snapshot.h"
-
-#include <fcntl.h>
-#include <limits.h>
 
 /* A restart of collectd must not let jobs through a closed gate. */
 static const double RESTART_SECONDS = 5;

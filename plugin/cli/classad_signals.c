@@ -1,15 +1,8 @@
 /* Decides when `slotmem classad --follow` must end. The gate cannot close while that is down, so
  * it outlives the SIGHUP of a condor_reconfig, unless the startd would now start it differently. */
-#include "base/file.h"
 #include "base/task.h"
-#include "base/text.h"
 #include "cli/classad.h"
 #include "condor/client.h"
-
-#include <limits.h>
-#include <signal.h>
-#include <string.h>
-#include <unistd.h>
 
 static const char SETTINGS[] =
     "$(STARTD_CRON_SLOTMEM_EXECUTABLE) $(STARTD_CRON_SLOTMEM_ARGS) $(STARTD_CRON_SLOTMEM_ENV)";

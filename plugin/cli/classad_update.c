@@ -1,13 +1,8 @@
 /* HTCondor 23.9 answers a cron job's `update:true` with the daemon's ad alone, so a reopened node
  * would look closed for minutes. The program given with --nudge has the slots' ads sent. */
 #include "base/child.h"
-#include "base/clock.h"
-#include "base/log.h"
 #include "base/task.h"
 #include "cli/classad.h"
-
-#include <string.h>
-#include <unistd.h>
 
 enum { MAX_TRIES = 5, TIMEOUT_SECONDS = 30, RETRY_SECONDS = 5 };
 

@@ -1,11 +1,5 @@
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "cli/cli.h"
 #include "store/state.h"
-
-#include <math.h>
-#include <string.h>
 
 static const char *dir_from(const char *variable, const char *usual) {
     const char *dir = getenv(variable);

@@ -1,10 +1,6 @@
 #include "cli/doctor.h"
 
-#include "base/text.h"
-
 #include <libgen.h>
-#include <stdarg.h>
-#include <unistd.h>
 
 enum { INDENT = 20 };
 

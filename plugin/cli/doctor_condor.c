@@ -1,13 +1,6 @@
 /* The checks on HTCondor. */
-#include "base/file.h"
-#include "base/text.h"
 #include "cli/doctor.h"
 #include "condor/knobs.h"
-
-#include <fcntl.h>
-#include <limits.h>
-#include <string.h>
-#include <unistd.h>
 
 enum { DROP_IN_LIMIT = 1 << 16 };
 

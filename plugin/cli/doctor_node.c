@@ -1,19 +1,12 @@
 /* The checks on collectd and on slotmem's own files. */
 #include "action/mode.h"
 #include "action/pause.h"
-#include "base/file.h"
-#include "base/text.h"
 #include "base/trust.h"
 #include "cli/doctor.h"
 #include "store/heartbeat.h"
 #include "store/journal.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <linux/capability.h>
-#include <string.h>
-#include <unistd.h>
 
 enum { MAPS_LIMIT = 16 << 20 };
 

@@ -1,12 +1,7 @@
 #include "condor/drain.h"
-
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/text.h"
 #include "cli/drain_claim.h"
 
 #include <ctype.h>
-#include <string.h>
 
 static const double COMPLETION_SECONDS = 20;
 

@@ -1,21 +1,10 @@
 #include "cli/drain_claim.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/task.h"
-#include "base/text.h"
 #include "condor/drain.h"
 #include "condor/drain_share.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <math.h>
 #include <pthread.h>
-#include <signal.h>
-#include <string.h>
 #include <sys/file.h>
-#include <unistd.h>
 
 /* The claim of a process that was killed lapses after this many seconds. */
 #define CLAIM_SECONDS "120"

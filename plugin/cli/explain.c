@@ -2,12 +2,6 @@
 
 #include "account/gap.h"
 #include "action/target.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "condor/startd.h"
-
-#include <math.h>
 
 static const struct {
     const char *code, *text;

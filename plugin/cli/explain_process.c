@@ -1,10 +1,6 @@
 /* `slotmem explain --pid`: the verdict on one process, and its proof. */
 #include "account/verdict.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "cli/explain.h"
-
-#include <math.h>
 
 enum { INDENT = 9 };
 

@@ -1,7 +1,4 @@
-#include "base/text.h"
 #include "cli/explain.h"
-
-#include <math.h>
 
 enum { INDENT = 11 };
 

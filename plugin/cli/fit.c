@@ -2,13 +2,6 @@
 
 #include "account/fit.h"
 #include "account/totals.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "condor/startd.h"
-
-#include <math.h>
-#include <string.h>
 
 enum { NAME, KIND, ID, TYPE, OPEN, FREE_MEMORY, FREE_CPUS, ALL_MEMORY, ALL_CPUS, CELLS };
 

@@ -1,7 +1,4 @@
-#include "base/text.h"
 #include "cli/fit.h"
-
-#include <math.h>
 
 static const char *limit_of(const json_t *slot) {
     return get_text(json_object_get(slot, "empty"), "limited_by");

@@ -1,13 +1,7 @@
 #include "cli/flags.h"
 
-#include "base/log.h"
-#include "base/text.h"
-#include "base/units.h"
-
 #include <ctype.h>
 #include <getopt.h>
-#include <math.h>
-#include <string.h>
 
 /* getopt_long() returns OPERAND for a word that is no flag, and FIRST_FLAG + i for flag i. */
 enum { OPERAND = 1, FIRST_FLAG = 256, MAX_FLAGS = 24, MAX_NAME = 32 };

@@ -1,12 +1,6 @@
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/text.h"
 #include "cli/act.h"
 #include "cli/classad.h"
 #include "cli/look.h"
-
-#include <math.h>
-#include <string.h>
 
 static const double CHECK_SECONDS = 10;
 

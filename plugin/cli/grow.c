@@ -2,14 +2,8 @@
  * which the machine ad takes what the job borrows off the node's offer. */
 #include "action/elastic.h"
 #include "action/script.h"
-#include "base/clock.h"
-#include "base/file.h"
 #include "cli/act.h"
 #include "linux/cgroup_limit.h"
-
-#include <errno.h>
-#include <math.h>
-#include <string.h>
 
 /* The grant lapses, so that it ends soon after its action is taken out of the config. */
 static const double GRANT_SECONDS = 900;

@@ -1,13 +1,8 @@
 #include "action/decision.h"
 #include "action/pause.h"
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "cli/cli.h"
 #include "store/journal.h"
 
-#include <math.h>
 #include <time.h>
 
 static struct shown local_time(double seconds) {

@@ -1,14 +1,7 @@
 #include "cli/look.h"
 
-#include "base/log.h"
-#include "base/text.h"
 #include "store/heartbeat.h"
 #include "store/snapshot.h"
-
-#include <math.h>
-#include <stdarg.h>
-#include <string.h>
-#include <unistd.h>
 
 enum { PAGE_WIDTH = 80 };
 

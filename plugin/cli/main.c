@@ -1,12 +1,4 @@
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "cli/cli.h"
-
-#include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
 
 /* The linker marks the ends of the section that COMMAND() fills. */
 extern const struct subcommand *__start_subcommands[], *__stop_subcommands[];

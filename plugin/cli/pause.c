@@ -1,11 +1,6 @@
 #include "action/pause.h"
 #include "action/decision.h"
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "cli/cli.h"
-
-#include <math.h>
 
 static int announce(const char *action, const struct decision *decision) {
     /* What is wrong with either directory has been logged by now. */

@@ -1,13 +1,7 @@
 #include "action/mode.h"
 #include "action/reaper.h"
 #include "action/script.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "cli/cli.h"
-
-#include <math.h>
-#include <string.h>
-#include <unistd.h>
 
 /* With the summary, this fits in what the notifier logs of a script's output. */
 enum { MAX_LINES = 15 };

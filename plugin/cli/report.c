@@ -1,14 +1,7 @@
 #include "account/sizing.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "cli/cli.h"
 #include "store/journal.h"
 #include "store/snapshot.h"
-
-#include <errno.h>
-#include <math.h>
-#include <string.h>
 
 /* A group is one cluster. Each schedd numbers its own, so the schedd is part of the key. */
 struct group {

@@ -1,13 +1,7 @@
 /* An execute node has no rights at the schedd, but its startd can hold a job that it runs. This
  * leaves a mark, `classad` makes a flag of it, and 50-slotmem.conf has the startd act on that. */
 #include "action/elastic.h"
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/text.h"
 #include "cli/act.h"
-
-#include <math.h>
-#include <string.h>
 
 static double wait_seconds = 50; /* This is within an action's default timeout. */
 

@@ -1,16 +1,9 @@
 #include "action/exempt.h"
 #include "action/mode.h"
 #include "action/pause.h"
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "cli/classad.h"
 #include "cli/look.h"
 #include "condor/drain.h"
-
-#include <errno.h>
-#include <math.h>
-#include <unistd.h>
 
 enum { WATCH_SECONDS = 2, STARTD_TIMEOUT_SECONDS = 5 };
 

@@ -1,9 +1,6 @@
-#include "base/text.h"
 #include "cli/look.h"
 #include "condor/drain.h"
 
-#include <math.h>
-#include <string.h>
 #include <time.h>
 
 enum { BAR_CELLS = 10, OVER_CELLS = 5 };

@@ -1,12 +1,7 @@
 /* condor_vacate cannot do this safely. By address it vacates every slot; by name it fails in many
  * versions, may hit the slot's next job, and waits out the retirement time. A starter serves one
  * run of one job, and evicts that gracefully on SIGTERM. */
-#include "base/file.h"
 #include "cli/act.h"
-
-#include <errno.h>
-#include <signal.h>
-#include <string.h>
 
 static const double KILL_SECONDS = 15;
 

@@ -1,7 +1,6 @@
 #include "collectd/glue.h"
 
-#include "base/log.h"
-#include "base/text.h"
+#include "base/system.h"
 
 void log_line(int level, const char *format, ...) {
     char line[900];

@@ -3,10 +3,6 @@
 #include "collectd/notifier.h"
 
 #include "action/mode.h"
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "linux/node.h"
 
 #include <dlfcn.h>

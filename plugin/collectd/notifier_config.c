@@ -1,5 +1,4 @@
-#include "base/log.h"
-#include "base/text.h"
+#include "base/system.h"
 #include "base/trust.h"
 #include "collectd/notifier.h"
 

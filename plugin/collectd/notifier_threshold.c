@@ -1,5 +1,4 @@
-#include "base/clock.h"
-#include "base/text.h"
+#include "base/system.h"
 #include "collectd/notifier.h"
 
 /* Returns false if it is absent. The network plugin carries no meta data, and unixsock only

@@ -1,5 +1,4 @@
-#include "base/log.h"
-#include "base/text.h"
+#include "base/system.h"
 #include "collectd/glue.h"
 
 struct argument {

@@ -2,10 +2,6 @@
 #include "collectd/reader.h"
 
 #include "account/view.h"
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "sample/events.h"
 #include "store/journal.h"
 #include "store/snapshot.h"

@@ -1,5 +1,3 @@
-#include "base/log.h"
-#include "base/text.h"
 #include "collectd/reader.h"
 
 static notification_t *queue(struct notices *notices, const struct identity *who, int severity,

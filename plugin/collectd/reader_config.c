@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "collectd/reader.h"
 
 /* collectd drops an unquoted '%', and in HTCondor a bare number is MiB. Taken as it stands, `90%`

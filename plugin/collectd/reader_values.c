@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "collectd/reader.h"
 
 /* An idle slot is remembered for longer than any writer keeps a series that has stopped. */

@@ -1,12 +1,6 @@
 #include "condor/ads.h"
 
-#include "base/text.h"
-#include "base/units.h"
-
-#include <errno.h>
 #include <fnmatch.h>
-#include <math.h>
-#include <string.h>
 
 enum {
     COLUMN_TYPE,

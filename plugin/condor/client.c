@@ -1,13 +1,7 @@
 #include "condor/client.h"
 
 #include "base/child.h"
-#include "base/file.h"
-#include "base/text.h"
 #include "linux/proc.h"
-
-#include <limits.h>
-#include <string.h>
-#include <unistd.h>
 
 enum { DEFAULT_TIMEOUT_SECONDS = 10, OUTPUT_LIMIT = 4 << 20, MAX_WORDS = 32 };
 

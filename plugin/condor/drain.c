@@ -1,10 +1,5 @@
 #include "condor/drain.h"
 
-#include "base/file.h"
-#include "base/text.h"
-
-#include <string.h>
-
 bool drain_read(struct condor *condor, struct drain *out) {
     enum { NAME, DRAINING, ID, STATE, ACTIVITY, DROP_IN, RETIREMENT, REASON, CELLS };
     AUTO_FREE char *text = STARTD_STATUS(

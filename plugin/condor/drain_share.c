@@ -1,7 +1,5 @@
 #include "condor/drain_share.h"
 
-#include <string.h>
-
 /* Each node's slots come together, and the first of them shows its drain or its latest claim. */
 static int by_node(const void *a, const void *b) {
     const struct pool_slot *first = a;

@@ -1,17 +1,5 @@
 #include "condor/history.h"
 
-#include "base/file.h"
-#include "base/text.h"
-#include "base/units.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <math.h>
-#include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 enum { CHUNK_BYTES = 1 << 20, LOOK_BACK_BYTES = 1 << 17 };
 
 enum attribute {

@@ -1,10 +1,5 @@
 #include "condor/knobs.h"
 
-#include "base/text.h"
-
-#include <string.h>
-#include <strings.h>
-
 static const struct knob *find(const struct knobs *knobs, const char *name) {
     for (size_t i = 0; i < knobs->count; i++)
         if (strcasecmp(knobs->at[i].name, name) == 0)

@@ -1,9 +1,5 @@
 #include "condor/names.h"
 
-#include "base/text.h"
-
-#include <string.h>
-
 enum { CONTAINER_ID_LENGTH = 64 };
 
 bool starter_slot(const char *cmdline, size_t length, char out[SLOT_SIZE]) {

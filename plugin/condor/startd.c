@@ -1,13 +1,6 @@
 #include "condor/startd.h"
 
-#include "base/file.h"
-#include "base/text.h"
-#include "base/units.h"
-
 #include <ctype.h>
-#include <fcntl.h>
-#include <math.h>
-#include <string.h>
 
 enum { ADDRESS_FILE_LIMIT = 16384 };
 

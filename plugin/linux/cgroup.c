@@ -1,18 +1,8 @@
 #include "linux/cgroup.h"
 
-#include "base/file.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "linux/proc_parse.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
-#include <limits.h>
-#include <math.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* v1 writes "no limit" as the largest multiple of a page. */
 static const double NO_LIMIT_BYTES = 4e18;

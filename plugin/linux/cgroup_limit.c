@@ -1,12 +1,5 @@
 #include "linux/cgroup_limit.h"
 
-#include "base/file.h"
-#include "base/text.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-
 /* v2 writes "no limit" as a word, and v1 as the largest multiple of a page. */
 static const uint64_t NO_LIMIT = UINT64_C(1) << 62;
 

@@ -1,13 +1,8 @@
 #include "linux/host.h"
 
-#include "base/file.h"
-#include "base/text.h"
 #include "linux/node.h"
 #include "linux/proc.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <linux/capability.h>
 
 int host_open(struct host *host, const char *root) {

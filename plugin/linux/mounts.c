@@ -1,16 +1,10 @@
 #include "linux/mounts.h"
 
-#include "base/file.h"
-#include "base/text.h"
 #include "linux/proc.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/nsfs.h>
-#include <string.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 
 enum { MOUNTINFO_LIMIT = 4 << 20 };

@@ -1,11 +1,7 @@
 #include "linux/node.h"
 
-#include "base/file.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "linux/proc_parse.h"
 
-#include <math.h>
 #include <pwd.h>
 #include <statgrab.h>
 

@@ -1,12 +1,5 @@
 #include "linux/oom_log.h"
 
-#include "base/text.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
-
 enum { FIRST_USER_PRIORITY = 8, RECORDS_PER_CALL = 1000000 };
 
 int oom_log_open(const char *path) {

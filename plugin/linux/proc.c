@@ -1,14 +1,7 @@
 #include "linux/proc.h"
 
-#include "base/file.h"
-#include "base/text.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
-#include <unistd.h>
 
 enum { ENVIRON_LIMIT = 1 << 20, STATUS_LIMIT = 1 << 20, KCMP_VM = 1, CPUCLOCK_SCHED = 2 };
 

@@ -1,11 +1,5 @@
 #include "linux/proc_parse.h"
 
-#include "base/text.h"
-
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 /* Numbered as in proc(5). */
 enum {
     FIELD_STATE = 3,

@@ -1,14 +1,5 @@
 #include "linux/shm.h"
 
-#include "base/file.h"
-#include "base/text.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 enum { SEGMENTS_LIMIT = 16 << 20, ENTRY_LIMIT = 10000, DEPTH_LIMIT = 4 };
 
 enum {

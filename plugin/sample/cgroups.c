@@ -1,12 +1,6 @@
 #include "sample/cgroups.h"
 
-#include "base/file.h"
-#include "base/text.h"
 #include "sample/scan.h"
-
-#include <errno.h>
-#include <math.h>
-#include <string.h>
 
 enum { MAX_BASES = 16 };
 

@@ -1,13 +1,7 @@
 /* Anyone can name a process condor_starter. Only root can run that program as root. */
 #include "sample/daemons.h"
 
-#include "base/file.h"
-#include "base/text.h"
 #include "sample/scan.h"
-
-#include <errno.h>
-#include <limits.h>
-#include <string.h>
 
 static bool runs_program(const struct process *process, int handle) {
     char program[PATH_MAX];

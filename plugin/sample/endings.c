@@ -1,13 +1,6 @@
 #include "sample/endings.h"
 
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "sample/oom.h"
-
-#include <errno.h>
-#include <limits.h>
-#include <math.h>
 
 /* How long the startd may take to write a job's history. */
 static const double HISTORY_SECONDS = 10;

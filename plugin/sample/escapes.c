@@ -3,7 +3,6 @@
  * starter's helpers and Docker's client are not. */
 #include "sample/escapes.h"
 
-#include "base/file.h"
 #include "sample/scan.h"
 
 /* It is worth asking each process only if they hold more than the cgroup knows of. */

@@ -1,11 +1,6 @@
 #include "sample/events.h"
 
-#include "base/file.h"
-#include "base/text.h"
-
-#include <limits.h>
 #include <sys/inotify.h>
-#include <unistd.h>
 
 void events_open(struct events *events, const struct host *host) {
     bool v2 = host->cgroups.found && !host->cgroups.v1;

@@ -3,9 +3,6 @@
 #include "account/totals.h"
 #include "sample/exact_read.h"
 
-#include <errno.h>
-#include <math.h>
-
 /* The share of a job's time that reads may take. With a cgroup they only split the total. */
 static const double CREDIT_RATE = 0.005, CGROUP_CREDIT_RATE = 0.001;
 static const double MAX_CREDIT_SECONDS = 0.5;

@@ -1,11 +1,5 @@
 #include "sample/exact_read.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-
-#include <errno.h>
-#include <fcntl.h>
-
 struct exact_batch *exact_batch_begin(const struct pass *pass) {
     struct exact_batch *batch = calloc(1, sizeof *batch);
     if (!batch)

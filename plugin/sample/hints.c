@@ -1,11 +1,7 @@
 #include "sample/hints.h"
 
-#include "base/file.h"
 #include "sample/judge.h"
 #include "sample/scan.h"
-
-#include <fcntl.h>
-#include <limits.h>
 
 /* A search that takes this long is stuck on one process, and is given up. */
 static const double STUCK_SECONDS = 60;

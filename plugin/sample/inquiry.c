@@ -3,14 +3,8 @@
 #include "sample/inquiry.h"
 
 #include "account/totals.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "condor/startd.h"
 #include "sample/scan.h"
-
-#include <fcntl.h>
-#include <math.h>
 
 static const double SHORTEST_QUIET_SECONDS = 1, LONGEST_QUIET_SECONDS = 300;
 static const double STILL_SECONDS = 60; /* A startd that has not run for so long may be hung. */

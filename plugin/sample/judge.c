@@ -1,14 +1,8 @@
 #include "sample/judge.h"
 
-#include "base/file.h"
-#include "base/text.h"
 #include "sample/daemons.h"
 #include "sample/measure.h"
 #include "sample/scan.h"
-
-#include <errno.h>
-#include <limits.h>
-#include <unistd.h>
 
 /* The process has been left pending, and is looked at again in the next sample. */
 enum { NOT_YET = -EINPROGRESS };

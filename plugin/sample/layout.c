@@ -1,12 +1,6 @@
 #include "sample/layout.h"
 
-#include "base/file.h"
-#include "base/text.h"
 #include "linux/proc.h"
-
-#include <errno.h>
-#include <limits.h>
-#include <string.h>
 
 /* A directory that is known is located again, since its disk may have been mounted since. */
 bool layout_add_execute(struct layout *layout, const struct host *host, const char *path) {

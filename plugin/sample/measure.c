@@ -1,10 +1,6 @@
 #include "sample/measure.h"
 
-#include "base/file.h"
 #include "sample/scan.h"
-
-#include <errno.h>
-#include <math.h>
 
 /* A process that sleeps can still lose pages, so each is read once in so many samples. */
 enum { REFRESH_SAMPLES = 64 };

@@ -1,13 +1,7 @@
 #include "sample/oom.h"
 
-#include "base/log.h"
-#include "base/text.h"
 #include "linux/oom_log.h"
 #include "linux/proc.h"
-
-#include <limits.h>
-#include <math.h>
-#include <string.h>
 
 struct job *oom_job_in_slot_at(struct ledger *ledger, const char *slot, double when) {
     struct job *latest = NULL;

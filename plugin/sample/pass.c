@@ -1,10 +1,5 @@
 #include "sample/pass.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-
-#include <math.h>
-
 /* How long a sample waits for one task, and for all of them. */
 static const double TASK_SECONDS = 0.1, SAMPLE_SECONDS = 0.3;
 static const double PATIENT_TASK_SECONDS = 3, PATIENT_SAMPLE_SECONDS = 6;

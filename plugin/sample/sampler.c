@@ -4,14 +4,9 @@
 
 #include "account/programs.h"
 #include "account/totals.h"
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/log.h"
 #include "sample/escapes.h"
 #include "sample/judge.h"
 #include "sample/users.h"
-
-#include <math.h>
 
 const struct sampler_options SAMPLER_DEFAULTS = {
     .root = "",

@@ -1,12 +1,5 @@
 #include "sample/scan.h"
 
-#include "base/log.h"
-#include "base/text.h"
-
-#include <errno.h>
-#include <string.h>
-#include <unistd.h>
-
 /* A process this young may still be on its way into a job's namespace, cgroup or user. */
 static const double YOUNG_SECONDS = 10;
 

@@ -2,13 +2,9 @@
  * that process in a job. A file in /dev/shm names only a user and a time, which make a suspect. */
 #include "sample/segments.h"
 
-#include "base/text.h"
 #include "linux/proc.h"
 #include "linux/shm.h"
 #include "sample/judge.h"
-
-#include <limits.h>
-#include <math.h>
 
 static const double LISTING_SECONDS = 5;
 static const double CLOCK_SLACK_SECONDS = 2;

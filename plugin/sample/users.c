@@ -1,6 +1,5 @@
 #include "sample/users.h"
 
-#include "base/text.h"
 #include "linux/node.h"
 
 /* A name that was not found is tried again, since the directory service may have been down. */

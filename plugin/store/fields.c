@@ -1,7 +1,5 @@
 #include "store/fields.h"
 
-#include "base/text.h"
-
 void put_fields(struct builder *builder, const struct field *table, const void *record) {
     for (const struct field *field = table; field->key; field++) {
         const void *member = (const char *)record + field->offset;

@@ -1,17 +1,7 @@
 #include "store/gate.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/text.h"
 #include "linux/node.h"
 #include "store/json.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <math.h>
-#include <string.h>
-#include <unistd.h>
 
 #define PREFIX "gate."
 

@@ -1,12 +1,6 @@
 #include "store/heartbeat.h"
 
-#include "base/clock.h"
-#include "base/file.h"
 #include "linux/proc.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 
 struct sample_timing heartbeat_timing(const json_t *snapshot) {
     return (struct sample_timing){get_number(snapshot, "uptime"), get_number(snapshot, "interval"),

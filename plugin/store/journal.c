@@ -1,17 +1,9 @@
 #include "store/journal.h"
 
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
+#include "base/system.h"
 #include "base/trust.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
 
 /* A journal that is almost full may take a whole other one in journal_move(). */
 enum { READ_LIMIT = 3 * JOURNAL_LIMIT };

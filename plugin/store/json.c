@@ -1,16 +1,7 @@
 #include "store/json.h"
 
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
+#include "base/system.h"
 #include "base/trust.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <math.h>
-#include <string.h>
-#include <unistd.h>
 
 enum { DOCUMENT_LIMIT = 32 << 20, DUMP_FLAGS = JSON_COMPACT | JSON_REAL_PRECISION(13) };
 

@@ -1,12 +1,6 @@
 #include "store/marks.h"
 
-#include "base/file.h"
-#include "base/text.h"
 #include "linux/proc.h"
-
-#include <limits.h>
-#include <string.h>
-#include <unistd.h>
 
 struct place {
     char dir[PATH_MAX], name[64];

@@ -1,8 +1,5 @@
 #include "store/snapshot.h"
 
-#include <math.h>
-#include <string.h>
-
 static void put_values(struct builder *out, const double *values, enum value first,
                        enum value end) {
     for (enum value value = first; value < end; value++)

@@ -1,11 +1,6 @@
 #include "store/state.h"
 
-#include "base/file.h"
-#include "base/text.h"
 #include "store/fields.h"
-
-#include <math.h>
-#include <stdio.h>
 
 static const char *const STATES[] = {[JOB_RUNNING] = "running",
                                      [JOB_ENDING] = "ending",
