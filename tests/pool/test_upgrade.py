@@ -237,10 +237,12 @@ class BusyNode(ReleaseCase):
             self.assertEqual(lines(slotmem.JOURNAL)[:len(old_jobs)], old_jobs)
             self.assertEqual(interface.lost(old_jobs[0], line), [])
             # Each kind of decision has other evidence, so like is compared with like.
-            first, last = ([line for line in lines(DECISIONS) if line["action"] == "again"
-                            and line["outcome"] == "done"][index] for index in (0, -1))
-            self.assertEqual(interface.lost(first, last), [])
-            self.assertGreater(last["time"], old_decisions[-1]["time"])
+            for action in "again", "close", "pause":
+                first, *_, last = (line for line in lines(DECISIONS)
+                                   if (line["action"], line["outcome"]) == (action, "done"))
+                self.assertIn(first, old_decisions)
+                self.assertNotIn(last, old_decisions)
+                self.assertEqual(interface.lost(first, last), [])
 
     def test_another_users_process_in_an_ended_jobs_mounts_stays_a_suspect(self):
         """The release itself took it for leftover once collectd had restarted."""
