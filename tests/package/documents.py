@@ -128,6 +128,7 @@ class Documents(NodeCase):
         self.assertCountEqual(offers("slotmem help "), dict(usages()))
         for name, options in usages():
             self.assertCountEqual(offers(f"slotmem {name} --"), ["--help", *options])
+        self.assertLessEqual({"close", "open"}, set(offers("slotmem gate ")))
         self.assertEqual(offers("slotmem doc"), ["doctor"])
         self.assertEqual(offers("slotmem fit --cpus "), [])
         self.assertEqual(offers("slotmem fit --cpus = "), [])
