@@ -70,7 +70,7 @@ $(BUILD)/sanitized/%.o: %.c Makefile
 	$(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZE) -MMD -MP -c $< -o $@
 
 # The calls that tests/unit/fake_kernel.c stands in for, since a tree of files cannot.
-STOOD_IN = openat node_read_memory mounts_owner proc_cpu_nanoseconds proc_read_rollup \
+STOOD_IN = openat node_read_memory file_owner mounts_owner proc_cpu_nanoseconds proc_read_rollup \
 	proc_share_address_space
 $(BUILD)/unit-tests: LIBS += $(foreach name,$(STOOD_IN),-Xlinker --wrap=$(name))
 $(BUILD)/unit-tests: $(call objects,$(UNIT) $(CORE),sanitized)

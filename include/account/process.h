@@ -37,7 +37,6 @@ struct verdict {
     enum verdict_kind kind : 8;
     enum tie tie : 8;
     enum end_proof end : 8;
-    bool via_root; /* It, or an ancestor inside the job, has been root. */
 };
 
 enum role { ROLE_NONE, ROLE_KERNEL, ROLE_STARTD, ROLE_STARTER };
@@ -51,6 +50,7 @@ struct process {
     char name[PROGRAM_SIZE]; /* A label. */
     struct verdict verdict;  /* A starter's names its job, and is otherwise unrelated. */
     enum role role : 8;
+    uint8_t signal;  /* The latest that `reap` has sent it. */
     bool forked : 1; /* It has not called exec since its fork. */
     bool defunct : 1;
     bool headless : 1; /* Its main thread has exited, and others live. */

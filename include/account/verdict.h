@@ -3,8 +3,7 @@
 
 #include "account/job.h"
 
-/* HTCondor kills what a job leaves within this time, if it ever does. */
-#define SETTLE_SECONDS 2.0
+extern const double SETTLE_SECONDS;
 
 struct job_facts {
     bool starter_gone; /* No process that could be its starter has that PID any more. */
@@ -15,7 +14,7 @@ struct job_facts {
 /* What may tie a process to a job. Readers leave the rest false once one can prove it. */
 struct signs {
     bool parent_in_job; /* Its parent is a starter, or is tied to a job. */
-    bool parent_is_starter, parent_via_root;
+    bool parent_is_suspect;
     bool creator_in_job; /* It is a segment, and the process that made it is tied to a job. */
     bool has_scratch_mount, mounts_built_by_root;
     bool in_slot_cgroup; /* Root made its cgroup, and named it for a slot. */

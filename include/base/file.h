@@ -33,6 +33,9 @@ DIR *file_open_dir(int parent, const char *name);
  * or -EFBIG past the limit. */
 ssize_t file_load(int dir, const char *name, size_t limit, char **out);
 
+/* The owner of a directory, and never of a link. It does not wait for a network file system. */
+int file_owner(int dir, const char *name, uid_t *out);
+
 int file_write_all(int descriptor, const char *text, size_t length);
 
 /* Creates the directory if it is missing. A reader sees the old text or the new, never a part. */

@@ -35,8 +35,9 @@ int mounts_namespace(int process, uint64_t *out);
 /* 1 if only root could have built the process's mount namespace, 0 if a user could have. */
 int mounts_built_by_root(int proc, int process);
 
-/* The owner of a directory as the process sees it, provided that it is in the given namespace. */
-int mounts_owner(int proc, int process, uint64_t namespace, const char *path, uid_t *out);
+/* The owner of a directory as the process sees it, if it is still in that namespace and root. */
+int mounts_owner(int proc, int process, uint64_t namespace, const struct mounts *its,
+                 const char *path, uid_t *out);
 
 /* Bytes in the process's /dev/shm, if that is a tmpfs of the given namespace alone. */
 int mounts_private_shm(int proc, int process, uint64_t namespace, int64_t *out);

@@ -15,6 +15,9 @@
  * `vacate`, `requeue` and `drain --evict` signal no process of a job: HTCondor ends the job. */
 #include "account/verdict.h"
 
+/* HTCondor kills what a job leaves within this time, if it ever does. */
+const double SETTLE_SECONDS = 2;
+
 /* A running job is one whose starter was recognised, and it ends with that process. For any other
  * job, the PID in the name of the scratch directory may mean nothing in this PID namespace, so
  * that directory must have gone too. */
@@ -35,7 +38,7 @@ static enum tie tie_of(const struct signs *signs) {
         return TIE_CREATOR;
     if (signs->has_scratch_mount && signs->mounts_built_by_root)
         return TIE_MOUNTS;
-    if (signs->in_slot_cgroup && signs->slot_job_older)
+    if (signs->in_slot_cgroup && signs->slot_job_older && !signs->parent_is_suspect)
         return TIE_CGROUP;
 
     /* The rest prove nothing. A slot's cgroup serves job after job, anyone can build mounts in a
@@ -47,9 +50,11 @@ static enum tie tie_of(const struct signs *signs) {
     return signs->hinted ? TIE_HINT : TIE_NONE;
 }
 
-/* TIE_EARLIER_RELEASE is one of the ties above, from a state file that does not say which. */
+/* The last is ancestry or mounts, from a state of version 0.1, which does not say which. */
 bool verdict_proves_tie(const struct verdict *verdict) {
-    return verdict->tie >= TIE_ANCESTRY;
+    return verdict->tie == TIE_ANCESTRY || verdict->tie == TIE_CREATOR ||
+           verdict->tie == TIE_MOUNTS || verdict->tie == TIE_CGROUP ||
+           verdict->tie == TIE_EARLIER_RELEASE;
 }
 
 bool verdict_proves_owner(const struct verdict *verdict, uid_t uid) {
@@ -58,33 +63,30 @@ bool verdict_proves_owner(const struct verdict *verdict, uid_t uid) {
 }
 
 static enum verdict_kind kind_of(const struct verdict *verdict, const struct process_facts *facts) {
-    if (verdict->tie == TIE_NONE || facts->uid == 0)
-        return VERDICT_UNRELATED;
     if (!verdict_proves_tie(verdict) || facts->job_state == JOB_SUSPECT)
         return VERDICT_SUSPECT;
     if (verdict_proves_owner(verdict, facts->uid))
         return verdict->end == END_UNPROVEN ? VERDICT_RUNNING : VERDICT_LEFTOVER;
 
-    /* The rest is only a matter of billing. A job pays for its descendants under other users, as
-     * in a rootless container, but not for a service that a root hook has started. */
-    bool descends = verdict->tie != TIE_MOUNTS && verdict->tie != TIE_CGROUP && !verdict->via_root;
+    /* The rest is only a matter of billing. While a job runs, it pays for its descendants under
+     * other users, as in a rootless container. */
+    bool descends = verdict->tie != TIE_MOUNTS && verdict->tie != TIE_CGROUP;
     bool billed = facts->uid == UNKNOWN_UID || (descends && verdict->end == END_UNPROVEN);
     return billed ? VERDICT_RUNNING : VERDICT_SUSPECT;
 }
 
 struct verdict verdict_on_process(struct verdict earlier, const struct process_facts *facts) {
-    /* A suspect whose owner was not proven stays one for life. */
-    if (earlier.kind == VERDICT_SUSPECT && facts->uid &&
-        !verdict_proves_owner(&earlier, facts->uid))
-        return earlier;
     struct verdict verdict = earlier;
-    if (!verdict_proves_tie(&earlier))
+    if (earlier.tie == TIE_NONE)
         verdict = (struct verdict){facts->job, UNKNOWN_UID, .tie = tie_of(&facts->signs)};
-    if (verdict.job_user != facts->uid || facts->uid == UNKNOWN_UID)
+    /* Root's process has no tie, and so passes none on to a service or a login that it starts. */
+    if (verdict.tie == TIE_NONE || facts->uid == 0)
+        return (struct verdict){.kind = VERDICT_UNRELATED};
+    /* A suspect whose owner was not proven stays one for life. */
+    if (earlier.kind == VERDICT_SUSPECT && !verdict_proves_owner(&earlier, facts->uid))
+        return earlier;
+    if (!verdict_proves_owner(&verdict, facts->uid))
         verdict.job_user = facts->job_user;
-    verdict.via_root |=
-        facts->signs.parent_via_root || (facts->uid == 0 && !facts->signs.parent_is_starter);
-    verdict.end = END_UNPROVEN;
     if (verdict_proves_tie(&verdict) && facts->job_state == JOB_ENDED)
         verdict.end = facts->starter_seen ? END_STARTER_GONE : END_SCRATCH_GONE;
     verdict.kind = kind_of(&verdict, facts);
@@ -92,8 +94,8 @@ struct verdict verdict_on_process(struct verdict earlier, const struct process_f
 }
 
 static bool proves_both_halves(const struct verdict *verdict, uid_t uid) {
-    return verdict->kind == VERDICT_LEFTOVER && verdict_proves_owner(verdict, uid) &&
-           verdict->end != END_UNPROVEN;
+    return verdict_proves_owner(verdict, uid) && verdict->end != END_UNPROVEN &&
+           verdict->kind == VERDICT_LEFTOVER;
 }
 
 const struct leftover_process *verdict_leftover_process(const struct process *process) {

@@ -5,17 +5,10 @@
 static const double GRACE_STEP_SECONDS = 0.2, KILL_STEP_SECONDS = 0.05, KILL_SECONDS = 10;
 enum { MAX_FREEZES = 10 };
 
-struct mark {
-    pid_t pid;
-    uint64_t start_ticks;
-    int signal; /* The latest that it was sent. */
-};
-
 struct reaping {
     struct sampler *sampler;
     const struct reap_request *request;
     harvests *harvests;
-    VEC(struct mark) marks;
     bool out_of_memory;
 };
 
@@ -45,46 +38,25 @@ static struct harvest *tally_of(struct reaping *reaping, uint32_t serial, uid_t 
     return added;
 }
 
-static int by_process(const void *a, const void *b) {
-    const struct mark *first = a;
-    const struct mark *second = b;
-    return first->pid != second->pid ? ORDER(first->pid, second->pid)
-                                     : ORDER(first->start_ticks, second->start_ticks);
-}
-
-/* The first `sorted` marks are in order. */
-static struct mark *mark_of(struct reaping *reaping, const struct process *process, size_t sorted) {
-    struct mark key = {process->pid, process->start_ticks, 0};
-    struct mark *mark =
-        sorted ? bsearch(&key, reaping->marks.at, sorted, sizeof key, by_process) : NULL;
-    if (!mark && (mark = VEC_PUSH(&reaping->marks)))
-        *mark = key;
-    reaping->out_of_memory |= !mark;
-    return mark;
-}
-
 /* Sends the signal to each target that has not had it yet. */
 static struct round signal_all(struct reaping *reaping, int signal) {
     const struct ledger *ledger = &reaping->sampler->ledger;
     struct round round = {0};
     if (!ledger->processes_known)
         return (struct round){.alive = 1};
-    VEC_SORT(&reaping->marks, by_process);
-    size_t sorted = reaping->marks.count;
     VEC_EACH (process, &ledger->processes) {
         const struct leftover_process *leftover = verdict_leftover_process(process);
         struct harvest *harvest =
             leftover ? tally_of(reaping, process->verdict.job, process->uid) : NULL;
-        struct mark *mark = harvest ? mark_of(reaping, process, sorted) : NULL;
-        round.alive += mark != NULL;
-        if (!mark || mark->signal == signal)
+        round.alive += harvest != NULL;
+        if (!harvest || process->signal == signal)
             continue;
         int error = reaping->request->dry_run
                         ? 0
                         : kill_process(reaping->sampler->host.proc, leftover, signal);
         if (!error) {
-            harvest->processes += !mark->signal;
-            mark->signal = signal;
+            harvest->processes += !process->signal;
+            process->signal = (uint8_t)signal;
             round.signalled++;
         } else if (error != -ESRCH) {
             harvest->error = -error;
@@ -160,6 +132,5 @@ bool reaper_run(struct sampler *sampler, const struct reap_request *request, har
         look_again(&reaping, 0);
         count_remains(&reaping);
     }
-    VEC_FREE(&reaping.marks);
     return sampler->ledger.processes_known && !reaping.out_of_memory;
 }

@@ -116,6 +116,17 @@ ssize_t file_load(int dir, const char *name, size_t limit, char **out) {
     return length;
 }
 
+int file_owner(int dir, const char *name, uid_t *out) {
+    struct statx status;
+    if (statx(dir, name, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC, STATX_UID,
+              &status) < 0)
+        return -errno;
+    if (!S_ISDIR(status.stx_mode))
+        return -ENOTDIR;
+    *out = status.stx_uid;
+    return 0;
+}
+
 int file_write_all(int descriptor, const char *text, size_t length) {
     while (length) {
         ssize_t written = write(descriptor, text, length);

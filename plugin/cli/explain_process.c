@@ -17,7 +17,7 @@ static const struct wording KINDS[] = {
 };
 
 static const struct wording TIES[] = {
-    [TIE_NONE] = {"none", "Nothing ties it to a job."},
+    [TIE_NONE] = {"none", "Nothing ties it to a job, or it is root's."},
     [TIE_HINT] = {"hint", "Its environment or working directory names a scratch directory, which "
                           "anyone can arrange."},
     [TIE_USER_MOUNTS] =
@@ -50,9 +50,8 @@ static void print_verdict(const struct process *process, const struct identity *
         return;
     cli_paragraph(INDENT, "User", "%s",
                   verdict_proves_owner(verdict, process->uid) ? "It runs as the job's user."
-                  : process->uid == 0                ? "Root's processes are never a job's."
-                  : verdict->job_user == UNKNOWN_UID ? "The job's user is not known."
-                                                     : "The job has another user.");
+                  : verdict->job_user == UNKNOWN_UID          ? "The job's user is not known."
+                                                              : "The job has another user.");
     if (who->starter)
         cli_paragraph(INDENT, "End", "%s", ENDS[verdict->end].text);
 }

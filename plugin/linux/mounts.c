@@ -127,7 +127,8 @@ int mounts_built_by_root(int proc, int process) {
 
 /* A root that the job chose may be a FUSE mount that never answers. So this holds the root first,
  * and then makes sure that it is the top of the namespace that HTCondor built. */
-static int open_inside(int proc, int process, uint64_t namespace, const char *path) {
+static int open_inside(int proc, int process, uint64_t namespace, const char *container_device,
+                       const char *path) {
     AUTO_CLOSE int root = openat(process, "root", O_PATH | O_CLOEXEC);
     if (root < 0)
         return errno == ENOENT ? -ESRCH : -errno;
@@ -143,24 +144,23 @@ static int open_inside(int proc, int process, uint64_t namespace, const char *pa
     if (statx(root, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &their_root) < 0 ||
         statx(AT_FDCWD, "/", AT_STATX_DONT_SYNC, 0, &our_root) < 0)
         return -errno;
-    if (their_root.stx_dev_major != our_root.stx_dev_major ||
-        their_root.stx_dev_minor != our_root.stx_dev_minor)
+    TEXT_FORMAT(name, "%u:%u", their_root.stx_dev_major, their_root.stx_dev_minor);
+    if (!text_equal(name, container_device) &&
+        !text_equal(name, FORMAT("%u:%u", our_root.stx_dev_major, our_root.stx_dev_minor)))
         return -EXDEV;
     int dir = openat(root, path + 1, O_PATH | O_NOFOLLOW | O_DIRECTORY | O_CLOEXEC);
     return dir < 0 ? -errno : dir;
 }
 
-int mounts_owner(int proc, int process, uint64_t namespace, const char *path, uid_t *out) {
-    AUTO_CLOSE int dir = open_inside(proc, process, namespace, path);
-    struct statx status;
-    if (dir < 0 || statx(dir, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_UID, &status) < 0)
-        return dir < 0 ? dir : -errno;
-    *out = status.stx_uid;
-    return 0;
+int mounts_owner(int proc, int process, uint64_t namespace, const struct mounts *its,
+                 const char *path, uid_t *out) {
+    const struct mount *top = mounts_holding(its, "/");
+    AUTO_CLOSE int dir = open_inside(proc, process, namespace, top ? top->device : "", path);
+    return dir < 0 ? dir : file_owner(dir, "", out);
 }
 
 int mounts_private_shm(int proc, int process, uint64_t namespace, int64_t *out) {
-    AUTO_CLOSE int shm = open_inside(proc, process, namespace, "/dev/shm");
+    AUTO_CLOSE int shm = open_inside(proc, process, namespace, "", "/dev/shm");
     struct stat theirs;
     struct stat ours;
     struct statfs usage;

@@ -62,7 +62,10 @@ static void adopt(const struct search *search, struct job *job, const struct pro
 }
 
 static void seek(const struct search *search, struct job *job) {
-    int tries = search->pass->now - job->identity.joined_at < SEEKING_SECONDS ? 4 : 0;
+    int tries = search->pass->now - fmax(job->identity.started_at, job->identity.joined_at) <
+                        SEEKING_SECONDS
+                    ? 4
+                    : 0;
     VEC_EACH (process, &search->ledger->processes) {
         if (job->cgroup.path[0] || !tries)
             break;

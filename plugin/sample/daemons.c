@@ -46,7 +46,7 @@ static bool recognise_starter(struct pass *pass, struct layout *layout, struct l
 bool daemons_recognise(struct pass *pass, struct layout *layout, struct ledger *ledger,
                        struct process *process) {
     bool starter = text_equal(process->name, "condor_starter");
-    if (process->uid != 0 || process->forked ||
+    if (process->forked || process->defunct ||
         (!starter && !text_equal(process->name, "condor_startd")))
         return true;
     AUTO_CLOSE int handle = scan_open(pass->host->proc, process);

@@ -134,13 +134,6 @@ static bool is_wanted(const struct job *job) {
 }
 
 void endings_forget(struct ledger *ledger) {
-    size_t count = ledger->jobs.count;
     if (ledger->processes_known) /* It is false before the first sample, too. */
         VEC_KEEP(job, &ledger->jobs, is_wanted(job));
-    if (count == ledger->jobs.count)
-        return;
-    /* Root's processes keep no record alive, and so may have lost theirs. */
-    VEC_EACH (process, &ledger->processes)
-        if (process->verdict.job && !ledger_job(ledger, process->verdict.job))
-            process->verdict = (struct verdict){.kind = VERDICT_UNRELATED};
 }

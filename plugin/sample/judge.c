@@ -13,6 +13,7 @@ struct examination {
     struct layout *layout;
     struct ledger *ledger;
     struct process *process;
+    bool launched; /* It is the child of a running job's starter. */
     struct job *job;
     struct signs signs;
     struct scratch scratch;
@@ -28,18 +29,19 @@ struct process_facts judge_facts_of(const struct job *job, uid_t uid) {
 }
 
 /* For a job that is known from the name of its scratch directory alone, and ran by `since`. */
-static struct job_facts read_unseen_job(struct pass *pass, const char *execute, pid_t starter,
-                                        double since) {
+static struct job_facts read_unseen_job(struct pass *pass, const struct ledger *ledger,
+                                        const char *execute, pid_t starter, double since) {
     struct proc_stat stat;
-    char path[PATH_MAX];
     int error = proc_read_stat_of(pass->host->proc, starter, &stat);
     pass_ran_short(pass, error);
-    TEXT_FORMAT(path, "%s%s/dir_%d", pass->host->root, execute, starter);
-    return (struct job_facts){.starter_gone =
-                                  error ? error == -ESRCH
-                                        : (stat.zombie && stat.threads < 2) ||
-                                              proc_ticks_to_seconds(stat.start_ticks) > since,
-                              .scratch_gone = access(path, F_OK) < 0 && errno == ENOENT};
+    bool reused = !error && proc_ticks_to_seconds(stat.start_ticks) > since;
+    /* A later starter with the same PID has a directory of the same name. */
+    const struct process *holder = ledger_process(ledger, starter);
+    bool missing = access(FORMAT("%s%s/dir_%d", pass->host->root, execute, starter), F_OK) < 0 &&
+                   errno == ENOENT;
+    return (struct job_facts){.starter_gone = reused || error == -ESRCH || (!error && stat.zombie),
+                              .scratch_gone =
+                                  missing || (reused && holder && holder->role == ROLE_STARTER)};
 }
 
 static void judge_job(struct pass *pass, struct ledger *ledger, struct job *job) {
@@ -50,8 +52,8 @@ static void judge_job(struct pass *pass, struct ledger *ledger, struct job *job)
         facts.starter_gone = !starter || starter->gone || starter->defunct ||
                              starter->start_ticks != who->starter_ticks;
     else if (job->state == JOB_SUSPECT && who->starter)
-        facts =
-            read_unseen_job(pass, job->identity.execute, who->starter, job->identity.started_at);
+        facts = read_unseen_job(pass, ledger, job->identity.execute, who->starter,
+                                job->identity.started_at);
     enum job_state state = verdict_on_job(job->state, facts);
     if (state == job->state)
         return;
@@ -67,7 +69,7 @@ static struct job *job_of_starter(const struct examination *it, enum job_state s
     struct job *latest = NULL;
     VEC_EACH (job, &it->ledger->jobs) {
         const struct identity *who = &job->subject.who;
-        bool other_user = !who->starter_ticks && job->identity.user != UNKNOWN_UID &&
+        bool other_user = job->identity.user != UNKNOWN_UID && it->scratch.owner != UNKNOWN_UID &&
                           job->identity.user != it->scratch.owner;
         if ((job_is_over(job) ? JOB_ENDING : job->state) == state && !other_user &&
             who->starter == it->scratch.mount.starter &&
@@ -90,8 +92,7 @@ static int find_job_of_scratch(struct examination *it) {
     }
     double started_at = proc_ticks_to_seconds(it->process->start_ticks);
     struct job_facts facts =
-        read_unseen_job(it->pass, scratch->execute, scratch->mount.starter, started_at);
-    facts.scratch_gone |= facts.starter_gone && scratch->mount.deleted;
+        read_unseen_job(it->pass, it->ledger, scratch->execute, scratch->mount.starter, started_at);
     const struct process *starter = ledger_process(it->ledger, scratch->mount.starter);
     if (!facts.starter_gone && (!starter || starter->gone || !starter->verdict.kind))
         return NOT_YET; /* It began after the listing, and may yet be recognised. */
@@ -125,91 +126,80 @@ static int read_signs(struct examination *it, int handle) {
         return 0;
     if (signs->has_scratch_mount && signs->mounts_built_by_root)
         return find_job_of_scratch(it);
-    it->job = signs->slot_job_older ? tenant : NULL;
+    it->job = signs->slot_job_older && !signs->parent_is_suspect ? tenant : NULL;
     /* The starter of so young a process may have begun after the listing. */
     bool young = it->pass->now - proc_ticks_to_seconds(it->process->start_ticks) < SETTLE_SECONDS;
     return signs->in_slot_cgroup && !it->job && young ? NOT_YET : 0;
 }
 
-/* The job's user is noted once a process is seen to run as it, since HTCondor's own user has the
- * directory for a moment at each end of the job. */
-static uid_t find_user(struct examination *it) {
-    struct job *job = it->job;
+/* Notes what the process shows of its job, and returns the owner of the job's scratch directory. */
+static uid_t learn_of_job(const struct examination *it) {
+    struct job_identity *known = &it->job->identity;
     const struct scratch *scratch = &it->scratch;
-    bool own_scratch = scratch->built_by_root && scratch->mount.starter == job->subject.who.starter;
-    uid_t owner = own_scratch ? scratch->owner : UNKNOWN_UID;
-    if (owner == UNKNOWN_UID && job->state == JOB_RUNNING && job->identity.user != it->process->uid)
-        owner = layout_read_user(it->pass, job);
-    if (owner != UNKNOWN_UID && owner == it->process->uid)
-        job->identity.user = owner;
-    if (scratch->built_by_root && (own_scratch || it->signs.parent_is_starter) &&
-        !job->identity.mount_namespace)
-        job->identity.mount_namespace = scratch->namespace;
-    if (scratch->namespace || it->cgroup.path[0])
-        job->identity.joined_at = it->pass->now;
-    return owner == UNKNOWN_UID ? job->identity.user : owner;
+    bool own_scratch =
+        scratch->built_by_root && scratch->mount.starter == it->job->subject.who.starter;
+    uid_t owner = own_scratch && scratch->owner != UNKNOWN_UID ? scratch->owner : known->user;
+    if (owner == UNKNOWN_UID && it->job->state == JOB_RUNNING)
+        owner = layout_read_user(it->pass, it->job);
+    if (known->user == UNKNOWN_UID && owner == it->process->uid)
+        known->user = owner;
+    if (!known->mount_namespace && scratch->built_by_root && (own_scratch || it->launched))
+        known->mount_namespace = scratch->namespace;
+    if (it->launched || !it->signs.parent_in_job)
+        known->joined_at = it->pass->now;
+    return owner;
 }
 
-/* Suspects are booked by user. Those in a cgroup that no running job answers for are booked with
- * it, so that the slot's next job is not billed for them. */
+/* Suspects are booked by user and by cgroup, so that no job in that cgroup is billed for them. */
 static struct job *suspects_record(const struct examination *it) {
-    const char *path = it->cgroup.slot[0] && !it->signs.slot_job_older ? it->cgroup.path : "";
-    VEC_EACH (job, &it->ledger->jobs)
-        if (job->state == JOB_SUSPECT && !job->subject.who.starter &&
-            job->identity.user == it->process->uid && text_equal(job->cgroup.path, path))
-            return job;
-    struct job *job = ledger_add_job(it->ledger, JOB_SUSPECT);
-    if (job) {
+    const char *path = it->cgroup.slot[0] ? it->cgroup.path : "";
+    struct job *job = VEC_FIND(known, &it->ledger->jobs,
+                               !known->subject.who.starter && known->state == JOB_SUSPECT &&
+                                   known->identity.user == it->process->uid &&
+                                   text_equal(known->cgroup.path, path));
+    if (!job && (job = ledger_add_job(it->ledger, JOB_SUSPECT))) {
         job->identity.user = it->process->uid;
         TEXT_COPY(job->cgroup.path, path);
-        TEXT_COPY(job->subject.who.slot, path[0] ? it->cgroup.slot : "");
+        TEXT_COPY(job->subject.who.slot, it->cgroup.slot);
     }
     return job;
 }
 
-static int record_verdict(struct examination *it) {
+static int record_verdict(const struct examination *it) {
     struct process *process = it->process;
     struct process_facts facts = judge_facts_of(it->job, process->uid);
+    bool among_suspects = it->job && !it->job->subject.who.starter;
     facts.signs = it->signs;
-    if (it->job && it->job->subject.who.starter && process->uid != 0)
-        facts.job_user = find_user(it);
+    if (it->job && !among_suspects && process->uid != 0)
+        facts.job_user = learn_of_job(it);
     if (it->pass->shortage)
         return it->pass->shortage;
     struct verdict verdict = verdict_on_process(process->verdict, &facts);
     if (verdict.kind == VERDICT_SUSPECT && !verdict_proves_owner(&verdict, process->uid) &&
-        !(it->job && it->job->state == JOB_SUSPECT && !it->job->subject.who.starter)) {
+        !among_suspects) {
         const struct job *record = suspects_record(it);
         if (!record)
             return -ENOMEM;
         ledger_end_share(it->ledger, process);
         verdict.job = record->serial;
     }
-    it->ledger->changed |= verdict.job && (verdict.kind != process->verdict.kind ||
-                                           verdict.via_root != process->verdict.via_root);
+    it->ledger->changed |= verdict.job != process->verdict.job ||
+                           (verdict.job && verdict.kind != process->verdict.kind);
     process->verdict = verdict;
     process->new_user = false;
     return 0;
 }
 
-static const struct process *parent_of(const struct ledger *ledger, const struct process *process) {
-    const struct process *parent = ledger_process(ledger, process->parent);
-    return parent && parent != process && parent->start_ticks <= process->start_ticks ? parent
-                                                                                      : NULL;
-}
-
-/* Reads what the verdict still lacks. Most new processes are children of a job's, and need none. */
+/* Reads what the verdict still lacks. Most new processes are children of a job's, and need none.
+ * The starter's own child is read, since it shows which mount namespace HTCondor has built. */
 static int read_facts(struct examination *it) {
     struct process *process = it->process;
-    bool proven = it->job && (process->uid == 0 ||
-                              (!process->verdict.job && it->job->identity.user == process->uid) ||
-                              verdict_proves_owner(&process->verdict, process->uid));
-    /* The starter's own child shows which mount namespace HTCondor has built. */
-    bool launched = it->signs.parent_is_starter && process->uid != 0 && it->job &&
-                    it->job->state == JOB_RUNNING;
-    if ((proven && !launched) || process->defunct || process->uid == UNKNOWN_UID)
-        return 0;
+    bool known = it->job && it->job->identity.user != UNKNOWN_UID &&
+                 (it->job->state == JOB_RUNNING || it->job->identity.user == process->uid);
     if (process->uid == 0)
         return daemons_recognise(it->pass, it->layout, it->ledger, process) ? 0 : NOT_YET;
+    if ((known && !it->launched) || process->defunct || process->uid == UNKNOWN_UID)
+        return 0;
     if (!it->layout->execute.count)
         return 0;
     AUTO_CLOSE int handle = scan_open(it->pass->host->proc, process);
@@ -218,22 +208,25 @@ static int read_facts(struct examination *it) {
     return it->job && !file_is_shortage(error) ? 0 : error;
 }
 
+/* Returns NOT_YET while the parent is pending, since that may be a starter. */
+static int follow_parent(struct examination *it) {
+    const struct process *parent = ledger_process(it->ledger, it->process->parent);
+    if (!parent || parent == it->process || parent->start_ticks > it->process->start_ticks)
+        return 0;
+    struct job *job = ledger_job(it->ledger, parent->verdict.job);
+    it->launched = parent->role == ROLE_STARTER && job && job->state == JOB_RUNNING;
+    it->signs.parent_in_job = job && job->subject.who.starter;
+    it->signs.parent_is_suspect = job && !it->signs.parent_in_job;
+    if (!it->job && it->signs.parent_in_job)
+        it->job = job;
+    return !it->job && !parent->verdict.kind && !parent->gone && !parent->unreadable ? NOT_YET : 0;
+}
+
 static int examine(struct examination *it) {
     struct process *process = it->process;
-    const struct process *parent = parent_of(it->ledger, process);
-    it->signs.parent_is_starter = parent && parent->role == ROLE_STARTER;
     it->job = ledger_job(it->ledger, process->verdict.job);
-    if (!it->job && parent) {
-        struct job *job = ledger_job(it->ledger, parent->verdict.job);
-        it->job = job && job->subject.who.starter ? job : NULL;
-        it->signs.parent_in_job = it->job;
-        it->signs.parent_via_root =
-            it->job && parent->role != ROLE_STARTER &&
-            (parent->uid == 0 || parent->uid == UNKNOWN_UID || parent->verdict.via_root);
-        /* A parent that is pending may be a starter, and this process then a pilot's. */
-        if (!it->job && !parent->verdict.kind && !parent->gone && !parent->unreadable)
-            return NOT_YET;
-    }
+    if (follow_parent(it))
+        return NOT_YET;
     struct proc_status status = {0};
     bool is_new = process->verdict.kind == VERDICT_PENDING;
     int error = is_new ? measure_read_status(it->pass, process, &status) : 0;
@@ -254,7 +247,7 @@ static bool needs_verdict(const struct ledger *ledger, const struct process *pro
     if (verdict->kind == VERDICT_PENDING || process->new_user)
         return true;
     const struct job *job = ledger_job(ledger, verdict->job);
-    return job && job_is_over(job) && verdict->kind != VERDICT_UNRELATED &&
+    return job && job_is_over(job) &&
            (job->state == JOB_ENDED ? verdict->end == END_UNPROVEN
                                     : verdict->kind == VERDICT_SUSPECT);
 }
@@ -275,12 +268,7 @@ static void judge_processes(struct pass *pass, struct layout *layout, struct led
             process->verdict = (struct verdict){0};
             process->searched = false;
         }
-        if (!needs_verdict(ledger, process))
-            continue;
-        struct process **place = VEC_PUSH(&waiting);
-        if (place)
-            *place = process;
-        else
+        if (needs_verdict(ledger, process) && !VEC_ADD(&waiting, process))
             pass_ran_short(pass, -ENOMEM);
     }
     layout->changed = false;

@@ -45,27 +45,23 @@ int layout_read_scratch(const struct layout *layout, const struct host *host, in
     if (!mount || by_root <= 0 || mounts_holding(&mounts, mount->point) != mount)
         return mount && by_root < 0 ? by_root : 0;
     /* The mount shows its directory's owner even after the job and the directory have gone. */
-    error = mounts_owner(host->proc, process, out->namespace, mount->point, &out->owner);
+    error = mounts_owner(host->proc, process, out->namespace, &mounts, mount->point, &out->owner);
     return file_is_shortage(error) || error == -ESRCH ? error : 0;
 }
 
 /* It is dir_N/scratch from HTCondor 25 on, and dir_N itself before. With LVM, only the starter's
- * own mount namespace has it. */
+ * own mount namespace has it. HTCondor's own user has it for a moment at each end of the job. */
 uid_t layout_read_user(struct pass *pass, const struct job *job) {
-    static const char *const PLACES[] = {"/scratch", ""};
     const struct identity *who = &job->subject.who;
-    int proc = pass->host->proc;
-    AUTO_CLOSE int starter = proc_hold(proc, who->starter, who->starter_ticks);
-    uint64_t namespace = 0;
+    const char *execute = job->identity.execute;
+    AUTO_CLOSE int starter = proc_hold(pass->host->proc, who->starter, who->starter_ticks);
+    uid_t condor = UNKNOWN_UID;
     uid_t owner = UNKNOWN_UID;
-    int error = starter < 0 ? starter : mounts_namespace(starter, &namespace);
-    for (size_t i = 0; !pass_ran_short(pass, error) && namespace && i < COUNT_OF(PLACES); i++) {
-        char path[PATH_MAX];
-        TEXT_FORMAT(path, "%s/dir_%d%s", job->identity.execute, who->starter, PLACES[i]);
-        if (!(error = mounts_owner(proc, starter, namespace, path, &owner)))
-            break;
-    }
-    return owner;
+    if (!pass_ran_short(pass, starter) &&
+        !file_owner(starter, FORMAT("root%s/", execute), &condor) &&
+        file_owner(starter, FORMAT("root%s/dir_%d/scratch", execute, who->starter), &owner))
+        file_owner(starter, FORMAT("root%s/dir_%d", execute, who->starter), &owner);
+    return owner == condor ? UNKNOWN_UID : owner;
 }
 
 struct job_cgroup_name layout_name_cgroup(const struct layout *layout, struct pass *pass,

@@ -30,7 +30,7 @@ static void take_stat(struct ledger *ledger, struct process *process,
     process->forked = stat->forked;
     process->headless = stat->zombie && stat->threads > 1;
     process->defunct = stat->zombie && !process->headless;
-    process->stale |= stat->faults != process->faults || process->headless || !process->uid ||
+    process->stale |= stat->faults != process->faults || process->headless ||
                       stat->resident_pages != process->resident_pages;
     process->new_faults += (uint32_t)(stat->faults - process->faults);
     process->faults = stat->faults;

@@ -57,7 +57,7 @@ static struct segment judge_segment(const struct pass *pass, struct ledger *ledg
     facts.signs.creator_in_job = maker;
     facts.job_user = maker ? maker->verdict.job_user : facts.job_user;
     segment.verdict = verdict_on_process(segment.verdict, &facts);
-    if (!job || !verdict_proves_owner(&segment.verdict, segment.uid))
+    if (!job || !job->subject.who.starter || !verdict_proves_owner(&segment.verdict, segment.uid))
         segment.verdict = (struct verdict){0};
     ledger->changed |= maker != NULL;
     const struct process *creator = ledger_process(ledger, found->creator);

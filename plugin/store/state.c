@@ -114,7 +114,7 @@ static void restore_job(struct ledger *ledger, const json_t *in, const struct al
     get_timers(in, &job->subject, rules);
 }
 
-/* "PID:START:JOB:JOB_USER:KIND:TIE:END:VIA_ROOT " for each process that has a job's record. As
+/* "PID:START:JOB:JOB_USER:KIND:TIE:END " for each process that has a job's record. As
  * objects, tens of thousands of them would take megabytes. */
 static json_t *verdicts_text(const struct ledger *ledger) {
     AUTO_FREE char *text = NULL;
@@ -126,27 +126,19 @@ static json_t *verdicts_text(const struct ledger *ledger) {
     VEC_EACH (process, &ledger->processes) {
         const struct verdict *verdict = &process->verdict;
         if (verdict->job && process->role == ROLE_NONE)
-            failed |=
-                fprintf(out, "%d:%llu:%u:%u:%d:%d:%d:%d ", process->pid,
-                        (unsigned long long)process->start_ticks, verdict->job, verdict->job_user,
-                        verdict->kind, verdict->tie, verdict->end, verdict->via_root) < 0;
+            failed |= fprintf(out, "%d:%llu:%u:%u:%d:%d:%d ", process->pid,
+                              (unsigned long long)process->start_ticks, verdict->job,
+                              verdict->job_user, verdict->kind, verdict->tie, verdict->end) < 0;
     }
     return fclose(out) == 0 && !failed ? json_string_nocheck(text) : NULL;
 }
 
-static void restore_process(struct ledger *ledger, struct process known) {
-    struct process *process = VEC_PUSH(&ledger->processes);
-    if (process)
-        *process = known;
-}
-
-/* Version 0.1 stored only the first three numbers of each, under two other keys. It took too little
- * for proof where it had not seen the job's starter, so those processes are judged anew. */
-static void restore_verdicts(struct ledger *ledger, const char *at, bool via_root) {
-    enum { PID, START, JOB, JOB_USER, KIND, TIE, END, VIA_ROOT, PARTS };
+/* Version 0.1 stored only the first three numbers. It took too little for proof where it had not
+ * seen the job's starter, or after the job's end, so those processes are judged anew. */
+static void restore_verdicts(struct ledger *ledger, const char *at) {
+    enum { PID, START, JOB, JOB_USER, KIND, TIE, END, PARTS };
     for (;;) {
-        uint64_t part[PARTS] = {
-            [JOB_USER] = UNKNOWN_UID, VERDICT_RUNNING, TIE_EARLIER_RELEASE, END_UNPROVEN, via_root};
+        uint64_t part[PARTS] = {[JOB_USER] = UNKNOWN_UID, VERDICT_RUNNING, TIE_EARLIER_RELEASE};
         size_t count = 0;
         while (count < PARTS && text_digits(&at, &part[count]) && ++count && *at == ':')
             at++;
@@ -155,30 +147,41 @@ static void restore_verdicts(struct ledger *ledger, const char *at, bool via_roo
             part[END] > END_SCRATCH_GONE)
             return;
         const struct job *job = ledger_job(ledger, (uint32_t)part[JOB]);
-        if (job && (count == PARTS || job->subject.who.starter_ticks))
-            restore_process(
-                ledger,
-                (struct process){(pid_t)part[PID], .uid = UNKNOWN_UID, .start_ticks = part[START],
-                                 .verdict = {job->serial, (uid_t)part[JOB_USER], part[KIND],
-                                             part[TIE], part[END], part[VIA_ROOT]}});
+        bool seen =
+            job && job->subject.who.starter_ticks &&
+            (job->state == JOB_RUNNING || proc_ticks_to_seconds(part[START]) < job->ending.at);
+        struct verdict verdict = {(uint32_t)part[JOB], (uid_t)part[JOB_USER], part[KIND], part[TIE],
+                                  part[END]};
+        if (seen || (job && count == PARTS))
+            VEC_ADD(&ledger->processes,
+                    (struct process){(pid_t)part[PID], .uid = UNKNOWN_UID,
+                                     .start_ticks = part[START], .verdict = verdict});
     }
 }
 
+/* Version 0.1 could take any user in a job's mounts or cgroup for the job's own. */
+static void migrate_job(const struct ledger *ledger, struct job *job) {
+    const struct identity *who = &job->subject.who;
+    const struct user *user = ledger_user(ledger, job->identity.user);
+    if (who->starter &&
+        !(who->starter_ticks && user && who->owner[0] && text_equal(user->name, who->owner)))
+        job->identity.user = UNKNOWN_UID;
+    if (who->starter && !who->starter_ticks)
+        job->state = JOB_SUSPECT;
+}
+
 static void restore_processes(struct ledger *ledger, const json_t *in) {
-    restore_verdicts(ledger, get_text(in, "verdicts"), false);
-    restore_verdicts(ledger, get_text(in, "members"), false);
-    restore_verdicts(ledger, get_text(in, "members_via_root"), true);
+    restore_verdicts(ledger, get_text(in, "verdicts"));
+    restore_verdicts(ledger, get_text(in, "members"));
     VEC_EACH (job, &ledger->jobs) {
         const struct identity *who = &job->subject.who;
+        struct verdict verdict = {job->serial, .kind = VERDICT_UNRELATED};
         if (job->state == JOB_RUNNING && who->starter)
-            restore_process(ledger,
-                            (struct process){who->starter, .start_ticks = who->starter_ticks,
-                                             .verdict = {job->serial, .kind = VERDICT_UNRELATED},
-                                             .role = ROLE_STARTER});
-        if (json_object_get(in, "members") && !who->starter_ticks) {
-            job->identity.user = UNKNOWN_UID;
-            job->state = who->starter ? JOB_SUSPECT : job->state;
-        }
+            VEC_ADD(&ledger->processes,
+                    (struct process){who->starter, .start_ticks = who->starter_ticks,
+                                     .verdict = verdict, .role = ROLE_STARTER});
+        if (json_object_get(in, "members"))
+            migrate_job(ledger, job);
     }
     ledger_sort_processes(ledger);
 }
@@ -263,6 +266,6 @@ void state_restore(struct sampler *sampler, const struct alert_rules *rules, con
             layout_add_execute(&sampler->layout, &sampler->host, json_string_value(path));
     JSON_EACH (job, json_object_get(in, "jobs"))
         restore_job(ledger, job, rules);
-    restore_processes(ledger, in);
     restore_segments_and_users(ledger, in);
+    restore_processes(ledger, in);
 }

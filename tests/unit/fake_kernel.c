@@ -3,11 +3,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "linux/mounts.h"
 #include "linux/node.h"
 #include "linux/proc.h"
 
 #include <fcntl.h>
 #include <limits.h>
+#include <string.h>
 
 struct fake_kernel fake_kernel;
 
@@ -23,7 +25,9 @@ struct node_memory __real_node_read_memory(int proc);
 struct node_memory __wrap_node_read_memory(int proc);
 int __real_proc_read_rollup(int process, struct proc_rollup *out);
 int __wrap_proc_read_rollup(int process, struct proc_rollup *out);
-int __wrap_mounts_owner(int proc, int process, uint64_t namespace, const char *path, uid_t *out);
+int __wrap_mounts_owner(int proc, int process, uint64_t namespace, const struct mounts *its,
+                        const char *path, uid_t *out);
+int __wrap_file_owner(int process, const char *name, uid_t *out);
 uint64_t __wrap_proc_cpu_nanoseconds(pid_t pid);
 bool __wrap_proc_share_address_space(pid_t a, pid_t b);
 
@@ -68,8 +72,17 @@ int __wrap_proc_read_rollup(int process, struct proc_rollup *out) {
     return 0;
 }
 
-int __wrap_mounts_owner(int proc, int process, uint64_t namespace, const char *path, uid_t *out) {
-    (void)proc, (void)namespace, (void)path;
+int __wrap_mounts_owner(int proc, int process, uint64_t namespace, const struct mounts *its,
+                        const char *path, uid_t *out) {
+    (void)proc, (void)namespace, (void)its, (void)path;
+    return __wrap_file_owner(process, "/dir_", out);
+}
+
+int __wrap_file_owner(int process, const char *name, uid_t *out) {
+    if (!strstr(name, "/dir_")) {
+        *out = CONDOR;
+        return 0;
+    }
     char text[16];
     ssize_t length = file_peek(process, "scratch_owner", text, sizeof text);
     if (length > 0)

@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+enum { CONDOR = 64 };
+
 struct fake_node;
 
 extern struct fake_kernel {

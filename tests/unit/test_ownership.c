@@ -277,7 +277,8 @@ TEST(a_service_that_a_root_hook_starts_is_not_the_jobs) {
     FAKE(&node, 83, 81, .name = "hook");
     FAKE(&node, 84, 83, BOB, .anon_mib = 300);
     FAKE(&node, 85, 84, BOB, .anon_mib = 300);
-    FAKE(&node, 86, 83, ALICE, .anon_mib = 4);
+    FAKE(&node, 86, 83, ALICE, .anon_mib = 4, .scratch = 81);
+    FAKE(&node, 89, 83, ALICE, .name = "login", .anon_mib = 50);
     fake_sample(&node, 1);
     assert_mib(fake_value(&node, SLOT_USED), 34);
 
@@ -295,7 +296,8 @@ TEST(a_service_that_a_root_hook_starts_is_not_the_jobs) {
     assert_mib(fake_value(&node, NODE_LEFTOVER), 34);
     const struct ledger *ledger = &node.sampler.ledger;
     VEC_EACH (process, &ledger->processes)
-        ck_assert_int_eq(fake_may_kill(&node, process->pid), process->uid == ALICE);
+        ck_assert_int_eq(fake_may_kill(&node, process->pid),
+                         process->pid == 82 || process->pid == 86);
     ck_assert_ptr_null(verdict_leftover_segment(ledger->segments.at));
 }
 

@@ -2,6 +2,7 @@
 #include "account/verdict.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "fake_kernel.h"
 #include "fake_node.h"
 #include "store/state.h"
 
@@ -23,7 +24,7 @@ TEST(of_all_facts_only_a_proven_tie_the_jobs_user_and_its_end_allow_a_kill) {
                                       .job_user = USERS[bits >> 2 & 3],
                                       .job_state = bits >> 4 & 3,
                                       .signs = {.parent_in_job = bits >> 6 & 1,
-                                                .parent_via_root = bits >> 7 & 1,
+                                                .parent_is_suspect = bits >> 7 & 1,
                                                 .creator_in_job = bits >> 8 & 1,
                                                 .has_scratch_mount = bits >> 9 & 1,
                                                 .mounts_built_by_root = bits >> 10 & 1,
@@ -34,7 +35,7 @@ TEST(of_all_facts_only_a_proven_tie_the_jobs_user_and_its_end_allow_a_kill) {
         const struct signs *signs = &facts.signs;
         bool tied = signs->parent_in_job || signs->creator_in_job ||
                     (signs->has_scratch_mount && signs->mounts_built_by_root) ||
-                    (signs->in_slot_cgroup && signs->slot_job_older);
+                    (signs->in_slot_cgroup && signs->slot_job_older && !signs->parent_is_suspect);
         bool expected = tied && facts.uid == facts.job_user && facts.job_state == JOB_ENDED &&
                         (facts.uid == ALICE || facts.uid == BOB);
         struct process process = {.uid = facts.uid,
@@ -93,27 +94,28 @@ TEST(the_state_of_version_0_1_keeps_its_leftovers_and_loses_its_false_ones) {
     AUTO_NODE node;
     fake_open(&node, false);
     fake_stop(&node);
-    FAKE(&node, 70, 1, ALICE, .started = 500, .anon_mib = 10);
-    FAKE(&node, 71, 1, BOB, .started = 500, .anon_mib = 20, .scratch = 61, .scratch_deleted = true);
-    FAKE(&node, 72, 1, ALICE, .started = 500, .anon_mib = 40, .scratch = 62,
-         .scratch_deleted = true);
-    write_file(
-        node.root, STATE_FILE,
-        "{\"format\":1,\"boot_id\":\"first\",\"execute\":[\"" EXECUTE "\"],\"jobs\":["
-        "{\"serial\":1,\"state\":\"ended\",\"job\":\"5.0\",\"starter_pid\":60,\"starter_ticks\":9,"
-        "\"uid\":1000},"
-        "{\"serial\":2,\"state\":\"ended\",\"starter_pid\":61,\"uid\":1001,\"execute\":\"" EXECUTE
-        "\"},"
-        "{\"serial\":3,\"state\":\"ended\",\"job\":\"6.0\",\"starter_pid\":62,\"uid\":1000,"
-        "\"execute\":\"" EXECUTE "\"}],"
-        "\"members\":\"70:50000:1 71:50000:2 72:50000:3 \"}");
+    FAKE(&node, 70, 1, ALICE, .started = 500);
+    FAKE(&node, 71, 1, BOB, .started = 500, .scratch = 61, .scratch_deleted = true);
+    FAKE(&node, 72, 1, ALICE, .started = 500, .scratch = 62, .scratch_deleted = true);
+    FAKE(&node, 73, 1, BOB, .started = 500);
+    FAKE(&node, 74, 1, ALICE, .started = 700);
+#define ENDED "\"state\":\"ended\",\"ended_at\":600,\"execute\":\"" EXECUTE "\",\"starter_pid\":"
+#define SEEN "\"starter_ticks\":9,\"owner\":\"alice\""
+    write_file(node.root, STATE_FILE,
+               "{\"format\":1,\"boot_id\":\"first\",\"execute\":[\"" EXECUTE "\"],\"jobs\":["
+               "{\"serial\":1," ENDED "60,\"uid\":1000,\"job\":\"5.0\"," SEEN "},"
+               "{\"serial\":2," ENDED "61,\"uid\":1001},"
+               "{\"serial\":3," ENDED "62,\"uid\":1000,\"job\":\"6.0\"},"
+               "{\"serial\":4," ENDED "63,\"uid\":1001," SEEN "}],"
+               "\"users\":[{\"uid\":1000,\"name\":\"alice\"},{\"uid\":1001,\"name\":\"bob\"}],"
+               "\"members\":\"70:50000:1 71:50000:2 72:50000:3 73:50000:4 74:70000:1 \"}");
     fake_start(&node);
     fake_sample(&node, 4);
-    ck_assert(fake_may_kill(&node, 70) && !fake_may_kill(&node, 71) && fake_may_kill(&node, 72));
-    ck_assert_str_eq(
-        ledger_job(&node.sampler.ledger, verdict_of(&node, 70)->job)->subject.who.job_id, "5.0");
-    ck_assert_str_eq(
-        ledger_job(&node.sampler.ledger, verdict_of(&node, 72)->job)->subject.who.job_id, "6.0");
+    const struct ledger *ledger = &node.sampler.ledger;
+    for (pid_t pid = 70; pid <= 74; pid++)
+        ck_assert_int_eq(fake_may_kill(&node, pid), pid == 70 || pid == 72);
+    ck_assert_str_eq(ledger_job(ledger, verdict_of(&node, 70)->job)->subject.who.job_id, "5.0");
+    ck_assert_str_eq(ledger_job(ledger, verdict_of(&node, 72)->job)->subject.who.job_id, "6.0");
 }
 
 TEST(a_state_with_any_digit_changed_is_set_aside) {
@@ -133,6 +135,63 @@ TEST(a_state_with_any_digit_changed_is_set_aside) {
     write_file(node.root, STATE_FILE, "%s", text);
     fake_start(&node);
     ck_assert_uint_eq(node.sampler.ledger.jobs.count, 1);
+}
+
+TEST(a_deleted_mount_is_no_proof_that_the_scratch_directory_has_gone) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_starter(&node, 91, "slot1_1");
+    fake_exit(&node, 91);
+    FAKE(&node, 92, 1, ALICE, .anon_mib = 5, .scratch = 91, .scratch_deleted = true);
+    fake_sample(&node, 6);
+    ck_assert_int_eq(verdict_of(&node, 92)->kind, VERDICT_SUSPECT);
+}
+
+TEST(no_job_is_billed_for_a_suspect_in_its_cgroup_or_for_its_child) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_starter(&node, 81, "slot1_1");
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 5, .cgroup = SLOT_CGROUP);
+    FAKE(&node, 83, 1, BOB, .anon_mib = 100, .cgroup = SLOT_CGROUP);
+    fake_cgroup(&node, SLOT_CGROUP, 105, 0, 0);
+    fake_sample(&node, 3);
+    fake_exit(&node, 81);
+    fake_exit(&node, 82);
+    fake_cgroup(&node, SLOT_CGROUP, 100, 0, 0);
+    fake_sample(&node, 4);
+    assert_mib(fake_value(&node, NODE_LEFTOVER), 0);
+    assert_mib(fake_value(&node, NODE_SUSPECT), 100);
+    fake_starter_as(&node, 91, "slot1_1", "condor_starter", BOB);
+    FAKE(&node, 92, 91, BOB, .anon_mib = 10, .cgroup = SLOT_CGROUP);
+    FAKE(&node, 93, 83, BOB, .anon_mib = 200, .cgroup = SLOT_CGROUP);
+    fake_sample(&node, 3);
+    fake_cgroup(&node, SLOT_CGROUP, 310, 0, 0);
+    fake_sample(&node, 1);
+    assert_mib(fake_value(&node, SLOT_USED), 10);
+    ck_assert_int_eq(verdict_of(&node, 93)->kind, VERDICT_SUSPECT);
+}
+
+TEST(a_reused_starter_pid_does_not_put_one_users_leftover_into_anothers_job) {
+    AUTO_NODE node;
+    fake_open_with_job(&node);
+    fake_exit(&node, 81);
+    fake_remove_scratch(&node, 81);
+    fake_sample(&node, 3);
+    FAKE(&node, 95, 1, BOB, .anon_mib = 5, .scratch = 81, .scratch_owner = BOB);
+    fake_sample(&node, 4);
+    ck_assert(fake_may_kill(&node, 82) && fake_may_kill(&node, 95));
+    ck_assert_uint_ne(verdict_of(&node, 95)->job, verdict_of(&node, 82)->job);
+}
+
+TEST(htcondors_own_user_is_never_a_jobs) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_starter_as(&node, 81, "slot1_1", "condor_starter", CONDOR);
+    FAKE(&node, 82, 81, CONDOR, .anon_mib = 5);
+    fake_sample(&node, 2);
+    fake_exit(&node, 81);
+    fake_sample(&node, 4);
+    ck_assert_int_eq(verdict_of(&node, 82)->kind, VERDICT_SUSPECT);
 }
 
 /* The truth of a random history, which is kept beside the fixture tree. */
@@ -189,7 +248,7 @@ static void end_run(struct history *history, uint32_t slot) {
         if (history->processes[i].run != run)
             continue;
         process->parent = process->parent == run->starter ? 1 : process->parent;
-        process->scratch_deleted = !run->scratch_kept;
+        process->scratch_deleted = !run->scratch_kept || chance(history, 2);
         fake_process(history->node, *process);
     }
 }
@@ -204,7 +263,7 @@ static void add_process(struct history *history, const struct run *run) {
         .run = run};
     struct fake_process *process = &added->is;
     for (const struct truth_of_process *other = history->processes; other < added; other++)
-        if (other->run == run && other->jobs_own && chance(history, 3))
+        if (other->run == run && (other->jobs_own || other->is.uid == 0) && chance(history, 3))
             process->parent = other->is.pid;
     switch (random_below(&history->seed, 7)) {
     case 0:
