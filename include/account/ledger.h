@@ -11,6 +11,7 @@ struct user {
     double looked_up_at;
     double first_wall, last_wall; /* The span in which their ended jobs ran. */
     double file_bytes;            /* Their files in the node's /dev/shm from that span. */
+    bool files_wanted;            /* The span has grown since those were listed. */
     /* Those files and their unproven segments, less what is leftover already. */
     double suspect_file_bytes, suspect_segment_bytes;
 };

@@ -1,7 +1,5 @@
-/* One exact read of a job's processes. It holds each one's memory lock, for seconds if it is huge
- * and for ever if it is stuck, so it has its own copy of all that it needs, and runs in a
- * background task.
- */
+/* Exact reads of jobs' processes. One holds the process's memory lock, for seconds if that is huge
+ * and for ever if it is stuck. So they run in a background task, with a copy of all they need. */
 #pragma once
 
 #include "sample/scan.h"
@@ -34,10 +32,9 @@ struct exact_batch {
     double seen_at;
 };
 
-/* Both fail only when memory or descriptors have run out. */
-struct exact_batch *exact_batch_begin(const struct pass *pass);
-bool exact_batch_add(struct exact_batch *batch, const struct ledger *ledger, uint32_t job,
-                     bool forks_only);
+/* Makes the batch if it is NULL. It fails only when memory or descriptors have run out. */
+bool exact_batch_add(struct exact_batch **batch, const struct pass *pass,
+                     const struct ledger *ledger, uint32_t job, bool forks_only);
 
 void exact_batch_run(void *data);
 void exact_batch_free(void *data);

@@ -30,6 +30,11 @@ bool pass_ran_short(struct pass *pass, ssize_t error);
 /* Waits for a background task, within the sample's patience. */
 void *pass_await(struct pass *pass, struct task *task);
 
+/* Starts the task if there is `data` for it, and waits as above. Otherwise it only looks at one
+ * that runs already. Returns the data of a task that is done, for the caller to release. */
+void *pass_run_task(struct pass *pass, struct task **task, task_step *run, task_step *dispose,
+                    void *data);
+
 /* Whether there is patience left for one whole wait. */
 bool pass_can_await(const struct pass *pass);
 

@@ -7,7 +7,6 @@
 struct shm_listing {
     struct task *task;
     double listed_at;
-    double latest_end_wall; /* The end of the latest job that had ended by then. */
 };
 
 /* Call it after the counters, which hold any segment that was attached when they were read.

@@ -12,34 +12,24 @@ void ledger_free(struct ledger *ledger) {
     VEC_FREE(&ledger->program_names);
 }
 
-static int by_pid(const void *a, const void *b) {
-    return ORDER(((const struct process *)a)->pid, ((const struct process *)b)->pid);
+/* Processes and jobs both begin with their number, and are kept in its order. */
+static int by_number(const void *a, const void *b) {
+    return ORDER(*(const int *)a, *(const int *)b);
 }
+
+#define FIND(number, vec)                                                                          \
+    ((vec).count ? bsearch(&(number), (vec).at, (vec).count, sizeof *(vec).at, by_number) : NULL)
 
 void ledger_sort_processes(struct ledger *ledger) {
-    VEC_SORT(&ledger->processes, by_pid);
-}
-
-static int pid_against(const void *pid, const void *process) {
-    return ORDER(*(const pid_t *)pid, ((const struct process *)process)->pid);
+    VEC_SORT(&ledger->processes, by_number);
 }
 
 struct process *ledger_process(const struct ledger *ledger, pid_t pid) {
-    if (!ledger->processes.count)
-        return NULL;
-    return bsearch(&pid, ledger->processes.at, ledger->processes.count, sizeof(struct process),
-                   pid_against);
-}
-
-static int serial_against(const void *serial, const void *job) {
-    return ORDER(*(const uint32_t *)serial, ((const struct job *)job)->serial);
+    return FIND(pid, ledger->processes);
 }
 
 struct job *ledger_job(const struct ledger *ledger, uint32_t serial) {
-    if (!serial || !ledger->jobs.count)
-        return NULL;
-    return bsearch(&serial, ledger->jobs.at, ledger->jobs.count, sizeof(struct job),
-                   serial_against);
+    return serial ? FIND(serial, ledger->jobs) : NULL;
 }
 
 struct job *ledger_add_job(struct ledger *ledger, enum job_state state) {
@@ -58,17 +48,15 @@ struct job *ledger_add_job(struct ledger *ledger, enum job_state state) {
 }
 
 struct user *ledger_user(const struct ledger *ledger, uid_t uid) {
-    VEC_EACH (user, &ledger->users)
-        if (user->uid == uid)
-            return user;
-    return NULL;
+    return VEC_FIND(user, &ledger->users, user->uid == uid);
 }
 
 struct user *ledger_note_user(struct ledger *ledger, uid_t uid) {
     struct user *user = ledger_user(ledger, uid);
-    if (!user && uid != UNKNOWN_UID && (user = VEC_PUSH(&ledger->users)))
-        *user = (struct user){.uid = uid, .first_wall = NAN, .last_wall = NAN};
-    return user;
+    if (user || uid == UNKNOWN_UID)
+        return user;
+    return VEC_ADD(&ledger->users,
+                   (struct user){uid, .first_wall = NAN, .last_wall = NAN, .files_wanted = true});
 }
 
 struct job *ledger_slot(const struct ledger *ledger, const char *slot) {

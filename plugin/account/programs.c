@@ -5,14 +5,12 @@ static const double LEAST_NAMED_BYTES = 4 * MIB;
 /* Past this many programs in one job, the smallest so far makes way. */
 enum { MAX_TALLIED = 128 };
 
-struct tally {
-    VEC(struct program) programs;
-};
+typedef VEC(struct program) tally;
 
-static int add(struct tally *tally, const struct process *process) {
+static int add(tally *programs, const struct process *process) {
     double bytes = (double)pages_in_ram(process->share.own);
     struct program *smallest = NULL;
-    VEC_EACH (program, &tally->programs) {
+    VEC_EACH (program, programs) {
         if (memcmp(program->name, process->name, PROGRAM_SIZE) == 0) {
             program->bytes += bytes;
             return 0;
@@ -20,8 +18,8 @@ static int add(struct tally *tally, const struct process *process) {
         if (!smallest || program->bytes < smallest->bytes)
             smallest = program;
     }
-    bool full = smallest && tally->programs.count == MAX_TALLIED;
-    struct program *place = full ? smallest : VEC_PUSH(&tally->programs);
+    bool full = smallest && programs->count == MAX_TALLIED;
+    struct program *place = full ? smallest : VEC_PUSH(programs);
     if (!place)
         return -ENOMEM;
     if (bytes >= place->bytes) {
@@ -32,9 +30,8 @@ static int add(struct tally *tally, const struct process *process) {
 }
 
 static bool node_admits(struct ledger *ledger, const char *name) {
-    VEC_EACH (known, &ledger->program_names)
-        if (text_equal(known->text, name))
-            return true;
+    if (VEC_FIND(known, &ledger->program_names, text_equal(known->text, name)))
+        return true;
     struct program_name *added =
         ledger->program_names.count < MAX_PROGRAM_NAMES ? VEC_PUSH(&ledger->program_names) : NULL;
     return added && TEXT_COPY(added->text, name);
@@ -56,13 +53,13 @@ static int largest_first(const void *a, const void *b) {
     return ORDER(((const struct program *)b)->bytes, ((const struct program *)a)->bytes);
 }
 
-static void choose(struct ledger *ledger, struct job *job, struct tally *tally) {
+static void choose(struct ledger *ledger, struct job *job, tally *programs) {
     double rest = job->subject.value[SLOT_USED];
     job->totals.program_count = 0;
     if (isnan(rest))
         return;
-    VEC_SORT(&tally->programs, largest_first);
-    VEC_EACH (program, &tally->programs) {
+    VEC_SORT(programs, largest_first);
+    VEC_EACH (program, programs) {
         /* A cgroup's total and its processes are not read at the same instant. */
         program->bytes = fmin(program->bytes, rest);
         if (job->totals.program_count == MAX_PROGRAMS || program->bytes < LEAST_NAMED_BYTES)
@@ -76,7 +73,7 @@ static void choose(struct ledger *ledger, struct job *job, struct tally *tally) 
 }
 
 int programs_compute(struct ledger *ledger) {
-    struct tally *tallies = calloc(ledger->jobs.count + 1, sizeof *tallies);
+    tally *tallies = calloc(ledger->jobs.count + 1, sizeof *tallies);
     int error = tallies ? 0 : -ENOMEM;
     VEC_EACH (process, &ledger->processes) {
         const struct job *job =
@@ -85,12 +82,12 @@ int programs_compute(struct ledger *ledger) {
             error = add(&tallies[job - ledger->jobs.at], process);
     }
     VEC_EACH (job, &ledger->jobs) {
-        struct tally tally = tallies ? tallies[job - ledger->jobs.at] : (struct tally){0};
+        tally programs = tallies ? tallies[job - ledger->jobs.at] : (tally){0};
         if (error)
-            tally.programs.count = 0;
+            programs.count = 0;
         if (job->state == JOB_RUNNING)
-            choose(ledger, job, &tally);
-        VEC_FREE(&tally.programs);
+            choose(ledger, job, &programs);
+        VEC_FREE(&programs);
     }
     free(tallies);
     return error;

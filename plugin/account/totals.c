@@ -3,12 +3,9 @@
 void totals_gather(struct ledger *ledger) {
     VEC_EACH (job, &ledger->jobs)
         job->totals.holds = (struct holdings){0};
-    struct job *job = NULL;
     VEC_EACH (process, &ledger->processes) {
-        if (!process_is_billed(process))
-            continue;
-        if (!job || job->serial != process->verdict.job)
-            job = ledger_job(ledger, process->verdict.job);
+        struct job *job =
+            process_is_billed(process) ? ledger_job(ledger, process->verdict.job) : NULL;
         if (!job)
             continue;
         struct holdings *holds = &job->totals.holds;
@@ -38,10 +35,10 @@ void totals_gather_segments(struct ledger *ledger) {
         struct job *job = ledger_job(ledger, segment->verdict.job);
         if (!job)
             continue;
-        job->totals.holds.segments++;
-        bool mapped = segment->attached || (segment->just_detached && job->totals.holds.live);
-        *(mapped ? &job->totals.holds.attached_bytes : &job->totals.holds.unattached_bytes) +=
-            segment->bytes;
+        struct holdings *holds = &job->totals.holds;
+        bool mapped = segment->attached || (segment->just_detached && holds->live);
+        *(mapped ? &holds->attached_bytes : &holds->unattached_bytes) += segment->bytes;
+        holds->segments++;
     }
 }
 
@@ -53,19 +50,8 @@ static bool share_cgroup(const struct job *a, const struct job *b) {
 static bool is_tenant(const struct ledger *ledger, const struct job *job) {
     if (job->state == JOB_RUNNING || !job->cgroup.path[0])
         return job->cgroup.path[0];
-    if (ledger_slot(ledger, job->subject.who.slot))
-        return false;
-    VEC_EACH (other, &ledger->jobs)
-        if (share_cgroup(job, other) && other->serial > job->serial)
-            return false;
-    return true;
-}
-
-static double shared_by_processes(const struct job *job) {
-    /* Files in /dev/shm and attached segments may be the very pages that are mapped. */
-    double whole = job->usage.private_shm_bytes +
-                   (job->totals.holds.live ? job->totals.holds.attached_bytes : 0);
-    return fmax((double)job->totals.holds.own.shmem, whole) + job->totals.holds.unattached_bytes;
+    return !ledger_slot(ledger, job->subject.who.slot) &&
+           !VEC_FIND(other, &ledger->jobs, share_cgroup(job, other) && other->serial > job->serial);
 }
 
 /* Forks that could not be read yet hold at least what the largest of them maps. */
@@ -81,7 +67,10 @@ static void measure_by_processes(struct job *job) {
     double *value = job->subject.value;
     const struct holdings *holds = &job->totals.holds;
     double unknown = holds->unreadable ? NAN : 0;
-    value[SLOT_SHARED] = fmax(shared_by_processes(job), job->cgroup.own_shmem_bytes) + unknown;
+    /* Files in /dev/shm and attached segments may be the very pages that are mapped. */
+    double whole = job->usage.private_shm_bytes + (holds->live ? holds->attached_bytes : 0);
+    double shared = fmax((double)holds->own.shmem, whole) + holds->unattached_bytes;
+    value[SLOT_SHARED] = fmax(shared, job->cgroup.own_shmem_bytes) + unknown;
     value[SLOT_USED] = anon_by_processes(job) + (double)holds->own.huge + value[SLOT_SHARED];
     value[SLOT_SWAP] = (double)holds->own.swap + unknown;
     value[SLOT_CACHE] = value[SLOT_LIMIT] = value[SLOT_STALL] = NAN;
@@ -89,30 +78,29 @@ static void measure_by_processes(struct job *job) {
 
 static void measure_by_cgroup(const struct ledger *ledger, struct job *job) {
     double *value = job->subject.value;
-    struct job_cgroup *cgroup = &job->cgroup;
-    double anon = cgroup->memory.anon_bytes;
-    double shmem = cgroup->memory.shmem_bytes;
-    double swap = isnan(cgroup->memory.swap_bytes) ? (double)job->totals.holds.own.swap
-                                                   : cgroup->memory.swap_bytes;
+    const struct cgroup_memory *memory = &job->cgroup.memory;
+    const struct holdings *holds = &job->totals.holds;
+    double anon = memory->anon_bytes;
+    double shmem = memory->shmem_bytes;
+    double swap = isnan(memory->swap_bytes) ? (double)holds->own.swap : memory->swap_bytes;
     VEC_EACH (earlier, &ledger->jobs) {
         if (!share_cgroup(job, earlier) || earlier->state == JOB_RUNNING)
             continue;
         /* The earlier job's figure errs low, which must not make this one's err high. */
         if (earlier->totals.holds.live)
-            anon = job->totals.holds.unreadable ? NAN
-                                                : fmin(anon - anon_by_processes(earlier),
-                                                       (double)job->totals.holds.mapped_anon);
+            anon = holds->unreadable
+                       ? NAN
+                       : fmin(anon - anon_by_processes(earlier), (double)holds->mapped_anon);
         shmem -= earlier->cgroup.own_shmem_bytes;
-        swap -= isnan(cgroup->memory.swap_bytes) ? 0 : (double)earlier->totals.holds.own.swap;
+        swap -= isnan(memory->swap_bytes) ? 0 : (double)earlier->totals.holds.own.swap;
     }
-    value[SLOT_SHARED] = cgroup->own_shmem_bytes = at_least_zero(shmem);
+    value[SLOT_SHARED] = job->cgroup.own_shmem_bytes = at_least_zero(shmem);
     /* No memory counter of a cgroup has hugetlb pages in it. */
-    value[SLOT_USED] =
-        at_least_zero(anon) + value[SLOT_SHARED] + (double)job->totals.holds.own.huge;
+    value[SLOT_USED] = at_least_zero(anon) + value[SLOT_SHARED] + (double)holds->own.huge;
     value[SLOT_SWAP] = at_least_zero(swap);
-    value[SLOT_CACHE] = cgroup->memory.cache_bytes;
-    value[SLOT_LIMIT] = cgroup->memory.limit_bytes;
-    value[SLOT_STALL] = cgroup->memory.stall_ratio;
+    value[SLOT_CACHE] = memory->cache_bytes;
+    value[SLOT_LIMIT] = memory->limit_bytes;
+    value[SLOT_STALL] = memory->stall_ratio;
 }
 
 /* Only what the cgroup is short of is added: a process that has left it, as each does on its way
@@ -157,7 +145,7 @@ static void compare_with_slot(struct job *job, double now, double unlimited) {
         value[SLOT_EXCEEDED] > 0 ? now - job->totals.exceeded_since : value[SLOT_EXCEEDED];
     double charged = value[SLOT_USED] - unlimited;
     growth_add(&job->totals.growth, now, charged + value[SLOT_SWAP]);
-    value[SLOT_TO_LIMIT] = growth_forecast(&job->totals.growth, value[SLOT_LIMIT] - charged);
+    value[SLOT_TO_LIMIT] = growth_forecast(job->totals.growth, value[SLOT_LIMIT] - charged);
     read_job_id(job);
 }
 
@@ -191,10 +179,7 @@ static int add_to_owner(struct ledger *ledger, const struct job *job) {
     bool leftover = job->state == JOB_ENDED && value[SLOT_USED] != 0;
     if (!name[0] || (job->state != JOB_RUNNING && !leftover))
         return 0;
-    struct owner *owner = NULL;
-    VEC_EACH (known, &ledger->owners)
-        if (text_equal(known->name, name))
-            owner = known;
+    struct owner *owner = VEC_FIND(known, &ledger->owners, text_equal(known->name, name));
     if (!owner) {
         if (!(owner = VEC_PUSH(&ledger->owners)))
             return -ENOMEM;
@@ -213,26 +198,17 @@ static int add_to_owner(struct ledger *ledger, const struct job *job) {
 
 static void add_to_node(double *node, const struct job *job, bool *sizes_missing) {
     const double *value = job->subject.value;
-    switch (job->state) {
-    case JOB_RUNNING:
+    if (job->state == JOB_RUNNING) {
         node[NODE_JOBS_USED] += value[SLOT_USED];
         node[NODE_RUNNING_SLOTS]++;
-        if (isnan(value[SLOT_EXCEEDED])) {
-            *sizes_missing = true;
-            break;
-        }
-        node[NODE_EXCEEDED] += value[SLOT_EXCEEDED];
+        node[NODE_EXCEEDED] += fmax(value[SLOT_EXCEEDED], 0);
         node[NODE_EXCEEDED_SLOTS] += value[SLOT_EXCEEDED] > 0;
-        break;
-    case JOB_ENDED:
+        *sizes_missing |= isnan(value[SLOT_EXCEEDED]) != 0;
+    } else if (job->state == JOB_ENDED) {
         node[NODE_LEFTOVER] += value[SLOT_USED];
         node[NODE_LEFTOVER_PROCESSES] += job->totals.holds.live;
-        break;
-    case JOB_SUSPECT:
+    } else if (job->state == JOB_SUSPECT) {
         node[NODE_SUSPECT] += value[SLOT_USED];
-        break;
-    case JOB_ENDING:
-        break;
     }
 }
 

@@ -25,16 +25,14 @@ static struct harvest *tally_of(struct reaping *reaping, uint32_t serial, uid_t 
     const char *login = user && user_name_is_known(user->name) ? user->name : "";
     if (!job || (request->spares && request->spares(&job->subject.who, login, request->context)))
         return NULL;
-    VEC_EACH (known, reaping->harvests)
-        if (known->serial == serial)
-            return known;
-    struct harvest *added = VEC_PUSH(reaping->harvests);
+    struct harvest *known = VEC_FIND(each, reaping->harvests, each->serial == serial);
+    if (known)
+        return known;
+    struct harvest first = {serial, job->subject.who,
+                            .bytes_before = job->subject.value[SLOT_USED]};
+    TEXT_COPY(first.owner, ledger_owner_of(ledger, job));
+    struct harvest *added = VEC_ADD(reaping->harvests, first);
     reaping->out_of_memory |= !added;
-    if (added) {
-        *added = (struct harvest){serial, job->subject.who,
-                                  .bytes_before = job->subject.value[SLOT_USED]};
-        TEXT_COPY(added->owner, ledger_owner_of(ledger, job));
-    }
     return added;
 }
 

@@ -25,14 +25,9 @@ static bool read_cgroup_of(const struct host *host, pid_t pid, char path[CGROUP_
 
 static void add_base(cgroup_bases *bases, const char *start, size_t length, const char *end) {
     struct cgroup_base base;
-    if (!TEXT_FORMAT(base.path, "%.*s%s", (int)length, start, end))
-        return;
-    VEC_EACH (known, bases)
-        if (text_equal(known->path, base.path))
-            return;
-    struct cgroup_base *added = bases->count < MAX_BASES ? VEC_PUSH(bases) : NULL;
-    if (added)
-        *added = base;
+    if (TEXT_FORMAT(base.path, "%.*s%s", (int)length, start, end) && bases->count < MAX_BASES &&
+        !VEC_FIND(known, bases, text_equal(known->path, base.path)))
+        VEC_ADD(bases, base);
 }
 
 static size_t parent_length(const char *path) {
@@ -124,9 +119,8 @@ void cgroups_read_job(struct pass *pass, struct ledger *ledger, struct job *job)
  */
 static void consider_deserted(const struct search *search, const char *path) {
     const struct cgroup_tree *tree = &search->pass->host->cgroups;
-    VEC_EACH (job, &search->ledger->jobs)
-        if (text_equal(job->cgroup.path, path))
-            return;
+    if (VEC_FIND(job, &search->ledger->jobs, text_equal(job->cgroup.path, path)))
+        return;
     struct job_cgroup_name name = layout_name_cgroup(search->layout, search->pass, path);
     struct cgroup_memory memory;
     if (!name.slot[0] || !text_equal(name.path, path) || ledger_slot(search->ledger, name.slot) ||

@@ -61,24 +61,21 @@ static void place_oom_kills(const struct pass *pass, struct ledger *ledger, stru
 }
 
 void endings_read_history(struct endings *endings, const char *file, const struct pass *pass) {
-    char path[PATH_MAX];
-    int error = 0;
     if (pass->number == 1)
         endings->cursor.since_wall = pass->wall;
     endings->next = endings->cursor;
-    if (file[0] && TEXT_FORMAT(path, "%s%s", pass->host->root, file))
-        error = history_read(path, &endings->next, &endings->entries);
+    if (!file[0])
+        return;
+    int error =
+        history_read(FORMAT("%s%s", pass->host->root, file), &endings->next, &endings->entries);
     if (error && error != -ENOENT && !file_is_shortage(error))
         LOG_ONCE(&endings->said_unreadable, LOG_WARNING,
-                 "cannot read %s, so how jobs end is unknown: %s", path, file_problem(error));
+                 "cannot read %s, so how jobs end is unknown: %s", file, file_problem(error));
 }
 
 static void take_entry(const struct history_entry *entry, const struct pass *pass,
                        struct ledger *ledger) {
-    struct job *job = NULL;
-    VEC_EACH (known, &ledger->jobs)
-        if (!job && is_same_run(pass, known, entry))
-            job = known;
+    struct job *job = VEC_FIND(known, &ledger->jobs, is_same_run(pass, known, entry));
     if (!entry->global_job_id[0] || (!job && !(job = ledger_add_job(ledger, JOB_ENDING))))
         return;
     conclude(job, entry);
@@ -100,6 +97,7 @@ static void widen_users_span(const struct pass *pass, struct ledger *ledger,
         return;
     user->first_wall = fmin(user->first_wall, pass_wall_at(pass, job->identity.started_at));
     user->last_wall = fmax(user->last_wall, pass_wall_at(pass, job->ending.at));
+    user->files_wanted = true;
 }
 
 void endings_take_history(struct endings *endings, bool has_history, const struct pass *pass,

@@ -25,20 +25,17 @@ void events_watch_jobs(struct events *events, const struct host *host,
                        const struct ledger *ledger) {
     VEC_KEEP(watch, &events->watches, keep_watch(events->inotify, ledger, watch));
     VEC_EACH (job, &ledger->jobs) {
-        bool wanted = events->inotify >= 0 && job->state == JOB_RUNNING && job->cgroup.readable;
-        VEC_EACH (known, &events->watches)
-            wanted &= known->job != job->serial;
-        char path[PATH_MAX];
-        struct job_watch *watch = wanted ? VEC_PUSH(&events->watches) : NULL;
-        if (!watch)
+        if (events->inotify < 0 || job->state != JOB_RUNNING || !job->cgroup.readable ||
+            VEC_FIND(known, &events->watches, known->job == job->serial))
             continue;
-        TEXT_FORMAT(path, "%s%s/memory.events", host->cgroups.dir,
-                    path_below(job->cgroup.path, host->cgroups.top));
-        *watch =
-            (struct job_watch){job->serial, job->cgroup.memory.inode,
-                               inotify_add_watch(events->inotify, path, IN_MODIFY | IN_ONESHOT)};
+        const char *below = path_below(job->cgroup.path, host->cgroups.top);
+        int watch = inotify_add_watch(events->inotify,
+                                      FORMAT("%s%s/memory.events", host->cgroups.dir, below),
+                                      IN_MODIFY | IN_ONESHOT);
+        if (watch >= 0)
+            VEC_ADD(&events->watches,
+                    (struct job_watch){job->serial, job->cgroup.memory.inode, watch});
     }
-    VEC_KEEP(watch, &events->watches, watch->watch >= 0);
 }
 
 uint32_t events_next(struct events *events) {

@@ -167,9 +167,7 @@ static void read_batch(const struct round *round) {
         if (!wants_read(round, job) || ration_of(round, job)->alone || bytes > MAX_BATCHED_BYTES ||
             readings + count > MAX_BATCHED_READINGS)
             continue;
-        if (!batch && !(batch = exact_batch_begin(round->pass)))
-            return;
-        exact_batch_add(batch, round->ledger, job->serial, round->forks_only);
+        exact_batch_add(&batch, round->pass, round->ledger, job->serial, round->forks_only);
         readings += count;
     }
     struct task *task = batch ? task_start(exact_batch_run, exact_batch_free, batch) : NULL;
@@ -192,8 +190,8 @@ static void read_batch(const struct round *round) {
 
 static void read_alone(const struct round *round, struct job *job) {
     struct task **task = &ration_of(round, job)->task;
-    struct exact_batch *batch = exact_batch_begin(round->pass);
-    if (batch && exact_batch_add(batch, round->ledger, job->serial, round->forks_only))
+    struct exact_batch *batch = NULL;
+    if (exact_batch_add(&batch, round->pass, round->ledger, job->serial, round->forks_only))
         *task = task_start(exact_batch_run, exact_batch_free, batch);
     else
         exact_batch_free(batch);

@@ -1,36 +1,21 @@
 #include "sample/exact_read.h"
 
-struct exact_batch *exact_batch_begin(const struct pass *pass) {
-    struct exact_batch *batch = calloc(1, sizeof *batch);
-    if (!batch)
-        return NULL;
-    batch->proc = fcntl(pass->host->proc, F_DUPFD_CLOEXEC, 0);
-    batch->seen_at = pass->now;
-    if (batch->proc >= 0)
-        return batch;
-    free(batch);
-    return NULL;
-}
-
-bool exact_batch_add(struct exact_batch *batch, const struct ledger *ledger, uint32_t job,
-                     bool forks_only) {
-    struct exact_read *read = VEC_PUSH(&batch->reads);
-    if (!read)
-        return false;
-    *read = (struct exact_read){.job = job, .forks_only = forks_only};
-    VEC_EACH (process, &ledger->processes) {
-        if (process->verdict.job != job || !process->counted || process->stuck ||
-            (forks_only && process->share.basis != SHARE_UNREAD))
-            continue;
-        struct reading *reading = VEC_PUSH(&read->readings);
-        if (!reading) {
-            VEC_FREE(&read->readings);
-            batch->reads.count--;
-            return false;
-        }
-        reading->process = *process;
+bool exact_batch_add(struct exact_batch **batch, const struct pass *pass,
+                     const struct ledger *ledger, uint32_t job, bool forks_only) {
+    if (!*batch && (*batch = calloc(1, sizeof **batch))) {
+        (*batch)->proc = fcntl(pass->host->proc, F_DUPFD_CLOEXEC, 0);
+        (*batch)->seen_at = pass->now;
     }
-    return true;
+    struct exact_read read = {job, .forks_only = forks_only};
+    bool complete = *batch && (*batch)->proc >= 0;
+    VEC_EACH (process, &ledger->processes)
+        if (complete && process->verdict.job == job && process->counted && !process->stuck &&
+            (!forks_only || process->share.basis == SHARE_UNREAD))
+            complete = VEC_ADD(&read.readings, (struct reading){.process = *process});
+    if (complete && VEC_ADD(&(*batch)->reads, read))
+        return true;
+    VEC_FREE(&read.readings);
+    return false;
 }
 
 static void read_one(const struct exact_batch *batch, struct reading *reading) {

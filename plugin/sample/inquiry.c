@@ -15,7 +15,6 @@ struct asked_job {
     uint32_t serial;
     pid_t starter;
     uint64_t starter_ticks;
-    bool outlived; /* It ran from before the question to after it, so its slot's ad is its own. */
 };
 
 struct question {
@@ -44,8 +43,8 @@ static void ask(void *data) {
     question->answered = startd_read_slots(&tools, question->config.address_file, &question->slots,
                                            question->problem) &&
                          proc_is_alive(question->proc, daemon->pid, daemon->start_ticks);
-    VEC_EACH (job, &question->jobs)
-        job->outlived = proc_is_alive(question->proc, job->starter, job->starter_ticks);
+    /* The slot's ad is that of a job that ran from before the question until after it. */
+    VEC_KEEP(job, &question->jobs, proc_is_alive(question->proc, job->starter, job->starter_ticks));
 }
 
 static void free_question(void *data) {
@@ -99,7 +98,7 @@ static void take_answer(struct startd_link *link, struct ledger *ledger,
     }
     VEC_EACH (asked, &question->jobs) {
         struct job *job = ledger_job(ledger, asked->serial);
-        if (job && asked->outlived && question->answered)
+        if (job && question->answered)
             identify(ledger, job, &question->slots);
     }
     if (!same_startd || !link->pid)
@@ -158,23 +157,20 @@ static bool runs_under_startd(const struct startd_link *link, const struct job *
            job->subject.who.starter_ticks >= link->start_ticks;
 }
 
-static bool awaits_identity(const struct startd_link *link, const struct job *job) {
-    return runs_under_startd(link, job) && !job->subject.who.global_job_id[0];
-}
-
-/* A busy startd may give the slots without the jobs' ads. That is worth no question of its own. */
-static bool awaits_request(const struct startd_link *link, const struct job *job) {
-    return runs_under_startd(link, job) &&
-           (!job->subject.who.user[0] ||
-            (!job->sizes.request_told && isnan(job->sizes.requested_bytes)));
+/* A busy startd may give the slots without the jobs' ads, which hold the requests. */
+static bool lacks_details(const struct job *job) {
+    return !job->subject.who.user[0] ||
+           (!job->sizes.request_told && isnan(job->sizes.requested_bytes));
 }
 
 static bool question_is_due(const struct startd_link *link, const struct ledger *ledger) {
     if (link->question || (!link->pid && link->config_current))
         return false;
-    bool missing = link->pid && link->answering != TRUTH_YES;
-    VEC_EACH (job, &ledger->jobs)
-        missing |= awaits_identity(link, job);
+    /* A job with no name is worth a question of its own, and one that lacks other details is not.
+     */
+    bool missing = (link->pid && link->answering != TRUTH_YES) ||
+                   VEC_FIND(job, &ledger->jobs,
+                            runs_under_startd(link, job) && !job->subject.who.global_job_id[0]);
     double quiet = missing ? fmin(link->quiet_seconds, RETRY_SECONDS) : link->quiet_seconds;
     double now = ledger->now;
     return link->starts_and_ends != ledger->starts_and_ends ||
@@ -191,13 +187,10 @@ void inquiry_ask(struct startd_link *link, const struct host *host, const struct
     question->startd = (struct process){.pid = link->pid, .start_ticks = link->start_ticks};
     question->wants_config = !link->config_current;
     TEXT_COPY(question->config.address_file, link->config.address_file);
-    VEC_EACH (job, &ledger->jobs) {
-        bool awaits = awaits_identity(link, job) || awaits_request(link, job);
-        struct asked_job *asked = awaits ? VEC_PUSH(&question->jobs) : NULL;
-        if (asked)
-            *asked = (struct asked_job){job->serial, job->subject.who.starter,
-                                        job->subject.who.starter_ticks, false};
-    }
+    VEC_EACH (job, &ledger->jobs)
+        if (runs_under_startd(link, job) && lacks_details(job))
+            VEC_ADD(&question->jobs, (struct asked_job){job->serial, job->subject.who.starter,
+                                                        job->subject.who.starter_ticks});
     link->question = task_start(ask, free_question, question);
     link->asked_at = ledger->now;
     link->quiet_seconds = link->starts_and_ends != ledger->starts_and_ends

@@ -7,14 +7,9 @@ bool layout_add_execute(struct layout *layout, const struct host *host, const ch
     struct execute_dir dir = {0};
     if (path[0] != '/' || !TEXT_COPY(dir.path, path))
         return true;
-    struct execute_dir *place = NULL;
-    VEC_EACH (known, &layout->execute)
-        if (text_equal(known->path, path))
-            place = known;
-    char rooted[PATH_MAX];
-    char resolved[PATH_MAX];
-    TEXT_FORMAT(rooted, "%s%s", host->root, path);
-    const char *real_path = realpath(rooted, resolved) ? text_after(resolved, host->root) : NULL;
+    struct execute_dir *place = VEC_FIND(known, &layout->execute, text_equal(known->path, path));
+    AUTO_FREE char *resolved = realpath(FORMAT("%s%s", host->root, path), NULL);
+    const char *real_path = resolved ? text_after(resolved, host->root) : NULL;
     TEXT_COPY(dir.real_path, real_path ? real_path : path);
     AUTO_MOUNTS struct mounts own = {0};
     if (mounts_read_own(host->proc, &own) || (!place && !(place = VEC_PUSH(&layout->execute))))

@@ -91,12 +91,10 @@ void measure_private_shm(const struct movement *moved, struct pass *pass, struct
         usage->shm_measured |= wanted && due;
     }
     int proc = pass->host->proc;
-    struct job *job = NULL;
+    if (!VEC_FIND(job, &ledger->jobs, job->usage.shm_tries))
+        return;
     VEC_EACH (process, &ledger->processes) {
-        if (!process_is_billed(process) || process->defunct)
-            continue;
-        if (!job || job->serial != process->verdict.job)
-            job = ledger_job(ledger, process->verdict.job);
+        struct job *job = process->counted ? ledger_job(ledger, process->verdict.job) : NULL;
         if (!job || !job->usage.shm_tries)
             continue;
         AUTO_CLOSE int handle =

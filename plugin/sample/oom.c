@@ -45,9 +45,7 @@ static double place_in_time(struct oom_watch *watch, double logged, double now) 
 
 /* The first time, what the log holds already is passed over. A restart reads on where it was. */
 static void open_log(struct oom_watch *watch, const struct pass *pass) {
-    char path[PATH_MAX];
-    TEXT_FORMAT(path, "%s/dev/kmsg", pass->host->root);
-    watch->log = oom_log_open(path);
+    watch->log = oom_log_open(FORMAT("%s/dev/kmsg", pass->host->root));
     watch->tried = true;
     if (watch->log < 0 && pass->host->cgroups.found)
         log_line(LOG_NOTICE,

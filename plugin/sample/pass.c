@@ -46,6 +46,13 @@ void *pass_await(struct pass *pass, struct task *task) {
     return result;
 }
 
+void *pass_run_task(struct pass *pass, struct task **task, task_step *run, task_step *dispose,
+                    void *data) {
+    if (data)
+        *task = task_start(run, dispose, data);
+    return data ? pass_await(pass, *task) : task_result(*task, 0);
+}
+
 bool pass_can_await(const struct pass *pass) {
     return pass->patience >= longest_wait(pass);
 }

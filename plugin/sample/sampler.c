@@ -102,13 +102,10 @@ static void measure_jobs(struct sampler *sampler, struct pass *pass, struct ledg
 
 /* What was found at the first full look has yet to settle, and until then is not "none". */
 static bool first_leftovers_settling(const struct sampler *sampler) {
-    VEC_EACH (job, &sampler->ledger.jobs) {
-        const struct holdings *holds = &job->totals.holds;
-        if (job->state == JOB_ENDING && job->ending.at <= sampler->first_full_look_at &&
-            (holds->live || holds->unattached_bytes > 0 || job->cgroup.readable))
-            return true;
-    }
-    return false;
+    return VEC_FIND(
+        job, &sampler->ledger.jobs,
+        job->state == JOB_ENDING && job->ending.at <= sampler->first_full_look_at &&
+            (job->totals.holds.live || job->totals.holds.segments || job->cgroup.readable));
 }
 
 /* From all of that: the values of each job, each owner and the node. */

@@ -91,12 +91,9 @@ static int merge_listing(int proc, const proc_entries *listing, struct ledger *l
         } else {
             struct process found = {0};
             error = look_at(proc, ledger, entry, &found);
-            struct process *added = error ? NULL : VEC_PUSH(&ledger->processes);
-            if (added)
-                *added = found;
-            else if (!error)
+            if (!error && !VEC_ADD(&ledger->processes, found))
                 error = -ENOMEM;
-            ordered &= !added || next == known;
+            ordered &= error || next == known;
         }
         if (error && error != -ESRCH)
             failure = error;

@@ -1,5 +1,6 @@
-/* Shared memory that needs no process. A SysV segment names its creator, which is proof if we saw
- * that process in a job. A file in /dev/shm names only a user and a time, which make a suspect. */
+/* Shared memory that needs no process. A SysV segment names its creator, which is proof if that
+ * process is tied to a job. A file in /dev/shm names only a user and a time, which make a suspect.
+ */
 #include "sample/segments.h"
 
 #include "linux/proc.h"
@@ -71,13 +72,8 @@ bool segments_update(struct pass *pass, struct ledger *ledger) {
     __typeof__(ledger->segments) judged = {0};
     bool complete = ledger->processes_known && shm_read_segments(pass->host->proc, &found) == 0;
     double read_at = pass->uptime();
-    VEC_EACH (each, &found) {
-        struct segment *segment = VEC_PUSH(&judged);
-        if (segment)
-            *segment = judge_segment(pass, ledger, each, read_at);
-        else
-            complete = false;
-    }
+    VEC_EACH (each, &found)
+        complete &= VEC_ADD(&judged, judge_segment(pass, ledger, each, read_at)) != NULL;
     VEC_FREE(&found);
     if (!complete) {
         VEC_FREE(&judged);
@@ -105,44 +101,33 @@ static void free_listing(void *data) {
     free(listing);
 }
 
-static bool a_job_runs_since(const struct ledger *ledger, uid_t uid, double uptime) {
-    VEC_EACH (job, &ledger->jobs)
-        if (job->state == JOB_RUNNING && job->identity.user == uid &&
-            job->identity.started_at <= uptime + 1)
-            return true;
-    return false;
+/* A file that a running job may have written is not suspect. */
+static void take_file(const struct pass *pass, struct ledger *ledger, const struct shm_file *file) {
+    struct user *user = ledger_user(ledger, file->uid);
+    double modified_at = pass_uptime_at(pass, file->modified_wall);
+    if (ran_a_job_at(user, file->modified_wall) &&
+        !VEC_FIND(job, &ledger->jobs,
+                  job->state == JOB_RUNNING && job->identity.user == file->uid &&
+                      job->identity.started_at <= modified_at + 1))
+        user->file_bytes += file->bytes;
 }
 
-static void take_listing(struct task **task, const struct pass *pass, struct ledger *ledger,
-                         const struct listing *listing) {
+void segments_list_files(struct shm_listing *state, struct pass *pass, struct ledger *ledger) {
+    bool due = !state->task && pass->now - state->listed_at >= LISTING_SECONDS &&
+               VEC_FIND(user, &ledger->users, user->file_bytes > 0 || user->files_wanted);
+    struct listing *listing = due ? calloc(1, sizeof *listing) : NULL;
+    if (listing) {
+        TEXT_FORMAT(listing->dir, "%s/dev/shm", pass->host->root);
+        state->listed_at = pass->now;
+        VEC_EACH (user, &ledger->users)
+            user->files_wanted = false;
+    }
+    listing = pass_run_task(pass, &state->task, list_files, free_listing, listing);
     if (!listing)
         return;
     VEC_EACH (user, &ledger->users)
         user->file_bytes = 0;
-    VEC_EACH (file, &listing->files) {
-        struct user *user = ledger_user(ledger, file->uid);
-        if (ran_a_job_at(user, file->modified_wall) &&
-            !a_job_runs_since(ledger, file->uid, pass_uptime_at(pass, file->modified_wall)))
-            user->file_bytes += file->bytes;
-    }
-    task_release(task);
-}
-
-void segments_list_files(struct shm_listing *state, struct pass *pass, struct ledger *ledger) {
-    take_listing(&state->task, pass, ledger, task_result(state->task, 0));
-    bool any_suspect = false;
-    double latest_end_wall = 0;
-    VEC_EACH (user, &ledger->users) {
-        any_suspect |= user->file_bytes > 0;
-        latest_end_wall = fmax(latest_end_wall, user->last_wall);
-    }
-    bool due = !state->task && (any_suspect || latest_end_wall != state->latest_end_wall) &&
-               pass->now - state->listed_at >= LISTING_SECONDS;
-    struct listing *listing = due ? calloc(1, sizeof *listing) : NULL;
-    if (!listing)
-        return;
-    TEXT_FORMAT(listing->dir, "%s/dev/shm", pass->host->root);
-    *state = (struct shm_listing){task_start(list_files, free_listing, listing), pass->now,
-                                  latest_end_wall};
-    take_listing(&state->task, pass, ledger, pass_await(pass, state->task));
+    VEC_EACH (file, &listing->files)
+        take_file(pass, ledger, file);
+    task_release(&state->task);
 }

@@ -10,31 +10,26 @@ static void look_up(void *data) {
     node_user_name(user->uid, user->name, sizeof user->name);
 }
 
-static bool take_name(struct task **lookup, struct ledger *ledger, const struct user *named) {
-    if (!named)
-        return false;
-    struct user *user = ledger_user(ledger, named->uid);
-    if (user)
-        TEXT_COPY(user->name, named->name);
-    task_release(lookup);
-    return true;
+static bool is_due(const struct user *user, double now) {
+    return !user->name[0] ||
+           (!user_name_is_known(user->name) && now - user->looked_up_at >= RETRY_SECONDS);
 }
 
 void users_name(struct task **lookup, struct pass *pass, struct ledger *ledger) {
     VEC_EACH (job, &ledger->jobs)
         ledger_note_user(ledger, job->identity.user);
-    if (*lookup && !take_name(lookup, ledger, task_result(*lookup, 0)))
-        return;
-    VEC_EACH (user, &ledger->users) {
-        bool due = !user->name[0] || (!user_name_is_known(user->name) &&
-                                      ledger->now - user->looked_up_at >= RETRY_SECONDS);
+    for (;;) {
+        const struct user *due =
+            *lookup ? NULL : VEC_FIND(user, &ledger->users, is_due(user, pass->now));
         struct user *question = due ? malloc(sizeof *question) : NULL;
-        if (!question)
-            continue;
-        user->looked_up_at = ledger->now;
-        *question = *user;
-        *lookup = task_start(look_up, free, question);
-        if (!take_name(lookup, ledger, pass_await(pass, *lookup)))
+        if (question)
+            *question = *due;
+        const struct user *answer = pass_run_task(pass, lookup, look_up, free, question);
+        if (!answer)
             return;
+        struct user *user = ledger_user(ledger, answer->uid);
+        TEXT_COPY(user->name, answer->name);
+        user->looked_up_at = pass->now;
+        task_release(lookup);
     }
 }

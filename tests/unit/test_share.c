@@ -165,7 +165,7 @@ static double forecast(const double *mib, size_t count) {
     struct growth growth = {0};
     for (size_t i = 0; i < count; i++)
         growth_add(&growth, (double)i * 10, mib[i] * MIB);
-    return growth_forecast(&growth, (4096 - mib[count - 1]) * MIB);
+    return growth_forecast(growth, (4096 - mib[count - 1]) * MIB);
 }
 
 TEST(a_steady_leak_is_forecast_and_a_burst_is_not) {
