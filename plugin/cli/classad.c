@@ -2,6 +2,8 @@
  * so that closing the gate takes no timer, and no new process on a node that has no memory. */
 #include "cli/classad.h"
 
+#include "base/child.h"
+#include "base/task.h"
 #include "cli/cli.h"
 
 #include <poll.h>
@@ -14,85 +16,74 @@ enum { CHECK_MILLISECONDS = 1000 };
 /* This allows for two restarts by the startd, each after a period of up to 5 s. */
 enum { RESTART_SECONDS = 15 };
 
-struct printed_slot {
-    struct identity who;
-    double seen_at;
-    char *text;
-    const json_t *entry; /* Its entry in the current snapshot, or NULL. */
-};
+enum { MAX_TRIES = 5, TIMEOUT_SECONDS = 30, RETRY_SECONDS = 5 };
 
-static struct {
-    char *node;
-    struct advert_pace pace;
-    double withheld_mib;
-    VEC(struct printed_slot) slots;
-} printed;
+static const char SETTINGS[] =
+    "$(STARTD_CRON_SLOTMEM_EXECUTABLE) $(STARTD_CRON_SLOTMEM_ARGS) $(STARTD_CRON_SLOTMEM_ENV)";
 
-/* Each ad is written here first, and is printed only if it differs from the last one. */
-static struct {
-    FILE *out;
-    char *text;
-    size_t length;
-} draft;
+/* Returns the cron job's settings for the caller to free, or NULL if they are not known. */
+static char *read_settings(void) {
+    struct condor condor = {.tools.as_caller = true};
+    return CONDOR_RUN(&condor, "condor_config_val", "-macro", SETTINGS);
+}
 
-/* Empties the draft. Returns whether it differed from *last, which it then replaces. */
-static bool draft_replaces(char **last) {
-    bool complete = fputc('\0', draft.out) == 0 && fflush(draft.out) == 0 && !ferror(draft.out);
-    char *copy = complete && !(*last && text_equal(*last, draft.text)) ? strdup(draft.text) : NULL;
-    rewind(draft.out);
-    if (copy) {
-        free(*last);
-        *last = copy;
+static bool would_start_the_same(const char *settings_at_start) {
+    char program[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0 || strstr(program, "(deleted)"))
+        return false;
+    AUTO_FREE char *settings = read_settings();
+    /* A cron job that has been given another name cannot be compared. */
+    return settings && settings_at_start && strstr(settings, "classad") &&
+           text_equal(settings, settings_at_start);
+}
+
+static void wait_for_the_end(void *signals) {
+    AUTO_FREE char *settings = read_settings();
+    int number;
+    while (sigwait(signals, &number) == 0 && number == SIGHUP && would_start_the_same(settings)) {
     }
-    return copy;
 }
 
-/* Each ad says whether the collector needs it, which overrides STARTD_CRON_AUTOPUBLISH.
- * Returns whether this one did. */
-static bool print_node(const struct ad_facts *facts, double now) {
-    classad_put_node(draft.out, facts);
-    classad_put_loans(draft.out, classad_current(facts));
-    bool changed = draft_replaces(&printed.node);
-    const json_t *node = json_object_get(classad_current(facts), "node");
-    bool news = advert_is_news(&printed.pace, (int)facts->monitor * 2 + facts->healthy,
-                               get_number(node, "available_bytes"), now);
-    /* The negotiator must know what is on offer, or it matches jobs that the startd turns down. */
-    double withheld_mib = classad_withheld_mib(classad_current(facts));
-    news |= withheld_mib != printed.withheld_mib;
-    printed.withheld_mib = withheld_mib;
-    if (printed.node && (changed || news))
-        printf("%s- update:%s\n", printed.node, news ? "true" : "false");
-    return news;
+/* The gate cannot close while this process is down, so it outlives the SIGHUP of a condor_reconfig,
+ * unless the startd would now start it differently. The first call takes over the signals. */
+static bool must_end(void) {
+    static struct task *watcher;
+    sigset_t *signals = watcher ? NULL : calloc(1, sizeof *signals);
+    if (signals) {
+        sigaddset(signals, SIGHUP);
+        sigaddset(signals, SIGTERM);
+        sigprocmask(SIG_BLOCK, signals, NULL);
+        watcher = task_start(wait_for_the_end, free, signals);
+    }
+    return task_result(watcher, 0);
 }
 
-static void note_slot(const json_t *entry, double time) {
-    struct identity who = get_identity(entry);
-    if (!who.name[0] || !who.global_job_id[0])
-        return;
-    struct printed_slot *slot = NULL;
-    VEC_EACH (known, &printed.slots)
-        if (text_equal(known->who.slot, who.slot))
-            slot = known;
-    if (!slot && !(slot = VEC_PUSH(&printed.slots)))
-        return;
-    if (!identity_same_run(&slot->who, &who))
-        slot->seen_at = time;
-    slot->who = who;
-    slot->entry = entry;
+static void run_with_retries(void *program) {
+    for (int tries = 0; tries < MAX_TRIES; tries++, clock_pause(RETRY_SECONDS)) {
+        char *arguments[] = {program, NULL};
+        struct child_result result =
+            child_run(&(struct child_request){arguments, environ, TIMEOUT_SECONDS, 0});
+        free(result.output);
+        if (child_succeeded(&result))
+            return;
+        char how[80];
+        child_describe(&result, TIMEOUT_SECONDS, how, sizeof how);
+        log_line(LOG_WARNING, "%s failed (%s), so the collector may lag", arguments[0], how);
+    }
 }
 
-static void print_slots(const json_t *snapshot) {
-    VEC_EACH (slot, &printed.slots)
-        slot->entry = NULL;
-    JSON_EACH (entry, json_object_get(snapshot, "slots"))
-        note_slot(entry, get_number(snapshot, "time"));
-    VEC_EACH (slot, &printed.slots) {
-        classad_put_slot(draft.out, slot->entry, slot->seen_at);
-        classad_put_borrower(draft.out, snapshot, slot->entry);
-        /* SlotName matches by prefix: with its host, slot1_1 does not reach slot1_10. */
-        if (draft_replaces(&slot->text))
-            printf("SlotName = \"%s\"\n%s- %s update:false\n", slot->who.name, slot->text,
-                   slot->who.slot);
+/* HTCondor 23.9 answers a cron job's `update:true` with the daemon's ad alone, so a reopened node
+ * would look closed for minutes. The program given with --nudge has the slots' ads sent. */
+static void update_collector(const char *program, bool news) {
+    static struct task *running;
+    static bool wanted;
+    wanted |= news;
+    if (task_result(running, 0))
+        task_release(&running);
+    char *copy = wanted && !running ? strdup(program) : NULL;
+    if (copy) {
+        running = task_start(run_with_retries, free, copy);
+        wanted = !running;
     }
 }
 
@@ -106,28 +97,20 @@ static bool wait_for_change(int watch) {
     return !sources[0].revents;
 }
 
-static bool print_changes(struct ad_facts *facts) {
-    double now = clock_uptime();
-    classad_learn(facts, now);
-    bool news = print_node(facts, now);
-    print_slots(classad_current(facts));
-    return news;
-}
-
 static void follow(struct ad_facts *facts, const char *update_program) {
     AUTO_CLOSE int watch = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     /* Where the limit allows, this keeps the code in RAM while the node thrashes. */
     mlockall(MCL_CURRENT | MCL_ONFAULT);
     /* collectd may be restarting at this very moment, which must not open the gate. */
     facts->lived_at = clock_uptime();
-    while (!classad_must_end()) {
+    while (!must_end()) {
         /* The watch is added in each round, since the directory may be made late, or anew. */
         inotify_add_watch(watch, cli_run_dir(), IN_MOVED_TO | IN_DELETE);
-        bool news = print_changes(facts);
+        bool news = classad_print_changes(facts);
         if (fflush(stdout) != 0)
             return;
         if (update_program)
-            classad_update_collector(update_program, news);
+            update_collector(update_program, news);
         if (!wait_for_change(watch))
             return;
     }
@@ -158,14 +141,11 @@ static int command_classad(void) {
                  amount_expected(UNIT_SECONDS));
         return EXIT_USAGE;
     }
-    draft.out = open_memstream(&draft.text, &draft.length);
-    if (!draft.out)
-        return EXIT_FAILURE;
     struct ad_facts facts = {.stall_limit = limit.number, .stall_closes = !never};
     if (given.follow)
         follow(&facts, given.update_program);
     else
-        print_changes(&facts);
+        classad_print_changes(&facts);
     json_decref(facts.snapshot);
     return EXIT_SUCCESS;
 }

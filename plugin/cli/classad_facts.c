@@ -8,12 +8,10 @@ static const double RESTART_SECONDS = 5;
 
 /* This runs every second, so a snapshot that has not changed is not parsed again. */
 static void load_snapshot(struct ad_facts *facts) {
-    char path[PATH_MAX];
-    TEXT_FORMAT(path, "%s/" SNAPSHOT_FILE, cli_run_dir());
     struct stat file = {0};
     const struct stat *known = &facts->snapshot_file;
-    if (stat(path, &file) == 0 && facts->snapshot && file.st_ino == known->st_ino &&
-        file.st_mtim.tv_sec == known->st_mtim.tv_sec &&
+    if (stat(FORMAT("%s/" SNAPSHOT_FILE, cli_run_dir()), &file) == 0 && facts->snapshot &&
+        file.st_ino == known->st_ino && file.st_mtim.tv_sec == known->st_mtim.tv_sec &&
         file.st_mtim.tv_nsec == known->st_mtim.tv_nsec)
         return;
     char boot_id[40];
@@ -43,8 +41,5 @@ void classad_learn(struct ad_facts *facts, double now) {
     if (facts->monitor == MONITOR_STALLED && sampling_is_slow(&timing) &&
         sample_freshness(&timing, now) == SAMPLE_FRESH)
         facts->monitor = MONITOR_MEASURING;
-}
-
-const json_t *classad_current(const struct ad_facts *facts) {
-    return facts->monitor == MONITOR_MEASURING ? facts->snapshot : NULL;
+    facts->current = facts->monitor == MONITOR_MEASURING ? facts->snapshot : NULL;
 }
