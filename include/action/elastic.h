@@ -6,9 +6,9 @@
 enum { HOLD_REASON_SIZE = 200 };
 
 enum loan_kind {
-    LOAN_UNKNOWN,     /* The job's size or the node's headroom is. */
-    LOAN_NO_HEADROOM, /* The limit stays. */
-    LOAN_PARTIAL,     /* The headroom ends below the factor. */
+    LOAN_UNKNOWN,     /* The job's size or the node's headroom is unknown. */
+    LOAN_NO_HEADROOM, /* There is nothing to lend, so the limit stays. */
+    LOAN_PARTIAL,     /* The headroom covers only a part of the loan. */
     LOAN_FULL,
     LOAN_NEEDLESS, /* There is no limit, or it is high enough already. */
 };

@@ -5,12 +5,12 @@
 #include "cli/cli.h"
 #include "store/marks.h"
 
-/* Only ACT_DONE and ACT_FAILED may have changed anything. */
+/* What was put off or refused leaves nothing to undo. */
 enum act_outcome {
     ACT_PROCEED,         /* A step has found nothing in the way. */
     ACT_DONE,            /* Exit status 0. */
     ACT_FAILED,          /* 1 */
-    ACT_MISNAMED,        /* 2: what was typed does not name one job. */
+    ACT_BAD_USAGE,       /* 2: what was typed is wrong, or does not name one job. */
     ACT_PUT_OFF,         /* 75: the cause can pass by itself, so a later try may work. */
     ACT_PUT_OFF_BRIEFLY, /* The same where a try costs little, so the next should come soon. */
     ACT_REFUSED,         /* 77: no later try would work unless somebody steps in. */
@@ -27,14 +27,14 @@ enum act_target {
  * those two from the alert's environment. */
 extern struct act_given {
     bool from_alert;
-    const char *names[2];
+    const char *first, *second;
 } act_given;
 
+#define JOB_OPERAND(name, place)                                                                   \
+    { NULL, name, .text = &act_given.place, .optional = true }
 #define JOB_FLAGS                                                                                  \
-    {"--from-alert", .on = &act_given.from_alert},                                                 \
-        {NULL, "JOB|SLOT", .text = &act_given.names[0], .optional = true}, {                       \
-        NULL, "GLOBAL_JOB_ID", .text = &act_given.names[1], .optional = true                       \
-    }
+    JOB_OPERAND("JOB|SLOT", first), {"--from-alert", .on = &act_given.from_alert},                 \
+        JOB_OPERAND("GLOBAL_JOB_ID", second)
 
 /* What the steps work with. */
 struct act {
@@ -60,6 +60,12 @@ int act_run(struct act_steps steps);
 /* Prints the line that the journal keeps, and returns the outcome. */
 enum act_outcome act_report(enum act_outcome outcome, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+#define act_done(...) act_report(ACT_DONE, __VA_ARGS__)
+#define act_fail(...) act_report(ACT_FAILED, __VA_ARGS__)
+#define act_put_off(...) act_report(ACT_PUT_OFF, __VA_ARGS__)
+#define act_retry_soon(...) act_report(ACT_PUT_OFF_BRIEFLY, __VA_ARGS__)
+#define act_refuse(...) act_report(ACT_REFUSED, __VA_ARGS__)
 
 enum act_outcome act_report_silent_startd(const struct act *act);
 

@@ -14,7 +14,8 @@ struct history_entry {
 
 typedef VEC(struct history_entry) history_entries;
 
-/* One that is not placed yet starts near the file's end, and passes over older entries. */
+/* How far the file has been read. A cursor that is not placed yet starts near the end of the
+ * file, and passes over jobs that ended before `since_wall`. */
 struct history_cursor {
     uint64_t inode, offset;
     bool placed;

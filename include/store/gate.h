@@ -8,13 +8,13 @@
 
 struct gate {
     unsigned holders;
-    char reason[256]; /* The oldest holder's. Fit for a ClassAd string and a terminal. */
+    char reason[256]; /* The oldest close's, made safe for a ClassAd string and a terminal. */
 };
 
 int gate_close(const char *dir, const char *holder, const char *reason);
 
-/* Lets go for that holder, or for all with NULL. Returns how many held it. */
+/* Undoes that holder's close, or every close for NULL. Returns how many it has undone. */
 int gate_reopen(const char *dir, const char *holder);
 
-/* A file that is damaged, from an earlier boot, or open to others holds nothing. */
+/* A file that is damaged, from an earlier boot, or writable by others is ignored. */
 struct gate gate_read(const char *dir);

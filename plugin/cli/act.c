@@ -27,7 +27,7 @@ enum act_outcome act_report(enum act_outcome outcome, const char *format, ...) {
     text_line(line, sizeof line, line);
     if (outcome == ACT_PUT_OFF_BRIEFLY && act_variable("SLOTMEM_ACTION"))
         puts(SCRIPT_RETRY_SOON);
-    if (outcome == ACT_FAILED || outcome == ACT_MISNAMED)
+    if (outcome == ACT_FAILED || outcome == ACT_BAD_USAGE)
         log_line(LOG_ERR, "%s", line);
     else
         puts(line);
@@ -36,7 +36,7 @@ enum act_outcome act_report(enum act_outcome outcome, const char *format, ...) {
 
 enum act_outcome act_report_silent_startd(const struct act *act) {
     log_line(LOG_WARNING, "%s", act->condor.problem);
-    return act_report(ACT_PUT_OFF_BRIEFLY, "the startd does not answer");
+    return act_retry_soon("the startd does not answer");
 }
 
 bool act_job_runs(const struct act *act) {
@@ -58,7 +58,7 @@ bool act_job_ends_within(const struct act *act, double seconds) {
 static enum act_outcome take_job(struct act *act, const json_t *snapshot, struct job_name name) {
     struct matches matches = target_match(snapshot, name);
     if (matches.by_cluster || matches.count > 1)
-        return act_report(ACT_MISNAMED, "\"%s\" names %s; give a slot or a global job id:%s",
+        return act_report(ACT_BAD_USAGE, "\"%s\" names %s; give a slot or a global job id:%s",
                           name.name, matches.by_cluster ? "a cluster" : "several schedds' jobs",
                           matches.choices);
     act->job = target_from(snapshot, matches.slot);
@@ -71,10 +71,10 @@ static json_t *collectd_snapshot(const struct act *act) {
 
 static enum act_outcome report_absence(const json_t *snapshot, struct job_name name) {
     if (!target_list_is_complete(snapshot))
-        return act_report(ACT_PUT_OFF, "the startd does not say which job that is");
+        return act_put_off("the startd does not say which job that is");
     if (name.slot)
-        return act_report(ACT_REFUSED, "that run of the job is not in that slot");
-    return act_report(ACT_REFUSED, "no running job or busy slot here is called \"%s\"", name.name);
+        return act_refuse("that run of the job is not in that slot");
+    return act_refuse("no running job or busy slot here is called \"%s\"", name.name);
 }
 
 /* A sample of our own would not do here: `classad` works from collectd's figures too. */
@@ -86,7 +86,7 @@ static enum act_outcome find_measured_job(struct act *act, struct job_name name)
         enum act_outcome found = fresh ? take_job(act, snapshot, name) : ACT_PUT_OFF;
         if (found == ACT_PROCEED && peak && act->job.value[SLOT_PEAK] + 1 < strtod(peak, NULL))
             found = ACT_PUT_OFF;
-        if (found == ACT_PROCEED || found == ACT_MISNAMED)
+        if (found == ACT_PROCEED || found == ACT_BAD_USAGE)
             return found;
         if (clock_uptime() >= deadline)
             return found == ACT_REFUSED ? report_absence(snapshot, name)
@@ -111,35 +111,32 @@ static enum act_outcome find_job(struct act *act, struct job_name name) {
     return found == ACT_REFUSED ? report_absence(sampled, name) : found;
 }
 
+/* These are the refusals that all actions share. */
 static enum act_outcome choose_target(const struct act_steps *steps, struct act *act) {
-    bool on_job = steps->target == ON_JOB || steps->target == ON_MEASURED_JOB;
-    const char *starter = act_variable("SLOTMEM_STARTER_PID");
-    struct job_name name = {act_variable("SLOTMEM_GLOBAL_JOB_ID"), act_variable("SLOTMEM_SLOT"),
-                            starter ? (pid_t)strtol(starter, NULL, 10) : 0};
-    if (on_job && act_given.from_alert && !(name.name && name.slot))
-        return act_report(ACT_REFUSED,
-                          "this acts on one job, and needs SLOTMEM_SLOT and SLOTMEM_GLOBAL_JOB_ID");
+    const char *slot = act_variable("SLOTMEM_SLOT");
+    const char *job = act_variable("SLOTMEM_GLOBAL_JOB_ID");
     if (steps->stops_jobs && act_variable("SLOTMEM_FORECAST"))
-        return act_report(ACT_REFUSED, "a forecast never stops a job");
-    if (steps->target == ON_NODE && name.slot)
-        return act_report(ACT_REFUSED, "%s is for an alert on the node, not on one job",
-                          steps->noun);
-    if (!on_job)
+        return act_refuse("a forecast never stops a job");
+    if (steps->target == ON_NODE && slot)
+        return act_refuse("%s is for an alert on the node, not on one job", steps->noun);
+    if (steps->target == ON_NODE || steps->target == ON_ANYTHING)
         return ACT_PROCEED;
-    const char *const *typed = act_given.names;
-    if (act_given.from_alert ? typed[0] != NULL
-                             : !typed[0] || !*typed[0] || (typed[1] && !*typed[1]))
-        return act_report(ACT_MISNAMED,
-                          "name one job: by its id, by its slot, or with --from-alert");
-    if (typed[0])
-        name = (struct job_name){typed[1] ? typed[1] : typed[0], typed[1] ? typed[0] : NULL,
-                                 name.starter};
+    if (act_given.from_alert && !(slot && job))
+        return act_refuse("this acts on one job, and needs SLOTMEM_SLOT and SLOTMEM_GLOBAL_JOB_ID");
+    if (!act_given.from_alert) {
+        slot = act_given.second ? act_given.first : NULL;
+        job = act_given.second ? act_given.second : act_given.first;
+    }
+    if (!job || !job[0] || (slot && !slot[0]) || (act_given.from_alert && act_given.first))
+        return act_report(ACT_BAD_USAGE, "name one job: by its id, its slot, or --from-alert");
+    const char *starter = act_variable("SLOTMEM_STARTER_PID");
+    struct job_name name = {job, slot, starter ? (pid_t)strtol(starter, NULL, 10) : 0};
     return steps->target == ON_JOB ? find_job(act, name) : find_measured_job(act, name);
 }
 
 int act_run(struct act_steps steps) {
     static const int EXIT_STATUS[] = {
-        [ACT_FAILED] = EXIT_FAILURE,      [ACT_MISNAMED] = EXIT_USAGE,
+        [ACT_FAILED] = EXIT_FAILURE,      [ACT_BAD_USAGE] = EXIT_USAGE,
         [ACT_PUT_OFF] = SCRIPT_TRY_LATER, [ACT_PUT_OFF_BRIEFLY] = SCRIPT_TRY_LATER,
         [ACT_REFUSED] = SCRIPT_REFUSES,
     };
@@ -147,8 +144,7 @@ int act_run(struct act_steps steps) {
     int error = host_open(&act.host, "");
     act.marks = (struct marks){cli_run_dir(), act.host.boot_id};
     enum act_outcome outcome =
-        error ? act_report(ACT_FAILED, "cannot open /proc: %s", strerror(-error))
-              : choose_target(&steps, &act);
+        error ? act_fail("cannot open /proc: %s", strerror(-error)) : choose_target(&steps, &act);
     if (outcome == ACT_PROCEED && steps.check)
         outcome = steps.check(&act);
     if (outcome == ACT_PROCEED)

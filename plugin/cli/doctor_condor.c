@@ -1,8 +1,7 @@
-/* The checks on HTCondor. */
+/* The checks that `slotmem doctor` makes on HTCondor. */
 #include "cli/doctor.h"
-#include "condor/knobs.h"
 
-enum { DROP_IN_LIMIT = 1 << 16 };
+#include <fnmatch.h>
 
 void doctor_startd(struct doctor *doctor) {
     AUTO_FREE char *names = NULL;
@@ -23,6 +22,14 @@ void doctor_startd(struct doctor *doctor) {
         doctor_say(doctor, GRADE_OK, "", "The startd answers.");
 }
 
+/* Returns false, after saying so, if the startd does not answer. */
+static bool read_setting(struct doctor *doctor, const char *name, struct setting *out) {
+    bool answered = startd_read_setting(&doctor->condor, name, out);
+    if (!answered)
+        doctor_say(doctor, GRADE_UNKNOWN, "Try again.", "%s", doctor->condor.problem);
+    return answered;
+}
+
 void doctor_cgroups(struct doctor *doctor) {
     static const char *const LOSS = "HTCondor sets no limit, and cache and stalls are unknown";
     const struct cgroup_tree *tree = &doctor->sampler.host.cgroups;
@@ -38,10 +45,10 @@ void doctor_cgroups(struct doctor *doctor) {
     unsigned outside = 0;
     VEC_EACH (job, &doctor->sampler.ledger.jobs)
         outside += job->state == JOB_RUNNING && job->totals.holds.live && !job->cgroup.path[0];
-    if (!startd_read_setting(&doctor->condor, "BASE_CGROUP", &base) ||
-        !startd_read_setting(&doctor->condor, "CGROUP_MEMORY_LIMIT_POLICY", &policy))
-        doctor_say(doctor, GRADE_UNKNOWN, "Try again.", "%s", doctor->condor.problem);
-    else if (!base.defined)
+    if (!read_setting(doctor, "BASE_CGROUP", &base) ||
+        !read_setting(doctor, "CGROUP_MEMORY_LIMIT_POLICY", &policy))
+        return;
+    if (!base.defined)
         doctor_say(doctor, GRADE_WARNING, "Set BASE_CGROUP = htcondor.",
                    "BASE_CGROUP is empty: %s.", LOSS);
     else if (outside && doctor->sampler.host.can_inspect)
@@ -56,61 +63,69 @@ static bool heeds_slotmem(const char *value) {
     return strcasestr(value, "slotmem");
 }
 
-static void check_slot_types(struct doctor *doctor, const struct knobs *knobs) {
+/* HTCondor's own settings that 50-slotmem.conf extends. It extends those for the vanilla universe
+ * only where the site has set them. */
+static const char *const EXTENDED[] = {"STARTD_ATTRS",
+                                       "MAXJOBRETIREMENTTIME",
+                                       "STARTD_CRON_JOBLIST",
+                                       "START",
+                                       "PREEMPT",
+                                       "WANT_SUSPEND",
+                                       "WANT_HOLD",
+                                       "WANT_HOLD_SUBCODE",
+                                       "WANT_HOLD_REASON",
+                                       "KILL",
+                                       "PREEMPT_VANILLA",
+                                       "WANT_SUSPEND_VANILLA",
+                                       "KILL_VANILLA"};
+
+/* SLOT_TYPE_2_START replaces START in the slots of type 2. */
+static void check_slot_types(struct doctor *doctor) {
     AUTO_FREE char *text =
         CONDOR_RUN(&doctor->condor, "condor_config_val", "-address", doctor->condor.address,
                    "-startd", "-dump", "-expand", "SLOT_TYPE_");
-    char *rest = text;
-    for (char *line; text && (line = text_split(&rest, '\n'));) {
+    for (char *rest = text, *line; text && (line = text_split(&rest, '\n'));) {
         const char *name = text_split(&line, ' ');
-        const struct knob *knob = name ? knobs_find_for_slot_type(knobs, name) : NULL;
-        if (!knob || heeds_slotmem(line))
-            continue;
-        char remedy[200];
-        TEXT_FORMAT(remedy, "Build it on $(%s).", knob->name);
-        doctor_say(doctor, GRADE_FAULT, remedy, "%s replaces slotmem's %s in those slots.", name,
-                   knob->name);
+        for (size_t i = 0; name && !heeds_slotmem(line) && i < COUNT_OF(EXTENDED); i++) {
+            char pattern[64];
+            char remedy[64];
+            TEXT_FORMAT(pattern, "SLOT_TYPE_+([0-9])_%s", EXTENDED[i]);
+            TEXT_FORMAT(remedy, "Build it on $(%s).", EXTENDED[i]);
+            if (fnmatch(pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+                doctor_say(doctor, GRADE_FAULT, remedy, "%s replaces slotmem's %s in those slots.",
+                           name, EXTENDED[i]);
+        }
     }
 }
 
-/* Each setting that the installed drop-in extends must still mention slotmem in the startd. */
+/* Each setting that the drop-in extends must still mention slotmem in the startd. */
 void doctor_policy(struct doctor *doctor) {
-    if (!doctor_needs_startd(doctor))
-        return;
-    char path[PATH_MAX];
-    char remedy[PATH_MAX];
-    AUTO_FREE char *text = NULL;
     struct setting setting;
-    TEXT_FORMAT(path, "%s/share/slotmem/condor/50-slotmem.conf", doctor->prefix);
-    TEXT_FORMAT(remedy, "Copy %s to /etc/condor/config.d/, and run condor_reconfig.", path);
-    ssize_t length = file_load(AT_FDCWD, path, DROP_IN_LIMIT, &text);
-    if (length < 0 || !startd_read_setting(&doctor->condor, "SlotmemDraining", &setting)) {
-        doctor_say(doctor, GRADE_UNKNOWN, "Run the installed command, or try again.", "%s: %s",
-                   path, length < 0 ? strerror((int)-length) : doctor->condor.problem);
+    if (!doctor_needs_startd(doctor) || !read_setting(doctor, "SlotmemDraining", &setting))
         return;
-    }
     if (!setting.defined) {
+        char remedy[2 * DIR_SIZE];
+        TEXT_FORMAT(remedy,
+                    "Copy %s/share/slotmem/condor/50-slotmem.conf to /etc/condor/config.d/, and "
+                    "run condor_reconfig.",
+                    doctor->prefix);
         doctor_say(doctor, GRADE_WARNING, remedy,
                    "50-slotmem.conf is not in force. Measuring and vacate work without it; the "
                    "machine ad and the other actions that steer HTCondor do not.");
         return;
     }
-    struct knobs knobs;
-    knobs_parse_drop_in(text, &knobs);
     unsigned before = doctor->faults;
-    for (const struct knob *knob = knobs.at; knob < knobs.at + knobs.count; knob++) {
-        if (!startd_read_setting(&doctor->condor, knob->name, &setting)) {
-            doctor_say(doctor, GRADE_UNKNOWN, "Try again.", "%s", doctor->condor.problem);
+    for (size_t i = 0; i < COUNT_OF(EXTENDED); i++) {
+        if (!read_setting(doctor, EXTENDED[i], &setting))
             return;
-        }
-        if (!heeds_slotmem(setting.value) && (setting.defined || !knob->conditional))
+        if (!heeds_slotmem(setting.value) && (setting.defined || !strstr(EXTENDED[i], "_VANILLA")))
             doctor_say(doctor, GRADE_FAULT,
                        "Make a current copy of 50-slotmem.conf sort after that file, and run "
                        "condor_reconfig.",
-                       "%s has lost slotmem's part. It was last set in %s.", knob->name,
+                       "%s has lost slotmem's part. It was last set in %s.", EXTENDED[i],
                        setting.source[0] ? setting.source : "a file that empties it");
     }
-    check_slot_types(doctor, &knobs);
+    check_slot_types(doctor);
     if (doctor->faults == before)
         doctor_say(doctor, GRADE_OK, "", "The startd heeds 50-slotmem.conf.");
 }

@@ -26,12 +26,13 @@ static enum act_outcome read_drain(struct act *act) {
 }
 
 /* When a drain's last job ends, the startd sets the retirement time to 0, and restores it only once
- * every slot is drained and idle. A drain that is cancelled in between leaves it at 0. */
+ * every slot is drained and idle. A drain that is cancelled in between leaves it at 0. If the
+ * config cannot be read, this is assumed, since it only makes the callers wait. */
 static bool retirement_is_overridden(struct act *act) {
-    char policy[SETTING_SIZE] = "";
-    if (drain.no_retirement)
-        condor_file_setting(&act->condor, "MAXJOBRETIREMENTTIME", policy, sizeof policy);
-    return strstr(policy, "SlotmemDraining");
+    if (!drain.no_retirement)
+        return false;
+    AUTO_FREE char *policy = CONDOR_RUN(&act->condor, "condor_config_val", "MAXJOBRETIREMENTTIME");
+    return !policy || strstr(policy, "SlotmemDraining");
 }
 
 static enum act_outcome cancel(struct act *act) {
@@ -41,7 +42,7 @@ static enum act_outcome cancel(struct act *act) {
     for (double deadline = clock_uptime() + COMPLETION_SECONDS;
          drain.unfinished && retirement_is_overridden(act);) {
         if (clock_uptime() >= deadline)
-            return act_report(ACT_PUT_OFF_BRIEFLY, "the startd is still completing the drain");
+            return act_retry_soon("the startd is still completing the drain");
         clock_pause(1);
         enum act_outcome outcome = read_drain(act);
         if (outcome != ACT_PROCEED)
@@ -49,39 +50,37 @@ static enum act_outcome cancel(struct act *act) {
     }
     AUTO_FREE char *said =
         CONDOR_RUN(&act->condor, "condor_drain", "-cancel", "-request-id", id, act->condor.address);
-    return said ? ACT_PROCEED : act_report(ACT_FAILED, "%s", act->condor.problem);
+    return said ? ACT_PROCEED : act_fail("%s", act->condor.problem);
 }
 
 /* Each slot's own policy is asked, since a file read later may have replaced any part of ours. */
 static enum act_outcome check_jobs_would_stay(struct act *act) {
     if (drain.lacks_drop_in || (drain.would_evict && !retirement_is_overridden(act)))
-        return act_report(ACT_REFUSED, "a drain would evict the running jobs: "
-                                       "put 50-slotmem.conf in force, or use --evict");
+        return act_refuse("a drain would evict the running jobs: "
+                          "put 50-slotmem.conf in force, or use --evict");
     /* A retirement time that is stuck at 0 is mended by a drain of the idle node. */
     if (drain.would_evict && drain.claimed)
-        return act_report(ACT_PUT_OFF_BRIEFLY,
-                          "a drain would evict the running jobs: the startd gives them no "
-                          "retirement time (is 50-slotmem.conf in force, or was a drain cancelled "
-                          "as its last job ended?)");
+        return act_retry_soon(
+            "a drain would evict the running jobs: the startd gives them no "
+            "retirement time (is 50-slotmem.conf in force, or was a drain cancelled "
+            "as its last job ended?)");
     /* The startd gives a job no more retirement time than it asks for. nice_user asks for none. */
     AUTO_FREE char *ads =
         STARTD_STATUS(&act->condor, "-snapshot", "-af", "MyType",
                       "MyType == \"Slot.Claim\" && MaxJobRetirementTime isnt undefined");
     if (!ads)
-        return act_report(ACT_PUT_OFF_BRIEFLY,
-                          "the startd does not tell its jobs' retirement times");
+        return act_retry_soon("the startd does not tell its jobs' retirement times");
     if (strstr(ads, "Slot.Claim true"))
-        return act_report(ACT_PUT_OFF_BRIEFLY,
-                          "a drain would evict a running job that limits its own retirement time");
+        return act_retry_soon(
+            "a drain would evict a running job that limits its own retirement time");
     return ACT_PROCEED;
 }
 
 static enum act_outcome check_no_drain_yet(void) {
     if (drain.by == DRAINER_OTHER)
-        return act_report(ACT_PUT_OFF_BRIEFLY, "somebody else is draining this node: %s",
-                          drain.reason);
+        return act_retry_soon("somebody else is draining this node: %s", drain.reason);
     if (drain.by == DRAINER_SLOTMEM && !evict)
-        return act_report(ACT_DONE, "slotmem is draining this node already");
+        return act_done("slotmem is draining this node already");
     return ACT_PROCEED;
 }
 
@@ -112,13 +111,13 @@ static enum act_outcome start(struct act *act) {
                                 "-check", check, "-reason", reason, act->condor.address),
                    &started);
     if (started)
-        return act_report(ACT_DONE, "draining, for %s", reason);
+        return act_done("draining, for %s", reason);
     struct condor failed = act->condor;
     if (drain_read(&act->condor, &drain) && (outcome = check_no_drain_yet()) != ACT_PROCEED)
         return outcome;
     if (said && (strstr(said, "check expression is false") || strstr(said, "already in progress")))
-        return act_report(ACT_PUT_OFF, "the node changed just before the drain");
-    return act_report(ACT_FAILED, "%s", failed.problem);
+        return act_put_off("the node changed just before the drain");
+    return act_fail("%s", failed.problem);
 }
 
 static enum act_outcome perform_drain(struct act *act) {
@@ -128,7 +127,7 @@ static enum act_outcome perform_drain(struct act *act) {
 /* --claim-only serves share.sh, whose caller runs condor_drain itself. */
 static enum act_outcome print_condition(struct act *act) {
     (void)act;
-    return act_report(ACT_DONE, "%s", claim.still_valid);
+    return act_done("%s", claim.still_valid);
 }
 
 static enum act_outcome perform_claim(struct act *act) {
@@ -157,11 +156,11 @@ COMMAND(drain, TO_STEER, FLAGS,
 
 static enum act_outcome perform_undrain(struct act *act) {
     if (drain.by == DRAINER_NOBODY)
-        return act_report(ACT_DONE, "the node is not draining");
+        return act_done("the node is not draining");
     if (drain.by == DRAINER_OTHER)
-        return act_report(ACT_REFUSED, "this drain is not slotmem's, and stays: %s", drain.reason);
+        return act_refuse("this drain is not slotmem's, and stays: %s", drain.reason);
     enum act_outcome outcome = cancel(act);
-    return outcome == ACT_PROCEED ? act_report(ACT_DONE, "the drain is cancelled") : outcome;
+    return outcome == ACT_PROCEED ? act_done("the drain is cancelled") : outcome;
 }
 
 static int command_undrain(void) {

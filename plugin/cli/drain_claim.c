@@ -50,7 +50,7 @@ static bool watch_signals(void) {
 
 static enum act_outcome report_silence(void) {
     log_line(LOG_WARNING, "%s", client.problem);
-    return act_report(ACT_PUT_OFF, "the collector does not answer");
+    return act_put_off("the collector does not answer");
 }
 
 /* Each startd has a slot 1, so its other slots matter only if they show a drain or a claim. */
@@ -76,7 +76,7 @@ static enum act_outcome survey(const struct drain_claim *claim, uint64_t mine,
         struct pool_slot *slot = VEC_PUSH(&pool);
         if (!slot) {
             VEC_FREE(&pool);
-            return act_report(ACT_PUT_OFF, "out of memory");
+            return act_put_off("out of memory");
         }
         *slot = (struct pool_slot){
             ads_node_of(cell[NAME]), text_equal(cell[DRAINING], "true"),
@@ -87,11 +87,10 @@ static enum act_outcome survey(const struct drain_claim *claim, uint64_t mine,
     VEC_FREE(&pool);
     *turn = share.turn;
     if (!share.nodes)
-        return act_report(ACT_PUT_OFF, "the collector knows no node");
+        return act_put_off("the collector knows no node");
     if (share.turn == TURN_FULL)
-        return act_report(ACT_PUT_OFF,
-                          "the cap of %g%% is reached: slotmem may drain %zu of %zu nodes",
-                          claim->percent, share.allowed, share.nodes);
+        return act_put_off("the cap of %g%% is reached: slotmem may drain %zu of %zu nodes",
+                           claim->percent, share.allowed, share.nodes);
     return ACT_PROCEED;
 }
 
@@ -105,13 +104,12 @@ static enum act_outcome check_collector_age(const char *collector) {
     for (char *rest = text, *cell; ads_row(&rest, &cell, 1);)
         age = fmin(age, ads_number(cell));
     if (isnan(age))
-        return act_report(ACT_PUT_OFF, "the collector does not say how long it has been up");
+        return act_put_off("the collector does not say how long it has been up");
     char setting[32];
     condor_file_setting(&client, "UPDATE_INTERVAL", setting, sizeof setting);
     double interval = ads_number(setting);
     if (age < 2 * (isnan(interval) ? DEFAULT_UPDATE_INTERVAL : interval))
-        return act_report(ACT_PUT_OFF,
-                          "the collector has just started, and may not know every node");
+        return act_put_off("the collector has just started, and may not know every node");
     return ACT_PROCEED;
 }
 
@@ -124,9 +122,8 @@ static enum act_outcome await_turn(const struct drain_claim *claim, uint64_t min
         if (turn == TURN_GO)
             return check_collector_age(claim->collector);
         if (clock_uptime() >= deadline)
-            return act_report(ACT_PUT_OFF,
-                              "the collector has not confirmed this node's turn within %g s",
-                              WAIT_SECONDS);
+            return act_put_off("the collector has not confirmed this node's turn within %g s",
+                               WAIT_SECONDS);
     }
 }
 
@@ -138,7 +135,7 @@ static enum act_outcome claim_and_start(struct act *act, struct drain_claim *cla
                 "(DaemonStartTime ?: 0) <= %.0f && time() < %.0f + " CLAIM_SECONDS, floor(now),
                 floor(now));
     if (!set_claim(&act->condor, mine))
-        return act_report(ACT_FAILED, "cannot claim a turn: %s", act->condor.problem);
+        return act_put_off("cannot claim a turn: %s", act->condor.problem);
     pthread_mutex_unlock(&claim_lock);
     enum act_outcome outcome = await_turn(claim, mine);
     if (outcome == ACT_PROCEED) /* Jobs or another drain may have started during the wait. */
@@ -154,10 +151,10 @@ enum act_outcome drain_in_turn(struct act *act, struct drain_claim *claim, act_s
     AUTO_CLOSE int lock =
         dir < 0 ? dir : openat(dir, "drain.lock", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (lock < 0)
-        return act_report(ACT_FAILED, "cannot open drain.lock in %s: %s", cli_run_dir(),
-                          file_problem(dir < 0 ? dir : -errno));
+        return act_fail("cannot open drain.lock in %s: %s", cli_run_dir(),
+                        file_problem(dir < 0 ? dir : -errno));
     if (!claim->for_script && flock(lock, LOCK_EX | LOCK_NB) < 0)
-        return act_report(ACT_PUT_OFF, "another drain of this node is waiting for its turn");
+        return act_put_off("another drain of this node is waiting for its turn");
     /* Every node must ask the same collector, and HTCondor would pick one of a list at random. */
     if (!claim->collector[0])
         condor_file_setting(&client, "COLLECTOR_HOST", claim->collector, sizeof claim->collector);
@@ -168,7 +165,7 @@ enum act_outcome drain_in_turn(struct act *act, struct drain_claim *claim, act_s
     if (outcome != ACT_PROCEED || (outcome = survey(claim, 0, &turn)) != ACT_PROCEED)
         return outcome;
     if (!watch_signals())
-        return act_report(ACT_PUT_OFF, "out of memory or threads");
+        return act_put_off("out of memory or threads");
     outcome = claim_and_start(act, claim, check, start);
     if (!claim->for_script)
         set_claim(&act->condor, 0);

@@ -36,7 +36,7 @@ static int find_slot(const json_t *snapshot, const char *wanted, json_t **found)
     return sure ? EXIT_NO : EXIT_FAILURE;
 }
 
-/* Only for this very job: the slot may have changed hands since it was measured. */
+/* The ad is found by the job, since the slot may have a new job since it was measured. */
 static void put_startd_view(struct builder *out, const struct sampler *sampler) {
     enum { JOB, KIND, ID, CPUS, USAGE, CELLS };
     struct condor condor;

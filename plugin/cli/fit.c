@@ -9,7 +9,7 @@ struct survey {
     struct condor condor;
     struct fit_job job;
     struct builder out;
-    double jobs_now, jobs_empty, stranded_bytes; /* Over the slots that are known. */
+    double jobs_now, jobs_empty, stranded_bytes; /* These leave out unknown slots. */
     bool unknown;
 };
 

@@ -55,17 +55,17 @@ static bool start_may_heed_gate(struct condor *condor) {
 /* The gate closes first and is checked afterwards, because every moment costs jobs, and on a node
  * that is out of memory the check may be slow or fail. */
 static enum act_outcome close_gate(struct act *act) {
-    const char *holder =
-        act_variable("SLOTMEM_ACTION") ? act_variable("SLOTMEM_ACTION") : GATE_BY_HAND;
+    const char *action = act_variable("SLOTMEM_ACTION");
+    const char *holder = action ? action : GATE_BY_HAND;
     const char *why = reason ? reason : act_variable("SLOTMEM_REASON");
     if (gate_close(cli_run_dir(), holder, why && why[0] ? why : GATE_BY_HAND) < 0)
         return ACT_FAILED;
     act->condor.timeout_seconds = CHECK_SECONDS;
-    if (check_start && !start_may_heed_gate(&act->condor))
-        return gate_reopen(cli_run_dir(), holder) < 0
-                   ? act_report(ACT_FAILED, "cannot reopen the gate")
-                   : act_report(ACT_REFUSED,
-                                "START does not heed the gate: put 50-slotmem.conf in force");
+    if (check_start && !start_may_heed_gate(&act->condor)) {
+        if (gate_reopen(cli_run_dir(), holder) < 0)
+            return act_fail("cannot reopen the gate in %s", cli_run_dir());
+        return act_refuse("START does not heed the gate: put 50-slotmem.conf in force");
+    }
     print_gate();
     return ACT_DONE;
 }
@@ -75,8 +75,7 @@ static enum act_outcome open_gate(struct act *act) {
     (void)act;
     int held = gate_reopen(cli_run_dir(), act_variable("SLOTMEM_ACTION"));
     if (held < 0)
-        return act_report(ACT_FAILED, "cannot reopen the gate in %s: %s", cli_run_dir(),
-                          strerror(-held));
+        return act_fail("cannot reopen the gate in %s: %s", cli_run_dir(), strerror(-held));
     print_gate();
     return ACT_DONE;
 }

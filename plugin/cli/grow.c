@@ -22,20 +22,18 @@ static enum act_outcome grant(struct act *act) {
     const struct identity node = {0};
     if (factor == 1) {
         mark_remove(act->marks, MARK_GRANT, &node);
-        return act_report(ACT_DONE, "jobs start with no loan");
+        return act_done("jobs start with no loan");
     }
     /* The startd would give the loan to an exempt job too, and nothing could take it back. */
     if (act_variable(EXEMPT_OWNERS_VARIABLE) || act_variable(EXEMPT_SLOTS_VARIABLE))
-        return act_report(ACT_REFUSED,
-                          "a loan at the start cannot leave out exempt jobs, so there is none");
+        return act_refuse("a loan at the start cannot leave out exempt jobs, so there is none");
     struct builder mark = builder_begin_for_boot(act->host.boot_id);
     put_number(&mark, "factor", factor);
     put_number(&mark, "until_uptime", clock_uptime() + GRANT_SECONDS);
     if (!mark_set(act->marks, MARK_GRANT, &node, &mark))
         return ACT_FAILED;
-    return act_report(ACT_DONE,
-                      "jobs that start within %g minutes may use %g times their allocation",
-                      GRANT_SECONDS / 60, factor);
+    return act_done("jobs that start within %g minutes may use %g times their allocation",
+                    GRANT_SECONDS / 60, factor);
 }
 
 static int raise_limit(const struct act *act, double bytes) {
@@ -52,7 +50,7 @@ static enum act_outcome lend(struct act *act) {
     struct loan loan = elastic_loan(job->value, factor);
     /* A cgroup that could not be read has no cache figure, and must not pass for unlimited. */
     if (loan.kind == LOAN_UNKNOWN || (job->cgroup[0] && isnan(job->value[SLOT_CACHE])))
-        return act_report(ACT_PUT_OFF, "the job's size or the node's headroom is not known");
+        return act_put_off("the job's size or the node's headroom is not known");
     struct builder mark = builder_begin_for_boot(act->host.boot_id);
     marks_sweep(act->marks, act->host.proc);
     if (!mark_set(act->marks, MARK_LOAN, &job->who, &mark))
@@ -60,25 +58,22 @@ static enum act_outcome lend(struct act *act) {
     bool raises = loan.kind == LOAN_FULL || loan.kind == LOAN_PARTIAL;
     int error = raises ? raise_limit(act, loan.limit_bytes) : 0;
     if (error == -ENOENT || error == -ENODEV)
-        return act_report(ACT_REFUSED, "%s has ended", who.text);
+        return act_refuse("%s has ended", who.text);
     if (error)
-        return act_report(ACT_FAILED, "cannot raise the limit of the job's cgroup: %s",
-                          strerror(-error));
+        return act_fail("cannot raise the limit of the job's cgroup: %s", strerror(-error));
     /* The words are the same each time, so that the retries add no lines to the log. */
     if (loan.kind == LOAN_PARTIAL || loan.kind == LOAN_NO_HEADROOM)
-        return act_report(ACT_PUT_OFF_BRIEFLY,
-                          "its limit is as high as the headroom allows, and will follow that");
+        return act_retry_soon("its limit is as high as the headroom allows, and will follow that");
     if (isnan(loan.limit_bytes))
-        return act_report(ACT_DONE, "%s has no limit, and may borrow", who.text);
-    return act_report(ACT_DONE, "%s was allocated %s, and may use %s", who.text,
-                      show(job->value[SLOT_ALLOCATED], UNIT_BYTES).text,
-                      show(loan.limit_bytes, UNIT_BYTES).text);
+        return act_done("%s has no limit, and may borrow", who.text);
+    return act_done("%s was allocated %s, and may use %s", who.text,
+                    show(job->value[SLOT_ALLOCATED], UNIT_BYTES).text,
+                    show(loan.limit_bytes, UNIT_BYTES).text);
 }
 
 static int command_grow(void) {
-    if (at_start && act_given.names[0])
-        return cli_bad_usage("--at-start is for no one job: unexpected argument",
-                             act_given.names[0]);
+    if (at_start && act_given.first)
+        return cli_bad_usage("--at-start is for no one job: unexpected argument", act_given.first);
     return act_run(at_start ? (struct act_steps){ON_ANYTHING, .perform = grant}
                             : (struct act_steps){ON_MEASURED_JOB, .perform = lend});
 }

@@ -1,7 +1,6 @@
 #include "action/mode.h"
 #include "action/reaper.h"
-#include "action/script.h"
-#include "cli/cli.h"
+#include "cli/act.h"
 
 /* With the summary, this fits in what the notifier logs of a script's output. */
 enum { MAX_LINES = 15 };
@@ -50,19 +49,17 @@ static bool print_results(harvests *all, bool dry_run) {
     return !sum.survivors && !sum.error;
 }
 
-static int reap(struct sampler *sampler, const struct reap_request *request) {
+static enum act_outcome reap(struct sampler *sampler, const struct reap_request *request) {
     sampler_run_to_rest(sampler);
-    if (!sampler->ledger.leftovers_known) {
-        puts("what is leftover is not known now, so nothing was ended");
-        return SCRIPT_TRY_LATER;
-    }
+    if (!sampler->ledger.leftovers_known)
+        return act_put_off("what is leftover is not known now, so nothing was ended");
     harvests all = {0};
     bool complete = reaper_run(sampler, request, &all);
     if (!complete)
         puts("some processes could not be read, so there may be more");
     bool clean = print_results(&all, request->dry_run);
     VEC_FREE(&all);
-    return complete && clean ? EXIT_SUCCESS : EXIT_FAILURE;
+    return complete && clean ? ACT_DONE : ACT_FAILED;
 }
 
 /* For a job that was never identified, its Unix user stands in for the owner, unless that is an
@@ -92,30 +89,34 @@ static const struct flag FLAGS[] = {
     {0},
 };
 
-static bool gather_exemptions(const char *boot_id) {
-    json_auto_t *saved = actions_saved(cli_run_dir(), boot_id);
+static enum act_outcome check_reap(struct act *act) {
+    if (geteuid() != 0)
+        return act_fail("reap needs root, to prove what is leftover and to end it");
+    json_auto_t *saved = actions_saved(cli_run_dir(), act->host.boot_id);
     bool fit = add_configured(exempt.owners, EXEMPT_OWNERS_VARIABLE, saved, "exempt_owners") &&
                add_configured(exempt.slots, EXEMPT_SLOTS_VARIABLE, saved, "exempt_slots");
     if (exempt.owners[0] || exempt.slots[0])
         printf("exempt, and left alone: %.150s %.150s\n", exempt.owners, exempt.slots);
     VEC_EACH (glob, &spared)
         fit &= globs_add(exempt.owners, *glob);
-    if (!fit)
-        log_line(LOG_ERR, "the exemptions and --spare must have under %d characters", GLOBS_SIZE);
-    return fit;
+    if (fit)
+        return ACT_PROCEED;
+    return act_report(ACT_BAD_USAGE, "the exemptions and --spare must have under %d characters",
+                      GLOBS_SIZE);
+}
+
+static enum act_outcome perform_reap(struct act *act) {
+    (void)act;
+    struct sampler sampler;
+    if (!cli_open_sampler(&sampler))
+        return ACT_FAILED;
+    enum act_outcome outcome = reap(&sampler, &given);
+    sampler_close(&sampler);
+    return outcome;
 }
 
 static int command_reap(void) {
-    if (geteuid() != 0) {
-        log_line(LOG_ERR, "reap needs root, to prove what is leftover and to end it");
-        return EXIT_FAILURE;
-    }
-    struct sampler sampler;
-    if (!cli_open_sampler(&sampler))
-        return EXIT_FAILURE;
-    int status = gather_exemptions(sampler.host.boot_id) ? reap(&sampler, &given) : EXIT_USAGE;
-    sampler_close(&sampler);
-    return status;
+    return act_run((struct act_steps){ON_ANYTHING, .check = check_reap, perform_reap});
 }
 
 COMMAND(reap, TO_STEER, FLAGS, "End what ended jobs are proven to have left behind.");

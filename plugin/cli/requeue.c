@@ -26,8 +26,7 @@ static enum act_outcome check_policy(struct act *act) {
         heeding += strstr(line, "SlotmemStop") != NULL;
     if (heeding == SETTINGS)
         return ACT_PROCEED;
-    return act_report(ACT_REFUSED,
-                      "the startd would not hold the job: put 50-slotmem.conf in force, "
+    return act_refuse("the startd would not hold the job: put 50-slotmem.conf in force, "
                       "after your own policy");
 }
 
@@ -36,11 +35,11 @@ static enum act_outcome hold(struct act *act) {
     struct described who = identity_describe(&job->who);
     char reason[HOLD_REASON_SIZE];
     if (!elastic_hold_reason(job->value, reason, sizeof reason))
-        return act_report(ACT_PUT_OFF, "the job's size is not known");
+        return act_put_off("the job's size is not known");
     /* The run is seen alive after this time, so any later run has a JobStart that is not below. */
     double now = floor(clock_wall());
     if (!act_job_runs(act))
-        return act_report(ACT_REFUSED, "%s has ended", who.text);
+        return act_refuse("%s has ended", who.text);
     struct builder mark = builder_begin_for_boot(act->host.boot_id);
     put_number(&mark, "started_before", now);
     put_number(&mark, "until", now + ceil(wait_seconds));
@@ -50,10 +49,10 @@ static enum act_outcome hold(struct act *act) {
     bool left = act_job_ends_within(act, wait_seconds);
     mark_remove(act->marks, MARK_STOP, &job->who);
     if (!left)
-        return act_report(ACT_FAILED, "%s is still there after %g s: see the startd's log",
-                          who.text, wait_seconds);
-    return act_report(ACT_DONE, "%s has left, with %.0f MiB used and %s MiB allocated", who.text,
-                      elastic_peak_mib(job->value), cli_mib(job->value[SLOT_ALLOCATED]).text);
+        return act_fail("%s is still there after %g s: see the startd's log", who.text,
+                        wait_seconds);
+    return act_done("%s has left, with %.0f MiB used and %s MiB allocated", who.text,
+                    elastic_peak_mib(job->value), cli_mib(job->value[SLOT_ALLOCATED]).text);
 }
 
 static int command_requeue(void) {

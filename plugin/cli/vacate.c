@@ -15,12 +15,11 @@ static enum act_outcome evict(struct act *act) {
     AUTO_CLOSE int starter = proc_hold(act->host.proc, who->starter, who->starter_ticks);
     int error = starter < 0 ? starter : proc_signal(starter, SIGTERM);
     if (error == -ESRCH)
-        return act_report(ACT_REFUSED, "%s has ended", job.text);
+        return act_refuse("%s has ended", job.text);
     if (error)
-        return act_report(ACT_FAILED, "cannot signal starter %d: %s", who->starter,
-                          strerror(-error));
+        return act_fail("cannot signal starter %d: %s", who->starter, strerror(-error));
     if (act_job_ends_within(act, grace_seconds))
-        return act_report(ACT_DONE, "vacated %s", job.text);
+        return act_done("vacated %s", job.text);
     bool ended = proc_signal(starter, SIGQUIT) == -ESRCH || act_job_ends_within(act, KILL_SECONDS);
     return act_report(ended ? ACT_DONE : ACT_FAILED, "%s did not leave within %g s, and %s",
                       job.text, grace_seconds,

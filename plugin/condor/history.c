@@ -83,7 +83,7 @@ int history_read(const char *path, struct history_cursor *cursor, history_entrie
     AUTO_CLOSE int file = file_open_regular(AT_FDCWD, path, O_RDONLY, 0);
     struct stat status;
     if (file < 0 || fstat(file, &status) < 0) {
-        cursor->placed |= file == -ENOENT; /* All that it comes to hold will be new. */
+        cursor->placed |= file == -ENOENT; /* Once it exists, all of it will be new. */
         return file < 0 ? file : -errno;
     }
     uint64_t size = (uint64_t)status.st_size;

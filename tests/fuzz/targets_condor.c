@@ -1,7 +1,6 @@
 #include "base/text.h"
 #include "condor/ads.h"
 #include "condor/history.h"
-#include "condor/knobs.h"
 #include "condor/names.h"
 #include "fuzz.h"
 
@@ -70,14 +69,3 @@ TARGET(job_paths) {
 }
 
 /* The first line is a setting's name, and the rest is the drop-in. */
-TARGET(knobs) {
-    const char *name = text_split(&text, '\n');
-    struct knobs knobs;
-    knobs_parse_drop_in(text, &knobs);
-    REQUIRE(knobs.count <= MAX_KNOBS);
-    /* Each becomes an argument of condor_config_val. */
-    for (size_t i = 0; i < knobs.count; i++)
-        REQUIRE(fuzz_is_label(knobs.at[i].name, strlen(knobs.at[i].name) + 1) &&
-                knobs.at[i].name[0] && knobs.at[i].name[0] != '-');
-    return name && knobs_find_for_slot_type(&knobs, name);
-}

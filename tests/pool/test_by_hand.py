@@ -2,10 +2,11 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 from lib import elastic, slotmem
-from lib.condor import MEMLOAD, Mailbox
+from lib.condor import CONFIG_DIR, DROP_IN, MEMLOAD, Mailbox
 from lib.system import alive, run, wait_for
 from pool.case import PoolCase
 from pool.elasticcase import ElasticCase
@@ -130,3 +131,20 @@ class Requeue(ElasticCase):
         self.assertEqual(status, 0, said)
         self.assertIn("slotmem: the job used", elastic.wait_held(job))
         self.assert_untouched(neighbour)
+
+
+class Doctor(PoolCase):
+    DROP_IN = True
+
+    def test_doctor_knows_every_setting_that_the_drop_in_extends(self):
+        names = {name for name in re.findall(r"(?m)^ *([A-Z_]+) = ", DROP_IN.read_text())
+                 if "SLOTMEM" not in name}
+        self.assertIn("START", names)
+        later = CONFIG_DIR / "99-site.conf"
+        later.write_text("".join(f"{name} = 0\n" for name in names))
+        self.addCleanup(later.unlink)
+        run("condor_reconfig")
+
+        def lost():
+            return set(re.findall(r"(\w+) has lost slotmem's part", typed("doctor", "--json")[1]))
+        wait_for(lambda: lost() == names, f"doctor to name {names}", every=1)
