@@ -86,15 +86,11 @@ static void check_slot_types(struct doctor *doctor) {
                    "-startd", "-dump", "-expand", "SLOT_TYPE_");
     for (char *rest = text, *line; text && (line = text_split(&rest, '\n'));) {
         const char *name = text_split(&line, ' ');
-        for (size_t i = 0; name && !heeds_slotmem(line) && i < COUNT_OF(EXTENDED); i++) {
-            char pattern[64];
-            char remedy[64];
-            TEXT_FORMAT(pattern, "SLOT_TYPE_+([0-9])_%s", EXTENDED[i]);
-            TEXT_FORMAT(remedy, "Build it on $(%s).", EXTENDED[i]);
-            if (fnmatch(pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
-                doctor_say(doctor, GRADE_FAULT, remedy, "%s replaces slotmem's %s in those slots.",
-                           name, EXTENDED[i]);
-        }
+        for (size_t i = 0; name && !heeds_slotmem(line) && i < COUNT_OF(EXTENDED); i++)
+            if (!fnmatch(FORMAT("SLOT_TYPE_+([0-9])_%s", EXTENDED[i]), name,
+                         FNM_EXTMATCH | FNM_CASEFOLD))
+                doctor_say(doctor, GRADE_FAULT, FORMAT("Build it on $(%s).", EXTENDED[i]),
+                           "%s replaces slotmem's %s in those slots.", name, EXTENDED[i]);
     }
 }
 
@@ -104,12 +100,10 @@ void doctor_policy(struct doctor *doctor) {
     if (!doctor_needs_startd(doctor) || !read_setting(doctor, "SlotmemDraining", &setting))
         return;
     if (!setting.defined) {
-        char remedy[2 * DIR_SIZE];
-        TEXT_FORMAT(remedy,
-                    "Copy %s/share/slotmem/condor/50-slotmem.conf to /etc/condor/config.d/, and "
-                    "run condor_reconfig.",
-                    doctor->prefix);
-        doctor_say(doctor, GRADE_WARNING, remedy,
+        doctor_say(doctor, GRADE_WARNING,
+                   FORMAT("Copy %s/share/slotmem/condor/50-slotmem.conf to /etc/condor/config.d/, "
+                          "and run condor_reconfig.",
+                          doctor->prefix),
                    "50-slotmem.conf is not in force. Measuring and vacate work without it; the "
                    "machine ad and the other actions that steer HTCondor do not.");
         return;

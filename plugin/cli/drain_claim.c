@@ -21,10 +21,10 @@ static sigset_t stop_signals;
 
 /* The tool reads the attribute from a file. A pipe works even when every disk is full. */
 static bool set_claim(struct condor *condor, uint64_t claim) {
-    char line[128];
-    TEXT_FORMAT(line, "echo SlotmemDrainClaim = %llu | condor_update_machine_ad /dev/stdin",
-                (unsigned long long)claim);
-    AUTO_FREE char *said = CONDOR_RUN(condor, "sh", "-c", line);
+    AUTO_FREE char *said =
+        CONDOR_RUN(condor, "sh", "-c",
+                   FORMAT("echo SlotmemDrainClaim = %llu | condor_update_machine_ad /dev/stdin",
+                          (unsigned long long)claim));
     return said;
 }
 

@@ -1,5 +1,6 @@
 #include "action/mode.h"
 #include "action/reaper.h"
+#include "action/script.h"
 #include "cli/act.h"
 
 /* With the summary, this fits in what the notifier logs of a script's output. */

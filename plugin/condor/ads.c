@@ -87,10 +87,7 @@ int ads_parse(char *text, slot_ads *out) {
         bool is_slot = text_equal(column[COLUMN_TYPE], "\"Machine\"");
         if (!is_slot && !text_equal(column[COLUMN_TYPE], "\"Slot.Claim\""))
             continue;
-        struct slot_ad *ad = VEC_PUSH(is_slot ? out : &claims);
-        if (ad)
-            *ad = slot_from(column);
-        else
+        if (!VEC_ADD(is_slot ? out : &claims, slot_from(column)))
             error = -ENOMEM;
     }
     VEC_EACH (ad, out)

@@ -6,9 +6,8 @@
 enum { DEFAULT_TIMEOUT_SECONDS = 10, OUTPUT_LIMIT = 4 << 20, MAX_WORDS = 32 };
 
 static bool take_dir(struct condor_tools *tools, const char *prefix, const char *suffix) {
-    char tool[PATH_MAX];
-    TEXT_FORMAT(tool, "%s%s/condor_status", prefix, suffix);
-    return access(tool, X_OK) == 0 && TEXT_FORMAT(tools->dir, "%s%s", prefix, suffix);
+    return access(FORMAT("%s%s/condor_status", prefix, suffix), X_OK) == 0 &&
+           TEXT_FORMAT(tools->dir, "%s%s", prefix, suffix);
 }
 
 struct condor_tools condor_find_tools(const char *root, int startd) {

@@ -63,10 +63,8 @@ ssize_t history_parse(char *text, history_entries *out) {
     for (char *rest = text; strchr(rest, '\n');) {
         char *line = text_split(&rest, '\n');
         if (text_after(line, "***")) {
-            struct history_entry *entry = VEC_PUSH(out);
-            if (!entry)
+            if (!VEC_ADD(out, entry_from(value)))
                 return -ENOMEM;
-            *entry = entry_from(value);
             forget(value);
             taken = rest - text;
             continue;

@@ -74,9 +74,9 @@ bool startd_read_setting(struct condor *condor, const char *name, struct setting
 /* SLOT_TYPE_N_NAME overrides NAME in slots of type N. */
 static bool read_slot_setting(struct condor *condor, double slot_type, const char *name,
                               struct setting *out) {
-    char own[128];
-    TEXT_FORMAT(own, "SLOT_TYPE_%.0f_%s", slot_type, name);
-    return (slot_type > 0 && startd_read_setting(condor, own, out) && out->defined) ||
+    return (slot_type > 0 &&
+            startd_read_setting(condor, FORMAT("SLOT_TYPE_%.0f_%s", slot_type, name), out) &&
+            out->defined) ||
            startd_read_setting(condor, name, out);
 }
 
