@@ -13,7 +13,7 @@ struct condition {
 
 struct alert_rule {
     char name[NAME_SIZE];
-    struct condition conditions[MAX_CONDITIONS];
+    struct condition at[MAX_CONDITIONS];
     size_t count;
     double for_seconds, clear_for_seconds;
 };

@@ -76,7 +76,4 @@ struct shown value_name(enum value value);
 /* Letter case does not matter. Returns VALUE_COUNT if there is no such value. */
 enum value value_find(const char *name);
 
-/* Says what to write in place of a name that was not found. */
-void value_suggest(const char *wrong, char *out, size_t size);
-
 void values_forget(double values[VALUE_COUNT]);

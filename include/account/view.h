@@ -5,7 +5,7 @@
 #include "account/fresh.h"
 
 struct view {
-    uint64_t sequence; /* It is 0 before the first sample. */
+    bool sampled; /* It is false before the first sample, and after the last. */
     struct sample_timing timing;
     bool complete; /* If so, a job that is not listed has ended. */
     struct subject node;
@@ -18,15 +18,12 @@ struct view_source {
     size_t subject_size; /* It shows up a plugin of another release. */
     const struct alert_rules *rules;
     const char *run_dir, *state_dir;
-    const char **actions_mode; /* notify_slotmem sets it before the first sample. */
-    /* Brings the caller's copy up to date. Returns false if memory has run out. */
-    bool (*refresh)(struct view *copy);
+    const char **actions_mode;          /* notify_slotmem sets it before the first sample. */
+    void (*refresh)(struct view *view); /* Swaps the caller's view for a newer one, if any. */
 };
 
-#define VIEW_SOURCE slotmem_view_source_2
-#define VIEW_SOURCE_NAME "slotmem_view_source_2"
-
-bool view_copy(struct view *to, const struct view *from);
+#define VIEW_SOURCE slotmem_view_source_3
+#define VIEW_SOURCE_NAME "slotmem_view_source_3"
 
 /* Finds the node, or that run of a job. Returns NULL if it is not there. */
 const struct subject *view_find(const struct view *view, const struct identity *who);

@@ -6,18 +6,14 @@
 
 enum { MAX_ACTIONS = 16, MAX_ARGUMENTS = 16 };
 
-/* A script and its arguments, which end with NULL. */
-struct command {
-    char *words[MAX_ARGUMENTS + 2];
-};
-
 struct action {
     char name[NAME_SIZE];
     char alert[NAME_SIZE];         /* The name that On or OnThreshold gives. */
     enum value threshold;          /* The value of OnThreshold, or VALUE_COUNT. */
     const struct alert_rule *rule; /* The alert of On, or NULL. */
     int rule_index;
-    struct command exec, exec_on_clear;
+    char *exec[MAX_ARGUMENTS + 2]; /* A script, its arguments, and NULL. */
+    char *exec_on_clear[MAX_ARGUMENTS + 2];
     double timeout_seconds;
     char after[NAME_SIZE];
     const struct action *leader; /* The action that After names, or NULL. */

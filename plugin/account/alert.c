@@ -7,34 +7,24 @@ static const double JITTER_SHARE = 0.05;
 static const double STARTING_SECONDS = 120;
 
 int alert_find(const struct alert_rules *rules, const char *name) {
-    for (size_t i = 0; i < rules->count; i++)
-        if (strcasecmp(rules->at[i].name, name) == 0)
-            return (int)i;
-    return -1;
+    const struct alert_rule *found = VEC_FIND(rule, rules, strcasecmp(rule->name, name) == 0);
+    return found ? (int)(found - rules->at) : -1;
 }
 
 bool alert_is_for_jobs(const struct alert_rule *rule) {
-    for (size_t i = 0; i < rule->count; i++)
-        if (value_is_of_slot(rule->conditions[i].value))
-            return true;
-    return false;
+    return VEC_FIND(condition, rule, value_is_of_slot(condition->value));
 }
 
 bool alert_uses(const struct alert_rule *rule, enum value value) {
-    for (size_t i = 0; i < rule->count; i++)
-        if (rule->conditions[i].value == value)
-            return true;
-    return false;
+    return VEC_FIND(condition, rule, condition->value == value);
+}
+
+static bool is_room(enum value value) {
+    return value == NODE_AVAILABLE || value == NODE_HEADROOM || value == NODE_SWAP_FREE;
 }
 
 bool alert_is_good_news(const struct alert_rule *rule) {
-    for (size_t i = 0; i < rule->count; i++) {
-        enum value value = rule->conditions[i].value;
-        bool room = value == NODE_AVAILABLE || value == NODE_HEADROOM || value == NODE_SWAP_FREE;
-        if (!room || !rule->conditions[i].above)
-            return false;
-    }
-    return true;
+    return !VEC_FIND(condition, rule, !condition->above || !is_room(condition->value));
 }
 
 static double bound_of(const struct condition *condition, const double values[VALUE_COUNT]) {
@@ -47,8 +37,7 @@ enum truth alert_test(const struct alert_rule *rule, const double values[VALUE_C
     if (alert_is_for_jobs(rule) && (isnan(values[SLOT_ALLOCATED]) || values[SLOT_LIVE] == 0))
         return TRUTH_UNKNOWN;
     enum truth all = TRUTH_YES;
-    for (size_t i = 0; i < rule->count; i++) {
-        const struct condition *condition = &rule->conditions[i];
+    VEC_EACH (condition, rule) {
         double value = values[condition->value];
         double bound = bound_of(condition, values);
         if (isnan(value) || isnan(bound))
@@ -81,8 +70,7 @@ enum alert_change alert_step(const struct alert_rule *rule, struct alert_timer *
 void alert_explain(const struct alert_rule *rule, const struct alert_timer *timer,
                    const double values[VALUE_COUNT], char *out, size_t size) {
     out[0] = '\0';
-    for (size_t i = 0; i < rule->count; i++) {
-        const struct condition *condition = &rule->conditions[i];
+    VEC_EACH (condition, rule) {
         enum unit unit = VALUES[condition->value].unit;
         double value = values[condition->value];
         double bound = bound_of(condition, values);
@@ -114,9 +102,9 @@ static bool needs_exceeding(const struct condition *condition, const double valu
 const char *alert_obstacle(const struct alert_rule *rule, const double values[VALUE_COUNT]) {
     bool capped = values[SLOT_LIMIT] <= values[SLOT_ALLOCATED] && values[NODE_SWAP_TOTAL] == 0;
     bool started = values[SLOT_RUNNING_SECONDS] > STARTING_SECONDS && values[SLOT_LIVE] > 0;
-    for (size_t i = 0; i < rule->count; i++) {
-        enum value value = rule->conditions[i].value;
-        if (capped && needs_exceeding(&rule->conditions[i], values))
+    VEC_EACH (condition, rule) {
+        enum value value = condition->value;
+        if (capped && needs_exceeding(condition, values))
             return "under a hard limit a job is killed before it exceeds, unless a process is "
                    "outside its cgroup; watch slot_seconds-to_limit instead";
         if (started && isnan(values[value == SLOT_TO_LIMIT ? SLOT_LIMIT : value]) &&

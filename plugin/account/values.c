@@ -92,22 +92,6 @@ enum value value_find(const char *name) {
     return value;
 }
 
-void value_suggest(const char *wrong, char *out, size_t size) {
-    size_t length = strcspn(wrong, "-");
-    out[0] = '\0';
-    for (enum value value = 0; value < VALUE_COUNT; value++) {
-        const struct value_info *info = &VALUES[value];
-        if (strlen(info->type) != length || strncasecmp(info->type, wrong, length) != 0)
-            continue;
-        if (out[0])
-            text_append(out, size, ", -%s", info->name);
-        else
-            text_format(out, size, "one of %s", value_name(value).text);
-    }
-    if (!out[0])
-        text_format(out, size, "a value such as \"slot_ratio-used\" or \"node_bytes-available\"");
-}
-
 void values_forget(double values[VALUE_COUNT]) {
     for (enum value value = 0; value < VALUE_COUNT; value++)
         values[value] = NAN;

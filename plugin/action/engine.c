@@ -12,30 +12,25 @@ static const double KILL_SECONDS = 2; /* A script ends within this time after it
 
 static struct incident *find(const struct engine *engine, const struct action *action,
                              const struct identity *who) {
-    VEC_EACH (incident, &engine->situation.incidents)
-        if (incident->action == action && identity_same_run(&incident->who, who))
-            return incident;
-    return NULL;
+    return VEC_FIND(incident, &engine->situation.incidents,
+                    incident->action == action && identity_same_run(&incident->who, who));
 }
 
 static void open_incident(struct engine *engine, const struct action *action,
                           const struct subject *subject, struct breach breach) {
-    struct incident *incident = VEC_PUSH(&engine->situation.incidents);
-    if (!incident)
-        return;
-    *incident =
-        (struct incident){action, subject->who, .opened_at = engine->clock(), .breach = breach};
-    incident_explain(incident, subject, incident->opened_at);
+    struct incident opened = {action, subject->who, .opened_at = engine->clock(), .breach = breach};
+    incident_explain(&opened, subject, opened.opened_at);
+    VEC_ADD(&engine->situation.incidents, opened);
     engine->unsaved = true;
 }
 
 void threshold_reports_add(threshold_reports *queue, const struct threshold_report *report) {
-    struct threshold_report *place = NULL;
-    VEC_EACH (older, queue)
-        if (older->value == report->value && text_equal(older->slot, report->slot))
-            place = older;
-    if (place || (queue->count < MAX_THRESHOLD_REPORTS && (place = VEC_PUSH(queue))))
-        *place = *report;
+    struct threshold_report *older = VEC_FIND(
+        other, queue, other->value == report->value && text_equal(other->slot, report->slot));
+    if (older)
+        *older = *report;
+    else if (queue->count < MAX_THRESHOLD_REPORTS)
+        VEC_ADD(queue, *report);
 }
 
 /* Finds the job that was in the slot when the value was measured, if it still is. */
@@ -91,14 +86,10 @@ static void decide(struct engine *engine, struct incident *incident, struct deci
     if (decision.retry_soon && incident->put_offs > 4) /* The wait stops growing, at 12 s. */
         incident->put_offs = 4;
     incident_record(incident, decision.outcome, engine->clock());
-    if (incident_is_counted(incident) && !was_counted) {
-        struct past_decision *past = VEC_PUSH(&engine->situation.counted);
-        if (past)
-            *past = (struct past_decision){incident->action, incident->who, incident->dry,
-                                           .at = incident->ran_at};
-        else
-            log_line(LOG_ERR, "out of memory: the guards have lost count of an action");
-    }
+    struct past_decision past = {incident->action, incident->who, incident->dry,
+                                 .at = incident->ran_at};
+    if (incident_is_counted(incident) && !was_counted && !VEC_ADD(&engine->situation.counted, past))
+        log_line(LOG_ERR, "out of memory: the guards have lost count of an action");
     /* It is saved first, or a crash after the log line would make it look interrupted. */
     engine_save(engine);
     record(engine, incident, &decision);
@@ -211,7 +202,7 @@ bool engine_turn(struct engine *engine) {
     enum freshness freshness = sample_freshness(&view->timing, engine->situation.now);
     if (freshness == SAMPLE_STALLED && !engine->stalled)
         report_stall(engine);
-    if (freshness == SAMPLE_FRESH && view->sequence) {
+    if (freshness == SAMPLE_FRESH && view->sampled) {
         if (atomic_exchange(&engine->stalled, false))
             log_line(LOG_NOTICE, "samples are fresh again, and actions go on");
         advance_all(engine);

@@ -3,45 +3,56 @@
 #include "action/mode.h"
 #include "base/system.h"
 #include "base/trust.h"
+#include "store/fields.h"
 
-static struct builder begin_entry(const struct action *action, const struct identity *who,
-                                  bool dry) {
+static const struct field INCIDENT_FIELDS[] = {
+    FIELD(struct incident, dry, "dry"),
+    FIELD(struct incident, running, "running"),
+    FIELD(struct incident, clearing, "clearing"),
+    FIELD(struct incident, needs_undoing, "needs_undoing"),
+    FIELD(struct incident, rearmed, "rearmed"),
+    FIELD(struct incident, failures, "failures"),
+    FIELD(struct incident, opened_at, "opened_at"),
+    FIELD(struct incident, not_before, "not_before"),
+    FIELD(struct incident, decided_at, "decided_at"),
+    FIELD(struct incident, leader_decided_at, "cued_at"),
+    FIELD(struct incident, orphan_until, "orphan_until"),
+    FIELD(struct incident, logged, "told"),
+    FIELD(struct incident, breach.min, "least"),
+    FIELD(struct incident, breach.max, "most"),
+    FIELD(struct incident, breach.inverted, "inverted"),
+    FIELD(struct incident, breach.released, "released"),
+    {0},
+};
+
+static const struct field PAST_FIELDS[] = {
+    FIELD(struct past_decision, dry, "dry"),
+    FIELD(struct past_decision, at, "at"),
+    FIELD(struct past_decision, open_until, "open_until"),
+    {0},
+};
+
+static struct builder begin_entry(const struct action *action, const struct identity *who) {
     struct builder out = builder_begin();
     put_text(&out, "action", action->name);
     put_identity(&out, who);
-    put_flag(&out, "dry", dry);
     return out;
 }
 
 static json_t *incident_entry(const struct incident *incident) {
-    struct builder out = begin_entry(incident->action, &incident->who, incident->dry);
-    put_flag(&out, "due", incident->phase == PHASE_DUE);
-    put_flag(&out, "running", incident->running);
-    put_flag(&out, "clearing", incident->clearing);
-    put_flag(&out, "needs_undoing", incident->needs_undoing);
-    put_flag(&out, "rearmed", incident->rearmed);
-    put_number(&out, "failures", incident->failures);
-    put_number(&out, "opened_at", incident->opened_at);
-    put_number(&out, "not_before", incident->not_before);
-    put_number(&out, "decided_at", incident->decided_at);
-    put_number(&out, "cued_at", incident->leader_decided_at);
-    put_number(&out, "orphan_until", incident->orphan_until);
+    struct builder out = begin_entry(incident->action, &incident->who);
+    put_fields(&out, INCIDENT_FIELDS, incident);
     put_text(&out, "reason", incident->reason);
-    put_text(&out, "told", incident->logged);
+    put_flag(&out, "due", incident->phase == PHASE_DUE);
     put(&out, "evidence", decision_evidence(incident));
-    put_number(&out, "least", incident->breach.min);
-    put_number(&out, "most", incident->breach.max);
-    put_flag(&out, "inverted", incident->breach.inverted);
-    put_flag(&out, "released", incident->breach.released);
     return builder_end(&out);
 }
 
 static void put_past(struct builder *out, const char *key, const past_decisions *all) {
     put_list(out, key);
     VEC_EACH (past, all) {
-        struct builder item = begin_entry(past->action, &past->who, past->dry);
-        put_number(&item, "at", past->at);
-        put_number(&item, "open_until", past->open_until);
+        struct builder item = begin_entry(past->action, &past->who);
+        put_fields(&item, PAST_FIELDS, past);
         put_item(out, key, builder_end(&item));
     }
 }
@@ -59,8 +70,8 @@ static void put_policy(struct builder *out, const struct policy *policy) {
     put_text(out, "exempt_slots", policy->exempt.slots);
     put_list(out, "scripts");
     VEC_EACH (action, policy) {
-        put_scripts(out, action->exec.words);
-        put_scripts(out, action->exec_on_clear.words);
+        put_scripts(out, action->exec);
+        put_scripts(out, action->exec_on_clear);
     }
 }
 
@@ -77,10 +88,6 @@ void engine_save(struct engine *engine) {
                                     &engine->save_failing) < 0;
 }
 
-static double get_time(const json_t *in, const char *key) {
-    return fmax(get_number(in, key), 0);
-}
-
 /* Returns NULL if the action is not configured any more, or was a dry run and is now live. */
 static const struct action *get_action(const struct policy *policy, const json_t *in) {
     const struct action *action = policy_find(policy, get_text(in, "action"));
@@ -94,44 +101,30 @@ static void restore_incident(struct situation *situation, const json_t *in, bool
         .action = get_action(situation->policy, in),
         .who = get_identity(in),
         .phase = get_flag(in, "due") ? PHASE_DUE : PHASE_SPENT,
-        .running = get_flag(in, "running"),
-        .clearing = get_flag(in, "clearing"),
-        .needs_undoing = get_flag(in, "needs_undoing"),
-        .dry = get_flag(in, "dry"),
-        .rearmed = get_flag(in, "rearmed"),
-        .failures = (unsigned)get_count(in, "failures"),
-        .opened_at = get_time(in, "opened_at"),
-        .not_before = get_time(in, "not_before"),
-        .decided_at = get_time(in, "decided_at"),
-        .leader_decided_at = was_dry_run ? 0 : get_time(in, "cued_at"),
-        .orphan_until = get_time(in, "orphan_until"),
-        .breach = {get_number(in, "least"), get_number(in, "most"), get_flag(in, "inverted"),
-                   get_flag(in, "released")},
+        .breach = {.min = NAN, .max = NAN},
     };
+    get_fields(in, INCIDENT_FIELDS, &restored);
+    if (was_dry_run)
+        restored.leader_decided_at = 0;
     text_line(restored.reason, sizeof restored.reason, get_text(in, "reason"));
-    text_line(restored.logged, sizeof restored.logged, get_text(in, "told"));
     for (enum value value = 0; value < VALUE_COUNT; value++)
         restored.evidence[value] =
             get_number(json_object_get(in, "evidence"), value_name(value).text);
-    struct incident *incident = restored.action ? VEC_PUSH(&situation->incidents) : NULL;
     char name[NAME_SIZE];
     GET_LABEL(name, in, "action");
-    if (incident)
-        *incident = restored;
-    else if ((restored.needs_undoing || restored.running) && !restored.dry &&
-             identity_is_node(&restored.who))
+    bool kept = restored.action && VEC_ADD(&situation->incidents, restored);
+    if (!kept && (restored.needs_undoing || restored.running) && !restored.dry &&
+        identity_is_node(&restored.who))
         log_line(LOG_WARNING, "action \"%s\" is in force but no longer configured: undo it by hand",
                  name);
 }
 
 static void restore_past(past_decisions *all, const struct policy *policy, json_t *list) {
     JSON_EACH (item, list) {
-        const struct action *action = get_action(policy, item);
-        struct past_decision *past = action ? VEC_PUSH(all) : NULL;
-        if (past)
-            *past = (struct past_decision){action, get_identity(item), get_flag(item, "dry"),
-                                           get_time(item, "at"),
-                                           .open_until = get_time(item, "open_until")};
+        struct past_decision past = {get_action(policy, item), .who = get_identity(item)};
+        get_fields(item, PAST_FIELDS, &past);
+        if (past.action)
+            VEC_ADD(all, past);
     }
 }
 

@@ -1,20 +1,11 @@
 /* After: finds the decision that each following action waits for. */
 #include "action/incident.h"
 
-static bool is_followed(const struct policy *policy, const struct action *action) {
-    for (size_t i = 0; i < policy->count; i++)
-        if (policy->at[i].leader == action)
-            return true;
-    return false;
-}
-
 static struct past_decision *find(const past_decisions *all, const struct action *action,
                                   const struct identity *who) {
-    VEC_EACH (past, all)
-        if (past->action == action &&
-            (identity_is_node(&past->who) || identity_same_run(&past->who, who)))
-            return past;
-    return NULL;
+    return VEC_FIND(past, all,
+                    past->action == action &&
+                        (identity_is_node(&past->who) || identity_same_run(&past->who, who)));
 }
 
 /* A decision about the node counts only if its incident overlaps with the follower's trouble. */
@@ -27,10 +18,12 @@ void escalation_update(struct situation *situation) {
     past_decisions *all = &situation->leading;
     VEC_KEEP(past, all, !situation->view->complete || view_find(situation->view, &past->who));
     VEC_EACH (leader, &situation->incidents) {
-        if (!leader->decided_at || !is_followed(situation->policy, leader->action))
+        if (!leader->decided_at ||
+            !VEC_FIND(action, situation->policy, action->leader == leader->action))
             continue;
         struct past_decision *past = find(all, leader->action, &leader->who);
-        if (past || (past = VEC_PUSH(all)))
+        past = past ? past : VEC_PUSH(all);
+        if (past)
             *past = (struct past_decision){leader->action, leader->who, leader->dry,
                                            leader->decided_at, .open_until = situation->now};
     }

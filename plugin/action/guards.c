@@ -38,20 +38,17 @@ static bool job_objects(const struct situation *situation, const struct incident
         return false;
     if (!identity_is_node(who) && !who->global_job_id[0])
         return object(out, OUTCOME_PUT_OFF, "a cooldown needs the job's id, which is not known");
-    char why[64];
-    TEXT_FORMAT(why, "within the cooldown of %s",
-                show(action->cooldown_seconds, UNIT_SECONDS).text);
+    struct shown cooldown = show(action->cooldown_seconds, UNIT_SECONDS);
     return count_runs(situation, action, who->global_job_id, action->cooldown_seconds) &&
-           object(out, OUTCOME_PUT_OFF, why);
+           object(out, OUTCOME_PUT_OFF, FORMAT("within the cooldown of %s", cooldown.text));
 }
 
 static bool cap_objects(const struct situation *situation, const struct action *action,
                         struct decision *out) {
     unsigned cap = action ? action->max_per_hour : situation->policy->max_per_hour;
-    char why[64];
-    TEXT_FORMAT(why, "the cap of %u an hour%s is reached", cap, action ? "" : " for all actions");
+    const char *scope = action ? "" : " for all actions";
     return cap && count_runs(situation, action, NULL, HOUR_SECONDS) >= cap &&
-           object(out, OUTCOME_PUT_OFF, why);
+           object(out, OUTCOME_PUT_OFF, FORMAT("the cap of %u an hour%s is reached", cap, scope));
 }
 
 /* Under a hard limit no job exceeds, so the fuller slot goes first. An unknown size goes last. */

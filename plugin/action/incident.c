@@ -27,8 +27,8 @@ static enum truth cause(const struct incident *incident, const struct subject *s
 
 /* Two incidents with the same ExecOnClear may have asked for one and the same drain. */
 static bool share_undoing(const struct incident *a, const struct incident *b) {
-    const char *first = a->action->exec_on_clear.words[0];
-    const char *second = b->action->exec_on_clear.words[0];
+    const char *first = a->action->exec_on_clear[0];
+    const char *second = b->action->exec_on_clear[0];
     return a != b && b->phase != PHASE_CLOSED && identity_same_run(&a->who, &b->who) && first &&
            second && text_equal(first, second);
 }
@@ -88,7 +88,7 @@ enum step incident_next(const struct incident *incident, const struct situation 
         return doing_must_wait(incident, situation) ? STEP_WAIT : STEP_ACT;
     if (holds != TRUTH_NO)
         return STEP_WAIT;
-    if (subject && incident->needs_undoing && incident->action->exec_on_clear.words[0])
+    if (subject && incident->needs_undoing && incident->action->exec_on_clear[0])
         return undoing_must_wait(incident, subject, situation) ? STEP_WAIT : STEP_UNDO;
     /* An action that follows another is not refused when that one has helped. */
     bool undecided =

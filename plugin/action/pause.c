@@ -6,14 +6,14 @@
 #define PAUSE_FILE "pause.json"
 
 /* Returns 0 if there is a file, and otherwise a negative errno value. */
-static int find_file(const char *dir, char path[PATH_MAX]) {
-    text_format(path, PATH_MAX, "%s/%s", dir, PAUSE_FILE);
-    return lstat(path, &(struct stat){0}) == 0 ? 0 : errno == ENOTDIR ? -ENOENT : -errno;
+static int find_file(const char *dir) {
+    if (lstat(FORMAT("%s/%s", dir, PAUSE_FILE), &(struct stat){0}) == 0)
+        return 0;
+    return errno == ENOTDIR ? -ENOENT : -errno;
 }
 
 static double file_end(const char *dir) {
-    char path[PATH_MAX];
-    int error = find_file(dir, path);
+    int error = find_file(dir);
     if (error == -ENOENT || (error == -EACCES && geteuid()))
         return 0;
     json_auto_t *document = document_load(dir, PAUSE_FILE, false);
@@ -55,8 +55,7 @@ static bool report(int error, int level, const char *dir) {
 
 /* A pause that has run out may stay on a disk that is read-only. */
 static bool remove_file(const char *dir) {
-    char path[PATH_MAX];
-    int error = find_file(dir, path) == -ENOENT || unlink(path) == 0 ? 0 : -errno;
+    int error = find_file(dir) == -ENOENT || !unlink(FORMAT("%s/%s", dir, PAUSE_FILE)) ? 0 : -errno;
     return (error == -EROFS && file_end(dir) <= clock_wall()) || report(error, LOG_ERR, dir);
 }
 

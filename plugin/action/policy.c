@@ -1,10 +1,7 @@
 #include "action/policy.h"
 
 const struct action *policy_find(const struct policy *policy, const char *name) {
-    for (size_t i = 0; i < policy->count; i++)
-        if (strcasecmp(policy->at[i].name, name) == 0)
-            return &policy->at[i];
-    return NULL;
+    return VEC_FIND(action, policy, strcasecmp(action->name, name) == 0);
 }
 
 bool action_is_for_jobs(const struct action *action) {

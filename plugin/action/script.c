@@ -11,7 +11,7 @@ enum { MAX_VARIABLES = 32, OUTPUT_LIMIT = 8192, MAX_LOGGED_LINES = 20 };
 
 struct run {
     const struct action *action;
-    const struct command *command;
+    char *const *command;
     char *environment; /* It is an envz vector. */
     size_t environment_size;
     int trust_error;
@@ -30,10 +30,10 @@ static void run_script(void *data) {
     struct run *run = data;
     char *environment[MAX_VARIABLES + 1];
     argz_extract(run->environment, run->environment_size, environment);
-    run->trust_error = trust_command(run->command->words, &run->trust);
+    run->trust_error = trust_command(run->command, &run->trust);
     if (!run->trust_error)
         run->result = child_run(&(struct child_request){
-            run->command->words, environment, run->action->timeout_seconds, OUTPUT_LIMIT});
+            run->command, environment, run->action->timeout_seconds, OUTPUT_LIMIT});
 }
 
 static void free_run(void *data) {
@@ -75,7 +75,7 @@ struct task *script_start(const struct incident *incident, const struct subject 
     if (!run)
         return NULL;
     run->action = action;
-    run->command = incident->clearing ? &action->exec_on_clear : &action->exec;
+    run->command = incident->clearing ? action->exec_on_clear : action->exec;
     for (size_t i = 0; i < MAX_VARIABLES; i++)
         if (variables[i][1] &&
             envz_add(&run->environment, &run->environment_size, variables[i][0], variables[i][1])) {

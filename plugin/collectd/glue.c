@@ -1,7 +1,5 @@
 #include "collectd/glue.h"
 
-#include "base/system.h"
-
 void log_line(int level, const char *format, ...) {
     char line[900];
     va_list arguments;

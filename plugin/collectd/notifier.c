@@ -36,16 +36,15 @@ static const struct view_source *find_source(void) {
 }
 
 static void *work(void *unused) {
-    for (bool busy = false; working;) {
+    while (working) {
         pthread_mutex_lock(&reports_lock);
         threshold_reports taken = reports;
         reports = (threshold_reports){0};
         pthread_mutex_unlock(&reports_lock);
-        if (source->refresh(&view)) {
-            VEC_EACH (report, &taken)
-                engine_take_report(&engine, report);
-            busy = engine_turn(&engine);
-        }
+        source->refresh(&view);
+        VEC_EACH (report, &taken)
+            engine_take_report(&engine, report);
+        bool busy = engine_turn(&engine);
         VEC_FREE(&taken);
         poll(&(struct pollfd){wakeup, POLLIN, 0}, 1, busy ? BUSY_MILLISECONDS : IDLE_MILLISECONDS);
         eventfd_read(wakeup, &(eventfd_t){0});

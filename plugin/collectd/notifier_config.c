@@ -1,4 +1,3 @@
-#include "base/system.h"
 #include "base/trust.h"
 #include "collectd/notifier.h"
 
@@ -6,8 +5,9 @@ enum { MAX_PER_HOUR = 1000 };
 
 static const double DEFAULT_TIMEOUT_SECONDS = 60;
 
-static bool read_command(struct command *command, const oconfig_item_t *item) {
-    if (command->words[0])
+static bool read_command(const oconfig_item_t *item, void *out) {
+    char **words = out;
+    if (words[0])
         return option_error(item, "is given twice in one <Action>");
     if (item->values_num < 1 || item->values_num > MAX_ARGUMENTS + 1 ||
         item->values[0].type != OCONFIG_TYPE_STRING)
@@ -15,28 +15,24 @@ static bool read_command(struct command *command, const oconfig_item_t *item) {
                             MAX_ARGUMENTS);
     for (int i = 0; i < item->values_num; i++) {
         const oconfig_value_t *value = &item->values[i];
-        char plain[32];
-        if (value->type == OCONFIG_TYPE_NUMBER)
-            TEXT_FORMAT(plain, "%.15g", value->value.number);
-        else if (value->type == OCONFIG_TYPE_BOOLEAN)
-            TEXT_COPY(plain, value->value.boolean ? "true" : "false");
-        command->words[i] =
-            strdup(value->type == OCONFIG_TYPE_STRING ? value->value.string : plain);
-        if (!command->words[i])
+        bool quoted = value->type == OCONFIG_TYPE_STRING;
+        words[i] = quoted ? strdup(value->value.string) : strdup(option_text(item, i).text);
+        if (!words[i])
             return option_error(item, "out of memory");
     }
     struct script_trust trust;
-    if (trust_command(command->words, &trust) < 0)
-        return option_error(
-            item, "expects an executable script that only root can write: %s%s", trust.why,
-            strchr(command->words[0], ' ') ? " (quote each argument by itself)" : "");
+    if (trust_command(words, &trust) < 0)
+        return option_error(item, "expects an executable script that only root can write: %s%s",
+                            trust.why,
+                            strchr(words[0], ' ') ? " (quote each argument by itself)" : "");
     if (trust.unchecked[0])
         log_line(LOG_WARNING, "cannot check who can change all that is sourced: %s",
                  trust.unchecked);
     return true;
 }
 
-static bool read_cause(struct action *action, const oconfig_item_t *item) {
+static bool read_cause(const oconfig_item_t *item, void *out) {
+    struct action *action = out;
     if (action->alert[0])
         return option_error(item, "an <Action> expects just one On or OnThreshold");
     if (option_is(item, "On"))
@@ -50,36 +46,35 @@ static bool read_cause(struct action *action, const oconfig_item_t *item) {
            option_error(item, "expects a gauge, and oom_kills is a counter");
 }
 
-static bool read_period(const oconfig_item_t *item, double *out) {
-    return option_seconds(item, out) && (*out > 0 || option_error(item, "expects a time above 0"));
+static bool read_period(const oconfig_item_t *item, void *seconds) {
+    return option_seconds(item, seconds) &&
+           (*(double *)seconds > 0 || option_error(item, "expects a time above 0"));
 }
 
-static bool read_after(struct action *action, const oconfig_item_t *item) {
+static bool read_after(const oconfig_item_t *item, void *out) {
+    struct action *action = out;
     if (action->after[0])
         return option_error(item, "is given twice in one <Action>");
     if (item->values_num < 1)
         return option_error(item, "expects another action's name, and perhaps a time");
-    oconfig_item_t name = *item;
-    oconfig_item_t time = *item;
-    name.values_num = 1;
-    time.values++;
-    time.values_num--;
+    oconfig_item_t name = {item->key, item->values, .values_num = 1};
+    oconfig_item_t time = {item->key, item->values + 1, .values_num = item->values_num - 1};
     return option_name(&name, action->after) &&
            (!time.values_num || option_seconds(&time, &action->after_seconds));
 }
 
-static bool read_cap(const oconfig_item_t *item, unsigned *out) {
+static bool read_cap(const oconfig_item_t *item, void *out) {
     struct amount cap;
     if (!option_amount(item, 0, UNIT_NUMBER, &cap))
         return false;
     if (cap.is_share || cap.number < 1 || cap.number > MAX_PER_HOUR ||
         cap.number != floor(cap.number))
         return option_error(item, "expects a whole number from 1 to %d", MAX_PER_HOUR);
-    *out = (unsigned)cap.number;
+    *(unsigned *)out = (unsigned)cap.number;
     return true;
 }
 
-static bool read_globs(const oconfig_item_t *item, char globs[GLOBS_SIZE]) {
+static bool read_globs(const oconfig_item_t *item, void *globs) {
     bool good = item->values_num > 0;
     for (int i = 0; good && i < item->values_num; i++) {
         const oconfig_value_t *value = &item->values[i];
@@ -94,41 +89,8 @@ static bool read_globs(const oconfig_item_t *item, char globs[GLOBS_SIZE]) {
                                 GLOBS_SIZE / 2);
 }
 
-/* These options are the same in an <Action> and outside one. */
-static bool read_guard(const oconfig_item_t *item, unsigned *max_per_hour,
-                       struct exemptions *exempt, const char *where, const char *known) {
-    if (option_is(item, "MaxPerHour"))
-        return read_cap(item, max_per_hour);
-    if (option_is(item, "ExemptOwner"))
-        return read_globs(item, exempt->owners);
-    if (option_is(item, "ExemptSlot"))
-        return read_globs(item, exempt->slots);
-    return option_unknown(item, where, known);
-}
-
-static bool read_action_option(struct action *action, const oconfig_item_t *item) {
-    if (option_is(item, "On") || option_is(item, "OnThreshold"))
-        return read_cause(action, item);
-    if (option_is(item, "Exec"))
-        return read_command(&action->exec, item);
-    if (option_is(item, "ExecOnClear"))
-        return read_command(&action->exec_on_clear, item);
-    if (option_is(item, "Timeout"))
-        return read_period(item, &action->timeout_seconds);
-    if (option_is(item, "After"))
-        return read_after(action, item);
-    if (option_is(item, "Repeat"))
-        return read_period(item, &action->repeat_seconds);
-    if (option_is(item, "OneAtATime"))
-        return option_flag(item, &action->one_at_a_time);
-    if (option_is(item, "Cooldown"))
-        return option_seconds(item, &action->cooldown_seconds);
-    return read_guard(item, &action->max_per_hour, &action->exempt, "<Action>",
-                      "On, OnThreshold, Exec, ExecOnClear, Timeout, After, Repeat, OneAtATime, "
-                      "Cooldown, MaxPerHour, ExemptOwner or ExemptSlot");
-}
-
-static bool read_action(struct policy *policy, const oconfig_item_t *block) {
+static bool read_action(const oconfig_item_t *block, void *out) {
+    struct policy *policy = out;
     char name[NAME_SIZE];
     if (!option_name(block, name))
         return false;
@@ -139,16 +101,29 @@ static bool read_action(struct policy *policy, const oconfig_item_t *block) {
     struct action *action = &policy->at[policy->count++];
     *action = (struct action){.threshold = VALUE_COUNT, .timeout_seconds = DEFAULT_TIMEOUT_SECONDS};
     TEXT_COPY(action->name, name);
-    bool good = true;
-    for (int i = 0; i < block->children_num; i++)
-        good &= read_action_option(action, &block->children[i]);
-    if (good && !action->alert[0])
-        return option_error(block, "\"%s\" expects On or OnThreshold", name);
-    return good && (action->exec.words[0] || option_error(block, "\"%s\" expects Exec", name));
+    const struct block_option options[] = {
+        {"On", read_cause, action},
+        {"OnThreshold", read_cause, action},
+        {"Exec", read_command, action->exec},
+        {"ExecOnClear", read_command, action->exec_on_clear},
+        {"Timeout", read_period, &action->timeout_seconds},
+        {"After", read_after, action},
+        {"Repeat", read_period, &action->repeat_seconds},
+        {"OneAtATime", option_flag, &action->one_at_a_time},
+        {"Cooldown", option_seconds, &action->cooldown_seconds},
+        {"MaxPerHour", read_cap, &action->max_per_hour},
+        {"ExemptOwner", read_globs, action->exempt.owners},
+        {"ExemptSlot", read_globs, action->exempt.slots},
+        {0},
+    };
+    return options_read(block, "<Action>", options) &&
+           (action->alert[0] || option_error(block, "\"%s\" expects On or OnThreshold", name)) &&
+           (action->exec[0] || option_error(block, "\"%s\" expects Exec", name));
 }
 
-/* Were the last one to win, a file that says true could act for real. */
-static bool read_dry_run(struct policy *policy, const oconfig_item_t *item) {
+/* If the last DryRun won, the actions in a file that says true could run for real. */
+static bool read_dry_run(const oconfig_item_t *item, void *out) {
+    struct policy *policy = out;
     bool dry_run;
     if (!option_flag(item, &dry_run))
         return false;
@@ -160,20 +135,16 @@ static bool read_dry_run(struct policy *policy, const oconfig_item_t *item) {
     return true;
 }
 
-static bool read_option(struct policy *policy, const oconfig_item_t *item) {
-    if (option_is(item, "Action"))
-        return read_action(policy, item);
-    if (option_is(item, "DryRun"))
-        return read_dry_run(policy, item);
-    return read_guard(item, &policy->max_per_hour, &policy->exempt, "<Plugin notify_slotmem>",
-                      "<Action>, DryRun, MaxPerHour, ExemptOwner or ExemptSlot");
-}
-
 bool notifier_configure(struct policy *policy, const oconfig_item_t *block) {
-    bool good = true;
-    for (int i = 0; i < block->children_num; i++)
-        good &= read_option(policy, &block->children[i]);
-    return good;
+    const struct block_option options[] = {
+        {"<Action>", read_action, policy},
+        {"DryRun", read_dry_run, policy},
+        {"MaxPerHour", read_cap, &policy->max_per_hour},
+        {"ExemptOwner", read_globs, policy->exempt.owners},
+        {"ExemptSlot", read_globs, policy->exempt.slots},
+        {0},
+    };
+    return options_read(block, "<Plugin notify_slotmem>", options);
 }
 
 static bool expects(const struct action *action, const char *option, const char *expected) {
@@ -195,18 +166,18 @@ static bool link_cause(struct action *action, const struct alert_rules *rules) {
 }
 
 static bool link_leader(struct action *action, const struct policy *policy) {
-    char expected[128];
-    TEXT_FORMAT(expected, "the name of another <Action>, not \"%s\"", action->after);
     action->leader = policy_find(policy, action->after);
     for (const struct action *first = action->leader; first; first = first->leader)
         if (first == action)
             return expects(action, "After", "a chain with a first action, not a circle");
-    return action->leader || !action->after[0] || expects(action, "After", expected);
+    return action->leader || !action->after[0] ||
+           expects(action, "After",
+                   FORMAT("the name of another <Action>, not \"%s\"", action->after));
 }
 
-/* Of the scripts for the node only reap picks jobs, and an admin's copy is known by its name. */
+/* reap is the only script for the node that picks jobs. An admin's copy is known by its name. */
 static bool runs_reap(const struct action *action) {
-    for (char *const *word = action->exec.words; *word; word++)
+    for (char *const *word = action->exec; *word; word++)
         if (strcasestr(basename(*word), "reap"))
             return true;
     return false;

@@ -1,4 +1,3 @@
-#include "base/system.h"
 #include "collectd/notifier.h"
 
 /* Returns false if it is absent. The network plugin carries no meta data, and unixsock only

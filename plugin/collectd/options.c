@@ -1,16 +1,13 @@
-#include "base/system.h"
 #include "collectd/glue.h"
 
-struct argument {
-    char text[256];
-};
+enum { SHOWN_SIZE = 256 };
 
 /* Returns an argument as text, whether it was quoted or not. It is empty if it is missing. */
-static struct argument argument_of(const oconfig_item_t *item, int index) {
-    struct argument out = {""};
+struct formatted option_text(const oconfig_item_t *item, int index) {
+    struct formatted out = {""};
     const oconfig_value_t *value = index < item->values_num ? &item->values[index] : NULL;
     if (value && value->type == OCONFIG_TYPE_STRING)
-        text_line(out.text, sizeof out.text, value->value.string);
+        text_line(out.text, SHOWN_SIZE, value->value.string);
     else if (value && value->type == OCONFIG_TYPE_NUMBER)
         TEXT_FORMAT(out.text, "%.15g", value->value.number);
     else if (value)
@@ -19,10 +16,10 @@ static struct argument argument_of(const oconfig_item_t *item, int index) {
 }
 
 /* Joins the remaining arguments, since `For 10 m` arrives as two. */
-static struct argument arguments_from(const oconfig_item_t *item, int index) {
-    struct argument out = argument_of(item, index);
+static struct formatted arguments_from(const oconfig_item_t *item, int index) {
+    struct formatted out = option_text(item, index);
     while (++index < item->values_num)
-        TEXT_APPEND(out.text, " %s", argument_of(item, index).text);
+        text_append(out.text, SHOWN_SIZE, " %s", option_text(item, index).text);
     return out;
 }
 
@@ -44,33 +41,49 @@ static bool expected(const oconfig_item_t *item, const char *what, const char *g
     return option_error(item, "expects %s, not \"%s\"", what, got);
 }
 
-bool option_unknown(const oconfig_item_t *item, const char *where, const char *known) {
+static bool read_option(const oconfig_item_t *item, const char *where,
+                        const struct block_option *table) {
+    char known[256] = "";
+    for (const struct block_option *option = table; option->name; option++) {
+        if (option_is(item, option->name) || !strcasecmp(FORMAT("<%s>", item->key), option->name))
+            return option->read(item, option->out);
+        const char *joint = option[1].name ? ", " : " or ";
+        TEXT_APPEND(known, "%s%s", known[0] ? joint : "", option->name);
+    }
     log_line(LOG_ERR, "unknown option %s in %s: expected %s", item->key, where, known);
     return false;
 }
 
-bool option_flag(const oconfig_item_t *item, bool *out) {
+bool options_read(const oconfig_item_t *block, const char *where,
+                  const struct block_option *table) {
+    bool good = true;
+    for (int i = 0; i < block->children_num; i++)
+        good &= read_option(&block->children[i], where, table);
+    return good;
+}
+
+bool option_flag(const oconfig_item_t *item, void *flag) {
     static const char *const WORDS[] = {"false", "true", "no", "yes", "off", "on"};
-    struct argument got = arguments_from(item, 0);
-    for (size_t i = 0; i < sizeof WORDS / sizeof *WORDS; i++)
+    struct formatted got = arguments_from(item, 0);
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
         if (strcasecmp(got.text, WORDS[i]) == 0) {
-            *out = i % 2;
+            *(bool *)flag = i % 2;
             return true;
         }
     return expected(item, "true or false", got.text);
 }
 
 bool option_name(const oconfig_item_t *item, char out[NAME_SIZE]) {
-    struct argument got = arguments_from(item, 0);
+    struct formatted got = arguments_from(item, 0);
     text_label(out, NAME_SIZE, got.text);
     return (out[0] && text_equal(out, got.text)) ||
            expected(item, "a name of up to 47 letters, digits, '-', '_' or '.'", got.text);
 }
 
-bool option_dir(const oconfig_item_t *item, char *out, size_t size) {
-    struct argument got = arguments_from(item, 0);
+bool option_dir(const oconfig_item_t *item, void *path) {
+    struct formatted got = arguments_from(item, 0);
     return (item->values_num == 1 && got.text[0] == '/' &&
-            text_format(out, size, "%s", got.text)) ||
+            text_format(path, DIR_OPTION_SIZE, "%s", got.text)) ||
            expected(item, "one absolute path of up to 200 characters", got.text);
 }
 
@@ -80,20 +93,21 @@ bool option_amount(const oconfig_item_t *item, int index, enum unit unit, struct
         if (isfinite(out->number))
             return true;
     }
-    struct argument got = arguments_from(item, index);
+    struct formatted got = arguments_from(item, index);
     return amount_parse(got.text, unit, out) || expected(item, amount_expected(unit), got.text);
 }
 
-bool option_seconds(const oconfig_item_t *item, double *out) {
+bool option_seconds(const oconfig_item_t *item, void *seconds) {
     struct amount amount;
     if (!option_amount(item, 0, UNIT_SECONDS, &amount))
         return false;
-    *out = amount.number;
-    return (*out >= 0 && *out <= 366 * 86400) ||
+    *(double *)seconds = amount.number;
+    return (amount.number >= 0 && amount.number <= 366 * 86400) ||
            expected(item, "a time from 0 to a year", arguments_from(item, 0).text);
 }
 
-bool option_size(const oconfig_item_t *item, struct amount *out) {
+bool option_size(const oconfig_item_t *item, void *amount) {
+    struct amount *out = amount;
     if (!option_amount(item, 0, UNIT_BYTES, out))
         return false;
     /* In HTCondor a bare number is MiB, and here it is bytes. */
@@ -104,11 +118,22 @@ bool option_size(const oconfig_item_t *item, struct amount *out) {
 }
 
 bool option_value(const oconfig_item_t *item, int index, enum value *out) {
-    struct argument got = argument_of(item, index);
+    struct formatted got = option_text(item, index);
     *out = value_find(got.text);
     if (*out != VALUE_COUNT)
         return true;
-    char suggestion[256];
-    value_suggest(got.text, suggestion, sizeof suggestion);
-    return expected(item, suggestion, got.text);
+    /* If the type before the dash is right, the message lists the values of that type. */
+    char similar[256] = "";
+    size_t length = strcspn(got.text, "-");
+    for (enum value value = 0; value < VALUE_COUNT; value++) {
+        const char *type = VALUES[value].type;
+        if (strlen(type) != length || strncasecmp(type, got.text, length) != 0)
+            continue;
+        if (similar[0])
+            TEXT_APPEND(similar, ", -%s", VALUES[value].name);
+        else
+            TEXT_FORMAT(similar, "one of %s", value_name(value).text);
+    }
+    const char *example = "a value such as \"slot_ratio-used\" or \"node_bytes-available\"";
+    return expected(item, similar[0] ? similar : example, got.text);
 }

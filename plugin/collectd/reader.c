@@ -25,8 +25,6 @@ static struct reader_config config = {.run_dir = RUN_DIR, .state_dir = STATE_DIR
 static pthread_mutex_t sampler_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sampler sampler;
 static struct events events;
-static struct sent sent;
-static struct notices notices;
 static bool started, slow;
 static struct sample_timing timing;
 static const char *actions_mode = "none";
@@ -42,12 +40,17 @@ static int stop_signal = -1; /* It is open while that thread runs. */
 
 static pthread_mutex_t view_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct view view;
+static bool view_is_new; /* Otherwise it is the old one that notify_slotmem has handed back. */
 
-static bool refresh_view(struct view *copy) {
+static void refresh_view(struct view *taken) {
     pthread_mutex_lock(&view_lock);
-    bool copied = copy->sequence == view.sequence || view_copy(copy, &view);
+    if (view_is_new) {
+        struct view old = *taken;
+        *taken = view;
+        view = old;
+    }
+    view_is_new = false;
     pthread_mutex_unlock(&view_lock);
-    return copied;
 }
 
 EXPORTED const struct view_source VIEW_SOURCE = {sizeof(struct subject), &config.rules,
@@ -56,18 +59,15 @@ EXPORTED const struct view_source VIEW_SOURCE = {sizeof(struct subject), &config
 
 static void publish_view(const struct ledger *ledger) {
     pthread_mutex_lock(&view_lock);
-    view.sequence++;
+    view_is_new = true;
+    view.sampled = started;
     view.timing = timing;
     view.complete = ledger->processes_known;
     view.node = ledger->node;
     view.jobs.count = 0;
-    VEC_EACH (job, &ledger->jobs) {
-        struct subject *copy = job->state == JOB_RUNNING ? VEC_PUSH(&view.jobs) : NULL;
-        if (copy)
-            *copy = job->subject;
-        else
-            view.complete &= job->state != JOB_RUNNING;
-    }
+    VEC_EACH (job, &ledger->jobs)
+        if (job->state == JOB_RUNNING && !VEC_ADD(&view.jobs, job->subject))
+            view.complete = false;
     pthread_mutex_unlock(&view_lock);
 }
 
@@ -89,10 +89,9 @@ static void save_snapshot(void) {
     put_number(&out, "collectd_ticks", (double)stored.own_ticks);
     int error = document_save(config.run_dir, SNAPSHOT_FILE, builder_end(&out), 0644,
                               &stored.snapshot_failing);
-    /* One that aged on a full disk would say that collectd is stalled, which closes the gate. */
-    char path[PATH_MAX];
-    if (error == -ENOSPC && TEXT_FORMAT(path, "%s/%s", config.run_dir, SNAPSHOT_FILE))
-        unlink(path);
+    /* On a full disk the old snapshot would make collectd look stalled, and close the gate. */
+    if (error == -ENOSPC)
+        unlink(FORMAT("%s/%s", config.run_dir, SNAPSHOT_FILE));
     stored.snapshot_at = sampler.ledger.now;
 }
 
@@ -136,7 +135,7 @@ static int read_values(void) {
     sampler_run(&sampler, clock_wall());
     /* Time in which nothing was sampled does not count toward For and ClearFor. */
     reader_judge_alerts(&sampler.ledger, &config.rules,
-                        fmin(sampler.pass.elapsed, 2 * sample_period(&timing) + 1), &notices);
+                        fmin(sampler.pass.elapsed, 2 * sample_period(&timing) + 1));
     timing = (struct sample_timing){now, CDTIME_T_TO_DOUBLE(plugin_get_interval()),
                                     .previous_took = timing.took};
     if (stored.enabled)
@@ -144,8 +143,8 @@ static int read_values(void) {
     timing.took = clock_uptime() - now; /* A slow disk delays the actions too. */
     report_slowness();
     publish_view(&sampler.ledger);
-    reader_send_values(&sampler.ledger, &sent, time);
-    reader_notify(&notices, time);
+    reader_send_values(&sampler.ledger, time);
+    reader_notify(time);
     events_watch_jobs(&events, &sampler.host, &sampler.ledger);
     pthread_mutex_unlock(&sampler_lock);
 #ifdef __GLIBC__
@@ -155,19 +154,19 @@ static int read_values(void) {
     return 0;
 }
 
-/* A job with an event is read at once, so that its peak and its alerts need not wait for a sample.
- */
+/* A job with an event is read at once, so that its peak and alerts need not wait for a sample. */
 static void *follow_events(void *unused) {
     struct pollfd sources[] = {{events.inotify, POLLIN, 0}, {stop_signal, POLLIN, 0}};
     while (poll(sources, COUNT_OF(sources), -1) < 0 || !sources[1].revents) {
         pthread_mutex_lock(&sampler_lock);
+        bool raised = false;
         for (uint32_t serial; (serial = events_next(&events));)
-            reader_raise_alerts(&sampler.ledger, sampler_run_job(&sampler, serial), &config.rules,
-                                &notices);
-        if (notices.queue.count) {
+            raised |= reader_raise_alerts(&sampler.ledger, sampler_run_job(&sampler, serial),
+                                          &config.rules);
+        if (raised) {
             save_snapshot();
             publish_view(&sampler.ledger);
-            reader_notify(&notices, cdtime());
+            reader_notify(cdtime());
         }
         pthread_mutex_unlock(&sampler_lock);
     }
@@ -222,13 +221,8 @@ static int stop(void) {
     events_close(&events);
     if (stored.enabled && sampler.pass.number)
         save_state();
+    publish_view(&sampler.ledger); /* This tells the actions that sampling has ended. */
     sampler_close(&sampler);
-    VEC_FREE(&sent.slots);
-    VEC_FREE(&sent.owners);
-    pthread_mutex_lock(&view_lock);
-    VEC_FREE(&view.jobs);
-    view.sequence = 0;
-    pthread_mutex_unlock(&view_lock);
     return 0;
 }
 

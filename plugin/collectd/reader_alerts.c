@@ -1,8 +1,11 @@
 #include "collectd/reader.h"
 
-static notification_t *queue(struct notices *notices, const struct identity *who, int severity,
-                             const char *type, const char *name) {
-    notification_t *notice = VEC_PUSH(&notices->queue);
+static VEC(notification_t) notices;
+static bool said_cannot_fire[MAX_ALERTS];
+
+static notification_t *queue(const struct identity *who, int severity, const char *type,
+                             const char *name) {
+    notification_t *notice = VEC_PUSH(&notices);
     if (!notice)
         return NULL;
     notice->severity = severity;
@@ -20,8 +23,7 @@ static notification_t *queue(struct notices *notices, const struct identity *who
 }
 
 static void step_alert(struct ledger *ledger, struct subject *subject,
-                       const struct alert_rules *rules, size_t index, double elapsed,
-                       struct notices *notices) {
+                       const struct alert_rules *rules, size_t index, double elapsed) {
     const struct alert_rule *rule = &rules->at[index];
     struct alert_timer *timer = &subject->alert[index];
     ledger->drifted |= timer->firing || timer->last == TRUTH_YES;
@@ -31,7 +33,7 @@ static void step_alert(struct ledger *ledger, struct subject *subject,
     bool raised = change == ALERT_RAISED;
     int bad_news = raised ? NOTIF_FAILURE : NOTIF_WARNING;
     int severity = raised == alert_is_good_news(rule) ? NOTIF_OKAY : bad_news;
-    notification_t *notice = queue(notices, &subject->who, severity, "alert", rule->name);
+    notification_t *notice = queue(&subject->who, severity, "alert", rule->name);
     if (!notice)
         return;
     char reason[NOTIF_MAX_MSG_LEN];
@@ -40,13 +42,13 @@ static void step_alert(struct ledger *ledger, struct subject *subject,
                 raised ? "raised" : "cleared", identity_describe(&subject->who).text, reason);
 }
 
-static void notify_of_oom(struct job *job, struct notices *notices) {
+static void notify_of_oom(struct job *job) {
     const struct subject *subject = &job->subject;
     /* The message should name the job, so it waits until the startd has said which job this is. */
     if (!job->ending.oom_killed || job->ending.oom_notified ||
         !(subject->who.job_id[0] || job->ending.concluded))
         return;
-    notification_t *notice = queue(notices, &subject->who, NOTIF_FAILURE, "oom_kills", "");
+    notification_t *notice = queue(&subject->who, NOTIF_FAILURE, "oom_kills", "");
     if (notice)
         TEXT_FORMAT(notice->message, "OOM kill in %s: allocated %s, highest sample %s",
                     identity_describe(&subject->who).text,
@@ -55,46 +57,45 @@ static void notify_of_oom(struct job *job, struct notices *notices) {
     job->ending.oom_notified = notice;
 }
 
-void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules, double elapsed,
-                         struct notices *notices) {
+void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules, double elapsed) {
     for (size_t i = 0; i < rules->count; i++) {
         const struct alert_rule *rule = &rules->at[i];
         bool for_jobs = alert_is_for_jobs(rule);
         if (!for_jobs)
-            step_alert(ledger, &ledger->node, rules, i, elapsed, notices);
+            step_alert(ledger, &ledger->node, rules, i, elapsed);
         VEC_EACH (job, &ledger->jobs) {
             if (job->state != JOB_RUNNING)
                 continue;
             if (for_jobs)
-                step_alert(ledger, &job->subject, rules, i, elapsed, notices);
+                step_alert(ledger, &job->subject, rules, i, elapsed);
             const char *obstacle = alert_obstacle(rule, job->subject.value);
             if (obstacle)
-                LOG_ONCE(&notices->said_cannot_fire[i], LOG_WARNING,
+                LOG_ONCE(&said_cannot_fire[i], LOG_WARNING,
                          "alert \"%s\" cannot fire on this node: %s", rule->name, obstacle);
         }
     }
     VEC_EACH (job, &ledger->jobs)
-        notify_of_oom(job, notices);
-    ledger->changed |= notices->queue.count > 0;
+        notify_of_oom(job);
+    ledger->changed |= notices.count > 0;
 }
 
-void reader_raise_alerts(struct ledger *ledger, struct job *job, const struct alert_rules *rules,
-                         struct notices *notices) {
+bool reader_raise_alerts(struct ledger *ledger, struct job *job, const struct alert_rules *rules) {
     for (size_t i = 0; job && i < rules->count; i++) {
         const struct alert_rule *rule = &rules->at[i];
         if (alert_is_for_jobs(rule) && rule->for_seconds == 0 &&
             alert_test(rule, job->subject.value) == TRUTH_YES)
-            step_alert(ledger, &job->subject, rules, i, 0, notices);
+            step_alert(ledger, &job->subject, rules, i, 0);
     }
-    ledger->changed |= notices->queue.count > 0;
+    ledger->changed |= notices.count > 0;
+    return notices.count;
 }
 
-void reader_notify(struct notices *notices, cdtime_t time) {
-    VEC_EACH (notice, &notices->queue) {
+void reader_notify(cdtime_t time) {
+    VEC_EACH (notice, &notices) {
         notice->time = time;
         plugin_dispatch_notification(notice);
         if (notice->meta)
             plugin_notification_meta_free(notice->meta);
     }
-    VEC_FREE(&notices->queue);
+    VEC_FREE(&notices);
 }

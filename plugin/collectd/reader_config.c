@@ -11,12 +11,13 @@ static bool lacks_its_unit(const struct condition *condition, const oconfig_item
     return VALUES[condition->value].unit == UNIT_BYTES && size > 1 && size < MIB;
 }
 
-static bool read_condition(struct alert_rule *rule, const oconfig_item_t *item) {
+static bool read_condition(const oconfig_item_t *item, void *out) {
+    struct alert_rule *rule = out;
     if (rule->count == MAX_CONDITIONS)
         return option_error(item, "an alert takes at most %d conditions", MAX_CONDITIONS);
     if (item->values_num < 2)
         return option_error(item, "expects a value and a bound, as in \"slot_ratio-used\" 1.0");
-    struct condition *condition = &rule->conditions[rule->count++];
+    struct condition *condition = &rule->at[rule->count++];
     condition->above = option_is(item, "Above");
     if (!option_value(item, 0, &condition->value) ||
         !option_amount(item, 1, VALUES[condition->value].unit, &condition->bound))
@@ -32,17 +33,8 @@ static bool read_condition(struct alert_rule *rule, const oconfig_item_t *item) 
                         value_name(condition->value).text);
 }
 
-static bool read_alert_option(struct alert_rule *rule, const oconfig_item_t *item) {
-    if (option_is(item, "Above") || option_is(item, "Below"))
-        return read_condition(rule, item);
-    if (option_is(item, "For"))
-        return option_seconds(item, &rule->for_seconds);
-    if (option_is(item, "ClearFor"))
-        return option_seconds(item, &rule->clear_for_seconds);
-    return option_unknown(item, "<Alert>", "Above, Below, For or ClearFor");
-}
-
-static bool read_alert(struct alert_rules *rules, const oconfig_item_t *block) {
+static bool read_alert(const oconfig_item_t *block, void *out) {
+    struct alert_rules *rules = out;
     struct alert_rule rule = {.clear_for_seconds = NAN};
     if (!option_name(block, rule.name))
         return false;
@@ -50,36 +42,31 @@ static bool read_alert(struct alert_rules *rules, const oconfig_item_t *block) {
         return option_error(block, "\"%s\" is defined twice", rule.name);
     if (rules->count == MAX_ALERTS)
         return option_error(block, "at most %d alerts can be defined", MAX_ALERTS);
-    bool good = true;
-    for (int i = 0; i < block->children_num; i++)
-        good &= read_alert_option(&rule, &block->children[i]);
-    if (good && !rule.count)
+    const struct block_option options[] = {
+        {"Above", read_condition, &rule},
+        {"Below", read_condition, &rule},
+        {"For", option_seconds, &rule.for_seconds},
+        {"ClearFor", option_seconds, &rule.clear_for_seconds},
+        {0},
+    };
+    if (!options_read(block, "<Alert>", options))
+        return false;
+    if (!rule.count)
         return option_error(block, "\"%s\" expects at least one Above or Below", rule.name);
     if (isnan(rule.clear_for_seconds))
         rule.clear_for_seconds = rule.for_seconds;
-    if (good)
-        rules->at[rules->count++] = rule;
-    return good;
-}
-
-static bool read_option(struct reader_config *config, const oconfig_item_t *item) {
-    if (option_is(item, "Alert"))
-        return read_alert(&config->rules, item);
-    if (option_is(item, "Reserve"))
-        return option_size(item, &config->options.reserve);
-    if (option_is(item, "SmallestRequest"))
-        return option_size(item, &config->options.smallest_request);
-    if (option_is(item, "RunDir"))
-        return option_dir(item, config->run_dir, sizeof config->run_dir);
-    if (option_is(item, "StateDir"))
-        return option_dir(item, config->state_dir, sizeof config->state_dir);
-    return option_unknown(item, "<Plugin slotmem>",
-                          "<Alert>, Reserve, SmallestRequest, RunDir or StateDir");
+    rules->at[rules->count++] = rule;
+    return true;
 }
 
 bool reader_configure(struct reader_config *config, const oconfig_item_t *block) {
-    bool good = true;
-    for (int i = 0; i < block->children_num; i++)
-        good &= read_option(config, &block->children[i]);
-    return good;
+    const struct block_option options[] = {
+        {"<Alert>", read_alert, &config->rules},
+        {"Reserve", option_size, &config->options.reserve},
+        {"SmallestRequest", option_size, &config->options.smallest_request},
+        {"RunDir", option_dir, config->run_dir},
+        {"StateDir", option_dir, config->state_dir},
+        {0},
+    };
+    return options_read(block, "<Plugin slotmem>", options);
 }

@@ -3,10 +3,22 @@
 /* An idle slot is remembered for longer than any writer keeps a series that has stopped. */
 static const double LINGER_SECONDS = 3600;
 
-static void send_gauge(const char *instance, const char *type, const char *name, double number,
-                       cdtime_t time) {
+/* A series lingers in writers until it is replaced, so what was sent last is remembered. */
+struct sent_slot {
+    char slot[NAME_SIZE], owner[NAME_SIZE];
+    bool known[FIRST_NODE_VALUE];
+    struct program programs[MAX_PROGRAMS + 1];
+    size_t program_count;
+    double at;
+};
+
+static VEC(struct sent_slot) sent_slots;
+static VEC(struct owner) sent_owners; /* Their sizes are 0, to be sent once they have gone. */
+static cdtime_t sample_time;
+
+static void send_gauge(const char *instance, const char *type, const char *name, double number) {
     /* Arithmetic can make a negative NaN, and Prometheus cannot parse "-nan". */
-    glue_send(instance, type, name, (value_t){.gauge = isnan(number) ? NAN : number}, time);
+    glue_send(instance, type, name, (value_t){.gauge = isnan(number) ? NAN : number}, sample_time);
 }
 
 static bool has_program(const struct job *job, const char *name) {
@@ -17,96 +29,82 @@ static bool has_program(const struct job *job, const char *name) {
 }
 
 /* Sends 0 for the owner and programs that have left the slot. `job` is NULL if it is idle. */
-static void retract(struct sent_slot *sent, const struct job *job, cdtime_t time) {
+static void retract(struct sent_slot *sent, const struct job *job) {
     if (sent->owner[0] && (!job || !text_equal(sent->owner, job->subject.who.owner)))
-        send_gauge(sent->slot, "slot_owner", sent->owner, 0, time);
+        send_gauge(sent->slot, "slot_owner", sent->owner, 0);
     double gone = job && isnan(job->subject.value[SLOT_USED]) ? NAN : 0;
     for (size_t i = 0; i < sent->program_count; i++)
         if (!has_program(job, sent->programs[i].name))
-            send_gauge(sent->slot, "process_bytes", sent->programs[i].name, gone, time);
+            send_gauge(sent->slot, "process_bytes", sent->programs[i].name, gone);
     sent->owner[0] = '\0';
     sent->program_count = 0;
 }
 
-static void send_slot(const struct job *job, struct sent_slot *sent, cdtime_t time) {
+static void send_slot(const struct job *job, struct sent_slot *sent) {
     const char *slot = job->subject.who.slot;
     for (enum value value = 0; value < FIRST_NODE_VALUE; value++) {
         double number = job->subject.value[value];
         /* An unknown is sent once, to replace what may be the previous job's figure. */
         if (!isnan(number) || sent->known[value])
-            send_gauge(slot, VALUES[value].type, VALUES[value].name, number, time);
+            send_gauge(slot, VALUES[value].type, VALUES[value].name, number);
         sent->known[value] = !isnan(number);
     }
-    retract(sent, job, time);
+    retract(sent, job);
     TEXT_COPY(sent->owner, job->subject.who.owner);
     if (sent->owner[0])
-        send_gauge(slot, "slot_owner", sent->owner, 1, time);
+        send_gauge(slot, "slot_owner", sent->owner, 1);
     for (size_t i = 0; i < job->totals.program_count; i++) {
         sent->programs[sent->program_count++] = job->totals.programs[i];
         send_gauge(slot, "process_bytes", job->totals.programs[i].name,
-                   job->totals.programs[i].bytes, time);
+                   job->totals.programs[i].bytes);
     }
 }
 
-static struct sent_slot *sent_for(struct sent *sent, const char *slot) {
-    VEC_EACH (known, &sent->slots)
-        if (text_equal(known->slot, slot))
-            return known;
-    struct sent_slot *added = VEC_PUSH(&sent->slots);
-    if (added)
-        TEXT_COPY(added->slot, slot);
-    return added;
-}
-
-static void send_slots(const struct ledger *ledger, struct sent *sent, cdtime_t time) {
+static void send_slots(const struct ledger *ledger) {
     VEC_EACH (job, &ledger->jobs) {
         const char *name = job->subject.who.slot;
-        bool current = job->state == JOB_RUNNING && ledger_slot(ledger, name) == job;
-        struct sent_slot *slot = current ? sent_for(sent, name) : NULL;
+        if (job->state != JOB_RUNNING || ledger_slot(ledger, name) != job)
+            continue;
+        struct sent_slot *known = VEC_FIND(sent, &sent_slots, text_equal(sent->slot, name));
+        struct sent_slot *slot = known ? known : VEC_PUSH(&sent_slots);
         if (!slot)
             continue;
-        send_slot(job, slot, time);
+        TEXT_COPY(slot->slot, name);
         slot->at = ledger->now;
+        send_slot(job, slot);
     }
-    VEC_EACH (slot, &sent->slots)
+    VEC_EACH (slot, &sent_slots)
         if (slot->at != ledger->now)
-            retract(slot, NULL, time);
-    VEC_KEEP(slot, &sent->slots, ledger->now - slot->at < LINGER_SECONDS);
+            retract(slot, NULL);
+    VEC_KEEP(slot, &sent_slots, ledger->now - slot->at < LINGER_SECONDS);
 }
 
-static void send_owner(const struct owner *owner, cdtime_t time) {
-    send_gauge("node", "owner_requested_bytes", owner->name, owner->requested_bytes, time);
-    send_gauge("node", "owner_allocated_bytes", owner->name, owner->allocated_bytes, time);
-    send_gauge("node", "owner_used_bytes", owner->name, owner->used_bytes, time);
-    send_gauge("node", "owner_leftover_bytes", owner->name, owner->leftover_bytes, time);
+static void send_owner(const struct owner *owner) {
+    send_gauge("node", "owner_requested_bytes", owner->name, owner->requested_bytes);
+    send_gauge("node", "owner_allocated_bytes", owner->name, owner->allocated_bytes);
+    send_gauge("node", "owner_used_bytes", owner->name, owner->used_bytes);
+    send_gauge("node", "owner_leftover_bytes", owner->name, owner->leftover_bytes);
 }
 
-static void send_owners(const struct ledger *ledger, struct sent *sent, cdtime_t time) {
-    VEC_EACH (before, &sent->owners) {
-        bool remains = false;
-        VEC_EACH (owner, &ledger->owners)
-            remains |= text_equal(owner->name, before->name);
-        if (!remains)
-            send_owner(before, time);
-    }
-    sent->owners.count = 0;
+static void send_owners(const struct ledger *ledger) {
+    VEC_EACH (before, &sent_owners)
+        if (!VEC_FIND(owner, &ledger->owners, text_equal(owner->name, before->name)))
+            send_owner(before);
+    sent_owners.count = 0;
     VEC_EACH (owner, &ledger->owners) {
-        send_owner(owner, time);
-        struct owner *nothing = VEC_PUSH(&sent->owners);
-        if (nothing)
-            TEXT_COPY(nothing->name, owner->name);
+        send_owner(owner);
+        struct owner *sent = VEC_PUSH(&sent_owners);
+        if (sent)
+            TEXT_COPY(sent->name, owner->name);
     }
 }
 
-void reader_send_values(const struct ledger *ledger, struct sent *sent, cdtime_t time) {
-    send_slots(ledger, sent, time);
-    send_owners(ledger, sent, time);
-    for (enum value value = FIRST_NODE_VALUE; value < VALUE_COUNT; value++) {
-        const struct value_info *info = &VALUES[value];
-        if (value == NODE_OOM_KILLS)
-            glue_send("node", info->type, "", (value_t){.derive = (derive_t)ledger->oom_kills},
-                      time);
-        else
-            send_gauge("node", info->type, info->name, ledger->node.value[value], time);
-    }
+void reader_send_values(const struct ledger *ledger, cdtime_t time) {
+    sample_time = time;
+    send_slots(ledger);
+    send_owners(ledger);
+    for (enum value value = FIRST_NODE_VALUE; value < VALUE_COUNT; value++)
+        if (value != NODE_OOM_KILLS)
+            send_gauge("node", VALUES[value].type, VALUES[value].name, ledger->node.value[value]);
+    glue_send("node", "oom_kills", "", (value_t){.derive = (derive_t)ledger->oom_kills}, time);
 }

@@ -21,7 +21,7 @@ void get_fields(const json_t *object, const struct field *table, void *record) {
         void *member = (char *)record + field->offset;
         const json_t *value = json_object_get(object, field->key);
         uint64_t count = get_count(object, field->key);
-        if (!value || json_is_null(value))
+        if (!value || json_is_null(value) || (field->type == FIELD_REAL && !json_is_number(value)))
             continue;
         if (field->type == FIELD_REAL)
             *(double *)member = get_number(object, field->key);

@@ -46,8 +46,7 @@ TARGET(options) {
         REQUIRE_LABEL(rule->name);
         REQUIRE(rule->count && rule->for_seconds >= 0 && rule->clear_for_seconds >= 0);
         for (size_t j = 0; j < rule->count; j++)
-            REQUIRE(rule->conditions[j].value < VALUE_COUNT &&
-                    isfinite(rule->conditions[j].bound.number));
+            REQUIRE(rule->at[j].value < VALUE_COUNT && isfinite(rule->at[j].bound.number));
     }
     return config.rules.count;
 }

@@ -16,8 +16,8 @@
 #include <string.h>
 
 static const struct alert_rules RULES = {
-    .at = {{.name = "exceeded", .conditions = {{.value = SLOT_USED_RATIO}}, .count = 1},
-           {.name = "clogged", .conditions = {{.value = NODE_LEFTOVER}}, .count = 1}},
+    .at = {{.name = "exceeded", .at = {{.value = SLOT_USED_RATIO}}, .count = 1},
+           {.name = "clogged", .at = {{.value = NODE_LEFTOVER}}, .count = 1}},
     .count = 2};
 
 static void require_identity(const struct identity *who) {

@@ -60,7 +60,8 @@ void rig_follow(struct rig *rig, struct action *action, const char *leader, doub
 
 void rig_script(struct rig *rig, struct action *action, const char *line) {
     rig->policy.dry_run = false;
-    action->exec = (struct command){{"/bin/sh", "-c", (char *)line}};
+    char *words[] = {"/bin/sh", "-c", (char *)line, NULL};
+    memcpy(action->exec, words, sizeof words);
 }
 
 struct subject *rig_job(struct rig *rig, int cluster, const char *owner, double exceeded_mib) {
@@ -99,7 +100,7 @@ static void judge(const struct rig *rig, struct subject *subject, int rule, doub
 void rig_run(struct rig *rig, double seconds, double step) {
     for (int left = (int)(seconds / step); left > 0; left--) {
         rig->view.timing.began_at = rig->now += step;
-        rig->view.sequence++;
+        rig->view.sampled = true;
         judge(rig, &rig->view.node, SHORT, step);
         judge(rig, &rig->view.node, DIRTY, step);
         VEC_EACH (job, &rig->view.jobs)

@@ -91,7 +91,7 @@ TEST(a_script_that_a_crash_cut_short_is_told_counted_and_tried_again) {
     rig_script(rig, vacate, "true");
     vacate->max_per_hour = 1;
     rig_job(rig, 1, "alice", 10)->alert[OVER] = (struct alert_timer){true, TRUTH_YES, TRUTH_YES, 0};
-    rig->view.sequence = 1;
+    rig->view.sampled = true;
     rig->view.timing.began_at = rig->now;
     ck_assert(engine_turn(&rig->engine));
     crash_in_script(rig);
@@ -106,7 +106,7 @@ static struct rig *rig_drained(void) {
     struct rig *rig = rig_open();
     struct action *drain = rig_action(rig, "drain", SHORT);
     rig_script(rig, drain, "true");
-    drain->exec_on_clear = drain->exec;
+    memcpy(drain->exec_on_clear, drain->exec, sizeof drain->exec);
     rig_node(rig, SHORT, true);
     expect(rig, 2, "drain node done");
     return rig;
@@ -115,7 +115,8 @@ static struct rig *rig_drained(void) {
 /* For the other alert, with the first one's scripts. */
 static struct action *add_second_drain(struct rig *rig) {
     struct action *second = rig_action(rig, "second", DIRTY);
-    second->exec = second->exec_on_clear = rig->policy.at[0].exec;
+    memcpy(second->exec, rig->policy.at[0].exec, sizeof second->exec);
+    memcpy(second->exec_on_clear, second->exec, sizeof second->exec);
     return second;
 }
 
@@ -125,7 +126,7 @@ static void begin_turn(struct rig *rig, int raised, int cleared) {
     rig_node(rig, cleared, false);
     rig->view.node.alert[raised] = (struct alert_timer){true, TRUTH_YES, TRUTH_YES, 0};
     rig->view.node.alert[cleared] = (struct alert_timer){false, TRUTH_NO, TRUTH_NO, 0};
-    rig->view.sequence++;
+    rig->view.sampled = true;
     rig->view.timing.began_at = rig->now += 1;
     ck_assert(engine_turn(&rig->engine));
 }
@@ -152,7 +153,7 @@ TEST(an_undoing_waits_for_another_actions_first_run) {
 
 TEST(an_undoing_that_failed_may_have_worked_so_the_next_rise_acts) {
     struct rig *rig = rig_drained();
-    rig->policy.at[0].exec_on_clear.words[2] = "exit 1";
+    rig->policy.at[0].exec_on_clear[2] = "exit 1";
     rig_node(rig, SHORT, false);
     expect(rig, 1, "undrain node failed (exit status 1)");
     rig_node(rig, SHORT, true);
@@ -163,7 +164,7 @@ TEST(the_rise_after_a_failed_undoing_is_guarded_and_counted) {
     struct rig *rig = rig_open();
     struct action *drain = rig_action(rig, "drain", SHORT);
     rig_script(rig, drain, "true");
-    drain->exec_on_clear = (struct command){{"/bin/false"}};
+    drain->exec_on_clear[0] = "/bin/false";
     drain->cooldown_seconds = 200;
     rig_node(rig, SHORT, true);
     expect(rig, 1, "drain node done");
@@ -190,7 +191,7 @@ TEST(an_undoing_waits_for_a_script_that_may_have_outlived_collectd) {
     struct rig *rig = rig_open();
     struct action *drain = rig_action(rig, "drain", SHORT);
     rig_script(rig, drain, "true");
-    drain->exec_on_clear = drain->exec;
+    memcpy(drain->exec_on_clear, drain->exec, sizeof drain->exec);
     drain->timeout_seconds = 300;
     begin_turn(rig, SHORT, DIRTY);
     crash_in_script(rig);
