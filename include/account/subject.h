@@ -20,22 +20,18 @@ enum truth { TRUTH_UNKNOWN, TRUTH_NO, TRUTH_YES };
 struct alert_timer {
     bool firing;
     enum truth now;  /* Whether the condition holds in the latest sample. */
-    enum truth last; /* The latest that was known, */
-    double seconds;  /* and for how long it has been so. */
+    enum truth last; /* The latest answer that was known. */
+    double seconds;  /* How long that answer has held. */
 };
 
 struct subject {
     struct identity who;
-    double value[VALUE_COUNT]; /* A job's has the node's values too. */
+    double value[VALUE_COUNT]; /* A job has the node's values too. */
     struct alert_timer alert[MAX_ALERTS];
-};
-
-struct described {
-    char text[192];
 };
 
 bool identity_is_node(const struct identity *who);
 bool identity_same_run(const struct identity *a, const struct identity *b);
 
 /* "job 1.0 of alice in slot1_2", or "the node". */
-struct described identity_describe(const struct identity *who);
+struct formatted identity_describe(const struct identity *who);

@@ -3,54 +3,53 @@
 
 #include "base/common.h"
 
-enum value {
-    SLOT_USED,
-    SLOT_PEAK,
-    SLOT_REQUESTED,
-    SLOT_ALLOCATED,
-    SLOT_LIMIT,
-    SLOT_EXCEEDED,
-    SLOT_SHARED,
-    SLOT_CACHE,
-    SLOT_SWAP,
-    SLOT_USED_RATIO,
-    SLOT_STALL,
-    SLOT_RUNNING_SECONDS,
-    SLOT_EXCEEDED_SECONDS,
-    SLOT_TO_LIMIT,
-    SLOT_LIVE,
-    SLOT_DEFUNCT,
-    SLOT_CLUSTER,
-    SLOT_PROC,
+/* Each row has a value's name in C, and its struct value_info. A slot's values come first. */
+#define VALUE_TABLE(ROW)                                                                           \
+    ROW(SLOT_USED, "slot_bytes", "used", "used_bytes", UNIT_BYTES)                                 \
+    ROW(SLOT_PEAK, "slot_bytes", "peak", "peak_bytes", UNIT_BYTES)                                 \
+    ROW(SLOT_REQUESTED, "slot_bytes", "requested", "requested_bytes", UNIT_BYTES)                  \
+    ROW(SLOT_ALLOCATED, "slot_bytes", "allocated", "allocated_bytes", UNIT_BYTES)                  \
+    ROW(SLOT_LIMIT, "slot_bytes", "limit", "limit_bytes", UNIT_BYTES)                              \
+    ROW(SLOT_EXCEEDED, "slot_bytes", "exceeded", "exceeded_bytes", UNIT_BYTES)                     \
+    ROW(SLOT_SHARED, "slot_bytes", "shared", "shared_bytes", UNIT_BYTES)                           \
+    ROW(SLOT_CACHE, "slot_bytes", "cache", "cache_bytes", UNIT_BYTES)                              \
+    ROW(SLOT_SWAP, "slot_bytes", "swap", "swap_bytes", UNIT_BYTES)                                 \
+    ROW(SLOT_USED_RATIO, "slot_ratio", "used", "used_ratio", UNIT_RATIO)                           \
+    ROW(SLOT_STALL, "slot_ratio", "stall", "stall_ratio", UNIT_RATIO)                              \
+    ROW(SLOT_RUNNING_SECONDS, "slot_seconds", "running", "running_seconds", UNIT_SECONDS)          \
+    ROW(SLOT_EXCEEDED_SECONDS, "slot_seconds", "exceeded", "exceeded_seconds", UNIT_SECONDS)       \
+    ROW(SLOT_TO_LIMIT, "slot_seconds", "to_limit", "to_limit_seconds", UNIT_SECONDS)               \
+    ROW(SLOT_LIVE, "slot_processes", "live", "live_processes", UNIT_NUMBER)                        \
+    ROW(SLOT_DEFUNCT, "slot_processes", "defunct", "defunct_processes", UNIT_NUMBER)               \
+    ROW(SLOT_CLUSTER, "slot_job", "cluster", "cluster", UNIT_NUMBER)                               \
+    ROW(SLOT_PROC, "slot_job", "proc", "proc", UNIT_NUMBER)                                        \
+    ROW(NODE_TOTAL, "node_bytes", "total", "total_bytes", UNIT_BYTES)                              \
+    ROW(NODE_AVAILABLE, "node_bytes", "available", "available_bytes", UNIT_BYTES)                  \
+    ROW(NODE_HEADROOM, "node_bytes", "headroom", "headroom_bytes", UNIT_BYTES)                     \
+    ROW(NODE_ALLOCATED, "node_bytes", "allocated", "allocated_bytes", UNIT_BYTES)                  \
+    ROW(NODE_UNALLOCATED, "node_bytes", "unallocated", "unallocated_bytes", UNIT_BYTES)            \
+    ROW(NODE_JOBS_USED, "node_bytes", "jobs_used", "jobs_used_bytes", UNIT_BYTES)                  \
+    ROW(NODE_EXCEEDED, "node_bytes", "exceeded", "exceeded_bytes", UNIT_BYTES)                     \
+    ROW(NODE_STRANDED, "node_bytes", "stranded", "stranded_bytes", UNIT_BYTES)                     \
+    ROW(NODE_LEFTOVER, "node_bytes", "leftover", "leftover_bytes", UNIT_BYTES)                     \
+    ROW(NODE_SUSPECT, "node_bytes", "suspect", "suspect_bytes", UNIT_BYTES)                        \
+    ROW(NODE_OTHER, "node_bytes", "other", "other_bytes", UNIT_BYTES)                              \
+    ROW(NODE_SWAP_TOTAL, "node_bytes", "swap_total", "swap_total_bytes", UNIT_BYTES)               \
+    ROW(NODE_SWAP_FREE, "node_bytes", "swap_free", "swap_free_bytes", UNIT_BYTES)                  \
+    ROW(NODE_ZOMBIE_PRESSURE, "node_ratio", "zombie_pressure", "zombie_pressure", UNIT_RATIO)      \
+    ROW(NODE_STALL, "node_ratio", "stall", "stall_ratio", UNIT_RATIO)                              \
+    ROW(NODE_RUNNING_SLOTS, "node_slots", "running", "running_slots", UNIT_NUMBER)                 \
+    ROW(NODE_EXCEEDED_SLOTS, "node_slots", "exceeded", "exceeded_slots", UNIT_NUMBER)              \
+    ROW(NODE_LEFTOVER_PROCESSES, "node_processes", "leftover", "leftover_processes", UNIT_NUMBER)  \
+    ROW(NODE_DEFUNCT, "node_processes", "defunct", "defunct_processes", UNIT_NUMBER)               \
+    ROW(NODE_UNREADABLE, "node_processes", "unreadable", "unreadable_processes", UNIT_NUMBER)      \
+    ROW(NODE_OOM_KILLS, "oom_kills", "", "oom_kills", UNIT_NUMBER)                                 \
+    ROW(NODE_SAMPLE_SECONDS, "sample_seconds", "", "sample_seconds", UNIT_SECONDS)                 \
+    ROW(NODE_SAMPLING_SLOW, "sampling_slow", "", "sampling_slow", UNIT_NUMBER)                     \
+    ROW(NODE_STARTD_UP, "startd_up", "", "startd_up", UNIT_NUMBER)
 
-    NODE_TOTAL,
-    NODE_AVAILABLE,
-    NODE_HEADROOM,
-    NODE_ALLOCATED,
-    NODE_UNALLOCATED,
-    NODE_JOBS_USED,
-    NODE_EXCEEDED,
-    NODE_STRANDED,
-    NODE_LEFTOVER,
-    NODE_SUSPECT,
-    NODE_OTHER,
-    NODE_SWAP_TOTAL,
-    NODE_SWAP_FREE,
-    NODE_ZOMBIE_PRESSURE,
-    NODE_STALL,
-    NODE_RUNNING_SLOTS,
-    NODE_EXCEEDED_SLOTS,
-    NODE_LEFTOVER_PROCESSES,
-    NODE_DEFUNCT,
-    NODE_UNREADABLE,
-    NODE_OOM_KILLS,
-    NODE_SAMPLE_SECONDS,
-    NODE_SAMPLING_SLOW,
-    NODE_STARTD_UP,
-
-    VALUE_COUNT,
-    FIRST_NODE_VALUE = NODE_TOTAL,
-};
+#define VALUE_CONSTANT(value, ...) value,
+enum value { VALUE_TABLE(VALUE_CONSTANT) VALUE_COUNT, FIRST_NODE_VALUE = NODE_TOTAL };
 
 struct value_info {
     const char *type, *name; /* The name is "" where the type says it all. */

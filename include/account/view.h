@@ -26,4 +26,8 @@ struct view_source {
 #define VIEW_SOURCE_NAME "slotmem_view_source_3"
 
 /* Finds the node, or that run of a job. Returns NULL if it is not there. */
-const struct subject *view_find(const struct view *view, const struct identity *who);
+static inline const struct subject *view_find(const struct view *view, const struct identity *who) {
+    if (identity_is_node(who))
+        return &view->node;
+    return VEC_FIND(job, &view->jobs, identity_same_run(&job->who, who));
+}

@@ -24,7 +24,7 @@ struct incident {
     struct identity who;
     enum phase phase;
     bool needs_undoing;          /* Exec may have had an effect. */
-    bool dry;                    /* Exec only would have had one, in a dry run. */
+    bool dry;                    /* Exec was only logged, in a dry run. */
     bool rearmed;                /* ExecOnClear failed, so the guards count the next Exec anew. */
     unsigned failures, put_offs; /* The latter counts how often in a row its script put it off. */
     double opened_at, not_before;
@@ -101,3 +101,11 @@ void incident_explain(struct incident *incident, const struct subject *subject, 
 
 /* escalation.c: brings `leading` and each incident's `leader_decided_at` up to date. */
 void escalation_update(struct situation *situation);
+
+/* guards.c: returns true if a guard refuses the incident or puts it off, and then fills in `out`.
+ * The same cause always has the same words, so that it is logged only once. */
+bool guards_object(const struct situation *situation, const struct incident *incident,
+                   struct decision *out);
+
+/* Notes which jobs have gone, and forgets the counted runs that no guard needs any more. */
+void guards_update(struct situation *situation);

@@ -33,9 +33,15 @@ struct policy {
 };
 
 /* Returns NULL if no action has that name. */
-const struct action *policy_find(const struct policy *policy, const char *name);
+static inline const struct action *policy_find(const struct policy *policy, const char *name) {
+    return VEC_FIND(action, policy, strcasecmp(action->name, name) == 0);
+}
 
-bool action_is_for_jobs(const struct action *action);
+static inline bool action_is_for_jobs(const struct action *action) {
+    return action->rule ? alert_is_for_jobs(action->rule) : value_is_of_slot(action->threshold);
+}
 
 /* Whether the action's cause depends on that value. */
-bool action_uses(const struct action *action, enum value value);
+static inline bool action_uses(const struct action *action, enum value value) {
+    return action->rule ? alert_uses(action->rule, value) : action->threshold == value;
+}

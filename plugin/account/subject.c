@@ -8,8 +8,8 @@ bool identity_same_run(const struct identity *a, const struct identity *b) {
     return a->starter == b->starter && a->starter_ticks == b->starter_ticks;
 }
 
-struct described identity_describe(const struct identity *who) {
-    struct described out = {"the node"};
+struct formatted identity_describe(const struct identity *who) {
+    struct formatted out = {"the node"};
     if (identity_is_node(who))
         return out;
     TEXT_FORMAT(out.text, "%s%s", who->job_id[0] ? "job " : "an unknown job", who->job_id);

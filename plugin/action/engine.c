@@ -1,6 +1,5 @@
 #include "action/engine.h"
 
-#include "action/guards.h"
 #include "action/pause.h"
 #include "action/script.h"
 #include "base/system.h"

@@ -1,4 +1,5 @@
-#include "action/guards.h"
+/* Whether an action that is due may run now. */
+#include "action/incident.h"
 
 enum { MAX_COOLDOWNS = 4096 };
 

@@ -46,7 +46,7 @@ static int raise_limit(const struct act *act, double bytes) {
 
 static enum act_outcome lend(struct act *act) {
     const struct target *job = &act->job;
-    struct described who = identity_describe(&job->who);
+    struct formatted who = identity_describe(&job->who);
     struct loan loan = elastic_loan(job->value, factor);
     /* A cgroup that could not be read has no cache figure, and must not pass for unlimited. */
     if (loan.kind == LOAN_UNKNOWN || (job->cgroup[0] && isnan(job->value[SLOT_CACHE])))

@@ -32,7 +32,7 @@ static enum act_outcome check_policy(struct act *act) {
 
 static enum act_outcome hold(struct act *act) {
     const struct target *job = &act->job;
-    struct described who = identity_describe(&job->who);
+    struct formatted who = identity_describe(&job->who);
     char reason[HOLD_REASON_SIZE];
     if (!elastic_hold_reason(job->value, reason, sizeof reason))
         return act_put_off("the job's size is not known");

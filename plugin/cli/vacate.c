@@ -11,7 +11,7 @@ static const struct flag FLAGS[] = {{"--grace", "TIME", .seconds = &grace_second
 
 static enum act_outcome evict(struct act *act) {
     const struct identity *who = &act->job.who;
-    struct described job = identity_describe(who);
+    struct formatted job = identity_describe(who);
     AUTO_CLOSE int starter = proc_hold(act->host.proc, who->starter, who->starter_ticks);
     int error = starter < 0 ? starter : proc_signal(starter, SIGTERM);
     if (error == -ESRCH)

@@ -27,11 +27,10 @@ static int wakeup; /* This eventfd is never closed, so that any thread may write
 static pthread_mutex_t reports_lock = PTHREAD_MUTEX_INITIALIZER;
 static threshold_reports reports;
 
+/* The handle stays open, because the source is used for as long as collectd runs. */
 static const struct view_source *find_source(void) {
     void *reader = dlopen("slotmem.so", RTLD_NOW | RTLD_NOLOAD);
     const struct view_source *found = reader ? dlsym(reader, VIEW_SOURCE_NAME) : NULL;
-    if (reader)
-        dlclose(reader);
     return found && found->subject_size == sizeof(struct subject) ? found : NULL;
 }
 

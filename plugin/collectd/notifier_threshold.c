@@ -1,7 +1,6 @@
 #include "collectd/notifier.h"
 
-/* Returns false if it is absent. The network plugin carries no meta data, and unixsock only
- * strings. */
+/* Only a local plugin can send a number: the network has no meta data, and unixsock only text. */
 static bool read_double(const notification_t *notice, const char *name, double *out) {
     for (const notification_meta_t *meta = notice->meta; meta; meta = meta->next)
         if (meta->type == NM_TYPE_DOUBLE && text_equal(meta->name, name)) {

@@ -16,7 +16,7 @@ const char PLUGIN_NAME[] = "slotmem";
 
 /* Peaks and timers can move in every sample. A crash loses this much of them at most. */
 static const double STATE_SECONDS = 10;
-static const double QUIET_SAMPLES = 12; /* With no news it is still written, in case it was lost. */
+static const double QUIET_SAMPLES = 12; /* The state is rewritten in case it was lost. */
 static const double SNAPSHOT_SECONDS = 0.9;
 
 static struct reader_config config = {.run_dir = RUN_DIR, .state_dir = STATE_DIR};
