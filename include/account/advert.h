@@ -1,4 +1,4 @@
-/* What the machine ad says of collectd, and when the collector must hear of a change. */
+/* Decides what the machine ad says of collectd, and when the collector must hear of a change. */
 #pragma once
 
 #include "base/common.h"
@@ -12,7 +12,7 @@ enum monitor advert_monitor(bool collectd_lives, double age, double interval, do
 /* Rounds down to whole MiB, by less than 1/64, so that a steady job's attributes stay the same. */
 double advert_steady_mib(double bytes);
 
-/* What the collector was last sent. It starts as zeroes. */
+/* This holds what the collector was last sent, and starts as zeroes. */
 struct advert_pace {
     bool begun;
     int state;

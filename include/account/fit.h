@@ -1,4 +1,4 @@
-/* How many jobs of one shape a slot takes, by the startd's rules for memory and cores. */
+/* Counts how many jobs of one shape a slot takes, by the startd's rules for memory and cores. */
 #pragma once
 
 #include "base/common.h"
@@ -18,7 +18,7 @@ struct fit_slot {
     double rounded_bytes; /* What a partitionable slot makes of the request. */
 };
 
-/* Why no further job fits. */
+/* This says why no further job fits. */
 enum fit_stop { FIT_UNKNOWN, FIT_MEMORY, FIT_CPUS, FIT_REQUIREMENT, FIT_TAKEN };
 
 struct fit {

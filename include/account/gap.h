@@ -1,4 +1,4 @@
-/* Why HTCondor's MemoryUsage differs from what a job uses. Unknown figures are NaN. */
+/* Says why HTCondor's MemoryUsage differs from what a job uses. Unknown figures are NaN. */
 #pragma once
 
 #include "base/common.h"

@@ -4,20 +4,10 @@
 #include "cli/flags.h"
 #include "condor/startd.h"
 #include "sample/sampler.h"
-#include "store/json.h"
+#include "store/journal.h"
 
-enum { EXIT_USAGE = 2 };
-
-/* Every command takes --json, except those for scripts. */
-enum audience { TO_LOOK, TO_STEER, FOR_SCRIPTS };
-
-struct subcommand {
-    const char *name;
-    int (*run)(void);
-    enum audience audience;
-    const struct flag *flags; /* NULL if it has none. */
-    const char *purpose;
-};
+/* With EXIT_NO the command worked, and its answer is no. With EXIT_NEVER, waiting will not help. */
+enum { EXIT_USAGE = 2, EXIT_NO = 3, EXIT_NEVER = 4 };
 
 /* Adds `slotmem NAME`, run by the function command_NAME, so that a command is one file. */
 #define COMMAND(name, ...)                                                                         \
@@ -26,34 +16,60 @@ struct subcommand {
 #name, command_##name, __VA_ARGS__                                                         \
     }
 
-/* These return SLOTMEM_RUN_DIR and SLOTMEM_STATE_DIR, or the defaults. */
-const char *cli_run_dir(void);
-const char *cli_state_dir(void);
-
-/* Opens a sampler with the state that collectd has saved. Returns false after logging why not. */
-bool cli_open_sampler(struct sampler *sampler);
-
-/* Finds the startd with its own tools and config, as far as the sampler knows them. */
-bool cli_open_startd(struct condor *condor, const struct sampler *sampler);
-
-/* Whether --json was given. */
-extern bool cli_json;
-
-/* A command that prints a stream of documents sets this, to get one on each line. */
-extern bool cli_json_lines;
-
 /* For a misuse that the table of flags cannot express. Logs the problem, with the offending word
  * unless that is NULL, prints the command's usage, and returns EXIT_USAGE. */
 int cli_bad_usage(const char *problem, const char *word);
 
-/* Prints the document and releases it. Returns an exit status. */
-int cli_print_json(json_t *document);
+/* These return SLOTMEM_RUN_DIR and SLOTMEM_STATE_DIR, or the defaults. */
+const char *cli_run_dir(void);
+const char *cli_state_dir(void);
 
-/* A size in MiB for a table's cell, or "?" if it is unknown. */
-struct shown cli_mib(double bytes);
+/* Opens the command's one sampler afresh, with the state that collectd has saved. Without /proc
+ * there is nothing that a command could do, so this then logs why, and exits. */
+struct sampler *cli_sampler(void);
 
-/* A string of the document, made safe for a terminal, or "?" if it is unknown. */
-struct shown cli_text(const json_t *object, const char *key);
+/* Finds the startd with its own tools and config, as far as the sampler knows them. */
+bool cli_open_startd(struct condor *condor, const struct sampler *sampler);
 
-/* status_text.c */
-void status_print(const json_t *snapshot, bool with_processes);
+/* Returns collectd's latest snapshot, or NULL if collectd has stopped updating it. */
+json_t *cli_collectd_snapshot(const struct sampler *sampler);
+
+/* Measures the node for root. Other users get collectd's snapshot. NULL means out of memory. */
+json_t *cli_snapshot(struct sampler *sampler);
+
+/* Visits each entry, oldest first. Returns false, after logging why, if it cannot be read. */
+bool cli_read_journal(const char *dir, const char *name, journal_visitor *visit, void *context);
+
+/* Adds "paused" and "paused_until". */
+void cli_put_pause(struct builder *out);
+
+/* Whether --json was given. A command that prints a stream of documents sets cli_json_lines, to
+ * get one on each line. */
+extern bool cli_json, cli_json_lines;
+
+/* Ends the document, and prints it as JSON or with `print`. Returns `status` if that worked. */
+int cli_show(struct builder *out, void (*print)(const json_t *), int status);
+
+/* These give a member of a document as text that is safe for a terminal. */
+struct shown cli_text(const json_t *object, const char *key); /* "?" if it is unknown. */
+struct shown cli_time(const json_t *object, const char *key); /* A local date and time, or "?". */
+struct shown cli_mib(const json_t *object, const char *key);  /* "896" for a table, or "?". */
+struct shown cli_size(const json_t *object, const char *key); /* "896 MiB", or "unknown". */
+
+/* When the document's pause ends: a time, or "slotmem resume". */
+struct shown cli_pause_end(const json_t *document);
+
+/* Prints a label, and the text wrapped in a column beside it. */
+void cli_paragraph(int indent, const char *label, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Whether the output is a terminal that understands escape codes. */
+bool cli_is_screen(void);
+
+enum tone { TONE_PLAIN, TONE_GOOD, TONE_WARNING, TONE_BAD };
+
+/* The code that switches to a colour; "" unless the output is a terminal that wants colour. */
+const char *cli_tone(enum tone tone);
+
+/* Runs `slotmem explain --pid`, and returns the exit status. */
+int explain_process(pid_t pid);

@@ -25,14 +25,24 @@ struct flag {
     bool rest;       /* The operand takes all the remaining words, joined by spaces. */
 };
 
+/* Every command takes --json, except those for scripts. */
+enum audience { TO_LOOK, TO_STEER, FOR_SCRIPTS };
+
+struct subcommand {
+    const char *name;
+    int (*run)(void);
+    enum audience audience;
+    const struct flag *flags; /* NULL if it has none. */
+    const char *purpose;
+};
+
 enum flags_result { FLAGS_GOOD, FLAGS_HELP, FLAGS_BAD_VALUE, FLAGS_BAD_USAGE };
 
-/* Stores the values, or logs what is wrong. words[0] is the command's name. The table may be NULL.
- * With `json`, --json is a flag too. */
-enum flags_result flags_parse(const struct flag *table, bool *json, int count, char **words);
+/* Stores the values, and --json in *json, or logs what is wrong. words[0] is the command's name. */
+enum flags_result flags_parse(const struct subcommand *command, bool *json, int count,
+                              char **words);
 
-/* Prints the table's part of a usage line. */
-void flags_print(FILE *out, const struct flag *table);
+void flags_print_usage(FILE *out, const struct subcommand *command);
 
 /* Logs `PROBLEM "WORD"`, with the name that it may be a typo of. NULL ends the names. */
 void flags_log_unknown(const char *problem, const char *word, const char *const *names);

@@ -1,7 +1,6 @@
 #include "cli/act.h"
 
 #include "action/script.h"
-#include "cli/look.h"
 #include "store/heartbeat.h"
 #include "store/snapshot.h"
 
@@ -102,11 +101,7 @@ static enum act_outcome find_job(struct act *act, struct job_name name) {
     enum act_outcome found = usable ? take_job(act, stored, name) : ACT_REFUSED;
     if (found != ACT_REFUSED)
         return found;
-    struct sampler sampler;
-    if (!cli_open_sampler(&sampler))
-        return ACT_FAILED;
-    json_auto_t *sampled = cli_snapshot(&sampler);
-    sampler_close(&sampler);
+    json_auto_t *sampled = cli_snapshot(cli_sampler());
     found = take_job(act, sampled, name);
     return found == ACT_REFUSED ? report_absence(sampled, name) : found;
 }

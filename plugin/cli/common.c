@@ -1,4 +1,8 @@
+/* What the commands read: slotmem's files, the node and the startd. */
+#include "action/pause.h"
 #include "cli/cli.h"
+#include "store/heartbeat.h"
+#include "store/snapshot.h"
 #include "store/state.h"
 
 static const char *dir_from(const char *variable, const char *usual) {
@@ -14,15 +18,19 @@ const char *cli_state_dir(void) {
     return dir_from("SLOTMEM_STATE_DIR", STATE_DIR);
 }
 
-bool cli_open_sampler(struct sampler *sampler) {
+struct sampler *cli_sampler(void) {
+    static struct sampler sampler;
+    if (sampler.host.root)
+        sampler_close(&sampler);
     struct sampler_options options = SAMPLER_DEFAULTS;
     options.patient = true;
-    int error = sampler_open(sampler, &options);
-    if (error)
+    int error = sampler_open(&sampler, &options);
+    if (error) {
         log_line(LOG_ERR, "cannot open /proc: %s", strerror(-error));
-    else
-        state_restore(sampler, &(struct alert_rules){0}, cli_run_dir(), false);
-    return !error;
+        exit(EXIT_FAILURE);
+    }
+    state_restore(&sampler, &(struct alert_rules){0}, cli_run_dir(), false);
+    return &sampler;
 }
 
 bool cli_open_startd(struct condor *condor, const struct sampler *sampler) {
@@ -33,23 +41,32 @@ bool cli_open_startd(struct condor *condor, const struct sampler *sampler) {
     return startd_locate(condor);
 }
 
-int cli_print_json(json_t *document) {
-    int error =
-        json_dumpf(document, stdout, JSON_INDENT(cli_json_lines ? 0 : 2) | JSON_REAL_PRECISION(13));
-    json_decref(document);
-    return error || putchar('\n') < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+json_t *cli_collectd_snapshot(const struct sampler *sampler) {
+    json_auto_t *snapshot =
+        document_load_for_boot(cli_run_dir(), SNAPSHOT_FILE, sampler->host.boot_id, false);
+    return heartbeat_freshness(snapshot) == SAMPLE_STALLED ? NULL : json_incref(snapshot);
 }
 
-struct shown cli_mib(double bytes) {
-    struct shown out = {"?"};
-    if (!isnan(bytes))
-        TEXT_FORMAT(out.text, "%.0f", bytes / MIB);
-    return out;
+json_t *cli_snapshot(struct sampler *sampler) {
+    json_t *snapshot = sampler->host.can_inspect ? NULL : cli_collectd_snapshot(sampler);
+    if (snapshot)
+        return snapshot;
+    sampler_run_to_rest(sampler);
+    struct builder out = snapshot_begin(sampler, sampler->host.can_inspect);
+    return builder_end(&out);
 }
 
-struct shown cli_text(const json_t *object, const char *key) {
-    struct shown out = {"?"};
-    if (get_text(object, key)[0])
-        GET_LABEL(out.text, object, key);
-    return out;
+bool cli_read_journal(const char *dir, const char *name, journal_visitor *visit, void *context) {
+    int damaged = journal_read(dir, name, visit, context);
+    if (damaged > 0)
+        log_line(LOG_WARNING, "passed over %d damaged lines of the journal", damaged);
+    if (damaged < 0)
+        log_line(LOG_ERR, "cannot read %s/%s: %s", dir, name, file_problem(damaged));
+    return damaged >= 0;
+}
+
+void cli_put_pause(struct builder *out) {
+    double until = pause_end(cli_run_dir(), cli_state_dir());
+    put_flag(out, "paused", until > clock_wall());
+    put_number(out, "paused_until", get_flag(out->object, "paused") ? ceil(until) : NAN);
 }

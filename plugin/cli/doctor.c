@@ -12,15 +12,18 @@ static const struct {
 
 static const struct {
     const char *name;
-    void (*run)(struct doctor *);
+    void (*run)(void);
 } CHECKS[] = {
     {"privileges", doctor_privileges}, {"startd", doctor_startd},   {"cgroups", doctor_cgroups},
     {"plugins", doctor_plugins},       {"policy", doctor_policy},   {"scripts", doctor_scripts},
     {"rights", doctor_rights},         {"storage", doctor_storage},
 };
 
-void doctor_say(struct doctor *doctor, enum grade grade, const char *remedy, const char *format,
-                ...) {
+struct doctor doctor;
+static struct builder out;
+static const char *check; /* This is the name of the check that is running. */
+
+void doctor_say(enum grade grade, const char *remedy, const char *format, ...) {
     char raw[1024];
     char finding[sizeof raw];
     va_list arguments;
@@ -29,19 +32,13 @@ void doctor_say(struct doctor *doctor, enum grade grade, const char *remedy, con
     va_end(arguments);
     text_line(finding, sizeof finding, raw);
     struct builder item = builder_begin();
-    put_text(&item, "check", doctor->check);
+    put_text(&item, "check", check);
     put_text(&item, "result", GRADES[grade].name);
     put_text(&item, "finding", finding);
     text_line(raw, sizeof raw, remedy);
     put_text(&item, "remedy", raw);
-    put_item(&doctor->out, "findings", builder_end(&item));
-    doctor->faults += grade == GRADE_FAULT;
-}
-
-bool doctor_needs_startd(struct doctor *doctor) {
-    if (!doctor->startd_answers)
-        doctor_say(doctor, GRADE_UNKNOWN, "Mend the startd first.", "Only the startd can say.");
-    return doctor->startd_answers;
+    put_item(&out, "findings", builder_end(&item));
+    doctor.faults += grade == GRADE_FAULT;
 }
 
 static void print_findings(const json_t *document) {
@@ -60,31 +57,27 @@ static void print_findings(const json_t *document) {
     printf("\n%.0f fault%s.\n", faults, faults == 1 ? "" : "s");
 }
 
-/* The prefix is what comes before /bin/slotmem. */
-static void find_prefix(struct doctor *doctor) {
-    char program[sizeof doctor->prefix] = "";
+static int command_doctor(void) {
+    struct sampler *sampler = cli_sampler();
+    /* The checks report these two themselves, so the sampler need not log them. */
+    sampler->said_unprivileged = sampler->startd.said_silent = true;
+    sampler_run_to_rest(sampler);
+    doctor.sampler = sampler;
+
+    /* The prefix is what comes before /bin/slotmem. */
+    char program[sizeof doctor.prefix] = "";
     bool found = readlink("/proc/self/exe", program, sizeof program - 1) > 0;
     const char *prefix = found ? dirname(dirname(program)) : "/usr";
-    TEXT_COPY(doctor->prefix, text_equal(prefix, "/") ? "" : prefix);
-}
+    TEXT_COPY(doctor.prefix, text_equal(prefix, "/") ? "" : prefix);
 
-static int command_doctor(void) {
-    struct doctor doctor = {0};
-    if (!cli_open_sampler(&doctor.sampler))
-        return EXIT_FAILURE;
-    doctor.sampler.said_unprivileged = doctor.sampler.startd.said_silent = true;
-    sampler_run_to_rest(&doctor.sampler);
-    find_prefix(&doctor);
-    doctor.out = builder_begin_document();
-    put_list(&doctor.out, "findings");
+    out = builder_begin_document();
+    put_list(&out, "findings");
     for (size_t i = 0; i < COUNT_OF(CHECKS); i++) {
-        doctor.check = CHECKS[i].name;
-        CHECKS[i].run(&doctor);
+        check = CHECKS[i].name;
+        CHECKS[i].run();
     }
-    sampler_close(&doctor.sampler);
-    put_number(&doctor.out, "faults", doctor.faults);
-    return cli_show(builder_end(&doctor.out), print_findings,
-                    doctor.faults ? EXIT_NO : EXIT_SUCCESS);
+    put_number(&out, "faults", doctor.faults);
+    return cli_show(&out, print_findings, doctor.faults ? EXIT_NO : EXIT_SUCCESS);
 }
 
 COMMAND(doctor, TO_LOOK, NULL, "Check the set-up, and print the remedy for each fault.");

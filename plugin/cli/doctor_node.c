@@ -4,7 +4,6 @@
 #include "base/trust.h"
 #include "cli/doctor.h"
 #include "store/heartbeat.h"
-#include "store/journal.h"
 
 #include <linux/capability.h>
 
@@ -24,8 +23,8 @@ static const struct {
 };
 
 /* Opens /proc/PID of the collectd that wrote the snapshot, or else of any. Returns -1 for none. */
-static int open_collectd(const struct doctor *doctor) {
-    const struct sampler *sampler = &doctor->sampler;
+static int open_collectd(void) {
+    const struct sampler *sampler = doctor.sampler;
     json_auto_t *snapshot = cli_collectd_snapshot(sampler);
     pid_t pid = (pid_t)get_count(snapshot, "collectd_pid");
     if (!proc_is_alive(sampler->host.proc, pid, get_count(snapshot, "collectd_ticks")))
@@ -37,41 +36,37 @@ static int open_collectd(const struct doctor *doctor) {
     return pid ? proc_open(sampler->host.proc, pid) : -1;
 }
 
-static void advise_drop_in(const struct doctor *doctor, const char *name, char *out, size_t size) {
-    text_format(out, size,
-                "Copy %s/share/slotmem/systemd/%s to /etc/systemd/system/collectd.service.d/, "
-                "reload systemd and restart collectd.",
-                doctor->prefix, name);
-}
+/* Its arguments are the prefix and the file's name. */
+#define COPY_DROP_IN                                                                               \
+    "Copy %s/share/slotmem/systemd/%s to /etc/systemd/system/collectd.service.d/, reload systemd " \
+    "and restart collectd."
 
-void doctor_privileges(struct doctor *doctor) {
-    if (!doctor->sampler.host.can_inspect)
-        doctor_say(doctor, GRADE_UNKNOWN, "Run it as root.", "This user cannot make every check.");
-    AUTO_CLOSE int collectd = open_collectd(doctor);
+void doctor_privileges(void) {
+    if (!doctor.sampler->host.can_inspect)
+        doctor_unknown("Run it as root.", "This user cannot make every check.");
+    AUTO_CLOSE int collectd = open_collectd();
     char status[8192] = "";
     file_peek(collectd, "status", status, sizeof status);
     const char *line = strstr(status, "\nCapEff:");
     if (!line) {
-        doctor_say(doctor, GRADE_UNKNOWN, "See the plugins, below.", "No collectd is in sight.");
+        doctor_unknown("See the plugins, below.", "No collectd is in sight.");
         return;
     }
     uint64_t held = strtoull(line + strlen("\nCapEff:"), NULL, 16);
     if (held >> CAP_DAC_OVERRIDE & 1)
         held |= 1U << CAP_DAC_READ_SEARCH;
-    char advice[2 * DIR_SIZE];
-    advise_drop_in(doctor, "slotmem.conf", advice, sizeof advice);
-    TEXT_APPEND(advice, " It must run as root.");
     bool complete = true;
     for (size_t i = 0; i < COUNT_OF(CAPABILITIES); i++) {
         if (held >> CAPABILITIES[i].number & 1)
             continue;
         complete = false;
-        doctor_say(doctor, CAPABILITIES[i].to_measure ? GRADE_FAULT : GRADE_WARNING, advice,
+        doctor_say(CAPABILITIES[i].to_measure ? GRADE_FAULT : GRADE_WARNING,
+                   FORMAT(COPY_DROP_IN " It must run as root.", doctor.prefix, "slotmem.conf"),
                    "collectd lacks %s, so it cannot %s.", CAPABILITIES[i].name,
                    CAPABILITIES[i].loss);
     }
     if (complete)
-        doctor_say(doctor, GRADE_OK, "", "collectd has the capabilities that it needs.");
+        doctor_ok("collectd has the capabilities that it needs.");
 }
 
 /* A cgroup has no more protection than each one above it. This shortens the path as it goes. */
@@ -85,85 +80,78 @@ static bool is_protected(const struct cgroup_tree *tree, char *path) {
     return protected;
 }
 
-static void check_acting(struct doctor *doctor, int collectd) {
-    enum actions_mode mode = actions_mode(cli_run_dir(), doctor->sampler.host.boot_id);
+static void check_acting(int collectd) {
+    enum actions_mode mode = actions_mode(cli_run_dir(), doctor.sampler->host.boot_id);
     if (pause_is_on(cli_run_dir(), cli_state_dir()))
-        doctor_say(doctor, GRADE_WARNING, "Run `slotmem resume`.", "Actions are paused.");
+        doctor_warning("Run `slotmem resume`.", "Actions are paused.");
     else
-        doctor_say(doctor, GRADE_OK, "", "notify_slotmem is loaded. Its actions: %s.",
-                   ACTIONS_MODE_NAMES[mode]);
-    const struct cgroup_tree *tree = &doctor->sampler.host.cgroups;
+        doctor_ok("notify_slotmem is loaded. Its actions: %s.", ACTIONS_MODE_NAMES[mode]);
+    const struct cgroup_tree *tree = &doctor.sampler->host.cgroups;
     char path[CGROUP_SIZE];
     if (!tree->found || tree->v1 || proc_read_cgroup(collectd, false, path, sizeof path) ||
         is_protected(tree, path))
         return;
-    char advice[2 * DIR_SIZE];
-    advise_drop_in(doctor, "slotmem-memory.conf", advice, sizeof advice);
-    doctor_say(doctor, GRADE_WARNING, advice,
-               "No RAM is kept for collectd, so an action may time out when the node has none.");
+    doctor_warning(
+        FORMAT(COPY_DROP_IN, doctor.prefix, "slotmem-memory.conf"),
+        "No RAM is kept for collectd, so an action may time out when the node has none.");
 }
 
-static void check_loaded(struct doctor *doctor, int collectd) {
+static void check_loaded(int collectd) {
     AUTO_FREE char *maps = NULL;
-    if (!doctor->sampler.host.can_inspect || file_load(collectd, "maps", MAPS_LIMIT, &maps) < 0) {
-        doctor_say(doctor, GRADE_UNKNOWN, "Run it as root.",
-                   "collectd's plugins cannot be listed.");
+    if (!doctor.sampler->host.can_inspect || file_load(collectd, "maps", MAPS_LIMIT, &maps) < 0) {
+        doctor_unknown("Run it as root.", "collectd's plugins cannot be listed.");
         return;
     }
     if (strstr(maps, "slotmem.so (deleted)"))
-        doctor_say(doctor, GRADE_FAULT, "Restart collectd.",
-                   "collectd runs a plugin whose file has since been replaced or removed.");
+        doctor_fault("Restart collectd.",
+                     "collectd runs a plugin whose file has since been replaced or removed.");
     else if (strstr(maps, "/notify_slotmem.so"))
-        check_acting(doctor, collectd);
+        check_acting(collectd);
     else
-        doctor_say(doctor, GRADE_OK, "", "notify_slotmem is not loaded, so nothing acts.");
+        doctor_ok("notify_slotmem is not loaded, so nothing acts.");
     if (strstr(maps, "/rrdtool.so") && !strstr(maps, "/match_regex.so"))
-        doctor_say(doctor, GRADE_WARNING,
-                   "Unload rrdtool, or filter those series: see \"File writers\" in install.md.",
-                   "rrdtool keeps a file for ever for each owner and program that a slot has had.");
+        doctor_warning(
+            "Unload rrdtool, or filter those series: see \"File writers\" in install.md.",
+            "rrdtool keeps a file for ever for each owner and program that a slot has had.");
 }
 
-void doctor_plugins(struct doctor *doctor) {
-    AUTO_CLOSE int collectd = open_collectd(doctor);
-    json_auto_t *snapshot = cli_collectd_snapshot(&doctor->sampler);
+void doctor_plugins(void) {
+    AUTO_CLOSE int collectd = open_collectd();
+    json_auto_t *snapshot = cli_collectd_snapshot(doctor.sampler);
     /* With hidepid, an ordinary user sees no collectd, and only its snapshot. */
-    if (snapshot && (collectd >= 0 || !doctor->sampler.host.can_inspect)) {
-        doctor_say(doctor, GRADE_OK, "", "collectd measures every %g s.",
-                   get_number(snapshot, "interval"));
+    if (snapshot && (collectd >= 0 || !doctor.sampler->host.can_inspect)) {
+        doctor_ok("collectd measures every %g s.", get_number(snapshot, "interval"));
         struct sample_timing timing = heartbeat_timing(snapshot);
         if (sampling_is_slow(&timing))
-            doctor_say(doctor, GRADE_WARNING,
-                       "See whether the node is thrashing, or raise Interval.",
-                       "A sample takes %.0f s, so alerts and actions come late.", timing.took);
-        check_loaded(doctor, collectd);
+            doctor_warning("See whether the node is thrashing, or raise Interval.",
+                           "A sample takes %.0f s, so alerts and actions come late.", timing.took);
+        check_loaded(collectd);
     } else if (collectd >= 0) {
-        doctor_say(doctor, GRADE_FAULT,
-                   "Put `LoadPlugin slotmem` in its config, restart it, and read its log. If you "
-                   "have set RunDir, set SLOTMEM_RUN_DIR to the same.",
-                   "collectd runs, but has written no recent sample to %s.", cli_run_dir());
+        doctor_fault("Put `LoadPlugin slotmem` in its config, restart it, and read its log. If you "
+                     "have set RunDir, set SLOTMEM_RUN_DIR to the same.",
+                     "collectd runs, but has written no recent sample to %s.", cli_run_dir());
     } else {
-        doctor_say(doctor, GRADE_FAULT, "Start it. If it stops again, its log names the cause.",
-                   "collectd does not run, so nothing is recorded and no alert is raised.");
+        doctor_fault("Start it. If it stops again, its log names the cause.",
+                     "collectd does not run, so nothing is recorded and no alert is raised.");
     }
 }
 
-void doctor_storage(struct doctor *doctor) {
-    const char *const DIRS[][2] = {
-        {cli_state_dir(), "A pause, and the latest decisions, may not outlast a reboot."},
-        {cli_run_dir(), "The machine ad and the scripts get no figures."}};
-    for (size_t i = 0; i < COUNT_OF(DIRS); i++) {
-        const char *obstacle = journal_obstacle(DIRS[i][0]);
-        if (obstacle)
-            doctor_say(doctor, GRADE_FAULT, "Make room, and let root alone write there.",
-                       "Nothing can be stored in %s: %s. %s", DIRS[i][0], obstacle, DIRS[i][1]);
-        else
-            doctor_say(doctor, GRADE_OK, "", "Nothing keeps slotmem from writing in %s.",
-                       DIRS[i][0]);
-    }
+static void check_storage(const char *dir, const char *loss) {
+    const char *obstacle = journal_obstacle(dir);
+    if (obstacle)
+        doctor_fault("Make room, and let root alone write there.",
+                     "Nothing can be stored in %s: %s. %s", dir, obstacle, loss);
+    else
+        doctor_ok("Nothing keeps slotmem from writing in %s.", dir);
+}
+
+void doctor_storage(void) {
+    check_storage(cli_state_dir(), "A pause, and the latest decisions, may not outlast a reboot.");
+    check_storage(cli_run_dir(), "The machine ad and the scripts get no figures.");
 }
 
 /* Many scripts may share one fault, such as a directory, and `said` keeps it from repeating. */
-static void check_script(struct doctor *doctor, char *path, bool executable, json_t *said) {
+static void check_script(char *path, bool executable, json_t *said) {
     struct script_trust trust = {0};
     int error =
         executable ? trust_command((char *[]){path, NULL}, &trust) : trust_script(path, &trust);
@@ -172,39 +160,38 @@ static void check_script(struct doctor *doctor, char *path, bool executable, jso
         return;
     json_object_set_new_nocheck(said, finding, json_true());
     if (error == -EACCES && geteuid())
-        doctor_say(doctor, GRADE_UNKNOWN, "Run it as root.", "%s.", finding);
+        doctor_unknown("Run it as root.", "%s.", finding);
     else if (error)
-        doctor_say(doctor, GRADE_FAULT,
-                   "Give that to root alone: chown root, chmod go-w, and chmod +x for a script.",
-                   "%s is not fit to run as root: %s.", path, finding);
+        doctor_fault("Give that to root alone: chown root, chmod go-w, and chmod +x for a script.",
+                     "%s is not fit to run as root: %s.", path, finding);
     else
-        doctor_say(doctor, GRADE_WARNING, "Source the file by its full path, or check it by hand.",
-                   "It is not known who can change all that is sourced: %s", finding);
+        doctor_warning("Source the file by its full path, or check it by hand.",
+                       "It is not known who can change all that is sourced: %s", finding);
 }
 
-void doctor_scripts(struct doctor *doctor) {
+void doctor_scripts(void) {
     char path[PATH_MAX];
-    TEXT_FORMAT(path, "%s/libexec/slotmem", doctor->prefix);
+    TEXT_FORMAT(path, "%s/libexec/slotmem", doctor.prefix);
     AUTO_CLOSEDIR DIR *dir = opendir(path);
     if (!dir)
-        doctor_say(doctor, GRADE_WARNING, "Install slotmem, and run the installed command.",
-                   "%s: %s.", path, strerror(errno));
+        doctor_warning("Install slotmem, and run the installed command.", "%s: %s.", path,
+                       strerror(errno));
     json_auto_t *said = json_object();
     for (const struct dirent *entry; dir && (entry = readdir(dir));) {
-        TEXT_FORMAT(path, "%s/libexec/slotmem/%s", doctor->prefix, entry->d_name);
+        TEXT_FORMAT(path, "%s/libexec/slotmem/%s", doctor.prefix, entry->d_name);
         if (entry->d_name[0] != '.') /* The files that end in .sh are only sourced. */
-            check_script(doctor, path, !strstr(entry->d_name, ".sh"), said);
+            check_script(path, !strstr(entry->d_name, ".sh"), said);
     }
     char search_path[] = SCRIPT_PATH;
     for (char *rest = search_path, *each; (each = strsep(&rest, ":"));)
         if (trust_code(each, path, sizeof path) == -EPERM)
-            doctor_say(doctor, GRADE_WARNING, "Give it to root alone: chown root, chmod go-w.",
-                       "Scripts look for commands in %s, and %s.", each, path);
-    json_auto_t *saved = actions_saved(cli_run_dir(), doctor->sampler.host.boot_id);
+            doctor_warning("Give it to root alone: chown root, chmod go-w.",
+                           "Scripts look for commands in %s, and %s.", each, path);
+    json_auto_t *saved = actions_saved(cli_run_dir(), doctor.sampler->host.boot_id);
     JSON_EACH (script, json_object_get(saved, "scripts"))
         if (json_is_string(script) && TEXT_COPY(path, json_string_value(script)))
-            check_script(doctor, path, false, said);
+            check_script(path, false, said);
     if (dir && !json_object_size(said))
-        doctor_say(doctor, GRADE_OK, "", "Only root can change the installed scripts%s.",
-                   json_object_get(saved, "scripts") ? ", or those that the actions run" : "");
+        doctor_ok("Only root can change the installed scripts%s.",
+                  json_object_get(saved, "scripts") ? ", or those that the actions run" : "");
 }

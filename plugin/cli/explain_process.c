@@ -1,6 +1,6 @@
 /* `slotmem explain --pid`: the verdict on one process, and its proof. */
 #include "account/verdict.h"
-#include "cli/explain.h"
+#include "cli/cli.h"
 
 enum { INDENT = 9 };
 
@@ -56,9 +56,22 @@ static void print_verdict(const struct process *process, const struct identity *
         cli_paragraph(INDENT, "End", "%s", ENDS[verdict->end].text);
 }
 
-static int show_verdict(const struct ledger *ledger, const struct process *process) {
+int explain_process(pid_t pid) {
+    struct sampler *sampler = cli_sampler();
+    if (sampler->host.can_inspect)
+        sampler_run_to_rest(sampler);
+    if (!sampler->ledger.processes_known) {
+        log_line(LOG_ERR, "the processes cannot be read, which needs root");
+        return EXIT_FAILURE;
+    }
+    const struct process *process = ledger_process(&sampler->ledger, pid);
+    if (!process) {
+        log_line(LOG_ERR, "no process has the PID %d", pid);
+        return EXIT_NO;
+    }
+
     const struct verdict *verdict = &process->verdict;
-    const struct job *job = ledger_job(ledger, verdict->job);
+    const struct job *job = ledger_job(&sampler->ledger, verdict->job);
     struct identity who = job ? job->subject.who : (struct identity){0};
     int status = verdict->kind == VERDICT_PENDING ? EXIT_FAILURE : EXIT_SUCCESS;
     if (!cli_json) {
@@ -75,25 +88,5 @@ static int show_verdict(const struct ledger *ledger, const struct process *proce
     put_number(&out, "job_uid", knows_user ? (double)verdict->job_user : NAN);
     put_text(&out, "end", ENDS[verdict->end].code);
     put_identity(&out, &who);
-    return cli_print_json(builder_end(&out)) ? EXIT_FAILURE : status;
-}
-
-int explain_process(pid_t pid) {
-    struct sampler sampler;
-    if (!cli_open_sampler(&sampler))
-        return EXIT_FAILURE;
-    if (sampler.host.can_inspect)
-        sampler_run_to_rest(&sampler);
-    const struct process *process = ledger_process(&sampler.ledger, pid);
-    int status = EXIT_FAILURE;
-    if (!sampler.ledger.processes_known)
-        log_line(LOG_ERR, "the processes cannot be read, which needs root");
-    else if (process)
-        status = show_verdict(&sampler.ledger, process);
-    else {
-        log_line(LOG_ERR, "no process has the PID %d", pid);
-        status = EXIT_NO;
-    }
-    sampler_close(&sampler);
-    return status;
+    return cli_show(&out, NULL, status);
 }

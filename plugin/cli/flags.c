@@ -10,8 +10,9 @@ static const double MAX_MIB = 1 << 30;
 #define EACH_ROW(row, table)                                                                       \
     for (const struct flag *row = table; row && (row->name || row->argument); row++)
 
-void flags_print(FILE *out, const struct flag *table) {
-    EACH_ROW (row, table) {
+void flags_print_usage(FILE *out, const struct subcommand *command) {
+    fprintf(out, "  slotmem %s", command->name);
+    EACH_ROW (row, command->flags) {
         if (!row->name)
             fprintf(out, row->optional ? " [%s]" : " %s", row->argument);
         else if (!row->argument)
@@ -19,6 +20,8 @@ void flags_print(FILE *out, const struct flag *table) {
         else
             fprintf(out, " [%s %s]%s", row->name, row->argument, row->list ? "..." : "");
     }
+    fprintf(out, "%s\n      %s\n", command->audience == FOR_SCRIPTS ? "" : " [--json]",
+            command->purpose);
 }
 
 /* Counts the letters that must be added, dropped or changed to turn the word into the name. */
@@ -39,17 +42,18 @@ static double edit_distance(const char *word, size_t length, const char *name) {
 
 void flags_log_unknown(const char *problem, const char *word, const char *const *names) {
     char shown[128];
-    char hint[64] = "";
+    const char *hint = NULL;
     text_line(shown, sizeof shown, word);
     size_t length = strcspn(word, "=");
     double nearest = 3;
     for (; names && *names && length <= MAX_NAME; names++) {
         double distance = edit_distance(word, length, *names);
         if (distance < nearest)
-            TEXT_FORMAT(hint, "; did you mean \"%s\"?", *names);
+            hint = *names;
         nearest = fmin(nearest, distance);
     }
-    log_line(LOG_ERR, "%s \"%s\"%s", problem, shown, hint);
+    log_line(LOG_ERR, "%s \"%s\"%s", problem, shown,
+             hint ? FORMAT("; did you mean \"%s\"?", hint) : "");
 }
 
 static enum flags_result refuse(const struct flag *row) {
@@ -60,9 +64,9 @@ static enum flags_result refuse(const struct flag *row) {
     else if (row->bytes)
         log_line(LOG_ERR, "%s expects MiB from 1 to %.0f, or a size such as 2G", name, MAX_MIB);
     else if (row->seconds)
-        log_line(LOG_ERR, "%s expects %s%s%s%s", name, amount_expected(UNIT_SECONDS),
-                 row->positive ? ", above 0" : "", row->max ? ", up to " : "",
-                 row->max ? show(row->max, UNIT_SECONDS).text : "");
+        log_line(LOG_ERR, "%s expects %s%s%s", name, amount_expected(UNIT_SECONDS),
+                 row->positive ? ", above 0" : "",
+                 row->max ? FORMAT(", up to %s", show(row->max, UNIT_SECONDS).text) : "");
     else
         log_line(LOG_ERR, "%s expects %s", name, row->on ? "no value" : row->argument);
     return FLAGS_BAD_VALUE;
@@ -93,10 +97,9 @@ static bool store(const struct flag *row, const char *text) {
         *row->bytes = mib * MIB;
         return mib >= 1 && mib <= MAX_MIB;
     }
-    const char **place = row->list ? VEC_PUSH(row->list) : row->text;
-    if (place)
-        *place = text;
-    return place;
+    if (row->text)
+        *row->text = text;
+    return row->text || VEC_ADD(row->list, text);
 }
 
 static enum flags_result store_operands(const struct flag *table, char **word, char **end) {
@@ -128,11 +131,12 @@ static int next_word(int count, char **words, const struct option *options) {
     return OPERAND;
 }
 
-enum flags_result flags_parse(const struct flag *table, bool *json, int count, char **words) {
+enum flags_result flags_parse(const struct subcommand *command, bool *json, int count,
+                              char **words) {
     bool help = false;
     struct flag flags[MAX_FLAGS] = {{"--help", .on = &help}, {"--json", .on = json}};
-    size_t known = json ? 2 : 1;
-    EACH_ROW (row, table)
+    size_t known = command->audience == FOR_SCRIPTS ? 1 : 2;
+    EACH_ROW (row, command->flags)
         if (row->name && known < MAX_FLAGS)
             flags[known++] = *row;
     struct option options[MAX_FLAGS + 1] = {0};
@@ -151,16 +155,18 @@ enum flags_result flags_parse(const struct flag *table, bool *json, int count, c
             bool forgotten = optind == at + 2 && text_after(optarg, "--");
             if (forgotten || !store(&flags[code - FIRST_FLAG], optarg))
                 return refuse(&flags[code - FIRST_FLAG]);
-        } else if (code != 'h' && optopt >= FIRST_FLAG) {
+        } else if (code == 'h') {
+            help = true;
+        } else if (optopt >= FIRST_FLAG) {
             return refuse(&flags[optopt - FIRST_FLAG]);
-        } else if (code != 'h') {
+        } else {
             flags_log_unknown("unknown flag", words[at], names);
             return FLAGS_BAD_USAGE;
         }
-        if (help || code == 'h')
+        if (help)
             return FLAGS_HELP;
     }
     while (optind < count)
         *operand++ = words[optind++];
-    return store_operands(table, words + 1, operand);
+    return store_operands(command->flags, words + 1, operand);
 }

@@ -1,6 +1,5 @@
 #include "cli/act.h"
 #include "cli/classad.h"
-#include "cli/look.h"
 
 static const double CHECK_SECONDS = 10;
 

@@ -1,17 +1,7 @@
 #include "action/decision.h"
-#include "action/pause.h"
 #include "cli/cli.h"
-#include "store/journal.h"
 
-#include <time.h>
-
-static struct shown local_time(double seconds) {
-    struct shown out = {"?"};
-    struct tm parts;
-    if (seconds >= 0 && seconds < 1e11 && localtime_r(&(time_t){(time_t)seconds}, &parts))
-        strftime(out.text, sizeof out.text, "%F %T", &parts);
-    return out;
-}
+static bool printed_any;
 
 static void print_text(const char *before, const json_t *entry, const char *key,
                        const char *after) {
@@ -21,10 +11,11 @@ static void print_text(const char *before, const json_t *entry, const char *key,
         printf("%s%s%s", before, shown, after);
 }
 
-static void print_entry(const json_t *entry, void *count) {
+static void print_entry(const json_t *entry, void *unused) {
+    (void)unused;
     struct identity who = get_identity(entry);
-    ++*(size_t *)count;
-    printf("%s  ", local_time(get_number(entry, "time")).text);
+    printed_any = true;
+    printf("%s  ", cli_time(entry, "time").text);
     print_text("", entry, "action", get_flag(entry, "on_clear") ? " (on clear)" : "");
     printf(" for %s", identity_describe(&who).text);
     print_text(": ", entry, "outcome", "");
@@ -50,25 +41,14 @@ static void add_entry(const json_t *entry, void *builder) {
     put_item(builder, "decisions", json_deep_copy(entry));
 }
 
-static bool read_part(const char *dir, journal_visitor *visit, void *context) {
-    int damaged = journal_read(dir, DECISIONS_JOURNAL, visit, context);
-    if (damaged > 0)
-        log_line(LOG_WARNING, "passed over %d damaged lines of the journal", damaged);
-    if (damaged < 0)
-        log_line(LOG_ERR, "cannot read %s/%s: %s", dir, DECISIONS_JOURNAL, file_problem(damaged));
-    return damaged >= 0;
-}
-
-static bool read_journal(journal_visitor *visit, void *context) {
-    bool good = read_part(cli_state_dir(), visit, context);
-    return (journal_same_dir(cli_state_dir(), cli_run_dir()) ||
-            read_part(cli_run_dir(), visit, context)) &&
-           good;
+static void print_ending(const json_t *history) {
+    if (!printed_any && !journal_obstacle(cli_state_dir()))
+        printf("Nothing has been decided here (%s/%s).\n", cli_state_dir(), DECISIONS_JOURNAL);
+    if (get_flag(history, "paused"))
+        printf("\nPaused until %s.\n", cli_pause_end(history).text);
 }
 
 static int command_history(void) {
-    double until = pause_end(cli_run_dir(), cli_state_dir());
-    bool paused = until > clock_wall();
     const char *obstacle = journal_obstacle(cli_state_dir());
     bool incomplete = obstacle && journal_obstacle(cli_run_dir());
     if (obstacle)
@@ -76,24 +56,19 @@ static int command_history(void) {
                  cli_state_dir(), obstacle,
                  incomplete ? "may be missing here: see collectd's log"
                             : "would be lost in a reboot");
-    if (cli_json) {
-        struct builder out = builder_begin_document();
-        put_flag(&out, "paused", paused);
-        put_number(&out, "paused_until", paused ? ceil(until) : NAN);
-        put_flag(&out, "incomplete", incomplete);
-        put_list(&out, "decisions");
-        bool good = read_journal(add_entry, &out);
-        json_auto_t *document = builder_end(&out);
-        return good ? cli_print_json(json_incref(document)) : EXIT_FAILURE;
-    }
-    size_t entries = 0;
-    if (!read_journal(print_entry, &entries))
-        return EXIT_FAILURE;
-    if (!entries && !obstacle)
-        printf("Nothing has been decided here (%s/%s).\n", cli_state_dir(), DECISIONS_JOURNAL);
-    if (paused)
-        printf("\nPaused until %s.\n", isinf(until) ? "slotmem resume" : local_time(until).text);
-    return EXIT_SUCCESS;
+    struct builder out = builder_begin_document();
+    cli_put_pause(&out);
+    put_flag(&out, "incomplete", incomplete);
+    put_list(&out, "decisions");
+    /* As text, each entry is printed at once, since all of them would take much memory. */
+    journal_visitor *visit = cli_json ? add_entry : print_entry;
+    bool good = cli_read_journal(cli_state_dir(), DECISIONS_JOURNAL, visit, &out);
+    if (!journal_same_dir(cli_state_dir(), cli_run_dir()))
+        good &= cli_read_journal(cli_run_dir(), DECISIONS_JOURNAL, visit, &out);
+    if (good)
+        return cli_show(&out, print_ending, EXIT_SUCCESS);
+    json_decref(out.object);
+    return EXIT_FAILURE;
 }
 
 COMMAND(history, TO_LOOK, NULL,

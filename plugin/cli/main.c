@@ -7,7 +7,6 @@ extern const struct subcommand *__start_subcommands[], *__stop_subcommands[];
     for (const struct subcommand **command = __start_subcommands; command < __stop_subcommands;    \
          command++)
 
-bool cli_json, cli_json_lines;
 static const struct subcommand *chosen;
 
 void log_line(int level, const char *format, ...) {
@@ -21,20 +20,13 @@ void log_line(int level, const char *format, ...) {
     va_end(arguments);
 }
 
-static void print_command(FILE *out, const struct subcommand *command) {
-    fprintf(out, "  slotmem %s", command->name);
-    flags_print(out, command->flags);
-    fprintf(out, "%s\n      %s\n", command->audience == FOR_SCRIPTS ? "" : " [--json]",
-            command->purpose);
-}
-
 /* Prints the usage of the chosen command, or of all if none is chosen. Returns the status. */
 static int usage(int status) {
     static const char *const HEADINGS[] = {"To look", "To steer",
                                            "For HTCondor and the action scripts"};
     FILE *out = status ? stderr : stdout;
     if (chosen) {
-        print_command(out, chosen);
+        flags_print_usage(out, chosen);
         return status;
     }
     fputs("Memory of this HTCondor node, slot by slot.\n"
@@ -44,7 +36,7 @@ static int usage(int status) {
         fprintf(out, "\n%s:\n", HEADINGS[audience]);
         EACH_COMMAND (command)
             if ((*command)->audience == audience)
-                print_command(out, *command);
+                flags_print_usage(out, *command);
     }
     return status;
 }
@@ -90,7 +82,7 @@ static int run_with_output_as_json(void) {
     put_list(&out, "output");
     for (char *rest = said, *line; rest && (line = text_split(&rest, '\n'));)
         put_item(&out, "output", json_string(line));
-    int printed = cli_print_json(builder_end(&out));
+    int printed = cli_show(&out, NULL, EXIT_SUCCESS);
     return status ? status : printed;
 }
 
@@ -101,26 +93,22 @@ static bool asks_for_help(const char *word) {
 static int dispatch(int count, char **words) {
     if (count < 2)
         return usage(EXIT_USAGE);
-    if (asks_for_help(words[1]))
-        return count < 3 || asks_for_help(words[2]) || choose(words[2]) ? usage(EXIT_SUCCESS)
-                                                                        : EXIT_USAGE;
+    if (asks_for_help(words[1])) {
+        bool known = count < 3 || asks_for_help(words[2]) || choose(words[2]);
+        return known ? usage(EXIT_SUCCESS) : EXIT_USAGE;
+    }
     if (text_equal(words[1], "--version") || text_equal(words[1], "-V")) {
         puts("slotmem " SLOTMEM_VERSION);
         return EXIT_SUCCESS;
     }
     if (!choose(words[1]))
         return EXIT_USAGE;
-    bool *json = chosen->audience == FOR_SCRIPTS ? NULL : &cli_json;
-    switch (flags_parse(chosen->flags, json, count - 1, words + 1)) {
-    case FLAGS_GOOD:
-        return cli_json && chosen->audience == TO_STEER ? run_with_output_as_json() : chosen->run();
-    case FLAGS_HELP:
-        return usage(EXIT_SUCCESS);
-    case FLAGS_BAD_USAGE:
-        return usage(EXIT_USAGE);
-    default:
+    enum flags_result result = flags_parse(chosen, &cli_json, count - 1, words + 1);
+    if (result == FLAGS_BAD_VALUE)
         return EXIT_USAGE;
-    }
+    if (result != FLAGS_GOOD)
+        return usage(result == FLAGS_HELP ? EXIT_SUCCESS : EXIT_USAGE);
+    return cli_json && chosen->audience == TO_STEER ? run_with_output_as_json() : chosen->run();
 }
 
 int main(int count, char **arguments) {

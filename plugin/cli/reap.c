@@ -108,12 +108,7 @@ static enum act_outcome check_reap(struct act *act) {
 
 static enum act_outcome perform_reap(struct act *act) {
     (void)act;
-    struct sampler sampler;
-    if (!cli_open_sampler(&sampler))
-        return ACT_FAILED;
-    enum act_outcome outcome = reap(&sampler, &given);
-    sampler_close(&sampler);
-    return outcome;
+    return reap(cli_sampler(), &given);
 }
 
 static int command_reap(void) {

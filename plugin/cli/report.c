@@ -1,6 +1,5 @@
 #include "account/sizing.h"
 #include "cli/cli.h"
-#include "store/journal.h"
 #include "store/snapshot.h"
 
 /* A group is one cluster. Each schedd numbers its own, so the schedd is part of the key. */
@@ -10,110 +9,86 @@ struct group {
     struct sizing sizing;
 };
 
-struct report {
-    VEC(struct group) groups;
-    bool failed;
-};
+static VEC(struct group) groups;
 
-static struct group *find_or_add_group(struct report *report, const struct group *wanted) {
-    for (size_t i = report->groups.count; i--;) {
-        struct group *group = &report->groups.at[i];
-        if (group->cluster == wanted->cluster && text_equal(group->owner, wanted->owner) &&
-            text_equal(group->schedd, wanted->schedd))
-            return group;
-    }
-    struct group *added = VEC_PUSH(&report->groups);
-    if (added)
-        *added = *wanted;
-    return added;
+static int compare_groups(const void *a, const void *b) {
+    const struct group *first = a;
+    const struct group *second = b;
+    int order = strcmp(first->owner, second->owner);
+    order = order ? order : ORDER(first->cluster, second->cluster);
+    return order ? order : strcmp(first->schedd, second->schedd);
 }
 
-static void add_entry(const json_t *entry, void *context) {
-    struct report *report = context;
+static void add_entry(const json_t *entry, void *failed) {
     struct identity who = get_identity(entry);
     struct group wanted = {.cluster = (double)strtoll(who.job_id, NULL, 10),
                            .sizing = sizing_begin()};
     TEXT_COPY(wanted.owner, who.owner);
     TEXT_FORMAT(wanted.schedd, "%.*s", (int)strcspn(who.global_job_id, "#"), who.global_job_id);
-    struct group *group = find_or_add_group(report, &wanted);
-    report->failed |= !group;
+    struct group *group =
+        VEC_FIND(each, &groups, each->cluster == wanted.cluster && !compare_groups(each, &wanted));
+    group = group ? group : VEC_ADD(&groups, wanted);
+    struct ended_job job = {get_number(entry, "requested_bytes"),
+                            get_number(entry, "allocated_bytes"), get_number(entry, "peak_bytes"),
+                            get_number(entry, "run_seconds"),
+                            text_equal(get_text(entry, "ended"), "oom")};
     if (group)
-        sizing_add(&group->sizing,
-                   &(struct ended_job){
-                       get_number(entry, "requested_bytes"), get_number(entry, "allocated_bytes"),
-                       get_number(entry, "peak_bytes"), get_number(entry, "run_seconds"),
-                       text_equal(get_text(entry, "ended"), "oom")});
+        sizing_add(&group->sizing, &job);
+    else
+        *(bool *)failed = true;
 }
 
-static int by_owner_and_cluster(const void *a, const void *b) {
-    const struct group *first = a;
-    const struct group *second = b;
-    int by_owner = strcmp(first->owner, second->owner);
-    return by_owner ? by_owner : ORDER(first->cluster, second->cluster);
+static json_t *group_entry(const struct group *group) {
+    const struct sizing *sizing = &group->sizing;
+    struct builder item = builder_begin();
+    put_text(&item, "owner", group->owner);
+    put_text(&item, "schedd", group->schedd);
+    put_number(&item, "cluster", group->cluster);
+    put_number(&item, "jobs", sizing->jobs);
+    put_number(&item, "measured", sizing->measured);
+    put_number(&item, "requested_bytes", sizing->requested_bytes);
+    put_number(&item, "allocated_bytes", sizing->allocated_bytes);
+    put_number(&item, "peak_bytes", sizing->peak_bytes);
+    put_number(&item, "wasted_byte_seconds", sizing->wasted_byte_seconds);
+    put_number(&item, "exceeded_jobs", sizing->exceeded_jobs);
+    put_number(&item, "oom_jobs", sizing->oom_jobs);
+    put_number(&item, "request_memory_mib", sizing_request_mib(sizing));
+    return builder_end(&item);
 }
 
-static json_t *report_document(const struct report *report) {
-    struct builder out = builder_begin_document();
-    put_list(&out, "groups");
-    VEC_EACH (group, &report->groups) {
-        const struct sizing *sizing = &group->sizing;
-        struct builder item = builder_begin();
-        put_text(&item, "owner", group->owner);
-        put_text(&item, "schedd", group->schedd);
-        put_number(&item, "cluster", group->cluster);
-        put_number(&item, "jobs", sizing->jobs);
-        put_number(&item, "measured", sizing->measured);
-        put_number(&item, "requested_bytes", sizing->requested_bytes);
-        put_number(&item, "allocated_bytes", sizing->allocated_bytes);
-        put_number(&item, "peak_bytes", sizing->peak_bytes);
-        put_number(&item, "wasted_byte_seconds", sizing->wasted_byte_seconds);
-        put_number(&item, "exceeded_jobs", sizing->exceeded_jobs);
-        put_number(&item, "oom_jobs", sizing->oom_jobs);
-        put_number(&item, "request_memory_mib", sizing_request_mib(sizing));
-        put_item(&out, "groups", builder_end(&item));
-    }
-    return builder_end(&out);
-}
-
-static int print_report(const struct report *report) {
-    if (!report->groups.count) {
+static void print_report(const json_t *report) {
+    if (!groups.count) {
         printf("No job has ended here while collectd was watching (%s/%s).\n", cli_state_dir(),
                JOBS_JOURNAL);
-        return EXIT_SUCCESS;
+        return;
     }
     puts("OWNER        CLUSTER  JOBS REQUESTED ALLOCATED    PEAK   WASTED EXCEEDED  OOM  USE");
-    VEC_EACH (group, &report->groups) {
-        const struct sizing *sizing = &group->sizing;
-        struct shown wasted = {"?"};
-        if (!isnan(sizing->wasted_byte_seconds))
-            TEXT_FORMAT(wasted.text, "%.2f", sizing->wasted_byte_seconds / GIB / 3600);
-        printf("%-12s %7.0f %5u %9s %9s %7s %8s %8u %4u  ", group->owner[0] ? group->owner : "?",
-               group->cluster, sizing->jobs, cli_mib(sizing->requested_bytes).text,
-               cli_mib(sizing->allocated_bytes).text, cli_mib(sizing->peak_bytes).text, wasted.text,
-               sizing->exceeded_jobs, sizing->oom_jobs);
-        if (isnan(sizing_request_mib(sizing)))
-            puts("(too short to measure)");
-        else
-            printf("request_memory = %.0f\n", sizing_request_mib(sizing));
+    JSON_EACH (group, json_object_get(report, "groups")) {
+        const char *owner = get_text(group, "owner");
+        double wasted = get_number(group, "wasted_byte_seconds") / GIB / 3600;
+        double request = get_number(group, "request_memory_mib");
+        printf("%-12s %7.0f %5.0f %9s %9s %7s %8s %8.0f %4.0f  %s\n", owner[0] ? owner : "?",
+               get_number(group, "cluster"), get_number(group, "jobs"),
+               cli_mib(group, "requested_bytes").text, cli_mib(group, "allocated_bytes").text,
+               cli_mib(group, "peak_bytes").text, isnan(wasted) ? "?" : FORMAT("%.2f", wasted),
+               get_number(group, "exceeded_jobs"), get_number(group, "oom_jobs"),
+               isnan(request) ? "(too short to measure)"
+                              : FORMAT("request_memory = %.0f", request));
     }
     puts("\nSizes are the largest in the cluster, in MiB. WASTED is in GiB-hours.");
-    return EXIT_SUCCESS;
 }
 
 static int command_report(void) {
-    struct report report = {0};
-    int damaged = journal_read(cli_state_dir(), JOBS_JOURNAL, add_entry, &report);
-    int status = EXIT_FAILURE;
-    if (damaged > 0)
-        log_line(LOG_WARNING, "passed over %d damaged lines of the journal", damaged);
-    VEC_SORT(&report.groups, by_owner_and_cluster);
-    if (damaged < 0 || report.failed)
-        log_line(LOG_ERR, "cannot read %s/%s: %s", cli_state_dir(), JOBS_JOURNAL,
-                 file_problem(damaged < 0 ? damaged : -ENOMEM));
-    else
-        status = cli_json ? cli_print_json(report_document(&report)) : print_report(&report);
-    VEC_FREE(&report.groups);
-    return status;
+    bool failed = false;
+    if (!cli_read_journal(cli_state_dir(), JOBS_JOURNAL, add_entry, &failed))
+        return EXIT_FAILURE;
+    struct builder out = builder_begin_document();
+    out.failed |= failed;
+    VEC_SORT(&groups, compare_groups);
+    put_list(&out, "groups");
+    VEC_EACH (group, &groups)
+        put_item(&out, "groups", group_entry(group));
+    return cli_show(&out, print_report, EXIT_SUCCESS);
 }
 
 COMMAND(report, TO_LOOK, NULL,

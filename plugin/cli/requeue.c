@@ -51,8 +51,8 @@ static enum act_outcome hold(struct act *act) {
     if (!left)
         return act_fail("%s is still there after %g s: see the startd's log", who.text,
                         wait_seconds);
-    return act_done("%s has left, with %.0f MiB used and %s MiB allocated", who.text,
-                    elastic_peak_mib(job->value), cli_mib(job->value[SLOT_ALLOCATED]).text);
+    return act_done("%s has left, with %.0f MiB used and %.0f MiB allocated", who.text,
+                    elastic_peak_mib(job->value), job->value[SLOT_ALLOCATED] / MIB);
 }
 
 static int command_requeue(void) {

@@ -1,11 +1,12 @@
 #include "action/exempt.h"
 #include "action/mode.h"
-#include "action/pause.h"
 #include "cli/classad.h"
-#include "cli/look.h"
+#include "cli/cli.h"
 #include "condor/drain.h"
 
 enum { WATCH_SECONDS = 2, STARTD_TIMEOUT_SECONDS = 5 };
+enum { BAR_CELLS = 10, OVER_CELLS = 5, MIDDLE_COLUMNS = 20 };
+static const double NEARLY_FULL = 0.9;
 
 static struct {
     bool processes, watch;
@@ -20,11 +21,9 @@ static bool can_read(const char *dir) {
 static void put_actions(struct builder *out, const struct host *host) {
     enum actions_mode mode = actions_mode(cli_run_dir(), host->boot_id);
     put_text(out, "actions", mode == ACTIONS_UNKNOWN ? "" : ACTIONS_MODE_NAMES[mode]);
-    double until = pause_end(cli_run_dir(), cli_state_dir());
-    bool paused = until > clock_wall();
-    bool known = can_read(cli_run_dir()) && can_read(cli_state_dir());
-    put(out, "paused", known ? json_boolean(paused) : json_null());
-    put_number(out, "paused_until", paused ? ceil(until) : NAN);
+    cli_put_pause(out);
+    if (!can_read(cli_run_dir()) || !can_read(cli_state_dir()))
+        put(out, "paused", json_null());
 }
 
 /* Whether a stalled collectd closes the gate is set in HTCondor's config, so it is unknown here. */
@@ -32,8 +31,8 @@ static void put_gate(struct builder *out) {
     struct ad_facts facts = {.stall_limit = NAN, .stall_closes = true};
     classad_learn(&facts, clock_uptime());
     json_decref(facts.snapshot);
-    bool open = facts.healthy && can_read(cli_run_dir());
-    put_text(out, "gate", facts.gate.holders ? "closed" : open ? "open" : "");
+    const char *unless_closed = facts.healthy && can_read(cli_run_dir()) ? "open" : "";
+    put_text(out, "gate", facts.gate.holders ? "closed" : unless_closed);
     put_text(out, "gate_reason", facts.gate.reason);
 }
 
@@ -62,22 +61,124 @@ static void keep_owner(json_t *rows) {
     }
 }
 
-static json_t *status_document(struct sampler *sampler) {
-    struct builder out = {.object = cli_snapshot(sampler)};
-    put_actions(&out, &sampler->host);
-    put_gate(&out);
-    put_drain(&out, sampler);
-    put_text(&out, "only_owner", given.owner ? given.owner : "");
-    keep_owner(json_object_get(out.object, "slots"));
-    keep_owner(json_object_get(out.object, "owners"));
-    keep_owner(json_object_get(out.object, "leftovers"));
-    return builder_end(&out);
+static struct shown size_of(const json_t *object, const char *key) {
+    return show(get_number(object, key), UNIT_BYTES);
 }
 
-static void print_text(const json_t *status) {
+static void print_node(const json_t *node, const json_t *htcondor) {
+    printf("Node   %s of RAM, %s available, %s of headroom\n", size_of(node, "total_bytes").text,
+           size_of(node, "available_bytes").text, size_of(node, "headroom_bytes").text);
+    printf("Held   jobs %s, leftover %s, other %s; zombie pressure %s; %s defunct\n",
+           size_of(node, "jobs_used_bytes").text, size_of(node, "leftover_bytes").text,
+           size_of(node, "other_bytes").text,
+           show(get_number(node, "zombie_pressure"), UNIT_RATIO).text,
+           show(get_number(node, "defunct_processes"), UNIT_NUMBER).text);
+    if (!json_is_boolean(htcondor))
+        puts("Slots  unknown: other users' processes cannot be listed");
+    else if (json_is_false(htcondor))
+        puts("Slots  no HTCondor startd runs here");
+    else if (get_number(node, "startd_up") != 1)
+        printf("Slots  %sthe startd does not answer%s\n", cli_tone(TONE_BAD), cli_tone(TONE_PLAIN));
+    else
+        printf("Slots  %s allocated, %s unallocated, %s of that stranded\n",
+               size_of(node, "allocated_bytes").text, size_of(node, "unallocated_bytes").text,
+               size_of(node, "stranded_bytes").text);
+}
+
+static void print_state(const char *label, const char *state, const char *reason) {
+    printf("%-6s %s%s%s%s%s\n", label, cli_tone(state[0] ? TONE_WARNING : TONE_PLAIN),
+           state[0] ? state : "unknown", cli_tone(TONE_PLAIN), reason[0] ? ": " : "", reason);
+}
+
+/* The pause, the gate and the drain get no line while they are in their usual state. */
+static void print_controls(const json_t *status) {
+    const char *mode = get_text(status, "actions");
+    if (text_equal(mode, "none"))
+        mode = "no actions";
+    printf("Mode   %s\n", mode[0] ? mode : "unknown");
+    if (get_flag(status, "paused"))
+        print_state("Paused", FORMAT("until %s", cli_pause_end(status).text), "");
+    else if (json_is_null(json_object_get(status, "paused")))
+        print_state("Paused", "", "");
+    if (!text_equal(get_text(status, "gate"), "open"))
+        print_state("Gate", get_text(status, "gate"), get_text(status, "gate_reason"));
+    const char *drain = get_text(status, "drain");
+    const char *reason = get_text(status, "drain_reason");
+    const char *own_reason = text_after(reason, DRAIN_REASON_PREFIX);
+    if (own_reason)
+        print_state("Drain", "by slotmem", own_reason);
+    else if (!text_equal(drain, "none"))
+        print_state("Drain", text_equal(drain, "other") ? "by someone else" : drain, reason);
+}
+
+/* The bar fills up to the allocation, and gets a '!' for each fifth of that beyond it. */
+static void print_bar(double ratio) {
+    int filled = (int)round(fmin(fmax(ratio, 0), 1) * BAR_CELLS);
+    int over = (int)ceil(fmin(fmax(ratio - 1, 0), 1) * OVER_CELLS);
+    enum tone within = ratio >= NEARLY_FULL ? TONE_WARNING : TONE_GOOD;
+    printf("  %s[%.*s%.*s]%-*.*s %3.0f%%%s", cli_tone(ratio > 1 ? TONE_BAD : within), filled,
+           "##########", BAR_CELLS - filled, "..........", OVER_CELLS, over, "!!!!!", ratio * 100,
+           cli_tone(TONE_PLAIN));
+}
+
+static void print_slot(const json_t *slot) {
+    printf(" %9s %9s %8s %8s", cli_mib(slot, "requested_bytes").text,
+           cli_mib(slot, "allocated_bytes").text, cli_mib(slot, "used_bytes").text,
+           cli_mib(slot, "exceeded_bytes").text);
+    if (!isnan(get_number(slot, "used_ratio")))
+        print_bar(get_number(slot, "used_ratio"));
+}
+
+static void print_leftover(const json_t *leftover) {
+    printf(" %-9s %-9s %8s", cli_text(leftover, "kind").text,
+           get_flag(leftover, "proven") ? "proven" : "suspect",
+           cli_mib(leftover, "used_bytes").text);
+}
+
+static int column_width(json_t *rows, const char *key, int width) {
+    JSON_EACH (row, rows)
+        width = (int)fmax(width, (double)strlen(cli_text(row, key).text));
+    return width;
+}
+
+/* Each row starts with the job's names, and has MIDDLE_COLUMNS more before the USED column. */
+static void print_table(json_t *rows, const char *headings, void (*print_rest)(const json_t *)) {
+    int slot = column_width(rows, "slot", 8);
+    int job = column_width(rows, "job", 6);
+    int owner = column_width(rows, "owner", 8);
+    printf("%-*s %-*s %-*s %s  (MiB)\n", slot, "SLOT", job, "JOB", owner, "OWNER", headings);
+    JSON_EACH (row, rows) {
+        int names = printf("%-*s %-*s %-*s", slot, cli_text(row, "slot").text, job,
+                           cli_text(row, "job").text, owner, cli_text(row, "owner").text);
+        print_rest(row);
+        putchar('\n');
+        JSON_EACH (process, given.processes ? json_object_get(row, "processes") : NULL)
+            printf("%-*s %8s\n", names + MIDDLE_COLUMNS,
+                   FORMAT("  %7.0f %s%s", get_number(process, "pid"),
+                          cli_text(process, "name").text,
+                          get_flag(process, "defunct") ? " <defunct>" : ""),
+                   cli_mib(process, "used_bytes").text);
+    }
+}
+
+static void print_status(const json_t *snapshot) {
     if (given.watch)
         fputs(cli_is_screen() ? "\033[H\033[J" : "\n", stdout);
-    status_print(status, given.processes);
+    json_t *slots = json_object_get(snapshot, "slots");
+    json_t *leftovers = json_object_get(snapshot, "leftovers");
+    const json_t *htcondor = json_object_get(snapshot, "htcondor");
+    print_node(json_object_get(snapshot, "node"), htcondor);
+    print_controls(snapshot);
+    if (json_array_size(slots)) {
+        putchar('\n');
+        print_table(slots, "REQUESTED ALLOCATED     USED EXCEEDED", print_slot);
+    } else if (json_is_true(htcondor)) {
+        printf("\nNo job%s is running.\n", given.owner ? " of that owner" : "");
+    }
+    if (json_array_size(leftovers)) {
+        printf("\n%sLeftovers%s\n", cli_tone(TONE_WARNING), cli_tone(TONE_PLAIN));
+        print_table(leftovers, "KIND      PROOF         USED", print_leftover);
+    }
 }
 
 static const struct flag FLAGS[] = {
@@ -92,14 +193,18 @@ static int command_status(void) {
         return cli_bad_usage("--owner expects a name", NULL);
     cli_json_lines = given.watch;
     for (bool warned = false;; clock_pause(WATCH_SECONDS)) {
-        struct sampler sampler;
-        if (!cli_open_sampler(&sampler))
-            return EXIT_FAILURE;
-        json_t *document = status_document(&sampler);
-        if (given.processes && !sampler.host.can_inspect)
+        struct sampler *sampler = cli_sampler();
+        struct builder out = {.object = cli_snapshot(sampler)};
+        put_actions(&out, &sampler->host);
+        put_gate(&out);
+        put_drain(&out, sampler);
+        put_text(&out, "only_owner", given.owner ? given.owner : "");
+        keep_owner(json_object_get(out.object, "slots"));
+        keep_owner(json_object_get(out.object, "owners"));
+        keep_owner(json_object_get(out.object, "leftovers"));
+        if (given.processes && !sampler->host.can_inspect)
             LOG_ONCE(&warned, LOG_WARNING, "only root is shown the processes");
-        sampler_close(&sampler);
-        int status = cli_show(document, print_text, EXIT_SUCCESS);
+        int status = cli_show(&out, print_status, EXIT_SUCCESS);
         if (status || !given.watch || fflush(stdout) != 0)
             return status;
     }
