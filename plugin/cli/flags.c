@@ -122,10 +122,14 @@ static enum flags_result store_operands(const struct flag *table, char **word, c
     return word < end ? FLAGS_BAD_USAGE : FLAGS_GOOD;
 }
 
-/* A negative number, or a sentence that starts with a dash, is not meant as a flag. */
-static int next_word(int count, char **words, const struct option *options) {
+/* A negative number, or a sentence that starts with a dash, is not meant as a flag. Nor is a word
+ * with one dash where free text is expected, as in `gate close -word`. */
+static int next_word(int count, char **words, const struct option *options, bool in_text) {
     const char *word = optind < count ? words[optind] : "";
-    if (word[0] != '-' || !(isdigit((unsigned char)word[1]) || word[strcspn(word, "= ")] == ' '))
+    bool is_text =
+        word[0] == '-' && (isdigit((unsigned char)word[1]) || word[strcspn(word, "= ")] == ' ' ||
+                           (in_text && word[1] != '-' && !text_equal(word, "-h")));
+    if (!is_text)
         return getopt_long(count, words, "-:h", options, NULL);
     optarg = words[optind++];
     return OPERAND;
@@ -136,9 +140,12 @@ enum flags_result flags_parse(const struct subcommand *command, bool *json, int 
     bool help = false;
     struct flag flags[MAX_FLAGS] = {{"--help", .on = &help}, {"--json", .on = json}};
     size_t known = command->audience == FOR_SCRIPTS ? 1 : 2;
-    EACH_ROW (row, command->flags)
+    bool takes_text = false;
+    EACH_ROW (row, command->flags) {
+        takes_text |= row->rest && row->text;
         if (row->name && known < MAX_FLAGS)
             flags[known++] = *row;
+    }
     struct option options[MAX_FLAGS + 1] = {0};
     const char *names[MAX_FLAGS + 1] = {0};
     for (size_t i = 0; i < known; i++) {
@@ -147,7 +154,10 @@ enum flags_result flags_parse(const struct subcommand *command, bool *json, int 
     }
     /* The operands are gathered at the front, over words that have been read already. */
     char **operand = words + 1;
-    for (int at = 1, code; (code = next_word(count, words, options)) != -1; at = optind) {
+    for (int at = 1;; at = optind) {
+        int code = next_word(count, words, options, takes_text && operand > words + 1);
+        if (code == -1)
+            break;
         if (code == OPERAND) {
             *operand++ = optarg;
         } else if (code >= FIRST_FLAG) {

@@ -28,6 +28,17 @@ class Flags(NodeCase):
         posix = {**os.environ, "POSIXLY_CORRECT": "1"}
         self.assertEqual(said("fit 2G --cpus 4", env=posix), said("fit --cpus 4 2G"))
 
+    def test_a_reason_may_start_with_a_dash(self):
+        self.addCleanup(said, "gate open")
+        for reason in "-word", "-hot", "-5 degrees":
+            status, out, err = said(f"gate close {reason}")
+            self.assertEqual((status, err), (0, ""), reason)
+            self.assertIn(f"closed: {reason}\n", out)
+            self.assertEqual(said("gate open")[:2], (0, "the gate is open\n"))
+        self.assertEqual(said("gate close -h"), said("help gate"))
+        self.assertEqual(said("gate close --chek")[0], 2)
+        self.assertEqual(said("gate")[:2], (0, "the gate is open\n"))
+
     def test_help_for_one_command_shows_no_other(self):
         self.assertRegex(said("help fit")[1], r"\A  slotmem fit MIB \[--cpus N\].*\n +Show .*\n\Z")
 
