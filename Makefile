@@ -14,7 +14,8 @@ LANGUAGE = -std=c11 -D_GNU_SOURCE -Iinclude -DSLOTMEM_VERSION='"$(VERSION)"'
 COLLECTD = -DHAVE_CONFIG_H -isystem $(COLLECTD_INCLUDE)
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 LIBS = -Wl,--as-needed -lstatgrab -ljansson -lm -ldl -pthread
-HARDEN = -Wl,-z,relro,-z,now
+# Each plugin keeps only the code that it calls, since all of that is resident in collectd.
+LINKING = -Wl,-z,relro,-z,now,--gc-sections
 
 sources = $(sort $(wildcard $(addprefix plugin/,$(1))))
 objects = $(patsubst %.c,$(BUILD)/$(2)/%.o,$(1))
@@ -31,7 +32,8 @@ all: $(PLUGINS) $(BUILD)/slotmem ## Build both plugins and the command
 $(BUILD)/obj/plugin/collectd/%.o: LANGUAGE += $(COLLECTD)
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden \
+		-ffunction-sections -fdata-sections -MMD -MP -c $< -o $@
 
 $(BUILD)/core.a: $(call objects,$(CORE),obj)
 	$(RM) $@ && $(AR) rcs $@ $^
@@ -40,11 +42,11 @@ $(BUILD)/core.a: $(call objects,$(CORE),obj)
 $(BUILD)/slotmem.so: $(call objects,$(GLUE) $(call sources,collectd/reader*.c),obj)
 $(BUILD)/notify_slotmem.so: $(call objects,$(GLUE) $(call sources,collectd/notifier*.c),obj)
 $(PLUGINS): $(BUILD)/core.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $(HARDEN) -shared -Wl,-soname,$(@F),-z,nodelete \
+	$(CC) $(CFLAGS) $(LDFLAGS) $(LINKING) -shared -Wl,-soname,$(@F),-z,nodelete \
 		$(filter %.o,$^) $(BUILD)/core.a $(LIBS) -o $@
 
 $(BUILD)/slotmem: $(call objects,$(call sources,cli/*.c),obj) $(BUILD)/core.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $(HARDEN) $^ $(LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $(LINKING) $^ $(LIBS) -o $@
 
 # Installs the files $(2) into the directory $(3) with mode $(1), filling in the paths.
 install_text = install -d -m 755 $(DESTDIR)$(3) && for file in $(2); do \

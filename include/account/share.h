@@ -1,9 +1,8 @@
 /* A process's share of its job's memory, with each page counted once.
  *
  * Exact shares (smaps_rollup) cost a walk over every page. So the share follows the kernel's cheap
- * counters, in a way that can only err low, and each step returns its uncertainty: the bytes by
- * which the job's total may now be wrong. A job is read exactly once its uncertainty has grown too
- * large. */
+ * counters, in a way that can only err low. Each step returns its uncertainty: the bytes by which
+ * the job's total may now be wrong. A job is read exactly once that has grown too large. */
 #pragma once
 
 #include "base/common.h"
@@ -13,10 +12,9 @@ struct pages {
 };
 
 enum share_basis {
-    SHARE_WHOLE,   /* With its kin's, its share covers all that it maps. */
-    SHARE_UNREAD,  /* A fork. Even its new pages may be another process's. */
-    SHARE_PRIVATE, /* A fork that was read without its kin, and is billed for private pages alone.
-                    */
+    SHARE_WHOLE,   /* Its share and those of its job's other processes cover all that it maps. */
+    SHARE_UNREAD,  /* It is a fork, and even its new pages may be another process's. */
+    SHARE_PRIVATE, /* It is a fork that was read alone, and is billed for its private pages. */
 };
 
 struct share {
@@ -27,13 +25,13 @@ struct share {
     enum share_basis basis;
 };
 
-/* A process that is new to us, or has just called exec. */
+/* The process is new, or has just called exec. */
 int64_t share_begin(struct share *share, struct pages mapped, bool forked);
 
 /* Its counters have been read again, `faults` page faults later. */
 int64_t share_follow(struct share *share, struct pages mapped, uint64_t faults);
 
-/* It has let go of its memory, so the shares of its kin have grown. */
+/* It has let go of its memory, so the shares of those who shared it have grown. */
 int64_t share_end(struct share *share);
 
 /* An exact read gave `own`, at a time when it mapped `then`. Follow it from there. */
@@ -42,8 +40,7 @@ void share_settle(struct share *share, struct pages then, struct pages own);
 /* An exact read of this fork alone gave `own_anon`, at a time when it mapped `anon`. */
 void share_settle_alone(struct share *share, int64_t anon, int64_t own_anon);
 
-/* What a fork maps and is not billed for. Unlike the steps' uncertainty, this ends with the
- * process. */
+/* What a fork maps and is not billed for. This uncertainty ends with the process. */
 int64_t share_unbilled(const struct share *share);
 
 /* It borrows another process's address space, and owns nothing. */

@@ -7,7 +7,7 @@
 
 struct scan {
     proc_entries listing;
-    bool said_blind;
+    bool said_hidden;
 };
 
 /* Processes that have gone stay in the ledger, marked so, for the rest of the sample. */

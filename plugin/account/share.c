@@ -1,25 +1,18 @@
 #include "account/share.h"
 
+#include <sys/param.h>
+
 enum {
     PAGE_BYTES = 4096,
     /* Half of the accuracy that is promised: 2% or 4 MiB. */
     LEAST_TOLERANCE = 2 << 20,
     TOLERANCE_DIVISOR = 100,
-    /* Sharing can also change in ways that no counter shows, so uncertainty creeps up at each look.
-     */
+    /* Sharing can also change in ways that no counter shows, so uncertainty keeps creeping up. */
     AGEING_DIVISOR = 32,
 };
 
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
 static int64_t positive(int64_t number) {
     return number > 0 ? number : 0;
-}
-
-static int64_t distance(int64_t a, int64_t b) {
-    return a > b ? a - b : b - a;
 }
 
 static int64_t all_of(struct pages pages) {
@@ -45,7 +38,7 @@ int64_t share_begin(struct share *share, struct pages mapped, bool forked) {
     return all_of(mapped) - all_of(share->own);
 }
 
-/* Pages that were lost were the process's own, for all we know. */
+/* Lost pages are taken to have been the process's own, which errs low. */
 static void lose(struct pages *own, struct pages before, struct pages after) {
     own->anon = positive(own->anon - positive(before.anon - after.anon));
     own->shmem = positive(own->shmem - positive(before.shmem - after.shmem));
@@ -67,10 +60,10 @@ int64_t share_follow(struct share *share, struct pages mapped, uint64_t faults) 
     int64_t shared = most_shared(before, share->own);
     int64_t aged = unbilled_anon(before, share->own) / AGEING_DIVISOR;
     int64_t uncertainty =
-        distance(before.shmem, mapped.shmem) + distance(before.huge, mapped.huge) +
+        llabs(before.shmem - mapped.shmem) + llabs(before.huge - mapped.huge) +
         positive(before.shmem + before.huge - share->own.shmem - share->own.huge) / AGEING_DIVISOR;
     int64_t grown = positive(mapped.anon - before.anon);
-    int64_t swapped = distance(before.swap, mapped.swap);
+    int64_t swapped = llabs(before.swap - mapped.swap);
     lose(&share->own, before, mapped);
     share->mapped = mapped;
     if (share->basis == SHARE_PRIVATE && !swapped)
@@ -79,13 +72,13 @@ int64_t share_follow(struct share *share, struct pages mapped, uint64_t faults) 
         return 0;
 
     /* What moves to or from swap may be the shared part. */
-    int64_t moved_shared = least(shared, swapped);
+    int64_t moved_shared = MIN(shared, swapped);
     share->own.anon += mapped.swap < before.swap ? positive(grown - moved_shared) : grown;
     share->own.swap += positive(mapped.swap - before.swap - moved_shared);
     /* Any fault may have copied a shared page: one huge page can explain all of the growth. */
     int64_t copied = (int64_t)faults * PAGE_BYTES;
-    int64_t unshared = aged + least(shared, copied + positive(before.anon - mapped.anon));
-    unshared = least(unshared, share->unaccounted);
+    int64_t unshared = aged + MIN(shared, copied + positive(before.anon - mapped.anon));
+    unshared = MIN(unshared, share->unaccounted);
     share->unaccounted += 2 * moved_shared - unshared;
     return uncertainty + moved_shared + unshared;
 }
@@ -93,7 +86,7 @@ int64_t share_follow(struct share *share, struct pages mapped, uint64_t faults) 
 int64_t share_end(struct share *share) {
     int64_t own = all_of(share->own);
     int64_t uncertainty = share->basis == SHARE_WHOLE
-                              ? least(own, positive(all_of(share->mapped) - own)) + share->own.huge
+                              ? MIN(own, positive(all_of(share->mapped) - own)) + share->own.huge
                               : 0;
     *share = (struct share){0};
     return uncertainty;
@@ -120,6 +113,5 @@ void share_disown(struct share *share) {
 }
 
 int64_t share_tolerance(int64_t job_bytes) {
-    int64_t part = job_bytes / TOLERANCE_DIVISOR;
-    return part > LEAST_TOLERANCE ? part : LEAST_TOLERANCE;
+    return MAX(job_bytes / TOLERANCE_DIVISOR, LEAST_TOLERANCE);
 }

@@ -115,8 +115,7 @@ void cgroups_read_job(struct pass *pass, struct ledger *ledger, struct job *job)
 }
 
 /* A slot's cgroup with memory and no process is what an ended job has left. One with processes may
- * be a running job's whose starter was not recognised, and those processes get their own verdicts.
- */
+ * be that of a running job whose starter was not recognised. */
 static void consider_deserted(const struct search *search, const char *path) {
     const struct cgroup_tree *tree = &search->pass->host->cgroups;
     if (VEC_FIND(job, &search->ledger->jobs, text_equal(job->cgroup.path, path)))

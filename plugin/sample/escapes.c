@@ -27,10 +27,7 @@ static void place(struct pass *pass, const struct job *job, struct process *proc
 }
 
 bool escapes_find(struct pass *pass, struct ledger *ledger) {
-    bool wanted = false;
-    VEC_EACH (job, &ledger->jobs)
-        wanted |= may_have_escapes(job);
-    if (!wanted)
+    if (!VEC_FIND(job, &ledger->jobs, may_have_escapes(job)))
         return false;
     bool looked = false;
     VEC_EACH (process, &ledger->processes) {

@@ -47,7 +47,7 @@ static void take_stat(struct ledger *ledger, struct process *process,
     process->searched &= !renamed && !has_execed;
 }
 
-/* Brings a listed process up to date. The record is empty (pid 0) if the id is new to us. */
+/* Brings a listed process up to date. The record is empty (pid 0) if the PID is new. */
 static int look_at(int proc, struct ledger *ledger, const struct proc_entry *entry,
                    struct process *process) {
     bool same = process->pid && process->inode == entry->inode;
@@ -115,16 +115,12 @@ void scan_processes(struct scan *scan, struct pass *pass, struct ledger *ledger)
     VEC_EACH (process, &ledger->processes)
         if (process->gone)
             ledger_end_share(ledger, process);
-    if (pass_ran_short(pass, error))
-        return;
-    if (error == -EPERM || error == -EACCES)
-        LOG_ONCE(&scan->said_blind, LOG_WARNING,
+    bool hidden = error == -EPERM || error == -EACCES;
+    if (hidden)
+        LOG_ONCE(&scan->said_hidden, LOG_WARNING,
                  "/proc hides other users' processes (hidepid), so jobs' values are unknown: run "
                  "as root with CAP_SYS_PTRACE and without ProtectProc");
     else if (error)
-        LOG_ONCE(&scan->said_blind, LOG_WARNING,
-                 "cannot read the processes, so jobs' values are unknown for now: %s",
-                 strerror(-error));
-    else
-        scan->said_blind = false;
+        pass->shortage = error;
+    scan->said_hidden = hidden;
 }
