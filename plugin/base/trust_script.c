@@ -1,20 +1,25 @@
 /* Finds the other files that run with a script. This catches an admin's mistakes, and is no shell:
- * it reads one line at a time, and follows every branch. */
+ * it knows the usual ways to name a sourced file, and reports any other as unchecked. */
 #include "base/system.h"
 #include "base/trust.h"
 
 #include <envz.h>
 #include <fnmatch.h>
 
-enum { MAX_DEPTH = 6, MAX_EXPANSIONS = 16, SCRIPT_LIMIT = 1 << 20 };
+enum { MAX_DEPTH = 6, SCRIPT_LIMIT = 1 << 20 };
 
-static const char NAME_LETTERS[] =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
 static const char BEFORE_COMMAND[] = "; & | ( ) { ! if then elif else while until do "
                                      "builtin command declare export local readonly";
 
-/* A relative path depends on where the script is by then, and the others are not files. */
-static const char UNKNOWN_FILES[] = "@([!/]*/*|<*|/dev/null|/dev/stdin|/dev/fd/*)";
+/* These patterns are the ways in which a script names its own directory, without the quotes. */
+#define SELF "$?({)@(0|BASH_SOURCE|BASH_SOURCE?0?)"
+#define DIRNAME "dirname ?(-- )" SELF "?(})"
+static const char *const OWN_DIRECTORY[] = {SELF "%/[*]}", "$(" DIRNAME ")", "`" DIRNAME "`",
+                                            "$(cd ?(-- )$(" DIRNAME
+                                            ")+([ 12>&;]|/dev/null)pwd?( -P))"};
+
+/* A relative path depends on where the script is by then, and the others are not one known file. */
+static const char UNKNOWN_FILES[] = "@([!/]*/*|*[$`*?{<\\\\]*|/dev/null|/dev/stdin|/dev/fd/*)";
 
 struct scan {
     const char *script; /* This is $0. */
@@ -24,28 +29,22 @@ struct scan {
     struct script_trust *out;
 };
 
-static bool is_named(const char *path, const char *pattern) {
-    return fnmatch(pattern, basename(path), FNM_EXTMATCH) == 0;
+static bool matches(const char *text, const char *pattern) {
+    return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }
 
-/* Copies the next word without its quotes, and `A` as $(A). Returns false at the line's end. */
+/* Copies the next word or operator without its quotes. Returns false at the line's end. */
 static bool next_word(const char **line, char word[PATH_MAX]) {
-    const char *at = *line + strspn(*line, " \t\r");
-    const char *start = at;
-    bool quoted = false;
-    bool backquoted = false;
+    const char *start = *line + strspn(*line, " \t\r");
+    const char *at = start;
+    int quote = 0;
     word[0] = '\0';
-    for (int depth = 0; *at && (depth || quoted || !strchr(" \t\r;&|()", *at)); at++) {
-        backquoted ^= *at == '`';
-        if (*at == '"' || *at == '\'')
-            quoted ^= !depth;
-        else if (*at == '`')
-            text_append(word, PATH_MAX, "%s", backquoted ? "$(" : ")");
-        else
+    for (int depth = 0; *at && (depth || quote || !strchr(" \t\r;&|()", *at)); at++) {
+        if (!depth && (quote ? *at == quote : !!strchr("\"'`", *at)))
+            quote = quote ? 0 : *at;
+        if (!strchr("\"'", *at))
             text_append(word, PATH_MAX, "%c", *at);
-        depth += *at == '`' ? (backquoted ? 1 : -1)
-                            : (*at == '$' && (at[1] == '(' || at[1] == '{')) -
-                                  (depth && (*at == ')' || *at == '}'));
+        depth += text_after(at, "$(") ? 1 : -(depth && *at == ')');
     }
     if (at == start && *at)
         text_format(word, PATH_MAX, "%c", *at++);
@@ -53,59 +52,31 @@ static bool next_word(const char **line, char word[PATH_MAX]) {
     return *start && *start != '#';
 }
 
-static bool cut_to_directory(char *path) {
-    char *slash = strrchr(path, '/');
-    return slash && !(*slash = '\0');
+/* Works out a path that starts with a variable, or with the script's own directory. Any other
+ * word comes back as it is. */
+static struct formatted expand(const struct scan *scan, const char *file, const char *word) {
+    const char *rest = word;
+    while (strpbrk(rest, "$)}`"))
+        rest = strchrnul(rest + 1, '/');
+    struct formatted start = text_formatted("%.*s", (int)(rest - word), word);
+    const char *self = strstr(start.text, "BASH_SOURCE") ? file : scan->script;
+    for (size_t i = 0; i < COUNT_OF(OWN_DIRECTORY); i++)
+        if (matches(start.text, OWN_DIRECTORY[i]))
+            return text_formatted("%.*s%s", (int)(strrchr(self, '/') - self), self, rest);
+    const char *name = start.text + strspn(start.text, "${");
+    if (matches(start.text, "${*}"))
+        *strrchr(start.text, '}') = '\0';
+    const char *value = envz_get(scan->variables, scan->variables_size, name);
+    return value ? text_formatted("%s%s", value, rest) : text_formatted("%s", word);
 }
 
-/* Works out $(dirname PATH), $(readlink -f PATH), $(realpath PATH) and $(cd PATH && pwd). */
-static bool command_output(char *command, char out[PATH_MAX]) {
-    char *path = strstr(command, " /");
-    bool enters = strstr(command, "cd ") && strstr(command, "pwd");
-    if (!path++)
-        return false;
-    if (enters)
-        path[strcspn(path, " ;&")] = '\0';
-    if (text_after(command, "dirname "))
-        return text_format(out, PATH_MAX, "%s", path) && cut_to_directory(out);
-    if (text_after(command, "readlink -") || text_after(command, "realpath "))
-        return realpath(path, out);
-    return enters && text_format(out, PATH_MAX, "%s", path);
-}
-
-/* Works out a variable: plain, with a default, or with its last component cut off. */
-static bool variable_value(const struct scan *scan, const char *file, const char *expression,
-                           char out[PATH_MAX]) {
-    size_t length = strspn(expression, NAME_LETTERS);
-    const char *modifier = expression + length + (text_after(expression + length, "[0]") ? 3 : 0);
-    char name[64];
-    TEXT_FORMAT(name, "%.*s", (int)length, expression);
-    const char *value = text_equal(name, "0") ? scan->script
-                        : text_equal(name, "BASH_SOURCE")
-                            ? file
-                            : envz_get(scan->variables, scan->variables_size, name);
-    const char *fallback = text_after(modifier, ":-");
-    return (value || fallback) && text_format(out, PATH_MAX, "%s", value ? value : fallback) &&
-           (!*modifier || fallback || (text_equal(modifier, "%/*") && cut_to_directory(out)));
-}
-
-/* Expands the word in place, from the inside out. Returns false if some part is not known. */
-static bool expand(const struct scan *scan, const char *file, char word[PATH_MAX]) {
-    char *dollar;
-    for (int i = 0; (dollar = strrchr(word, '$')) && i < MAX_EXPANSIONS; i++) {
-        const char *closing = dollar[1] == '(' ? ")" : dollar[1] == '{' ? "}" : "";
-        const char *inner = dollar + 1 + strlen(closing);
-        size_t length = *closing ? strcspn(inner, closing) : strspn(inner, NAME_LETTERS);
-        char expression[PATH_MAX];
-        char value[PATH_MAX];
-        TEXT_FORMAT(expression, "%.*s", (int)length, inner);
-        bool known = *closing == ')' ? command_output(expression, value)
-                                     : variable_value(scan, file, expression, value);
-        if (!known || !TEXT_APPEND(value, "%s", inner + length + (*closing && inner[length])) ||
-            !text_format(dollar, PATH_MAX - (size_t)(dollar - word), "%s", value))
-            return false;
-    }
-    return !dollar;
+/* A variable that is set twice could have either value, so it gets one that names no file. */
+static int assign(struct scan *scan, const char *file, char *assignment) {
+    const char *name = strsep(&assignment, "=");
+    struct formatted value = expand(scan, file, assignment);
+    const char *earlier = envz_get(scan->variables, scan->variables_size, name);
+    return -envz_add(&scan->variables, &scan->variables_size, name,
+                     earlier && !text_equal(earlier, value.text) ? "$" : value.text);
 }
 
 // NOLINTBEGIN(misc-no-recursion): MAX_DEPTH limits it
@@ -115,36 +86,28 @@ static int check_file(struct scan *scan, const char *path, bool sourced);
 static int check_name(struct scan *scan, const char *name, bool sourced) {
     char dirs[] = SCRIPT_PATH;
     int error = name[0] == '/' ? check_file(scan, name, sourced) : -ENOENT;
-    for (char *rest = dirs, *dir;
-         name[0] != '/' && error == -ENOENT && (dir = strsep(&rest, ":"));) {
-        char path[PATH_MAX];
-        TEXT_FORMAT(path, "%s/%s", dir, name);
-        error = check_file(scan, path, sourced);
-    }
+    for (char *rest = dirs; name[0] != '/' && error == -ENOENT && rest;)
+        error = check_file(scan, FORMAT("%s/%s", strsep(&rest, ":"), name), sourced);
     return error == -ENOENT ? 0 : error;
 }
 
 static int check_line(struct scan *scan, const char *file, const char *line) {
     char word[PATH_MAX];
     int error = 0;
-    const char *whole = line;
-    for (bool first = true; !error && next_word(&line, word);) {
-        size_t name = strspn(word, NAME_LETTERS);
-        bool assigns = first && name && word[name] == '=';
-        bool sources = first && (text_equal(word, ".") || text_equal(word, "source"));
-        first = assigns || text_lists(BEFORE_COMMAND, strlen(BEFORE_COMMAND), word);
-        if (assigns) {
-            word[name] = '\0';
-            char value[PATH_MAX];
-            TEXT_COPY(value, word + name + 1);
-            error = -envz_add(&scan->variables, &scan->variables_size, word,
-                              expand(scan, file, value) ? value : "$");
-        } else if (sources && next_word(&line, word)) {
-            if (expand(scan, file, word) && fnmatch(UNKNOWN_FILES, word, FNM_EXTMATCH))
-                error = check_name(scan, word, true);
-            else
-                TEXT_FORMAT(scan->out->unchecked, "%s has the line: %s", file, whole);
-        }
+    bool is_command = true;
+    for (const char *rest = line; !error && next_word(&rest, word);) {
+        bool assigns = is_command && matches(word, "+([[:alnum:]_])=*");
+        bool sources = is_command && matches(word, "@(.|source)");
+        is_command = assigns || text_lists(BEFORE_COMMAND, strlen(BEFORE_COMMAND), word);
+        if (assigns)
+            error = assign(scan, file, word);
+        if (!sources || !next_word(&rest, word))
+            continue;
+        struct formatted path = expand(scan, file, word);
+        if (!path.text[0] || matches(path.text, UNKNOWN_FILES))
+            TEXT_FORMAT(scan->out->unchecked, "%s has the line: %s", file, line);
+        else
+            error = check_name(scan, path.text, true);
     }
     return error;
 }
@@ -154,11 +117,11 @@ static int check_interpreter(struct scan *scan, const char *line, bool *shell) {
     char word[PATH_MAX];
     int error = 0;
     for (bool wanted = true; !error && wanted && next_word(&line, word);) {
-        if (word[0] == '-' || strchr(word, '='))
+        if (matches(word, "@(-*|*=*)"))
             continue;
         error = check_name(scan, word, false);
-        wanted = is_named(word, "env");
-        *shell = is_named(word, "*sh");
+        wanted = matches(basename(word), "env");
+        *shell = matches(word, "*sh");
     }
     return error;
 }
@@ -199,9 +162,9 @@ int trust_script(const char *path, struct script_trust *out) {
 }
 
 const char *trust_script_argument(char *const *words) {
-    if (!words[0] || !is_named(words[0], "@(sh|[bd]ash|[kz]sh|env|perl|python*)"))
+    if (!words[0] || !matches(basename(words[0]), "@(sh|[bd]ash|[kz]sh|env|perl|python*)"))
         return NULL;
-    for (char *const *word = words + 1; *word && fnmatch("-*([a-z])c", *word, FNM_EXTMATCH); word++)
+    for (char *const *word = words + 1; *word && !matches(*word, "-*([a-z])c"); word++)
         if (**word == '/')
             return *word;
     return NULL;

@@ -18,9 +18,15 @@ HTCONDOR = "23"
 SOURCING = (
     ". DIR/lib.sh", "source 'DIR/lib.sh'", '. "${0%/*}/lib.sh"', '. "$(dirname "$0")/lib.sh"',
     ". `dirname $0`/lib.sh", 'source "$(dirname -- "${BASH_SOURCE[0]}")"/lib.sh',
-    '. "$(dirname "$(readlink -f "$0")")/lib.sh"', '[ -r DIR/lib.sh ] && . DIR/lib.sh',
+    '. "`dirname "$0"`/lib.sh"', '[ -r DIR/lib.sh ] && . DIR/lib.sh',
     'here="$(cd "$(dirname "$0")" >/dev/null 2>&1 && pwd)"\nif true; then . "${here}/lib.sh"; fi',
-    'readonly LIB=${LIB:-DIR/lib.sh}\n. "$LIB"', '. "${0%/*}/first.sh"')
+    'readonly LIB=DIR/lib.sh\n. "$LIB"', '. "${0%/*}/first.sh"',
+    'echo "it\'s here"; . DIR/lib.sh')
+
+UNCLEAR = (
+    '. "$(dirname "$(readlink -f "$0")")/lib.sh"', 'LIB=${LIB:-DIR/lib.sh}\n. "$LIB"',
+    '. "$(dirname "$(dirname "$0")")/lib.sh"', '. "$ELSEWHERE/lib.sh"', ". ./lib.sh",
+    ". DIR/li*.sh", ". \\\n DIR/lib.sh", 'if true; then L=DIR/lib.sh; else L=/none; fi\n. "$L"')
 
 
 def let_alice_write(path):
@@ -108,6 +114,13 @@ class ScriptTrust(NodeCase):
                 self.assert_taken(path)
                 library.chmod(0o646)
                 self.assert_refused(library, path)
+
+    def test_no_unclear_path_passes_in_silence(self):
+        for line in UNCLEAR:
+            with self.subTest(line):
+                status, said = check(sourcing(line)[0])
+                self.assertEqual(status, 0, said)
+                self.assertIn("cannot check", said)
 
     def test_a_sourced_file_may_be_missing_if_only_root_could_add_it(self):
         self.assert_taken(script("# . /tmp/a\nfind . /tmp\n[ ! -e /etc/none ] || . /etc/none"))
