@@ -1,10 +1,9 @@
 /* Files, read within limits and replaced atomically. Failures are negative errno values. */
 #pragma once
 
+#include "base/common.h"
+
 #include <dirent.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <sys/types.h>
 
 #define AUTO_CLOSE __attribute__((cleanup(file_close)))
 #define AUTO_CLOSEDIR __attribute__((cleanup(file_close_dir)))

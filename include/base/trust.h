@@ -2,8 +2,7 @@
  * Failures are negative errno values, with a text that says what is wrong. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/common.h"
 
 /* Scripts run with this PATH. */
 #define SCRIPT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

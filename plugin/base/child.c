@@ -6,39 +6,28 @@
 #include "base/system.h"
 
 #include <poll.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
-enum { VERDICT_FD = 3, KEPT_READER_FD = 4, FIRST_UNUSED_FD = 5 };
+enum { REPORT_FD = 3, KEPT_READER_FD = 4, FIRST_UNUSED_FD = 5 };
 
 static const double KILL_DELAY_SECONDS = 1;
 static const double SUPERVISOR_SLACK_SECONDS = 10;
 
-struct verdict {
-    enum child_end end;
-    int code;
-};
-
 static _Noreturn void report(enum child_end end, int code) {
-    struct verdict verdict = {end, code};
-    _exit(write(VERDICT_FD, &verdict, sizeof verdict) < 0);
+    int message[] = {(int)end, code};
+    _exit(write(REPORT_FD, message, sizeof message) < 0);
 }
 
 /* The supervisor keeps a reader of the output, so the daemon's death sends no SIGPIPE. */
-static void arrange_descriptors(int output, int verdict, int reader) {
-    int wanted[FIRST_UNUSED_FD] = {open("/dev/null", O_RDONLY), output, output, verdict, reader};
+static void arrange_descriptors(int output, int reports, int reader) {
+    int wanted[FIRST_UNUSED_FD] = {open("/dev/null", O_RDONLY), output, output, reports, reader};
     for (int fd = 0; fd < FIRST_UNUSED_FD; fd++)
         if (wanted[fd] >= 0 && wanted[fd] < FIRST_UNUSED_FD)
             wanted[fd] = fcntl(wanted[fd], F_DUPFD, FIRST_UNUSED_FD);
     for (int fd = 0; fd < FIRST_UNUSED_FD; fd++)
-        if (dup3(wanted[fd], fd, fd >= VERDICT_FD ? O_CLOEXEC : 0) < 0)
+        if (dup3(wanted[fd], fd, fd >= REPORT_FD ? O_CLOEXEC : 0) < 0)
             close(fd);
-    struct rlimit limit;
-    if (syscall(SYS_close_range, FIRST_UNUSED_FD, ~0U, 0) < 0 &&
-        getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        for (rlim_t fd = FIRST_UNUSED_FD; fd < limit.rlim_cur && fd < 65536; fd++)
-            close((int)fd);
+    closefrom(FIRST_UNUSED_FD);
 }
 
 static _Noreturn void become_program(const struct child_request *request) {
@@ -64,7 +53,7 @@ static bool ends_within(pid_t program, double seconds, siginfo_t *end) {
         double left = deadline - clock_uptime();
         if (left <= 0)
             return false;
-        struct timespec wait = {(time_t)left, (long)((left - (double)(time_t)left) * 1e9)};
+        struct timespec wait = clock_timespec(left);
         sigtimedwait(&child, NULL, &wait);
     }
 }
@@ -110,9 +99,9 @@ static bool take_output(int output, size_t limit, struct child_result *result) {
     return true;
 }
 
-static struct child_result collect(const struct child_request *request, int output, int verdicts) {
+static struct child_result collect(const struct child_request *request, int output, int reports) {
     struct child_result result = {.end = CHILD_LOST};
-    struct pollfd watched[] = {{output, POLLIN, 0}, {verdicts, POLLIN, 0}};
+    struct pollfd watched[] = {{output, POLLIN, 0}, {reports, POLLIN, 0}};
     double deadline = clock_uptime() + request->timeout_seconds + SUPERVISOR_SLACK_SECONDS;
     while (!watched[1].revents && clock_uptime() < deadline) {
         if (poll(watched, 2, 1000) <= 0 || !watched[0].revents)
@@ -122,10 +111,10 @@ static struct child_result collect(const struct child_request *request, int outp
         else if (result.truncated)
             clock_pause(0.001); /* A flood must not cost the daemon a core. */
     }
-    struct verdict verdict;
-    if (watched[1].revents && read(verdicts, &verdict, sizeof verdict) == sizeof verdict) {
-        result.end = verdict.end;
-        result.code = verdict.code;
+    int message[2];
+    if (watched[1].revents && read(reports, message, sizeof message) == sizeof message) {
+        result.end = (enum child_end)message[0];
+        result.code = message[1];
     }
     while (!result.truncated && take_output(output, request->output_limit, &result)) {
     }
@@ -134,28 +123,28 @@ static struct child_result collect(const struct child_request *request, int outp
 
 struct child_result child_run(const struct child_request *request) {
     int output[2] = {-1, -1};
-    int verdicts[2] = {-1, -1};
+    int reports[2] = {-1, -1};
     pid_t supervisor = -1;
     int error = 0;
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pipe2(output, O_CLOEXEC) < 0 || pipe2(verdicts, O_CLOEXEC) < 0 || (supervisor = fork()) < 0)
+    if (pipe2(output, O_CLOEXEC) < 0 || pipe2(reports, O_CLOEXEC) < 0 || (supervisor = fork()) < 0)
         error = errno;
     if (supervisor == 0) {
-        arrange_descriptors(output[1], verdicts[1], output[0]);
+        arrange_descriptors(output[1], reports[1], output[0]);
         supervise(request);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     file_close(&output[1]);
-    file_close(&verdicts[1]);
+    file_close(&reports[1]);
     AUTO_CLOSE int output_reader = output[0];
-    AUTO_CLOSE int verdict_reader = verdicts[0];
+    AUTO_CLOSE int report_reader = reports[0];
     if (supervisor < 0)
         return (struct child_result){.end = CHILD_NOT_STARTED, .code = error};
     fcntl(output_reader, F_SETFL, O_NONBLOCK);
-    struct child_result result = collect(request, output_reader, verdict_reader);
+    struct child_result result = collect(request, output_reader, report_reader);
     while (waitpid(supervisor, NULL, result.end == CHILD_LOST ? WNOHANG : 0) < 0 &&
            errno == EINTR) {
     }
@@ -168,21 +157,14 @@ bool child_succeeded(const struct child_result *result) {
 
 void child_describe(const struct child_result *result, double timeout_seconds, char *out,
                     size_t size) {
-    switch (result->end) {
-    case CHILD_NOT_STARTED:
+    if (result->end == CHILD_NOT_STARTED)
         text_format(out, size, "could not start: %s", strerror(result->code));
-        break;
-    case CHILD_EXITED:
+    else if (result->end == CHILD_EXITED)
         text_format(out, size, "exit status %d", result->code);
-        break;
-    case CHILD_SIGNALLED:
+    else if (result->end == CHILD_SIGNALLED)
         text_format(out, size, "signal %d", result->code);
-        break;
-    case CHILD_TIMED_OUT:
+    else if (result->end == CHILD_TIMED_OUT)
         text_format(out, size, "timed out after %g s", timeout_seconds);
-        break;
-    case CHILD_LOST:
+    else
         text_format(out, size, "its supervisor was lost");
-        break;
-    }
 }

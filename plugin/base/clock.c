@@ -1,29 +1,28 @@
 #include "base/clock.h"
 
 #include <errno.h>
-#include <time.h>
 
-static double read_clock(clockid_t clock) {
+double clock_read(clockid_t clock) {
     struct timespec now = {0};
     clock_gettime(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 double clock_uptime(void) {
-    return read_clock(CLOCK_BOOTTIME);
+    return clock_read(CLOCK_BOOTTIME);
 }
 
 double clock_wall(void) {
-    return read_clock(CLOCK_REALTIME);
+    return clock_read(CLOCK_REALTIME);
 }
 
-double clock_thread(void) {
-    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+struct timespec clock_timespec(double seconds) {
+    time_t whole = (time_t)seconds;
+    return (struct timespec){whole, (long)((seconds - (double)whole) * 1e9)};
 }
 
 void clock_pause(double seconds) {
-    time_t whole = (time_t)seconds;
-    struct timespec left = {whole, (long)((seconds - (double)whole) * 1e9)};
+    struct timespec left = clock_timespec(seconds);
     while (nanosleep(&left, &left) < 0 && errno == EINTR) {
     }
 }

@@ -1,14 +1,9 @@
 #include "base/file.h"
 
-#include "base/text.h"
 #include "base/trust.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -79,27 +74,6 @@ DIR *file_open_dir(int parent, const char *name) {
     return dir;
 }
 
-static ssize_t read_to_end(int file, size_t limit, char **text) {
-    size_t length = 0;
-    for (size_t room = 0; length <= limit;) {
-        if (length + 1 >= room) {
-            room = room ? room * 2 : 8192;
-            char *larger = realloc(*text, room);
-            if (!larger)
-                return -ENOMEM;
-            *text = larger;
-        }
-        ssize_t got = read(file, *text + length, room - length - 1);
-        if (got < 0)
-            return -errno;
-        length += (size_t)got;
-        (*text)[length] = '\0';
-        if (got == 0)
-            return (ssize_t)length;
-    }
-    return -EFBIG;
-}
-
 ssize_t file_load(int dir, const char *name, size_t limit, char **out) {
     *out = NULL;
     AUTO_CLOSE int file = file_open_regular(dir, name, O_RDONLY, 0);
@@ -108,12 +82,28 @@ ssize_t file_load(int dir, const char *name, size_t limit, char **out) {
     struct stat status;
     if (fstat(file, &status) == 0 && (size_t)status.st_size > limit)
         return -EFBIG;
-    ssize_t length = read_to_end(file, limit, out);
-    if (length < 0) {
-        free(*out);
-        *out = NULL;
+    /* The kernel's own files have no size, so the buffer grows as they are read. */
+    AUTO_FREE char *text = NULL;
+    for (size_t length = 0, room = 0; length <= limit;) {
+        if (length + 1 >= room) {
+            room = room ? room * 2 : 8192;
+            char *larger = realloc(text, room);
+            if (!larger)
+                return -ENOMEM;
+            text = larger;
+        }
+        ssize_t got = read(file, text + length, room - length - 1);
+        if (got < 0)
+            return -errno;
+        if (got == 0) {
+            text[length] = '\0';
+            *out = text;
+            text = NULL;
+            return (ssize_t)length;
+        }
+        length += (size_t)got;
     }
-    return length;
+    return -EFBIG;
 }
 
 int file_owner(int dir, const char *name, uid_t *out) {

@@ -1,10 +1,5 @@
 #include "base/trust.h"
 
-#include "base/text.h"
-
-#include <errno.h>
-#include <limits.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>

@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 static const struct {
     enum unit unit;
@@ -87,16 +86,13 @@ bool amount_parse(const char *text, enum unit unit, struct amount *out) {
 }
 
 const char *amount_expected(enum unit unit) {
-    switch (unit) {
-    case UNIT_BYTES:
-        return "a size such as \"200M\", \"1.5 GiB\" or \"10%\"";
-    case UNIT_SECONDS:
-        return "a time such as 30, \"10m\" or \"1h30m\"";
-    case UNIT_RATIO:
-        return "a ratio such as 0.9 or \"90%\"";
-    default:
-        return "a number";
-    }
+    static const char *const EXPECTED[] = {
+        [UNIT_NUMBER] = "a number",
+        [UNIT_BYTES] = "a size such as \"200M\", \"1.5 GiB\" or \"10%\"",
+        [UNIT_SECONDS] = "a time such as 30, \"10m\" or \"1h30m\"",
+        [UNIT_RATIO] = "a ratio such as 0.9 or \"90%\"",
+    };
+    return EXPECTED[unit];
 }
 
 double amount_of(struct amount amount, double whole) {

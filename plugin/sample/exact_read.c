@@ -57,7 +57,7 @@ void exact_batch_run(void *data) {
     VEC_EACH (read, &batch->reads) {
         if (batch->called_off)
             return;
-        double before = clock_thread();
+        double before = clock_read(CLOCK_THREAD_CPUTIME_ID);
         VEC_EACH (reading, &read->readings) {
             batch->place = (size_t)(reading - read->readings.at);
             read_one(batch, reading);
@@ -65,7 +65,7 @@ void exact_batch_run(void *data) {
         VEC_EACH (reading, &read->readings)
             if (!reading->error)
                 allow_for_movement(batch, reading);
-        read->seconds = clock_thread() - before;
+        read->seconds = clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
         batch->done++;
     }
 }
