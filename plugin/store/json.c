@@ -3,7 +3,10 @@
 #include "base/system.h"
 #include "base/trust.h"
 
+enum { CHECKSUM_DIGITS = 16 };
 enum { DOCUMENT_LIMIT = 32 << 20, DUMP_FLAGS = JSON_COMPACT | JSON_REAL_PRECISION(13) };
+
+static const char CHECKSUM_KEY[] = "\"checksum\":\"";
 
 struct builder builder_begin(void) {
     return (struct builder){.object = json_object()};
@@ -36,7 +39,7 @@ void put_number(struct builder *builder, const char *key, double number) {
 
 void put_text(struct builder *builder, const char *key, const char *text) {
     json_t *string = text[0] ? json_string(text) : json_null();
-    if (!string) { /* A path that is not UTF-8. */
+    if (!string) { /* A path need not be UTF-8, as JSON must be. */
         char plain[PATH_MAX];
         text_line(plain, sizeof plain, text);
         string = json_string(plain);
@@ -67,29 +70,17 @@ void put_item(struct builder *builder, const char *list, json_t *item) {
     builder->failed |= json_array_append_new(json_object_get(builder->object, list), item) < 0;
 }
 
-/* This is FNV-1a. */
-static int add_to_checksum(const char *piece, size_t length, void *context) {
-    uint64_t *sum = context;
-    for (size_t i = 0; i < length; i++)
-        *sum = (*sum ^ (unsigned char)piece[i]) * UINT64_C(0x100000001b3);
-    return 0;
-}
-
-static json_t *checksum_of(const json_t *document) {
-    uint64_t sum = UINT64_C(0xcbf29ce484222325);
-    int error = json_dump_callback(document, add_to_checksum, &sum, DUMP_FLAGS);
-    return error ? NULL : json_integer((json_int_t)(sum >> 11));
-}
-
 void put_checksum(struct builder *builder) {
-    put(builder, "checksum", checksum_of(builder->object));
+    put_text(builder, "checksum",
+             FORMAT("%*s", CHECKSUM_DIGITS, "")); /* document_save() fills it in. */
 }
 
-static bool matches_checksum(json_t *document) {
-    json_auto_t *stored = json_incref(json_object_get(document, "checksum"));
-    return !stored || (json_object_del(document, "checksum") == 0 &&
-                       json_object_set_new(document, "checksum", checksum_of(document)) == 0 &&
-                       json_equal(stored, json_object_get(document, "checksum")));
+/* This is the FNV-1a hash of a document's text up to the checksum. */
+static struct formatted checksum_of(const char *text) {
+    uint64_t sum = UINT64_C(0xcbf29ce484222325);
+    for (const char *end = strstr(text, CHECKSUM_KEY); end && text < end; text++)
+        sum = (sum ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    return text_formatted("%0*llx", CHECKSUM_DIGITS, (unsigned long long)sum);
 }
 
 json_t *builder_end(struct builder *builder) {
@@ -130,40 +121,23 @@ struct identity get_identity(const json_t *object) {
     return who;
 }
 
-struct output {
-    char *text;
-    size_t length, room;
-    bool failed;
-};
-
-/* json_dumps() passes over a key that it could not write, so a failure is kept here. */
-static int take_text(const char *piece, size_t length, void *context) {
-    struct output *out = context;
-    if (!out->failed && out->length + length >= out->room) {
-        out->room = (out->length + length) * 2 + 1024;
-        char *larger = realloc(out->text, out->room);
-        out->failed = !larger;
-        out->text = larger ? larger : out->text;
-    }
-    if (out->failed)
-        return -1;
-    memcpy(out->text + out->length, piece, length);
-    out->text[out->length += length] = '\0';
-    return 0;
-}
-
 char *document_text(json_t *document) {
-    struct output out = {0};
-    int error = json_dump_callback(document, take_text, &out, DUMP_FLAGS);
+    /* json_dumps() passes over a key that it had no memory to write, and only errno shows it. */
+    errno = 0;
+    char *text = json_dumps(document, DUMP_FLAGS);
+    bool whole = errno != ENOMEM;
     json_decref(document);
-    if (!error && !out.failed)
-        return out.text;
-    free(out.text);
+    if (whole)
+        return text;
+    free(text);
     return NULL;
 }
 
 int document_save(const char *dir, const char *name, json_t *document, mode_t mode, bool *failing) {
     AUTO_FREE char *text = document_text(document);
+    char *checksum = text ? strstr(text, CHECKSUM_KEY) : NULL;
+    if (checksum)
+        memcpy(checksum + strlen(CHECKSUM_KEY), checksum_of(text).text, CHECKSUM_DIGITS);
     int error = text ? file_replace(dir, name, text, mode) : -ENOMEM;
     if (error)
         LOG_ONCE(failing, LOG_WARNING, "cannot write %s/%s, and will keep trying: %s", dir, name,
@@ -175,10 +149,9 @@ int document_save(const char *dir, const char *name, json_t *document, mode_t mo
 }
 
 static void move_aside(const char *path, const char *why) {
-    char aside[PATH_MAX];
-    TEXT_FORMAT(aside, "%s.damaged", path);
-    if (rename(path, aside) == 0)
-        log_line(LOG_WARNING, "%s is unusable (%s), and was set aside as %s", path, why, aside);
+    if (rename(path, FORMAT("%s.damaged", path)) == 0)
+        log_line(LOG_WARNING, "%s is unusable (%s), and was set aside as %s.damaged", path, why,
+                 path);
     else
         log_line(LOG_WARNING, "%s is unusable (%s), and cannot be set aside: %s", path, why,
                  strerror(errno));
@@ -203,7 +176,8 @@ static int read_document(const char *path, json_t **out, char why[PATH_MAX]) {
         text_line(why, PATH_MAX, error.text);
     else if (get_count(document, "format") != STORE_FORMAT)
         text_format(why, PATH_MAX, "its format is not %d", STORE_FORMAT);
-    else if (!matches_checksum(document))
+    else if (json_object_get(document, "checksum") &&
+             !text_equal(get_text(document, "checksum"), checksum_of(text).text))
         text_format(why, PATH_MAX, "it does not match its checksum");
     else
         *out = json_incref(document);
