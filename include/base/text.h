@@ -44,5 +44,5 @@ char *text_split(char **rest, char separator);
 /* Reads decimal digits and moves past them. False if there are none, or too many. */
 bool text_digits(const char **cursor, uint64_t *out);
 
-/* The number on the line that starts with the key, as in "MemFree:  12 kB"; else -1. */
-int64_t text_field(const char *lines, const char *key);
+/* The number on the line that starts with the key, as in "MemFree:  12 kB"; else NaN. */
+double text_field(const char *lines, const char *key);

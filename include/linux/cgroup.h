@@ -1,4 +1,4 @@
-/* The memory controller, v1 or v2. Only reads. A `path` is as /proc/PID/cgroup gives it. */
+/* The memory controller, v1 or v2. A `path` is as /proc/PID/cgroup gives it. */
 #pragma once
 
 #include "linux/mounts.h"
@@ -34,3 +34,7 @@ int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_
 
 /* For v2, out->swap_bytes must hold memory.swap.current, and is corrected. */
 bool cgroup_parse_stat(const char *text, bool v1, struct cgroup_memory *out);
+
+/* This is the one change that slotmem makes to a cgroup. It never lowers the limit, nor sets one
+ * where there is none, and leaves the room in swap as it is. Returns 0 or a negative errno. */
+int cgroup_raise_limit(int cgroup, bool v1, double bytes);

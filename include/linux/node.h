@@ -14,8 +14,10 @@ struct node_memory node_read_memory(int proc);
 void node_open(void);
 void node_close(void);
 
-/* Empty if it cannot be read. */
-void node_read_boot_id(int proc, char *out, size_t size);
+/* It is empty if it cannot be read. `root` is "" on a real machine. */
+struct boot_id {
+    char text[40];
+} node_boot_id(const char *root);
 
 /* The login name, or the number. May block on a directory service. */
 void node_user_name(uid_t uid, char *out, size_t size);

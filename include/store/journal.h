@@ -1,5 +1,4 @@
-/* A journal has a JSON object a line. At 4 MiB, NAME becomes NAME.1, so it has two files at most.
- */
+/* A journal has one JSON object on each line. At 4 MiB, NAME replaces NAME.1 and starts anew. */
 #pragma once
 
 #include "store/json.h"

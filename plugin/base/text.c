@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -103,7 +104,7 @@ bool text_digits(const char **cursor, uint64_t *out) {
     return true;
 }
 
-int64_t text_field(const char *lines, const char *key) {
+double text_field(const char *lines, const char *key) {
     for (const char *at = lines; (at = strstr(at, key)); at++) {
         const char *value = at + strlen(key);
         size_t blanks = strspn(value, " \t");
@@ -111,7 +112,7 @@ int64_t text_field(const char *lines, const char *key) {
             continue;
         value += blanks;
         uint64_t number;
-        return text_digits(&value, &number) && number <= INT64_MAX ? (int64_t)number : -1;
+        return text_digits(&value, &number) && number <= INT64_MAX ? (double)number : NAN;
     }
-    return -1;
+    return NAN;
 }

@@ -14,11 +14,9 @@ static void load_snapshot(struct ad_facts *facts) {
         file.st_ino == known->st_ino && file.st_mtim.tv_sec == known->st_mtim.tv_sec &&
         file.st_mtim.tv_nsec == known->st_mtim.tv_nsec)
         return;
-    char boot_id[40];
-    AUTO_CLOSE int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    node_read_boot_id(proc, boot_id, sizeof boot_id);
     json_decref(facts->snapshot);
-    facts->snapshot = document_load_for_boot(cli_run_dir(), SNAPSHOT_FILE, boot_id, false);
+    facts->snapshot =
+        document_load_for_boot(cli_run_dir(), SNAPSHOT_FILE, node_boot_id("").text, false);
     facts->snapshot_file = file;
     facts->collectd_gone = false;
 }

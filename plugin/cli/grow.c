@@ -3,7 +3,7 @@
 #include "action/elastic.h"
 #include "action/script.h"
 #include "cli/act.h"
-#include "linux/cgroup_limit.h"
+#include "linux/cgroup.h"
 
 /* The grant lapses, so that it ends soon after its action is taken out of the config. */
 static const double GRANT_SECONDS = 900;

@@ -87,8 +87,7 @@ static int configure(oconfig_item_t *block) {
 }
 
 static int start_worker(void) {
-    AUTO_CLOSE int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    node_read_boot_id(proc, engine.boot_id, sizeof engine.boot_id);
+    TEXT_COPY(engine.boot_id, node_boot_id("").text);
     engine.journal = (struct decision_journal){source->run_dir, .state_dir = source->state_dir};
     engine_restore(&engine);
     *source->actions_mode = ACTIONS_MODE_NAMES[policy.dry_run ? ACTIONS_DRY_RUN : ACTIONS_LIVE];

@@ -9,15 +9,11 @@
 
 enum { MOUNTINFO_LIMIT = 4 << 20 };
 
-static bool is_octal(char c) {
-    return c >= '0' && c <= '7';
-}
-
 /* The kernel writes a blank as \040. */
 static char *unescape(char *path) {
     char *out = path;
     for (const char *in = path; *in; out++) {
-        if (in[0] == '\\' && is_octal(in[1]) && is_octal(in[2]) && is_octal(in[3])) {
+        if (in[0] == '\\' && strspn(in + 1, "01234567") >= 3) {
             *out = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
             in += 4;
         } else {
@@ -50,13 +46,9 @@ static bool parse_line(char *line, struct mount *out) {
 int mounts_parse(char *text, struct mounts *out) {
     *out = (struct mounts){.text = text};
     for (char *line; (line = text_split(&text, '\n'));) {
-        struct mount parsed;
-        if (!parse_line(line, &parsed))
-            continue;
-        struct mount *mount = VEC_PUSH(&out->list);
-        if (!mount)
+        struct mount mount;
+        if (parse_line(line, &mount) && !VEC_ADD(&out->list, mount))
             return -ENOMEM;
-        *mount = parsed;
     }
     return 0;
 }
@@ -105,10 +97,6 @@ int mounts_namespace(int process, uint64_t *out) {
     return number && text_digits(&number, out) ? 0 : -EBADMSG;
 }
 
-static bool same_file(const struct stat *a, const struct stat *b) {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 int mounts_built_by_root(int proc, int process) {
     struct stat ours;
     struct stat theirs;
@@ -122,7 +110,7 @@ int mounts_built_by_root(int proc, int process) {
     if ((owner < 0 ? fstatat(process, "ns/user", &theirs, 0) : fstat(owner, &theirs)) < 0 ||
         fstatat(proc, "self/ns/user", &ours, 0) < 0)
         return -errno;
-    return same_file(&ours, &theirs);
+    return ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
 /* A root that the job chose may be a FUSE mount that never answers. So this holds the root first,
@@ -132,21 +120,19 @@ static int open_inside(int proc, int process, uint64_t namespace, const char *co
     AUTO_CLOSE int root = openat(process, "root", O_PATH | O_CLOEXEC);
     if (root < 0)
         return errno == ENOENT ? -ESRCH : -errno;
-    char name[32];
     char top[8];
     uint64_t actual;
-    TEXT_FORMAT(name, "self/fd/%d", root);
     if (mounts_namespace(process, &actual) || actual != namespace ||
-        proc_read_link(proc, name, top, sizeof top) || !text_equal(top, "/"))
+        proc_read_link(proc, FORMAT("self/fd/%d", root), top, sizeof top) || !text_equal(top, "/"))
         return -EXDEV;
-    struct statx their_root;
-    struct statx our_root;
-    if (statx(root, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &their_root) < 0 ||
-        statx(AT_FDCWD, "/", AT_STATX_DONT_SYNC, 0, &our_root) < 0)
+    struct statx theirs;
+    struct statx ours;
+    if (statx(root, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &theirs) < 0 ||
+        statx(AT_FDCWD, "/", AT_STATX_DONT_SYNC, 0, &ours) < 0)
         return -errno;
-    TEXT_FORMAT(name, "%u:%u", their_root.stx_dev_major, their_root.stx_dev_minor);
-    if (!text_equal(name, container_device) &&
-        !text_equal(name, FORMAT("%u:%u", our_root.stx_dev_major, our_root.stx_dev_minor)))
+    struct formatted device = text_formatted("%u:%u", theirs.stx_dev_major, theirs.stx_dev_minor);
+    if (!text_equal(device.text, container_device) &&
+        !text_equal(device.text, FORMAT("%u:%u", ours.stx_dev_major, ours.stx_dev_minor)))
         return -EXDEV;
     int dir = openat(root, path + 1, O_PATH | O_NOFOLLOW | O_DIRECTORY | O_CLOEXEC);
     return dir < 0 ? -errno : dir;

@@ -15,11 +15,6 @@ void node_close(void) {
     sg_shutdown();
 }
 
-static double meminfo_bytes(const char *text, const char *key) {
-    int64_t kib = text_field(text, key);
-    return kib < 0 ? NAN : (double)kib * KIB;
-}
-
 static void read_statgrab_totals(struct node_memory *out) {
     size_t entries;
     sg_mem_stats *memory = sg_get_mem_stats_r(&entries);
@@ -34,34 +29,27 @@ static void read_statgrab_totals(struct node_memory *out) {
     sg_free_swap_stats(swap);
 }
 
-static double read_lazy_pages(int proc) {
-    AUTO_FREE char *text = NULL;
-    int64_t pages =
-        file_load(proc, "vmstat", VMSTAT_LIMIT, &text) > 0 ? text_field(text, "pglazyfree") : -1;
-    return pages < 0 ? NAN : (double)pages;
-}
-
 struct node_memory node_read_memory(int proc) {
+    struct node_memory memory = {NAN, NAN, NAN, NAN, NAN, NAN, NAN};
+    read_statgrab_totals(&memory);
     char text[4096];
     file_peek(proc, "meminfo", text, sizeof text);
-    struct node_memory memory = {
-        .total_bytes = NAN,
-        .available_bytes = meminfo_bytes(text, "MemAvailable:"),
-        .shmem_bytes = meminfo_bytes(text, "Shmem:"),
-        .swap_total_bytes = NAN,
-        .swap_free_bytes = NAN,
-        .lazy_pages = read_lazy_pages(proc),
-    };
-    read_statgrab_totals(&memory);
+    memory.available_bytes = text_field(text, "MemAvailable:") * KIB;
+    memory.shmem_bytes = text_field(text, "Shmem:") * KIB;
     file_peek(proc, "pressure/memory", text, sizeof text);
     memory.stall_ratio = proc_parse_pressure(text);
+    AUTO_FREE char *vmstat = NULL;
+    if (file_load(proc, "vmstat", VMSTAT_LIMIT, &vmstat) > 0)
+        memory.lazy_pages = text_field(vmstat, "pglazyfree");
     return memory;
 }
 
-void node_read_boot_id(int proc, char *out, size_t size) {
+struct boot_id node_boot_id(const char *root) {
     char text[64];
-    file_peek(proc, "sys/kernel/random/boot_id", text, sizeof text);
-    text_line(out, size, text);
+    file_peek(AT_FDCWD, FORMAT("%s/proc/sys/kernel/random/boot_id", root), text, sizeof text);
+    struct boot_id id;
+    text_line(id.text, sizeof id.text, text);
+    return id;
 }
 
 void node_user_name(uid_t uid, char *out, size_t size) {

@@ -1,12 +1,12 @@
 #include "linux/proc.h"
 
 #include <sys/syscall.h>
-#include <time.h>
 
 enum { ENVIRON_LIMIT = 1 << 20, STATUS_LIMIT = 1 << 20, KCMP_VM = 1, CPUCLOCK_SCHED = 2 };
 
+/* A file that is missing or empty shows that the process has gone. */
 static int failure(ssize_t error) {
-    return error == -ENOENT ? -ESRCH : (int)error;
+    return error == 0 || error == -ENOENT ? -ESRCH : (int)error;
 }
 
 static pid_t pid_named(const char *name) {
@@ -23,30 +23,19 @@ int proc_list(int proc, proc_entries *out) {
     AUTO_CLOSEDIR DIR *dir = file_open_dir(proc, ".");
     if (!dir)
         return -errno;
-    bool ordered = true;
-    pid_t last = 0;
     for (struct dirent *found; errno = 0, (found = readdir(dir));) {
         pid_t pid = pid_named(found->d_name);
-        if (!pid)
-            continue;
-        struct proc_entry *entry = VEC_PUSH(out);
-        if (!entry)
+        if (pid && !VEC_ADD(out, (struct proc_entry){pid, found->d_ino}))
             return -ENOMEM;
-        *entry = (struct proc_entry){pid, found->d_ino};
-        ordered &= pid > last;
-        last = pid;
     }
     if (errno)
         return -errno;
-    if (!ordered)
-        VEC_SORT(out, by_pid);
+    VEC_SORT(out, by_pid);
     return 0;
 }
 
 int proc_open(int proc, pid_t pid) {
-    char name[16];
-    TEXT_FORMAT(name, "%d", pid);
-    int process = openat(proc, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int process = openat(proc, FORMAT("%d", pid), O_PATH | O_DIRECTORY | O_CLOEXEC);
     return process < 0 ? failure(-errno) : process;
 }
 
@@ -59,21 +48,11 @@ uint64_t proc_cpu_nanoseconds(pid_t pid) {
     return (uint64_t)spent.tv_sec * 1000000000 + (uint64_t)spent.tv_nsec;
 }
 
-struct file_name {
-    char text[32];
-};
-
-static struct file_name file_of(pid_t pid, const char *file) {
-    struct file_name name;
-    TEXT_FORMAT(name.text, "%d/%s", pid, file);
-    return name;
-}
-
 static int read_stat(int dir, const char *name, struct proc_stat *out) {
     char text[1024];
     ssize_t length = file_peek(dir, name, text, sizeof text);
     if (length <= 0)
-        return length ? failure(length) : -ESRCH;
+        return failure(length);
     return proc_parse_stat(text, out) ? 0 : -EBADMSG;
 }
 
@@ -82,7 +61,7 @@ int proc_read_stat(int process, struct proc_stat *out) {
 }
 
 int proc_read_stat_of(int proc, pid_t pid, struct proc_stat *out) {
-    return read_stat(proc, file_of(pid, "stat").text, out);
+    return read_stat(proc, FORMAT("%d/stat", pid), out);
 }
 
 static int read_status(int dir, const char *name, struct proc_status *out) {
@@ -92,7 +71,7 @@ static int read_status(int dir, const char *name, struct proc_status *out) {
     if (length == sizeof text - 1) /* A user in hundreds of groups. */
         length = file_load(dir, name, STATUS_LIMIT, &long_text);
     if (length <= 0)
-        return length ? failure(length) : -ESRCH;
+        return failure(length);
     return proc_parse_status(long_text ? long_text : text, out) ? 0 : -EBADMSG;
 }
 
@@ -101,14 +80,14 @@ int proc_read_status(int process, struct proc_status *out) {
 }
 
 int proc_read_status_of(int proc, pid_t pid, struct proc_status *out) {
-    return read_status(proc, file_of(pid, "status").text, out);
+    return read_status(proc, FORMAT("%d/status", pid), out);
 }
 
 int proc_read_rollup(int process, struct proc_rollup *out) {
     char text[2048];
     ssize_t length = file_peek(process, "smaps_rollup", text, sizeof text);
     if (length <= 0)
-        return length ? failure(length) : -ESRCH;
+        return failure(length);
     return proc_parse_rollup(text, out) ? 0 : -EBADMSG;
 }
 
@@ -166,9 +145,7 @@ double proc_ticks_to_seconds(uint64_t ticks) {
 }
 
 int proc_hold(int proc, pid_t pid, uint64_t start_ticks) {
-    char name[16];
-    TEXT_FORMAT(name, "%d", pid);
-    int held = openat(proc, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int held = openat(proc, FORMAT("%d", pid), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (held < 0)
         return failure(-errno);
     struct proc_stat stat;

@@ -1,6 +1,6 @@
 #include "linux/proc_parse.h"
 
-/* Numbered as in proc(5). */
+/* The fields of /proc/PID/stat are numbered as in proc(5). */
 enum {
     FIELD_STATE = 3,
     FIELD_PARENT = 4,
@@ -44,15 +44,15 @@ bool proc_parse_stat(const char *text, struct proc_stat *out) {
     return true;
 }
 
-/* 0 for a line that this kernel lacks, and for nonsense. */
+/* Returns 0 for a line that this kernel lacks, and for nonsense. */
 static int64_t bytes_of(const char *text, const char *key) {
-    int64_t kib = text_field(text, key);
-    return kib < 0 || kib > (INT64_C(1) << 40) ? 0 : kib * 1024;
+    double kib = text_field(text, key);
+    return kib <= 1024 * GIB ? (int64_t)kib * 1024 : 0;
 }
 
 bool proc_parse_status(const char *text, struct proc_status *out) {
-    int64_t uid = text_field(text, "Uid:");
-    if (uid < 0)
+    double uid = text_field(text, "Uid:");
+    if (!(uid <= UINT32_MAX))
         return false;
     const char *memory = strstr(text, "\nRssAnon:");
     *out = (struct proc_status){.uid = (uid_t)uid, .has_memory = memory};
@@ -68,7 +68,7 @@ bool proc_parse_status(const char *text, struct proc_status *out) {
 }
 
 bool proc_parse_rollup(const char *text, struct proc_rollup *out) {
-    if (text_field(text, "Pss:") < 0 || text_field(text, "Anonymous:") < 0)
+    if (isnan(text_field(text, "Pss:") + text_field(text, "Anonymous:")))
         return false;
     *out = (struct proc_rollup){
         .anon_bytes = bytes_of(text, "Anonymous:"),
@@ -80,7 +80,7 @@ bool proc_parse_rollup(const char *text, struct proc_rollup *out) {
         .shared_huge_bytes = bytes_of(text, "Shared_Hugetlb:"),
     };
     /* Before Linux 5.3 the share is not split. Taking all file pages off can only err low. */
-    if (text_field(text, "Pss_Anon:") < 0)
+    if (isnan(text_field(text, "Pss_Anon:")))
         out->own_anon_bytes = bytes_of(text, "Pss:") - (bytes_of(text, "Rss:") - out->anon_bytes);
     /* The kernel may drop pages given up with MADV_FREE. */
     out->own_anon_bytes -= bytes_of(text, "LazyFree:");

@@ -29,10 +29,7 @@ int shm_parse_segments(char *text, shm_segments *out) {
         uint64_t column[COLUMNS];
         if (!parse_columns(line, column))
             continue;
-        struct shm_segment *segment = VEC_PUSH(out);
-        if (!segment)
-            return -ENOMEM;
-        *segment = (struct shm_segment){
+        struct shm_segment segment = {
             .id = (int)column[COLUMN_ID],
             .creator = (pid_t)column[COLUMN_CREATOR],
             .uid = (uid_t)column[COLUMN_CREATOR_UID],
@@ -42,6 +39,8 @@ int shm_parse_segments(char *text, shm_segments *out) {
             .detached_wall = column[COLUMN_DETACHED],
             .changed_wall = column[COLUMN_CHANGED],
         };
+        if (!VEC_ADD(out, segment))
+            return -ENOMEM;
     }
     return 0;
 }
@@ -78,12 +77,9 @@ static int walk_dir(struct walk *walk, int parent, const char *name, int depth) 
             error = walk_dir(walk, descriptor, found->d_name, depth + 1);
         if (!S_ISREG(status.st_mode) || !status.st_uid || !status.st_blocks)
             continue;
-        struct shm_file *file = VEC_PUSH(walk->files);
-        if (!file)
+        double bytes = (double)status.st_blocks * 512 / (double)status.st_nlink;
+        if (!VEC_ADD(walk->files, (struct shm_file){status.st_uid, bytes, (double)status.st_mtime}))
             return -ENOMEM;
-        *file = (struct shm_file){status.st_uid,
-                                  (double)status.st_blocks * 512 / (double)status.st_nlink,
-                                  (double)status.st_mtime};
     }
     return error;
 }

@@ -14,10 +14,8 @@ static int append_lines(const char *dir, const char *name, const char *lines, bo
     if (parent < 0)
         return parent;
     struct stat status;
-    char older[NAME_MAX + 1];
-    TEXT_FORMAT(older, "%s.1", name);
     if (fstatat(parent, name, &status, 0) == 0 && status.st_size >= JOURNAL_LIMIT &&
-        renameat(parent, name, parent, older) < 0)
+        renameat(parent, name, parent, FORMAT("%s.1", name)) < 0)
         return -errno;
     AUTO_CLOSE int file = file_open_regular(parent, name, O_RDWR | O_APPEND | O_CREAT, 0600);
     if (file < 0 || fstat(file, &status) < 0)
@@ -48,10 +46,8 @@ int journal_append(const char *dir, const char *name, json_t *entry, bool durabl
     return error;
 }
 
-static bool move_part(const char *from, const char *to, const char *name, const char *suffix) {
-    char path[PATH_MAX];
+static bool move_part(const char *path, const char *to, const char *name) {
     char why[1];
-    TEXT_FORMAT(path, "%s/%s%s", from, name, suffix);
     AUTO_FREE char *text = NULL;
     ssize_t length = file_load(AT_FDCWD, path, READ_LIMIT, &text);
     if (length <= 0 || file_check_trusted(path, why, sizeof why) < 0)
@@ -62,8 +58,9 @@ static bool move_part(const char *from, const char *to, const char *name, const 
 
 void journal_move(const char *from, const char *to, const char *name) {
     /* What cannot be removed afterwards would be appended again and again. */
-    if (access(from, W_OK) == 0 && !journal_same_dir(from, to) && move_part(from, to, name, ".1"))
-        move_part(from, to, name, "");
+    if (access(from, W_OK) == 0 && !journal_same_dir(from, to) &&
+        move_part(FORMAT("%s/%s.1", from, name), to, name))
+        move_part(FORMAT("%s/%s", from, name), to, name);
 }
 
 bool journal_same_dir(const char *a, const char *b) {
@@ -106,10 +103,7 @@ static int read_part(const char *path, journal_visitor *visit, void *context) {
 }
 
 int journal_read(const char *dir, const char *name, journal_visitor *visit, void *context) {
-    char path[PATH_MAX];
-    TEXT_FORMAT(path, "%s/%s.1", dir, name);
-    int older = read_part(path, visit, context);
-    TEXT_FORMAT(path, "%s/%s", dir, name);
-    int newer = older < 0 ? older : read_part(path, visit, context);
+    int older = read_part(FORMAT("%s/%s.1", dir, name), visit, context);
+    int newer = older < 0 ? older : read_part(FORMAT("%s/%s", dir, name), visit, context);
     return newer < 0 ? newer : older + newer;
 }

@@ -2,38 +2,32 @@
 
 #include "linux/proc.h"
 
-struct place {
-    char dir[PATH_MAX], name[64];
-};
+static struct formatted dir_of(struct marks marks) {
+    return text_formatted("%s/marks", marks.run_dir);
+}
 
-static struct place place_of(struct marks marks, const char *kind, const struct identity *who) {
-    struct place place;
-    TEXT_FORMAT(place.dir, "%s/marks", marks.run_dir);
-    TEXT_FORMAT(place.name, "%d-%llu.%s", who->starter, (unsigned long long)who->starter_ticks,
-                kind);
-    return place;
+static struct formatted name_of(const char *kind, const struct identity *who) {
+    return text_formatted("%d-%llu.%s", who->starter, (unsigned long long)who->starter_ticks, kind);
 }
 
 bool mark_set(struct marks marks, const char *kind, const struct identity *who,
               struct builder *content) {
-    struct place place = place_of(marks, kind, who);
     bool failing = false;
-    return document_save(place.dir, place.name, builder_end(content), 0644, &failing) == 0;
+    return document_save(dir_of(marks).text, name_of(kind, who).text, builder_end(content), 0644,
+                         &failing) == 0;
 }
 
 json_t *mark_load(struct marks marks, const char *kind, const struct identity *who) {
-    struct place place = place_of(marks, kind, who);
-    return document_load_for_boot(place.dir, place.name, marks.boot_id, false);
+    return document_load_for_boot(dir_of(marks).text, name_of(kind, who).text, marks.boot_id,
+                                  false);
 }
 
 void mark_remove(struct marks marks, const char *kind, const struct identity *who) {
-    struct place place = place_of(marks, kind, who);
-    if (TEXT_APPEND(place.dir, "/%s", place.name))
-        unlink(place.dir);
+    unlink(FORMAT("%s/%s", dir_of(marks).text, name_of(kind, who).text));
 }
 
 void marks_sweep(struct marks marks, int proc) {
-    AUTO_CLOSEDIR DIR *dir = opendir(place_of(marks, "", &(struct identity){0}).dir);
+    AUTO_CLOSEDIR DIR *dir = opendir(dir_of(marks).text);
     for (struct dirent *found; dir && (found = readdir(dir));) {
         const char *at = found->d_name;
         uint64_t starter;

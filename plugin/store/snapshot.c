@@ -51,13 +51,9 @@ static int offenders_first(const void *a, const void *b) {
 
 static void put_slots(struct builder *out, const struct ledger *ledger, bool detailed) {
     VEC(const struct job *) running = {0};
-    VEC_EACH (job, &ledger->jobs) {
-        const struct job **place = job->state == JOB_RUNNING ? VEC_PUSH(&running) : NULL;
-        if (place)
-            *place = job;
-        else
-            out->failed |= job->state == JOB_RUNNING;
-    }
+    VEC_EACH (job, &ledger->jobs)
+        if (job->state == JOB_RUNNING && !VEC_ADD(&running, job))
+            out->failed = true;
     VEC_SORT(&running, offenders_first);
     put_list(out, "slots");
     VEC_EACH (job, &running)

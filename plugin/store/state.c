@@ -188,11 +188,10 @@ static void restore_processes(struct ledger *ledger, const json_t *in) {
 
 static void restore_segments_and_users(struct ledger *ledger, const json_t *in) {
     JSON_EACH (item, json_object_get(in, "segments")) {
-        struct segment *segment = VEC_PUSH(&ledger->segments);
-        if (!segment)
-            continue;
-        get_fields(item, SEGMENT_FIELDS, segment);
-        segment->verdict.tie = segment->verdict.job ? TIE_CREATOR : TIE_NONE;
+        struct segment segment = {0};
+        get_fields(item, SEGMENT_FIELDS, &segment);
+        segment.verdict.tie = segment.verdict.job ? TIE_CREATOR : TIE_NONE;
+        VEC_ADD(&ledger->segments, segment);
     }
     JSON_EACH (item, json_object_get(in, "users")) {
         struct user *user = ledger_note_user(ledger, (uid_t)get_count(item, "uid"));

@@ -45,8 +45,8 @@ TARGET(text) {
     text_line(line, sizeof line, text);
     for (const char *at = line; *at; at++)
         REQUIRE(*at >= ' ' && *at <= '~');
-    int64_t field = text_field(text, "MemAvailable:");
-    REQUIRE(field >= -1);
+    double field = text_field(text, "MemAvailable:");
+    REQUIRE(field >= 0 || isnan(field));
     return field >= 0;
 }
 

@@ -90,8 +90,7 @@ TARGET(journal) {
 /* The input is what follows the boot id, which must be this machine's. */
 TARGET(gate) {
     char boot_id[40];
-    AUTO_CLOSE int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    node_read_boot_id(proc, boot_id, sizeof boot_id);
+    TEXT_COPY(boot_id, node_boot_id("").text);
     AUTO_FREE char *whole = NULL;
     REQUIRE(asprintf(&whole, "{\"boot_id\":\"%s\",%s", boot_id, text) > 0);
     struct gate gate = gate_read(fuzz_file("gate.short.json", whole, strlen(whole)));

@@ -1,6 +1,6 @@
 #include "action/elastic.h"
 #include "base/file.h"
-#include "linux/cgroup_limit.h"
+#include "linux/cgroup.h"
 #include "store/marks.h"
 #include "unit.h"
 

@@ -19,9 +19,9 @@ TEST(a_line_stops_at_its_end_and_has_no_controls) {
 
 TEST(a_field_is_found_only_at_the_start_of_a_line) {
     const char *text = "inactive_anon 1\nanon_thp 2\nanon 3\nbig 99999999999999999999\n";
-    ck_assert_int_eq(text_field(text, "anon"), 3);
-    ck_assert_int_eq(text_field(text, "big"), -1);
-    ck_assert_int_eq(text_field(text, "file"), -1);
+    ck_assert_double_eq(text_field(text, "anon"), 3);
+    ck_assert_double_nan(text_field(text, "big"));
+    ck_assert_double_nan(text_field(text, "file"));
 }
 
 static double parsed(const char *text, enum unit unit) {
