@@ -18,7 +18,11 @@ static bool could_match(const char *glob, const char *name) {
 static enum exemption match(const char *globs, const char *name, const char *full_name,
                             const char *full_marks, enum exemption found) {
     char copy[GLOBS_SIZE];
-    TEXT_COPY(copy, globs);
+    /* Names are kept as labels, in which o'brien is o_brien, so the globs must be spelt alike. */
+    TEXT_LABEL(copy, globs);
+    for (size_t i = 0; copy[i]; i++)
+        if (strchr(" *?[]!^\\", globs[i]))
+            copy[i] = globs[i];
     enum exemption result = EXEMPT_NO;
     for (char *rest, *glob = strtok_r(copy, " ", &rest); glob; glob = strtok_r(NULL, " ", &rest)) {
         bool full = strpbrk(glob, full_marks);
