@@ -89,7 +89,7 @@ struct task *script_start(const struct incident *incident, const struct subject 
 static void log_output(struct run *run, bool quietly, struct decision *out) {
     char *rest = run->result.output;
     int lines = 0;
-    for (size_t i = 0; i < run->result.length; i++)
+    for (size_t i = 0; rest && i < run->result.length; i++)
         if (!rest[i])
             rest[i] = '?';
     for (char *line; rest && (line = text_split(&rest, '\n'));) {
