@@ -1,45 +1,25 @@
 #include "linux/shm.h"
 
+#include <inttypes.h>
+
 enum { SEGMENTS_LIMIT = 16 << 20, ENTRY_LIMIT = 10000, DEPTH_LIMIT = 4 };
 
-enum {
-    COLUMN_ID = 1,
-    COLUMN_CREATOR = 4,
-    COLUMN_ATTACHED = 6,
-    COLUMN_CREATOR_UID = 9,
-    COLUMN_DETACHED = 12,
-    COLUMN_CHANGED,
-    COLUMN_RESIDENT,
-    COLUMN_SWAP,
-    COLUMNS,
-};
-
-static bool parse_columns(const char *line, uint64_t column[COLUMNS]) {
-    for (int i = 0; i < COLUMNS; i++) {
-        line += strspn(line, " -");
-        if (!text_digits(&line, &column[i]))
-            return false;
-    }
-    return true;
+/* The columns are: key, shmid, perms, size, cpid, lpid, nattch, uid, gid, cuid, cgid, atime, dtime,
+ * ctime, rss and swap. */
+static bool parse_segment(const char *line, struct shm_segment *out) {
+    // NOLINTNEXTLINE(cert-err34-c): the kernel printed these numbers from types no wider
+    return sscanf(line,
+                  "%*s %d %*s %*s %d %*s %" SCNu64 " %*s %*s %u %*s %*s %" SCNu64 " %" SCNu64
+                  " %" SCNu64 " %" SCNu64,
+                  &out->id, &out->creator, &out->attached, &out->uid, &out->detached_wall,
+                  &out->changed_wall, &out->resident_bytes, &out->swap_bytes) == 8;
 }
 
 int shm_parse_segments(char *text, shm_segments *out) {
     out->count = 0;
     for (char *line; (line = text_split(&text, '\n'));) {
-        uint64_t column[COLUMNS];
-        if (!parse_columns(line, column))
-            continue;
-        struct shm_segment segment = {
-            .id = (int)column[COLUMN_ID],
-            .creator = (pid_t)column[COLUMN_CREATOR],
-            .uid = (uid_t)column[COLUMN_CREATOR_UID],
-            .attached = column[COLUMN_ATTACHED],
-            .resident_bytes = column[COLUMN_RESIDENT],
-            .swap_bytes = column[COLUMN_SWAP],
-            .detached_wall = column[COLUMN_DETACHED],
-            .changed_wall = column[COLUMN_CHANGED],
-        };
-        if (!VEC_ADD(out, segment))
+        struct shm_segment segment;
+        if (parse_segment(line, &segment) && !VEC_ADD(out, segment))
             return -ENOMEM;
     }
     return 0;

@@ -61,40 +61,39 @@ static void put_slots(struct builder *out, const struct ledger *ledger, bool det
     VEC_FREE(&running);
 }
 
-static struct builder leftover_begin(const char *kind, bool proven, const char *owner,
-                                     const struct identity *who, double bytes) {
+/* `job` is NULL for memory that is known only to be some user's. */
+static struct builder leftover_begin(const char *kind, const struct job *job, const char *owner,
+                                     double bytes) {
     struct builder out = builder_begin();
     put_text(&out, "kind", kind);
-    put_flag(&out, "proven", proven);
+    put_flag(&out, "proven", job && job->state == JOB_ENDED);
     put_text(&out, "owner", owner);
-    put_text(&out, "job", who ? who->job_id : "");
-    put_text(&out, "slot", who ? who->slot : "");
+    put_text(&out, "job", job ? job->subject.who.job_id : "");
+    put_text(&out, "slot", job ? job->subject.who.slot : "");
     put_number(&out, "used_bytes", bytes);
     return out;
 }
 
-static void put_remains(struct builder *out, const char *kind, bool proven, const char *owner,
-                        const struct identity *who, double bytes) {
+static void put_memory(struct builder *out, const char *kind, const struct job *job,
+                       const char *owner, double bytes) {
     if (bytes <= 0)
         return;
-    struct builder item = leftover_begin(kind, proven, owner, who, bytes);
+    struct builder item = leftover_begin(kind, job, owner, bytes);
     put_item(out, "leftovers", builder_end(&item));
 }
 
 static void put_job_leftovers(struct builder *out, const struct ledger *ledger,
                               const struct job *job) {
-    const struct identity *who = &job->subject.who;
     const char *owner = ledger_owner_of(ledger, job);
-    bool proven = job->state == JOB_ENDED;
     double used = job->subject.value[SLOT_USED];
     double segments = isnan(used) ? job->totals.holds.unattached_bytes
                                   : fmin(job->totals.holds.unattached_bytes, used);
-    put_remains(out, "sysv", proven, owner, who, segments);
+    put_memory(out, "sysv", job, owner, segments);
     if (!job->totals.holds.live) {
-        put_remains(out, "cgroup", proven, owner, who, used - segments);
+        put_memory(out, "cgroup", job, owner, used - segments);
         return;
     }
-    struct builder item = leftover_begin("processes", proven, owner, who, used - segments);
+    struct builder item = leftover_begin("processes", job, owner, used - segments);
     put_processes(&item, ledger, job);
     put_item(out, "leftovers", builder_end(&item));
 }
@@ -108,8 +107,8 @@ static void put_leftovers(struct builder *out, const struct ledger *ledger) {
         if (job->state == JOB_SUSPECT)
             put_job_leftovers(out, ledger, job);
     VEC_EACH (user, &ledger->users) {
-        put_remains(out, "sysv", false, user->name, NULL, user->suspect_segment_bytes);
-        put_remains(out, "tmpfs", false, user->name, NULL, user->suspect_file_bytes);
+        put_memory(out, "sysv", NULL, user->name, user->suspect_segment_bytes);
+        put_memory(out, "tmpfs", NULL, user->name, user->suspect_file_bytes);
     }
 }
 
