@@ -7,14 +7,10 @@
 /* Scripts run with this PATH. */
 #define SCRIPT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-/* These two are for slotmem's own files, which the group root may write too. The first looks at an
- * open file alone, and the second at every directory and link on the way. */
+/* The first looks at an open file alone, and the second at every directory and link on the way.
+ * That returns -ENOENT for a missing file only if nobody else could create it. */
 bool trust_descriptor(int file);
-int file_check_trusted(const char *path, char *why, size_t size);
-
-/* This is for code, which no group may write. It returns -ENOENT for a missing file only if nobody
- * else could create it. */
-int trust_code(const char *path, char *why, size_t size);
+int trust_path(const char *path, char *why, size_t size);
 
 /* trust_script.c */
 struct script_trust {

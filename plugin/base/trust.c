@@ -12,10 +12,11 @@ static bool has_trusted_owner(const struct stat *status) {
     return status->st_uid == 0 || status->st_uid == geteuid();
 }
 
-/* The group's bits are also the mask of an ACL, so without S_IWGRP no entry in one can write. */
-static bool others_can_write(const struct stat *status, bool trust_group_root) {
+/* The group's bits are also the mask of an ACL, so without S_IWGRP no entry in one can write.
+ * The group root is trusted as root is. */
+static bool others_can_write(const struct stat *status, bool without_acl) {
     return (status->st_mode & S_IWOTH) ||
-           ((status->st_mode & S_IWGRP) && !(trust_group_root && status->st_gid == 0));
+           ((status->st_mode & S_IWGRP) && !(without_acl && status->st_gid == 0));
 }
 
 bool trust_descriptor(int file) {
@@ -31,7 +32,7 @@ static int fail(int error, const char *path, char *why, size_t size) {
 
 /* Follows the path as the kernel does, one component at a time, and checks all that it passes.
  * `here` never holds a link, and only its last component is still unchecked. */
-static int walk(const char *path, bool trust_group_root, char *why, size_t size) {
+int trust_path(const char *path, char *why, size_t size) {
     char here[PATH_MAX] = "/";
     char rest[PATH_MAX];
     if (path[0] != '/' || !TEXT_COPY(rest, path)) {
@@ -50,7 +51,7 @@ static int walk(const char *path, bool trust_group_root, char *why, size_t size)
         bool link = S_ISLNK(status.st_mode);
         bool acl = (status.st_mode & S_IWGRP) && lgetxattr(here, ACL, NULL, 0) >= 0;
         const char *next = rest + strspn(rest, "/");
-        shared = !link && others_can_write(&status, trust_group_root && !acl);
+        shared = !link && others_can_write(&status, !acl);
         /* In a sticky directory, nobody can replace what is not theirs. */
         if (!has_trusted_owner(&status) || (shared && !(*next && (status.st_mode & S_ISVTX)))) {
             text_format(why, size, "others can write %s (owner %u, mode %04o%s)", here,
@@ -75,12 +76,4 @@ static int walk(const char *path, bool trust_group_root, char *why, size_t size)
         TEXT_COPY(rest, ahead);
     }
     return fail(ELOOP, path, why, size);
-}
-
-int file_check_trusted(const char *path, char *why, size_t size) {
-    return walk(path, true, why, size);
-}
-
-int trust_code(const char *path, char *why, size_t size) {
-    return walk(path, false, why, size);
 }

@@ -127,7 +127,7 @@ static int check_interpreter(struct scan *scan, const char *line, bool *shell) {
 }
 
 static int check_file(struct scan *scan, const char *path, bool sourced) {
-    int error = trust_code(path, scan->out->why, sizeof scan->out->why);
+    int error = trust_path(path, scan->out->why, sizeof scan->out->why);
     char real[PATH_MAX];
     char start[5];
     if (error || (file_peek(AT_FDCWD, path, start, sizeof start) > 0 && start[0] == '\177'))

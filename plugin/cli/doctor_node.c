@@ -184,7 +184,7 @@ void doctor_scripts(void) {
     }
     char search_path[] = SCRIPT_PATH;
     for (char *rest = search_path, *each; (each = strsep(&rest, ":"));)
-        if (trust_code(each, path, sizeof path) == -EPERM)
+        if (trust_path(each, path, sizeof path) == -EPERM)
             doctor_warning("Give it to root alone: chown root, chmod go-w.",
                            "Scripts look for commands in %s, and %s.", each, path);
     json_auto_t *saved = actions_saved(cli_run_dir(), doctor.sampler->host.boot_id);

@@ -50,7 +50,7 @@ static bool move_part(const char *path, const char *to, const char *name) {
     char why[1];
     AUTO_FREE char *text = NULL;
     ssize_t length = file_load(AT_FDCWD, path, READ_LIMIT, &text);
-    if (length <= 0 || file_check_trusted(path, why, sizeof why) < 0)
+    if (length <= 0 || trust_path(path, why, sizeof why) < 0)
         return length == -ENOENT;
     text[length - 1] = '\0';
     return append_lines(to, name, text, true) == 0 && unlink(path) == 0;

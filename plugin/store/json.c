@@ -165,7 +165,7 @@ static int read_document(const char *path, json_t **out, char why[PATH_MAX]) {
         text_format(why, PATH_MAX, "%s", file_problem(length));
         return length == -EINVAL || length == -ELOOP || length == -EFBIG ? -EBADMSG : (int)length;
     }
-    if (file_check_trusted(path, why, PATH_MAX) < 0)
+    if (trust_path(path, why, PATH_MAX) < 0)
         return -EBADMSG;
     json_error_t error;
     errno = 0;

@@ -86,8 +86,15 @@ class ScriptTrust(NodeCase):
         run("chown", "-h", "alice", middle / "hop")
         self.assert_refused(middle / "hop", link)
 
-    def test_an_acl_or_the_group_root(self):
-        for change in let_alice_write, lambda path: path.chmod(0o775):
+    def test_an_acl_or_a_group_other_than_root(self):
+        def let_her_group_write(path):
+            shutil.chown(path, group="alice")
+            path.chmod(0o775)
+
+        roots = script("true")
+        roots.chmod(0o775)
+        self.assert_taken(roots)
+        for change in let_alice_write, let_her_group_write:
             for part in "file", "directory":
                 with self.subTest(part):
                     path = script("true")

@@ -48,9 +48,9 @@ TEST(a_file_is_trusted_only_if_its_dirs_are) {
     char why[PATH_MAX];
     write_file(dir, "script", "x");
     TEXT_FORMAT(path, "%s/script", dir);
-    ck_assert_int_eq(file_check_trusted(path, why, sizeof why), 0);
+    ck_assert_int_eq(trust_path(path, why, sizeof why), 0);
     ck_assert_int_eq(chmod(dir, 0777), 0);
-    ck_assert_int_eq(file_check_trusted(path, why, sizeof why), -EPERM);
+    ck_assert_int_eq(trust_path(path, why, sizeof why), -EPERM);
     assert_contains(why, "others can write");
     ck_assert_int_eq(file_replace(dir, "state", "x", 0600), -EPERM);
 }
