@@ -36,7 +36,9 @@ int proc_read_variable(int process, const char *name, char *out, size_t size);
 /* Opens a thread that still lives, for a process whose main thread has exited. */
 int proc_open_live_thread(int process);
 
+/* Both are false while the process cannot be read. */
 bool proc_is_alive(int proc, pid_t pid, uint64_t start_ticks);
+bool proc_has_ended(int proc, pid_t pid, uint64_t start_ticks);
 
 /* True after vfork(): both show the same pages, and each as its own. */
 bool proc_share_address_space(pid_t a, pid_t b);

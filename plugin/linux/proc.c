@@ -136,6 +136,13 @@ bool proc_is_alive(int proc, pid_t pid, uint64_t start_ticks) {
            (!stat.zombie || stat.threads > 1);
 }
 
+bool proc_has_ended(int proc, pid_t pid, uint64_t start_ticks) {
+    struct proc_stat stat;
+    int error = proc_read_stat_of(proc, pid, &stat);
+    return error ? error == -ESRCH
+                 : stat.start_ticks != start_ticks || (stat.zombie && stat.threads < 2);
+}
+
 bool proc_share_address_space(pid_t a, pid_t b) {
     return syscall(SYS_kcmp, a, b, KCMP_VM, 0, 0) == 0;
 }

@@ -33,7 +33,7 @@ void marks_sweep(struct marks marks, int proc) {
         uint64_t starter;
         uint64_t ticks;
         if (text_digits(&at, &starter) && starter && starter <= INT_MAX && *at++ == '-' &&
-            text_digits(&at, &ticks) && !proc_is_alive(proc, (pid_t)starter, ticks))
+            text_digits(&at, &ticks) && proc_has_ended(proc, (pid_t)starter, ticks))
             unlinkat(dirfd(dir), found->d_name, 0);
     }
 }
