@@ -1,7 +1,6 @@
 /* Nothing resizes a running slot, so a loan is a higher limit in the job's cgroup, and a mark by
  * which the machine ad takes what the job borrows off the node's offer. */
 #include "action/elastic.h"
-#include "action/script.h"
 #include "cli/act.h"
 #include "linux/cgroup.h"
 
@@ -24,9 +23,6 @@ static enum act_outcome grant(struct act *act) {
         mark_remove(act->marks, MARK_GRANT, &node);
         return act_done("jobs start with no loan");
     }
-    /* The startd would give the loan to an exempt job too, and nothing could take it back. */
-    if (act_variable(EXEMPT_OWNERS_VARIABLE) || act_variable(EXEMPT_SLOTS_VARIABLE))
-        return act_refuse("a loan at the start cannot leave out exempt jobs, so there is none");
     struct builder mark = builder_begin_for_boot(act->host.boot_id);
     put_number(&mark, "factor", factor);
     put_number(&mark, "until_uptime", clock_uptime() + GRANT_SECONDS);

@@ -70,7 +70,8 @@ class Exemptions(PoolCase):
         run(REAP, "--spare", "b*@*.org", "--spare", "alice@elsewhere.org")
         self.assertEqual([alive(pid) for pid in left], [False, True])
 
-    def test_no_loan_at_the_start_reaches_an_exempt_job(self):
+    def test_an_exemption_does_not_stop_loans_at_the_start(self):
         collectd = self.start(config(ALWAYS, 'ExemptOwner "bob"\n' + action(
             "grant", 'On "always"', f'Exec "{shutil.which("slotmem")}" "grow" "--at-start"')))
-        self.assertRegex(collectd.wait_line('"grant" for the node'), r"refused \(.*exempt jobs")
+        self.assertRegex(collectd.wait_line('"grant" for the node'), r": done$")
+        collectd.wait_line('"grant" says: jobs that start within 15 minutes may use 2 times')
