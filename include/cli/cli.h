@@ -20,6 +20,9 @@ enum { EXIT_USAGE = 2, EXIT_NO = 3, EXIT_NEVER = 4 };
  * unless that is NULL, prints the command's usage, and returns EXIT_USAGE. */
 int cli_bad_usage(const char *problem, const char *word);
 
+/* Ends the command as returning this status from it would. */
+_Noreturn void cli_exit(int status);
+
 /* These return SLOTMEM_RUN_DIR and SLOTMEM_STATE_DIR, or the defaults. */
 const char *cli_run_dir(void);
 const char *cli_state_dir(void);

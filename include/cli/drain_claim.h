@@ -13,7 +13,6 @@ struct drain_claim {
     char still_valid[128];
 };
 
-/* Claims a turn, waits for it, and then runs `check` and `start`. The claim is withdrawn at the
- * end, and also when a signal ends the wait. */
-enum act_outcome drain_in_turn(struct act *act, struct drain_claim *claim, act_step *check,
-                               act_step *start);
+/* Returns once it is this node's turn, and `check_again` has passed after the wait. The claim is
+ * withdrawn when the command ends, and also when a signal ends the wait. */
+void drain_claim_turn(struct drain_claim *claim, void (*check_again)(void));

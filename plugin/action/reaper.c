@@ -8,7 +8,7 @@ enum { MAX_FREEZES = 10 };
 struct reaping {
     struct sampler *sampler;
     const struct reap_request *request;
-    harvests *harvests;
+    reap_tallies *tallies;
     bool out_of_memory;
 };
 
@@ -16,22 +16,30 @@ struct round {
     unsigned alive, signalled;
 };
 
-/* The tally of the job that a leftover's verdict names, or NULL if that job is spared. */
-static struct harvest *tally_of(struct reaping *reaping, uint32_t serial, uid_t uid) {
-    const struct ledger *ledger = &reaping->sampler->ledger;
-    const struct reap_request *request = reaping->request;
-    const struct job *job = ledger_job(ledger, serial);
-    const struct user *user = ledger_user(ledger, uid);
+/* For a job that was never identified, its Unix user stands in for the owner, unless that is an
+ * account which many owners' jobs run as. */
+static bool is_spared(const struct exemptions *exempt, struct identity who,
+                      const struct user *user) {
     const char *login = user && user_name_is_known(user->name) ? user->name : "";
-    if (!job || (request->spares && request->spares(&job->subject.who, login, request->context)))
+    if (!who.owner[0] && !text_equal(login, "nobody") && !strstr(login, "slot"))
+        TEXT_COPY(who.owner, login);
+    return exemption_of(exempt, &who) != EXEMPT_NO;
+}
+
+/* The tally of the job that a leftover's verdict names, or NULL if that job is spared. */
+static struct reap_tally *tally_of(struct reaping *reaping, uint32_t serial, uid_t uid) {
+    const struct ledger *ledger = &reaping->sampler->ledger;
+    const struct job *job = ledger_job(ledger, serial);
+    if (!job || is_spared(&reaping->request->exempt, job->subject.who, ledger_user(ledger, uid)))
         return NULL;
-    struct harvest *known = VEC_FIND(each, reaping->harvests, each->serial == serial);
+    struct reap_tally *known = VEC_FIND(each, reaping->tallies, each->serial == serial);
     if (known)
         return known;
-    struct harvest first = {serial, job->subject.who,
-                            .bytes_before = job->subject.value[SLOT_USED]};
-    TEXT_COPY(first.owner, ledger_owner_of(ledger, job));
-    struct harvest *added = VEC_ADD(reaping->harvests, first);
+    struct reap_tally first = {serial, .bytes_before = job->subject.value[SLOT_USED]};
+    const char *id = job->subject.who.job_id;
+    const char *owner = ledger_owner_of(ledger, job);
+    TEXT_FORMAT(first.whose, "job %s of %s", id[0] ? id : "?", owner[0] ? owner : "?");
+    struct reap_tally *added = VEC_ADD(reaping->tallies, first);
     reaping->out_of_memory |= !added;
     return added;
 }
@@ -44,20 +52,20 @@ static struct round signal_all(struct reaping *reaping, int signal) {
         return (struct round){.alive = 1};
     VEC_EACH (process, &ledger->processes) {
         const struct leftover_process *leftover = verdict_leftover_process(process);
-        struct harvest *harvest =
+        struct reap_tally *tally =
             leftover ? tally_of(reaping, process->verdict.job, process->uid) : NULL;
-        round.alive += harvest != NULL;
-        if (!harvest || process->signal == signal)
+        round.alive += tally != NULL;
+        if (!tally || process->signal == signal)
             continue;
         int error = reaping->request->dry_run
                         ? 0
                         : kill_process(reaping->sampler->host.proc, leftover, signal);
         if (!error) {
-            harvest->processes += !process->signal;
+            tally->processes += !process->signal;
             process->signal = (uint8_t)signal;
             round.signalled++;
         } else if (error != -ESRCH) {
-            harvest->error = -error;
+            tally->error = -error;
         }
     }
     return round;
@@ -92,34 +100,34 @@ static void remove_segments(struct reaping *reaping) {
     VEC_EACH (segment, &ledger->segments) {
         const struct leftover_segment *leftover =
             segment->attached ? NULL : verdict_leftover_segment(segment);
-        struct harvest *harvest =
+        struct reap_tally *tally =
             leftover ? tally_of(reaping, segment->verdict.job, segment->uid) : NULL;
-        if (!harvest)
+        if (!tally)
             continue;
         int error = reaping->request->dry_run ? 0 : kill_segment(leftover);
-        harvest->segments += !error;
+        tally->segments += !error;
         if (error && error != -ESRCH && error != -EBUSY)
-            harvest->error = -error;
+            tally->error = -error;
     }
 }
 
 static void count_remains(struct reaping *reaping) {
     const struct ledger *ledger = &reaping->sampler->ledger;
     VEC_EACH (process, &ledger->processes) {
-        const struct leftover_process *leftover = verdict_leftover_process(process);
-        struct harvest *harvest =
-            leftover ? tally_of(reaping, process->verdict.job, process->uid) : NULL;
-        if (harvest)
-            harvest->survivors++;
+        struct reap_tally *tally = verdict_leftover_process(process)
+                                       ? tally_of(reaping, process->verdict.job, process->uid)
+                                       : NULL;
+        if (tally)
+            tally->survivors++;
     }
-    VEC_EACH (harvest, reaping->harvests) {
-        const struct job *job = ledger_job(ledger, harvest->serial);
-        harvest->bytes_after = job ? job->subject.value[SLOT_USED] : 0;
+    VEC_EACH (tally, reaping->tallies) {
+        const struct job *job = ledger_job(ledger, tally->serial);
+        tally->bytes_after = job ? job->subject.value[SLOT_USED] : 0;
     }
 }
 
-bool reaper_run(struct sampler *sampler, const struct reap_request *request, harvests *out) {
-    struct reaping reaping = {sampler, request, .harvests = out};
+bool reaper_run(struct sampler *sampler, const struct reap_request *request, reap_tallies *out) {
+    struct reaping reaping = {sampler, request, .tallies = out};
     /* From here on, a read that blocks on one leftover must not give the others time to fork. */
     sampler->pass.patient = false;
     if (signal_all(&reaping, SIGTERM).alive && !request->dry_run)

@@ -20,81 +20,77 @@ static const struct flag FLAGS[] = {
 /* What the startd said last. */
 static struct drain drain;
 
-static enum act_outcome read_drain(struct act *act) {
-    bool answered = startd_locate(&act->condor) && drain_read(&act->condor, &drain);
-    return answered ? ACT_PROCEED : act_report_silent_startd(act);
+static void read_drain(void) {
+    if (!startd_locate(&act.condor) || !drain_read(&act.condor, &drain))
+        act_put_off_for_startd();
 }
 
 /* When a drain's last job ends, the startd sets the retirement time to 0, and restores it only once
  * every slot is drained and idle. A drain that is cancelled in between leaves it at 0. If the
  * config cannot be read, this is assumed, since it only makes the callers wait. */
-static bool retirement_is_overridden(struct act *act) {
+static bool retirement_is_overridden(void) {
     if (!drain.no_retirement)
         return false;
-    AUTO_FREE char *policy = CONDOR_RUN(&act->condor, "condor_config_val", "MAXJOBRETIREMENTTIME");
+    AUTO_FREE char *policy = CONDOR_RUN(&act.condor, "condor_config_val", "MAXJOBRETIREMENTTIME");
     return !policy || strstr(policy, "SlotmemDraining");
 }
 
-static enum act_outcome cancel(struct act *act) {
+static void cancel(void) {
     /* The id keeps this from cancelling a drain that has begun since. */
     char id[sizeof drain.id];
     TEXT_COPY(id, drain.id);
     for (double deadline = clock_uptime() + COMPLETION_SECONDS;
-         drain.unfinished && retirement_is_overridden(act);) {
+         drain.unfinished && retirement_is_overridden();) {
         if (clock_uptime() >= deadline)
-            return act_retry_soon("the startd is still completing the drain");
+            act_retry_soon("the startd is still completing the drain");
         clock_pause(1);
-        enum act_outcome outcome = read_drain(act);
-        if (outcome != ACT_PROCEED)
-            return outcome;
+        read_drain();
     }
     AUTO_FREE char *said =
-        CONDOR_RUN(&act->condor, "condor_drain", "-cancel", "-request-id", id, act->condor.address);
-    return said ? ACT_PROCEED : act_fail("%s", act->condor.problem);
+        CONDOR_RUN(&act.condor, "condor_drain", "-cancel", "-request-id", id, act.condor.address);
+    if (!said)
+        act_fail("%s", act.condor.problem);
 }
 
 /* Each slot's own policy is asked, since a file read later may have replaced any part of ours. */
-static enum act_outcome check_jobs_would_stay(struct act *act) {
-    if (drain.lacks_drop_in || (drain.would_evict && !retirement_is_overridden(act)))
-        return act_refuse("a drain would evict the running jobs: "
-                          "put 50-slotmem.conf in force, or use --evict");
+static void check_jobs_would_stay(void) {
+    if (drain.lacks_drop_in || (drain.would_evict && !retirement_is_overridden()))
+        act_refuse("a drain would evict the running jobs: "
+                   "put 50-slotmem.conf in force, or use --evict");
     /* A retirement time that is stuck at 0 is mended by a drain of the idle node. */
     if (drain.would_evict && drain.claimed)
-        return act_retry_soon(
-            "a drain would evict the running jobs: the startd gives them no "
-            "retirement time (is 50-slotmem.conf in force, or was a drain cancelled "
-            "as its last job ended?)");
+        act_retry_soon("a drain would evict the running jobs: the startd gives them no "
+                       "retirement time (is 50-slotmem.conf in force, or was a drain cancelled "
+                       "as its last job ended?)");
     /* The startd gives a job no more retirement time than it asks for. nice_user asks for none. */
     AUTO_FREE char *ads =
-        STARTD_STATUS(&act->condor, "-snapshot", "-af", "MyType",
+        STARTD_STATUS(&act.condor, "-snapshot", "-af", "MyType",
                       "MyType == \"Slot.Claim\" && MaxJobRetirementTime isnt undefined");
     if (!ads)
-        return act_retry_soon("the startd does not tell its jobs' retirement times");
+        act_retry_soon("the startd does not tell its jobs' retirement times");
     if (strstr(ads, "Slot.Claim true"))
-        return act_retry_soon(
-            "a drain would evict a running job that limits its own retirement time");
-    return ACT_PROCEED;
+        act_retry_soon("a drain would evict a running job that limits its own retirement time");
 }
 
-static enum act_outcome check_no_drain_yet(void) {
+static void check_no_drain_yet(void) {
     if (drain.by == DRAINER_OTHER)
-        return act_retry_soon("somebody else is draining this node: %s", drain.reason);
+        act_retry_soon(FORMAT("somebody else is draining this node: %s", drain.reason));
     if (drain.by == DRAINER_SLOTMEM && !evict)
-        return act_done("slotmem is draining this node already");
-    return ACT_PROCEED;
+        act_done("slotmem is draining this node already");
 }
 
-static enum act_outcome check_drain(struct act *act) {
-    enum act_outcome outcome = read_drain(act);
-    if (outcome == ACT_PROCEED)
-        outcome = check_no_drain_yet();
-    return outcome == ACT_PROCEED && !evict ? check_jobs_would_stay(act) : outcome;
+static void check_drain(void) {
+    read_drain();
+    check_no_drain_yet();
+    if (!evict)
+        check_jobs_would_stay();
 }
 
-static enum act_outcome start(struct act *act) {
-    enum act_outcome outcome = drain.by == DRAINER_SLOTMEM ? cancel(act) : ACT_PROCEED;
-    if (outcome != ACT_PROCEED)
-        return outcome;
+static void start_drain(void) {
+    if (max_share)
+        drain_claim_turn(&claim, check_drain);
+    if (drain.by == DRAINER_SLOTMEM)
+        cancel();
     char check[256];
     char reason[sizeof drain.reason];
     const char *cause = act_variable("SLOTMEM_REASON");
@@ -106,32 +102,24 @@ static enum act_outcome start(struct act *act) {
             *at = '_';
     bool started = false;
     AUTO_FREE char *said =
-        condor_run(&act->condor,
+        condor_run(&act.condor,
                    CONDOR_WORDS("condor_drain", evict ? "-quick" : "-graceful", "-start", "false",
-                                "-check", check, "-reason", reason, act->condor.address),
+                                "-check", check, "-reason", reason, act.condor.address),
                    &started);
     if (started)
-        return act_done("draining, for %s", reason);
-    struct condor failed = act->condor;
-    if (drain_read(&act->condor, &drain) && (outcome = check_no_drain_yet()) != ACT_PROCEED)
-        return outcome;
+        act_done("draining, for %s", reason);
+    struct condor failed = act.condor;
+    if (drain_read(&act.condor, &drain))
+        check_no_drain_yet();
     if (said && (strstr(said, "check expression is false") || strstr(said, "already in progress")))
-        return act_put_off("the node changed just before the drain");
-    return act_fail("%s", failed.problem);
-}
-
-static enum act_outcome perform_drain(struct act *act) {
-    return max_share ? drain_in_turn(act, &claim, check_drain, start) : start(act);
+        act_put_off("the node changed just before the drain");
+    act_fail("%s", failed.problem);
 }
 
 /* --claim-only serves share.sh, whose caller runs condor_drain itself. */
-static enum act_outcome print_condition(struct act *act) {
-    (void)act;
-    return act_done("%s", claim.still_valid);
-}
-
-static enum act_outcome perform_claim(struct act *act) {
-    return drain_in_turn(act, &claim, read_drain, print_condition);
+static void claim_only(void) {
+    drain_claim_turn(&claim, read_drain);
+    puts(claim.still_valid);
 }
 
 static int command_drain(void) {
@@ -147,24 +135,24 @@ static int command_drain(void) {
     claim.percent = 100 * share.number;
     claim.node = drain.node;
     if (claim.for_script)
-        return act_run((struct act_steps){ON_ANYTHING, .check = read_drain, perform_claim});
-    return act_run((struct act_steps){ON_NODE, "a drain", evict, check_drain, perform_drain});
+        act_run((struct act_steps){ON_ANYTHING, .check = read_drain, claim_only});
+    act_run((struct act_steps){ON_NODE, "a drain", evict, check_drain, start_drain});
 }
 
 COMMAND(drain, TO_STEER, FLAGS,
         "Start no new job, and let the running ones finish, or --evict them.");
 
-static enum act_outcome perform_undrain(struct act *act) {
+static void perform_undrain(void) {
     if (drain.by == DRAINER_NOBODY)
-        return act_done("the node is not draining");
+        act_done("the node is not draining");
     if (drain.by == DRAINER_OTHER)
-        return act_refuse("this drain is not slotmem's, and stays: %s", drain.reason);
-    enum act_outcome outcome = cancel(act);
-    return outcome == ACT_PROCEED ? act_done("the drain is cancelled") : outcome;
+        act_refuse("this drain is not slotmem's, and stays: %s", drain.reason);
+    cancel();
+    act_done("the drain is cancelled");
 }
 
 static int command_undrain(void) {
-    return act_run((struct act_steps){ON_ANYTHING, .check = read_drain, perform_undrain});
+    act_run((struct act_steps){ON_ANYTHING, .check = read_drain, perform_undrain});
 }
 
 COMMAND(undrain, TO_STEER, NULL, "Cancel slotmem's drain, and nobody else's.");

@@ -9,7 +9,7 @@
 /* The claim of a process that was killed lapses after this many seconds. */
 #define CLAIM_SECONDS "120"
 
-static const double WAIT_SECONDS = 30, DEFAULT_UPDATE_INTERVAL = 300;
+static const double WAIT_SECONDS = 30, WITHDRAW_SECONDS = 30, DEFAULT_UPDATE_INTERVAL = 300;
 
 /* The collector gets less time than the startd, so that the wait fits in an action's timeout. */
 static struct condor client = {.tools.as_caller = true};
@@ -28,29 +28,33 @@ static bool set_claim(struct condor *condor, uint64_t claim) {
     return said;
 }
 
+static void withdraw(void) {
+    set_claim(&(struct condor){.tools.as_caller = true, .timeout_seconds = WITHDRAW_SECONDS}, 0);
+}
+
 /* It has a thread of its own, because SIGKILL comes sooner than a hung collector's timeout. */
 static void withdraw_on_signal(void *unused) {
     (void)unused;
     int signal;
     sigwait(&stop_signals, &signal);
     pthread_mutex_lock(&claim_lock);
-    set_claim(&(struct condor){.tools.as_caller = true}, 0);
+    withdraw();
     _exit(128 + SIGTERM);
 }
 
-static bool watch_signals(void) {
+static void watch_signals(void) {
     sigemptyset(&stop_signals);
     sigaddset(&stop_signals, SIGTERM);
     sigaddset(&stop_signals, SIGINT);
     sigaddset(&stop_signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
-    pthread_mutex_lock(&claim_lock);
-    return task_start(withdraw_on_signal, free, NULL);
+    if (!task_start(withdraw_on_signal, free, NULL))
+        act_put_off("out of memory or threads");
 }
 
-static enum act_outcome report_silence(void) {
+static _Noreturn void put_off_for_collector(void) {
     log_line(LOG_WARNING, "%s", client.problem);
-    return act_put_off("the collector does not answer");
+    act_put_off("the collector does not answer");
 }
 
 /* Each startd has a slot 1, so its other slots matter only if they show a drain or a claim. */
@@ -62,112 +66,96 @@ static const char DRAINS_FOR_SLOTMEM[] =
 static const char CLAIM_IS_LIVE[] =
     "(SlotmemDrainClaim ?: 0) / 1000000 + " CLAIM_SECONDS " >= MyCurrentTime";
 
-/* Returns ACT_PROCEED unless the cap is reached or the pool is unknown. */
-static enum act_outcome survey(const struct drain_claim *claim, uint64_t mine,
-                               enum drain_turn *turn) {
+/* Returns whether it is this node's turn. Puts the drain off if the cap is reached. */
+static bool survey(const struct drain_claim *claim, uint64_t mine) {
     enum { NAME, DRAINING, LIVE, CLAIM, CELLS };
     AUTO_FREE char *text = CONDOR_RUN(&client, "condor_status", "-pool", claim->collector,
                                       "-constraint", SLOTS_THAT_COUNT, "-af:t", "Name",
                                       DRAINS_FOR_SLOTMEM, CLAIM_IS_LIVE, "SlotmemDrainClaim ?: 0");
     if (!text)
-        return report_silence();
+        put_off_for_collector();
     pool_slots pool = {0};
     for (char *rest = text, *cell[CELLS]; ads_row(&rest, cell, CELLS);) {
-        struct pool_slot *slot = VEC_PUSH(&pool);
-        if (!slot) {
-            VEC_FREE(&pool);
-            return act_put_off("out of memory");
-        }
-        *slot = (struct pool_slot){
-            ads_node_of(cell[NAME]), text_equal(cell[DRAINING], "true"),
-            text_equal(cell[LIVE], "false") ? 0 : strtoull(cell[CLAIM], NULL, 10)};
+        struct pool_slot slot = {ads_node_of(cell[NAME]), text_equal(cell[DRAINING], "true"),
+                                 text_equal(cell[LIVE], "false") ? 0
+                                                                 : strtoull(cell[CLAIM], NULL, 10)};
+        if (!VEC_ADD(&pool, slot))
+            act_put_off("out of memory");
     }
     struct drain_share share =
         drain_share_decide(&pool, (struct pool_slot){claim->node, false, mine}, claim->percent);
     VEC_FREE(&pool);
-    *turn = share.turn;
     if (!share.nodes)
-        return act_put_off("the collector knows no node");
+        act_put_off("the collector knows no node");
     if (share.turn == TURN_FULL)
-        return act_put_off("the cap of %g%% is reached: slotmem may drain %zu of %zu nodes",
-                           claim->percent, share.allowed, share.nodes);
-    return ACT_PROCEED;
+        act_put_off("the cap of %g%% is reached: slotmem may drain %zu of %zu nodes",
+                    claim->percent, share.allowed, share.nodes);
+    return share.turn == TURN_GO;
 }
 
 /* A collector that has just started knows only some nodes, and perhaps not the drained ones. */
-static enum act_outcome check_collector_age(const char *collector) {
+static void check_collector_age(const char *collector) {
     AUTO_FREE char *text = CONDOR_RUN(&client, "condor_status", "-pool", collector, "-collector",
                                       "-af", "StatsLifetime ?: (time() - DaemonStartTime)");
     if (!text)
-        return report_silence();
+        put_off_for_collector();
     double age = NAN;
     for (char *rest = text, *cell; ads_row(&rest, &cell, 1);)
         age = fmin(age, ads_number(cell));
     if (isnan(age))
-        return act_put_off("the collector does not say how long it has been up");
+        act_put_off("the collector does not say how long it has been up");
     char setting[32];
     condor_file_setting(&client, "UPDATE_INTERVAL", setting, sizeof setting);
     double interval = ads_number(setting);
     if (age < 2 * (isnan(interval) ? DEFAULT_UPDATE_INTERVAL : interval))
-        return act_put_off("the collector has just started, and may not know every node");
-    return ACT_PROCEED;
+        act_put_off("the collector has just started, and may not know every node");
 }
 
-static enum act_outcome await_turn(const struct drain_claim *claim, uint64_t mine) {
-    for (double deadline = clock_uptime() + WAIT_SECONDS;; clock_pause(1)) {
-        enum drain_turn turn = TURN_WAIT;
-        enum act_outcome outcome = survey(claim, mine, &turn);
-        if (outcome != ACT_PROCEED)
-            return outcome;
-        if (turn == TURN_GO)
-            return check_collector_age(claim->collector);
-        if (clock_uptime() >= deadline)
-            return act_put_off("the collector has not confirmed this node's turn within %g s",
-                               WAIT_SECONDS);
-    }
+/* A node has one claim, which a second run must not withdraw. Only root may open the lock, and it
+ * is held until the command ends. */
+static void lock_out_other_drains(const struct drain_claim *claim) {
+    AUTO_CLOSE int dir = file_own_dir(cli_run_dir());
+    int lock = dir < 0 ? dir : openat(dir, "drain.lock", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (lock < 0)
+        act_fail("cannot open drain.lock in %s: %s", cli_run_dir(),
+                 file_problem(dir < 0 ? dir : -errno));
+    if (!claim->for_script && flock(lock, LOCK_EX | LOCK_NB) < 0)
+        act_put_off("another drain of this node is waiting for its turn");
 }
 
-static enum act_outcome claim_and_start(struct act *act, struct drain_claim *claim, act_step *check,
-                                        act_step *start) {
+static uint64_t make_claim(struct drain_claim *claim) {
     double now = clock_wall();
     uint64_t mine = (uint64_t)(now * 1e6);
     TEXT_FORMAT(claim->still_valid,
                 "(DaemonStartTime ?: 0) <= %.0f && time() < %.0f + " CLAIM_SECONDS, floor(now),
                 floor(now));
-    if (!set_claim(&act->condor, mine))
-        return act_put_off("cannot claim a turn: %s", act->condor.problem);
-    pthread_mutex_unlock(&claim_lock);
-    enum act_outcome outcome = await_turn(claim, mine);
-    if (outcome == ACT_PROCEED) /* Jobs or another drain may have started during the wait. */
-        outcome = check(act);
     pthread_mutex_lock(&claim_lock);
-    return outcome == ACT_PROCEED ? start(act) : outcome;
+    watch_signals();
+    if (!claim->for_script && atexit(withdraw) != 0)
+        act_put_off("out of memory");
+    if (!set_claim(&act.condor, mine))
+        act_put_off("cannot claim a turn: %s", act.condor.problem);
+    pthread_mutex_unlock(&claim_lock);
+    return mine;
 }
 
-enum act_outcome drain_in_turn(struct act *act, struct drain_claim *claim, act_step *check,
-                               act_step *start) {
-    /* A node has one claim, which a second run must not withdraw. Only root may open the lock. */
-    AUTO_CLOSE int dir = file_own_dir(cli_run_dir());
-    AUTO_CLOSE int lock =
-        dir < 0 ? dir : openat(dir, "drain.lock", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (lock < 0)
-        return act_fail("cannot open drain.lock in %s: %s", cli_run_dir(),
-                        file_problem(dir < 0 ? dir : -errno));
-    if (!claim->for_script && flock(lock, LOCK_EX | LOCK_NB) < 0)
-        return act_put_off("another drain of this node is waiting for its turn");
+void drain_claim_turn(struct drain_claim *claim, void (*check_again)(void)) {
+    lock_out_other_drains(claim);
     /* Every node must ask the same collector, and HTCondor would pick one of a list at random. */
     if (!claim->collector[0])
         condor_file_setting(&client, "COLLECTOR_HOST", claim->collector, sizeof claim->collector);
     claim->collector[strcspn(claim->collector, " ,")] = '\0';
-    enum drain_turn turn;
-    enum act_outcome outcome =
-        claim->collector[0] ? check_collector_age(claim->collector) : report_silence();
-    if (outcome != ACT_PROCEED || (outcome = survey(claim, 0, &turn)) != ACT_PROCEED)
-        return outcome;
-    if (!watch_signals())
-        return act_put_off("out of memory or threads");
-    outcome = claim_and_start(act, claim, check, start);
-    if (!claim->for_script)
-        set_claim(&act->condor, 0);
-    return outcome;
+    if (!claim->collector[0])
+        put_off_for_collector();
+    check_collector_age(claim->collector);
+    survey(claim, 0);
+
+    uint64_t mine = make_claim(claim);
+    for (double deadline = clock_uptime() + WAIT_SECONDS; !survey(claim, mine); clock_pause(1))
+        if (clock_uptime() >= deadline)
+            act_put_off("the collector has not confirmed this node's turn within %g s",
+                        WAIT_SECONDS);
+    check_collector_age(claim->collector);
+    check_again(); /* Jobs or another drain may have started during the wait. */
+    pthread_mutex_lock(&claim_lock);
 }

@@ -33,6 +33,7 @@ static const struct flag FLAGS[] = {
 /* Each slot's own START is asked, since a file read later may have replaced ours. A drain replaces
  * it too, but only while it lasts. Returns false if no slot heeds the gate. */
 static bool start_may_heed_gate(struct condor *condor) {
+    condor->timeout_seconds = CHECK_SECONDS;
     AUTO_FREE char *text = NULL;
     if (startd_locate(condor))
         text =
@@ -53,42 +54,39 @@ static bool start_may_heed_gate(struct condor *condor) {
 
 /* The gate closes first and is checked afterwards, because every moment costs jobs, and on a node
  * that is out of memory the check may be slow or fail. */
-static enum act_outcome close_gate(struct act *act) {
+static void close_gate(void) {
     const char *action = act_variable("SLOTMEM_ACTION");
     const char *holder = action ? action : GATE_BY_HAND;
     const char *why = reason ? reason : act_variable("SLOTMEM_REASON");
     if (gate_close(cli_run_dir(), holder, why && why[0] ? why : GATE_BY_HAND) < 0)
-        return ACT_FAILED;
-    act->condor.timeout_seconds = CHECK_SECONDS;
-    if (check_start && !start_may_heed_gate(&act->condor)) {
+        cli_exit(EXIT_FAILURE);
+    if (check_start && !start_may_heed_gate(&act.condor)) {
         if (gate_reopen(cli_run_dir(), holder) < 0)
-            return act_fail("cannot reopen the gate in %s", cli_run_dir());
-        return act_refuse("START does not heed the gate: put 50-slotmem.conf in force");
+            act_fail("cannot reopen the gate in %s", cli_run_dir());
+        act_refuse("START does not heed the gate: put 50-slotmem.conf in force");
     }
     print_gate();
-    return ACT_DONE;
 }
 
 /* An action undoes only its own close. By hand, every close is undone. */
-static enum act_outcome open_gate(struct act *act) {
-    (void)act;
+static void open_gate(void) {
     int held = gate_reopen(cli_run_dir(), act_variable("SLOTMEM_ACTION"));
     if (held < 0)
-        return act_fail("cannot reopen the gate in %s: %s", cli_run_dir(), strerror(-held));
+        act_fail("cannot reopen the gate in %s: %s", cli_run_dir(), strerror(-held));
     print_gate();
-    return ACT_DONE;
 }
 
 static int command_gate(void) {
     if (!verb)
         return print_gate() ? EXIT_NO : EXIT_SUCCESS;
     if (text_equal(verb, "close"))
-        return act_run((struct act_steps){check_start ? ON_NODE : ON_ANYTHING, "the gate",
-                                          .perform = close_gate});
+        act_run((struct act_steps){check_start ? ON_NODE : ON_ANYTHING, "the gate",
+                                   .perform = close_gate});
     if (!text_equal(verb, "open") && !text_equal(verb, "reopen"))
         return cli_bad_usage("unexpected argument", verb);
-    return reason ? cli_bad_usage("unexpected argument", reason)
-                  : act_run((struct act_steps){ON_ANYTHING, .perform = open_gate});
+    if (reason)
+        return cli_bad_usage("unexpected argument", reason);
+    act_run((struct act_steps){ON_ANYTHING, .perform = open_gate});
 }
 
 COMMAND(gate, TO_STEER, FLAGS,

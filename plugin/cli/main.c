@@ -66,16 +66,22 @@ static bool choose(const char *name) {
 }
 
 /* A command that changes something prints only sentences, so --json wraps those and its status. */
-static int run_with_output_as_json(void) {
-    AUTO_FREE char *said = NULL;
-    size_t length;
-    FILE *real = stdout;
-    FILE *captured = open_memstream(&said, &length);
+static FILE *real_stdout;
+static char *said;
+static size_t said_length;
+
+static int run_with_output_captured(void) {
+    FILE *captured = open_memstream(&said, &said_length);
     if (!captured)
         return EXIT_FAILURE;
+    real_stdout = stdout;
     stdout = captured;
-    int status = chosen->run();
-    stdout = real;
+    return chosen->run();
+}
+
+static int print_captured_output(int status) {
+    FILE *captured = stdout;
+    stdout = real_stdout;
     struct builder out = builder_begin_document();
     out.failed |= fclose(captured) != 0;
     put_number(&out, "exit_status", status);
@@ -108,13 +114,18 @@ static int dispatch(int count, char **words) {
         return EXIT_USAGE;
     if (result != FLAGS_GOOD)
         return usage(result == FLAGS_HELP ? EXIT_SUCCESS : EXIT_USAGE);
-    return cli_json && chosen->audience == TO_STEER ? run_with_output_as_json() : chosen->run();
+    return cli_json && chosen->audience == TO_STEER ? run_with_output_captured() : chosen->run();
+}
+
+void cli_exit(int status) {
+    if (real_stdout)
+        status = print_captured_output(status);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        exit(status);
+    log_line(LOG_ERR, "cannot write the output: %s", strerror(errno));
+    exit(EXIT_FAILURE);
 }
 
 int main(int count, char **arguments) {
-    int status = dispatch(count, arguments);
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return status;
-    log_line(LOG_ERR, "cannot write the output: %s", strerror(errno));
-    return EXIT_FAILURE;
+    cli_exit(dispatch(count, arguments));
 }

@@ -9,54 +9,51 @@ static const struct flag FLAGS[] = {
     {"--wait", "TIME", .seconds = &wait_seconds, .positive = true}, JOB_FLAGS, {0}};
 
 /* If a later file has replaced any of these settings, the job would be evicted and not resized. */
-static enum act_outcome check_policy(struct act *act) {
+static void check_policy(void) {
     enum { SETTINGS = 6 };
-    struct condor *condor = &act->condor;
-    AUTO_FREE char *policy = NULL;
-    if (startd_locate(condor))
-        policy = condor_run(condor,
-                            CONDOR_WORDS("condor_config_val", "-address", condor->address,
-                                         "PREEMPT", "WANT_SUSPEND", "MAXJOBRETIREMENTTIME",
-                                         "WANT_HOLD", "WANT_HOLD_SUBCODE", "WANT_HOLD_REASON"),
-                            &(bool){0});
+    if (!startd_locate(&act.condor))
+        act_put_off_for_startd();
+    AUTO_FREE char *policy = condor_run(
+        &act.condor,
+        CONDOR_WORDS("condor_config_val", "-address", act.condor.address, "PREEMPT", "WANT_SUSPEND",
+                     "MAXJOBRETIREMENTTIME", "WANT_HOLD", "WANT_HOLD_SUBCODE", "WANT_HOLD_REASON"),
+        &(bool){0});
     if (!policy || !(strstr(policy, "SlotmemStop") || strstr(policy, "Not defined")))
-        return act_report_silent_startd(act);
+        act_put_off_for_startd();
     int heeding = 0;
     for (char *rest = policy, *line; (line = text_split(&rest, '\n'));)
         heeding += strstr(line, "SlotmemStop") != NULL;
-    if (heeding == SETTINGS)
-        return ACT_PROCEED;
-    return act_refuse("the startd would not hold the job: put 50-slotmem.conf in force, "
-                      "after your own policy");
+    if (heeding != SETTINGS)
+        act_refuse("the startd would not hold the job: put 50-slotmem.conf in force, "
+                   "after your own policy");
 }
 
-static enum act_outcome hold(struct act *act) {
-    const struct target *job = &act->job;
+static void hold(void) {
+    const struct target *job = &act.job;
     struct formatted who = identity_describe(&job->who);
     char reason[HOLD_REASON_SIZE];
     if (!elastic_hold_reason(job->value, reason, sizeof reason))
-        return act_put_off("the job's size is not known");
+        act_put_off("the job's size is not known");
     /* The run is seen alive after this time, so any later run has a JobStart that is not below. */
     double now = floor(clock_wall());
-    if (!act_job_runs(act))
-        return act_refuse("%s has ended", who.text);
-    struct builder mark = builder_begin_for_boot(act->host.boot_id);
+    if (!act_job_runs())
+        act_refuse("%s has ended", who.text);
+    struct builder mark = builder_begin_for_boot(act.host.boot_id);
     put_number(&mark, "started_before", now);
     put_number(&mark, "until", now + ceil(wait_seconds));
-    marks_sweep(act->marks, act->host.proc);
-    if (!mark_set(act->marks, MARK_STOP, &job->who, &mark))
-        return ACT_FAILED;
-    bool left = act_job_ends_within(act, wait_seconds);
-    mark_remove(act->marks, MARK_STOP, &job->who);
+    marks_sweep(act.marks, act.host.proc);
+    if (!mark_set(act.marks, MARK_STOP, &job->who, &mark))
+        cli_exit(EXIT_FAILURE);
+    bool left = act_job_ends_within(wait_seconds);
+    mark_remove(act.marks, MARK_STOP, &job->who);
     if (!left)
-        return act_fail("%s is still there after %g s: see the startd's log", who.text,
-                        wait_seconds);
-    return act_done("%s has left, with %.0f MiB used and %.0f MiB allocated", who.text,
-                    elastic_peak_mib(job->value), job->value[SLOT_ALLOCATED] / MIB);
+        act_fail("%s is still there after %g s: see the startd's log", who.text, wait_seconds);
+    act_done("%s has left, with %.0f MiB used and %.0f MiB allocated", who.text,
+             elastic_peak_mib(job->value), job->value[SLOT_ALLOCATED] / MIB);
 }
 
 static int command_requeue(void) {
-    return act_run((struct act_steps){ON_MEASURED_JOB, .stops_jobs = true, check_policy, hold});
+    act_run((struct act_steps){ON_MEASURED_JOB, .stops_jobs = true, check_policy, hold});
 }
 
 COMMAND(requeue, TO_STEER, FLAGS,

@@ -9,25 +9,24 @@ static double grace_seconds = 30;
 
 static const struct flag FLAGS[] = {{"--grace", "TIME", .seconds = &grace_seconds}, JOB_FLAGS, {0}};
 
-static enum act_outcome evict(struct act *act) {
-    const struct identity *who = &act->job.who;
+static void evict(void) {
+    const struct identity *who = &act.job.who;
     struct formatted job = identity_describe(who);
-    AUTO_CLOSE int starter = proc_hold(act->host.proc, who->starter, who->starter_ticks);
+    AUTO_CLOSE int starter = proc_hold(act.host.proc, who->starter, who->starter_ticks);
     int error = starter < 0 ? starter : proc_signal(starter, SIGTERM);
     if (error == -ESRCH)
-        return act_refuse("%s has ended", job.text);
+        act_refuse("%s has ended", job.text);
     if (error)
-        return act_fail("cannot signal starter %d: %s", who->starter, strerror(-error));
-    if (act_job_ends_within(act, grace_seconds))
-        return act_done("vacated %s", job.text);
-    bool ended = proc_signal(starter, SIGQUIT) == -ESRCH || act_job_ends_within(act, KILL_SECONDS);
-    return act_report(ended ? ACT_DONE : ACT_FAILED, "%s did not leave within %g s, and %s",
-                      job.text, grace_seconds,
-                      ended ? "was killed" : "has outlived its kill so far");
+        act_fail("cannot signal starter %d: %s", who->starter, strerror(-error));
+    if (act_job_ends_within(grace_seconds))
+        act_done("vacated %s", job.text);
+    bool ended = proc_signal(starter, SIGQUIT) == -ESRCH || act_job_ends_within(KILL_SECONDS);
+    act_end(ended ? EXIT_SUCCESS : EXIT_FAILURE, "%s did not leave within %g s, and %s", job.text,
+            grace_seconds, ended ? "was killed" : "has outlived its kill so far");
 }
 
 static int command_vacate(void) {
-    return act_run((struct act_steps){ON_JOB, .stops_jobs = true, .perform = evict});
+    act_run((struct act_steps){ON_JOB, .stops_jobs = true, .perform = evict});
 }
 
 COMMAND(vacate, TO_STEER, FLAGS, "Evict one job, named by its id (2.0) or its slot.");
