@@ -2,18 +2,9 @@
 #pragma once
 
 #include "account/values.h"
+#include "condor/identity.h"
 
-enum { MAX_ALERTS = 16, NAME_SIZE = 48 };
-
-/* Every string is a label, and empty if it is unknown. All zero for the node. */
-struct identity {
-    pid_t starter; /* With its start time, this names the run. */
-    uint64_t starter_ticks;
-    char slot[NAME_SIZE], owner[NAME_SIZE];
-    char name[192]; /* "slot1_2@host" */
-    char user[192]; /* The owner with the domain: "alice@example.org" */
-    char job_id[24], global_job_id[192];
-};
+enum { MAX_ALERTS = 16 };
 
 enum truth { TRUTH_UNKNOWN, TRUTH_NO, TRUTH_YES };
 

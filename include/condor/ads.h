@@ -1,18 +1,14 @@
 /* What the startd says about its slots, and the parsers of its tools' output. No I/O. */
 #pragma once
 
+#include "condor/identity.h"
 #include "condor/names.h"
 
-enum { JOB_ID_SIZE = 24, FULL_NAME_SIZE = 192, OWNER_SIZE = 48 };
-
-/* Every string has been through text_label(). Unknown strings are empty, and numbers NaN. */
+/* Unknown numbers are NaN. */
 struct slot_ad {
-    char slot[SLOT_SIZE], name[FULL_NAME_SIZE];
-    char job_id[JOB_ID_SIZE], global_job_id[FULL_NAME_SIZE], owner[OWNER_SIZE];
-    char user[FULL_NAME_SIZE];
+    struct identity who; /* The startd may not tell the starter, and never tells its start time. */
     bool partitionable, claimed;
     double memory_bytes, requested_bytes, cpus;
-    pid_t starter; /* 0 where the startd does not say. */
 };
 
 typedef VEC(struct slot_ad) slot_ads;
@@ -51,6 +47,9 @@ const char *ads_node_of(const char *slot_name);
 
 /* A ClassAd string as a label, up to the `stop` character; empty for any other value. */
 void ads_string(const char *literal, char stop, char *out, size_t size);
+
+/* From the ClassAd strings "slot1_2@host", "alice@example.org" and GlobalJobId. */
+struct identity ads_identity(const char *slot, const char *user, const char *global_job_id);
 
 /* A ClassAd number from 0 to 10^12; NaN for any other value. */
 double ads_number(const char *literal);

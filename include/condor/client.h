@@ -5,22 +5,18 @@
 
 enum { PROBLEM_SIZE = 200 };
 
-struct condor_tools {
+struct condor {
     char dir[DIR_SIZE];         /* Empty if HTCondor is not installed. */
     char config_file[DIR_SIZE]; /* The startd's CONDOR_CONFIG, if it has one. */
-    bool as_caller; /* The caller's PATH and environment apply instead, as in a shell. */
-};
-
-struct condor {
-    struct condor_tools tools;
-    double timeout_seconds;     /* For each tool; 0 means 10 s. */
-    char address[1024];         /* The startd's. By that it answers even with no collector. */
+    bool as_caller;         /* The caller's PATH and environment apply instead, as in a shell. */
+    double timeout_seconds; /* For each tool; 0 means 10 s. */
+    char address[1024];     /* The startd's. By that it answers even with no collector. */
     char problem[PROBLEM_SIZE]; /* Why the latest call failed, in printable text. */
 };
 
 /* Looks beside the running startd (a descriptor from proc_open(), or -1), then in the usual places
  * under `root`. */
-struct condor_tools condor_find_tools(const char *root, int startd);
+struct condor condor_find_tools(const char *root, int startd);
 
 /* Runs the tool words[0] with the other words, which NULL ends. Returns what it printed, for the
  * caller to free, or NULL if it failed. With `succeeded`, any exit status gives the output. */

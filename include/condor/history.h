@@ -4,9 +4,7 @@
 #include "condor/ads.h"
 
 struct history_entry {
-    char slot[SLOT_SIZE], name[FULL_NAME_SIZE];
-    char job_id[JOB_ID_SIZE], global_job_id[FULL_NAME_SIZE], owner[OWNER_SIZE];
-    char user[FULL_NAME_SIZE];
+    struct identity who;    /* It has no starter. */
     char scratch[DIR_SIZE]; /* Recent versions only. */
     char ended[24];         /* "exit 0", "signal 9"; empty if it does not say. */
     double requested_bytes, allocated_bytes, run_seconds, ended_wall;

@@ -5,10 +5,8 @@
 
 enum { SETTING_SIZE = 8192 };
 
-bool condor_read_config(const struct condor_tools *tools, struct condor_config *out,
-                        char problem[PROBLEM_SIZE]);
-bool startd_read_slots(const struct condor_tools *tools, const char *address_file, slot_ads *out,
-                       char problem[PROBLEM_SIZE]);
+bool condor_read_config(struct condor *condor, struct condor_config *out);
+bool startd_read_slots(struct condor *condor, const char *address_file, slot_ads *out);
 
 /* Finds the startd's address with the client's tools, once. All that follows needs it. */
 bool startd_locate(struct condor *condor);
@@ -33,3 +31,22 @@ struct rounding {
 /* What the partitionable slot with this SlotID makes of a request. */
 bool startd_read_rounding(struct condor *condor, double slot_id, double request_bytes, double cpus,
                           struct rounding *out);
+
+/* The reason of slotmem's own drains starts with this. 50-slotmem.conf looks for it too. */
+#define DRAIN_REASON_PREFIX "slotmem: "
+
+enum drainer { DRAINER_NOBODY, DRAINER_SLOTMEM, DRAINER_OTHER };
+
+struct drain {
+    enum drainer by;
+    char id[32], reason[512];  /* Both are printable. */
+    char node[FULL_NAME_SIZE]; /* What follows the @ in its slots' names. */
+    /* Each of these is true if it holds for any slot. */
+    bool claimed, unfinished;
+    bool lacks_drop_in; /* The slot has no SlotmemDraining. */
+    bool would_evict;   /* Its retirement time does not depend on SlotmemDraining. */
+    bool no_retirement; /* Its retirement time is a plain 0. */
+};
+
+/* Says who drains the node and why, in one query. False if the startd does not answer. */
+bool drain_read(struct condor *condor, struct drain *out);

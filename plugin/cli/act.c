@@ -129,7 +129,7 @@ void act_run(struct act_steps steps) {
     if (error)
         act_fail("cannot open /proc: %s", strerror(-error));
     act.marks = (struct marks){cli_run_dir(), act.host.boot_id};
-    act.condor = (struct condor){{.as_caller = true}, .timeout_seconds = TOOL_TIMEOUT_SECONDS};
+    act.condor = (struct condor){.as_caller = true, .timeout_seconds = TOOL_TIMEOUT_SECONDS};
 
     if (steps.stops_jobs && act_variable("SLOTMEM_FORECAST"))
         act_refuse("a forecast never stops a job");

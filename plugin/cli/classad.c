@@ -23,7 +23,7 @@ static const char SETTINGS[] =
 
 /* Returns the cron job's settings for the caller to free, or NULL if they are not known. */
 static char *read_settings(void) {
-    struct condor condor = {.tools.as_caller = true};
+    struct condor condor = {.as_caller = true};
     return CONDOR_RUN(&condor, "condor_config_val", "-macro", SETTINGS);
 }
 

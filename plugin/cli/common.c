@@ -37,7 +37,8 @@ bool cli_open_startd(struct condor *condor, const struct sampler *sampler) {
     pid_t pid = sampler->startd.pid;
     AUTO_CLOSE int startd =
         pid ? proc_hold(sampler->host.proc, pid, sampler->startd.start_ticks) : -1;
-    *condor = (struct condor){condor_find_tools("", startd), .timeout_seconds = 15};
+    *condor = condor_find_tools("", startd);
+    condor->timeout_seconds = 15;
     return startd_locate(condor);
 }
 

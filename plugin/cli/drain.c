@@ -1,4 +1,3 @@
-#include "condor/drain.h"
 #include "cli/drain_claim.h"
 
 #include <ctype.h>

@@ -1,6 +1,5 @@
 #include "cli/drain_claim.h"
 
-#include "condor/drain.h"
 #include "condor/drain_share.h"
 
 #include <pthread.h>
@@ -12,7 +11,7 @@
 static const double WAIT_SECONDS = 30, WITHDRAW_SECONDS = 30, DEFAULT_UPDATE_INTERVAL = 300;
 
 /* The collector gets less time than the startd, so that the wait fits in an action's timeout. */
-static struct condor client = {.tools.as_caller = true};
+static struct condor client = {.as_caller = true};
 
 /* The main thread holds this while it makes the claim and from the drain's start on, so that a
  * signal cannot withdraw the claim just before it is made, or from under the drain. */
@@ -29,7 +28,7 @@ static bool set_claim(struct condor *condor, uint64_t claim) {
 }
 
 static void withdraw(void) {
-    set_claim(&(struct condor){.tools.as_caller = true, .timeout_seconds = WITHDRAW_SECONDS}, 0);
+    set_claim(&(struct condor){.as_caller = true, .timeout_seconds = WITHDRAW_SECONDS}, 0);
 }
 
 /* It has a thread of its own, because SIGKILL comes sooner than a hung collector's timeout. */

@@ -2,7 +2,6 @@
 #include "action/mode.h"
 #include "cli/classad.h"
 #include "cli/cli.h"
-#include "condor/drain.h"
 
 enum { WATCH_SECONDS = 2, STARTD_TIMEOUT_SECONDS = 5 };
 enum { BAR_CELLS = 10, OVER_CELLS = 5, MIDDLE_COLUMNS = 20 };

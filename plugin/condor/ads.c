@@ -2,21 +2,6 @@
 
 #include <fnmatch.h>
 
-enum {
-    COLUMN_TYPE,
-    COLUMN_NAME,
-    COLUMN_SLOT_TYPE,
-    COLUMN_STATE,
-    COLUMN_MEMORY,
-    COLUMN_CPUS,
-    COLUMN_JOB_ID,
-    COLUMN_USER,
-    COLUMN_STARTER,
-    COLUMN_GLOBAL_JOB_ID,
-    COLUMN_REQUEST,
-    COLUMNS,
-};
-
 bool ads_row(char **rest, char **cells, size_t count) {
     for (char *line; *rest && (line = text_split(rest, '\n'));) {
         size_t found = 0;
@@ -59,24 +44,33 @@ double ads_number(const char *literal) {
     return *literal >= '0' && *literal <= '9' && !*end && number <= 1e12 ? number : NAN;
 }
 
+struct identity ads_identity(const char *slot, const char *user, const char *global_job_id) {
+    struct identity who = {0};
+    ads_string(slot, '@', who.slot, sizeof who.slot);
+    ads_string(slot, '\0', who.name, sizeof who.name);
+    ads_string(user, '@', who.owner, sizeof who.owner);
+    ads_string(user, '\0', who.user, sizeof who.user);
+    ads_string(global_job_id, '\0', who.global_job_id, sizeof who.global_job_id);
+    return who;
+}
+
+/* These are in the order of ADS_COLUMNS. */
+enum { TYPE, NAME, KIND, STATE, MEMORY, CPUS, JOB, USER, STARTER, GLOBAL_JOB, REQUEST, COLUMNS };
+
 static struct slot_ad slot_from(char *const column[COLUMNS]) {
-    double starter = ads_number(column[COLUMN_STARTER]);
     struct slot_ad ad = {
-        .partitionable = text_equal(column[COLUMN_SLOT_TYPE], "\"Partitionable\""),
-        .claimed = text_equal(column[COLUMN_SLOT_TYPE], "\"Dynamic\"") ||
-                   text_equal(column[COLUMN_STATE], "\"Claimed\"") ||
-                   text_equal(column[COLUMN_STATE], "\"Preempting\""),
-        .memory_bytes = ads_number(column[COLUMN_MEMORY]) * MIB,
-        .requested_bytes = ads_number(column[COLUMN_REQUEST]) * MIB,
-        .cpus = ads_number(column[COLUMN_CPUS]),
-        .starter = starter <= INT32_MAX ? (pid_t)starter : 0,
+        .who = ads_identity(column[NAME], column[USER], column[GLOBAL_JOB]),
+        .partitionable = text_equal(column[KIND], "\"Partitionable\""),
+        .claimed = text_equal(column[KIND], "\"Dynamic\"") ||
+                   text_equal(column[STATE], "\"Claimed\"") ||
+                   text_equal(column[STATE], "\"Preempting\""),
+        .memory_bytes = ads_number(column[MEMORY]) * MIB,
+        .requested_bytes = ads_number(column[REQUEST]) * MIB,
+        .cpus = ads_number(column[CPUS]),
     };
-    ads_string(column[COLUMN_NAME], '@', ad.slot, sizeof ad.slot);
-    ads_string(column[COLUMN_NAME], '\0', ad.name, sizeof ad.name);
-    ads_string(column[COLUMN_JOB_ID], '\0', ad.job_id, sizeof ad.job_id);
-    ads_string(column[COLUMN_GLOBAL_JOB_ID], '\0', ad.global_job_id, sizeof ad.global_job_id);
-    ads_string(column[COLUMN_USER], '@', ad.owner, sizeof ad.owner);
-    ads_string(column[COLUMN_USER], '\0', ad.user, sizeof ad.user);
+    double starter = ads_number(column[STARTER]);
+    ad.who.starter = starter <= INT32_MAX ? (pid_t)starter : 0;
+    ads_string(column[JOB], '\0', ad.who.job_id, sizeof ad.who.job_id);
     return ad;
 }
 
@@ -84,15 +78,16 @@ int ads_parse(char *text, slot_ads *out) {
     slot_ads claims = {0};
     int error = 0;
     for (char *column[COLUMNS]; !error && ads_row(&text, column, COLUMNS);) {
-        bool is_slot = text_equal(column[COLUMN_TYPE], "\"Machine\"");
-        if (!is_slot && !text_equal(column[COLUMN_TYPE], "\"Slot.Claim\""))
+        bool is_slot = text_equal(column[TYPE], "\"Machine\"");
+        if (!is_slot && !text_equal(column[TYPE], "\"Slot.Claim\""))
             continue;
         if (!VEC_ADD(is_slot ? out : &claims, slot_from(column)))
             error = -ENOMEM;
     }
     VEC_EACH (ad, out)
         VEC_EACH (claim, &claims)
-            if (ad->global_job_id[0] && text_equal(ad->global_job_id, claim->global_job_id))
+            if (ad->who.global_job_id[0] &&
+                text_equal(ad->who.global_job_id, claim->who.global_job_id))
                 ad->requested_bytes = claim->requested_bytes;
     VEC_FREE(&claims);
     return error;

@@ -5,50 +5,50 @@
 
 enum { DEFAULT_TIMEOUT_SECONDS = 10, OUTPUT_LIMIT = 4 << 20, MAX_WORDS = 32 };
 
-static bool take_dir(struct condor_tools *tools, const char *prefix, const char *suffix) {
+static bool take_dir(struct condor *condor, const char *prefix, const char *suffix) {
     return access(FORMAT("%s%s/condor_status", prefix, suffix), X_OK) == 0 &&
-           TEXT_FORMAT(tools->dir, "%s%s", prefix, suffix);
+           TEXT_FORMAT(condor->dir, "%s%s", prefix, suffix);
 }
 
-struct condor_tools condor_find_tools(const char *root, int startd) {
-    struct condor_tools tools = {0};
+struct condor condor_find_tools(const char *root, int startd) {
+    struct condor condor = {0};
     char program[DIR_SIZE] = "";
     if (startd >= 0) {
-        proc_read_variable(startd, "CONDOR_CONFIG", tools.config_file, sizeof tools.config_file);
+        proc_read_variable(startd, "CONDOR_CONFIG", condor.config_file, sizeof condor.config_file);
         proc_read_link(startd, "exe", program, sizeof program);
     }
     char *sbin = strstr(program, "/sbin/condor_startd");
     if (sbin)
         *sbin = '\0';
-    if (!(sbin && take_dir(&tools, program, "/bin")) && !take_dir(&tools, root, "/usr/bin") &&
-        !take_dir(&tools, root, "/usr/local/bin"))
-        tools.dir[0] = '\0';
-    return tools;
+    if (!(sbin && take_dir(&condor, program, "/bin")) && !take_dir(&condor, root, "/usr/bin") &&
+        !take_dir(&condor, root, "/usr/local/bin"))
+        condor.dir[0] = '\0';
+    return condor;
 }
 
-static struct child_result run(const struct condor_tools *tools, const char *const *words,
+static struct child_result run(const struct condor *condor, const char *const *words,
                                double timeout) {
     char path[PATH_MAX];
     char config[PATH_MAX];
-    TEXT_FORMAT(path, "%s/%s", tools->dir, words[0]);
-    TEXT_FORMAT(config, "CONDOR_CONFIG=%s", tools->config_file);
+    TEXT_FORMAT(path, "%s/%s", condor->dir, words[0]);
+    TEXT_FORMAT(config, "CONDOR_CONFIG=%s", condor->config_file);
     char *environment[] = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL=C",
-                           tools->config_file[0] ? config : NULL, NULL};
-    const char *line[MAX_WORDS] = {tools->as_caller ? "/usr/bin/env" : path};
-    words += !tools->as_caller;
+                           condor->config_file[0] ? config : NULL, NULL};
+    const char *line[MAX_WORDS] = {condor->as_caller ? "/usr/bin/env" : path};
+    words += !condor->as_caller;
     for (size_t count = 1; *words && count < MAX_WORDS - 1; count++)
         line[count] = *words++;
     return child_run(&(struct child_request){
-        (char *const *)line, tools->as_caller ? environ : environment, timeout, OUTPUT_LIMIT});
+        (char *const *)line, condor->as_caller ? environ : environment, timeout, OUTPUT_LIMIT});
 }
 
 char *condor_run(struct condor *condor, const char *const *words, bool *succeeded) {
-    if (!condor->tools.dir[0] && !condor->tools.as_caller) {
+    if (!condor->dir[0] && !condor->as_caller) {
         TEXT_COPY(condor->problem, "HTCondor's tools are not in /usr/bin or beside it");
         return NULL;
     }
     double timeout = condor->timeout_seconds ? condor->timeout_seconds : DEFAULT_TIMEOUT_SECONDS;
-    struct child_result result = run(&condor->tools, words, timeout);
+    struct child_result result = run(condor, words, timeout);
     char end[64];
     char said[120];
     child_describe(&result, timeout, end, sizeof end);

@@ -2,77 +2,53 @@
 
 enum { CHUNK_BYTES = 1 << 20, LOOK_BACK_BYTES = 1 << 17 };
 
-enum attribute {
-    REMOTE_HOST,
-    CLUSTER,
-    PROC,
-    GLOBAL_JOB_ID,
-    USER,
-    SCRATCH,
-    BY_SIGNAL,
-    EXIT_SIGNAL,
-    EXIT_CODE,
-    REQUEST,
-    PROVISIONED,
-    WALL_CLOCK,
-    COMPLETION,
-    ATTRIBUTES,
+/* The lines of one entry, each of which ends with a NUL. */
+struct ad_lines {
+    const char *first, *end;
 };
 
-static const char *const NAMES[ATTRIBUTES] = {
-    "RemoteHost",        "ClusterId",           "ProcId",         "GlobalJobId", "User",
-    "CondorScratchDir",  "ExitBySignal",        "ExitSignal",     "ExitCode",    "RequestMemory",
-    "MemoryProvisioned", "RemoteWallClockTime", "CompletionDate",
-};
+/* The attribute's last value, or "" if the entry has none. */
+static const char *value_of(struct ad_lines ad, const char *name) {
+    const char *value = "";
+    size_t length = strlen(name);
+    for (const char *line = ad.first; line < ad.end; line += strlen(line) + 1)
+        if (strncasecmp(line, name, length) == 0 && text_after(line + length, " = "))
+            value = line + length + strlen(" = ");
+    return value;
+}
 
-static struct history_entry entry_from(const char *const value[ATTRIBUTES]) {
+static struct history_entry entry_from(struct ad_lines ad) {
     struct history_entry entry = {
-        .requested_bytes = ads_number(value[REQUEST]) * MIB,
-        .allocated_bytes = ads_number(value[PROVISIONED]) * MIB,
-        .run_seconds = ads_number(value[WALL_CLOCK]),
-        .ended_wall = ads_number(value[COMPLETION]),
+        .who = ads_identity(value_of(ad, "RemoteHost"), value_of(ad, "User"),
+                            value_of(ad, "GlobalJobId")),
+        .requested_bytes = ads_number(value_of(ad, "RequestMemory")) * MIB,
+        .allocated_bytes = ads_number(value_of(ad, "MemoryProvisioned")) * MIB,
+        .run_seconds = ads_number(value_of(ad, "RemoteWallClockTime")),
+        .ended_wall = ads_number(value_of(ad, "CompletionDate")),
     };
-    ads_string(value[REMOTE_HOST], '@', entry.slot, sizeof entry.slot);
-    ads_string(value[REMOTE_HOST], '\0', entry.name, sizeof entry.name);
-    ads_string(value[GLOBAL_JOB_ID], '\0', entry.global_job_id, sizeof entry.global_job_id);
-    ads_string(value[USER], '@', entry.owner, sizeof entry.owner);
-    ads_string(value[USER], '\0', entry.user, sizeof entry.user);
-    if (value[SCRATCH][0] == '"')
-        TEXT_FORMAT(entry.scratch, "%.*s", (int)strcspn(value[SCRATCH] + 1, "\""),
-                    value[SCRATCH] + 1);
-    double cluster = ads_number(value[CLUSTER]);
-    double proc = ads_number(value[PROC]);
+    const char *scratch = text_after(value_of(ad, "CondorScratchDir"), "\"");
+    if (scratch)
+        TEXT_FORMAT(entry.scratch, "%.*s", (int)strcspn(scratch, "\""), scratch);
+    double cluster = ads_number(value_of(ad, "ClusterId"));
+    double proc = ads_number(value_of(ad, "ProcId"));
     if (!isnan(cluster + proc))
-        TEXT_FORMAT(entry.job_id, "%.0f.%.0f", cluster, proc);
-    bool by_signal = strcasecmp(value[BY_SIGNAL], "true") == 0;
-    double code = ads_number(value[by_signal ? EXIT_SIGNAL : EXIT_CODE]);
+        TEXT_FORMAT(entry.who.job_id, "%.0f.%.0f", cluster, proc);
+    bool by_signal = strcasecmp(value_of(ad, "ExitBySignal"), "true") == 0;
+    double code = ads_number(value_of(ad, by_signal ? "ExitSignal" : "ExitCode"));
     if (!isnan(code))
         TEXT_FORMAT(entry.ended, "%s %.0f", by_signal ? "signal" : "exit", code);
     return entry;
 }
 
-static void forget(const char *value[ATTRIBUTES]) {
-    for (int i = 0; i < ATTRIBUTES; i++)
-        value[i] = "";
-}
-
 ssize_t history_parse(char *text, history_entries *out) {
-    const char *value[ATTRIBUTES];
-    forget(value);
     ssize_t taken = 0;
     for (char *rest = text; strchr(rest, '\n');) {
-        char *line = text_split(&rest, '\n');
-        if (text_after(line, "***")) {
-            if (!VEC_ADD(out, entry_from(value)))
-                return -ENOMEM;
-            forget(value);
-            taken = rest - text;
+        const char *line = text_split(&rest, '\n');
+        if (!text_after(line, "***"))
             continue;
-        }
-        const char *name = text_split(&line, ' ');
-        for (int i = 0; name && i < ATTRIBUTES; i++)
-            if (strcasecmp(name, NAMES[i]) == 0 && text_after(line, "= "))
-                value[i] = line + strlen("= ");
+        if (!VEC_ADD(out, entry_from((struct ad_lines){text + taken, line})))
+            return -ENOMEM;
+        taken = rest - text;
     }
     return taken;
 }

@@ -4,24 +4,20 @@
 
 enum { ADDRESS_FILE_LIMIT = 16384 };
 
-bool condor_read_config(const struct condor_tools *tools, struct condor_config *out,
-                        char problem[PROBLEM_SIZE]) {
-    struct condor condor = {.tools = *tools};
-    AUTO_FREE char *text = CONDOR_RUN(&condor, "condor_config_val", "-dump", "-expand", "EXECUTE",
+bool condor_read_config(struct condor *condor, struct condor_config *out) {
+    AUTO_FREE char *text = CONDOR_RUN(condor, "condor_config_val", "-dump", "-expand", "EXECUTE",
                                       "STARTD_ADDRESS_FILE", "STARTD_HISTORY");
-    if (text && ads_parse_config(text, out) == 0 && out->execute.count)
-        return true;
-    text_line(problem, PROBLEM_SIZE,
-              text ? "condor_config_val names no EXECUTE directory" : condor.problem);
-    return false;
+    if (text)
+        TEXT_COPY(condor->problem, "condor_config_val names no EXECUTE directory");
+    return text && ads_parse_config(text, out) == 0 && out->execute.count;
 }
 
 static bool read_address(struct condor *condor, const char *file) {
     AUTO_FREE char *text = NULL;
     ssize_t length = file_load(AT_FDCWD, file, ADDRESS_FILE_LIMIT, &text);
     text_line(condor->address, sizeof condor->address, length > 0 ? text : "");
-    TEXT_FORMAT(condor->problem, "%s: %s", file,
-                length < 0 ? file_problem(length) : "not an address");
+    text_line(condor->problem, sizeof condor->problem,
+              FORMAT("%s: %s", file, length < 0 ? file_problem(length) : "not an address"));
     return condor->address[0] == '<' && condor->address[strlen(condor->address) - 1] == '>';
 }
 
@@ -34,22 +30,17 @@ static bool read_slots(struct condor *condor, bool with_jobs, slot_ads *out) {
     return text && ads_parse(text, out) == 0 && out->count;
 }
 
-bool startd_read_slots(const struct condor_tools *tools, const char *address_file, slot_ads *out,
-                       char problem[PROBLEM_SIZE]) {
-    struct condor condor = {.tools = *tools};
+bool startd_read_slots(struct condor *condor, const char *address_file, slot_ads *out) {
     /* One outsized job ad makes the first query fail. The second still gives each slot's size. */
-    if (read_address(&condor, address_file) &&
-        (read_slots(&condor, true, out) || read_slots(&condor, false, out)))
-        return true;
-    text_line(problem, PROBLEM_SIZE, condor.problem);
-    return false;
+    return read_address(condor, address_file) &&
+           (read_slots(condor, true, out) || read_slots(condor, false, out));
 }
 
 bool startd_locate(struct condor *condor) {
     if (condor->address[0] == '<')
         return true;
     struct condor_config config = {0};
-    bool configured = condor_read_config(&condor->tools, &config, condor->problem);
+    bool configured = condor_read_config(condor, &config);
     VEC_FREE(&config.execute);
     return configured && read_address(condor, config.address_file);
 }
@@ -119,4 +110,29 @@ bool startd_read_rounding(struct condor *condor, double slot_id, double request_
     rest = size;
     out->bytes = ads_row(&rest, cell, 1) ? ads_number(cell[0]) * MIB : NAN;
     return true;
+}
+
+bool drain_read(struct condor *condor, struct drain *out) {
+    enum { NAME, DRAINING, ID, STATE, ACTIVITY, DROP_IN, RETIREMENT, REASON, CELLS };
+    AUTO_FREE char *text = STARTD_STATUS(
+        condor, "-af:tV", "Name", "Draining ?: false", "DrainingRequestId", "State", "Activity",
+        "isBoolean(SlotmemDraining)", "unparse(MaxJobRetirementTime)", "DrainReason ?: \"\"");
+    *out = (struct drain){0};
+    for (char *rest = text, *cell[CELLS]; ads_row(&rest, cell, CELLS);) {
+        out->claimed |= text_equal(cell[STATE], "\"Claimed\"");
+        out->unfinished |=
+            !text_equal(cell[STATE], "\"Drained\"") || !text_equal(cell[ACTIVITY], "\"Idle\"");
+        out->lacks_drop_in |= !text_equal(cell[DROP_IN], "true");
+        out->would_evict |= !strstr(cell[RETIREMENT], "SlotmemDraining");
+        out->no_retirement |= text_equal(cell[RETIREMENT], "\"0\"");
+        if (out->node[0])
+            continue;
+        TEXT_COPY(out->node, ads_node_of(ads_unquote(cell[NAME])));
+        TEXT_LABEL(out->id, ads_unquote(cell[ID]));
+        text_line(out->reason, sizeof out->reason, ads_unquote(cell[REASON]));
+        if (!text_equal(cell[DRAINING], "false"))
+            out->by =
+                text_after(out->reason, DRAIN_REASON_PREFIX) ? DRAINER_SLOTMEM : DRAINER_OTHER;
+    }
+    return out->node[0];
 }

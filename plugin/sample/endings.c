@@ -14,12 +14,12 @@ static bool is_same_run(const struct pass *pass, const struct job *job,
     if (!who->starter_ticks)
         return who->starter &&
                scratch_starter(entry->scratch, job->identity.execute) == who->starter;
-    if (!text_equal(who->slot, entry->slot))
+    if (!text_equal(who->slot, entry->who.slot))
         return false;
     /* HTCondor's times are by the wall clock, which may have stepped. A run that has ended and has
      * the job's name needs none: entries come in order, and the oldest such run is asked first. */
     bool same_start = fabs(job->identity.started_at - began) < 2.5;
-    return who->global_job_id[0] ? text_equal(who->global_job_id, entry->global_job_id) &&
+    return who->global_job_id[0] ? text_equal(who->global_job_id, entry->who.global_job_id) &&
                                        (same_start || job_is_over(job))
                                  : same_start && job_is_over(job);
 }
@@ -31,12 +31,12 @@ static void fill_in(char *known, size_t size, const char *from) {
 
 static void conclude(struct job *job, const struct history_entry *entry) {
     struct identity *who = &job->subject.who;
-    fill_in(who->slot, sizeof who->slot, entry->slot);
-    fill_in(who->name, sizeof who->name, entry->name);
-    fill_in(who->owner, sizeof who->owner, entry->owner);
-    fill_in(who->user, sizeof who->user, entry->user);
-    fill_in(who->job_id, sizeof who->job_id, entry->job_id);
-    fill_in(who->global_job_id, sizeof who->global_job_id, entry->global_job_id);
+    fill_in(who->slot, sizeof who->slot, entry->who.slot);
+    fill_in(who->name, sizeof who->name, entry->who.name);
+    fill_in(who->owner, sizeof who->owner, entry->who.owner);
+    fill_in(who->user, sizeof who->user, entry->who.user);
+    fill_in(who->job_id, sizeof who->job_id, entry->who.job_id);
+    fill_in(who->global_job_id, sizeof who->global_job_id, entry->who.global_job_id);
     if (isnan(job->sizes.requested_bytes))
         job->sizes.requested_bytes = entry->requested_bytes;
     if (isnan(job->sizes.allocated_bytes))
@@ -52,7 +52,7 @@ static void place_oom_kills(const struct pass *pass, struct ledger *ledger, stru
     double ended = pass_uptime_at(pass, entry->ended_wall) + 1;
     VEC_EACH (kill, &ledger->jobs) {
         if (!kill->ending.oom_unplaced || kill->ending.concluded ||
-            !text_equal(kill->subject.who.slot, entry->slot) || kill->ending.oom_at > ended ||
+            !text_equal(kill->subject.who.slot, entry->who.slot) || kill->ending.oom_at > ended ||
             kill->ending.oom_at < ended - entry->run_seconds - 2)
             continue;
         kill->ending.concluded = kill->ending.journaled = true;
@@ -76,13 +76,13 @@ void endings_read_history(struct endings *endings, const char *file, const struc
 static void take_entry(const struct history_entry *entry, const struct pass *pass,
                        struct ledger *ledger) {
     struct job *job = VEC_FIND(known, &ledger->jobs, is_same_run(pass, known, entry));
-    if (!entry->global_job_id[0] || (!job && !(job = ledger_add_job(ledger, JOB_ENDING))))
+    if (!entry->who.global_job_id[0] || (!job && !(job = ledger_add_job(ledger, JOB_ENDING))))
         return;
     conclude(job, entry);
     place_oom_kills(pass, ledger, job, entry);
     /* A name is no proof of a user, so it serves only for a job that no process can be tied to. */
     VEC_EACH (user, &ledger->users)
-        if (!job->subject.who.starter && text_equal(user->name, entry->owner))
+        if (!job->subject.who.starter && text_equal(user->name, entry->who.owner))
             job->identity.user = user->uid;
     job->identity.started_at = fmin(job->identity.started_at,
                                     pass_uptime_at(pass, entry->ended_wall - entry->run_seconds));

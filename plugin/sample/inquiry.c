@@ -27,22 +27,23 @@ struct question {
     bool config_read, answered;
     struct condor_config config;
     slot_ads slots;
-    char problem[PROBLEM_SIZE];
+    struct condor condor;
 };
 
 static void ask(void *data) {
     struct question *question = data;
     const struct process *daemon = &question->startd;
     AUTO_CLOSE int startd = daemon->pid ? scan_open(question->proc, daemon) : -1;
-    struct condor_tools tools = condor_find_tools(question->root, startd);
+    struct condor *condor = &question->condor;
+    *condor = condor_find_tools(question->root, startd);
     if (question->wants_config)
-        question->config_read = (!daemon->pid && !tools.dir[0]) ||
-                                condor_read_config(&tools, &question->config, question->problem);
+        question->config_read =
+            (!daemon->pid && !condor->dir[0]) || condor_read_config(condor, &question->config);
     if (!daemon->pid || (question->wants_config && !question->config_read))
         return;
-    question->answered = startd_read_slots(&tools, question->config.address_file, &question->slots,
-                                           question->problem) &&
-                         proc_is_alive(question->proc, daemon->pid, daemon->start_ticks);
+    question->answered =
+        startd_read_slots(condor, question->config.address_file, &question->slots) &&
+        proc_is_alive(question->proc, daemon->pid, daemon->start_ticks);
     /* The slot's ad is that of a job that ran from before the question until after it. */
     VEC_KEEP(job, &question->jobs, proc_is_alive(question->proc, job->starter, job->starter_ticks));
 }
@@ -59,15 +60,15 @@ static void free_question(void *data) {
 static void identify(struct ledger *ledger, struct job *job, const slot_ads *slots) {
     struct identity *who = &job->subject.who;
     VEC_EACH (ad, slots) {
-        if (!ad->global_job_id[0] || !text_equal(ad->slot, who->slot) ||
-            (ad->starter && ad->starter != who->starter) ||
-            (who->global_job_id[0] && !text_equal(ad->global_job_id, who->global_job_id)))
+        if (!ad->who.global_job_id[0] || !text_equal(ad->who.slot, who->slot) ||
+            (ad->who.starter && ad->who.starter != who->starter) ||
+            (who->global_job_id[0] && !text_equal(ad->who.global_job_id, who->global_job_id)))
             continue;
-        TEXT_COPY(who->name, ad->name);
-        TEXT_COPY(who->job_id, ad->job_id);
-        TEXT_COPY(who->global_job_id, ad->global_job_id);
-        TEXT_COPY(who->owner, ad->owner);
-        TEXT_COPY(who->user, ad->user);
+        TEXT_COPY(who->name, ad->who.name);
+        TEXT_COPY(who->job_id, ad->who.job_id);
+        TEXT_COPY(who->global_job_id, ad->who.global_job_id);
+        TEXT_COPY(who->owner, ad->who.owner);
+        TEXT_COPY(who->user, ad->who.user);
         job->sizes.allocated_bytes = ad->memory_bytes;
         /* A request may be an expression, whose value has moved on since the match. */
         job->sizes.requested_bytes =
@@ -103,7 +104,7 @@ static void take_answer(struct startd_link *link, struct ledger *ledger,
     }
     if (!same_startd || !link->pid)
         return;
-    set_answering(link, question->answered, question->problem);
+    set_answering(link, question->answered, question->condor.problem);
     VEC_FREE(&link->slots);
     link->slots = question->slots;
     question->slots = (slot_ads){0};

@@ -19,9 +19,9 @@ TARGET(ads) {
     slot_ads ads = {0};
     REQUIRE(ads_parse(text, &ads) == 0);
     VEC_EACH (ad, &ads) {
-        REQUIRE_IDENTITY(ad);
+        REQUIRE_IDENTITY(&ad->who);
         REQUIRE(is_size_or_unknown(ad->memory_bytes) && is_size_or_unknown(ad->requested_bytes));
-        REQUIRE(ad->starter >= 0);
+        REQUIRE(ad->who.starter >= 0);
     }
     bool any = ads.count;
     VEC_FREE(&ads);
@@ -43,7 +43,7 @@ TARGET(history) {
     ssize_t taken = history_parse(text, &entries);
     REQUIRE(taken >= 0 && (size_t)taken <= length && !taken == !entries.count);
     VEC_EACH (entry, &entries) {
-        REQUIRE_IDENTITY(entry);
+        REQUIRE_IDENTITY(&entry->who);
         REQUIRE(is_size_or_unknown(entry->allocated_bytes));
     }
     VEC_FREE(&entries);

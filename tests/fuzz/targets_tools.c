@@ -19,7 +19,7 @@ struct child_result __wrap_child_run(const struct child_request *request) {
 }
 
 TARGET(setting) {
-    struct condor condor = {.tools.as_caller = true};
+    struct condor condor = {.as_caller = true};
     struct setting setting;
     output = text;
     bool answered = startd_read_setting(&condor, "START", &setting);
@@ -29,7 +29,7 @@ TARGET(setting) {
 }
 
 TARGET(rounding) {
-    struct condor condor = {.tools.as_caller = true};
+    struct condor condor = {.as_caller = true};
     struct rounding rounding;
     output = text;
     bool answered = startd_read_rounding(&condor, 1, 1 << 20, 1, &rounding);

@@ -106,8 +106,8 @@ TEST(a_request_comes_from_the_startds_copy_of_the_job) {
     ck_assert_uint_eq(ads.count, 2);
     assert_mib(ads.at[0].requested_bytes, 100);
     assert_mib(ads.at[0].memory_bytes, 128);
-    ck_assert_str_eq(ads.at[0].slot, "slot1_1");
-    ck_assert_str_eq(ads.at[0].owner, "a_b");
+    ck_assert_str_eq(ads.at[0].who.slot, "slot1_1");
+    ck_assert_str_eq(ads.at[0].who.owner, "a_b");
     assert_unknown(ads.at[1].memory_bytes);
     assert_unknown(ads.at[1].requested_bytes);
     VEC_FREE(&ads);
