@@ -8,7 +8,7 @@ bool ads_row(char **rest, char **cells, size_t count) {
         while (found + 1 < count && (cells[found] = text_split(&line, '\t')))
             found++;
         cells[found] = line;
-        if (*line)
+        if (found + 1 == count && *line)
             return true;
     }
     return false;
