@@ -42,7 +42,6 @@ END
     esac
 }
 
-# A drain that is cancelled just as its last job ends leaves the retirement time at 0.
 retirement_is_overridden() {
     condor_config_val MAXJOBRETIREMENTTIME | grep -q SlotmemDraining &&
         condor_status -direct "$startd" -af:r MaxJobRetirementTime | grep -qx 0
