@@ -129,8 +129,7 @@ TEST(a_mark_belongs_to_one_run_in_one_boot) {
 
     AUTO_CLOSE int no_processes = open(scratch_dir(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     marks_sweep(marks, -1); /* A starter that cannot be read may still run. */
-    json_auto_t *kept = mark_load(marks, MARK_STOP, &run);
-    ck_assert_ptr_nonnull(kept);
+    ck_assert(has_mark(marks, MARK_STOP, &run));
     marks_sweep(marks, no_processes);
     ck_assert(!has_mark(marks, MARK_STOP, &run));
     ck_assert(has_mark(marks, MARK_GRANT, &node));
