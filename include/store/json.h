@@ -25,7 +25,7 @@ void put_flag(struct builder *builder, const char *key, bool flag);
 void put_identity(struct builder *builder, const struct identity *who);
 void put_list(struct builder *builder, const char *key);
 void put_item(struct builder *builder, const char *list, json_t *item);
-/* Put this last. A document that no longer matches its checksum is loaded as a damaged one. */
+/* It covers all that is put after it. A document that does not match it counts as damaged. */
 void put_checksum(struct builder *builder);
 
 json_t *builder_end(struct builder *builder); /* NULL if it failed. */

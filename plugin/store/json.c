@@ -75,11 +75,12 @@ void put_checksum(struct builder *builder) {
              FORMAT("%*s", CHECKSUM_DIGITS, "")); /* document_save() fills it in. */
 }
 
-/* This is the FNV-1a hash of a document's text up to the checksum. */
+/* This is the FNV-1a hash of a document's text from the quote that ends the checksum. */
 static struct formatted checksum_of(const char *text) {
     uint64_t sum = UINT64_C(0xcbf29ce484222325);
-    for (const char *end = strstr(text, CHECKSUM_KEY); end && text < end; text++)
-        sum = (sum ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    const char *key = strstr(text, CHECKSUM_KEY);
+    for (const char *at = key ? strchr(key + strlen(CHECKSUM_KEY), '"') : NULL; at && *at; at++)
+        sum = (sum ^ (unsigned char)*at) * UINT64_C(0x100000001b3);
     return text_formatted("%0*llx", CHECKSUM_DIGITS, (unsigned long long)sum);
 }
 

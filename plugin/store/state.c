@@ -222,6 +222,7 @@ static void get_amount(const json_t *in, const char *key, struct amount *out) {
 json_t *state_document(const struct sampler *sampler, const struct alert_rules *rules) {
     const struct ledger *ledger = &sampler->ledger;
     struct builder out = builder_begin_for_boot(sampler->host.boot_id);
+    put_checksum(&out);
     put_amount(&out, "reserve", sampler->options.reserve);
     put_amount(&out, "smallest_request", sampler->options.smallest_request);
     put_fields(&out, SAMPLER_FIELDS, sampler);
@@ -243,7 +244,6 @@ json_t *state_document(const struct sampler *sampler, const struct alert_rules *
     put_list(&out, "users");
     VEC_EACH (user, &ledger->users)
         put_item(&out, "users", entry_of(USER_FIELDS, user));
-    put_checksum(&out);
     return builder_end(&out);
 }
 
