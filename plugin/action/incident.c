@@ -79,9 +79,10 @@ bool incident_awaits_turn(const struct incident *incident, const struct view *vi
 
 enum step incident_next(const struct incident *incident, const struct situation *situation) {
     const struct view *view = situation->view;
+    bool complete = view->complete;
     const struct subject *subject = view_find(view, &incident->who);
     bool due = is_due(incident, view);
-    if (incident->running || (!subject && !view->complete))
+    if (incident->running || (!subject && !complete))
         return STEP_WAIT;
     enum truth holds = subject ? cause(incident, subject) : TRUTH_NO;
     if (holds == TRUTH_YES && due && view->timing.began_at > incident->ran_at)
