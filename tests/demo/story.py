@@ -93,7 +93,8 @@ def pipeline() -> Job:
 def offender(neighbour: Job) -> None:
     heading("2. A job outgrows its slot")
     say("alice asks for 100 MiB, gets 128, and touches 300. With no cgroup, HTCondor lets it be.")
-    job = pool.submit("name greedy touch 300 report @ready hold")
+    job = pool.submit("name greedy touch 300 report @ready hold",
+                      extra="requirements = NumJobStarts == 0")
     pid, slot = job.mailbox.wait().pid, job.slot()
     collectd.wait_value(f"{slot}/slot_bytes-allocated", 128 * MIB)
     wait_mib(f"{slot}/slot_bytes-used", 300)

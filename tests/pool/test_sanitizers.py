@@ -40,7 +40,7 @@ class Sanitizers(PoolCase):
         self.collectd = collectd = Collectd(config, 0.5, wrapper)
         self.addCleanup(collectd.stop)
         collectd.start()
-        job = self.running("touch 140 sysv 4 fork 2", extra="periodic_remove = NumJobStarts > 1")
+        job = self.running("touch 140 sysv 4 fork 2", extra="requirements = NumJobStarts == 0")
         leftover = self.leave(20, "bob")
         self.login("bob", "touch 1")
         for pattern in ('"talk" .*: failed', '"threshold" .*: done', '"clean" .*: done'):
