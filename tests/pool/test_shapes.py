@@ -2,7 +2,7 @@
 
 from lib import slotmem
 from lib.slotmem import VACATE, action
-from lib.system import MIB, run, wait_for
+from lib.system import MIB, alive, run, wait_for
 from pool.case import EXCEEDED, PoolCase
 
 PILOT = """
@@ -61,10 +61,13 @@ class Shape:
         self.wait_used(job, 40)
         self.wait_used(neighbour, 20)
         collectd.wait_value(f"{slot}/slot_bytes-allocated", 128 * MIB)
+        # In a PID namespace, the PID that a job reports is not the node's.
+        processes = neighbour.pids()
         job.mailbox.send("go")
         collectd.wait_line(f'action "vacate" for job {job.id} of alice in {slot}: .+: done$')
         wait_for(lambda: "evicted" in job.events(), "the eviction")
-        self.assert_untouched(neighbour)
+        self.assertEqual({alive(pid) for pid in processes}, {True})
+        self.assertNotIn("evicted", neighbour.events())
 
 
 class Nested(PoolCase):
