@@ -147,10 +147,8 @@ static int read_values(void) {
     reader_notify(time);
     events_watch_jobs(&events, &sampler.host, &sampler.ledger);
     pthread_mutex_unlock(&sampler_lock);
-#ifdef __GLIBC__
     /* Each of collectd's read threads would keep a sample's worth of freed memory. */
     malloc_trim(0);
-#endif
     return 0;
 }
 
