@@ -200,4 +200,6 @@ class PoolCase(NodeCase):
 
     def wait_evicted(self, job):
         wait_for(lambda: "evicted" in job.events(), f"job {job.id} to be evicted")
-        self.assertFalse(alive(job.mailbox.wait().pid))
+        # A job that was evicted before it could report has its second run in the mailbox.
+        pid = job.mailbox.wait().pid
+        wait_for(lambda: not alive(pid), f"the process of job {job.id} to end")
