@@ -3,7 +3,7 @@
 
 #include "account/advert.h"
 #include "store/gate.h"
-#include "store/json.h"
+#include "store/marks.h"
 
 /* The caller sets the first two fields, and zeroes the rest. */
 struct ad_facts {
@@ -21,9 +21,15 @@ struct ad_facts {
     double lived_at;    /* The uptime at which collectd was last seen alive. */
 };
 
-/* Brings the facts up to date. */
-void classad_learn(struct ad_facts *facts, double now);
+/* Brings the facts up to date, and returns whether `current` has changed. */
+bool classad_learn(struct ad_facts *facts, double now);
 
 /* Learns the facts, and prints each ad that has changed since the last call. Returns whether the
  * collector must hear of that. */
-bool classad_print_changes(struct ad_facts *facts);
+bool classad_print_changes(struct ad_facts *facts, bool marks_changed);
+
+/* Prints the ads of the slots that have changed. With no snapshot, no slot has a job. */
+void classad_print_slots(const json_t *snapshot);
+
+/* With no snapshot there is no boot id, and so no mark from `grow` or `requeue`. */
+json_t *classad_load_mark(const json_t *snapshot, const char *kind, const struct identity *who);

@@ -3,6 +3,8 @@
 
 #include "store/json.h"
 
+#define MARKS_DIR "marks"
+
 #define MARK_LOAN "loan"   /* This run may borrow. */
 #define MARK_STOP "stop"   /* The startd is to hold this run. */
 #define MARK_GRANT "grant" /* For the node: jobs start with a loan. */

@@ -87,31 +87,51 @@ static void update_collector(const char *program, bool news) {
     }
 }
 
+/* Watches the run directory, and the marks that `grow` and `requeue` leave in it. */
+struct watch {
+    int inotify, marks;
+    bool marks_changed;
+};
+
+/* This is done in each round, since a directory may be made late, or anew. */
+static void add_watches(struct watch *watch) {
+    inotify_add_watch(watch->inotify, cli_run_dir(), IN_MOVED_TO | IN_DELETE);
+    int marks = inotify_add_watch(watch->inotify, FORMAT("%s/" MARKS_DIR, cli_run_dir()),
+                                  IN_MOVED_TO | IN_DELETE);
+    watch->marks_changed |= marks != watch->marks || watch->inotify < 0;
+    watch->marks = marks;
+}
+
 /* Returns false once nobody reads the output. */
-static bool wait_for_change(int watch) {
-    struct pollfd sources[] = {{.fd = STDOUT_FILENO}, {.fd = watch, .events = POLLIN}};
-    char events[4096];
-    if (poll(sources, COUNT_OF(sources), CHECK_MILLISECONDS) > 0 && sources[1].revents)
-        while (read(watch, events, sizeof events) > 0) {
+static bool wait_for_change(struct watch *watch) {
+    struct pollfd sources[] = {{.fd = STDOUT_FILENO}, {.fd = watch->inotify, .events = POLLIN}};
+    _Alignas(struct inotify_event) char events[4096];
+    watch->marks_changed = false;
+    (void)poll(sources, COUNT_OF(sources), CHECK_MILLISECONDS);
+    for (ssize_t length; (length = read(watch->inotify, events, sizeof events)) > 0;)
+        for (const char *at = events; at < events + length;) {
+            const struct inotify_event *event = (const struct inotify_event *)at;
+            watch->marks_changed |= event->wd == watch->marks || event->mask & IN_Q_OVERFLOW;
+            at += sizeof *event + event->len;
         }
     return !sources[0].revents;
 }
 
 static void follow(struct ad_facts *facts, const char *update_program) {
-    AUTO_CLOSE int watch = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    AUTO_CLOSE int inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    struct watch watch = {inotify, .marks_changed = true};
     /* Where the limit allows, this keeps the code in RAM while the node thrashes. */
     mlockall(MCL_CURRENT | MCL_ONFAULT);
     /* collectd may be restarting at this very moment, which must not open the gate. */
     facts->lived_at = clock_uptime();
     while (!must_end()) {
-        /* The watch is added in each round, since the directory may be made late, or anew. */
-        inotify_add_watch(watch, cli_run_dir(), IN_MOVED_TO | IN_DELETE);
-        bool news = classad_print_changes(facts);
+        add_watches(&watch);
+        bool news = classad_print_changes(facts, watch.marks_changed);
         if (fflush(stdout) != 0)
             return;
         if (update_program)
             update_collector(update_program, news);
-        if (!wait_for_change(watch))
+        if (!wait_for_change(&watch))
             return;
     }
     /* Nothing can close the gate until the next process runs, so it stays shut for that long. The
@@ -145,7 +165,7 @@ static int command_classad(void) {
     if (given.follow)
         follow(&facts, given.update_program);
     else
-        classad_print_changes(&facts);
+        classad_print_changes(&facts, true);
     json_decref(facts.snapshot);
     return EXIT_SUCCESS;
 }

@@ -7,22 +7,23 @@
 static const double RESTART_SECONDS = 5;
 
 /* This runs every second, so a snapshot that has not changed is not parsed again. */
-static void load_snapshot(struct ad_facts *facts) {
+static bool load_snapshot(struct ad_facts *facts) {
     struct stat file = {0};
     const struct stat *known = &facts->snapshot_file;
     if (stat(FORMAT("%s/" SNAPSHOT_FILE, cli_run_dir()), &file) == 0 && facts->snapshot &&
         file.st_ino == known->st_ino && file.st_mtim.tv_sec == known->st_mtim.tv_sec &&
         file.st_mtim.tv_nsec == known->st_mtim.tv_nsec)
-        return;
+        return false;
     json_decref(facts->snapshot);
     facts->snapshot =
         document_load_for_boot(cli_run_dir(), SNAPSHOT_FILE, node_boot_id("").text, false);
     facts->snapshot_file = file;
     facts->collectd_gone = false;
+    return true;
 }
 
-void classad_learn(struct ad_facts *facts, double now) {
-    load_snapshot(facts);
+bool classad_learn(struct ad_facts *facts, double now) {
+    bool loaded = load_snapshot(facts), was_current = facts->current;
     facts->collectd_gone |= !heartbeat_collectd_lives(facts->snapshot);
     struct sample_timing timing = heartbeat_timing(facts->snapshot);
     facts->monitor = advert_monitor(!facts->collectd_gone, now - timing.began_at, timing.interval,
@@ -40,4 +41,5 @@ void classad_learn(struct ad_facts *facts, double now) {
         sample_freshness(&timing, now) == SAMPLE_FRESH)
         facts->monitor = MONITOR_MEASURING;
     facts->current = facts->monitor == MONITOR_MEASURING ? facts->snapshot : NULL;
+    return loaded || was_current != (facts->current != NULL);
 }

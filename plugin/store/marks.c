@@ -3,7 +3,7 @@
 #include "linux/proc.h"
 
 static struct formatted dir_of(struct marks marks) {
-    return text_formatted("%s/marks", marks.run_dir);
+    return text_formatted("%s/" MARKS_DIR, marks.run_dir);
 }
 
 static struct formatted name_of(const char *kind, const struct identity *who) {

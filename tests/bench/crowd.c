@@ -1,6 +1,7 @@
 /* The benchmark's loads, and its floor.
  *   crowd idle COUNT KIB    so many forked processes, each with KIB of its own
  *   crowd busy COUNT KIB N  the same, but every tenth grows, and N more start each minute
+ *   crowd wobble FILE       one process whose use moves by 1 MiB every 5 s, until FILE exists
  *   crowd fault MIB         holds so much, faults it in again and again, and prints the times
  *   crowd stat              reads every /proc/PID/stat once for each line of its input */
 #include <dirent.h>
@@ -57,6 +58,18 @@ static _Noreturn void crowd(long count, size_t kib, long starts_per_minute) {
         }
 }
 
+static _Noreturn void wobble(const char *until) {
+    enum { STEPS = 16, STEP_SECONDS = 5 };
+    size_t mib = (size_t)KIB * KIB;
+    char *start = touch(STEPS * mib);
+    for (size_t step = 0; access(until, F_OK) != 0; step++, sleep(STEP_SECONDS))
+        if (step / STEPS % 2)
+            memset(start + step % STEPS * mib, 1, mib);
+        else
+            madvise(start + step % STEPS * mib, mib, MADV_DONTNEED);
+    live(1, 0);
+}
+
 static double seconds(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
@@ -109,6 +122,8 @@ int main(int count, char **words) {
         crowd(number[2], (size_t)number[3], 0);
     if (count == 5 && strcmp(words[1], "busy") == 0)
         crowd(number[2], (size_t)number[3], number[4]);
+    if (count == 3 && strcmp(words[1], "wobble") == 0)
+        wobble(words[2]);
     if (count == 3 && strcmp(words[1], "fault") == 0)
         fault((size_t)number[2]);
     if (count != 2 || strcmp(words[1], "stat") != 0)

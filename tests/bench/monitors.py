@@ -47,6 +47,12 @@ def memory_bytes(pid: int, kind: str) -> int:
     return int(read(f"/proc/{pid}/smaps_rollup").split(f"{kind}:")[1].split()[0]) << 10
 
 
+def cpu_seconds(pid: int) -> float:
+    """With that of the programs that it has run."""
+    children = sum(map(int, stat_fields(pid)[13:15])) / os.sysconf("SC_CLK_TCK")
+    return time.clock_gettime(~pid << 3 | 2) + children
+
+
 class Monitor:
     def __init__(self, *command: str) -> None:
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
@@ -56,10 +62,8 @@ class Monitor:
         """Makes it sample, unless it has a timer of its own."""
 
     def cpu_seconds(self) -> float:
-        """With that of the programs that it has run."""
         assert self.process.poll() is None, f"{self.process.args!r} has exited"
-        children = sum(map(int, stat_fields(self.process.pid)[13:15])) / os.sysconf("SC_CLK_TCK")
-        return time.clock_gettime(~self.process.pid << 3 | 2) + children
+        return cpu_seconds(self.process.pid)
 
     def stop(self) -> None:
         self.process.kill()
@@ -67,12 +71,12 @@ class Monitor:
 
 
 class InCollectd(Monitor):
-    """No writer is loaded: values go as far as collectd's cache."""
+    """With no writer, values go as far as collectd's cache."""
 
-    def __init__(self, plugins: str, interval: float) -> None:
+    def __init__(self, plugins: str, interval: float, writer: str = NO_WRITER) -> None:
         config = Path(tempfile.mkdtemp()) / "collectd.conf"
         config.write_text(f'Hostname "bench"\nBaseDir "{config.parent}"\nInterval {interval}\n'
-                          + NO_WRITER + plugins)
+                          + writer + plugins)
         super().__init__("collectd", "-f", "-C", str(config))
 
 

@@ -1,0 +1,117 @@
+"""Measures all that slotmem adds to a full node, set up as an admin would, and prints it as JSON."""
+
+import json
+import shutil
+import statistics
+import sys
+import time
+import urllib.request
+from pathlib import Path
+from typing import Callable
+
+from lib import prometheus
+from lib.condor import CONFIG_DIR, DROP_IN, Daemons, Mailbox, Pool
+from lib.system import pids, run, wait_for
+
+from .measure import slots_seen
+from .monitors import CROWD, PROCESSES, SLOTMEM, InCollectd, cpu_seconds
+
+INTERVAL, WARM_UP_SECONDS = 10, 40
+QUERIES, CLOSINGS = 9, 5
+DAEMONS = {"startd": "condor_startd", "starters": "condor_starter",
+           "collector": "condor_collecto", "classad": "slotmem"}
+
+
+def fill_node(slots: int, seconds: int, steady: Path) -> Pool:
+    """HTCondor's regular updates come once in each measurement, as they do in 300 s by default."""
+    Daemons.configure(f"NUM_CPUS = {slots}\nMEMORY = {slots * 256}\nUPDATE_INTERVAL = {seconds}\n"
+                      f"STARTER_UPDATE_INTERVAL = {seconds}\nNEGOTIATOR_INTERVAL = 20\n"
+                      "SCHEDD_INTERVAL = 20\nENABLE_URL_TRANSFERS = false\nRESERVED_SWAP = 0")
+    Daemons.start()
+    pool = Pool()
+    pool.wait_ready()
+    pool.submit_script(f"exec {CROWD} wobble {steady}", memory=128, count=slots)
+    wait_for(lambda: len(pids("-x", "crowd")) == slots, "the jobs", 1500, every=5)
+    return pool
+
+
+def shares(collectd: InCollectd, seconds: int) -> dict[str, float]:
+    """Each part's share of one core, while collectd's writer is scraped in each interval."""
+    parts = {name: pids("-x", program) for name, program in DAEMONS.items()}
+    parts["collectd"] = [collectd.process.pid]
+    before = {name: sum(map(cpu_seconds, found)) for name, found in parts.items()}
+    began = time.monotonic()
+    for sample in range(1, seconds // INTERVAL + 1):
+        time.sleep(max(0, began + sample * INTERVAL - time.monotonic()))
+        with urllib.request.urlopen(f"http://127.0.0.1:{prometheus.PORT}/metrics") as reply:
+            assert b"collectd_" in reply.read()
+    return {name: (sum(map(cpu_seconds, found)) - before[name]) / (time.monotonic() - began)
+            for name, found in parts.items()}
+
+
+def seconds_for(work: Callable[[], object]) -> float:
+    began = time.monotonic()
+    work()
+    return time.monotonic() - began
+
+
+def query_seconds(pool: Pool) -> float:
+    address = pool.startd_address()
+    return statistics.median(seconds_for(lambda: run("condor_status", "-direct", address))
+                             for _ in range(QUERIES))
+
+
+def install(pool: Pool, slots: int) -> InCollectd:
+    shutil.copy(DROP_IN, CONFIG_DIR)
+    run("condor_reconfig")
+    collectd = InCollectd(SLOTMEM, INTERVAL, prometheus.CONFIG)
+    wait_for(lambda: sum(bool(slot["used_ratio"]) for slot in slots_seen()) == slots,
+             "slotmem to see the jobs", 600, every=2)
+    wait_for(lambda: run("condor_status", "-direct", pool.startd_address(), "-af",
+                         "SlotmemUsed >= 0").stdout.count("true") == slots,
+             "every slot to have its figure", 600, every=5)
+    return collectd
+
+
+def whole_cost(slots: int, seconds: int) -> dict:
+    steady = Mailbox().path / "steady"
+    pool = fill_node(slots, seconds, steady)
+    peer = InCollectd(PROCESSES, INTERVAL, prometheus.CONFIG)
+    time.sleep(WARM_UP_SECONDS)
+    result: dict = {"without": shares(peer, seconds), "query_without": query_seconds(pool)}
+    # An execute node has no shadows, so the peer is not charged for them.
+    result["processes"] = result["without"].pop("collectd") * (
+        1 - len(pids("-x", "condor_shadow")) / len(pids(".")))
+    peer.stop()
+    collectd = install(pool, slots)
+    time.sleep(WARM_UP_SECONDS)
+    result["changing"] = shares(collectd, seconds)
+    result["query_with"] = query_seconds(pool)
+    steady.touch()
+    time.sleep(2 * INTERVAL)
+    result["steady"] = shares(collectd, seconds)
+    return result
+
+
+def gate_seconds(slots: int) -> dict:
+    """The longest time from the command until the startd says that the gate has closed."""
+    pool = fill_node(slots, 300, Mailbox().path / "steady")
+    install(pool, slots)
+    time.sleep(WARM_UP_SECONDS)
+    ask = ["condor_status", "-direct", pool.startd_address(), "-snapshot", "-limit", "1",
+           "-af", "SlotmemHealthy"]
+
+    def turn(command: str, healthy: str) -> None:
+        run("slotmem", "gate", command)
+        wait_for(lambda: healthy in run(*ask).stdout, f"the gate to {command}", every=0.01)
+    times = []
+    for _ in range(CLOSINGS):
+        times.append(seconds_for(lambda: turn("close", "false")))
+        turn("open", "true")
+        time.sleep(INTERVAL * (1 + 1 / CLOSINGS))  # So that each falls elsewhere between samples.
+    return {"gate_seconds": max(times), "times": times}
+
+
+if __name__ == "__main__":
+    print(json.dumps(gate_seconds(int(sys.argv[2])) if sys.argv[1] == "gate"
+                     else whole_cost(int(sys.argv[2]), int(sys.argv[3]))))
