@@ -24,6 +24,7 @@
     ROW(SLOT_CLUSTER, "slot_job", "cluster", "cluster", UNIT_NUMBER)                               \
     ROW(SLOT_PROC, "slot_job", "proc", "proc", UNIT_NUMBER)                                        \
     ROW(NODE_TOTAL, "node_bytes", "total", "total_bytes", UNIT_BYTES)                              \
+    ROW(NODE_LIMIT, "node_bytes", "limit", "limit_bytes", UNIT_BYTES)                              \
     ROW(NODE_AVAILABLE, "node_bytes", "available", "available_bytes", UNIT_BYTES)                  \
     ROW(NODE_HEADROOM, "node_bytes", "headroom", "headroom_bytes", UNIT_BYTES)                     \
     ROW(NODE_ALLOCATED, "node_bytes", "allocated", "allocated_bytes", UNIT_BYTES)                  \

@@ -8,14 +8,18 @@
 struct slot_ad {
     struct identity who; /* The startd may not tell the starter, and never tells its start time. */
     bool partitionable, claimed;
+    bool backfill; /* It offers the primary slots' memory a second time. */
     double memory_bytes, requested_bytes, cpus;
 };
 
 typedef VEC(struct slot_ad) slot_ads;
 typedef VEC(struct execute_dir) execute_dirs;
 
+#define DEFAULT_BASE_CGROUP "htcondor"
+
 struct condor_config {
     char address_file[DIR_SIZE], history_file[DIR_SIZE];
+    char base_cgroup[DIR_SIZE]; /* Empty if jobs get no cgroups. */
     execute_dirs execute;
 };
 
@@ -23,9 +27,11 @@ struct condor_config {
  * have put any attribute. Of those ads, only the job's name and its request are evaluated. */
 #define OF_SLOT(attribute) "ifThenElse(MyType == \"Machine\", " attribute ", undefined)"
 
+#define SLOT_KIND "ifThenElse(BackfillSlot =?= true, strcat(\"Backfill\", SlotType), SlotType)"
+
 /* The expressions to give `condor_status -af:tV`. */
 #define ADS_COLUMNS                                                                                \
-    "MyType", OF_SLOT("Name"), OF_SLOT("SlotType"), OF_SLOT("State"), OF_SLOT("Memory"),           \
+    "MyType", OF_SLOT("Name"), OF_SLOT(SLOT_KIND), OF_SLOT("State"), OF_SLOT("Memory"),            \
         OF_SLOT("Cpus"), OF_SLOT("JobId"), OF_SLOT("RemoteUser"), OF_SLOT("StarterPid"),           \
         "GlobalJobId", "ifThenElse(MyType == \"Slot.Claim\", int(RequestMemory), undefined)"
 

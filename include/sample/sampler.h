@@ -1,6 +1,7 @@
 /* One sample: reads Linux and HTCondor into the ledger, and has the values computed. */
 #pragma once
 
+#include "sample/availability.h"
 #include "sample/cgroups.h"
 #include "sample/endings.h"
 #include "sample/exact.h"
@@ -34,6 +35,7 @@ struct sampler {
     struct oom_watch oom;
     struct endings endings;
     struct movement moved;
+    struct availability availability;
     cgroup_bases cgroup_bases;
     rations rations;
     struct shm_listing shm;

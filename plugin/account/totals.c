@@ -249,7 +249,7 @@ static void sum_node(struct ledger *ledger, struct amount reserve) {
         node[NODE_SUSPECT] += user->suspect_file_bytes + user->suspect_segment_bytes;
     }
     node[NODE_HEADROOM] = node[NODE_AVAILABLE] - amount_of(reserve, node[NODE_TOTAL]);
-    node[NODE_OTHER] = at_least_zero(node[NODE_TOTAL] - node[NODE_AVAILABLE] -
+    node[NODE_OTHER] = at_least_zero(node[NODE_TOTAL] - ledger->uncapped_bytes -
                                      node[NODE_JOBS_USED] - node[NODE_LEFTOVER]);
     node[NODE_ZOMBIE_PRESSURE] = node[NODE_LEFTOVER] / node[NODE_TOTAL];
     node[NODE_OOM_KILLS] = (double)ledger->oom_kills;

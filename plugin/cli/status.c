@@ -67,6 +67,9 @@ static struct shown size_of(const json_t *object, const char *key) {
 static void print_node(const json_t *node, const json_t *htcondor) {
     printf("Node   %s of RAM, %s available, %s of headroom\n", size_of(node, "total_bytes").text,
            size_of(node, "available_bytes").text, size_of(node, "headroom_bytes").text);
+    if (!isnan(get_number(node, "limit_bytes")))
+        printf("Limit  %s for all jobs together, on HTCondor's cgroup\n",
+               size_of(node, "limit_bytes").text);
     printf("Held   jobs %s, leftover %s, other %s; zombie pressure %s; %s defunct\n",
            size_of(node, "jobs_used_bytes").text, size_of(node, "leftover_bytes").text,
            size_of(node, "other_bytes").text,

@@ -58,11 +58,14 @@ struct identity ads_identity(const char *slot, const char *user, const char *glo
 enum { TYPE, NAME, KIND, STATE, MEMORY, CPUS, JOB, USER, STARTER, GLOBAL_JOB, REQUEST, COLUMNS };
 
 static struct slot_ad slot_from(char *const column[COLUMNS]) {
+    const char *kind = ads_unquote(column[KIND]);
+    const char *backfill_kind = text_after(kind, "Backfill");
+    kind = backfill_kind ? backfill_kind : kind;
     struct slot_ad ad = {
         .who = ads_identity(column[NAME], column[USER], column[GLOBAL_JOB]),
-        .partitionable = text_equal(column[KIND], "\"Partitionable\""),
-        .claimed = text_equal(column[KIND], "\"Dynamic\"") ||
-                   text_equal(column[STATE], "\"Claimed\"") ||
+        .partitionable = text_equal(kind, "Partitionable"),
+        .backfill = backfill_kind,
+        .claimed = text_equal(kind, "Dynamic") || text_equal(column[STATE], "\"Claimed\"") ||
                    text_equal(column[STATE], "\"Preempting\""),
         .memory_bytes = ads_number(column[MEMORY]) * MIB,
         .requested_bytes = ads_number(column[REQUEST]) * MIB,
@@ -99,9 +102,12 @@ static bool is_knob(const char *name, const char *pattern) {
 }
 
 int ads_parse_config(char *text, struct condor_config *out) {
+    TEXT_COPY(out->base_cgroup, DEFAULT_BASE_CGROUP);
     for (char *line; (line = text_split(&text, '\n'));) {
         const char *name = text_split(&line, ' ');
         const char *path = text_after(line, "= ");
+        if (name && is_knob(name, "BASE_CGROUP"))
+            TEXT_COPY(out->base_cgroup, path ? path : "");
         if (!name || !path || path[0] != '/' || strlen(path) >= DIR_SIZE)
             continue;
         if (is_knob(name, "STARTD_ADDRESS_FILE"))

@@ -6,7 +6,7 @@ enum { ADDRESS_FILE_LIMIT = 16384 };
 
 bool condor_read_config(struct condor *condor, struct condor_config *out) {
     AUTO_FREE char *text = CONDOR_RUN(condor, "condor_config_val", "-dump", "-expand", "EXECUTE",
-                                      "STARTD_ADDRESS_FILE", "STARTD_HISTORY");
+                                      "STARTD_ADDRESS_FILE", "STARTD_HISTORY", "BASE_CGROUP");
     if (text)
         TEXT_COPY(condor->problem, "condor_config_val names no EXECUTE directory");
     return text && ads_parse_config(text, out) == 0 && out->execute.count;

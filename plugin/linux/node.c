@@ -5,7 +5,7 @@
 #include <pwd.h>
 #include <statgrab.h>
 
-enum { VMSTAT_LIMIT = 1 << 16 };
+enum { STATISTICS_LIMIT = 1 << 16 };
 
 void node_open(void) {
     sg_init(1);
@@ -29,17 +29,36 @@ static void read_statgrab_totals(struct node_memory *out) {
     sg_free_swap_stats(swap);
 }
 
+/* A line has a name, the type 4 and a number. */
+static double arc_field(const char *stats, const char *name) {
+    const char *at = strstr(stats, FORMAT("\n%s ", name));
+    if (!at)
+        return NAN;
+    char *number;
+    return strtol(strchr(at, ' '), &number, 10) == 4 ? strtod(number, NULL) : NAN;
+}
+
+/* ZFS gives its cache back, down to c_min, but the kernel does not count that as available. */
+static double read_spare_arc(int proc) {
+    AUTO_FREE char *stats = NULL;
+    ssize_t length = file_load(proc, "spl/kstat/zfs/arcstats", STATISTICS_LIMIT, &stats);
+    if (length <= 0)
+        return file_is_shortage(length) ? NAN : 0;
+    return fmax(arc_field(stats, "size") - arc_field(stats, "c_min"), 0);
+}
+
 struct node_memory node_read_memory(int proc) {
     struct node_memory memory = {NAN, NAN, NAN, NAN, NAN, NAN, NAN};
     read_statgrab_totals(&memory);
     char text[4096];
     file_peek(proc, "meminfo", text, sizeof text);
-    memory.available_bytes = text_field(text, "MemAvailable:") * KIB;
+    /* Free swap is never added: on zram it is this same RAM, and on a disk it is no RAM at all. */
+    memory.available_bytes = text_field(text, "MemAvailable:") * KIB + read_spare_arc(proc);
     memory.shmem_bytes = text_field(text, "Shmem:") * KIB;
     file_peek(proc, "pressure/memory", text, sizeof text);
     memory.stall_ratio = proc_parse_pressure(text);
     AUTO_FREE char *vmstat = NULL;
-    if (file_load(proc, "vmstat", VMSTAT_LIMIT, &vmstat) > 0)
+    if (file_load(proc, "vmstat", STATISTICS_LIMIT, &vmstat) > 0)
         memory.lazy_pages = text_field(vmstat, "pglazyfree");
     return memory;
 }

@@ -96,6 +96,7 @@ static void take_answer(struct startd_link *link, struct ledger *ledger,
         link->config_current = true;
         TEXT_COPY(link->config.address_file, question->config.address_file);
         TEXT_COPY(link->config.history_file, question->config.history_file);
+        TEXT_COPY(link->config.base_cgroup, question->config.base_cgroup);
     }
     VEC_EACH (asked, &question->jobs) {
         struct job *job = ledger_job(ledger, asked->serial);
@@ -211,9 +212,15 @@ void inquiry_sum_slots(struct startd_link *link, struct amount smallest_request,
         node[NODE_STARTD_UP] == 1 ? 0 : NAN;
     double smallest = amount_of(smallest_request, node[NODE_TOTAL]);
     VEC_EACH (ad, &link->slots) {
-        node[ad->claimed && !ad->partitionable ? NODE_ALLOCATED : NODE_UNALLOCATED] +=
-            ad->memory_bytes;
-        if (ad->partitionable)
+        bool taken = ad->claimed && !ad->partitionable;
+        node[NODE_ALLOCATED] += taken ? ad->memory_bytes : 0;
+        /* A backfill slot has no memory of its own. Its jobs take what the primary slots have. */
+        if (taken == ad->backfill)
+            node[NODE_UNALLOCATED] += taken ? -ad->memory_bytes : ad->memory_bytes;
+        if (ad->partitionable && !ad->backfill)
             node[NODE_STRANDED] += totals_stranded(ad->memory_bytes, ad->cpus, smallest);
     }
+    node[NODE_UNALLOCATED] = at_least_zero(node[NODE_UNALLOCATED]);
+    if (node[NODE_STRANDED] > node[NODE_UNALLOCATED])
+        node[NODE_STRANDED] = node[NODE_UNALLOCATED];
 }

@@ -14,7 +14,6 @@ void measure_node(struct movement *moved, const struct pass *pass, struct ledger
     moved->memory = memory;
     double *node = ledger->node.value;
     node[NODE_TOTAL] = memory.total_bytes;
-    node[NODE_AVAILABLE] = memory.available_bytes;
     node[NODE_SWAP_TOTAL] = memory.swap_total_bytes;
     node[NODE_SWAP_FREE] = memory.swap_free_bytes;
     node[NODE_STALL] = memory.stall_ratio;

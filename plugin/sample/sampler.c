@@ -22,6 +22,7 @@ int sampler_open(struct sampler *sampler, const struct sampler_options *options)
         .options = *options,
         .pass = {&sampler->host, options->uptime, .patient = options->patient},
         .startd.asked_at = -INFINITY,
+        .startd.config.base_cgroup = DEFAULT_BASE_CGROUP,
         .oom.log = -1,
         .shm.listed_at = -INFINITY,
         .first_full_look_at = INFINITY,
@@ -122,6 +123,9 @@ static void compute(struct sampler *sampler, const struct pass *pass, struct led
         sampler->first_full_look_at = fmin(sampler->first_full_look_at, pass->now);
     ledger->leftovers_known &= !first_leftovers_settling(sampler);
     inquiry_sum_slots(&sampler->startd, sampler->options.smallest_request, ledger);
+    availability_locate(&sampler->availability, pass->host, sampler->startd.pid,
+                        sampler->startd.config.base_cgroup, ledger);
+    availability_update(&sampler->availability, pass->host, &sampler->moved.memory, ledger);
     totals_compute(ledger, sampler->options.reserve);
     programs_compute(ledger);
     if (ledger->program_names.count == MAX_PROGRAM_NAMES)
@@ -154,7 +158,8 @@ struct job *sampler_run_job(struct sampler *sampler, uint32_t serial) {
     cgroups_read_job(&sampler->pass, ledger, job);
     if (!job->cgroup.readable)
         return NULL;
-    ledger->node.value[NODE_AVAILABLE] = node_read_memory(sampler->host.proc).available_bytes;
+    struct node_memory memory = node_read_memory(sampler->host.proc);
+    availability_update(&sampler->availability, &sampler->host, &memory, ledger);
     totals_compute_job(ledger, job, sampler->options.reserve, sampler->pass.uptime());
     return job;
 }

@@ -1,0 +1,36 @@
+"""A backfill slot offers its primary's memory a second time."""
+
+from lib.system import MIB
+from pool.case import PoolCase
+
+
+class Backfill(PoolCase):
+    CONFIG = """
+        MEMORY = 3072
+        SLOT_TYPE_1 = 100%
+        SLOT_TYPE_1_PARTITIONABLE = true
+        SLOT_TYPE_1_START = TARGET.BackfillJob =!= true
+        NUM_SLOTS_TYPE_1 = 1
+        SLOT_TYPE_2 = 100%
+        SLOT_TYPE_2_PARTITIONABLE = true
+        SLOT_TYPE_2_BACKFILL = true
+        SLOT_TYPE_2_START = TARGET.BackfillJob =?= true
+        NUM_SLOTS_TYPE_2 = 1
+    """
+
+    def wait_node(self, **mib):
+        for name, size in mib.items():
+            self.collectd.wait_value(f"node/node_bytes-{name}", size * MIB)
+
+    def test_its_memory_counts_once_and_its_jobs_are_measured(self):
+        self.start()
+        self.wait_node(allocated=0, unallocated=3072, stranded=0)
+        self.assertEqual(sorted(ad.get("BackfillSlot", False) for ad in self.pool.slot_ads()),
+                         [False, True])
+        filler = self.running("touch 40", 1024, extra="+BackfillJob = true")
+        self.assertEqual(self.wait_identified(filler), "slot2_1")
+        self.wait_used(filler, 40)
+        self.wait_node(allocated=1024, unallocated=2048)
+        self.running("touch 20", 2560, owner="bob")
+        self.wait_node(allocated=3584, unallocated=0, stranded=0)
+        self.assertEqual(self.highest("node/node_bytes-unallocated"), 3072 * MIB)
