@@ -3,6 +3,8 @@
 
 #include "base/common.h"
 
+#include <stdio.h>
+
 struct child_request {
     char *const *arguments; /* The first is an absolute path. */
     char *const *environment;
@@ -22,6 +24,11 @@ struct child_result {
 
 /* Blocks for little more than the timeout. */
 struct child_result child_run(const struct child_request *request);
+
+/* The same, but a reader that is not NULL gets standard output as that comes, of any length. */
+typedef void child_reader(FILE *output, void *context);
+struct child_result child_stream(const struct child_request *request, child_reader *reader,
+                                 void *context);
 
 bool child_succeeded(const struct child_result *result);
 

@@ -32,6 +32,9 @@ void text_line(char *out, size_t size, const char *untrusted);
 
 bool text_equal(const char *a, const char *b);
 
+/* The 64-bit FNV-1a hash. */
+uint64_t text_hash(const char *text, size_t length);
+
 /* What follows the prefix, or NULL if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 

@@ -1,9 +1,10 @@
 /* The one way in which slotmem runs HTCondor's tools. Every call may block for a while. */
 #pragma once
 
+#include "base/child.h"
 #include "condor/ads.h"
 
-enum { PROBLEM_SIZE = 200 };
+enum { PROBLEM_SIZE = 200, CONDOR_MAX_WORDS = 32 };
 
 struct condor {
     char dir[DIR_SIZE];         /* Empty if HTCondor is not installed. */
@@ -21,6 +22,10 @@ struct condor condor_find_tools(const char *root, int startd);
 /* Runs the tool words[0] with the other words, which NULL ends. Returns what it printed, for the
  * caller to free, or NULL if it failed. With `succeeded`, any exit status gives the output. */
 char *condor_run(struct condor *condor, const char *const *words, bool *succeeded);
+
+/* The same for output of any length, which the reader gets as it comes. */
+bool condor_stream(struct condor *condor, const char *const *words, child_reader *reader,
+                   void *context);
 
 #define CONDOR_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define CONDOR_RUN(condor, ...) condor_run(condor, CONDOR_WORDS(__VA_ARGS__), NULL)

@@ -19,8 +19,8 @@ static _Noreturn void report(enum child_end end, int code) {
 }
 
 /* The supervisor keeps a reader of the output, so the daemon's death sends no SIGPIPE. */
-static void arrange_descriptors(int output, int reports, int reader) {
-    int wanted[FIRST_UNUSED_FD] = {open("/dev/null", O_RDONLY), output, output, reports, reader};
+static void arrange_descriptors(int output, int errors, int reports, int reader) {
+    int wanted[FIRST_UNUSED_FD] = {open("/dev/null", O_RDONLY), output, errors, reports, reader};
     for (int fd = 0; fd < FIRST_UNUSED_FD; fd++)
         if (wanted[fd] >= 0 && wanted[fd] < FIRST_UNUSED_FD)
             wanted[fd] = fcntl(wanted[fd], F_DUPFD, FIRST_UNUSED_FD);
@@ -121,24 +121,43 @@ static struct child_result collect(const struct child_request *request, int outp
     return result;
 }
 
-struct child_result child_run(const struct child_request *request) {
+/* The supervisor's timeout ends the stream, if nothing else does. */
+static void read_stream(int stream, child_reader *reader, void *context) {
+    FILE *file = fdopen(stream, "r");
+    if (!file) {
+        close(stream);
+        return;
+    }
+    reader(file, context);
+    while (getc_unlocked(file) != EOF) {
+    }
+    fclose(file);
+}
+
+struct child_result child_stream(const struct child_request *request, child_reader *reader,
+                                 void *context) {
     int output[2] = {-1, -1};
     int reports[2] = {-1, -1};
+    int stream[2] = {-1, -1};
     pid_t supervisor = -1;
     int error = 0;
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pipe2(output, O_CLOEXEC) < 0 || pipe2(reports, O_CLOEXEC) < 0 || (supervisor = fork()) < 0)
+    if (pipe2(output, O_CLOEXEC) < 0 || pipe2(reports, O_CLOEXEC) < 0 ||
+        (reader && pipe2(stream, O_CLOEXEC) < 0) || (supervisor = fork()) < 0)
         error = errno;
     if (supervisor == 0) {
-        arrange_descriptors(output[1], reports[1], output[0]);
+        arrange_descriptors(reader ? stream[1] : output[1], output[1], reports[1], output[0]);
         supervise(request);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     file_close(&output[1]);
     file_close(&reports[1]);
+    file_close(&stream[1]);
+    if (reader && stream[0] >= 0)
+        read_stream(stream[0], reader, context);
     AUTO_CLOSE int output_reader = output[0];
     AUTO_CLOSE int report_reader = reports[0];
     if (supervisor < 0)
@@ -149,6 +168,10 @@ struct child_result child_run(const struct child_request *request) {
            errno == EINTR) {
     }
     return result;
+}
+
+struct child_result child_run(const struct child_request *request) {
+    return child_stream(request, NULL, NULL);
 }
 
 bool child_succeeded(const struct child_result *result) {

@@ -1,9 +1,8 @@
 #include "condor/client.h"
 
-#include "base/child.h"
 #include "linux/proc.h"
 
-enum { DEFAULT_TIMEOUT_SECONDS = 10, OUTPUT_LIMIT = 4 << 20, MAX_WORDS = 32 };
+enum { DEFAULT_TIMEOUT_SECONDS = 10, OUTPUT_LIMIT = 4 << 20 };
 
 static bool take_dir(struct condor *condor, const char *prefix, const char *suffix) {
     return access(FORMAT("%s%s/condor_status", prefix, suffix), X_OK) == 0 &&
@@ -27,28 +26,31 @@ struct condor condor_find_tools(const char *root, int startd) {
 }
 
 static struct child_result run(const struct condor *condor, const char *const *words,
-                               double timeout) {
+                               double timeout, child_reader *reader, void *context) {
     char path[PATH_MAX];
     char config[PATH_MAX];
     TEXT_FORMAT(path, "%s/%s", condor->dir, words[0]);
     TEXT_FORMAT(config, "CONDOR_CONFIG=%s", condor->config_file);
     char *environment[] = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL=C",
                            condor->config_file[0] ? config : NULL, NULL};
-    const char *line[MAX_WORDS] = {condor->as_caller ? "/usr/bin/env" : path};
+    const char *line[CONDOR_MAX_WORDS + 1] = {condor->as_caller ? "/usr/bin/env" : path};
     words += !condor->as_caller;
-    for (size_t count = 1; *words && count < MAX_WORDS - 1; count++)
+    for (size_t count = 1; *words && count < CONDOR_MAX_WORDS; count++)
         line[count] = *words++;
-    return child_run(&(struct child_request){
-        (char *const *)line, condor->as_caller ? environ : environment, timeout, OUTPUT_LIMIT});
+    return child_stream(&(struct child_request){(char *const *)line,
+                                                condor->as_caller ? environ : environment, timeout,
+                                                OUTPUT_LIMIT},
+                        reader, context);
 }
 
-char *condor_run(struct condor *condor, const char *const *words, bool *succeeded) {
+static char *run_tool(struct condor *condor, const char *const *words, bool *succeeded,
+                      child_reader *reader, void *context) {
     if (!condor->dir[0] && !condor->as_caller) {
         TEXT_COPY(condor->problem, "HTCondor's tools are not in /usr/bin or beside it");
         return NULL;
     }
     double timeout = condor->timeout_seconds ? condor->timeout_seconds : DEFAULT_TIMEOUT_SECONDS;
-    struct child_result result = run(condor, words, timeout);
+    struct child_result result = run(condor, words, timeout, reader, context);
     char end[64];
     char said[120];
     child_describe(&result, timeout, end, sizeof end);
@@ -61,6 +63,18 @@ char *condor_run(struct condor *condor, const char *const *words, bool *succeede
         return result.output ? result.output : strdup("");
     free(result.output);
     return NULL;
+}
+
+char *condor_run(struct condor *condor, const char *const *words, bool *succeeded) {
+    return run_tool(condor, words, succeeded, NULL, NULL);
+}
+
+bool condor_stream(struct condor *condor, const char *const *words, child_reader *reader,
+                   void *context) {
+    char *warnings = run_tool(condor, words, NULL, reader, context);
+    bool succeeded = warnings;
+    free(warnings);
+    return succeeded;
 }
 
 void condor_file_setting(struct condor *condor, const char *name, char *out, size_t size) {

@@ -75,12 +75,11 @@ void put_checksum(struct builder *builder) {
              FORMAT("%*s", CHECKSUM_DIGITS, "")); /* document_save() fills it in. */
 }
 
-/* This is the FNV-1a hash of a document's text from the quote that ends the checksum. */
+/* This is the hash of a document's text from the quote that ends the checksum. */
 static struct formatted checksum_of(const char *text) {
-    uint64_t sum = UINT64_C(0xcbf29ce484222325);
     const char *key = strstr(text, CHECKSUM_KEY);
-    for (const char *at = key ? strchr(key + strlen(CHECKSUM_KEY), '"') : NULL; at && *at; at++)
-        sum = (sum ^ (unsigned char)*at) * UINT64_C(0x100000001b3);
+    const char *rest = key ? strchrnul(key + strlen(CHECKSUM_KEY), '"') : "";
+    uint64_t sum = text_hash(rest, strlen(rest));
     return text_formatted("%0*llx", CHECKSUM_DIGITS, (unsigned long long)sum);
 }
 

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "condor/ads.h"
 #include "condor/history.h"
+#include "condor/job_ad.h"
 #include "condor/names.h"
 #include "fuzz.h"
 
@@ -48,6 +49,25 @@ TARGET(history) {
     }
     VEC_FREE(&entries);
     return taken;
+}
+
+static bool check_job(const struct job_ad *job, void *any) {
+    REQUIRE_LABEL(job->owner);
+    REQUIRE_LABEL(job->program);
+    REQUIRE(is_size_or_unknown(job->requested_bytes) && is_size_or_unknown(job->peak_bytes));
+    REQUIRE(job->cluster >= 0 && job->proc >= 0 && !(job->run_seconds < 0));
+    return *(bool *)any = true;
+}
+
+TARGET(job_ads) {
+    char problem[PROBLEM_SIZE] = "";
+    bool any = false;
+    FILE *file = fmemopen(text, length, "r");
+    REQUIRE(file);
+    bool whole = job_ads_read(file, check_job, &any, problem);
+    fclose(file);
+    REQUIRE(whole == !problem[0]);
+    return whole && any;
 }
 
 TARGET(starter_command) {

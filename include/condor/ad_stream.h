@@ -1,0 +1,25 @@
+/* Reads ClassAds as condor_history and condor_q print them: -json, -jsonl or -long. The history
+ * file itself will do too. Nothing is kept from one attribute to the next, so any size will do. */
+#pragma once
+
+#include "base/system.h"
+
+enum { AD_NAME_SIZE = 64, AD_TEXT_SIZE = 1024 };
+
+/* Lists and nested ads are expressions too. */
+enum ad_kind { AD_UNDEFINED, AD_NUMBER, AD_BOOLEAN, AD_STRING, AD_EXPRESSION };
+
+struct ad_value {
+    enum ad_kind kind;
+    double number;    /* 0 or 1 for a boolean. NaN for the other kinds. */
+    const char *text; /* Untrusted, without its quotes, and cut to AD_TEXT_SIZE. */
+};
+
+struct ad_visitor {
+    void (*attribute)(void *context, const char *name, const struct ad_value *value);
+    const char *(*end_of_ad)(void *context); /* Returns NULL, or why the reading must stop. */
+    void *context;
+};
+
+/* Returns false with the cause in `problem` if the text is cut short, or is something else. */
+bool ad_stream_read(FILE *file, const struct ad_visitor *visitor, char *problem, size_t size);

@@ -1,0 +1,112 @@
+#include "account/siblings.h"
+
+#include <search.h>
+
+static int compare_labels(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
+/* Returns the set's one copy of the label, or NULL if memory has run out. */
+static const char *shared_label(struct siblings *set, const char *label) {
+    char **found = tfind(label, &set->labels, compare_labels);
+    if (found)
+        return *found;
+    char *copy = strdup(label);
+    if (copy && tsearch(copy, &set->labels, compare_labels))
+        return copy;
+    free(copy);
+    return NULL;
+}
+
+static uint64_t key_of(uint64_t owner, uint64_t first, uint64_t second) {
+    const uint64_t parts[] = {owner, first, second};
+    return text_hash((const char *)parts, sizeof parts);
+}
+
+static uint32_t whole(double number, double most) {
+    return number >= 0 && number <= most ? (uint32_t)number : 0;
+}
+
+bool siblings_add(const struct job_ad *job, void *set) {
+    struct siblings *siblings = set;
+    uint64_t cluster = key_of(job->owner_key, job->schedd_key, (uint64_t)job->cluster);
+    struct sibling sibling = {
+        .owner = shared_label(siblings, job->owner),
+        .program = shared_label(siblings, job->program),
+        .cluster_key = cluster,
+        .program_key = job->cmd_key ? key_of(job->owner_key, job->cmd_key, 0) : cluster,
+        .cluster = (uint32_t)job->cluster,
+        .proc = (uint32_t)job->proc,
+        .started = whole(job->started, UINT32_MAX),
+        .ended = whole(job->ended, UINT32_MAX),
+        .run_seconds = (float)job->run_seconds,
+        .requested_mib = (float)(job->requested_bytes / MIB),
+        .allocated_mib = (float)(job->allocated_bytes / MIB),
+        .learned_mib = (float)(job->learned_bytes / MIB),
+        .peak_mib = (float)(job->peak_bytes / MIB),
+        .bound_mib = (float)(job->bound_bytes / MIB),
+        .outgrown_mib = (float)(job->outgrown_bytes / MIB),
+        .status = (uint8_t)whole(job->status, UINT8_MAX),
+        .lost_runs = (uint8_t)fmin(job->lost_runs, UINT8_MAX),
+        .measured = job->measured,
+        .succeeded = job->ended > 0 && job->status != STATUS_REMOVED && !(job->exit_code > 0) &&
+                     (job->exit_code == 0 || isnan(job->exit_signal)),
+        .resizable = job->resizable,
+        .exempt = job->opted_out || job->own_expression || job->own_retries,
+        .alone = job->proc == 0 && !(job->cluster_jobs > 1),
+    };
+    return sibling.owner && sibling.program && VEC_ADD(&siblings->jobs, sibling);
+}
+
+static int compare_ids(const void *a, const void *b) {
+    const struct sibling *first = a;
+    const struct sibling *second = b;
+    int order = ORDER(first->cluster, second->cluster);
+    order = order ? order : ORDER(first->cluster_key, second->cluster_key);
+    order = order ? order : ORDER(first->proc, second->proc);
+    return order ? order : ORDER(second->ended, first->ended);
+}
+
+static int compare_groups(const struct sibling *first, const struct sibling *second) {
+    int order = ORDER(first->alone ? first->program_key : first->cluster_key,
+                      second->alone ? second->program_key : second->cluster_key);
+    return order ? order : ORDER(fmaxf(first->requested_mib, 0), fmaxf(second->requested_mib, 0));
+}
+
+static int compare_groups_and_ids(const void *a, const void *b) {
+    int order = compare_groups(a, b);
+    return order ? order : compare_ids(a, b);
+}
+
+void siblings_sort(struct siblings *set) {
+    VEC_SORT(&set->jobs, compare_ids);
+    size_t kept = 0;
+    VEC_EACH (job, &set->jobs) {
+        struct sibling *last = kept ? &set->jobs.at[kept - 1] : NULL;
+        bool same_cluster = last && last->cluster_key == job->cluster_key;
+        if (same_cluster && last->proc == job->proc)
+            continue;
+        if (same_cluster)
+            last->alone = false; /* Not every ad says how many jobs its cluster has. */
+        set->jobs.at[kept++] = *job;
+    }
+    set->jobs.count = kept;
+    VEC_SORT(&set->jobs, compare_groups_and_ids);
+}
+
+bool siblings_next(const struct siblings *set, struct sibling_group *group) {
+    size_t first = group->at ? (size_t)(group->at - set->jobs.at) + group->count : 0;
+    if (first == set->jobs.count)
+        return false;
+    *group = (struct sibling_group){set->jobs.at + first, 1};
+    while (first + group->count < set->jobs.count &&
+           !compare_groups(group->at, group->at + group->count))
+        group->count++;
+    return true;
+}
+
+void siblings_free(struct siblings *set) {
+    VEC_FREE(&set->jobs);
+    tdestroy(set->labels, free);
+    set->labels = NULL;
+}

@@ -1,0 +1,132 @@
+#include "account/siblings.h"
+#include "unit.h"
+
+static VEC(struct job_ad) jobs;
+static char problem[PROBLEM_SIZE];
+
+static bool collect(const struct job_ad *job, void *context) {
+    return context ? siblings_add(job, context) : VEC_ADD(&jobs, *job) != NULL;
+}
+
+static bool read_part(const char *text, size_t length, struct siblings *set) {
+    FILE *file = fmemopen((char *)text, length, "r");
+    jobs.count = 0;
+    bool whole = job_ads_read(file, collect, set, problem);
+    fclose(file);
+    return whole;
+}
+
+static const struct job_ad *read_jobs(const char *text, size_t count) {
+    ck_assert_msg(read_part(text, strlen(text), NULL), "%s", problem);
+    ck_assert_uint_eq(jobs.count, count);
+    return jobs.at;
+}
+
+#define LONG_AD                                                                                    \
+    "Args = \"caf\xe9 \\\"x\\\"\"\nClusterId = 12\nCmd = \"/bin/a b\"\nCompletionDate = 1060\n"    \
+    "JobCurrentStartDate = 1000\nJobStatus = 4\nLastHoldReason = \"Error from slot1: slotmem: "    \
+    "the job used 300 MiB of memory and was allocated 128 MiB\"\nMemoryProvisioned = 512\n"        \
+    "MemoryUsage = ((ResidentSetSize + 1023) / 1024)\nNumHoldsByReason = [ StartdHeldJob = 2 ]\n"  \
+    "Owner = \"alice\"\nprocid = 3\nRequestMemory = max({ SlotmemFirstRequest,SlotmemWanted })\n"  \
+    "ResidentSetSize = 325000\nResidentSetSize_RAW = 307200\nSlotmemFirstRequest = 100\n"          \
+    "WhenToTransferOutput = \"ON_EXIT\"\n"
+
+#define JSON_AD                                                                                    \
+    "{\n  \"Args\": \"caf\xe9 \\\"}\\\\\",\n  \"ClusterId\": 12,\n  \"Cmd\": \"/bin/a b\",\n"      \
+    "\"CompletionDate\": 1060, \"JobCurrentStartDate\": 1000, \"JobStatus\": 4,\n"                 \
+    "\"LastHoldReason\": \"slotmem: the job used 300 MiB of memory and was allocated 128 MiB\","   \
+    "\"MemoryProvisioned\": 512, \"MemoryUsage\": \"\\/Expr((ResidentSetSize / 1024))\\/\",\n"     \
+    "\"Nested\": [{\"ProcId\": 9, \"A\": \"]\"}], \"NumHoldsByReason\": {\n\"StartdHeldJob\": "    \
+    "2\n},\n\"Owner\": \"alice\", \"ProcId\": 3, \"Reconnect\": null, \"RequestMemory\": "         \
+    "\"\\/Expr(max({ SlotmemFirstRequest,SlotmemWanted }))\\/\", \"ResidentSetSize\": 325000,"     \
+    "\"ResidentSetSize_RAW\": 3.072E+5, \"SlotmemFirstRequest\": 100\n}\n"
+
+TEST(every_form_gives_the_same_job) {
+    const char *forms[] = {
+        LONG_AD "\n" LONG_AD "\n",
+        "\n\n-- Schedd: a : <1.2.3.4>\n" LONG_AD "\r\n" LONG_AD,
+        LONG_AD "*** Offset = 0 ClusterId = 12\n" LONG_AD "*** Offset = 9\n",
+        "[\n" JSON_AD ",\n" JSON_AD "]\n",
+        "\xef\xbb\xbf[" JSON_AD "]\r\n[\n]\n[" JSON_AD "]",
+        JSON_AD JSON_AD,
+    };
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        const struct job_ad *job = read_jobs(forms[i], 2) + 1;
+        ck_assert(job->cluster == 12 && job->proc == 3 && job->status == STATUS_COMPLETED);
+        ck_assert_str_eq(job->owner, "alice");
+        ck_assert_str_eq(job->program, "a_b");
+        ck_assert(job->resizable && !job->own_expression && !job->measured && !job->opted_out);
+        ck_assert(job->run_seconds == 60 && job->lost_runs == 2);
+        assert_mib(job->requested_bytes, 100);
+        assert_mib(job->allocated_bytes, 512);
+        assert_mib(job->peak_bytes, 300);
+        assert_mib(job->outgrown_bytes, 300);
+        assert_unknown(job->bound_bytes);
+    }
+}
+
+TEST(what_is_missing_or_an_expression_is_unknown) {
+    const struct job_ad *job = read_jobs("ClusterId = 1\nProcId = 0\nJobStatus = 3\n"
+                                         "CompletionDate = 0\nEnteredCurrentStatus = 70\n"
+                                         "RequestMemory = 2 * Foo\nMemoryUsage = 0\n\n",
+                                         1);
+    ck_assert(job->own_expression && job->ended == 70 && job->lost_runs == 0);
+    assert_unknown(job->requested_bytes);
+    assert_unknown(job->peak_bytes);
+    assert_unknown(job->run_seconds);
+    assert_unknown(job->outgrown_bytes);
+}
+
+TEST(a_cut_is_named_wherever_it_falls) {
+    static const char JSON[] = "[\n" JSON_AD ",\n" JSON_AD "]";
+    for (size_t length = 1; length < strlen(JSON); length++) {
+        ck_assert(!read_part(JSON, length, NULL));
+        assert_contains(problem, "cut short");
+    }
+    static const char LONG[] = LONG_AD "\n" LONG_AD;
+    for (size_t length = strlen(LONG_AD) + 2; LONG + length < strrchr(LONG, '='); length++) {
+        ck_assert(!read_part(LONG, length, NULL));
+        assert_contains(problem, "cut short");
+    }
+}
+
+TEST(a_foreign_file_is_named) {
+    const char *cases[][2] = {
+        {" ID     OWNER   SUBMITTED\n 1.0 alice 1/1\n", "line 1: this is not what"},
+        {"\x1f\x8b\x08", "compressed"},
+        {"\xff\xfe[", "UTF-16"},
+        {"<?xml version=\"1.0\"?>", "XML"},
+        {"[1, 2]", "this is not what"},
+        {"[{\"Name\": \"slot1\"}]", "no ClusterId"},
+        {"executable = a\nrequest_memory = 1G\nqueue\n", "line 3: this is not what"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        ck_assert(!read_part(cases[i][0], strlen(cases[i][0]), NULL));
+        assert_contains(problem, cases[i][1]);
+    }
+}
+
+#define JOB(cluster, proc, owner, cmd, request)                                                    \
+    "ClusterId = " #cluster "\nProcId = " #proc "\nOwner = \"" owner "\"\nCmd = \"" cmd            \
+    "\"\nRequestMemory = " #request "\n\n"
+
+TEST(siblings_are_a_cluster_or_else_an_executable_and_never_cross_owners) {
+    static const char TEXT[] =
+        JOB(1, 0, "a b", "x", 100) JOB(2, 0, "a b", "x", 100) JOB(3, 0, "a_b", "x", 100)
+            JOB(4, 0, "a b", "x", 200) JOB(5, 0, "a b", "y/x", 100) JOB(6, 1, "a b", "y", 100)
+                JOB(6, 0, "a b", "x", 100) JOB(6, 0, "a b", "x", 100) JOB(6, 2, "a b", "x", 900);
+    struct siblings set = {0};
+    ck_assert(read_part(TEXT, strlen(TEXT), &set));
+    siblings_sort(&set);
+    char found[100] = "";
+    SIBLINGS_EACH (group, &set) {
+        VEC_EACH (job, &group)
+            TEXT_APPEND(found, " %u.%u", job->cluster, job->proc);
+        TEXT_APPEND(found, ";");
+    }
+    const char *groups[] = {" 1.0 2.0;", " 3.0;", " 4.0;", " 5.0;", " 6.0 6.1;", " 6.2;"};
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        assert_contains(found, groups[i]);
+    ck_assert_uint_eq(strlen(found), 8 * 4 + COUNT_OF(groups));
+    siblings_free(&set);
+}
