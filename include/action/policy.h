@@ -21,13 +21,15 @@ struct action {
     double repeat_seconds, cooldown_seconds; /* These and max_per_hour are 0 if not set. */
     unsigned max_per_hour;
     bool one_at_a_time;
+    bool live;                /* Its own <Plugin> block says DryRun false. */
     struct exemptions exempt; /* Its own, and those of the whole policy. */
 };
 
 struct policy {
     struct action at[MAX_ACTIONS];
     size_t count;
-    bool dry_run, dry_run_set;
+    bool dry_run, live;    /* Some <Plugin> block says DryRun true; some block says false. */
+    bool dry_run_for_all;  /* A block with no action of its own has DryRun. */
     unsigned max_per_hour; /* For all actions together. */
     struct exemptions exempt;
 };
@@ -35,6 +37,10 @@ struct policy {
 /* Returns NULL if no action has that name. */
 static inline const struct action *policy_find(const struct policy *policy, const char *name) {
     return VEC_FIND(action, policy, strcasecmp(action->name, name) == 0);
+}
+
+static inline bool action_is_dry(const struct policy *policy, const struct action *action) {
+    return policy->dry_run && !action->live;
 }
 
 static inline bool action_is_for_jobs(const struct action *action) {

@@ -104,7 +104,8 @@ static size_t count_scripts(const struct engine *engine, const struct action *ac
 
 static void run(struct engine *engine, struct incident *incident, const struct subject *subject) {
     /* What was done for real is undone for real, or a drain would outlast its cause for ever. */
-    if (engine->situation.policy->dry_run && (!incident->clearing || incident->dry)) {
+    if (action_is_dry(engine->situation.policy, incident->action) &&
+        (!incident->clearing || incident->dry)) {
         decide(engine, incident, (struct decision){.outcome = OUTCOME_DRY_RUN});
         return;
     }

@@ -43,6 +43,7 @@ static json_t *incident_entry(const struct incident *incident) {
     struct builder out = begin_entry(incident->action, &incident->who);
     put_fields(&out, INCIDENT_FIELDS, incident);
     put_text(&out, "reason", incident->reason);
+    put_flag(&out, "live", incident->action->live);
     put_flag(&out, "due", incident->phase == PHASE_DUE);
     put(&out, "evidence", decision_evidence(incident));
     return builder_end(&out);
@@ -63,13 +64,27 @@ static void put_scripts(struct builder *out, char *const *words) {
     json_array_append_new(scripts, json_string(trust_script_argument(words)));
 }
 
+static json_t *action_entry(const struct policy *policy, const struct action *action) {
+    char command[1024] = "";
+    for (char *const *word = action->exec; *word; word++)
+        TEXT_APPEND(command, "%s%s", command[0] ? " " : "", *word);
+    text_line(command, sizeof command, FORMAT("%s", command));
+    struct builder out = builder_begin();
+    put_text(&out, "name", action->name);
+    put_text(&out, "command", command);
+    put_flag(&out, "dry_run", action_is_dry(policy, action));
+    return builder_end(&out);
+}
+
 /* The commands cannot read collectd's config, so `reap` and `doctor` find these parts here. */
 static void put_policy(struct builder *out, const struct policy *policy) {
     put_flag(out, "dry_run", policy->dry_run);
     put_text(out, "exempt_owners", policy->exempt.owners);
     put_text(out, "exempt_slots", policy->exempt.slots);
     put_list(out, "scripts");
+    put_list(out, "actions");
     VEC_EACH (action, policy) {
+        put_item(out, "actions", action_entry(policy, action));
         put_scripts(out, action->exec);
         put_scripts(out, action->exec_on_clear);
     }
@@ -93,7 +108,7 @@ static const struct action *get_action(const struct policy *policy, const json_t
     const struct action *action = policy_find(policy, get_text(in, "action"));
     struct identity who = get_identity(in);
     bool same = action && action_is_for_jobs(action) != identity_is_node(&who);
-    return same && (policy->dry_run || !get_flag(in, "dry")) ? action : NULL;
+    return same && (action_is_dry(policy, action) || !get_flag(in, "dry")) ? action : NULL;
 }
 
 static void restore_incident(struct situation *situation, const json_t *in, bool was_dry_run) {
@@ -104,7 +119,7 @@ static void restore_incident(struct situation *situation, const json_t *in, bool
         .breach = {.min = NAN, .max = NAN},
     };
     get_fields(in, INCIDENT_FIELDS, &restored);
-    if (was_dry_run)
+    if (was_dry_run && !get_flag(in, "live"))
         restored.leader_decided_at = 0;
     text_line(restored.reason, sizeof restored.reason, get_text(in, "reason"));
     for (enum value value = 0; value < VALUE_COUNT; value++)

@@ -90,7 +90,8 @@ static int start_worker(void) {
     TEXT_COPY(engine.boot_id, node_boot_id("").text);
     engine.journal = (struct decision_journal){source->run_dir, .state_dir = source->state_dir};
     engine_restore(&engine);
-    *source->actions_mode = ACTIONS_MODE_NAMES[policy.dry_run ? ACTIONS_DRY_RUN : ACTIONS_LIVE];
+    bool live = VEC_FIND(action, &policy, !action_is_dry(&policy, action));
+    *source->actions_mode = ACTIONS_MODE_NAMES[live ? ACTIONS_LIVE : ACTIONS_DRY_RUN];
     /* With this, a first sample that never comes is a stall too. */
     view.timing = (struct sample_timing){clock_uptime(),
                                          .interval = CDTIME_T_TO_DOUBLE(plugin_get_interval())};

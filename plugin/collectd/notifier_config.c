@@ -121,30 +121,48 @@ static bool read_action(const oconfig_item_t *block, void *out) {
            (action->exec[0] || option_error(block, "\"%s\" expects Exec", name));
 }
 
-/* If the last DryRun won, the actions in a file that says true could run for real. */
+/* What one <Plugin> block says. */
+struct dry_run {
+    bool dry, live;
+};
+
 static bool read_dry_run(const oconfig_item_t *item, void *out) {
-    struct policy *policy = out;
-    bool dry_run;
-    if (!option_flag(item, &dry_run))
+    struct dry_run *said = out;
+    bool dry;
+    if (!option_flag(item, &dry))
         return false;
-    if (policy->dry_run_set && policy->dry_run != dry_run)
-        return option_error(item, "is true in one place and false in another, and holds for every "
-                                  "action: keep one policy file, or make them agree");
-    policy->dry_run = dry_run;
-    policy->dry_run_set = true;
+    *(dry ? &said->dry : &said->live) = true;
     return true;
 }
 
+/* DryRun holds for the actions in its own block, so that each policy is live or not by itself. In a
+ * block with no action it is meant for all, and no other block may then contradict it. */
+static bool apply_dry_run(struct policy *policy, size_t first_action, struct dry_run said) {
+    policy->dry_run |= said.dry;
+    policy->live |= said.live;
+    policy->dry_run_for_all |= first_action == policy->count && (said.dry || said.live);
+    for (size_t i = first_action; i < policy->count; i++)
+        policy->at[i].live = said.live;
+    if (!(said.dry && said.live) && !(policy->dry_run_for_all && policy->dry_run && policy->live))
+        return true;
+    log_line(LOG_ERR, "option DryRun: is true in one place and false in another: make them agree, "
+                      "or give it once in each block, beside the actions that it is for");
+    return false;
+}
+
 bool notifier_configure(struct policy *policy, const oconfig_item_t *block) {
+    size_t first_action = policy->count;
+    struct dry_run said = {0};
     const struct block_option options[] = {
         {"<Action>", read_action, policy},
-        {"DryRun", read_dry_run, policy},
+        {"DryRun", read_dry_run, &said},
         {"MaxPerHour", read_cap, &policy->max_per_hour},
         {"ExemptOwner", read_globs, policy->exempt.owners},
         {"ExemptSlot", read_globs, policy->exempt.slots},
         {0},
     };
-    return options_read(block, "<Plugin notify_slotmem>", options);
+    return options_read(block, "<Plugin notify_slotmem>", options) &&
+           apply_dry_run(policy, first_action, said);
 }
 
 static bool expects(const struct action *action, const char *option, const char *expected) {
