@@ -57,6 +57,19 @@ struct job_usage {
     unsigned shm_tries;
 };
 
+/* What goes with the value SLOT_PEAK. account/peak.c writes it. */
+struct job_peak {
+    double upper_bytes; /* The most that the job may have held. Advice must allow for it. */
+    bool at_limit; /* The OOM killer hit it at its own limit, so it needs more than the peak. */
+    bool starved;  /* It has stalled, rereading pages that it had no room to keep. */
+    double thrashing_seconds;
+    double uncharged_bytes; /* Its used, less what its cgroup holds. account/totals.c writes it. */
+    /* The previous reading of its cgroup, which is kept when that has gone. */
+    uint64_t inode;
+    struct peak_mark mark;
+    double read_at, limit_bytes, limit_ooms, refaulted_bytes;
+};
+
 /* When and how the job ended. sample/endings.c and oom.c write it. */
 struct job_ending {
     double at;
@@ -75,8 +88,9 @@ struct holdings {
     struct pages escaped; /* The part of `own` that is outside the job's cgroup. */
     double attached_bytes, unattached_bytes; /* SysV segments. */
     int64_t mapped_anon, largest_anon;       /* The upper and lower bounds of anonymous memory. */
-    int64_t mapped_all;                      /* What an exact read would walk. */
-    int64_t unbilled, unread_unbilled;       /* Of all forks, and of those that were never read. */
+    int64_t table_bytes;
+    int64_t mapped_all;                /* What an exact read would walk. */
+    int64_t unbilled, unread_unbilled; /* Of all forks, and of those that were never read. */
     unsigned live, defunct, unreadable, stuck, exiting, escapes, unread, segments;
 };
 
@@ -103,6 +117,7 @@ struct job {
     struct job_sizes sizes;
     struct job_cgroup cgroup;
     struct job_usage usage;
+    struct job_peak peak;
     struct job_ending ending;
     struct job_totals totals;
 };

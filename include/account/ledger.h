@@ -19,6 +19,7 @@ struct user {
 struct owner {
     char name[NAME_SIZE];
     double requested_bytes, allocated_bytes, used_bytes, leftover_bytes;
+    double unused_bytes; /* Of each job's allocation, where both figures are known. */
 };
 
 struct program_name {

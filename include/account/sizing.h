@@ -6,15 +6,21 @@
 /* Unknown figures are NaN. */
 struct ended_job {
     double requested_bytes, allocated_bytes, peak_bytes, run_seconds;
-    bool oom_killed;
+    bool oom_killed; /* Any of its processes was. */
+    bool starved;
+    double peak_upper_bytes;
 };
 
 struct sizing {
-    unsigned jobs, measured, exceeded_jobs, oom_jobs;
-    double requested_bytes, allocated_bytes, peak_bytes; /* The largest of each. */
+    unsigned jobs, measured, exceeded_jobs, oom_jobs, starved_jobs;
+    double requested_bytes, allocated_bytes, peak_bytes,
+        peak_upper_bytes; /* The largest of each. */
     double wasted_byte_seconds;
     double needed_bytes;
 };
+
+/* The allocation that this job can safely be given. NaN if it was not measured. */
+double sizing_needed_bytes(const struct ended_job *job);
 
 struct sizing sizing_begin(void);
 void sizing_add(struct sizing *sizing, const struct ended_job *job);

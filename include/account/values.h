@@ -12,6 +12,7 @@
     ROW(SLOT_LIMIT, "slot_bytes", "limit", "limit_bytes", UNIT_BYTES)                              \
     ROW(SLOT_EXCEEDED, "slot_bytes", "exceeded", "exceeded_bytes", UNIT_BYTES)                     \
     ROW(SLOT_SHARED, "slot_bytes", "shared", "shared_bytes", UNIT_BYTES)                           \
+    ROW(SLOT_KERNEL, "slot_bytes", "kernel", "kernel_bytes", UNIT_BYTES)                           \
     ROW(SLOT_CACHE, "slot_bytes", "cache", "cache_bytes", UNIT_BYTES)                              \
     ROW(SLOT_SWAP, "slot_bytes", "swap", "swap_bytes", UNIT_BYTES)                                 \
     ROW(SLOT_USED_RATIO, "slot_ratio", "used", "used_ratio", UNIT_RATIO)                           \

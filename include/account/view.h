@@ -22,8 +22,8 @@ struct view_source {
     void (*refresh)(struct view *view); /* Swaps the caller's view for a newer one, if any. */
 };
 
-#define VIEW_SOURCE slotmem_view_source_3
-#define VIEW_SOURCE_NAME "slotmem_view_source_3"
+#define VIEW_SOURCE slotmem_view_source_4
+#define VIEW_SOURCE_NAME "slotmem_view_source_4"
 
 /* Finds the node, or that run of a job. Returns NULL if it is not there. */
 static inline const struct subject *view_find(const struct view *view, const struct identity *who) {

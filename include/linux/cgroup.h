@@ -14,7 +14,22 @@ struct cgroup_memory {
     uint64_t inode; /* A cgroup that is made anew under the same name has another. */
     uid_t owner;    /* HTCondor gives it to the job's user. */
     double anon_bytes, shmem_bytes, cache_bytes, swap_bytes, limit_bytes, stall_ratio, oom_kills;
+    double locked_bytes;       /* Files that are locked into RAM. They are not in the cache. */
+    double dirty_bytes;        /* The part of the cache that has yet to be written. */
+    double kernel_bytes;       /* Page tables, socket and pipe buffers, stacks. Unknown on v1. */
+    double kernel_cache_bytes; /* What the kernel holds for it, and can drop. */
+    /* The rest count from the cgroup's start. The peak includes both kinds of cache. */
+    double peak_bytes;
+    double faulted_bytes; /* The most anonymous memory that its page faults can have made. */
+    double reclaimed_bytes, refaulted_bytes; /* Pages taken from it, and those that came back. */
+    double limit_ooms; /* How often its own limit has called the OOM killer. 0 until a kill. */
 };
+
+/* What the cgroup is charged for, and the kernel cannot drop. */
+static inline double cgroup_held_bytes(const struct cgroup_memory *memory) {
+    return memory->anon_bytes + memory->shmem_bytes + memory->locked_bytes +
+           fmax(memory->kernel_bytes, 0);
+}
 
 /* `root` goes before the mount's path: "" but for fixture trees. */
 struct cgroup_tree cgroup_find_tree(const char *root, const struct mounts *mounts);

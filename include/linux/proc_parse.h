@@ -16,7 +16,9 @@ struct proc_status {
     uid_t uid;       /* The real one. */
     bool has_memory; /* False once the thread has begun to exit. */
     int64_t anon_bytes, shmem_bytes, swap_bytes, huge_bytes;
-    uint64_t capabilities; /* The effective ones, a bit for each. */
+    int64_t file_bytes, locked_bytes, table_bytes; /* Mapped files, mlock(), page tables. */
+    int64_t peak_bytes;                            /* Its highest RSS since its exec. */
+    uint64_t capabilities;                         /* The effective ones, a bit for each. */
 };
 
 /* smaps_rollup. "Own" is the proportional share: a page that n processes map counts 1/n. */
@@ -29,6 +31,10 @@ struct proc_rollup {
 bool proc_parse_stat(const char *text, struct proc_stat *out);
 bool proc_parse_status(const char *text, struct proc_status *out);
 bool proc_parse_rollup(const char *text, struct proc_rollup *out);
+
+/* The most anonymous memory that so many page faults can make, if `huge` of them got a huge page.
+ */
+double proc_faulted_bytes(double faults, double huge);
 
 /* A variable's value in the terminated text of `environ`, or NULL. */
 const char *proc_parse_environ(const char *text, size_t length, const char *name);

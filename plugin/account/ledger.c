@@ -42,6 +42,7 @@ struct job *ledger_add_job(struct ledger *ledger, enum job_state state) {
     job->sizes = (struct job_sizes){.requested_bytes = NAN, .allocated_bytes = NAN};
     job->ending = (struct job_ending){.at = ledger->now, .run_seconds = NAN, .oom_at = NAN};
     job->cgroup.memory.oom_kills = job->totals.exceeded_since = NAN;
+    job->peak = (struct job_peak){.upper_bytes = NAN, .limit_bytes = NAN};
     values_forget(job->subject.value);
     ledger->changed = true;
     return job;
@@ -76,6 +77,7 @@ void ledger_end_share(struct ledger *ledger, struct process *process) {
         job->usage.ran = true;
     }
     process->counted = false;
+    process->table_bytes = 0;
 }
 
 void ledger_note_oom_kill(struct ledger *ledger, struct job *job) {

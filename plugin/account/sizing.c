@@ -1,13 +1,30 @@
 #include "account/sizing.h"
 
-/* A sampled peak can miss a spike. A job that was killed never showed what it needs. */
-static const double PEAK_MARGIN = 1.2, KILLED_MARGIN = 1.5;
+/* No two runs are alike, and the smallest job needs room for its programs' pages too. A job that
+ * was killed never showed what it needs. */
+static const double PEAK_MARGIN = 1.2, LEAST_MARGIN_BYTES = 16 * MIB, KILLED_MARGIN = 1.5;
 static const double STEP_MIB = 16;
+
+static double with_margin(double bytes) {
+    return fmax(bytes * PEAK_MARGIN, bytes + LEAST_MARGIN_BYTES);
+}
+
+double sizing_needed_bytes(const struct ended_job *job) {
+    double upper = fmax(job->peak_upper_bytes, job->peak_bytes);
+    if (job->oom_killed)
+        return fmax(upper, job->allocated_bytes) * KILLED_MARGIN;
+    /* Page cache lifts the upper bound to any limit, so a margin on that would grow with each run.
+     */
+    double bounded = fmin(with_margin(upper), fmax(upper, job->allocated_bytes));
+    double needed = upper > 0 ? fmax(with_margin(job->peak_bytes), bounded) : job->peak_bytes;
+    return job->starved ? fmax(needed, job->allocated_bytes) : needed;
+}
 
 struct sizing sizing_begin(void) {
     return (struct sizing){.requested_bytes = NAN,
                            .allocated_bytes = NAN,
                            .peak_bytes = NAN,
+                           .peak_upper_bytes = NAN,
                            .wasted_byte_seconds = NAN,
                            .needed_bytes = NAN};
 }
@@ -17,17 +34,19 @@ void sizing_add(struct sizing *sizing, const struct ended_job *job) {
     sizing->measured += !isnan(job->peak_bytes);
     sizing->exceeded_jobs += job->peak_bytes > job->allocated_bytes;
     sizing->oom_jobs += job->oom_killed;
+    sizing->starved_jobs += job->starved;
     sizing->requested_bytes = fmax(sizing->requested_bytes, job->requested_bytes);
     sizing->allocated_bytes = fmax(sizing->allocated_bytes, job->allocated_bytes);
     sizing->peak_bytes = fmax(sizing->peak_bytes, job->peak_bytes);
-    double wasted = job->oom_killed
+    sizing->peak_upper_bytes =
+        fmax(sizing->peak_upper_bytes, job->peak_upper_bytes > 0 ? job->peak_upper_bytes : NAN);
+    sizing->peak_upper_bytes = fmax(sizing->peak_upper_bytes, sizing->peak_bytes);
+    double wasted = job->oom_killed || job->starved
                         ? 0
                         : at_least_zero(job->allocated_bytes - job->peak_bytes) * job->run_seconds;
     if (!isnan(wasted))
         sizing->wasted_byte_seconds = fmax(sizing->wasted_byte_seconds, 0) + wasted;
-    double needed = job->oom_killed ? fmax(job->peak_bytes, job->allocated_bytes) * KILLED_MARGIN
-                                    : job->peak_bytes * PEAK_MARGIN;
-    sizing->needed_bytes = fmax(sizing->needed_bytes, needed);
+    sizing->needed_bytes = fmax(sizing->needed_bytes, sizing_needed_bytes(job));
 }
 
 double sizing_request_mib(const struct sizing *sizing) {

@@ -1,5 +1,7 @@
 #include "account/totals.h"
 
+#include "account/peak.h"
+
 void totals_gather(struct ledger *ledger) {
     VEC_EACH (job, &ledger->jobs)
         job->totals.holds = (struct holdings){0};
@@ -15,6 +17,7 @@ void totals_gather(struct ledger *ledger) {
         holds->escapes += process->escaped;
         int64_t anon = process->share.mapped.anon;
         holds->mapped_anon += anon;
+        holds->table_bytes += process->table_bytes;
         holds->mapped_all += pages_in_ram(process->share.mapped);
         holds->largest_anon = anon > holds->largest_anon ? anon : holds->largest_anon;
         holds->stuck += process->stuck;
@@ -71,21 +74,32 @@ static void measure_by_processes(struct job *job) {
     double whole = job->usage.private_shm_bytes + (holds->live ? holds->attached_bytes : 0);
     double shared = fmax((double)holds->own.shmem, whole) + holds->unattached_bytes;
     value[SLOT_SHARED] = fmax(shared, job->cgroup.own_shmem_bytes) + unknown;
-    value[SLOT_USED] = anon_by_processes(job) + (double)holds->own.huge + value[SLOT_SHARED];
+    value[SLOT_KERNEL] = (double)holds->table_bytes + unknown;
+    value[SLOT_USED] =
+        anon_by_processes(job) + (double)holds->own.huge + value[SLOT_SHARED] + value[SLOT_KERNEL];
     value[SLOT_SWAP] = (double)holds->own.swap + unknown;
     value[SLOT_CACHE] = value[SLOT_LIMIT] = value[SLOT_STALL] = NAN;
 }
 
-static void measure_by_cgroup(const struct ledger *ledger, struct job *job) {
+static void measure_by_cgroup(const struct ledger *ledger, struct job *job, double now) {
     double *value = job->subject.value;
     const struct cgroup_memory *memory = &job->cgroup.memory;
     const struct holdings *holds = &job->totals.holds;
     double anon = memory->anon_bytes;
     double shmem = memory->shmem_bytes;
     double swap = isnan(memory->swap_bytes) ? (double)holds->own.swap : memory->swap_bytes;
+    double kernel = isnan(memory->kernel_bytes) ? (double)holds->table_bytes : memory->kernel_bytes;
+    double locked = memory->locked_bytes;
     VEC_EACH (earlier, &ledger->jobs) {
         if (!share_cgroup(job, earlier) || earlier->state == JOB_RUNNING)
             continue;
+        if (job->peak.inode != memory->inode)
+            peak_begin_at(job, memory, now);
+        /* Only the page tables can be told from what the kernel holds for the earlier job. */
+        if (earlier->totals.holds.live) {
+            kernel = (double)holds->table_bytes;
+            locked = 0;
+        }
         /* The earlier job's figure errs low, which must not make this one's err high. */
         if (earlier->totals.holds.live)
             anon = holds->unreadable
@@ -96,7 +110,10 @@ static void measure_by_cgroup(const struct ledger *ledger, struct job *job) {
     }
     value[SLOT_SHARED] = job->cgroup.own_shmem_bytes = at_least_zero(shmem);
     /* No memory counter of a cgroup has hugetlb pages in it. */
-    value[SLOT_USED] = at_least_zero(anon) + value[SLOT_SHARED] + (double)holds->own.huge;
+    value[SLOT_USED] = at_least_zero(anon) + value[SLOT_SHARED] + (double)holds->own.huge + locked;
+    /* An empty cgroup keeps some of the kernel's memory, which no job has left. */
+    value[SLOT_KERNEL] = job->state == JOB_RUNNING || holds->live ? kernel : 0;
+    value[SLOT_USED] += value[SLOT_KERNEL];
     value[SLOT_SWAP] = at_least_zero(swap);
     value[SLOT_CACHE] = memory->cache_bytes;
     value[SLOT_LIMIT] = memory->limit_bytes;
@@ -109,7 +126,8 @@ static double add_escapes(struct job *job) {
     double *value = job->subject.value;
     const struct pages *escaped = &job->totals.holds.escaped;
     const struct pages *own = &job->totals.holds.own;
-    double charged_anon = value[SLOT_USED] - value[SLOT_SHARED] - (double)own->huge;
+    double charged_anon = value[SLOT_USED] - value[SLOT_SHARED] - value[SLOT_KERNEL] -
+                          job->cgroup.memory.locked_bytes - (double)own->huge;
     double anon = fmin((double)escaped->anon, at_least_zero((double)own->anon - charged_anon));
     double shared = at_least_zero((double)escaped->shmem - value[SLOT_SHARED]);
     value[SLOT_SHARED] += shared;
@@ -132,8 +150,6 @@ static void read_job_id(struct job *job) {
 static void compare_with_slot(struct job *job, double now, double unlimited) {
     double *value = job->subject.value;
     double taken = value[SLOT_USED] + value[SLOT_SWAP];
-    if (job->totals.holds.live || value[SLOT_USED] > 0)
-        value[SLOT_PEAK] = fmax(value[SLOT_PEAK], value[SLOT_USED]);
     value[SLOT_EXCEEDED] = at_least_zero(taken - value[SLOT_ALLOCATED]);
     value[SLOT_USED_RATIO] = value[SLOT_ALLOCATED] > 0 ? taken / value[SLOT_ALLOCATED] : NAN;
     value[SLOT_RUNNING_SECONDS] = at_least_zero(now - job->identity.started_at);
@@ -149,11 +165,24 @@ static void compare_with_slot(struct job *job, double now, double unlimited) {
     read_job_id(job);
 }
 
+/* Returns whether anything has moved. */
+static bool follow_peak(struct job *job, double now) {
+    const double *value = job->subject.value;
+    if (isnan(value[SLOT_USED]) || !(job->totals.holds.live || value[SLOT_USED] > 0))
+        return false;
+    struct bounds sampled = {value[SLOT_USED], value[SLOT_USED] + value[SLOT_SWAP]};
+    bool moved = peak_raise(job, sampled);
+    if (!job->cgroup.readable)
+        return moved;
+    job->peak.uncharged_bytes = value[SLOT_USED] - cgroup_held_bytes(&job->cgroup.memory);
+    return peak_take_reading(job, &job->cgroup.memory, now) || moved;
+}
+
 static void measure(struct ledger *ledger, struct job *job, double now) {
     double *value = job->subject.value;
     double unlimited = (double)job->totals.holds.own.huge;
     if (job->cgroup.readable && is_tenant(ledger, job)) {
-        measure_by_cgroup(ledger, job);
+        measure_by_cgroup(ledger, job, now);
         unlimited += add_escapes(job);
     } else {
         measure_by_processes(job);
@@ -163,12 +192,12 @@ static void measure(struct ledger *ledger, struct job *job, double now) {
     value[SLOT_LIVE] = job->totals.holds.live - job->totals.holds.exiting;
     value[SLOT_DEFUNCT] = job->totals.holds.defunct;
     if (!ledger->processes_known)
-        value[SLOT_USED] = value[SLOT_SHARED] = value[SLOT_SWAP] = value[SLOT_LIVE] =
-            value[SLOT_DEFUNCT] = NAN;
+        value[SLOT_USED] = value[SLOT_SHARED] = value[SLOT_KERNEL] = value[SLOT_SWAP] =
+            value[SLOT_LIVE] = value[SLOT_DEFUNCT] = NAN;
     if (job->state != JOB_RUNNING)
         return;
     bool was_over = !isnan(job->totals.exceeded_since);
-    ledger->drifted |= value[SLOT_USED] > fmax(value[SLOT_PEAK], 0);
+    ledger->drifted |= follow_peak(job, now);
     compare_with_slot(job, now, unlimited);
     ledger->drifted |= was_over != (value[SLOT_EXCEEDED] > 0);
 }
@@ -192,6 +221,7 @@ static int add_to_owner(struct ledger *ledger, const struct job *job) {
         owner->requested_bytes += value[SLOT_REQUESTED];
         owner->allocated_bytes += value[SLOT_ALLOCATED];
         owner->used_bytes += value[SLOT_USED];
+        owner->unused_bytes += fmax(value[SLOT_ALLOCATED] - value[SLOT_USED], 0);
     }
     return 0;
 }

@@ -19,6 +19,7 @@ const struct type_info TYPES[] = {
     {.name = "owner_allocated_bytes"},
     {.name = "owner_used_bytes"},
     {.name = "owner_leftover_bytes"},
+    {.name = "owner_wasted_byte_seconds", .counter = true},
     {.name = "oom_kills", .counter = true},
     {.name = "sample_seconds"},
     {.name = "sampling_slow"},

@@ -28,10 +28,14 @@ static void add_entry(const json_t *entry, void *failed) {
     struct group *group =
         VEC_FIND(each, &groups, each->cluster == wanted.cluster && !compare_groups(each, &wanted));
     group = group ? group : VEC_ADD(&groups, wanted);
-    struct ended_job job = {get_number(entry, "requested_bytes"),
-                            get_number(entry, "allocated_bytes"), get_number(entry, "peak_bytes"),
-                            get_number(entry, "run_seconds"),
-                            text_equal(get_text(entry, "ended"), "oom")};
+    struct ended_job job = {.requested_bytes = get_number(entry, "requested_bytes"),
+                            .allocated_bytes = get_number(entry, "allocated_bytes"),
+                            .peak_bytes = get_number(entry, "peak_bytes"),
+                            .peak_upper_bytes = get_number(entry, "peak_upper_bytes"),
+                            .run_seconds = get_number(entry, "run_seconds"),
+                            .oom_killed = get_flag(entry, "oom_killed") ||
+                                          text_equal(get_text(entry, "ended"), "oom"),
+                            .starved = get_flag(entry, "starved")};
     if (group)
         sizing_add(&group->sizing, &job);
     else
@@ -49,9 +53,11 @@ static json_t *group_entry(const struct group *group) {
     put_number(&item, "requested_bytes", sizing->requested_bytes);
     put_number(&item, "allocated_bytes", sizing->allocated_bytes);
     put_number(&item, "peak_bytes", sizing->peak_bytes);
+    put_number(&item, "peak_upper_bytes", sizing->peak_upper_bytes);
     put_number(&item, "wasted_byte_seconds", sizing->wasted_byte_seconds);
     put_number(&item, "exceeded_jobs", sizing->exceeded_jobs);
     put_number(&item, "oom_jobs", sizing->oom_jobs);
+    put_number(&item, "starved_jobs", sizing->starved_jobs);
     put_number(&item, "request_memory_mib", sizing_request_mib(sizing));
     return builder_end(&item);
 }

@@ -48,12 +48,41 @@ bool cgroup_is_empty(const struct cgroup_tree *tree, const char *path) {
     return tree->v1 ? length == 0 : text_field(text, "populated") == 0;
 }
 
+static void parse_kernel(const char *text, struct cgroup_memory *out) {
+    out->kernel_cache_bytes = fmax(text_field(text, "slab_reclaimable"), 0);
+    /* The sum is there from Linux 5.18. What zswap holds counts as swapped. */
+    double sum =
+        text_field(text, "kernel") - out->kernel_cache_bytes - fmax(text_field(text, "zswap"), 0);
+    double parts = text_field(text, "kernel_stack") + text_field(text, "slab_unreclaimable") +
+                   fmax(text_field(text, "pagetables"), 0);
+    out->kernel_bytes = fmax(sum, parts) + text_field(text, "sock");
+}
+
+/* v1 counts neither huge page faults nor reclaim, so these are unknown there. */
+static void parse_paging(const char *text, bool v1, struct cgroup_memory *out) {
+    double faults = v1 ? NAN : text_field(text, "pgfault");
+    out->faulted_bytes = proc_faulted_bytes(faults, fmax(text_field(text, "thp_fault_alloc"), 0));
+    out->reclaimed_bytes = text_field(text, "pgsteal") * getpagesize();
+    out->refaulted_bytes = (text_field(text, "workingset_refault_file") +
+                            text_field(text, "workingset_refault_anon")) *
+                           getpagesize();
+}
+
 bool cgroup_parse_stat(const char *text, bool v1, struct cgroup_memory *out) {
+    parse_kernel(text, out);
+    parse_paging(text, v1, out);
     out->anon_bytes = text_field(text, v1 ? "total_rss" : "anon");
     out->shmem_bytes = text_field(text, v1 ? "total_shmem" : "shmem");
     /* The kernel counts shared memory as cache, though it cannot drop it. */
     out->cache_bytes =
         at_least_zero(text_field(text, v1 ? "total_cache" : "file") - out->shmem_bytes);
+    /* Locked pages of every kind are unevictable. The files' are those on neither file list. */
+    double droppable = text_field(text, v1 ? "total_active_file" : "active_file") +
+                       text_field(text, v1 ? "total_inactive_file" : "inactive_file");
+    out->locked_bytes = fmin(fmax(text_field(text, v1 ? "total_unevictable" : "unevictable"), 0),
+                             fmax(out->cache_bytes - droppable, 0));
+    out->cache_bytes -= out->locked_bytes;
+    out->dirty_bytes = fmax(text_field(text, v1 ? "total_dirty" : "file_dirty"), 0);
     /* A page can be in RAM and in swap at once. While it is mapped it counts as used; once it is
      * not, only the lists' sizes show it, and it counts as swapped. */
     double listed = text_field(text, v1 ? "total_active_anon" : "active_anon") +
@@ -85,6 +114,8 @@ int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_
         return cgroup;
     struct stat status;
     char text[8192];
+    /* The peak comes first, so that cache which grows meanwhile cannot pass for a spike. */
+    read_bytes(cgroup, tree->v1 ? "memory.max_usage_in_bytes" : "memory.peak", &out->peak_bytes);
     ssize_t length = file_peek(cgroup, "memory.stat", text, sizeof text);
     if (length < 0)
         return length == -ENODEV ? -ENOENT : (int)length;
@@ -97,6 +128,9 @@ int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_
 
     file_peek(cgroup, tree->v1 ? "memory.oom_control" : "memory.events", text, sizeof text);
     out->oom_kills = text_field(text, "oom_kill");
+    out->limit_ooms = 0;
+    if (out->oom_kills > 0 && file_peek(cgroup, "memory.events.local", text, sizeof text) > 0)
+        out->limit_ooms = text_field(text, "oom");
     file_peek(cgroup, "memory.pressure", text, sizeof text);
     out->stall_ratio = proc_parse_pressure(text);
     return 0;

@@ -63,6 +63,10 @@ bool proc_parse_status(const char *text, struct proc_status *out) {
         out->shmem_bytes = bytes_of(memory, "RssShmem:");
         out->swap_bytes = bytes_of(memory, "VmSwap:");
         out->huge_bytes = bytes_of(memory, "HugetlbPages:");
+        out->file_bytes = bytes_of(memory, "RssFile:");
+        out->table_bytes = bytes_of(memory, "VmPTE:");
+        out->locked_bytes = bytes_of(text, "VmLck:");
+        out->peak_bytes = bytes_of(text, "VmHWM:");
     }
     return true;
 }
@@ -87,6 +91,12 @@ bool proc_parse_rollup(const char *text, struct proc_rollup *out) {
     if (out->own_anon_bytes < 0)
         out->own_anon_bytes = 0;
     return true;
+}
+
+double proc_faulted_bytes(double faults, double huge) {
+    double page = getpagesize();
+    /* A huge page stands for one page of 8-byte table entries. */
+    return faults * page + fmin(huge, faults) * page * page / 8;
 }
 
 const char *proc_parse_environ(const char *text, size_t length, const char *name) {

@@ -1,5 +1,6 @@
 #include "sample/cgroups.h"
 
+#include "account/peak.h"
 #include "sample/scan.h"
 
 enum { MAX_BASES = 16 };
@@ -102,11 +103,16 @@ void cgroups_read_job(struct pass *pass, struct ledger *ledger, struct job *job)
     if (job->state == JOB_RUNNING && memory.oom_kills > cgroup->memory.oom_kills)
         ledger_note_oom_kill(ledger, job);
     /* A peak is never taken back, so the job must still be there after the reading. */
-    if (job->state == JOB_RUNNING &&
-        memory.anon_bytes + memory.shmem_bytes > job->subject.value[SLOT_PEAK] &&
-        has_ended(proc, job)) {
+    bool higher = cgroup_held_bytes(&memory) > job->subject.value[SLOT_PEAK] ||
+                  memory.peak_bytes > job->peak.mark.highest;
+    if (job->state == JOB_RUNNING && higher && has_ended(proc, job)) {
         cgroup->readable = false;
         return;
+    }
+    /* Of a job that ran before slotmem began, nothing tells a spike from files that have gone. */
+    if (pass->number == 1 && job->peak.inode != memory.inode) {
+        peak_raise(job, (struct bounds){NAN, fmin(memory.peak_bytes, memory.limit_bytes)});
+        peak_begin_at(job, &memory, pass->now);
     }
     cgroup->memory = memory;
     cgroup->read_at = pass->uptime();

@@ -46,6 +46,7 @@ void measure_take_status(const struct pass *pass, struct ledger *ledger, struct 
     job->usage.uncertainty += process->counted
                                   ? share_follow(&process->share, mapped, process->new_faults)
                                   : share_begin(&process->share, mapped, process->forked);
+    process->table_bytes = status->table_bytes;
     process->counted = job->usage.changed = true;
     process->new_faults = 0;
     job->usage.ran |= process->ran;

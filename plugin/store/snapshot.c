@@ -23,11 +23,19 @@ static void put_processes(struct builder *out, const struct ledger *ledger, cons
     }
 }
 
+static void put_peak_facts(struct builder *out, const struct job *job) {
+    put_number(out, "peak_upper_bytes", fmax(job->peak.upper_bytes, job->subject.value[SLOT_PEAK]));
+    put_flag(out, "peak_at_limit", job->peak.at_limit);
+    put_flag(out, "oom_killed", job->ending.oom_killed);
+    put_flag(out, "starved", job->peak.starved);
+}
+
 static json_t *slot_entry(const struct ledger *ledger, const struct job *job, bool detailed) {
     struct builder out = builder_begin();
     put_identity(&out, &job->subject.who);
     put_text(&out, "cgroup", job->cgroup.path);
     put_values(&out, job->subject.value, 0, FIRST_NODE_VALUE);
+    put_peak_facts(&out, job);
     if (!detailed)
         return builder_end(&out);
     put_list(&out, "programs");
@@ -148,6 +156,7 @@ json_t *snapshot_ended_job(const struct sampler *sampler, const struct job *job)
     put_number(&out, "requested_bytes", value[SLOT_REQUESTED]);
     put_number(&out, "allocated_bytes", value[SLOT_ALLOCATED]);
     put_number(&out, "peak_bytes", value[SLOT_PEAK]);
+    put_peak_facts(&out, job);
     put_number(&out, "run_seconds",
                isnan(job->ending.run_seconds) ? round(job->ending.at - job->identity.started_at)
                                               : job->ending.run_seconds);

@@ -185,12 +185,13 @@ TEST(memory_is_stranded_without_a_core_or_below_the_smallest_request) {
 
 TEST(a_request_covers_the_largest_peak_and_grows_by_half_after_a_kill) {
     struct sizing sizing = sizing_begin();
-    sizing_add(&sizing, &(struct ended_job){750 * MIB, 896 * MIB, NAN, 1, false});
+    sizing_add(&sizing, &(struct ended_job){750 * MIB, 896 * MIB, NAN, 1, .oom_killed = false});
     assert_unknown(sizing_request_mib(&sizing));
     assert_unknown(sizing.wasted_byte_seconds);
-    sizing_add(&sizing, &(struct ended_job){750 * MIB, 896 * MIB, 520 * MIB, 10, false});
+    sizing_add(&sizing,
+               &(struct ended_job){750 * MIB, 896 * MIB, 520 * MIB, 10, .oom_killed = false});
     ck_assert_double_eq(sizing_request_mib(&sizing), 624);
     assert_mib(sizing.wasted_byte_seconds, 3760);
-    sizing_add(&sizing, &(struct ended_job){750 * MIB, 896 * MIB, NAN, 5, true});
+    sizing_add(&sizing, &(struct ended_job){750 * MIB, 896 * MIB, NAN, 5, .oom_killed = true});
     ck_assert_double_eq(sizing_request_mib(&sizing), 1344);
 }

@@ -1,0 +1,95 @@
+#include "account/peak.h"
+
+/* A job thrashes while most of what it loses to reclaim is read again, and it waits for that. */
+static const double THRASHING_SHARE = 0.5, THRASHING_STALL = 0.02;
+
+/* Reading a large file back once looks the same, but makes up only half of all that the job has
+ * lost. So a job is starved once more than that has come back, or the thrashing has lasted. */
+static const double STARVED_SHARE = 0.6, STARVED_SECONDS = 120;
+
+struct bounds peak_between(const struct peak_mark *before, const struct peak_mark *after) {
+    double reclaimed = at_least_zero(after->reclaimed - before->reclaimed);
+    /* Anonymous memory comes only through page faults, and a file that is read takes few. */
+    double faulted = fmax(before->held + after->faulted - before->faulted, after->held);
+    if (isnan(after->faulted))
+        faulted = INFINITY;
+    /* Clean cache that was there at both ends is taken to have been there all along. */
+    double ceiling = after->highest - fmax(fmin(before->clean - reclaimed, after->clean), 0);
+    struct bounds bounds = {NAN, fmin(ceiling, faulted)};
+    if (!(after->highest > before->highest) || isnan(reclaimed))
+        return bounds;
+    /* What no cache explains was held, or else was a file that has been deleted since. */
+    double unexplained = after->highest - fmax(before->cache, after->cache) - reclaimed;
+    bool deleted = after->cache + reclaimed < before->cache - CGROUP_LAG_BYTES;
+    bounds.lower = deleted || isinf(faulted) ? NAN : fmin(unexplained, faulted);
+    bounds.upper = fmax(bounds.upper, unexplained);
+    return bounds;
+}
+
+bool peak_raise(struct job *job, struct bounds bounds) {
+    double *peak = &job->subject.value[SLOT_PEAK];
+    double *upper = &job->peak.upper_bytes;
+    bool moved = bounds.lower > fmax(*peak, 0) || bounds.upper > fmax(*upper, 0);
+    if (bounds.lower >= 0)
+        *peak = fmax(*peak, round(bounds.lower));
+    *upper = fmax(fmax(*upper, *peak), isfinite(bounds.upper) ? round(bounds.upper) : NAN);
+    return moved;
+}
+
+static struct peak_mark mark_of(const struct cgroup_memory *memory) {
+    return (struct peak_mark){.highest = memory->peak_bytes,
+                              .held = cgroup_held_bytes(memory),
+                              .cache = memory->cache_bytes + memory->kernel_cache_bytes,
+                              .clean = memory->cache_bytes - memory->dirty_bytes,
+                              .faulted = memory->faulted_bytes,
+                              .reclaimed = memory->reclaimed_bytes};
+}
+
+void peak_begin_at(struct job *job, const struct cgroup_memory *memory, double at) {
+    struct job_peak *peak = &job->peak;
+    peak->inode = memory->inode;
+    peak->mark = mark_of(memory);
+    peak->refaulted_bytes = memory->refaulted_bytes;
+    peak->limit_ooms = memory->limit_ooms;
+    peak->limit_bytes = memory->limit_bytes;
+    peak->read_at = at;
+}
+
+/* Where the kernel keeps no stall figure, the rereading alone decides. */
+static void judge_starvation(struct job_peak *peak, const struct cgroup_memory *memory, double at) {
+    double reclaimed = memory->reclaimed_bytes - peak->mark.reclaimed;
+    double refaulted = memory->refaulted_bytes - peak->refaulted_bytes;
+    if (!(reclaimed > CGROUP_LAG_BYTES && refaulted > THRASHING_SHARE * reclaimed) ||
+        memory->stall_ratio < THRASHING_STALL)
+        return;
+    peak->thrashing_seconds += fmax(at - peak->read_at, 0);
+    peak->starved |= memory->refaulted_bytes > STARVED_SHARE * memory->reclaimed_bytes ||
+                     peak->thrashing_seconds >= STARVED_SECONDS;
+}
+
+bool peak_take_reading(struct job *job, const struct cgroup_memory *memory, double at) {
+    struct job_peak *peak = &job->peak;
+    if (peak->inode != memory->inode) /* A new cgroup starts from nothing. */
+        peak_begin_at(job, &(struct cgroup_memory){0}, at);
+    struct peak_mark mark = mark_of(memory);
+    struct bounds bounds = peak_between(&peak->mark, &mark);
+    /* A kernel that keeps no high-water mark still keeps the limit. */
+    if (isnan(memory->peak_bytes))
+        bounds.upper = fmin(bounds.upper, memory->limit_bytes);
+    /* Memory outside the cgroup may have come only after its peak, and a leftover's is no part. */
+    bounds.lower += fmin(peak->uncharged_bytes, 0);
+    bounds.upper += peak->uncharged_bytes + fmax(memory->swap_bytes, 0);
+    bool was_starved = peak->starved;
+    bool moved = peak_raise(job, bounds) || mark.highest > peak->mark.highest;
+    if (memory->limit_ooms > peak->limit_ooms)
+        peak_note_limit(job, memory->limit_bytes);
+    judge_starvation(peak, memory, at);
+    peak_begin_at(job, memory, at);
+    return moved || peak->starved != was_starved;
+}
+
+void peak_note_limit(struct job *job, double limit_bytes) {
+    double own = limit_bytes + fmin(job->peak.uncharged_bytes, 0);
+    peak_raise(job, (struct bounds){own, own});
+    job->peak.at_limit |= !isnan(limit_bytes);
+}
