@@ -52,6 +52,8 @@ static struct ad node_ad(const struct ad_facts *facts, const json_t *node, doubl
     assign_figure(&ad, "SlotmemZombiePressure", get_number(node, "zombie_pressure"), 2);
     assign_figure(&ad, "SlotmemUpdated", get_number(facts->snapshot, "time"), 0);
     assign(&ad, "SlotmemState", STATES[facts->monitor]);
+    /* A group's ad is merged later, and overrides this in the slots that it serves. */
+    assign(&ad, "SlotmemMeasured", "false");
     assign(&ad, "SlotmemHealthy", facts->healthy ? "true" : "false");
     assign(&ad, "SlotmemClosedReason",
            facts->healthy ? NULL : FORMAT("\"%s\"", facts->gate.reason));

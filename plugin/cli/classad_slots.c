@@ -1,23 +1,16 @@
 /* Prints the attributes of running slots. For each ad that is printed, the startd compares every
- * slot with every ad that it holds. So there is a fixed number of ads, each with a table for its
- * group of slots, and expressions with which a slot finds its own row. */
+ * slot with every ad that it holds. So a few ads each serve the slots whose names start alike, with
+ * a table and the expressions by which a slot finds its own row. A SlotMergeConstraint could make
+ * the groups more even, but costs the startd ten times as much as a SlotName. */
 #include "action/elastic.h"
 #include "action/target.h"
 #include "cli/classad.h"
 
-/* It divides 10, so the last digit of a slot's name gives the group that the startd finds. */
-enum { GROUPS = 5 };
-
-/* A row of the table is " SLOT=JOB,USED,PEAK". SlotmemRow is its last two parts, or is empty. */
-static const char LOOKUP[] =
-    "SlotmemRow = split(regexps(strcat(\" \", splitSlotName(MY.Name)[0], \"=\", MY.JobId ?: \"\", "
-    "\",([^ ]*)|$\"), MY.SlotmemTable, \"\\1\"), \",\")\n"
-    "SlotmemUsed = ifThenElse(MY.SlotmemMeasured, eval(MY.SlotmemRow[0]), undefined)\n"
-    "SlotmemPeak = ifThenElse(MY.SlotmemMeasured, eval(MY.SlotmemRow[1]), undefined)\n";
+/* The startd never drops an ad, so this many are always printed, and unused ones fit no slot. */
+enum { MAX_GROUPS = 12 };
 
 struct row {
     struct identity who;
-    unsigned group;
     double used_mib, peak_mib;
     double stop_started_before, stop_until;
     char stop_reason[HOLD_REASON_SIZE]; /* It is empty unless the job must be stopped. */
@@ -26,22 +19,31 @@ struct row {
 
 typedef VEC(struct row) rows;
 
-struct printed_group {
+/* The rows from `first` up to `end`, whose slots' names share their first `shared` bytes. */
+struct group {
+    const struct row *first, *end;
+    size_t shared;
+};
+
+struct groups {
+    struct group at[MAX_GROUPS];
+    size_t count;
+};
+
+struct printed_ad {
     char *text;
     uint64_t runs; /* This differs once a job has started again in its slot. */
 };
 
 struct printed_borrower {
-    char text[128 + 2 * FULL_NAME_SIZE];
+    char slot[NAME_SIZE], text[128 + 2 * FULL_NAME_SIZE];
 };
 
-static struct printed_group printed_groups[GROUPS];
+static struct printed_ad printed_groups[MAX_GROUPS];
 static VEC(struct printed_borrower) printed_borrowers;
 
 static struct row row_of(const json_t *snapshot, const struct target *job) {
-    const char *slot = job->who.slot;
-    struct row row = {job->who, (unsigned)(slot[strlen(slot) - 1] - '0') % GROUPS,
-                      advert_steady_mib(job->value[SLOT_USED]),
+    struct row row = {job->who, advert_steady_mib(job->value[SLOT_USED]),
                       advert_steady_mib(job->value[SLOT_PEAK]), .borrower_peak_mib = NAN};
     json_auto_t *stop = classad_load_mark(snapshot, MARK_STOP, &job->who);
     row.stop_started_before = get_number(stop, "started_before");
@@ -57,6 +59,42 @@ static struct row row_of(const json_t *snapshot, const struct target *job) {
     return row;
 }
 
+static struct group group_of(const struct row *first, const struct row *end) {
+    struct group group = {first, end, 0};
+    while (first->who.name[group.shared] &&
+           first->who.name[group.shared] == end[-1].who.name[group.shared])
+        group.shared++;
+    return group;
+}
+
+/* Replaces a group with one for each way in which its names go on, if there is room for them. */
+static bool split(struct groups *groups, size_t number) {
+    struct groups out = *groups;
+    struct group whole = out.at[number];
+    out.at[number] = out.at[--out.count];
+    for (const struct row *first = whole.first, *end = first; first < whole.end; first = end) {
+        while (end < whole.end && end->who.name[whole.shared] == first->who.name[whole.shared])
+            end++;
+        if (out.count == MAX_GROUPS || end - first == whole.end - whole.first)
+            return false;
+        out.at[out.count++] = group_of(first, end);
+    }
+    *groups = out;
+    return true;
+}
+
+/* Splits the sorted rows until no group has over half of them: slot1_1 to slot1_256 make nine. */
+static struct groups divide(const rows *all) {
+    struct groups groups = {0};
+    if (all->count)
+        groups.at[groups.count++] = group_of(all->at, all->at + all->count);
+    for (size_t i = 0; i < groups.count;) {
+        bool large = 2 * (size_t)(groups.at[i].end - groups.at[i].first) > all->count;
+        i = large && split(&groups, i) ? 0 : i + 1;
+    }
+    return groups;
+}
+
 static void write_mib(FILE *out, double mib) {
     if (isfinite(mib))
         fprintf(out, ",%ld", (long)mib);
@@ -64,30 +102,43 @@ static void write_mib(FILE *out, double mib) {
         fputs(",undefined", out);
 }
 
-static void write_table(FILE *out, const rows *all, unsigned group) {
-    fputs("SlotmemTable = \"", out);
-    VEC_EACH (row, all) {
-        if (row->group != group)
-            continue;
-        fprintf(out, " %s=%s", row->who.slot, row->who.job_id);
+/* A row is " SLOT=JOB,USED,PEAK", less the start of the slot's name. SlotmemRow is the last two
+ * parts of the slot's own row, or is empty. */
+static void write_table(FILE *out, struct group group) {
+    fprintf(out, "SlotName = \"%.*s\"\nSlotmemTable = \"", (int)group.shared,
+            group.first->who.name);
+    for (const struct row *row = group.first; row < group.end; row++) {
+        fprintf(out, " %s=%s", row->who.slot + strnlen(row->who.slot, group.shared),
+                row->who.job_id);
         write_mib(out, row->used_mib);
         write_mib(out, row->peak_mib);
     }
-    fputs("\"\n", out);
+    fprintf(out,
+            "\"\nSlotmemRow = split(regexps(strcat(\" \", substr(splitSlotName(MY.Name)[0], %zu), "
+            "\"=\", MY.JobId ?: \"\", \",([^ ]*)|$\"), MY.SlotmemTable, \"\\1\"), \",\")\n"
+            "SlotmemUsed = ifThenElse(MY.SlotmemMeasured, eval(MY.SlotmemRow[0]), undefined)\n"
+            "SlotmemPeak = ifThenElse(MY.SlotmemMeasured, eval(MY.SlotmemRow[1]), undefined)\n",
+            group.shared);
+}
+
+static bool has_stop(struct group group) {
+    while (group.first < group.end && !group.first->stop_reason[0])
+        group.first++;
+    return group.first < group.end;
 }
 
 /* The startd checks the run and the time itself, so a flag that lingers holds nobody. */
-static void write_stops(FILE *out, const rows *all, unsigned group) {
+static void write_stops(FILE *out, struct group group) {
     fputs("SlotmemStop = ", out);
-    VEC_EACH (row, all)
-        if (row->group == group && row->stop_reason[0])
+    for (const struct row *row = group.first; row < group.end; row++)
+        if (row->stop_reason[0])
             fprintf(out,
                     "MY.GlobalJobId =?= \"%s\" ? "
                     "MY.SlotmemMeasured && MY.JobStart < %.0f && time() <= %.0f : ",
                     row->who.global_job_id, row->stop_started_before, row->stop_until);
     fputs("false\nSlotmemStopReason = ", out);
-    VEC_EACH (row, all)
-        if (row->group == group && row->stop_reason[0])
+    for (const struct row *row = group.first; row < group.end; row++)
+        if (row->stop_reason[0])
             fprintf(out, "MY.GlobalJobId =?= \"%s\" ? \"%s\" : ", row->who.global_job_id,
                     row->stop_reason);
     fputs("undefined\n", out);
@@ -95,56 +146,69 @@ static void write_stops(FILE *out, const rows *all, unsigned group) {
 
 /* Every job in the table ran at `time`, so a run that starts later is not the one that was
  * measured. That time alone is no reason to print the ad again. */
-static void print_group(const rows *all, unsigned group, double time) {
+static void print_group(size_t number, struct group group, double time) {
     AUTO_FREE char *text = NULL;
     size_t length;
     FILE *out = open_memstream(&text, &length);
     if (!out)
         return;
-    write_table(out, all, group);
-    write_stops(out, all, group);
+    if (group.first) {
+        write_table(out, group);
+        write_stops(out, group);
+    } else {
+        fputs("SlotName = \"@\"\n", out);
+    }
     bool failed = ferror(out);
     if (fclose(out) != 0 || failed)
         return;
     uint64_t runs = 0;
-    VEC_EACH (row, all)
-        runs += row->group == group ? row->who.starter_ticks : 0;
-    struct printed_group *last = &printed_groups[group];
+    for (const struct row *row = group.first; row < group.end; row++)
+        runs += row->who.starter_ticks;
+    struct printed_ad *last = &printed_groups[number];
     if (last->text && text_equal(text, last->text) && runs == last->runs)
         return;
-    printf("SlotMergeConstraint = (TARGET.DSlotId ?: TARGET.SlotID) %% %d == %u && "
-           "TARGET.PartitionableSlot =!= true\n"
-           "SlotmemMeasured = MY.SlotmemState =?= \"measuring\" && "
+    printf("%sSlotmemMeasured = MY.SlotmemState =?= \"measuring\" && "
            "(MY.JobStart <= %.0f && size(MY.SlotmemRow) == 2) =?= true\n"
-           "%s%s- slots%u update:false\n",
-           GROUPS, group, fmax(time, 0), text, LOOKUP, group);
+           "- slots%zu update:false\n",
+           text, fmax(time, 0), number);
     free(last->text);
-    *last = (struct printed_group){strdup(text), runs};
+    *last = (struct printed_ad){strdup(text), runs};
+}
+
+static void print_groups(const rows *all, double time) {
+    struct groups groups = divide(all);
+    /* The groups in which a job must be stopped go first. */
+    for (int urgent = 1; urgent >= 0; urgent--)
+        for (size_t i = 0; i < MAX_GROUPS; i++)
+            if (urgent == has_stop(groups.at[i]))
+                print_group(i, groups.at[i], time);
 }
 
 /* The starter copies this attribute to the job's ad as it stands, so it names its job, and needs an
- * ad for that slot alone. A job that fits gets none, and so keeps the peak of an earlier run. The
- * startd never drops an ad, so the Nth borrower takes over the Nth ad. */
+ * ad for that slot alone. A job that fits gets none, and so keeps the peak of an earlier run. */
 static void print_borrowers(const rows *all) {
-    size_t number = 0;
     VEC_EACH (row, all) {
-        if (isnan(row->borrower_peak_mib) ||
-            (number == printed_borrowers.count && !VEC_PUSH(&printed_borrowers)))
+        if (isnan(row->borrower_peak_mib))
             continue;
         struct printed_borrower ad;
+        TEXT_COPY(ad.slot, row->who.slot);
         /* SlotName matches by prefix: with its host, slot1_1 does not reach slot1_10. */
         TEXT_FORMAT(ad.text,
                     "SlotName = \"%s\"\n"
                     "SlotmemPeakUsage = ifThenElse(GlobalJobId =?= \"%s\", %.0f, undefined)\n",
                     row->who.name, row->who.global_job_id, row->borrower_peak_mib);
-        if (!text_equal(ad.text, printed_borrowers.at[number].text))
-            printf("%s- borrower%zu update:false\n", ad.text, number);
-        printed_borrowers.at[number++] = ad;
+        struct printed_borrower *last =
+            VEC_FIND(each, &printed_borrowers, text_equal(each->slot, ad.slot));
+        if (!last && !(last = VEC_PUSH(&printed_borrowers)))
+            continue;
+        if (!text_equal(ad.text, last->text))
+            printf("%s- %s update:false\n", ad.text, ad.slot);
+        *last = ad;
     }
 }
 
-static int by_slot(const void *a, const void *b) {
-    return strcmp(((const struct row *)a)->who.slot, ((const struct row *)b)->who.slot);
+static int by_name(const void *a, const void *b) {
+    return strcmp(((const struct row *)a)->who.name, ((const struct row *)b)->who.name);
 }
 
 void classad_print_slots(const json_t *snapshot) {
@@ -154,12 +218,8 @@ void classad_print_slots(const json_t *snapshot) {
         if (job.who.slot[0] && job.who.name[0] && job.who.global_job_id[0])
             VEC_ADD(&all, row_of(snapshot, &job));
     }
-    VEC_SORT(&all, by_slot);
-    /* The groups in which a job must be stopped go first. */
-    for (int urgent = 1; urgent >= 0; urgent--)
-        for (unsigned group = 0; group < GROUPS; group++)
-            if (urgent == !!VEC_FIND(row, &all, row->group == group && row->stop_reason[0]))
-                print_group(&all, group, get_number(snapshot, "time"));
+    VEC_SORT(&all, by_name);
+    print_groups(&all, get_number(snapshot, "time"));
     print_borrowers(&all);
     VEC_FREE(&all);
 }

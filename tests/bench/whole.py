@@ -16,7 +16,7 @@ from lib.system import pids, run, wait_for
 from .measure import slots_seen
 from .monitors import CROWD, PROCESSES, SLOTMEM, InCollectd, cpu_seconds
 
-INTERVAL, WARM_UP_SECONDS = 10, 40
+INTERVAL, SCRAPE_SECONDS, WARM_UP_SECONDS = 10, 30, 40
 QUERIES, CLOSINGS = 9, 5
 DAEMONS = {"startd": "condor_startd", "starters": "condor_starter",
            "collector": "condor_collecto", "classad": "slotmem"}
@@ -36,13 +36,13 @@ def fill_node(slots: int, seconds: int, steady: Path) -> Pool:
 
 
 def shares(collectd: InCollectd, seconds: int) -> dict[str, float]:
-    """Each part's share of one core, while collectd's writer is scraped in each interval."""
+    """Each part's share of one core, while collectd's writer is scraped as prometheus.yml has it."""
     parts = {name: pids("-x", program) for name, program in DAEMONS.items()}
     parts["collectd"] = [collectd.process.pid]
     before = {name: sum(map(cpu_seconds, found)) for name, found in parts.items()}
     began = time.monotonic()
-    for sample in range(1, seconds // INTERVAL + 1):
-        time.sleep(max(0, began + sample * INTERVAL - time.monotonic()))
+    for scrape in range(1, seconds // SCRAPE_SECONDS + 1):
+        time.sleep(max(0, began + scrape * SCRAPE_SECONDS - time.monotonic()))
         with urllib.request.urlopen(f"http://127.0.0.1:{prometheus.PORT}/metrics") as reply:
             assert b"collectd_" in reply.read()
     return {name: (sum(map(cpu_seconds, found)) - before[name]) / (time.monotonic() - began)
@@ -79,9 +79,7 @@ def whole_cost(slots: int, seconds: int) -> dict:
     peer = InCollectd(PROCESSES, INTERVAL, prometheus.CONFIG)
     time.sleep(WARM_UP_SECONDS)
     result: dict = {"without": shares(peer, seconds), "query_without": query_seconds(pool)}
-    # An execute node has no shadows, so the peer is not charged for them.
-    result["processes"] = result["without"].pop("collectd") * (
-        1 - len(pids("-x", "condor_shadow")) / len(pids(".")))
+    result["processes"] = result["without"].pop("collectd")
     peer.stop()
     collectd = install(pool, slots)
     time.sleep(WARM_UP_SECONDS)
