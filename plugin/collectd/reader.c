@@ -10,6 +10,7 @@
 #include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/eventfd.h>
 
 const char PLUGIN_NAME[] = "slotmem";
@@ -21,8 +22,15 @@ static const double SNAPSHOT_SECONDS = 0.9;
 
 static struct reader_config config = {.run_dir = RUN_DIR, .state_dir = STATE_DIR};
 
-/* The read callback and the event thread take turns with all that follows. */
-static pthread_mutex_t sampler_lock = PTHREAD_MUTEX_INITIALIZER;
+/* One thread takes the samples and the events, and alone uses what follows. On collectd's read
+ * threads, each would keep a sample's worth of freed memory. */
+enum { REQUEST_SAMPLE = 1, REQUEST_STOP };
+static struct {
+    pthread_t thread;
+    int requests;
+    sem_t sampled;
+} worker;
+
 static struct sampler sampler;
 static struct events events;
 static bool started, slow;
@@ -34,9 +42,6 @@ static struct {
     double state_at, snapshot_at;
     uint64_t own_ticks;
 } stored;
-
-static pthread_t event_thread;
-static int stop_signal = -1; /* It is open while that thread runs. */
 
 static pthread_mutex_t view_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct view view;
@@ -127,9 +132,7 @@ static void report_slowness(void) {
         log_line(LOG_NOTICE, "samples keep up with the interval again");
 }
 
-/* Always returns 0: collectd would answer a failure by doubling the interval. */
-static int read_values(void) {
-    pthread_mutex_lock(&sampler_lock);
+static void take_sample(void) {
     cdtime_t time = cdtime();
     double now = clock_uptime();
     sampler_run(&sampler, clock_wall());
@@ -146,42 +149,55 @@ static int read_values(void) {
     reader_send_values(&sampler.ledger, time);
     reader_notify(time);
     events_watch_jobs(&events, &sampler.host, &sampler.ledger);
-    pthread_mutex_unlock(&sampler_lock);
-    /* Each of collectd's read threads would keep a sample's worth of freed memory. */
     malloc_trim(0);
-    return 0;
 }
 
 /* A job with an event is read at once, so that its peak and alerts need not wait for a sample. */
-static void *follow_events(void *unused) {
-    struct pollfd sources[] = {{events.inotify, POLLIN, 0}, {stop_signal, POLLIN, 0}};
-    while (poll(sources, COUNT_OF(sources), -1) < 0 || !sources[1].revents) {
-        pthread_mutex_lock(&sampler_lock);
-        bool raised = false;
-        for (uint32_t serial; (serial = events_next(&events));)
-            raised |= reader_raise_alerts(&sampler.ledger, sampler_run_job(&sampler, serial),
-                                          &config.rules);
-        if (raised) {
-            save_snapshot();
-            publish_view(&sampler.ledger);
-            reader_notify(cdtime());
-        }
-        pthread_mutex_unlock(&sampler_lock);
+static void take_events(void) {
+    bool raised = false;
+    for (uint32_t serial; (serial = events_next(&events));)
+        raised |=
+            reader_raise_alerts(&sampler.ledger, sampler_run_job(&sampler, serial), &config.rules);
+    if (raised) {
+        save_snapshot();
+        publish_view(&sampler.ledger);
+        reader_notify(cdtime());
     }
-    return unused;
 }
 
-static void start_events(void) {
-    events_open(&events, &sampler.host);
-    if (events.inotify < 0 || !stored.enabled)
-        return;
-    stop_signal = eventfd(0, EFD_CLOEXEC);
-    if (stop_signal >= 0 &&
-        plugin_thread_create(&event_thread, follow_events, NULL, "slotmem events") == 0)
-        return;
-    log_line(LOG_WARNING, "cannot start its thread, so jobs are read only once in each interval");
-    file_close(&stop_signal);
-    stop_signal = -1;
+static void *serve(void *unused) {
+    struct pollfd sources[] = {{worker.requests, POLLIN, 0},
+                               {stored.enabled ? events.inotify : -1, POLLIN, 0}};
+    for (;;) {
+        eventfd_t request;
+        if (poll(sources, COUNT_OF(sources), -1) < 0)
+            continue;
+        if (sources[1].revents)
+            take_events();
+        if (!sources[0].revents || eventfd_read(worker.requests, &request) < 0)
+            continue;
+        if (request >= REQUEST_STOP)
+            return unused;
+        take_sample();
+        sem_post(&worker.sampled);
+    }
+}
+
+/* Always returns 0: collectd would answer a failure by doubling the interval. */
+static int read_values(void) {
+    if (eventfd_write(worker.requests, REQUEST_SAMPLE) == 0)
+        (void)TEMP_FAILURE_RETRY(sem_wait(&worker.sampled));
+    return 0;
+}
+
+static bool start_worker(void) {
+    sem_init(&worker.sampled, 0, 0);
+    worker.requests = eventfd(0, EFD_CLOEXEC);
+    int error =
+        worker.requests < 0 ? errno : plugin_thread_create(&worker.thread, serve, NULL, "slotmem");
+    if (error)
+        log_line(LOG_ERR, "cannot start its thread: %s", strerror(error));
+    return !error;
 }
 
 static int configure(oconfig_item_t *block) {
@@ -198,24 +214,24 @@ static int start(void) {
         log_line(LOG_ERR, "cannot open /proc: %s", strerror(-error));
         return -1;
     }
-    started = true;
     sampler.ledger.node.value[NODE_SAMPLING_SLOW] = 0;
     struct proc_stat own;
     if (proc_read_stat_of(sampler.host.proc, getpid(), &own) == 0)
         stored.own_ticks = own.start_ticks;
     stored.enabled = !glue_is_test_run();
     state_restore(&sampler, &config.rules, config.run_dir, stored.enabled);
-    start_events();
-    return 0;
+    events_open(&events, &sampler.host);
+    started = start_worker();
+    return started ? 0 : -1;
 }
 
 static int stop(void) {
     if (!started)
         return 0;
+    if (eventfd_write(worker.requests, REQUEST_STOP) == 0)
+        pthread_join(worker.thread, NULL);
     started = false;
-    if (eventfd_write(stop_signal, 1) == 0)
-        pthread_join(event_thread, NULL);
-    file_close(&stop_signal);
+    file_close(&worker.requests);
     events_close(&events);
     if (stored.enabled && sampler.pass.number)
         save_state();
