@@ -1,5 +1,6 @@
 /* The startd is the one source of sizes and identities that no job can write. A question costs more
- * than a whole sample, so it is asked when a job comes or goes, and ever more rarely after that. */
+ * than a whole sample, so it is asked when a job comes or goes, and then only until the two agree.
+ */
 #include "sample/inquiry.h"
 
 #include "account/totals.h"
@@ -7,9 +8,10 @@
 #include "sample/scan.h"
 
 static const double SHORTEST_QUIET_SECONDS = 1, LONGEST_QUIET_SECONDS = 300;
-static const double STILL_SECONDS = 60; /* A startd that has not run for so long may be hung. */
-static const double RETRY_SECONDS = 5;  /* The longest quiet while an answer is missing. */
-static const double SILENT_SECONDS = 8; /* A question that takes longer means a hung startd. */
+static const double SETTLED_SECONDS = 3600; /* A claim that never gets a job shows only this way. */
+static const double STILL_SECONDS = 60;     /* A startd that has not run for so long may be hung. */
+static const double RETRY_SECONDS = 5;      /* The longest quiet while an answer is missing. */
+static const double SILENT_SECONDS = 8;     /* A question that takes longer means a hung startd. */
 
 struct asked_job {
     uint32_t serial;
@@ -165,6 +167,19 @@ static bool lacks_details(const struct job *job) {
            (!job->sizes.request_told && isnan(job->sizes.requested_bytes));
 }
 
+/* A claim outlasts its job for a while, and the sums change once more when it is given up. */
+static bool is_settled(const struct startd_link *link, const struct ledger *ledger) {
+    size_t jobs = 0, taken = 0;
+    VEC_EACH (job, &ledger->jobs) {
+        if (runs_under_startd(link, job) && lacks_details(job))
+            return false;
+        jobs += runs_under_startd(link, job);
+    }
+    VEC_EACH (ad, &link->slots)
+        taken += ad->claimed && !ad->partitionable;
+    return link->answering == TRUTH_YES && jobs == taken;
+}
+
 static bool question_is_due(const struct startd_link *link, const struct ledger *ledger) {
     if (link->question || (!link->pid && link->config_current))
         return false;
@@ -173,7 +188,9 @@ static bool question_is_due(const struct startd_link *link, const struct ledger 
     bool missing = (link->pid && link->answering != TRUTH_YES) ||
                    VEC_FIND(job, &ledger->jobs,
                             runs_under_startd(link, job) && !job->subject.who.global_job_id[0]);
-    double quiet = missing ? fmin(link->quiet_seconds, RETRY_SECONDS) : link->quiet_seconds;
+    double quiet = missing                    ? fmin(link->quiet_seconds, RETRY_SECONDS)
+                   : is_settled(link, ledger) ? SETTLED_SECONDS
+                                              : link->quiet_seconds;
     double now = ledger->now;
     return link->starts_and_ends != ledger->starts_and_ends ||
            now - link->asked_at >= quiet * 0.95 ||
