@@ -1,12 +1,17 @@
 # slotmem beside its peers. See docs/performance.md.
 
-.PHONY: bench bench-stage
+.PHONY: bench bench-whole bench-stage
 
 bench: ## Measure CPU and memory beside other monitors (root, 30 minutes; LOAD="idle busy")
 	@tests/harness/install-packages build pool guest
 	@$(MAKE) --no-print-directory --silent bench-stage
 	@SLOTMEM_STAGE=$(abspath $(BUILD)/bench/stage) tests/bench/compare \
 		$(addprefix --load=,$(LOAD)) $(OPTIONS)
+
+bench-whole: ## Measure all that slotmem adds to a node of 256 slots (root, 30 minutes)
+	@tests/harness/install-packages build pool
+	@$(MAKE) --no-print-directory --silent bench-stage
+	@SLOTMEM_STAGE=$(abspath $(BUILD)/bench/stage) tests/bench/compare-whole $(OPTIONS)
 
 bench-stage: test-stage $(BUILD)/bench/process-exporter $(BUILD)/bench/crowd
 	cp -aT $(BUILD)/stage $(BUILD)/bench/stage

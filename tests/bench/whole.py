@@ -107,7 +107,7 @@ def gate_seconds(slots: int) -> dict:
         times.append(seconds_for(lambda: turn("close", "false")))
         turn("open", "true")
         time.sleep(INTERVAL * (1 + 1 / CLOSINGS))  # So that each falls elsewhere between samples.
-    return {"gate_seconds": max(times), "times": times}
+    return {"gate_seconds": max(times)}
 
 
 if __name__ == "__main__":
