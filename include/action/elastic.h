@@ -1,9 +1,8 @@
 /* How much to lend to a job, and what to tell the owner of one that is stopped. No I/O. */
 #pragma once
 
+#include "account/slot_groups.h"
 #include "account/values.h"
-
-enum { HOLD_REASON_SIZE = 200 };
 
 enum loan_kind {
     LOAN_UNKNOWN,     /* The job's size or the node's headroom is unknown. */
