@@ -37,7 +37,7 @@ struct ledger {
     VEC(struct program_name) program_names; /* Every one that has become a series. */
     double uncapped_bytes;                  /* What would be available but for a cap. */
     uint32_t last_serial;
-    uint64_t oom_kills;
+    uint64_t oom_kills, jobs_saved, jobs_lost;
     uint64_t starts_and_ends; /* It goes up when a starter comes or goes. */
     bool processes_known;     /* Every process was listed. */
     bool leftovers_known;     /* Every process could be judged, too. */

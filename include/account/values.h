@@ -11,6 +11,7 @@
     ROW(SLOT_ALLOCATED, "slot_bytes", "allocated", "allocated_bytes", UNIT_BYTES)                  \
     ROW(SLOT_LIMIT, "slot_bytes", "limit", "limit_bytes", UNIT_BYTES)                              \
     ROW(SLOT_EXCEEDED, "slot_bytes", "exceeded", "exceeded_bytes", UNIT_BYTES)                     \
+    ROW(SLOT_LENT, "slot_bytes", "lent", "lent_bytes", UNIT_BYTES)                                 \
     ROW(SLOT_SHARED, "slot_bytes", "shared", "shared_bytes", UNIT_BYTES)                           \
     ROW(SLOT_KERNEL, "slot_bytes", "kernel", "kernel_bytes", UNIT_BYTES)                           \
     ROW(SLOT_CACHE, "slot_bytes", "cache", "cache_bytes", UNIT_BYTES)                              \
@@ -32,6 +33,7 @@
     ROW(NODE_UNALLOCATED, "node_bytes", "unallocated", "unallocated_bytes", UNIT_BYTES)            \
     ROW(NODE_JOBS_USED, "node_bytes", "jobs_used", "jobs_used_bytes", UNIT_BYTES)                  \
     ROW(NODE_EXCEEDED, "node_bytes", "exceeded", "exceeded_bytes", UNIT_BYTES)                     \
+    ROW(NODE_LENT, "node_bytes", "lent", "lent_bytes", UNIT_BYTES)                                 \
     ROW(NODE_STRANDED, "node_bytes", "stranded", "stranded_bytes", UNIT_BYTES)                     \
     ROW(NODE_LEFTOVER, "node_bytes", "leftover", "leftover_bytes", UNIT_BYTES)                     \
     ROW(NODE_SUSPECT, "node_bytes", "suspect", "suspect_bytes", UNIT_BYTES)                        \
@@ -46,6 +48,8 @@
     ROW(NODE_DEFUNCT, "node_processes", "defunct", "defunct_processes", UNIT_NUMBER)               \
     ROW(NODE_UNREADABLE, "node_processes", "unreadable", "unreadable_processes", UNIT_NUMBER)      \
     ROW(NODE_OOM_KILLS, "oom_kills", "", "oom_kills", UNIT_NUMBER)                                 \
+    ROW(NODE_JOBS_SAVED, "jobs_saved", "", "jobs_saved", UNIT_NUMBER)                              \
+    ROW(NODE_JOBS_LOST, "jobs_lost", "", "jobs_lost", UNIT_NUMBER)                                 \
     ROW(NODE_SAMPLE_SECONDS, "sample_seconds", "", "sample_seconds", UNIT_SECONDS)                 \
     ROW(NODE_SAMPLING_SLOW, "sampling_slow", "", "sampling_slow", UNIT_NUMBER)                     \
     ROW(NODE_STARTD_UP, "startd_up", "", "startd_up", UNIT_NUMBER)
@@ -70,6 +74,7 @@ extern const struct value_info VALUES[VALUE_COUNT];
 extern const struct type_info TYPES[];
 
 bool value_is_of_slot(enum value value);
+bool value_is_counter(enum value value);
 
 /* Returns a name such as "slot_bytes-used". */
 struct shown value_name(enum value value);

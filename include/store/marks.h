@@ -1,6 +1,7 @@
 /* What `grow` and `requeue` leave for `classad`: small files that only root can write. */
 #pragma once
 
+#include "account/ledger.h"
 #include "store/json.h"
 
 #define MARKS_DIR "marks"
@@ -23,5 +24,9 @@ json_t *mark_load(struct marks marks, const char *kind, const struct identity *w
 
 void mark_remove(struct marks marks, const char *kind, const struct identity *who);
 
-/* Removes the marks of runs that have ended. `proc` is the open proc directory. */
+/* Counts a run that has concluded as saved or lost, by its marks, and removes them. */
+void marks_count_ending(struct marks marks, struct ledger *ledger, const struct job *job);
+
+/* Removes the marks that runs have left long ago, unseen by collectd. `proc` is the open proc
+ * directory. */
 void marks_sweep(struct marks marks, int proc);

@@ -151,6 +151,7 @@ static void compare_with_slot(struct job *job, double now, double unlimited) {
     double *value = job->subject.value;
     double taken = value[SLOT_USED] + value[SLOT_SWAP];
     value[SLOT_EXCEEDED] = at_least_zero(taken - value[SLOT_ALLOCATED]);
+    value[SLOT_LENT] = at_least_zero(value[SLOT_LIMIT] - value[SLOT_ALLOCATED]);
     value[SLOT_USED_RATIO] = value[SLOT_ALLOCATED] > 0 ? taken / value[SLOT_ALLOCATED] : NAN;
     value[SLOT_RUNNING_SECONDS] = at_least_zero(now - job->identity.started_at);
     if (value[SLOT_EXCEEDED] == 0)
@@ -232,6 +233,7 @@ static void add_to_node(double *node, const struct job *job, bool *sizes_missing
         node[NODE_JOBS_USED] += value[SLOT_USED];
         node[NODE_RUNNING_SLOTS]++;
         node[NODE_EXCEEDED] += fmax(value[SLOT_EXCEEDED], 0);
+        node[NODE_LENT] += fmax(value[SLOT_LENT], 0);
         node[NODE_EXCEEDED_SLOTS] += value[SLOT_EXCEEDED] > 0;
         *sizes_missing |= isnan(value[SLOT_EXCEEDED]) != 0;
     } else if (job->state == JOB_ENDED) {
@@ -264,12 +266,13 @@ static void sum_node(struct ledger *ledger, struct amount reserve) {
         node[NODE_EXCEEDED_SLOTS] = node[NODE_DEFUNCT] = node[NODE_UNREADABLE] = processes;
     node[NODE_LEFTOVER] = node[NODE_SUSPECT] = node[NODE_LEFTOVER_PROCESSES] =
         ledger->leftovers_known ? processes : NAN;
+    node[NODE_LENT] = processes;
     bool sizes_missing = false;
     VEC_EACH (job, &ledger->jobs)
         add_to_node(node, job, &sizes_missing);
     /* A job that has just started has no size yet, which must not blank a busy node. */
     if (sizes_missing && (node[NODE_STARTD_UP] != 1 || isnan(node[NODE_JOBS_USED])))
-        node[NODE_EXCEEDED] = node[NODE_EXCEEDED_SLOTS] = NAN;
+        node[NODE_EXCEEDED] = node[NODE_EXCEEDED_SLOTS] = node[NODE_LENT] = NAN;
     VEC_EACH (process, &ledger->processes) {
         node[NODE_DEFUNCT] += process->defunct;
         node[NODE_UNREADABLE] += process->unreadable && !process->defunct;
@@ -283,6 +286,8 @@ static void sum_node(struct ledger *ledger, struct amount reserve) {
                                      node[NODE_JOBS_USED] - node[NODE_LEFTOVER]);
     node[NODE_ZOMBIE_PRESSURE] = node[NODE_LEFTOVER] / node[NODE_TOTAL];
     node[NODE_OOM_KILLS] = (double)ledger->oom_kills;
+    node[NODE_JOBS_SAVED] = (double)ledger->jobs_saved;
+    node[NODE_JOBS_LOST] = (double)ledger->jobs_lost;
     VEC_EACH (job, &ledger->jobs)
         memcpy(job->subject.value + FIRST_NODE_VALUE, node + FIRST_NODE_VALUE,
                (VALUE_COUNT - FIRST_NODE_VALUE) * sizeof(double));

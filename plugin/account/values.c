@@ -21,6 +21,8 @@ const struct type_info TYPES[] = {
     {.name = "owner_leftover_bytes"},
     {.name = "owner_wasted_byte_seconds", .counter = true},
     {.name = "oom_kills", .counter = true},
+    {.name = "jobs_saved", .counter = true},
+    {.name = "jobs_lost", .counter = true},
     {.name = "sample_seconds"},
     {.name = "sampling_slow"},
     {.name = "startd_up"},
@@ -34,6 +36,10 @@ const struct type_info TYPES[] = {
 
 bool value_is_of_slot(enum value value) {
     return value < FIRST_NODE_VALUE;
+}
+
+bool value_is_counter(enum value value) {
+    return value == NODE_OOM_KILLS || value == NODE_JOBS_SAVED || value == NODE_JOBS_LOST;
 }
 
 struct shown value_name(enum value value) {

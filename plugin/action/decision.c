@@ -9,7 +9,7 @@ static bool is_evidence(enum value value, const struct incident *incident) {
     static const bool ALWAYS[VALUE_COUNT] = {
         [SLOT_USED] = true,     [SLOT_PEAK] = true,      [SLOT_ALLOCATED] = true,
         [SLOT_EXCEEDED] = true, [NODE_AVAILABLE] = true, [NODE_HEADROOM] = true,
-        [NODE_LEFTOVER] = true};
+        [NODE_LEFTOVER] = true, [SLOT_LENT] = true,      [NODE_LENT] = true};
     return (ALWAYS[value] || action_uses(incident->action, value)) &&
            !(value_is_of_slot(value) && identity_is_node(&incident->who));
 }

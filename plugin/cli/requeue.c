@@ -45,9 +45,10 @@ static void hold(void) {
     if (!mark_set(act.marks, MARK_STOP, &job->who, &mark))
         cli_exit(EXIT_FAILURE);
     bool left = act_job_ends_within(wait_seconds);
-    mark_remove(act.marks, MARK_STOP, &job->who);
-    if (!left)
+    if (!left) {
+        mark_remove(act.marks, MARK_STOP, &job->who);
         act_fail("%s is still there after %g s: see the startd's log", who.text, wait_seconds);
+    }
     act_done("%s has left, with %.0f MiB used and %.0f MiB allocated", who.text,
              elastic_peak_mib(job->value), job->value[SLOT_ALLOCATED] / MIB);
 }

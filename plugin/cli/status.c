@@ -75,6 +75,11 @@ static void print_node(const json_t *node, const json_t *htcondor) {
            size_of(node, "other_bytes").text,
            show(get_number(node, "zombie_pressure"), UNIT_RATIO).text,
            show(get_number(node, "defunct_processes"), UNIT_NUMBER).text);
+    double saved = get_number(node, "jobs_saved");
+    double lost = get_number(node, "jobs_lost");
+    if (get_number(node, "lent_bytes") > 0 || saved + lost > 0)
+        printf("Loans  %s lent; %.0f jobs saved, %.0f lost for want of memory\n",
+               size_of(node, "lent_bytes").text, saved, lost);
     if (!json_is_boolean(htcondor))
         puts("Slots  unknown: other users' processes cannot be listed");
     else if (json_is_false(htcondor))
@@ -129,6 +134,8 @@ static void print_slot(const json_t *slot) {
            cli_mib(slot, "exceeded_bytes").text);
     if (!isnan(get_number(slot, "used_ratio")))
         print_bar(get_number(slot, "used_ratio"));
+    if (get_number(slot, "lent_bytes") > 0)
+        printf("  lent %s", cli_mib(slot, "lent_bytes").text);
 }
 
 static void print_leftover(const json_t *leftover) {

@@ -42,8 +42,8 @@ static bool read_cause(const oconfig_item_t *item, void *out) {
     if (!option_value(item, 0, &action->threshold))
         return false;
     TEXT_COPY(action->alert, value_name(action->threshold).text);
-    return action->threshold != NODE_OOM_KILLS ||
-           option_error(item, "expects a gauge, and oom_kills is a counter");
+    return !value_is_counter(action->threshold) ||
+           option_error(item, "expects a gauge, and %s is a counter", action->alert);
 }
 
 static bool read_period(const oconfig_item_t *item, void *seconds) {

@@ -4,6 +4,7 @@
 #include "account/view.h"
 #include "sample/events.h"
 #include "store/journal.h"
+#include "store/marks.h"
 #include "store/snapshot.h"
 #include "store/state.h"
 
@@ -108,6 +109,7 @@ static void store(void) {
         if (job->subject.who.global_job_id[0])
             journal_append(config.state_dir, JOBS_JOURNAL, snapshot_ended_job(&sampler, job), false,
                            &stored.journal_failing);
+        marks_count_ending((struct marks){config.run_dir, sampler.host.boot_id}, ledger, job);
         job->ending.journaled = ledger->changed = true;
     }
     double quiet =

@@ -130,8 +130,11 @@ void reader_send_values(const struct ledger *ledger, cdtime_t time) {
     send_slots(ledger);
     send_owners(ledger);
     send_wastes(ledger);
-    for (enum value value = FIRST_NODE_VALUE; value < VALUE_COUNT; value++)
-        if (value != NODE_OOM_KILLS)
-            send_gauge("node", VALUES[value].type, VALUES[value].name, ledger->node.value[value]);
-    glue_send("node", "oom_kills", "", (value_t){.derive = (derive_t)ledger->oom_kills}, time);
+    for (enum value value = FIRST_NODE_VALUE; value < VALUE_COUNT; value++) {
+        double number = ledger->node.value[value];
+        if (value_is_counter(value))
+            glue_send("node", VALUES[value].type, "", (value_t){.derive = (derive_t)number}, time);
+        else
+            send_gauge("node", VALUES[value].type, VALUES[value].name, number);
+    }
 }

@@ -2,6 +2,9 @@
 
 #include "linux/proc.h"
 
+/* A mark must outlast its run until collectd has counted it. */
+static const double KEPT_SECONDS = 600;
+
 static struct formatted dir_of(struct marks marks) {
     return text_formatted("%s/" MARKS_DIR, marks.run_dir);
 }
@@ -26,14 +29,32 @@ void mark_remove(struct marks marks, const char *kind, const struct identity *wh
     unlink(FORMAT("%s/%s", dir_of(marks).text, name_of(kind, who).text));
 }
 
+void marks_count_ending(struct marks marks, struct ledger *ledger, const struct job *job) {
+    const struct subject *run = &job->subject;
+    const char *how = job_ended_how(job);
+    json_auto_t *stop = run->who.starter ? mark_load(marks, MARK_STOP, &run->who) : NULL;
+    if (stop || text_equal(how, "oom")) {
+        ledger->jobs_lost++;
+    } else if (text_after(how, "exit") && run->value[SLOT_PEAK] > job->sizes.allocated_bytes) {
+        json_auto_t *loan = mark_load(marks, MARK_LOAN, &run->who);
+        json_auto_t *grant = mark_load(marks, MARK_GRANT, &(struct identity){0});
+        ledger->jobs_saved += loan || grant;
+    }
+    mark_remove(marks, MARK_STOP, &run->who);
+    mark_remove(marks, MARK_LOAN, &run->who);
+}
+
 void marks_sweep(struct marks marks, int proc) {
     AUTO_CLOSEDIR DIR *dir = opendir(dir_of(marks).text);
     for (struct dirent *found; dir && (found = readdir(dir));) {
         const char *at = found->d_name;
         uint64_t starter;
         uint64_t ticks;
+        struct stat file;
         if (text_digits(&at, &starter) && starter && starter <= INT_MAX && *at++ == '-' &&
-            text_digits(&at, &ticks) && proc_has_ended(proc, (pid_t)starter, ticks))
+            text_digits(&at, &ticks) && proc_has_ended(proc, (pid_t)starter, ticks) &&
+            fstatat(dirfd(dir), found->d_name, &file, 0) == 0 &&
+            fabs(clock_wall() - (double)file.st_mtime) > KEPT_SECONDS)
             unlinkat(dirfd(dir), found->d_name, 0);
     }
 }

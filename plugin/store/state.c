@@ -9,6 +9,8 @@ static const char *const STATES[] = {[JOB_RUNNING] = "running",
 
 static const struct field SAMPLER_FIELDS[] = {
     FIELD(struct sampler, ledger.oom_kills, "oom_kills"),
+    FIELD(struct sampler, ledger.jobs_saved, "jobs_saved"),
+    FIELD(struct sampler, ledger.jobs_lost, "jobs_lost"),
     FIELD(struct sampler, oom.sequence, "oom_log_sequence"),
     FIELD(struct sampler, oom.read_at, "oom_log_read_at"),
     FIELD(struct sampler, endings.cursor.placed, "history_placed"),

@@ -130,6 +130,10 @@ TEST(a_mark_belongs_to_one_run_in_one_boot) {
     AUTO_CLOSE int no_processes = open(scratch_dir(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     marks_sweep(marks, -1); /* A starter that cannot be read may still run. */
     ck_assert(has_mark(marks, MARK_STOP, &run));
+    marks_sweep(marks, no_processes); /* It has yet to be counted. */
+    ck_assert(has_mark(marks, MARK_STOP, &run));
+    const struct timespec long_ago[2] = {{1, 0}, {1, 0}};
+    ck_assert(!utimensat(AT_FDCWD, FORMAT("%s/marks/7-100.stop", marks.run_dir), long_ago, 0));
     marks_sweep(marks, no_processes);
     ck_assert(!has_mark(marks, MARK_STOP, &run));
     ck_assert(has_mark(marks, MARK_GRANT, &node));
