@@ -72,6 +72,15 @@ groups:
           summary: "Ended jobs hold {{ $value | humanizePercentage }} of {{ $labels.instance }}."
           runbook: runbooks.md#slotmemnodeclogged
 
+      - alert: SlotmemNodeStalled
+        expr: |
+          max by (job, instance) (collectd_slotmem_node_ratio{type="stall"}) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Tasks on {{ $labels.instance }} keep waiting for memory."
+          runbook: runbooks.md#slotmemnodestalled
+
       # The plugin times each job. `for` would time the slot's name, which jobs reuse.
       # An ended job's owner is 0 at once, while its other series linger.
       - alert: SlotmemJobOverAllocation

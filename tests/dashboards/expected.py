@@ -1,10 +1,10 @@
-"""What every query must return in test_queries.py's scene.
+"""What every query must return in scene.py's scene.
 
 A query's series are keyed by their node, slot, owner and name, as far as they have these labels
-and the dashboard shows them. A pair is a range, and NAN is unknown.
+and the dashboard shows them. A pair is a range.
 """
 
-from math import inf, nan as NAN
+from math import inf
 
 from lib.slotmem import tolerance
 from lib.system import MIB
@@ -14,6 +14,14 @@ from .stand_ins import GIB
 
 class Events(dict):
     """The sums over the time range, in place of the last values."""
+
+
+class Besides(dict):
+    """One more series may or may not be there."""
+
+    def __init__(self, optional, **series):
+        super().__init__(series)
+        self.optional = optional
 
 
 class On:
@@ -31,59 +39,56 @@ def limited(expected):
     return On(expected, node="limited", slot="slot1")
 
 
+NODES = ["blind", "calm", "gone", "limited"]
+
+
 def pool(scene):
-    node, raw = scene.node, scene.raw
-
-    def troubled(here, on_limited, on_blind):
-        return {node: here, "limited": on_limited, "blind": on_blind}
-
+    node = scene.node
+    # The machine that runs the test may really be stalled or slow.
+    stall, sample = scene.raw("node_ratio-stall") or 0, scene.raw("sample_seconds")
+    stalled, slow = stall if stall > 0.1 else None, sample if sample > 5 else None
     return {
-        "variable/pool": ["slotmem"],
-        "Nodes": 4, "In trouble": 3, "Jobs": 3, "Over allocation": 1, "Leftover": about(60),
-        "Stranded": 640 * MIB, "OOM kills": 1, "Failed actions": 1,
-        "Nodes in trouble/Headroom": troubled(raw("node_bytes-headroom"), 7 * GIB, GIB),
-        "Nodes in trouble/Zombie pressure": troubled(scene.share_of_ram(about(60)), 0, NAN),
-        "Nodes in trouble/Leftover": troubled(about(60), 0, NAN),
-        "Nodes in trouble/Stall": {"limited": 0.3, "blind": NAN, node: raw("node_ratio-stall")},
-        "Nodes in trouble/Jobs over": troubled(1, 0, NAN),
-        "Nodes in trouble/Unreadable": troubled(0, 0, 9),
-        "Nodes in trouble/Startd": troubled(1, 1, 0),
-        "Requested, allocated and used/Requested": (200 + 100 + 1000 + 100) * MIB,
-        "Requested, allocated and used/Allocated": (256 + 128 + 1024 + 128) * MIB,
-        "Requested, allocated and used/Used": about(100 + 200 + 24, jobs=2),
+        "variable/pool": ["slotmem"], "variable/over": [node],
+        "Nodes": 5, "In trouble": 4 + bool(stalled or slow), "Jobs": 3, "Jobs over": 1,
+        "OOM kills": 1, "Failed actions": 1,
+        "RAM": scene.ram + 32 * GIB, "Allocated": (384 + 1024) * MIB,
+        "Used": about(324, jobs=2), "Stranded": 640 * MIB, "Leftover": about(60),
+        "How full the pool is/Requested": (200 + 100 + 1000 + 100) * MIB,
+        "How full the pool is/Allocated": (384 + 1024) * MIB,
+        "How full the pool is/Used": about(324, jobs=2),
         "Memory that no job can use/Stranded": 640 * MIB,
         "Memory that no job can use/Leftover": about(60),
         "Memory that no job can use/Suspect": 5 * MIB,
-        "Jobs over their allocation/Over by": {f"{node} {scene.bob} bob": about(72)},
+        "Nodes in trouble/Reporting": {"gone": 0},
+        "Nodes in trouble/Headroom": {"short": -GIB},
+        "Nodes in trouble/Zombie pressure": {"short": 0.3},
+        "Nodes in trouble/Stall": {"limited": 0.3, node: stalled},
+        "Nodes in trouble/Startd": {"blind": 0},
+        "Nodes in trouble/Unreadable": {"blind": 9},
+        "Nodes in trouble/Sample time": {"short": 6, node: slow},
+        "OOM kills by node/Jobs": {"limited": 1},
+        "Failed actions by node/Failed": {node: 1},
         "Most stranded/Stranded": {node: 640 * MIB},
-        "Silent nodes/Silent for": {"gone": (1, scene.seconds)},
-        "Actions/Done": Events(works=1), "Actions/Failed": Events(fails=1),
-        "Actions/Refused": Events(refuses=1), "Actions/Dry run": Events(drain=1),
-    }
-
-
-def annotations():
-    return {
-        "annotation/Done": Events(works=1), "annotation/Failed": Events(fails=1),
-        "annotation/Refused": Events(refuses=1), "annotation/Dry run": limited(Events(drain=1)),
-        "annotation/OOM kills": limited(Events({"": 1})),
+        "Jobs over their allocation/Over by": {f"{node} {scene.bob} bob": about(72)},
+        **{f"Actions and OOM kills/{name}": Events({"": 1})
+           for name in ("Done", "Failed", "Refused", "Dry run", "OOM kills")},
     }
 
 
 def node(scene):
-    node, raw = scene.node, scene.raw
-    cluster = scene.clusters
+    raw, cluster = scene.raw, scene.clusters
+    once = Events({"": 1})
 
     def slots(alice, bob):
-        return {f"{node} {scene.alice}": alice, f"{node} {scene.bob}": bob}
+        return {scene.alice: alice, scene.bob: bob}
 
     return {
-        "variable/pool": ["slotmem"],
-        "variable/node": ["blind", "calm", "gone", "limited", node],
-        **annotations(),
-        "RAM": scene.ram, "Headroom": raw("node_bytes-headroom"),
-        "Zombie pressure": scene.share_of_ram(about(60)), "Jobs": 2, "Over allocation": 1,
-        "OOM kills": limited(1), "Startd": 1, "Sample time": raw("sample_seconds"),
+        "variable/pool": ["slotmem"], "variable/node": [*NODES, scene.node, "short"],
+        "annotation/Done": Events(works=1), "annotation/Failed": Events(fails=1),
+        "annotation/Refused": Events(refuses=1), "annotation/Dry run": limited(Events(drain=1)),
+        "annotation/OOM kills": limited(once),
+        "Reporting": 1, "Startd": 1, "RAM": scene.ram, "Headroom": On(-GIB, node="short"),
+        "Jobs": 2, "Jobs over": 1, "OOM kills": limited(1), "Sample time": On(6, node="short"),
         "Where the memory went/Jobs": about(300, jobs=2),
         "Where the memory went/Leftover": about(60),
         "Where the memory went/Other": raw("node_bytes-other"),
@@ -91,42 +96,85 @@ def node(scene):
         "Promised and really free/Allocated": 384 * MIB,
         "Promised and really free/Unallocated": 640 * MIB,
         "Promised and really free/Stranded": 640 * MIB,
-        "Promised and really free/Headroom": raw("node_bytes-headroom"),
-        "Promised and really free/Swap in use": limited(16 * MIB),
-        "Slots/Owners": {f"{node} {scene.alice} alice": 1, f"{node} {scene.bob} bob": 1},
+        "Promised and really free/Headroom": On(-GIB, node="short"),
+        "Slots/Owners": {f"{scene.alice} alice": 1, f"{scene.bob} bob": 1},
         "Slots/Cluster": slots(cluster["alice"], cluster["bob"]), "Slots/Proc": slots(0, 0),
         "Slots/Requested": slots(200 * MIB, 100 * MIB),
         "Slots/Allocated": slots(256 * MIB, 128 * MIB),
         "Slots/Used": slots(about(100), about(200)), "Slots/Peak": slots(about(140), about(200)),
         "Slots/Fullness": slots((0.37, 0.41), (1.53, 1.6)),
         "Slots/Running": slots((1, scene.seconds), (1, scene.seconds)),
-        "Fullness by slot/Slots": {scene.alice: (0.37, 0.41), scene.bob: (1.53, 1.6)},
-        "Pressure/Zombie pressure": scene.share_of_ram(about(60)), "Pressure/Stall": limited(0.3),
-        "Leftovers/All": about(60), "Leftovers/Owners": {"alice": about(60)},
-        "Leftovers/Suspect": limited(5 * MIB),
+        "Fullness of the slots/Fullest": (1.53, 1.6), "Fullness of the slots/Mean": (0.95, 1.01),
+        "Fullness of the slots/Emptiest": (0.37, 0.41),
+        "Zombie pressure/Zombie pressure": scene.share_of_ram(about(60)),
+        "Stall/Stall": limited(0.3),
+        "Owners/Requested": {"alice": 200 * MIB, "bob": 100 * MIB},
+        "Owners/Allocated": {"alice": 256 * MIB, "bob": 128 * MIB},
+        "Owners/Used": {"alice": about(100), "bob": about(200)},
+        "Owners/Leftover": {"alice": about(60), "bob": 0},
+        **{f"Actions and OOM kills/{name}": once for name in ("Done", "Failed", "Refused")},
+        **{f"Actions and OOM kills/{name}": limited(once) for name in ("Dry run", "OOM kills")},
+        "Leftovers/Leftover": about(60), "Leftovers/Suspect": limited(5 * MIB),
         "Odd processes/Leftover": 1, "Odd processes/Defunct": raw("node_processes-defunct"),
         "Odd processes/Unreadable": On(9, node="blind"),
+        "Swap/Total": limited(64 * MIB), "Swap/Free": limited(48 * MIB),
+    }
+
+
+def in_stores(scene, dashboard):
+    """InfluxDB and Graphite are asked later than Prometheus, and some values have moved since."""
+    if dashboard == "pool":
+        return {"In trouble": (4, 5), "Nodes in trouble/Stall": Besides(scene.node, limited=0.3),
+                "Nodes in trouble/Sample time": Besides(scene.node, short=6)}
+    return {"Where the memory went/Other": (MIB, scene.ram),
+            "Where the memory went/Available": (MIB, scene.ram), "Odd processes/Defunct": (0, 9),
+            "Slots/Running": dict.fromkeys((scene.alice, scene.bob), (1, 3600))}
+
+
+def job_graphs(with_cgroup):
+    return {
+        "Use against allocation/Used": about(200), "Use against allocation/Peak": about(200),
+        "Use against allocation/Requested": 100 * MIB,
+        "Use against allocation/Allocated": 128 * MIB,
+        "Use against allocation/Limit": with_cgroup(GIB),
+        "Programs/Programs": Besides("rest", memload=about(200)),
+        "Shared, swap and cache/Shared": about(20), "Shared, swap and cache/Swap": 0,
+        "Shared, swap and cache/Cache": with_cgroup(7 * MIB),
+        "Stall/Stall": with_cgroup(0.25), "Processes/Live": 1, "Processes/Defunct": 0,
     }
 
 
 def slot(scene):
     """Of bob's job, unless it says otherwise."""
     return {
-        "variable/pool": ["slotmem"],
-        "variable/node": ["blind", "calm", "gone", "limited", scene.node],
+        "variable/pool": ["slotmem"], "variable/node": [*NODES, scene.node, "short"],
         "variable/slot": sorted([scene.alice, scene.bob, scene.ended]),
-        **annotations(),
-        # One mark, whose value is the job's age then.
+        # One mark each, whose value is the job's age, or its time over, then.
         "annotation/New job": Events({"": (0, inf)}),
+        "annotation/Over allocation": Events({"": (0, inf)}),
         "Owner": {"bob": 1}, "Cluster": scene.clusters["bob"], "Proc": 0,
         "Running": (1, scene.seconds), "Peak": On(about(140), slot=scene.alice),
         "Fullness": (1.53, 1.6), "Over for": (1, scene.seconds), "Time to limit": limited(90),
-        "Use against allocation/Used": about(200), "Use against allocation/Requested": 100 * MIB,
-        "Use against allocation/Allocated": 128 * MIB, "Use against allocation/Limit": limited(GIB),
-        "Programs/Programs": {"memload": about(200)},
-        "Shared, swap and cache/Shared": about(20), "Shared, swap and cache/Swap": 0,
-        "Shared, swap and cache/Cache": limited(7 * MIB),
-        "Stall/Stall": limited(0.25), "Processes/Live": 1, "Processes/Defunct": 0,
+        **job_graphs(limited),
+    }
+
+
+def job(scene):
+    """The graphs are of bob's job. The table also finds the one that has ended."""
+    def ended(expected):
+        return On({f"{scene.node} {scene.ended}": expected}, job=f"{scene.clusters['ended']}.0")
+
+    return {
+        "variable/pool": ["slotmem"],
+        "variable/cluster": [str(scene.clusters["bob"])], "variable/proc": ["0"],
+        "variable/cluster_nodes": On(["limited"], job="77.4"),
+        "variable/job_nodes": On([], job="77.4"),
+        "Where it ran/Owners": {f"{scene.node} {scene.bob} bob": 1},
+        "Where it ran/State": {f"{scene.node} {scene.bob}": 1},
+        "Where it ran/Ran for": ended((0, scene.seconds)),
+        "Where it ran/Requested": ended(100 * MIB), "Where it ran/Allocated": ended(128 * MIB),
+        "Where it ran/Peak": ended(about(60)),
+        **job_graphs(lambda expected: On(expected, job="77.40")),
     }
 
 
@@ -134,12 +182,13 @@ def owners(scene):
     """bob's use on `blind` is unknown, so that node is in neither Unused nor Efficiency."""
     return {
         "variable/pool": ["slotmem"], "variable/owner": ["alice", "bob"],
+        "variable/over": [scene.node],
         "Owners/Requested": {"alice": 1200 * MIB, "bob": 200 * MIB},
         "Owners/Allocated": {"alice": 1280 * MIB, "bob": 256 * MIB},
         "Owners/Used": {"alice": about(124), "bob": about(200)},
         "Owners/Unused": {"alice": (1152 * MIB, 1160 * MIB), "bob": 0},
         "Owners/Efficiency": {"alice": (0.093, 0.1), "bob": (1.53, 1.6)},
-        "Owners/Jobs over": {"alice": 0, "bob": 1},
+        "Owners/Jobs over": {"bob": 1},
         "Owners/Leftover": {"alice": about(60), "bob": 0},
         "Unused/Owners": On({"alice": (1152 * MIB, 1160 * MIB)}, owner="alice"),
         "Left behind/Owners": {"alice": about(60)},

@@ -17,7 +17,8 @@ from lib.system import MIB, run, wait_for
 
 from . import grafana
 from .expected import about
-from .server import EXAMPLES, Window, start_with_example
+from .grafana import Window
+from .server import EXAMPLES, start_with_example
 
 CONFIG = (EXAMPLES / "collectd-exporter.conf").read_text() + slotmem.config(
     EXCEEDED_ALERT, slotmem.action("vacate", 'On "exceeded"', f'Exec "{slotmem.VACATE}"'),
@@ -76,7 +77,8 @@ class RealCgroups(NodeTest):
         leak.mailbox.send("go")
         self.expect_queries({
             ("pool", "OOM kills"): (1, 1), ("node", "OOM kills"): (1, 1),
-            ("node", "annotation/OOM kills"): (1, 1), ("slot", "annotation/OOM kills"): (1, 1),
+            ("node", "annotation/OOM kills"): (1, 1),
+            ("pool", "OOM kills by node/Jobs"): (1, 1),
             ("node", "Leftovers/Suspect"): about(30),
             ("slot", "Use against allocation/Limit"): (512 * MIB, 512 * MIB),
             ("slot", "Shared, swap and cache/Cache"): about(40),
@@ -88,9 +90,10 @@ class RealCgroups(NodeTest):
         self.addCleanup(self.clear)
         over.mailbox.send("go")
         self.expect_queries({
-            ("pool", "Actions/Dry run"): (1, 1), ("node", "annotation/Dry run"): (1, 1),
-            ("slot", "annotation/Dry run"): (1, 1),
-            ("node", "Promised and really free/Swap in use"): (68 * MIB, inf),
+            ("pool", "Actions and OOM kills/Dry run"): (1, 1),
+            ("node", "annotation/Dry run"): (1, 1),
+            ("slot", "annotation/Over allocation"): (0, inf),
+            ("node", "Swap/Total"): (500 * MIB, 512 * MIB),
             ("slot", "Shared, swap and cache/Swap"): (68 * MIB, 204 * MIB),
-            ("slot", "Stall/Stall"): (0.05, 1), ("node", "Pressure/Stall"): (0.02, 1),
+            ("slot", "Stall/Stall"): (0.05, 1), ("node", "Stall/Stall"): (0.02, 1),
         }, over.at)

@@ -22,10 +22,12 @@ class Source(unittest.TestCase):
     def test_the_json_is_what_make_dashboards_gives(self):
         run("diff", "-ru", GRAFANA / "dashboards", self.work / "fresh")
 
-    def test_the_lock_file_names_no_registry(self):
-        text = (GRAFANA / "package-lock.json").read_text()
-        self.assertIn('"integrity"', text)
-        self.assertEqual(re.findall(".*://.*", text), [])
+    def test_the_lock_files_name_no_registry(self):
+        for directory in GRAFANA, GRAFANA / "preview":
+            text = (directory / "package-lock.json").read_text()
+            self.assertIn('"integrity"', text)
+            self.assertNotIn('"resolved"', text)
+            self.assertEqual(re.findall(".*://registry.*", text), [])
 
     def test_the_json_fits_the_schema_and_damaged_json_does_not(self):
         good = (GRAFANA / "dashboards/slotmem-pool.json").read_text()
@@ -33,6 +35,6 @@ class Source(unittest.TestCase):
         for path, change in zip(damaged, DAMAGE.items()):
             path.write_text(good.replace(*change))
         # One compilation serves all the files. A fault's further lines are indented.
-        faults = run("node", GRAFANA / "build/validate.js", *GRAFANA.glob("dashboards/*"), *damaged,
-                     status=1)
+        faults = run("node", GRAFANA / "build/validate.js", *GRAFANA.glob("dashboards/**/*.json"),
+                     *damaged, status=1)
         self.assertEqual(set(re.findall(r"(?m)^[^\s:]+", faults)), set(map(str, damaged)), faults)

@@ -137,6 +137,26 @@ tests:
               runbook: runbooks.md#slotmemnodeclogged
       - {eval_time: 15m, alertname: SlotmemNodeClogged, exp_alerts: []}
 
+  - name: a node that stalls, one just under the limit, and one without PSI
+    interval: 5m
+    input_series:
+      - series: collectd_slotmem_node_ratio{job="p",instance="a",slotmem="node",type="stall"}
+        values: 0.3 0.3 0.3 0
+      - series: collectd_slotmem_node_ratio{job="p",instance="b",slotmem="node",type="stall"}
+        values: 0.1x3
+      - series: collectd_slotmem_node_ratio{job="p",instance="c",slotmem="node",type="stall"}
+        values: NaN NaN NaN
+    alert_rule_test:
+      - {eval_time: 5m, alertname: SlotmemNodeStalled, exp_alerts: []}
+      - eval_time: 10m
+        alertname: SlotmemNodeStalled
+        exp_alerts:
+          - exp_labels: {severity: warning, job: p, instance: a}
+            exp_annotations:
+              summary: Tasks on a keep waiting for memory.
+              runbook: runbooks.md#slotmemnodestalled
+      - {eval_time: 15m, alertname: SlotmemNodeStalled, exp_alerts: []}
+
   - name: one long excess, a run of short ones, and an ended job that lingers
     interval: 5m
     input_series:

@@ -13,11 +13,17 @@ from . import grafana
 from .server import EXAMPLES
 
 RULE_TESTS = Path(__file__).with_name("rules.yml").read_text()
+DASHBOARDS = {dashboard["uid"]: dashboard for source in ("prometheus", "influxdb", "graphite")
+              for dashboard in grafana.dashboards(source).values()}
 
 
 def panels():
-    return [(name, panel) for name, dashboard in grafana.dashboards().items()
+    return [(name, panel) for name, dashboard in DASHBOARDS.items()
             for panel in dashboard["panels"]]
+
+
+def variables(dashboard):
+    return {variable["name"]: variable for variable in dashboard["templating"]["list"]}
 
 
 def overrides(panel, setting):
@@ -52,7 +58,7 @@ class Files(unittest.TestCase):
                       (grafana.DIRECTORY.parent / "provider.yml").read_text())
 
     def test_each_panel_has_a_description_and_units(self):
-        self.assertEqual(set(grafana.dashboards()), {"pool", "node", "slot", "owners"})
+        self.assertEqual(set(grafana.dashboards()), {"pool", "node", "slot", "job", "owners"})
         for name, panel in panels():
             with self.subTest(f"{name}/{panel['title']}"):
                 self.assertTrue(panel["description"])
@@ -65,7 +71,7 @@ class Files(unittest.TestCase):
                     self.assertTrue(panel["fieldConfig"]["defaults"]["unit"])
 
     def test_panels_fill_the_grid_and_do_not_overlap(self):
-        for name, dashboard in grafana.dashboards().items():
+        for name, dashboard in DASHBOARDS.items():
             boxes = [panel["gridPos"] for panel in dashboard["panels"]]
             cells = sorted((y, x) for box in boxes for y in range(box["y"], box["y"] + box["h"])
                            for x in range(box["x"], box["x"] + box["w"]))
@@ -73,21 +79,42 @@ class Files(unittest.TestCase):
             self.assertTrue(cells == grid, name)
 
     def test_queries_use_only_their_own_dashboards_variables(self):
-        for name, dashboard in grafana.dashboards().items():
-            defined = {variable["name"] for variable in dashboard["templating"]["list"]}
+        for name, dashboard in DASHBOARDS.items():
             used = {variable for query in grafana.queries(dashboard)
-                    for variable in grafana.VARIABLE.findall(query.expr)}
-            self.assertEqual(used - {"__interval", "__range"}, defined - {"datasource"}, name)
+                    for variable in grafana.variables_in(query.expr)}
+            self.assertEqual(used - {"__interval", "__range", "__to", "timeFilter"},
+                             set(variables(dashboard)) - {"datasource"}, name)
 
-    def test_links_set_every_variable_of_where_they_lead(self):
-        targets = {dashboard["uid"]: dashboard for dashboard in grafana.dashboards().values()}
+    def test_a_graph_of_zeros_has_a_sensible_axis_and_its_lines_differ(self):
+        for name, panel in panels():
+            if panel["type"] == "timeseries":
+                with self.subTest(f"{name}/{panel['title']}"):
+                    self.assertGreater(panel["fieldConfig"]["defaults"]["custom"]["axisSoftMax"], 0)
+                    colors = [color["fixedColor"] for color in overrides(panel, "color").values()]
+                    several = len(panel["targets"]) > 1
+                    self.assertEqual(len(set(colors)),
+                                     len(panel["targets"]) if several else len(colors))
+
+    def test_links_set_every_menu_of_where_they_lead(self):
         steps = set()
         for name, panel in panels():
-            for [link] in overrides(panel, "links").values():
+            lists = [panel["fieldConfig"]["defaults"].get("links", []),
+                     *overrides(panel, "links").values()]
+            for link in itertools.chain(*lists):
                 uid, parameters = re.fullmatch(r"/d/([\w-]+)\?(.*)", link["url"]).groups()
                 given = re.findall(r"(?<=var-)\w+|\w+(?=:queryparam)", parameters)
-                self.assertEqual(given, [one["name"] for one in targets[uid]["templating"]["list"]])
-                fields = panel["transformations"][-1]["options"]["renameByName"]
-                self.assertLessEqual(set(re.findall(r"fields\.(\w+)", parameters)), set(fields))
-                steps.add((name, uid.removeprefix("slotmem-")))
-        self.assertLessEqual({("pool", "node"), ("node", "slot"), ("node", "owners")}, steps)
+                menus = [menu for menu, one in variables(DASHBOARDS[uid]).items()
+                         if not one.get("hide") and (menu in given or not one.get("includeAll"))]
+                self.assertEqual(given, menus, link)
+                self.assertLessEqual(set(re.findall(r"fields\.(\w+)", parameters)),
+                                     set(overrides(panel, "links")))
+                for number in re.findall(r"viewPanel=(.*)", parameters):
+                    self.assertEqual(DASHBOARDS[uid]["panels"][int(number) - 1]["title"],
+                                     link["title"])
+                steps.add((name, panel["title"], uid))
+        self.assertLessEqual({
+            ("slotmem-pool", "Nodes in trouble", "slotmem-node"),
+            ("slotmem-pool", "OOM kills", "slotmem-pool"),
+            ("slotmem-pool", "Failed actions", "slotmem-pool"),
+            ("slotmem-node", "Slots", "slotmem-slot"), ("slotmem-node", "Slots", "slotmem-owners"),
+            ("slotmem-graphite-pool", "Most stranded", "slotmem-graphite-node")}, steps)

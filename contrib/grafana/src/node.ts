@@ -1,117 +1,147 @@
-import { frame, nodeEvents, nodeVariable } from "./frame";
-import * as p from "./panels";
-import { NODE, eventsInRange, ownerOfSlot, running, value } from "./promql";
+import * as f from "./formats";
+import { annotation, frame } from "./frame";
+import { toPanel } from "./links";
+import { EVENTS, panels, stacked } from "./panels";
+import { NODE, by, events as promEvents, ownerOfSlot, prometheus } from "./promql";
+import { Combine, Key, Source } from "./source";
+import { table } from "./tables";
 
-const here = (name: string) => value(name, NODE);
+const NO_JOB = "No job is reported. A silent node may still be running some.";
 
-const ofSlots = (name: string, format: p.Format, source: string): p.Column => ({
-  name,
-  format,
-  keys: ["instance", "slotmem"],
-  expr: running(source, NODE),
-});
+export function node(source: Source) {
+  const { stat, graph, events } = panels(source);
+  const now = (name: string) => source.now(name, "node");
+  const line = (name: string, color: string, value: string, combine?: Combine) =>
+    ({ name, color, expr: source.range(value, "node", combine) });
+  const column = (key: Key) => (name: string, format: f.Format, value: string) =>
+    ({ name, format, expr: source.rows(value, "node", key) });
+  const [ofSlots, ofOwners] = [column("slot"), column("owner")];
 
-export const node = frame("Node", "Where one node's memory went, and what was done.")
-  .withVariable(nodeVariable())
-  .annotations(nodeEvents())
-  .withPanel(p.stat("RAM", "The node's physical memory.", p.BYTES, here("node_bytes-total")))
-  .withPanel(
-    p.stat("Headroom", "Available memory less the Reserve. Below 0, the node is short.",
-      p.HEADROOM, here("node_bytes-headroom")),
-  )
-  .withPanel(
-    p.stat("Zombie pressure", "The share of RAM that ended jobs hold.", p.ZOMBIES,
-      here("node_ratio-zombie_pressure")),
-  )
-  .withPanel(p.stat("Jobs", "Slots that run a job.", p.COUNT, here("node_slots-running")))
-  .withPanel(
-    p.stat("Over allocation", "Jobs whose used memory and swap exceed their slot's size.",
-      p.BAD_COUNT, here("node_slots-exceeded")),
-  )
-  .withPanel(
-    p.stat("OOM kills", "Jobs hit by the OOM killer in this time range.", p.BAD_COUNT,
-      eventsInRange("oom_kills", NODE)),
-  )
-  .withPanel(
-    p.stat("Startd", "Whether the startd answers. Sizes and owners come from it.", p.UP,
-      here("startd_up")),
-  )
-  .withPanel(
-    p.stat("Sample time", "How long slotmem's last sample took.",
-      { ...p.SECONDS, steps: ["green", [1, "orange"], [5, "red"]] }, here("sample_seconds")),
-  )
-  .withPanel(
-    p.stacked(p.graph("Where the memory went",
-      "Together, the node's RAM. Other is logins, services, the kernel and suspects. " +
-        "Available includes the page cache that can be dropped.", p.BYTES, [
-        { name: "Jobs", color: "green", expr: here("node_bytes-jobs_used") },
-        { name: "Leftover", color: "red", expr: here("node_bytes-leftover") },
-        { name: "Other", color: "yellow", expr: here("node_bytes-other") },
-        { name: "Available", color: "blue", expr: here("node_bytes-available") },
-      ])),
-  )
-  .withPanel(
-    p.graph("Promised and really free",
-      "New jobs are at risk while HTCondor has more left to allocate than the node has headroom.",
-      p.BYTES, [
-        { name: "Allocated", color: "orange", expr: here("node_bytes-allocated") },
-        { name: "Unallocated", color: "blue", expr: here("node_bytes-unallocated") },
-        { name: "Stranded", color: "purple", expr: here("node_bytes-stranded") },
-        { name: "Headroom", color: "green", expr: here("node_bytes-headroom") },
-        {
-          name: "Swap in use",
-          color: "red",
-          expr: `${here("node_bytes-swap_total")} - ignoring (type) ` +
-            here("node_bytes-swap_free"),
-        },
-      ]),
-  )
-  .withPanel(
-    p.table("Slots", "The jobs that run now. Fullness is used memory and swap over allocated.", {
-      keys: ["instance", "slotmem", "owner"],
-      sortBy: "Fullness",
-      empty: "No job is running",
-      columns: [
-        { name: "Owners", expr: ownerOfSlot(NODE) },
-        ofSlots("Cluster", p.COUNT, "slot_job-cluster"),
-        ofSlots("Proc", p.COUNT, "slot_job-proc"),
-        ofSlots("Requested", p.BYTES, "slot_bytes-requested"),
-        ofSlots("Allocated", p.BYTES, "slot_bytes-allocated"),
-        ofSlots("Used", p.BYTES, "slot_bytes-used"),
-        ofSlots("Peak", p.BYTES, "slot_bytes-peak"),
-        ofSlots("Fullness", p.FULLNESS, "slot_ratio-used"),
-        ofSlots("Running", p.SECONDS, "slot_seconds-running"),
-      ],
-    }).height(10),
-  )
-  .withPanel(
-    p.graph("Fullness by slot", "Used memory and swap over allocated. Jobs reuse slot names.",
-      p.FULLNESS,
-      [{ name: "Slots", legend: "{{slotmem}}", expr: running("slot_ratio-used", NODE) }]),
-  )
-  .withPanel(
-    p.graph("Pressure",
-      "Zombie pressure is the share of RAM that ended jobs hold. Stall is the share of time in " +
-        "which tasks waited for memory, and needs a kernel with PSI.", p.ZOMBIES, [
-        { name: "Zombie pressure", color: "red", expr: here("node_ratio-zombie_pressure") },
-        { name: "Stall", color: "purple", expr: here("node_ratio-stall") },
-      ]),
-  )
-  .withPanel(
-    p.graph("Leftovers",
-      "What ended jobs hold, in all and by owner. A suspect is not proven, and never acted on.",
-      p.BYTES, [
-        { name: "All", color: "red", expr: here("node_bytes-leftover") },
-        { name: "Owners", legend: "of {{type}}", expr: `${here("owner_leftover_bytes")} > 0` },
-        { name: "Suspect", color: "yellow", expr: here("node_bytes-suspect") },
-      ]),
-  )
-  .withPanel(
-    p.graph("Odd processes",
-      "Leftover processes outlived their job. Defunct ones hold a PID and no memory. " +
-        "Unreadable ones could not be measured.", p.COUNT, [
-        { name: "Leftover", color: "red", expr: here("node_processes-leftover") },
-        { name: "Defunct", color: "blue", expr: here("node_processes-defunct") },
-        { name: "Unreadable", color: "orange", expr: here("node_processes-unreadable") },
-      ]),
-  );
+  // Only Prometheus can join a slot with its owner's name.
+  const owner = source === prometheus
+    ? [{ name: "Owners", expr: by(["slot", "owner"], ownerOfSlot(NODE)) }]
+    : [];
+  const marks = source !== prometheus ? [] : EVENTS.map(({ counter, name, color }) =>
+    annotation(name, color, `${name}${counter === "oom_kills" ? "" : ": {{type}}"}`,
+      promEvents(counter, NODE)));
+
+  return frame(source, "node", "Node", "Where one node's memory went, and what was done.")
+    .annotations(marks)
+    .withPanel(
+      stat("Reporting", "Whether the node's collectd sends slotmem's values now.", f.REPORTING,
+        source.reporting("node")),
+    )
+    .withPanel(
+      stat("Startd", "Whether the startd answers. Sizes and owners come from it.", f.UP,
+        now("startd_up")),
+    )
+    .withPanel(stat("RAM", "The node's physical memory.", f.BYTES, now("node_bytes-total")))
+    .withPanel(
+      stat("Headroom", "Available memory less the Reserve. Below 0, the node is short.",
+        f.HEADROOM, now("node_bytes-headroom")),
+    )
+    .withPanel(stat("Jobs", "Slots that run a job.", f.COUNT, now("node_slots-running")))
+    .withPanel(
+      stat("Jobs over", "Jobs whose used memory and swap exceed their slot's size.",
+        f.NOTABLE_COUNT, now("node_slots-exceeded")),
+    )
+    .withPanel(
+      stat("OOM kills", "Jobs hit by the OOM killer in this time range. collectd's log names them.",
+        f.OOM_KILLS, source.gained("oom_kills", "node"))
+        .dataLinks(toPanel(source, "node", "Actions and OOM kills")),
+    )
+    .withPanel(
+      stat("Sample time", "How long slotmem's last sample took.", f.SAMPLE_TIME,
+        now("sample_seconds")),
+    )
+    .withPanel(
+      stacked(graph("Where the memory went",
+        "Together, the node's RAM. Other is logins, services, the kernel and suspects. " +
+          "Available includes the page cache that can be dropped.", f.BYTES, [
+          line("Jobs", "green", "node_bytes-jobs_used"),
+          line("Leftover", "red", "node_bytes-leftover"),
+          line("Other", "yellow", "node_bytes-other"),
+          line("Available", "blue", "node_bytes-available"),
+        ])),
+    )
+    .withPanel(
+      graph("Promised and really free",
+        "New jobs are at risk while HTCondor has more left to allocate than the node has headroom.",
+        f.BYTES, [
+          line("Allocated", "orange", "node_bytes-allocated"),
+          line("Unallocated", "blue", "node_bytes-unallocated"),
+          { ...line("Stranded", "purple", "node_bytes-stranded"), dashed: true },
+          line("Headroom", "green", "node_bytes-headroom"),
+        ]),
+    )
+    .withPanel(
+      table(source, "Slots",
+        "The jobs that run now. Fullness is used memory and swap over allocated.", {
+          keys: source === prometheus ? ["slot", "owner"] : ["slot"],
+          sortBy: "Fullness",
+          empty: NO_JOB,
+          columns: [
+            ...owner,
+            ofSlots("Cluster", f.COUNT, "slot_job-cluster"),
+            ofSlots("Proc", f.COUNT, "slot_job-proc"),
+            ofSlots("Requested", f.BYTES, "slot_bytes-requested"),
+            ofSlots("Allocated", f.BYTES, "slot_bytes-allocated"),
+            ofSlots("Used", f.BYTES, "slot_bytes-used"),
+            ofSlots("Peak", f.BYTES, "slot_bytes-peak"),
+            ofSlots("Fullness", f.FULLNESS, "slot_ratio-used"),
+            ofSlots("Running", f.SECONDS, "slot_seconds-running"),
+          ],
+        }).height(10),
+    )
+    .withPanel(
+      graph("Fullness of the slots", "Used memory and swap over allocated.", f.FULLNESS, [
+        line("Fullest", "red", "slot_ratio-used", "max"),
+        line("Mean", "green", "slot_ratio-used", "avg"),
+        line("Emptiest", "blue", "slot_ratio-used", "min"),
+      ]).span(8),
+    )
+    .withPanel(
+      graph("Zombie pressure", "The share of RAM that ended jobs hold.", f.ZOMBIES,
+        [line("Zombie pressure", "orange", "node_ratio-zombie_pressure")]).span(8),
+    )
+    .withPanel(
+      graph("Stall", "The share of time in which tasks waited for memory. It needs PSI.", f.STALL,
+        [line("Stall", "purple", "node_ratio-stall")]).span(8),
+    )
+    .withPanel(
+      table(source, "Owners", "Each owner's running jobs and leftovers on this node, now.", {
+        keys: ["owner"],
+        sortBy: "Allocated",
+        empty: NO_JOB,
+        columns: [
+          ofOwners("Requested", f.BYTES, "owner_requested_bytes"),
+          ofOwners("Allocated", f.BYTES, "owner_allocated_bytes"),
+          ofOwners("Used", f.BYTES, "owner_used_bytes"),
+          ofOwners("Leftover", f.NOTABLE_BYTES, "owner_leftover_bytes"),
+        ],
+      }).span(12),
+    )
+    .withPanel(events("node"))
+    .withPanel(
+      graph("Leftovers", "What ended jobs hold. A suspect is not proven, and never acted on.",
+        f.BYTES, [
+          line("Leftover", "red", "node_bytes-leftover"),
+          line("Suspect", "yellow", "node_bytes-suspect"),
+        ]).span(8),
+    )
+    .withPanel(
+      graph("Odd processes",
+        "Leftover processes outlived their job. Defunct ones hold a PID and no memory. " +
+          "Unreadable ones could not be measured.", f.COUNT, [
+          line("Leftover", "red", "node_processes-leftover"),
+          line("Defunct", "blue", "node_processes-defunct"),
+          line("Unreadable", "orange", "node_processes-unreadable"),
+        ]).span(8),
+    )
+    .withPanel(
+      graph("Swap", "The gap between the two lines is in use.", f.BYTES, [
+        line("Total", "blue", "node_bytes-swap_total"),
+        { ...line("Free", "green", "node_bytes-swap_free"), dashed: true },
+      ]).span(8),
+    );
+}

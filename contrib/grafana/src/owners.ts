@@ -1,84 +1,98 @@
-import { frame, variable } from "./frame";
-import * as p from "./panels";
-import { POOL, excess, known, relabel, value } from "./promql";
+// The owners' sums come from slotmem-records.yml: adding up 1,000 nodes at each step takes seconds.
+import * as f from "./formats";
+import { frame, ownerMenu } from "./frame";
+import { panels } from "./panels";
+import { POOL, asOwner, by, excess, known, nodesOver, prometheus, value } from "./promql";
+import { table } from "./tables";
 
-const CHOSEN = `${POOL},type=~"$owner"`;
+const { graph } = panels(prometheus);
 
-const bytes = (name: string) => value(`owner_${name}_bytes`, CHOSEN);
-const byOwner = (expr: string) => relabel(`sum by (type) (${known(expr)})`, "type", "owner");
+const CHOSEN = ',type=~"$owner"';
+export const NEEDS_RULES = "None reported. This needs the rules in slotmem-records.yml.";
 
-const unused = byOwner(`clamp_min(${bytes("allocated")} - ${bytes("used")}, 0)`);
+const bytes = (name: string) => value(`owner_${name}_bytes`, POOL + CHOSEN);
+const byOwner = (expr: string) => by(["owner"], asOwner(`sum by (type) (${known(expr)})`));
+const recorded = (name: string) => `job_owner:slotmem_${name}_bytes:sum{${POOL},owner=~"$owner"}`;
 
 /** Both sums take only the nodes that know both values. */
 const efficiency =
   `${byOwner(`(${bytes("used")} and ${bytes("allocated")} > 0)`)} / ` +
   byOwner(`(${bytes("allocated")} > 0 and ${known(bytes("used"))})`);
 
-/** 0 for an owner with nothing over, where an empty cell would read as unknown. */
-const orNone = (expr: string) => `${expr} or on (owner) 0 * ${byOwner(bytes("used"))}`;
+/** The same six over the whole range: topk() alone would choose anew at each step. */
+export const topSix = (expr: string, total: string) =>
+  `${expr} and on (owner) topk(6, ${total} > 0)`;
 
-/** The same ten over the whole range: topk() alone would choose anew at each step. */
-const topTen = (expr: string) =>
-  `${expr} and on (owner) topk(10, sum_over_time((${expr})[$__range:$__interval] @ end()) > 0)`;
+const overRange = (name: string) => `sum_over_time(${recorded(name)}[$__range] @ end())`;
 
-export const owners = frame("Owners", "Who wastes memory, exceeds it, and leaves things behind.")
-  .withVariable(
-    variable("owner", "Owner", value("owner_used_bytes", POOL), "type")
-      .multi(true)
-      .includeAll(true)
-      .allValue(".+")
-      .current({ text: "All", value: "$__all" }),
-  )
+export const owners = frame(prometheus, "pool", "Owners",
+  "Who leaves memory unused, exceeds it, and leaves things behind, now.")
+  .withVariable(ownerMenu(value("owner_used_bytes", POOL), "type"))
+  .withVariable(nodesOver())
   .withPanel(
-    p.table("Owners",
+    table(prometheus, "Owners",
       "Running jobs and leftovers, now. Unused is allocated less used on each node, " +
         "and efficiency is used over allocated.", {
         keys: ["owner"],
         sortBy: "Unused",
-        empty: "No job is running",
+        empty: "No job is reported",
         columns: [
-          { name: "Requested", format: p.BYTES, expr: byOwner(bytes("requested")) },
-          { name: "Allocated", format: p.BYTES, expr: byOwner(bytes("allocated")) },
-          { name: "Used", format: p.BYTES, expr: byOwner(bytes("used")) },
-          { name: "Unused", format: p.BYTES, expr: unused },
-          { name: "Efficiency", format: p.EFFICIENCY, expr: efficiency },
+          { name: "Requested", format: f.BYTES, expr: byOwner(bytes("requested")) },
+          { name: "Allocated", format: f.BYTES, expr: byOwner(bytes("allocated")) },
+          { name: "Used", format: f.BYTES, expr: byOwner(bytes("used")) },
+          {
+            name: "Unused",
+            format: f.BYTES,
+            expr: byOwner(`clamp_min(${bytes("allocated")} - ${bytes("used")}, 0)`),
+          },
+          { name: "Efficiency", format: f.EFFICIENCY, expr: efficiency },
           {
             name: "Jobs over",
-            format: p.BAD_COUNT,
-            expr: orNone(`count by (owner) (${excess(CHOSEN)})`),
+            format: { ...f.NOTABLE_COUNT, absent: ["none"] },
+            expr: `count by (owner) (${excess(CHOSEN)})`,
           },
-          { name: "Leftover", format: p.BAD_BYTES, expr: byOwner(bytes("leftover")) },
+          { name: "Leftover", format: f.NOTABLE_BYTES, expr: byOwner(bytes("leftover")) },
         ],
       }).height(10),
   )
   .withPanel(
-    p.graph("Unused",
-      "Allocated and not used, for the ten owners with the most in this time range.",
-      p.BYTES, [{ name: "Owners", legend: "{{owner}}", expr: topTen(unused) }]).noValue("None"),
+    graph("Unused", "Allocated less used, for the six owners with the most in this time range.",
+      f.BYTES, [{
+        name: "Owners",
+        legend: "{{owner}}",
+        expr: topSix(`clamp_min(${recorded("allocated")} - ${recorded("used")}, 0)`,
+          `${overRange("allocated")} - ${overRange("used")}`),
+      }]).noValue(NEEDS_RULES).maxDataPoints(120),
   )
   .withPanel(
-    p.graph("Left behind",
-      "What ended jobs hold, for the ten owners with the most in this time range.",
-      p.BYTES, [{ name: "Owners", legend: "{{owner}}", expr: topTen(byOwner(bytes("leftover"))) }])
-      .noValue("None"),
+    graph("Left behind",
+      "What ended jobs hold, for the six owners with the most in this time range.", f.BYTES, [{
+        name: "Owners",
+        legend: "{{owner}}",
+        expr: topSix(recorded("leftover"), overRange("leftover")),
+      }]).noValue(NEEDS_RULES).maxDataPoints(120),
   )
   .withPanel(
-    p.table("Jobs over their allocation", "The 50 jobs that are furthest over, now.", {
-      keys: ["owner", "instance", "slotmem"],
+    table(prometheus, "Jobs over their allocation", "The 50 jobs that are furthest over, now.", {
+      keys: ["owner", "node", "slot"],
       sortBy: "Over by",
-      empty: "None",
-      columns: [{ name: "Over by", format: p.BAD_BYTES, expr: `topk(50, ${excess(CHOSEN)})` }],
-    }).span(12),
+      empty: "None reported",
+      columns: [{
+        name: "Over by",
+        format: f.NOTABLE_BYTES,
+        expr: by(["owner", "node", "slot"], `topk(50, ${excess(CHOSEN)})`),
+      }],
+    }).span(13),
   )
   .withPanel(
-    p.table("Where the leftovers are", "The 50 largest, by owner and node, now.", {
-      keys: ["owner", "instance"],
+    table(prometheus, "Where the leftovers are", "The 50 largest, by owner and node, now.", {
+      keys: ["owner", "node"],
       sortBy: "Leftover",
-      empty: "None",
+      empty: "None reported",
       columns: [{
         name: "Leftover",
-        format: p.BAD_BYTES,
-        expr: relabel(`topk(50, ${bytes("leftover")} > 0)`, "type", "owner"),
+        format: f.NOTABLE_BYTES,
+        expr: by(["owner", "node"], asOwner(`topk(50, ${bytes("leftover")} > 0)`)),
       }],
-    }).span(12),
+    }).span(11),
   );

@@ -1,132 +1,133 @@
+import * as f from "./formats";
 import { frame } from "./frame";
-import * as p from "./panels";
-import { OUTCOMES, POOL, events, eventsInRange, excess, isUnknown, total, value } from "./promql";
-
-const node = (name: string) => value(name, POOL);
-const reporting = node("node_bytes-total");
-
-const inTrouble = [
-  `${node("node_bytes-headroom")} < 0`,
-  `${node("node_ratio-zombie_pressure")} >= 0.05`,
-  `${node("node_ratio-stall")} >= 0.1`,
-  `${node("node_slots-exceeded")} > 0`,
-  `${node("startd_up")} == 0`,
-  `${node("node_processes-unreadable")} > 0`,
-  isUnknown(node("node_bytes-jobs_used")),
-].join(" or on (instance) ");
-
-const ofTroubled = (name: string, format: p.Format, source: string): p.Column => ({
-  name,
-  format,
-  expr: `${node(source)} and on (instance) (${inTrouble})`,
-});
-
-/** An idle pool has no owners, and that is a true 0. */
-const ofJobs = (name: string) =>
-  `${total(`owner_${name}_bytes`, POOL)} or ${total("node_slots-running", POOL)} == 0`;
+import { toPanel } from "./links";
+import { panels } from "./panels";
+import { POOL, by, excess, nodesOver, prometheus } from "./promql";
+import { Condition, Source } from "./source";
+import { Column, table } from "./tables";
 
 const TROUBLE =
-  "no headroom, zombie pressure from 5%, stalls from 10%, a job over its allocation, " +
-  "a startd that does not answer, or processes that cannot be measured";
+  "Nodes that are silent, have no headroom, are clogged by ended jobs, stall, cannot measure " +
+  "their jobs, sample slowly, or whose startd does not answer. The limits are the alerts'.";
 
-export const pool = frame("Pool", "Which nodes are in trouble, and where the pool's memory goes.")
-  .withPanel(p.stat("Nodes", "Nodes that report now.", p.COUNT, `count(${reporting})`))
-  .withPanel(
-    p.stat("In trouble", `Nodes with ${TROUBLE}.`, p.BAD_COUNT,
-      `count(${inTrouble}) or 0 * count(${reporting})`),
-  )
-  .withPanel(p.stat("Jobs", "Slots that run a job.", p.COUNT, total("node_slots-running", POOL)))
-  .withPanel(
-    p.stat("Over allocation", "Jobs whose used memory and swap exceed their slot's size.",
-      p.BAD_COUNT, total("node_slots-exceeded", POOL)),
-  )
-  .withPanel(
-    p.stat("Leftover", "Memory proven to belong to jobs that have ended.", p.BAD_BYTES,
-      total("node_bytes-leftover", POOL)),
-  )
-  .withPanel(
-    p.stat("Stranded", "Unallocated memory with no free core, or smaller than SmallestRequest.",
-      p.BYTES, total("node_bytes-stranded", POOL)),
-  )
-  .withPanel(
-    p.stat("OOM kills", "Jobs hit by the OOM killer in this time range.", p.BAD_COUNT,
-      eventsInRange("oom_kills", POOL)),
-  )
-  .withPanel(
-    p.stat("Failed actions", "Scripts that failed or timed out in this time range.",
-      { ...p.BAD_COUNT, absent: "no actions" }, eventsInRange("actions_failed", POOL)),
-  )
-  .withPanel(
-    p.table("Nodes in trouble", `Nodes with ${TROUBLE}.`, {
-      keys: ["instance"],
-      sortBy: "Zombie pressure",
-      empty: "None",
-      columns: [
-        ofTroubled("Headroom", p.HEADROOM, "node_bytes-headroom"),
-        ofTroubled("Zombie pressure", p.ZOMBIES, "node_ratio-zombie_pressure"),
-        ofTroubled("Leftover", p.BAD_BYTES, "node_bytes-leftover"),
-        ofTroubled("Stall", p.STALL, "node_ratio-stall"),
-        ofTroubled("Jobs over", p.BAD_COUNT, "node_slots-exceeded"),
-        ofTroubled("Unreadable", p.BAD_COUNT, "node_processes-unreadable"),
-        ofTroubled("Startd", p.UP, "startd_up"),
-      ],
-    }),
-  )
-  .withPanel(
-    p.graph("Requested, allocated and used",
-      "What running jobs asked for, what HTCondor gave them after rounding, and what they use. " +
-        "Values that a node does not know are left out of the sums.", p.BYTES, [
-        { name: "Requested", color: "blue", expr: ofJobs("requested") },
-        { name: "Allocated", color: "orange", expr: ofJobs("allocated") },
-        { name: "Used", color: "green", expr: ofJobs("used") },
-      ]),
-  )
-  .withPanel(
-    p.graph("Memory that no job can use",
-      "Stranded memory is free but fits no job. Ended jobs hold leftover memory, " +
-        "and may hold suspect memory.", p.BYTES, [
-        { name: "Stranded", color: "purple", expr: total("node_bytes-stranded", POOL) },
-        { name: "Leftover", color: "red", expr: total("node_bytes-leftover", POOL) },
-        { name: "Suspect", color: "yellow", expr: total("node_bytes-suspect", POOL) },
-      ]),
-  )
-  .withPanel(
-    p.table("Jobs over their allocation", "The 20 jobs that are furthest over, now.", {
-      keys: ["instance", "slotmem", "owner"],
-      sortBy: "Over by",
-      empty: "None",
-      columns: [{ name: "Over by", format: p.BAD_BYTES, expr: `topk(20, ${excess(POOL)})` }],
-    }).span(12),
-  )
-  .withPanel(
-    p.table("Most stranded", "The 20 nodes with the most memory that fits no job.", {
-      keys: ["instance"],
-      sortBy: "Stranded",
-      empty: "None",
-      columns: [
-        { name: "Stranded", format: p.BYTES, expr: `topk(20, ${node("node_bytes-stranded")} > 0)` },
-      ],
-    }).span(6),
-  )
-  .withPanel(
-    p.table("Silent nodes", "Nodes that reported in this time range, and no longer do.", {
-      keys: ["instance"],
-      sortBy: "Silent for",
-      empty: "None",
-      columns: [{
-        name: "Silent for",
-        format: p.SECONDS,
-        expr: `time() - max_over_time(timestamp(${reporting})[$__range:$__interval]) ` +
-          `unless on (instance) ${reporting}`,
-      }],
-    }).span(6),
-  )
-  .withPanel(
-    p.bars(p.graph("Actions", "What notify_slotmem decided, by action and outcome.", p.COUNT,
-      OUTCOMES.map(({ counter, name, color }) => ({
-        name,
-        color,
-        legend: `{{type}}: ${name.toLowerCase()}`,
-        expr: `sum by (type) (${events(counter, POOL)})`,
-      })))).span(24),
-  );
+/** A column for each of the nodes' alerts. Only a node that is past the limit has a value in it. */
+function troubles(source: Source): Column[] {
+  const past = (name: string, is: Condition["is"], limit: number) =>
+    source.rows(name, "pool", "node", { is, limit });
+  const columns: [string, f.Format, string][] = [
+    ["Reporting", f.REPORTING, source.silent()],
+    ["Headroom", f.HEADROOM, past("node_bytes-headroom", "<", 0)],
+    ["Zombie pressure", f.ZOMBIES, past("node_ratio-zombie_pressure", ">", f.LIMITS.zombies)],
+    ["Stall", f.STALL, past("node_ratio-stall", ">", f.LIMITS.stall)],
+    ["Startd", f.UP, past("startd_up", "<", 1)],
+    ["Unreadable", f.BAD_COUNT, source.blind()],
+    ["Sample time", f.SAMPLE_TIME, past("sample_seconds", ">", f.LIMITS.sample)],
+  ];
+  return columns.map(([name, format, expr]) => ({ name, expr, format: { ...format, absent: [" "] } }));
+}
+
+export function pool(source: Source) {
+  const { stat, graph, events } = panels(source);
+  const now = (name: string) => source.now(name, "pool");
+  const line = (name: string, color: string, value: string) =>
+    ({ name, color, expr: source.range(value, "pool") });
+  const size = (title: string, description: string, name: string, format = f.BYTES) =>
+    stat(title, description, format, now(`node_bytes-${name}`)).span(4);
+  const byNode = (title: string, description: string, column: Column) =>
+    table(source, title, description,
+      { keys: ["node"], sortBy: column.name, empty: "None reported", columns: [column] }).span(8);
+
+  // Adding up every owner on every node takes too long, so Prometheus has this sum recorded.
+  const requested = source === prometheus
+    ? `sum(job_owner:slotmem_requested_bytes:sum{${POOL}})`
+    : source.range("owner_requested_bytes", "pool");
+
+  const built = frame(source, "pool", "Pool", "How full the pool is, and which nodes are in trouble.")
+    .withPanel(stat("Nodes", "Nodes that report now.", f.COUNT, source.reporting("pool")))
+    .withPanel(
+      stat("In trouble", TROUBLE, f.BAD_COUNT,
+        source.countNodes(troubles(source).map(({ expr }) => expr)))
+        .dataLinks(toPanel(source, "pool", "Nodes in trouble")),
+    )
+    .withPanel(stat("Jobs", "Slots that run a job.", f.COUNT, now("node_slots-running")))
+    .withPanel(
+      stat("Jobs over", "Jobs whose used memory and swap exceed their slot's size.",
+        f.NOTABLE_COUNT, now("node_slots-exceeded")),
+    )
+    .withPanel(
+      stat("OOM kills", "Jobs hit by the OOM killer in this time range.", f.OOM_KILLS,
+        source.gained("oom_kills", "pool"))
+        .dataLinks(toPanel(source, "pool", "OOM kills by node")).span(6),
+    )
+    .withPanel(
+      stat("Failed actions", "Scripts that failed or timed out in this time range.",
+        { ...f.BAD_COUNT, absent: ["no actions"] }, source.gained("actions_failed", "pool"))
+        .dataLinks(toPanel(source, "pool", "Failed actions by node")).span(6),
+    )
+    .withPanel(size("RAM", "The physical memory of the nodes that report.", "total"))
+    .withPanel(size("Allocated", "What HTCondor has given to slots.", "allocated"))
+    .withPanel(size("Used", "What the running jobs use.", "jobs_used"))
+    .withPanel(
+      size("Stranded", "Unallocated memory with no free core, or smaller than SmallestRequest.",
+        "stranded").dataLinks(toPanel(source, "pool", "Most stranded")),
+    )
+    .withPanel(
+      size("Leftover", "Memory proven to belong to jobs that have ended.", "leftover",
+        f.NOTABLE_BYTES).span(8),
+    )
+    .withPanel(
+      graph("How full the pool is",
+        "What running jobs asked for, what HTCondor gave them after rounding, and what they use. " +
+          "Values that a node does not know are left out of the sums.", f.BYTES, [
+          line("Allocated", "orange", "node_bytes-allocated"),
+          { name: "Requested", color: "blue", expr: requested, dashed: true },
+          line("Used", "green", "node_bytes-jobs_used"),
+        ]).maxDataPoints(60),
+    )
+    .withPanel(
+      graph("Memory that no job can use",
+        "Stranded memory is free but fits no job. Ended jobs hold leftover memory, " +
+          "and may hold suspect memory.", f.BYTES, [
+          line("Stranded", "purple", "node_bytes-stranded"),
+          line("Leftover", "red", "node_bytes-leftover"),
+          line("Suspect", "yellow", "node_bytes-suspect"),
+        ]).maxDataPoints(60),
+    )
+    .withPanel(
+      table(source, "Nodes in trouble", TROUBLE,
+        { keys: ["node"], sortBy: "Zombie pressure", empty: "None reported", columns: troubles(source) }),
+    )
+    .withPanel(
+      byNode("OOM kills by node", "Jobs hit by the OOM killer in this time range.",
+        { name: "Jobs", format: f.OOM_KILLS, expr: source.gainedRows("oom_kills", "pool", "node") }),
+    )
+    .withPanel(
+      byNode("Failed actions by node",
+        "Scripts that failed in this time range. On the node, `slotmem history` says why.", {
+          name: "Failed",
+          format: f.BAD_COUNT,
+          expr: source.gainedRows("actions_failed", "pool", "node"),
+        }),
+    )
+    .withPanel(
+      byNode("Most stranded", "The 20 nodes with the most memory that fits no job.", {
+        name: "Stranded",
+        format: f.BYTES,
+        expr: source.rows("node_bytes-stranded", "pool", "node", { is: ">", limit: 0 }, 20),
+      }),
+    );
+  if (source !== prometheus) return built.withPanel(events("pool").span(24));
+
+  const overBy = by(["node", "slot", "owner"], `topk(20, ${excess()})`);
+  return built
+    .withVariable(nodesOver())
+    .withPanel(
+      table(source, "Jobs over their allocation", "The 20 jobs that are furthest over, now.", {
+        keys: ["node", "slot", "owner"],
+        sortBy: "Over by",
+        empty: "None reported",
+        columns: [{ name: "Over by", format: f.NOTABLE_BYTES, expr: overBy }],
+      }).span(14),
+    )
+    .withPanel(events("pool").span(10));
+}

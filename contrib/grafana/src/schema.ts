@@ -9,10 +9,18 @@ import type { Dataquery } from "@grafana/grafana-foundation-sdk/prometheus";
 /** JSON holds the values of enums, not their members. */
 type Json<T> = T extends string ? `${T}` : T extends object ? { [K in keyof T]: Json<T[K]> } : T;
 
-/** The schema leaves a data source's own fields open, so these come from the SDK. */
-type Query = Omit<Dataquery, "_implementsDataqueryVariant">;
+/** The schema leaves a data source's own fields open, so Prometheus's come from the SDK. */
+type PromQuery = Omit<Dataquery, "_implementsDataqueryVariant">;
+type Plain<Fields> = Pick<PromQuery, "refId" | "datasource"> & Fields;
+type Query =
+  | PromQuery
+  | Plain<{ query: string; alias: string; rawQuery: true; resultFormat: "time_series" }>
+  | Plain<{ target: string; textEditor: true }>;
 type Annotation = Omit<schema.AnnotationQuery, "target"> &
-  Pick<AnnotationQuery, "expr" | "step" | "titleFormat"> & { target: Query };
+  Pick<AnnotationQuery, "expr" | "step" | "titleFormat"> & { target: PromQuery };
+
+/** Grafana saves these three for an interval variable, though the schema lacks them. */
+type Variable = schema.VariableModel & { auto?: boolean; auto_count?: number; auto_min?: string };
 
 type AnyPanel = Omit<schema.Panel, "type" | "options" | "fieldConfig" | "targets">;
 type Panel<Type, Options, Custom> = AnyPanel & {
@@ -25,7 +33,8 @@ type Panel<Type, Options, Custom> = AnyPanel & {
 };
 
 export type Dashboard = Json<
-  Omit<schema.Dashboard, "panels" | "annotations"> & {
+  Omit<schema.Dashboard, "panels" | "annotations" | "templating"> & {
+    templating: { list: Variable[] };
     annotations: { list?: Annotation[] };
     panels: (
       | Panel<"stat", stat.Options, never>
