@@ -5,6 +5,7 @@
 #include "base/child.h"
 #include "base/task.h"
 #include "cli/cli.h"
+#include "cli/job_ads.h"
 
 #include <poll.h>
 #include <sys/inotify.h>
@@ -117,7 +118,7 @@ static bool wait_for_change(struct watch *watch) {
     return !sources[0].revents;
 }
 
-static void follow(struct ad_facts *facts, const char *update_program) {
+static void follow(struct ad_facts *facts, const char *update_program, bool job_ads) {
     AUTO_CLOSE int inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     struct watch watch = {inotify, .marks_changed = true};
     /* Where the limit allows, this keeps the code in RAM while the node thrashes. */
@@ -129,6 +130,8 @@ static void follow(struct ad_facts *facts, const char *update_program) {
         bool news = classad_print_changes(facts, watch.marks_changed);
         if (fflush(stdout) != 0)
             return;
+        if (job_ads)
+            job_ads_update(facts->current);
         if (update_program)
             update_collector(update_program, news);
         if (!wait_for_change(&watch))
@@ -141,12 +144,13 @@ static void follow(struct ad_facts *facts, const char *update_program) {
 }
 
 static struct {
-    bool follow;
+    bool follow, job_ads;
     const char *update_program, *stall;
 } given = {.stall = "auto"};
 
 static const struct flag FLAGS[] = {
     {"--follow", .on = &given.follow},
+    {"--job-ads", .on = &given.job_ads},
     {"--nudge", "PROGRAM", .text = &given.update_program},
     {"--close-on-stall", "auto|never|TIME", .text = &given.stall},
     {0},
@@ -163,7 +167,7 @@ static int command_classad(void) {
     }
     struct ad_facts facts = {.stall_limit = limit.number, .stall_closes = !never};
     if (given.follow)
-        follow(&facts, given.update_program);
+        follow(&facts, given.update_program, given.job_ads);
     else
         classad_print_changes(&facts, true);
     json_decref(facts.snapshot);

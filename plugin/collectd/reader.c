@@ -6,6 +6,7 @@
 #include "store/journal.h"
 #include "store/marks.h"
 #include "store/snapshot.h"
+#include "store/starters.h"
 #include "store/state.h"
 
 #include <malloc.h>
@@ -42,6 +43,7 @@ static struct {
     bool enabled, state_failing, snapshot_failing, journal_failing;
     double state_at, snapshot_at;
     uint64_t own_ticks;
+    shared_starters starters;
 } stored;
 
 static pthread_mutex_t view_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -116,6 +118,7 @@ static void store(void) {
         ledger->drifted ? STATE_SECONDS : fmax(STATE_SECONDS, QUIET_SAMPLES * timing.interval);
     if (ledger->changed || !stored.state_at || ledger->now - stored.state_at >= quiet * 0.95)
         save_state();
+    starters_share(&stored.starters, &sampler, config.run_dir);
     timing.took = clock_uptime() - timing.began_at;
     if (ledger->now - stored.snapshot_at >= SNAPSHOT_SECONDS)
         save_snapshot();
@@ -238,6 +241,7 @@ static int stop(void) {
     if (stored.enabled && sampler.pass.number)
         save_state();
     publish_view(&sampler.ledger); /* This tells the actions that sampling has ended. */
+    VEC_FREE(&stored.starters);
     sampler_close(&sampler);
     return 0;
 }

@@ -1,0 +1,21 @@
+/* How to reach each running job's starter. Only root can read that in the job's directory, and the
+ * startd's cron job needs it, so collectd keeps a copy that HTCondor's user alone can read. */
+#pragma once
+
+#include "condor/chirp.h"
+#include "sample/sampler.h"
+
+struct shared_starter {
+    uint32_t serial;
+    pid_t pid;
+    uint64_t ticks;
+    unsigned tries_left;
+};
+
+typedef VEC(struct shared_starter) shared_starters;
+
+/* Copies the addresses of new jobs, and removes those of jobs that have ended. */
+void starters_share(shared_starters *shared, const struct sampler *sampler, const char *run_dir);
+
+bool starters_load(const char *run_dir, const char *boot_id, const struct identity *who,
+                   struct chirp_address *out);

@@ -1,0 +1,94 @@
+#include "cli/job_ads.h"
+
+#include "action/elastic.h"
+#include "action/target.h"
+#include "base/task.h"
+#include "cli/cli.h"
+#include "store/starters.h"
+
+/* The drop-ins allow the names Slotmem*Usage. Before 25.3, the shadow needs only that ending. */
+enum { PEAK, FIGURES };
+static const char *const NAMES[FIGURES] = {"SlotmemPeakUsage"};
+
+/* A starter that does not answer is left alone for this long. */
+static const double RETRY_SECONDS = 30;
+
+struct message {
+    struct chirp_address address;
+    double figures[FIGURES]; /* NaN leaves one out. */
+    bool delivered;
+};
+
+struct run {
+    pid_t starter;
+    uint64_t ticks;
+    double told[FIGURES];
+    double quiet_until;
+    struct task *delivery;
+    bool running;
+};
+
+static VEC(struct run) runs;
+
+static void deliver(void *data) {
+    struct message *message = data;
+    AUTO_CLOSE int starter = chirp_connect(&message->address);
+    message->delivered = starter >= 0;
+    for (size_t i = 0; i < FIGURES && message->delivered; i++)
+        message->delivered =
+            isnan(message->figures[i]) || chirp_raise(starter, NAMES[i], message->figures[i]) == 0;
+}
+
+static void collect(struct run *run, double now) {
+    const struct message *message = task_result(run->delivery, 0);
+    if (!message)
+        return;
+    for (size_t i = 0; i < FIGURES && message->delivered; i++)
+        run->told[i] = fmax(run->told[i], message->figures[i]);
+    run->quiet_until = message->delivered ? 0 : now + RETRY_SECONDS;
+    task_release(&run->delivery);
+}
+
+static void tell(struct run *run, const json_t *snapshot, const json_t *slot) {
+    struct target job = target_from(snapshot, slot);
+    struct message message = {.figures = {[PEAK] = elastic_peak_mib(job.value)}};
+    bool news = false;
+    for (size_t i = 0; i < FIGURES; i++) {
+        news |= message.figures[i] > run->told[i];
+        if (!(message.figures[i] > run->told[i]))
+            message.figures[i] = NAN;
+    }
+    if (!news ||
+        !starters_load(cli_run_dir(), get_text(snapshot, "boot_id"), &job.who, &message.address))
+        return;
+    struct message *copy = malloc(sizeof *copy);
+    if (copy) {
+        *copy = message;
+        run->delivery = task_start(deliver, free, copy);
+    }
+}
+
+void job_ads_update(const json_t *snapshot) {
+    static double sampled_at;
+    if (get_number(snapshot, "uptime") == sampled_at && !VEC_FIND(run, &runs, run->delivery))
+        return;
+    sampled_at = get_number(snapshot, "uptime");
+    double now = clock_uptime();
+    JSON_EACH (slot, json_object_get(snapshot, "slots")) {
+        struct identity who = get_identity(slot);
+        struct run *run =
+            VEC_FIND(each, &runs, each->starter == who.starter && each->ticks == who.starter_ticks);
+        if (!run && !(run = VEC_ADD(&runs, (struct run){who.starter, .ticks = who.starter_ticks})))
+            continue;
+        run->running = true;
+        collect(run, now);
+        if (!run->delivery && now >= run->quiet_until)
+            tell(run, snapshot, slot);
+    }
+    VEC_EACH (run, &runs)
+        if (!run->running)
+            task_release(&run->delivery);
+    VEC_KEEP(run, &runs, run->running);
+    VEC_EACH (run, &runs)
+        run->running = false;
+}
