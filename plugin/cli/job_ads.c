@@ -7,8 +7,10 @@
 #include "store/starters.h"
 
 /* The drop-ins allow the names Slotmem*Usage. Before 25.3, the shadow needs only that ending. */
-enum { PEAK, FIGURES };
-static const char *const NAMES[FIGURES] = {"SlotmemPeakUsage"};
+enum { PEAK, BOUND, OVERCOUNT, STARVED, KILLED, FIGURES };
+static const char *const NAMES[FIGURES] = {"SlotmemPeakUsage", "SlotmemPeakBoundUsage",
+                                           "SlotmemOvercountUsage", "SlotmemStarvedUsage",
+                                           "SlotmemKilledUsage"};
 
 /* A starter that does not answer is left alone for this long. */
 static const double RETRY_SECONDS = 30;
@@ -49,9 +51,25 @@ static void collect(struct run *run, double now) {
     task_release(&run->delivery);
 }
 
+/* Each is in MiB, and only ever rises, from one run to the next too. docs/owners.md has them. */
+static struct message figures_of(const json_t *slot, const double *value) {
+    double peak = elastic_peak_mib(value);
+    double bound = ceil(get_number(slot, "peak_upper_bytes") / MIB);
+    double allocated = ceil(value[SLOT_ALLOCATED] / MIB);
+    /* HTCondor may count the page cache, and a page once for each process that shares it. */
+    double others = at_least_zero(get_number(slot, "live_processes") - 1);
+    double overcount = others * value[SLOT_USED] + fmax(value[SLOT_CACHE], 0);
+    return (struct message){
+        .figures = {[PEAK] = peak,
+                    [BOUND] = bound > peak ? bound : NAN,
+                    [OVERCOUNT] = floor(overcount / MIB) + 1,
+                    [STARVED] = get_flag(slot, "starved") ? allocated : NAN,
+                    [KILLED] = get_flag(slot, "oom_killed") ? fmax(peak, allocated) : NAN}};
+}
+
 static void tell(struct run *run, const json_t *snapshot, const json_t *slot) {
     struct target job = target_from(snapshot, slot);
-    struct message message = {.figures = {[PEAK] = elastic_peak_mib(job.value)}};
+    struct message message = figures_of(slot, job.value);
     bool news = false;
     for (size_t i = 0; i < FIGURES; i++) {
         news |= message.figures[i] > run->told[i];

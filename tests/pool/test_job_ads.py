@@ -46,14 +46,14 @@ class PeakCase(PoolCase):
     def peak_in(self, tool, job):
         """Waits until that tool shows the job with a peak, and returns it in bytes."""
         def peak():
-            answer = run(tool, job.id, "-json", user=job.owner).stdout.strip() or "[{}]"
-            return json.loads(answer)[0].get("SlotmemPeakUsage")
+            ads = json.loads(run(tool, job.id, "-json", user=job.owner).stdout.strip() or "[]")
+            return ads and ads[0].get("SlotmemPeakUsage")
         return wait_for(peak, f"the peak of job {job.id} in {tool}", every=0.5) * MIB
 
 
 class JobAds(PeakCase):
     def test_a_job_that_ends_is_evicted_is_held_or_is_removed(self):
-        self.start(policies.policy("watch-only"))
+        self.start(policies.policy("watch-only", {}))
         ended = self.pool.submit("touch 100 fork 7 report @ready wait @go", 1024)
         evicted, held, removed = jobs = [self.pool.submit(f"touch {mib} report @ready hold",
                                                           extra=ONCE) for mib in (30, 50, 70)]
