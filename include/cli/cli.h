@@ -34,6 +34,9 @@ struct sampler *cli_sampler(void);
 /* Finds the startd with its own tools and config, as far as the sampler knows them. */
 bool cli_open_startd(struct condor *condor, const struct sampler *sampler);
 
+/* For the collector and the schedd, which are asked as the caller's own shell would ask them. */
+struct condor cli_pool(void);
+
 /* Returns collectd's latest snapshot, or NULL if collectd has stopped updating it. */
 json_t *cli_collectd_snapshot(const struct sampler *sampler);
 
@@ -59,6 +62,9 @@ struct shown cli_time(const json_t *object, const char *key); /* A local date an
 struct shown cli_mib(const json_t *object, const char *key);  /* "896" for a table, or "?". */
 struct shown cli_size(const json_t *object, const char *key); /* "896 MiB", or "unknown". */
 
+/* "1 node", "3 nodes" or "? nodes". With NULL for the noun, the number alone. */
+struct shown cli_count(const json_t *object, const char *key, const char *noun);
+
 /* When the document's pause ends: a time, or "slotmem resume". */
 struct shown cli_pause_end(const json_t *document);
 
@@ -76,3 +82,6 @@ const char *cli_tone(enum tone tone);
 
 /* Runs `slotmem explain --pid`, and returns the exit status. */
 int explain_process(pid_t pid);
+
+/* Runs `slotmem status --pool`, and returns the exit status. */
+int status_pool(void);

@@ -42,6 +42,10 @@ bool cli_open_startd(struct condor *condor, const struct sampler *sampler) {
     return startd_locate(condor);
 }
 
+struct condor cli_pool(void) {
+    return (struct condor){.as_caller = true, .timeout_seconds = 3600};
+}
+
 json_t *cli_collectd_snapshot(const struct sampler *sampler) {
     json_auto_t *snapshot =
         document_load_for_boot(cli_run_dir(), SNAPSHOT_FILE, sampler->host.boot_id, false);

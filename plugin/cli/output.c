@@ -51,6 +51,16 @@ struct shown cli_size(const json_t *object, const char *key) {
     return out;
 }
 
+struct shown cli_count(const json_t *object, const char *key, const char *noun) {
+    double count = get_number(object, key);
+    struct shown out = {"?"};
+    if (!isnan(count))
+        TEXT_FORMAT(out.text, "%.0f", count);
+    if (noun)
+        TEXT_APPEND(out.text, " %s%s", noun, count == 1 ? "" : "s");
+    return out;
+}
+
 struct shown cli_pause_end(const json_t *document) {
     bool ends = !isnan(get_number(document, "paused_until"));
     return ends ? cli_time(document, "paused_until") : (struct shown){"slotmem resume"};
@@ -62,13 +72,14 @@ void cli_paragraph(int indent, const char *label, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    printf("%-*s", indent - 1, label);
-    int column = indent - 1;
+    int column = indent ? printf("%-*s ", indent - 1, label) : 0;
     char *rest = text;
-    for (const char *word; (word = text_split(&rest, ' '));) {
-        if (column >= indent && column + 1 + (int)strlen(word) > PAGE_WIDTH)
-            column = printf("\n%*s", indent - 1, "") - 1;
-        column += printf(" %s", word);
+    const char *gap = "";
+    for (const char *word; (word = text_split(&rest, ' ')); gap = " ") {
+        if (gap[0] && column + 1 + (int)strlen(word) > PAGE_WIDTH)
+            column = printf("\n%*s%s", indent, "", word) - 1;
+        else
+            column += printf("%s%s", gap, word);
     }
     putchar('\n');
 }

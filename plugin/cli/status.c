@@ -8,7 +8,7 @@ enum { BAR_CELLS = 10, OVER_CELLS = 5, MIDDLE_COLUMNS = 20 };
 static const double NEARLY_FULL = 0.9;
 
 static struct {
-    bool processes, watch;
+    bool processes, watch, pool;
     const char *owner;
 } given;
 
@@ -193,6 +193,7 @@ static void print_status(const json_t *snapshot) {
 static const struct flag FLAGS[] = {
     {"--processes", .on = &given.processes},
     {"--owner", "NAME", .text = &given.owner},
+    {"--pool", .on = &given.pool},
     {"--watch", .on = &given.watch},
     {0},
 };
@@ -200,6 +201,10 @@ static const struct flag FLAGS[] = {
 static int command_status(void) {
     if (given.owner && !given.owner[0])
         return cli_bad_usage("--owner expects a name", NULL);
+    if (given.pool && (given.owner || given.processes || given.watch))
+        return cli_bad_usage("--pool goes with no flag but --json", NULL);
+    if (given.pool)
+        return status_pool();
     cli_json_lines = given.watch;
     for (bool warned = false;; clock_pause(WATCH_SECONDS)) {
         struct sampler *sampler = cli_sampler();
@@ -219,4 +224,5 @@ static int command_status(void) {
     }
 }
 
-COMMAND(status, TO_LOOK, FLAGS, "Show the node, each slot, and what ended jobs have left.");
+COMMAND(status, TO_LOOK, FLAGS,
+        "Show the node, each slot, and what ended jobs have left; or the pool's troubled nodes.");

@@ -1,0 +1,88 @@
+/* The answer of `slotmem fit --pool`, in words. */
+#include "cli/fit.h"
+
+static struct formatted why_never(const json_t *answer) {
+    double required = get_number(answer, "required_bytes");
+    if (get_number(answer, "slots_cut_too_small") > 0)
+        return text_formatted("Memory >= %.0f can never be met: the job is matched again with the "
+                              "slot that was cut for its request. Put that size in request_memory, "
+                              "and drop the requirement.",
+                              required / MIB);
+    if (fmax(required, get_number(answer, "requested_bytes")) > get_number(answer, "largest_bytes"))
+        return text_formatted("The largest slot has %s.", cli_size(answer, "largest_bytes").text);
+    return text_formatted("No slot has both its memory, once that is rounded up, and %s.",
+                          cli_count(answer, "cpus", "core").text);
+}
+
+static struct formatted why_later(const json_t *answer) {
+    static const char *const OBSTACLES[][2] = {
+        {"slots_short_of_memory", "with too little memory free"},
+        {"slots_short_of_cores", "with too few cores free"},
+        {"slots_busy", "taken"},
+        {"slots_closed", "closed or draining"}};
+    struct formatted out = {""};
+    for (size_t i = 0; i < COUNT_OF(OBSTACLES); i++)
+        if (get_number(answer, OBSTACLES[i][0]) > 0)
+            TEXT_APPEND(out.text, "%s%s %s", out.text[0] ? ", " : "It waits for one of these: ",
+                        cli_count(answer, OBSTACLES[i][0], "slot").text, OBSTACLES[i][1]);
+    TEXT_APPEND(out.text, ".");
+    if (get_number(answer, "largest_free_bytes") > 0)
+        TEXT_APPEND(out.text, " The most that is free in one place, with cores, is %s.",
+                    cli_size(answer, "largest_free_bytes").text);
+    return out;
+}
+
+struct formatted fit_pool_verdict(const json_t *answer) {
+    const char *fits = get_text(answer, "fits");
+    if (text_equal(fits, "never"))
+        return text_formatted("This job can never start in this pool. %s", why_never(answer).text);
+    if (text_equal(fits, "later"))
+        return text_formatted("No slot has room for it now. %s", why_later(answer).text);
+    if (!text_equal(fits, "now"))
+        return text_formatted("Whether the pool has room for it is unknown.");
+    if (isnan(get_number(answer, "jobs_now")))
+        return text_formatted("There is room now, on at least %s.",
+                              cli_count(answer, "nodes_now", "node").text);
+    return text_formatted("Room for %.0f now, on %.0f of %s, which would strand %s.",
+                          get_number(answer, "jobs_now"), get_number(answer, "nodes_now"),
+                          cli_count(answer, "nodes", "node").text,
+                          cli_size(answer, "stranded_now_bytes").text);
+}
+
+static void print_rounding(const json_t *answer, const json_t *kind) {
+    const char *rule = get_text(kind, "rounding");
+    if (!rule[0])
+        return;
+    if (isnan(get_number(kind, "rounded_bytes")))
+        cli_paragraph(1, "", "In %s, %s = %s needs more of the job than its size.",
+                      cli_count(kind, "slots", "slot").text, get_text(kind, "rounding_setting"),
+                      rule);
+    else
+        cli_paragraph(
+            1, "", "In %s, %s becomes %s, by %s = %s.%s", cli_count(kind, "slots", "slot").text,
+            cli_size(answer, "requested_bytes").text, cli_size(kind, "rounded_bytes").text,
+            get_text(kind, "rounding_setting"), rule,
+            get_flag(kind, "rounding_assumed")
+                ? " That is HTCondor's default, assumed where the rule is not known."
+                : "");
+}
+
+void fit_pool_print(const json_t *answer) {
+    cli_paragraph(0, "", "%s", fit_pool_verdict(answer).text);
+    if (get_number(answer, "jobs_empty") > 0)
+        printf("Room for %.0f in the empty pool, on %s, which would strand %s.\n",
+               get_number(answer, "jobs_empty"), cli_count(answer, "nodes_empty", "node").text,
+               cli_size(answer, "stranded_bytes").text);
+    puts("\nKIND           SLOTS  LARGEST     GETS     NOW   EMPTY  STRANDED");
+    JSON_EACH (kind, json_object_get(answer, "kinds")) {
+        bool takes_any = get_number(kind, "jobs_empty") != 0;
+        printf("%-13s %6.0f %8s %8s %7s %7s %9s\n", get_text(kind, "kind"),
+               get_number(kind, "slots"), cli_mib(kind, "largest_bytes").text,
+               takes_any ? cli_mib(kind, "allocated_bytes").text : "-",
+               cli_count(kind, "jobs_now", NULL).text, cli_count(kind, "jobs_empty", NULL).text,
+               takes_any ? cli_mib(kind, "stranded_bytes").text : "-");
+    }
+    puts("\n Sizes are in MiB. NOW and EMPTY count jobs, by memory and cores alone.");
+    JSON_EACH (kind, json_object_get(answer, "kinds"))
+        print_rounding(answer, kind);
+}
