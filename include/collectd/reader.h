@@ -17,6 +17,10 @@ bool reader_configure(struct reader_config *config, const oconfig_item_t *block)
 /* reader_values.c */
 void reader_send_values(const struct ledger *ledger, cdtime_t time);
 
+/* reader_accounts.c: `stopped` says that slotmem ended this run, which has concluded. */
+void reader_account_ending(const struct ledger *ledger, const struct job *job, bool stopped);
+void reader_send_accounts(const struct ledger *ledger, cdtime_t time);
+
 /* reader_alerts.c: steps every timer, and queues the notifications for reader_notify(). */
 void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules, double elapsed);
 

@@ -6,9 +6,10 @@
 
 #define MARKS_DIR "marks"
 
-#define MARK_LOAN "loan"   /* This run may borrow. */
-#define MARK_STOP "stop"   /* The startd is to hold this run. */
-#define MARK_GRANT "grant" /* For the node: jobs start with a loan. */
+#define MARK_LOAN "loan"     /* This run may borrow. */
+#define MARK_STOP "stop"     /* The startd is to hold this run. */
+#define MARK_VACATE "vacate" /* This run was told to leave. */
+#define MARK_GRANT "grant"   /* For the node: jobs start with a loan. */
 
 struct marks {
     const char *run_dir, *boot_id;
@@ -24,8 +25,9 @@ json_t *mark_load(struct marks marks, const char *kind, const struct identity *w
 
 void mark_remove(struct marks marks, const char *kind, const struct identity *who);
 
-/* Counts a run that has concluded as saved or lost, by its marks, and removes them. */
-void marks_count_ending(struct marks marks, struct ledger *ledger, const struct job *job);
+/* Counts a run that has concluded as saved or lost, by its marks, and removes them. Returns
+ * whether slotmem stopped it. */
+bool marks_count_ending(struct marks marks, struct ledger *ledger, const struct job *job);
 
 /* Removes the marks that runs have left long ago, unseen by collectd. `proc` is the open proc
  * directory. */

@@ -19,6 +19,8 @@ const struct type_info TYPES[] = {
     {.name = "owner_allocated_bytes"},
     {.name = "owner_used_bytes"},
     {.name = "owner_leftover_bytes"},
+    {.name = "owner_advised_bytes"},
+    {.name = "owner_jobs_stopped", .counter = true},
     {.name = "owner_wasted_byte_seconds", .counter = true},
     {.name = "oom_kills", .counter = true},
     {.name = "jobs_saved", .counter = true},

@@ -13,7 +13,13 @@ static void evict(void) {
     const struct identity *who = &act.job.who;
     struct formatted job = identity_describe(who);
     AUTO_CLOSE int starter = proc_hold(act.host.proc, who->starter, who->starter_ticks);
+    /* The mark is only for counting, so the job is vacated even if it cannot be written. */
+    struct builder mark = builder_begin_for_boot(act.host.boot_id);
+    marks_sweep(act.marks, act.host.proc);
+    mark_set(act.marks, MARK_VACATE, who, &mark);
     int error = starter < 0 ? starter : proc_signal(starter, SIGTERM);
+    if (error)
+        mark_remove(act.marks, MARK_VACATE, who);
     if (error == -ESRCH)
         act_refuse("%s has ended", job.text);
     if (error)

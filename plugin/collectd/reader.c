@@ -111,7 +111,8 @@ static void store(void) {
         if (job->subject.who.global_job_id[0])
             journal_append(config.state_dir, JOBS_JOURNAL, snapshot_ended_job(&sampler, job), false,
                            &stored.journal_failing);
-        marks_count_ending((struct marks){config.run_dir, sampler.host.boot_id}, ledger, job);
+        struct marks marks = {config.run_dir, sampler.host.boot_id};
+        reader_account_ending(ledger, job, marks_count_ending(marks, ledger, job));
         job->ending.journaled = ledger->changed = true;
     }
     double quiet =

@@ -12,14 +12,7 @@ struct sent_slot {
     double at;
 };
 
-/* A counter goes on while its owner has no job here, so that writers see no reset. */
-struct waste {
-    char owner[NAME_SIZE];
-    double byte_seconds, at;
-};
-
 static VEC(struct sent_slot) sent_slots;
-static VEC(struct waste) wastes;
 static VEC(struct owner) sent_owners; /* Their sizes are 0, to be sent once they have gone. */
 static cdtime_t sample_time;
 
@@ -106,30 +99,11 @@ static void send_owners(const struct ledger *ledger) {
     }
 }
 
-static void send_wastes(const struct ledger *ledger) {
-    static double previous_at;
-    VEC_EACH (owner, &ledger->owners) {
-        struct waste *waste = VEC_FIND(known, &wastes, text_equal(known->owner, owner->name));
-        if (waste) /* A terabyte fills 63 bits in some months, and the counter then starts again. */
-            waste->byte_seconds = fmod(
-                waste->byte_seconds + owner->unused_bytes * (ledger->now - previous_at), 0x1p62);
-        else if ((waste = VEC_PUSH(&wastes)))
-            TEXT_COPY(waste->owner, owner->name);
-        if (waste)
-            waste->at = ledger->now;
-    }
-    previous_at = ledger->now;
-    VEC_KEEP(waste, &wastes, ledger->now - waste->at < LINGER_SECONDS);
-    VEC_EACH (waste, &wastes)
-        glue_send("node", "owner_wasted_byte_seconds", waste->owner,
-                  (value_t){.derive = (derive_t)waste->byte_seconds}, sample_time);
-}
-
 void reader_send_values(const struct ledger *ledger, cdtime_t time) {
     sample_time = time;
     send_slots(ledger);
     send_owners(ledger);
-    send_wastes(ledger);
+    reader_send_accounts(ledger, time);
     for (enum value value = FIRST_NODE_VALUE; value < VALUE_COUNT; value++) {
         double number = ledger->node.value[value];
         if (value_is_counter(value))

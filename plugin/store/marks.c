@@ -29,7 +29,7 @@ void mark_remove(struct marks marks, const char *kind, const struct identity *wh
     unlink(FORMAT("%s/%s", dir_of(marks).text, name_of(kind, who).text));
 }
 
-void marks_count_ending(struct marks marks, struct ledger *ledger, const struct job *job) {
+bool marks_count_ending(struct marks marks, struct ledger *ledger, const struct job *job) {
     const struct subject *run = &job->subject;
     const char *how = job_ended_how(job);
     json_auto_t *stop = run->who.starter ? mark_load(marks, MARK_STOP, &run->who) : NULL;
@@ -42,6 +42,9 @@ void marks_count_ending(struct marks marks, struct ledger *ledger, const struct 
     }
     mark_remove(marks, MARK_STOP, &run->who);
     mark_remove(marks, MARK_LOAN, &run->who);
+    json_auto_t *vacated = run->who.starter ? mark_load(marks, MARK_VACATE, &run->who) : NULL;
+    mark_remove(marks, MARK_VACATE, &run->who);
+    return stop || vacated;
 }
 
 void marks_sweep(struct marks marks, int proc) {
