@@ -28,3 +28,50 @@ groups:
         expr: |
           sum by (job, owner) (label_replace(
             collectd_slotmem_owner_leftover_bytes >= 0, "owner", "$1", "type", "(.*)"))
+
+  # For the Accounting dashboard, which adds these up over a month.
+  - name: slotmem-accounting
+    interval: 5m
+    rules:
+      - record: job_owner:slotmem_wasted_byte_seconds:increase5m
+        expr: |
+          sum by (job, owner) (label_replace(
+            increase(collectd_slotmem_owner_wasted_byte_seconds_total[5m]),
+            "owner", "$1", "type", "(.*)"))
+      - record: job_owner:slotmem_advised_bytes:max5m
+        expr: |
+          max by (job, owner) (label_replace(
+            max_over_time(collectd_slotmem_owner_advised_bytes[5m]) > 0,
+            "owner", "$1", "type", "(.*)"))
+      - record: job_owner:slotmem_slot_requested_bytes:max
+        expr: |
+          max by (job, owner) (label_replace(
+            (collectd_slotmem_slot_owner == 1) * on (job, instance, slotmem) group_left ()
+              (collectd_slotmem_slot_bytes{type="requested"} > 0),
+            "owner", "$1", "type", "(.*)"))
+
+      # increase() would give fractions of a job, and miss those between two of its windows. These
+      # take the newest count less the one before, or all of it after a reset.
+      - record: job:slotmem_jobs_saved:increase5m
+        expr: |
+          sum by (job) (
+            last_over_time(collectd_slotmem_jobs_saved_total[5m])
+              - last_over_time(collectd_slotmem_jobs_saved_total[1h] offset 5m) >= 0
+            or last_over_time(collectd_slotmem_jobs_saved_total[5m])
+              < last_over_time(collectd_slotmem_jobs_saved_total[1h] offset 5m))
+      - record: job:slotmem_jobs_lost:increase5m
+        expr: |
+          sum by (job) (
+            last_over_time(collectd_slotmem_jobs_lost_total[5m])
+              - last_over_time(collectd_slotmem_jobs_lost_total[1h] offset 5m) >= 0
+            or last_over_time(collectd_slotmem_jobs_lost_total[5m])
+              < last_over_time(collectd_slotmem_jobs_lost_total[1h] offset 5m))
+      # An owner who is new on a node that was seen before has no earlier count, and began at 0.
+      - record: job_owner:slotmem_jobs_stopped:increase5m
+        expr: |
+          sum by (job, owner) (label_replace(
+            (last_over_time(collectd_slotmem_owner_jobs_stopped_total[5m]) > 0)
+              - last_over_time(collectd_slotmem_owner_jobs_stopped_total[1h] offset 5m) >= 0
+            or (last_over_time(collectd_slotmem_owner_jobs_stopped_total[5m]) > 0)
+              and on (job, instance) last_over_time(collectd_slotmem_startd_up[1h] offset 5m),
+            "owner", "$1", "type", "(.*)")) > 0

@@ -51,6 +51,9 @@ def pool(scene):
         "variable/pool": ["slotmem"], "variable/over": [node],
         "Nodes": 5, "In trouble": 4 + bool(stalled or slow), "Jobs": 3, "Jobs over": 1,
         "OOM kills": 1, "Failed actions": 1,
+        "Jobs saved": (3 * scene.rounds, 4 * scene.rounds),
+        "Runs lost": (2 * scene.rounds, 3 * scene.rounds),
+        "Lent": 32 * MIB, "How full the pool is/Lent": 32 * MIB,
         "RAM": scene.ram + 32 * GIB, "Allocated": (384 + 1024) * MIB,
         "Used": about(324, jobs=2), "Stranded": 640 * MIB, "Leftover": about(60),
         "How full the pool is/Requested": (200 + 100 + 1000 + 100) * MIB,
@@ -97,6 +100,8 @@ def node(scene):
         "Promised and really free/Unallocated": 640 * MIB,
         "Promised and really free/Stranded": 640 * MIB,
         "Promised and really free/Headroom": On(-GIB, node="short"),
+        "Promised and really free/Lent": limited(32 * MIB),
+        "Slots/Lent": limited({"slot1": 32 * MIB}),
         "Slots/Owners": {f"{scene.alice} alice": 1, f"{scene.bob} bob": 1},
         "Slots/Cluster": slots(cluster["alice"], cluster["bob"]), "Slots/Proc": slots(0, 0),
         "Slots/Requested": slots(200 * MIB, 100 * MIB),
@@ -138,8 +143,9 @@ def job_graphs(with_cgroup):
         "Use against allocation/Allocated": 128 * MIB,
         "Use against allocation/Limit": with_cgroup(GIB),
         "Programs/Programs": Besides("rest", memload=about(200)),
-        "Shared, swap and cache/Shared": about(20), "Shared, swap and cache/Swap": 0,
-        "Shared, swap and cache/Cache": with_cgroup(7 * MIB),
+        "Kinds of memory/Shared": about(20), "Kinds of memory/Swap": 0,
+        "Kinds of memory/Cache": with_cgroup(7 * MIB),
+        "Kinds of memory/Kernel": with_cgroup(3 * MIB),
         "Stall/Stall": with_cgroup(0.25), "Processes/Live": 1, "Processes/Defunct": 0,
     }
 
@@ -194,4 +200,22 @@ def owners(scene):
         "Left behind/Owners": {"alice": about(60)},
         "Jobs over their allocation/Over by": {f"{scene.node} {scene.bob} bob": about(72)},
         "Where the leftovers are/Leftover": {f"{scene.node} alice": about(60)},
+    }
+
+
+def accounting(scene):
+    """alice leaves about 150 MiB unused for a part of the scene, and her ended job used 60."""
+    wasted, rounds = (1e-7, scene.seconds / 3600), scene.rounds
+    return {
+        "variable/pool": ["slotmem"], "variable/owner": ["alice", "bob"],
+        "GiB-hours wasted": wasted, "Jobs saved": (3, 3 * rounds), "Runs lost": (2, 2 * rounds),
+        "Runs stopped": (1, rounds),
+        "Who wasted most/GiB-hours": {"alice": wasted, "bob": (0, wasted[1])},
+        "Who wasted most/Requested": {"alice": 200, "bob": 100},
+        "Who wasted most/Should request": {"alice": (80, 96)},
+        "GiB-hours wasted by owner/Owners": On(Events(alice=wasted), owner="alice"),
+        "Whose jobs were stopped/Runs": {"alice": (1, rounds)},
+        # A record that falls on the very second between two steps is in both.
+        "Saved and lost/Jobs saved": Events({"": (3, 6 * rounds)}),
+        "Saved and lost/Runs lost": Events({"": (2, 4 * rounds)}),
     }

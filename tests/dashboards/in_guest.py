@@ -81,7 +81,7 @@ class RealCgroups(NodeTest):
             ("pool", "OOM kills by node/Jobs"): (1, 1),
             ("node", "Leftovers/Suspect"): about(30),
             ("slot", "Use against allocation/Limit"): (512 * MIB, 512 * MIB),
-            ("slot", "Shared, swap and cache/Cache"): about(40),
+            ("slot", "Kinds of memory/Cache"): about(40),
             ("slot", "Time to limit"): (100, DAY / 10),
         }, leak.at)
         leak.remove()
@@ -94,6 +94,6 @@ class RealCgroups(NodeTest):
             ("node", "annotation/Dry run"): (1, 1),
             ("slot", "annotation/Over allocation"): (0, inf),
             ("node", "Swap/Total"): (500 * MIB, 512 * MIB),
-            ("slot", "Shared, swap and cache/Swap"): (68 * MIB, 204 * MIB),
+            ("slot", "Kinds of memory/Swap"): (68 * MIB, 204 * MIB),
             ("slot", "Stall/Stall"): (0.05, 1), ("node", "Stall/Stall"): (0.02, 1),
         }, over.at)

@@ -307,3 +307,39 @@ tests:
         exp_samples:
           - labels: job_owner:slotmem_leftover_bytes:sum{job="p",owner="bob"}
             value: 41
+
+  - name: accounting across a failed scrape, a restart, a new owner and a node that is new
+    interval: 5m
+    input_series:
+      - series: collectd_slotmem_startd_up{job="p",instance="a",slotmem="node"}
+        values: 1x6
+      - series: collectd_slotmem_jobs_saved_total{job="p",instance="a",slotmem="node"}
+        values: 5 6 _ _ 9 1 1
+      - series: collectd_slotmem_jobs_lost_total{job="p",instance="a",slotmem="node"}
+        values: 5 5 5 5 5 5 5
+      - series: collectd_slotmem_owner_jobs_stopped_total{job="p",instance="a",slotmem="node",type="bob"}
+        values: _ _ 2 2 3 1 1
+      - series: collectd_slotmem_startd_up{job="p",instance="b",slotmem="node"}
+        values: _ _ 1 1 1 1 1
+      - series: collectd_slotmem_owner_jobs_stopped_total{job="p",instance="b",slotmem="node",type="bob"}
+        values: _ _ 50 50 50 50 50
+      - series: collectd_slotmem_owner_advised_bytes{job="p",instance="a",slotmem="node",type="bob"}
+        values: NaN 900 NaN 100 NaN NaN NaN
+      - series: collectd_slotmem_owner_wasted_byte_seconds_total{job="p",instance="a",slotmem="node",type="bob"}
+        values: 0+300x6
+    promql_expr_test:
+      - expr: sum_over_time(job:slotmem_jobs_saved:increase5m[1h])
+        eval_time: 30m
+        exp_samples: [{labels: '{job="p"}', value: 5}]
+      - expr: sum_over_time(job:slotmem_jobs_lost:increase5m[1h])
+        eval_time: 30m
+        exp_samples: [{labels: '{job="p"}', value: 0}]
+      - expr: sum_over_time(job_owner:slotmem_jobs_stopped:increase5m[1h])
+        eval_time: 30m
+        exp_samples: [{labels: '{job="p",owner="bob"}', value: 4}]
+      - expr: max_over_time(job_owner:slotmem_advised_bytes:max5m[1h])
+        eval_time: 30m
+        exp_samples: [{labels: '{job="p",owner="bob"}', value: 900}]
+      - expr: sum_over_time(job_owner:slotmem_wasted_byte_seconds:increase5m[1h])
+        eval_time: 30m
+        exp_samples: [{labels: '{job="p",owner="bob"}', value: 1800}]

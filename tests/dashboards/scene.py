@@ -56,10 +56,25 @@ class Scene:
         self.wait('count_over_time(collectd_slotmem_startd_up{instance="gone"}[1h]) >= 3')
         others.put("gone", stand_ins.CALM, interval=0.0001, at=start - 290)
         self.wait('absent(collectd_slotmem_node_bytes{instance="gone"})')
+        self.rounds = 0
+        wait_for(self.count_endings, "the rules to record the endings", every=0)
+        for record, count in (("advised_bytes:max5m", 1), ("slot_requested_bytes:max", 2),
+                              ("wasted_byte_seconds:increase5m", 2)):
+            self.wait(f"count(job_owner:slotmem_{record}) == {count}")
         settled = time.time() + 2
         self.wait(f"timestamp(job:slotmem_stranded:ratio) > {settled}")
         end = wait_for(lambda: self.scraped_second(settled), "a good scrape", every=0.5)
         self.window, self.seconds = Window(start, end, 1), end - start
+
+    def count_endings(self):
+        """A busy Prometheus may skip a turn of its rules, so this is tried until they see it."""
+        self.rounds += 1
+        self.others.keep("limited", {"node/jobs_saved": 7 + 3 * self.rounds,
+                                     "node/jobs_lost": 2 + 2 * self.rounds,
+                                     "node/owner_jobs_stopped-alice": self.rounds})
+        seen = " and on () ".join(f"sum_over_time({name}:increase5m[1h]) > 0" for name in (
+            "job:slotmem_jobs_saved", "job:slotmem_jobs_lost", "job_owner:slotmem_jobs_stopped"))
+        return wait_for(lambda: self.server.instant(seen), seen, deadline=10, every=0.5)
 
     def has_counters(self, source, start):
         """Whether two points have come of the real node's counters, and of the stand-in's."""

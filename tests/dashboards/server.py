@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 import tempfile
 import urllib.error
@@ -90,7 +89,10 @@ def start_with_example(scrape_seconds: int) -> Prometheus:
     """The shipped config and rules, with another target and a faster pace."""
     directory = Path(tempfile.mkdtemp())
     for rules in EXAMPLES.glob("slotmem-*.yml"):
-        shutil.copy(rules, directory)
+        text = rules.read_text()
+        if "records" in rules.name:
+            text = re.sub(r"\b5m\b", f"{3 * scrape_seconds}s", text)
+        (directory / rules.name).write_text(text)
     config = (EXAMPLES / "prometheus.yml").read_text()
     config = config.replace("node1.example.org", "127.0.0.1").replace("30s", f"{scrape_seconds}s")
     config = f"global: {{evaluation_interval: {2 * scrape_seconds}s}}\n{config}"

@@ -63,6 +63,7 @@ def simulated_shots() -> list[Shot]:
         shot("simulated-job", "slotmem-job", window, job="1234.0"),
         shot("simulated-node", "slotmem-job", window, ("Where it ran", "wn-"), job="1234.0"),
         shot("simulated-slot", "slotmem-node", window, ("Slots", "slot1_1")),
+        shot("simulated-accounting", "slotmem-pool", window, ("Jobs saved", "")),
         shot("simulated-owners", "slotmem-owners", window),
     ]
 

@@ -28,7 +28,7 @@ OWNERS, OWNERS_ON_A_NODE = 200, 5
 END = 1_700_006_400 - 60
 WINDOW = Window(END - 3600, END, 30)
 HOUR = range(WINDOW.start, END + 1, WINDOW.step)
-MONTH = range(END - 30 * 86400, WINDOW.start, 300)
+MONTH = range(END - 30 * 86400, END, 300)
 # The nodes' numbers, modulo 250.
 SILENT, CLOGGED, STARTD_DOWN, STALLED = 3, 5, 7, 9
 
@@ -178,8 +178,9 @@ def write_accounting(out: TextIO, sums: Counter[tuple[str, str]]) -> None:
         records: dict[str, Value] = {
             "wasted_byte_seconds:increase5m":
                 lambda at: unused * (1 + math.sin(at / (90000 + 2000 * number))) / 2,
-            "advised_bytes:max5m": (2 + number % 4) * GIB * (0.3 + number % 7 / 10) * 1.2,
-            "job_requested_bytes:avg": (2 + number % 4) * GIB - 48 * MIB,
+            "advised_bytes:max5m":
+                16 * MIB * math.ceil((2 + number % 4) * 64 * (0.3 + number % 7 / 10) * 1.2),
+            "slot_requested_bytes:max": (2 + number % 4) * GIB - 48 * MIB,
         }
         if number % 9 == 0:
             records["jobs_stopped:increase5m"] = every(100 + 7 * number)

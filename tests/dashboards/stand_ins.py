@@ -1,7 +1,7 @@
 """Nodes that the test pool cannot be, put into its collectd by hand.
 
-`limited` has cgroup values, an OOM kill, a dry run, and an ended job that was over its allocation.
-`blind` can measure nothing. `calm` is healthy and idle. `gone` stops reporting. `short` is
+`limited` has cgroup values, a loan, an OOM kill, a dry run, jobs that were saved, lost and stopped,
+and an ended job that was over its allocation. `blind` can measure nothing. `calm` is healthy and idle. `gone` stops reporting. `short` is
 clogged, out of headroom and slow.
 """
 
@@ -35,7 +35,9 @@ LIMITED = {
     "slot1/slot_ratio-stall": 0.25, "slot1/slot_seconds-to_limit": 90,
     "slot1/slot_job-cluster": 77, "slot1/slot_job-proc": 40,
     "slot2/slot_owner-bob": 0, "slot2/slot_bytes-exceeded": GIB,
-    "node/oom_kills": 4, "node/actions_dry_run-drain": 0,
+    "slot1/slot_bytes-lent": 32 * MIB, "node/node_bytes-lent": 32 * MIB,
+    "slot1/slot_bytes-kernel": 3 * MIB, "node/jobs_saved": 7, "node/jobs_lost": 2,
+    "node/owner_jobs_stopped-alice": 0, "node/oom_kills": 4, "node/actions_dry_run-drain": 0,
 }
 BLIND = {
     **dict.fromkeys(CALM, UNKNOWN),

@@ -58,7 +58,8 @@ class Files(unittest.TestCase):
                       (grafana.DIRECTORY.parent / "provider.yml").read_text())
 
     def test_each_panel_has_a_description_and_units(self):
-        self.assertEqual(set(grafana.dashboards()), {"pool", "node", "slot", "job", "owners"})
+        self.assertEqual(set(grafana.dashboards()),
+                         {"pool", "node", "slot", "job", "owners", "accounting"})
         for name, panel in panels():
             with self.subTest(f"{name}/{panel['title']}"):
                 self.assertTrue(panel["description"])

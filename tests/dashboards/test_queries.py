@@ -89,6 +89,9 @@ class Queries(LoggedCase):
     def test_job_dashboard(self):
         self.check_dashboard("job")
 
+    def test_accounting_dashboard(self):
+        self.check_dashboard("accounting")
+
     def test_a_job_is_found_however_its_id_is_typed(self):
         dashboard = grafana.dashboards()["job"]
         for typed, wanted in (("1234.0", ("1234", "0")), (" 1234.10 ", ("1234", "10")),
@@ -145,7 +148,7 @@ class Queries(LoggedCase):
     def test_cgroup_values_are_absent_and_not_zero_without_cgroups(self):
         self.assertEqual(self.slot_panels(node="limited", slot="slot1") - self.slot_panels(),
                          {"Time to limit", "Use against allocation/Limit", "Stall/Stall",
-                          "Shared, swap and cache/Cache"})
+                          "Kinds of memory/Cache"})
 
     def test_another_pool_shows_nothing_of_this_one(self):
         for name, dashboard in grafana.dashboards().items():

@@ -76,7 +76,8 @@ for (const { name, url, clicks = [] } of JSON.parse(readFileSync(0, "utf8"))) {
   for (const [title, text] of clicks) {
     const panel = page.locator("section", { has: page.locator(`h2:text-is("${title}")`) });
     const link = await panel.locator("a", { hasText: text }).first().getAttribute("href");
-    await open(page, `${SITE}${link}&interval=${new URL(SITE + url).searchParams.get("interval")}`);
+    const first = new URL(SITE + url).searchParams;
+    await open(page, `${SITE}${link}&interval=${first.get("interval")}&now=${first.get("to")}`);
   }
   const height = await page.evaluate(() => document.querySelector("main").scrollHeight);
   await page.setViewportSize({ width: 1366, height });

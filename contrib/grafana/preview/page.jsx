@@ -1,4 +1,5 @@
 // Shows the dashboard that the address names, as /d/UID?from=MS&to=MS&var-NAME=VALUE&viewPanel=ID.
+// Without a time range, the dashboard's own is counted from now=MS.
 import * as data from "@grafana/data";
 import * as runtime from "@grafana/runtime";
 import * as scenes from "@grafana/scenes";
@@ -47,11 +48,15 @@ function gridItem({ gridPos: { x, y, w, h }, type, targets, transformations = []
   return new scenes.SceneGridItem({ x, y, width: w, height: h, body });
 }
 
-function scene({ panels, templating, annotations }) {
+function scene({ panels, templating, annotations, time }) {
   const alone = panels.find(({ id }) => `${id}` === address.get("viewPanel"));
   const shown = alone ? [{ ...alone, gridPos: { x: 0, y: 0, w: 24, h: 12 } }] : panels;
-  const [start, end] = ["from", "to"].map((name) => address.get(name))
-    .map((time) => new Date(Number(time) || time).toISOString());
+  const [start, end] = ["from", "to"].map((name) => {
+    const given = address.get(name);
+    const now = data.dateTime(Number(address.get("now")));
+    return given ? new Date(Number(given) || given).toISOString()
+      : data.dateMath.parseDateMath(time[name].slice("now".length), now).toISOString();
+  });
   const layers = (annotations.list ?? []).map((query) =>
     new scenes.dataLayers.AnnotationsDataLayer({ name: query.name, query }));
   return new scenes.EmbeddedScene({

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import * as dashboard from "@grafana/grafana-foundation-sdk/dashboard";
 
 export interface Format {
-  unit: "bytes" | "percentunit" | "s" | "none" | "locale" | "suffix: MiB" | "dateTimeAsIso";
+  unit: "bytes" | "percentunit" | "s" | "none" | "locale" | "suffix: MiB";
   decimals?: number;
   /** The first colour, then each colour from its value on. */
   steps?: [string, ...[number, string][]];
@@ -37,6 +37,8 @@ const redFrom = (limit: number): Format["steps"] => ["green", [limit, "red"]];
 
 export const BYTES: Format = { unit: "bytes", reach: 2 ** 20 };
 export const COUNT: Format = { unit: "none", decimals: 0, reach: 4 };
+export const AMOUNT: Format = { unit: "locale", decimals: 0 };
+export const MIB: Format = { unit: "suffix: MiB", decimals: 0 };
 export const SECONDS: Format = { unit: "s" };
 export const RATIO: Format = { unit: "percentunit", decimals: 0, reach: 1 };
 export const BAD_COUNT: Format = { ...COUNT, steps: redFrom(1) };

@@ -6,23 +6,26 @@ import { prometheus } from "./promql";
 import { Scope, Source, datasource, menu } from "./source";
 
 export function frame(source: Source, scope: Scope, name: string, description: string) {
+  // Links between the others keep the time range, which would show an hour in place of the month.
+  const monthly = name === "Accounting";
+  const bar = (tag: string, keepTime: boolean) =>
+    new dashboard.DashboardLinkBuilder(tag)
+      .type(dashboard.DashboardLinkType.Dashboards)
+      .tags([tag])
+      .includeVars(true)
+      .keepTime(keepTime);
   const built = new dashboard.DashboardBuilder(`${family(source)} / ${name}`)
     .uid(`${family(source)}-${name.toLowerCase()}`)
     .description(description)
-    .tags([family(source)])
+    .tags([monthly ? `${family(source)}-monthly` : family(source)])
     .time({ from: "now-1h", to: "now" })
     .refresh("1m")
     .tooltip(dashboard.DashboardCursorSync.Crosshair)
-    .link(
-      new dashboard.DashboardLinkBuilder("slotmem")
-        .type(dashboard.DashboardLinkType.Dashboards)
-        .tags([family(source)])
-        .includeVars(true)
-        .keepTime(true),
-    )
+    .link(bar(family(source), !monthly))
     .withVariable(
       new dashboard.DatasourceVariableBuilder("datasource").label("Data source").type(source.type),
     );
+  if (source === prometheus) built.link(bar("slotmem-monthly", false));
   source.variables(scope).forEach((variable) => built.withVariable(variable));
   return built;
 }

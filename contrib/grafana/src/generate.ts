@@ -2,6 +2,7 @@
 // Graphite go into subdirectories of it.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { accounting } from "./accounting";
 import { graphite } from "./graphite";
 import { influxdb } from "./influxql";
 import { job } from "./job";
@@ -24,7 +25,7 @@ if (!directory) {
 }
 
 const SETS = {
-  ".": [pool(prometheus), node(prometheus), slot, job, owners],
+  ".": [pool(prometheus), node(prometheus), slot, job, owners, accounting],
   influxdb: [pool(influxdb), node(influxdb)],
   graphite: [pool(graphite), node(graphite)],
 };

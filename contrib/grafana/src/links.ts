@@ -17,7 +17,7 @@ export function link(source: Source, title: string, name: string, ...parameters:
 }
 
 /** Panels get their numbers last, so generate.ts puts the number in place of the title. */
-export const toPanel = (source: Source, name: "pool" | "node", title: string) => [
+export const toPanel = (source: Source, name: string, title: string) => [
   link(source, title, name, ...(name === "node" ? [SAME_NODE] : []), SAME_TIME,
     `viewPanel=<${title}>`),
 ];

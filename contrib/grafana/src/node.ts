@@ -71,6 +71,7 @@ export function node(source: Source) {
           line("Allocated", "orange", "node_bytes-allocated"),
           line("Unallocated", "blue", "node_bytes-unallocated"),
           { ...line("Stranded", "purple", "node_bytes-stranded"), dashed: true },
+          line("Lent", "yellow", "node_bytes-lent"),
           line("Headroom", "green", "node_bytes-headroom"),
         ]),
     )
@@ -86,6 +87,7 @@ export function node(source: Source) {
             ofSlots("Proc", f.COUNT, "slot_job-proc"),
             ofSlots("Requested", f.BYTES, "slot_bytes-requested"),
             ofSlots("Allocated", f.BYTES, "slot_bytes-allocated"),
+            ofSlots("Lent", f.BYTES, "slot_bytes-lent"),
             ofSlots("Used", f.BYTES, "slot_bytes-used"),
             ofSlots("Peak", f.BYTES, "slot_bytes-peak"),
             ofSlots("Fullness", f.FULLNESS, "slot_ratio-used"),

@@ -5,13 +5,16 @@ import * as timeseries from "@grafana/grafana-foundation-sdk/timeseries";
 import { COUNT, Format, mappings, thresholds } from "./formats";
 import { Scope, Source, datasource } from "./source";
 
-export const OUTCOMES = [
+export const SAVED = "Saved jobs passed their allocation on a loan, and ran to their end.";
+export const LOST = "Lost runs were ended by the OOM killer, or requeued by slotmem.";
+
+export const EVENTS = [
   { counter: "actions_done", name: "Done", color: "green" },
   { counter: "actions_failed", name: "Failed", color: "red" },
   { counter: "actions_refused", name: "Refused", color: "orange" },
   { counter: "actions_dry_run", name: "Dry run", color: "blue" },
+  { counter: "oom_kills", name: "OOM kills", color: "purple" },
 ];
-export const EVENTS = [...OUTCOMES, { counter: "oom_kills", name: "OOM kills", color: "purple" }];
 
 export interface Line {
   name: string;
@@ -98,12 +101,9 @@ export function panels(source: Source) {
   }
 
   const events = (scope: Scope) =>
-    stacked(graph("Actions and OOM kills",
+    bars(graph("Actions and OOM kills",
       "What notify_slotmem decided, by outcome, and the jobs that the OOM killer hit.", COUNT,
       EVENTS.map(({ counter, ...line }) => ({ ...line, expr: source.events(counter, scope) }))))
-      .drawStyle(common.GraphDrawStyle.Bars)
-      .barMaxWidth(16)
-      .maxDataPoints(30)
       .noValue("None reported");
 
   return { stat, label, graph, events };
@@ -114,3 +114,6 @@ export const stacked = (panel: timeseries.PanelBuilder) =>
     .stacking(new common.StackingConfigBuilder().mode(common.StackingMode.Normal).group("A"))
     .lineWidth(1)
     .fillOpacity(60);
+
+export const bars = (panel: timeseries.PanelBuilder) =>
+  stacked(panel).drawStyle(common.GraphDrawStyle.Bars).barMaxWidth(16).maxDataPoints(30);

@@ -1,7 +1,7 @@
 import * as f from "./formats";
 import { frame } from "./frame";
-import { toPanel } from "./links";
-import { panels } from "./panels";
+import { link, toPanel } from "./links";
+import { LOST, SAVED, panels } from "./panels";
 import { POOL, by, excess, nodesOver, prometheus } from "./promql";
 import { Condition, Source } from "./source";
 import { Column, table } from "./tables";
@@ -33,6 +33,10 @@ export function pool(source: Source) {
     ({ name, color, expr: source.range(value, "pool") });
   const size = (title: string, description: string, name: string, format = f.BYTES) =>
     stat(title, description, format, now(`node_bytes-${name}`)).span(4);
+  const month = source === prometheus ? [link(source, "The last 30 days", "accounting")] : [];
+  const counted = (title: string, description: string, counter: string) =>
+    stat(title, `${description} In this time range.`, f.COUNT, source.gained(counter, "pool"))
+      .dataLinks(month);
   const byNode = (title: string, description: string, column: Column) =>
     table(source, title, description,
       { keys: ["node"], sortBy: column.name, empty: "None reported", columns: [column] }).span(8);
@@ -57,13 +61,15 @@ export function pool(source: Source) {
     .withPanel(
       stat("OOM kills", "Jobs hit by the OOM killer in this time range.", f.OOM_KILLS,
         source.gained("oom_kills", "pool"))
-        .dataLinks(toPanel(source, "pool", "OOM kills by node")).span(6),
+        .dataLinks(toPanel(source, "pool", "OOM kills by node")),
     )
     .withPanel(
       stat("Failed actions", "Scripts that failed or timed out in this time range.",
         { ...f.BAD_COUNT, absent: ["no actions"] }, source.gained("actions_failed", "pool"))
-        .dataLinks(toPanel(source, "pool", "Failed actions by node")).span(6),
+        .dataLinks(toPanel(source, "pool", "Failed actions by node")),
     )
+    .withPanel(counted("Jobs saved", SAVED, "jobs_saved"))
+    .withPanel(counted("Runs lost", LOST, "jobs_lost"))
     .withPanel(size("RAM", "The physical memory of the nodes that report.", "total"))
     .withPanel(size("Allocated", "What HTCondor has given to slots.", "allocated"))
     .withPanel(size("Used", "What the running jobs use.", "jobs_used"))
@@ -71,9 +77,10 @@ export function pool(source: Source) {
       size("Stranded", "Unallocated memory with no free core, or smaller than SmallestRequest.",
         "stranded").dataLinks(toPanel(source, "pool", "Most stranded")),
     )
+    .withPanel(size("Lent", "What jobs' limits allow beyond their allocations.", "lent"))
     .withPanel(
       size("Leftover", "Memory proven to belong to jobs that have ended.", "leftover",
-        f.NOTABLE_BYTES).span(8),
+        f.NOTABLE_BYTES),
     )
     .withPanel(
       graph("How full the pool is",
@@ -82,6 +89,7 @@ export function pool(source: Source) {
           line("Allocated", "orange", "node_bytes-allocated"),
           { name: "Requested", color: "blue", expr: requested, dashed: true },
           line("Used", "green", "node_bytes-jobs_used"),
+          line("Lent", "yellow", "node_bytes-lent"),
         ]).maxDataPoints(60),
     )
     .withPanel(

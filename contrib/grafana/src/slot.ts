@@ -25,10 +25,12 @@ export function jobGraphs(job: (name: string) => string) {
         "The job chooses these names.", f.BYTES,
       [{ name: "Programs", legend: "{{type}}", expr: `max by (type) (${job("process_bytes")}) > 0` }]))
       .height(10),
-    graph("Shared, swap and cache",
-      "Shared memory is part of Used; swap and page cache are not. Cache needs a cgroup.",
+    graph("Kinds of memory",
+      "Shared and kernel memory are part of Used; swap and page cache are not. " +
+        "Cache needs a cgroup.",
       f.BYTES, [
         line("Shared", "purple", "slot_bytes-shared"),
+        line("Kernel", "yellow", "slot_bytes-kernel"),
         line("Swap", "red", "slot_bytes-swap", true),
         line("Cache", "blue", "slot_bytes-cache"),
       ]).span(8),
