@@ -13,7 +13,7 @@ struct sibling {
     float run_seconds;
     float requested_mib, allocated_mib, learned_mib, peak_mib, bound_mib, outgrown_mib;
     uint8_t status, lost_runs;
-    bool measured : 1;
+    bool measured : 1, starved : 1, killed : 1;
     bool succeeded : 1; /* It ran to its end, with no signal and no exit code but 0. */
     bool resizable : 1;
     bool exempt : 1; /* It opted out, or its owner sizes it by an expression or by retries. */

@@ -32,6 +32,7 @@ struct job_ad {
     double peak_bytes;  /* slotmem's figure if `measured`, and otherwise HTCondor's own. */
     double bound_bytes; /* The most that the peak can have been. Unknown unless `measured`. */
     bool measured;
+    bool starved, killed; /* In a slot as large as its latest, it stalled, or lost a process. */
 
     /* These tell of its hold or, once it is released, of its latest one. */
     double hold_code, hold_subcode;
@@ -39,6 +40,9 @@ struct job_ad {
     double outgrown_bytes; /* If that was for memory: the larger of that run's use and its slot. */
     double lost_runs;      /* How many of its runs ended for want of memory. */
 };
+
+/* False for a job that runs on the access point or at another site. */
+bool job_ad_takes_slot(const struct job_ad *job);
 
 /* Returns false if memory has run out, which ends the reading. */
 typedef bool job_ad_visitor(const struct job_ad *job, void *context);

@@ -49,6 +49,8 @@ bool siblings_add(const struct job_ad *job, void *set) {
         .status = (uint8_t)whole(job->status, UINT8_MAX),
         .lost_runs = (uint8_t)fmin(job->lost_runs, UINT8_MAX),
         .measured = job->measured,
+        .starved = job->starved,
+        .killed = job->killed,
         .succeeded = job->ended > 0 && job->status != STATUS_REMOVED && !(job->exit_code > 0) &&
                      (job->exit_code == 0 || isnan(job->exit_signal)),
         .resizable = job->resizable,

@@ -1,6 +1,6 @@
 #include "account/gap.h"
 #include "action/target.h"
-#include "cli/cli.h"
+#include "cli/schedd.h"
 
 enum { INDENT = 11 };
 
@@ -153,10 +153,12 @@ static void print_job(const json_t *slot) {
 
 static const char *slot_or_job;
 static double pid;
+static bool from_schedd;
 
 static const struct flag FLAGS[] = {
     {NULL, "SLOT|JOB", .text = &slot_or_job, .optional = true},
     {"--pid", "PID", .number = &pid, .min = 1, .max = INT32_MAX, .whole = true},
+    {"--schedd", .on = &from_schedd},
     {0},
 };
 
@@ -164,10 +166,22 @@ static int command_explain(void) {
     if (!slot_or_job == !pid)
         return cli_bad_usage(pid ? "give a job or --pid, not both" : "an argument is missing",
                              NULL);
+    double cluster;
+    double proc;
+    bool is_job = slot_or_job && filter_parse_job(slot_or_job, &cluster, &proc);
+    if (from_schedd)
+        return is_job ? explain_schedd(cluster, proc, false)
+                      : cli_bad_usage("--schedd expects a job, such as 17.0", NULL);
     if (pid)
         return explain_process((pid_t)pid);
     struct sampler *sampler = cli_sampler();
     json_auto_t *snapshot = cli_snapshot(sampler);
+    if (is_job && schedd_is_default()) {
+        bool seen_here = target_match(snapshot, (struct job_name){.name = slot_or_job}).count;
+        int status = explain_schedd(cluster, proc, seen_here);
+        if (status != ASK_THE_NODE)
+            return status;
+    }
     json_t *slot = NULL;
     int status = snapshot ? find_slot(snapshot, slot_or_job, &slot) : EXIT_SUCCESS;
     if (status != EXIT_SUCCESS)
@@ -180,4 +194,4 @@ static int command_explain(void) {
 }
 
 COMMAND(explain, TO_LOOK, FLAGS,
-        "Show one job's request, allocation and use, or the verdict on one process.");
+        "Show one job's request, allocation and use, why it waits, or the verdict on one process.");

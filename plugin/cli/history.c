@@ -1,7 +1,10 @@
 #include "action/decision.h"
-#include "cli/cli.h"
+#include "cli/filter.h"
 
 static bool printed_any;
+static struct filter filter;
+
+static const struct flag FLAGS[] = {FILTER_FLAGS(filter), {0}};
 
 static void print_text(const char *before, const json_t *entry, const char *key,
                        const char *after) {
@@ -11,8 +14,7 @@ static void print_text(const char *before, const json_t *entry, const char *key,
         printf("%s%s%s", before, shown, after);
 }
 
-static void print_entry(const json_t *entry, void *unused) {
-    (void)unused;
+static void print_entry(const json_t *entry) {
     struct identity who = get_identity(entry);
     printed_any = true;
     printf("%s  ", cli_time(entry, "time").text);
@@ -37,18 +39,27 @@ static void print_entry(const json_t *entry, void *unused) {
         print_text("    said: ", entry, "output", "\n");
 }
 
-static void add_entry(const json_t *entry, void *builder) {
-    put_item(builder, "decisions", json_deep_copy(entry));
+/* As text, each entry is printed at once, since all of them would take much memory. */
+static void visit(const json_t *entry, void *builder) {
+    if (!filter_keeps_entry(&filter, entry))
+        return;
+    if (cli_json)
+        put_item(builder, "decisions", json_deep_copy(entry));
+    else
+        print_entry(entry);
 }
 
 static void print_ending(const json_t *history) {
     if (!printed_any && !journal_obstacle(cli_state_dir()))
-        printf("Nothing has been decided here (%s/%s).\n", cli_state_dir(), DECISIONS_JOURNAL);
+        printf("Nothing %shas been decided here (%s/%s).\n",
+               filter_is_set(&filter) ? "like that " : "", cli_state_dir(), DECISIONS_JOURNAL);
     if (get_flag(history, "paused"))
         printf("\nPaused until %s.\n", cli_pause_end(history).text);
 }
 
 static int command_history(void) {
+    if (!filter_prepare(&filter))
+        return EXIT_USAGE;
     const char *obstacle = journal_obstacle(cli_state_dir());
     bool incomplete = obstacle && journal_obstacle(cli_run_dir());
     if (obstacle)
@@ -60,8 +71,6 @@ static int command_history(void) {
     cli_put_pause(&out);
     put_flag(&out, "incomplete", incomplete);
     put_list(&out, "decisions");
-    /* As text, each entry is printed at once, since all of them would take much memory. */
-    journal_visitor *visit = cli_json ? add_entry : print_entry;
     bool good = cli_read_journal(cli_state_dir(), DECISIONS_JOURNAL, visit, &out);
     if (!journal_same_dir(cli_state_dir(), cli_run_dir()))
         good &= cli_read_journal(cli_run_dir(), DECISIONS_JOURNAL, visit, &out);
@@ -71,5 +80,5 @@ static int command_history(void) {
     return EXIT_FAILURE;
 }
 
-COMMAND(history, TO_LOOK, NULL,
+COMMAND(history, TO_LOOK, FLAGS,
         "Show each decision to act, oldest first, with its evidence and outcome.");

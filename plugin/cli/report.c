@@ -1,5 +1,5 @@
 #include "account/sizing.h"
-#include "cli/cli.h"
+#include "cli/schedd.h"
 #include "store/snapshot.h"
 
 /* A group is one cluster. Each schedd numbers its own, so the schedd is part of the key. */
@@ -10,6 +10,10 @@ struct group {
 };
 
 static VEC(struct group) groups;
+static struct filter filter;
+static bool from_schedd;
+
+static const struct flag FLAGS[] = {FILTER_FLAGS(filter), {"--schedd", .on = &from_schedd}, {0}};
 
 static int compare_groups(const void *a, const void *b) {
     const struct group *first = a;
@@ -20,6 +24,8 @@ static int compare_groups(const void *a, const void *b) {
 }
 
 static void add_entry(const json_t *entry, void *failed) {
+    if (!filter_keeps_entry(&filter, entry))
+        return;
     struct identity who = get_identity(entry);
     struct group wanted = {.cluster = (double)strtoll(who.job_id, NULL, 10),
                            .sizing = sizing_begin()};
@@ -64,8 +70,8 @@ static json_t *group_entry(const struct group *group) {
 
 static void print_report(const json_t *report) {
     if (!groups.count) {
-        printf("No job has ended here while collectd was watching (%s/%s).\n", cli_state_dir(),
-               JOBS_JOURNAL);
+        printf("No %sjob has ended here while collectd was watching (%s/%s).\n",
+               filter_is_set(&filter) ? "such " : "", cli_state_dir(), JOBS_JOURNAL);
         return;
     }
     puts("OWNER        CLUSTER  JOBS REQUESTED ALLOCATED    PEAK   WASTED EXCEEDED  OOM  USE");
@@ -85,17 +91,22 @@ static void print_report(const json_t *report) {
 }
 
 static int command_report(void) {
+    if (!filter_prepare(&filter))
+        return EXIT_USAGE;
+    if (from_schedd || schedd_is_default())
+        return report_schedd(&filter);
     bool failed = false;
     if (!cli_read_journal(cli_state_dir(), JOBS_JOURNAL, add_entry, &failed))
         return EXIT_FAILURE;
     struct builder out = builder_begin_document();
     out.failed |= failed;
     VEC_SORT(&groups, compare_groups);
+    put_text(&out, "source", "node");
     put_list(&out, "groups");
     VEC_EACH (group, &groups)
         put_item(&out, "groups", group_entry(group));
     return cli_show(&out, print_report, EXIT_SUCCESS);
 }
 
-COMMAND(report, TO_LOOK, NULL,
+COMMAND(report, TO_LOOK, FLAGS,
         "Show what ended jobs wasted or exceeded, and the request_memory to use.");

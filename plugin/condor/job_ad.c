@@ -12,7 +12,8 @@
     X(SlotmemLearnedRequest) X(SlotmemLearn) X(TransformOnEvict) X(RetryRequestMemory)             \
     X(SlotmemPeakUsage) X(SlotmemPeakBoundUsage) X(MemoryUsage) X(ResidentSetSize)                 \
     X(ResidentSetSize_RAW) X(HoldReason) X(HoldReasonCode) X(HoldReasonSubCode) X(LastHoldReason)  \
-    X(LastHoldReasonCode) X(LastHoldReasonSubCode) X(NumHoldsByReason)
+    X(LastHoldReasonCode) X(LastHoldReasonSubCode) X(NumHoldsByReason)                          \
+    X(SlotmemOvercountUsage) X(SlotmemStarvedUsage) X(SlotmemKilledUsage)
 // clang-format on
 
 #define AS_CONSTANT(name) name,
@@ -27,6 +28,7 @@ static const struct {
 } NAMES[] = {ATTRIBUTES(AS_ROW)};
 
 enum { HOLD_OUT_OF_RESOURCES = 34, SUBCODE_MEMORY = 102 };
+enum { UNIVERSE_SCHEDULER = 7, UNIVERSE_GRID = 9, UNIVERSE_LOCAL = 12 };
 
 struct reading {
     job_ad_visitor *visit;
@@ -135,7 +137,14 @@ static void settle_sizes(struct job_ad *job, const struct reading *in) {
     double peak = positive(number[SlotmemPeakUsage]);
     job->measured = !isnan(peak);
     job->peak_bytes = either(peak, positive(either(number[MemoryUsage], resident))) * MIB;
-    job->bound_bytes = job->measured ? fmax(peak, number[SlotmemPeakBoundUsage]) * MIB : NAN;
+    /* HTCondor may have seen a rise that came after slotmem's last sample. */
+    double missed = ceil(number[ResidentSetSize_RAW] / KIB) - number[SlotmemOvercountUsage];
+    double too_small = fmax(number[SlotmemStarvedUsage], number[SlotmemKilledUsage]);
+    double bound = fmax(fmax(peak, number[SlotmemPeakBoundUsage]), fmax(missed, too_small));
+    job->bound_bytes = job->measured ? bound * MIB : NAN;
+    double slot = fmax(number[MemoryProvisioned], 0);
+    job->starved = number[SlotmemStarvedUsage] >= slot;
+    job->killed = number[SlotmemKilledUsage] >= slot;
 }
 
 static void settle_hold(struct job_ad *job, const struct reading *in) {
@@ -177,6 +186,11 @@ static const char *end_job(void *context) {
     bool taken = in->visit(job, in->context);
     begin_job(in);
     return taken ? NULL : "out of memory";
+}
+
+bool job_ad_takes_slot(const struct job_ad *job) {
+    return job->universe != UNIVERSE_SCHEDULER && job->universe != UNIVERSE_GRID &&
+           job->universe != UNIVERSE_LOCAL;
 }
 
 bool job_ads_read(FILE *file, job_ad_visitor *visit, void *context, char problem[PROBLEM_SIZE]) {

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "condor/ads.h"
+#include "condor/chirp.h"
 #include "condor/history.h"
 #include "condor/job_ad.h"
 #include "condor/names.h"
@@ -37,6 +38,15 @@ TARGET(condor_config) {
     bool any = config.execute.count;
     VEC_FREE(&config.execute);
     return any;
+}
+
+TARGET(chirp) {
+    struct chirp_address address;
+    if (!chirp_parse(text, &address))
+        return false;
+    REQUIRE_LABEL(address.host);
+    REQUIRE_LABEL(address.cookie);
+    return true;
 }
 
 TARGET(history) {

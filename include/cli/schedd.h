@@ -1,0 +1,21 @@
+/* `report` and `explain` on an access point, which read the schedd with the caller's own rights. */
+#pragma once
+
+#include "account/advice.h"
+#include "cli/filter.h"
+
+/* Whether the schedd is asked without --schedd: this machine runs one, and either it has no startd
+ * or the caller is not root. */
+bool schedd_is_default(void);
+
+/* Visits the jobs in the queue, then those in the history. Returns false, after logging why, if
+ * either cannot be read. With a cluster that is not NaN, it may leave out all others. */
+bool schedd_read_jobs(double cluster, job_ad_visitor *visit, void *context);
+
+/* Returns the exit status. */
+int report_schedd(struct filter *filter);
+
+/* Returns the exit status. Of a job that runs here, the node knows more. So with `seen_here` it
+ * prints nothing and returns ASK_THE_NODE, unless the schedd knows that the run is over. */
+enum { ASK_THE_NODE = -1 };
+int explain_schedd(double cluster, double proc, bool seen_here);

@@ -1,0 +1,159 @@
+"""`report` and `explain` for a job's owner, who is not root, from a real schedd."""
+
+import json
+import tempfile
+import time
+from pathlib import Path
+
+from lib import elastic, slotmem
+from lib.system import MIB, run, wait_for
+from pool.peakcase import PeakCase, wait_told
+
+
+def ask(*words, user="alice"):
+    return json.loads(run("slotmem", *words, "--json", user=user).stdout)
+
+
+def prose(*words, user="alice"):
+    return " ".join(run("slotmem", *words, user=user).stdout.split())
+
+
+class Owners(PeakCase):
+    CONFIG = PeakCase.CONFIG + elastic.SITE + """
+        SLOTMEM_RELEASE_DELAY = 3600
+        SLOTMEM_MAX_REQUEST_MEMORY = 400
+    """
+
+    @classmethod
+    def setUpClass(cls):
+        elastic.add_drop_ins()
+        super().setUpClass()
+
+    def wait_state(self, job, state):
+        wait_for(lambda: ask("explain", job.id, "--schedd")["state"] == state,
+                 f"job {job.id} to be {state}", every=0.5)
+
+    def test_forks_that_share_100_mib_are_advised_under_200(self):
+        self.start()
+        job = self.pool.submit("touch 100 fork 7 report @ready wait @go", 1024)
+        job.mailbox.wait(count=8)
+        self.wait_used(job, 100)
+        wait_told(job, 700, "SlotmemOvercountUsage")
+        job.mailbox.send("go")
+        self.assert_mib(self.peak_in("condor_history", job), 100)
+        self.collectd.stop()
+
+        group, = ask("report", "--job", job.id)["groups"]
+        self.assertIn(group, ask("report", "--since", "1h")["groups"])
+        self.assertEqual((group["requested_bytes"], group["measured"]), (1024 * MIB, 1))
+        self.assertTrue(110 < group["request_memory_mib"] < 200, group)
+        line = f"request_memory = {group['request_memory_mib']}"
+        self.assertIn(line, prose("report"))
+        self.assertIn(line, prose("explain", job.id))
+        self.assertEqual(ask("report", user="bob")["groups"], [])
+        self.assertIn(group, ask("report", "--owner", "alice", user="bob")["groups"])
+        self.assertEqual([ask("report", *flag, user=None)["source"] for flag in ([], ["--schedd"])],
+                         ["node", "schedd"])
+        for event in job.events().split("\n...\n"):
+            self.assertLessEqual(sum(row.split()[:1] == ["Memory"] for row in event.split("\n")), 1)
+
+    def test_without_slotmem_the_figure_is_htcondors(self):
+        job = self.pool.submit("touch 50 report @ready wait @go", 300)
+        job.mailbox.wait()
+        # When a starter would have sent its figure is a matter of chance.
+        run("condor_qedit", job.id, "ResidentSetSize", str(60 * 1024), user="alice")
+        job.mailbox.send("go")
+        self.wait_state(job, "completed")
+        wait_for(lambda: not job.in_queue(), "the job to leave the queue", every=0.5)
+        self.assertEqual(ask("explain", job.id)["measured_by"], "htcondor")
+        self.assertIn("HTCondor's own figure", prose("explain", job.id))
+        self.assertIn("HTCondor's own figure", prose("report", "--job", job.id))
+
+    def test_why_a_job_is_idle(self):
+        self.running("", 3000)
+        wait_for(lambda: ask("fit", "1000", "--pool")["jobs_now"] == 1, "the collector", every=0.5)
+        for memory, requirements, why in [
+                (5000, "true", "can never start in this pool. The largest slot has 4096 MiB"),
+                (500, 'Memory >= 2600 && Name == "none"', "Memory >= 2600 can never be met"),
+                (2000, "true", "1 slot with too little memory free. The most that is free in one "
+                               "place, with cores, is 1024 MiB"),
+                (500, '(Memory >= 2600 || Cpus > 0) && Name == "none"', "Memory is not what it")]:
+            job = self.pool.submit("hold", memory, extra=f"requirements = {requirements}")
+            self.assertIn(why, prose("explain", job.id))
+
+    def test_why_a_job_is_held_and_what_comes_next(self):
+        self.start(elastic.policy("100%"))
+        retried, capped = (self.pool.submit(f"touch {mib} hold", 128) for mib in (200, 420))
+        other = self.pool.submit("hold", extra="hold = true")
+        for job in retried, capped:
+            self.wait_state(job, "held")
+        story = ask("explain", retried.id)
+        self.assertGreater(story["peak_bytes"], 128 * MIB)
+        self.assertEqual(story["lost_runs"], 1)
+        self.assertEqual(story["release_time"], retried.ad()["EnteredCurrentStatus"] + 3600)
+        self.assertEqual(run("condor_q", retried.id, "-af", "SlotmemPeakUsage", user="alice").stdout,
+                         f"{story['peak_bytes'] // MIB}\n")
+        self.assertRegex(prose("explain", retried.id),
+                         "It outgrew its slot.* released after .* runs again with "
+                         f"{story['current_request_bytes'] // MIB} MiB")
+        self.assertEqual(ask("report", "--job", retried.id)["groups"][0]["lost_runs"], 1)
+        # It may have been stopped on its way up, so its reason is set to what it came to use.
+        run("condor_qedit", capped.id, "HoldReason",
+            '"slotmem: the job used 420 MiB of memory and was allocated 128 MiB"', user="alice")
+        self.assertRegex(prose("explain", capped.id),
+                         "stays held: this pool raises no request.* RequestMemory 640`")
+        self.assertIn("Not for memory's sake", prose("explain", other.id))
+
+    def test_a_history_with_rotated_files_and_a_job_half_written(self):
+        def record(cluster, proc, peak, days=0, owner="carol", more=""):
+            return (f'ClusterId = {cluster}\nProcId = {proc}\nOwner = "{owner}"\n{more}'
+                    f'Cmd = "/bin/x\x1b[2J"\nJobStatus = 4\nExitCode = 0\nNumJobStarts = 1\n'
+                    f"CompletionDate = {int(time.time()) - days * 86400}\nRequestMemory = 2048\n"
+                    f"LastRemoteWallClockTime = 3600\nSlotmemPeakUsage = {peak}\n*** Offset = 0\n")
+        history = Path(tempfile.mkdtemp()) / "history"
+        history.parent.chmod(0o755)
+        Path(f"{history}.20260101T000000").write_text(record(7, 0, 1024, 9) + record(7, 1, 512, 9))
+        history.write_text(record(7, 2, 256) + record(8, 0, 10) + record(9, 0, 20)
+                           + record(10, 0, 30, owner="dave") + record(11, 0, 40)[:30])
+
+        def report(*words):
+            return run("env", f"_CONDOR_HISTORY={history}", "slotmem", "report", *words, user="bob")
+
+        def rows(*words):
+            return [(group["cluster"], group["jobs"], group["median_peak_bytes"] / MIB,
+                     group["wasted_byte_seconds"] / 3600 / MIB, group["request_memory_mib"])
+                    for group in json.loads(report(*words, "--json").stdout)["groups"]]
+        self.assertEqual(rows("--owner", "car*"), [(7, 3, 512, 4352, 1232), (8, 2, 15, 4066, 48)])
+        self.assertEqual(rows("--job", "7", "--since", "7d"), [(7, 1, 256, 1792, 320)])
+        self.assertEqual(rows("--job", "7.1", "--since", "2001-01-31"), [(7, 1, 512, 1536, 624)])
+        done = report("--owner", "*")
+        self.assertRegex(done.stdout, r"carol +8-9 x__2J .*\ndave")
+        self.assertIn("passed over the rest", done.stderr)
+
+    def test_the_nodes_journals_take_the_same_flags(self):
+        entries = [{"format": 1, "time": int(time.time()) - age, "owner": owner, "job": job,
+                    "action": "vacate", "peak_bytes": MIB}
+                   for age, owner, job in [(9000, "alice", "1.0"), (0, "alice", "17.0"),
+                                           (0, "bob", "17.1"), (0, None, None)]]
+        slotmem.JOURNAL.parent.mkdir()
+        for name, count in ("jobs.jsonl", 3), ("actions.jsonl", 4):
+            slotmem.JOURNAL.with_name(name).write_text(
+                "".join(f"{json.dumps(entry)}\n" for entry in entries[:count]))
+        for flags, jobs in [(["--owner", "alice"], ["1.0", "17.0"]), (["--job", "1"], ["1.0"]),
+                            (["--job", "17", "--since", "2h"], ["17.0", "17.1"]),
+                            (["--owner", "alice", "--since", "2h"], ["17.0"])]:
+            self.assertEqual([entry["job"] for entry in ask("history", *flags, user=None)["decisions"]],
+                             jobs)
+            self.assertEqual(sum(group["jobs"] for group in ask("report", *flags, user=None)["groups"]),
+                             len(jobs))
+
+    def test_what_cannot_be_answered(self):
+        several = self.pool.submit("hold", extra="hold = true", count=2).id.partition(".")[0]
+        for words, status, cause in [(["explain", "9999.0"], 3, "has no job 9999.0"),
+                                     (["explain", several], 2, "several jobs"),
+                                     (["report", "--since", "2026-02-30"], 2, "--since expects"),
+                                     (["history", "--job", "17.x"], 2, "--job expects"),
+                                     (["explain", "slot1", "--schedd"], 2, "expects a job")]:
+            done = run("slotmem", *words, user="alice", check=False)
+            self.assertEqual((done.returncode, done.stdout), (status, ""))
+            self.assertIn(cause, done.stderr)

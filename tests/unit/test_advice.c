@@ -1,0 +1,61 @@
+#include "account/advice.h"
+#include "unit.h"
+
+#define JOB "ClusterId = 1\nRequestMemory = 1000\nMemoryProvisioned = 1024\n"
+#define DONE JOB "JobStatus = 4\nCompletionDate = 5\nExitCode = 0\nProcId = 0\n"
+#define KILLED_AT_1024                                                                             \
+    "HoldReasonCode = 34\nHoldReason = \"Job has gone over cgroup memory limit of 1024 "           \
+    "megabytes.\"\n"
+
+static struct advice advise(const char *ads) {
+    struct siblings set = {0};
+    char problem[PROBLEM_SIZE];
+    FILE *file = fmemopen((char *)ads, strlen(ads), "r");
+    ck_assert_msg(job_ads_read(file, siblings_add, &set, problem), "%s", problem);
+    fclose(file);
+    struct advice advice = advice_for((struct sibling_group){set.jobs.at, set.jobs.count});
+    siblings_free(&set);
+    return advice;
+}
+
+TEST(advice_allows_for_all_that_the_node_knew) {
+    static const struct {
+        const char *more;
+        double mib;
+    } CASES[] = {
+        {"", 128},
+        {"SlotmemPeakBoundUsage = 400\n", 480},
+        {"SlotmemStarvedUsage = 1024\n", 1024},
+        {"SlotmemKilledUsage = 1024\n", 1536},
+        {"SlotmemKilledUsage = 200\n", 240}, /* A later run, in a larger slot, had room. */
+        {"ResidentSetSize_RAW = 819200\nSlotmemOvercountUsage = 701\n", 128},
+        {"ResidentSetSize_RAW = 819200\nSlotmemOvercountUsage = 1\n", 960},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
+        ck_assert_double_eq(
+            advise(FORMAT(DONE "SlotmemPeakUsage = 100\n%s", CASES[i].more)).request_mib,
+            CASES[i].mib);
+}
+
+TEST(a_job_that_did_not_succeed_lowers_no_request) {
+    const char *ends[] = {"JobStatus = 2\n", "JobStatus = 3\nEnteredCurrentStatus = 5\n",
+                          "JobStatus = 4\nCompletionDate = 5\nExitCode = 1\n"};
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        assert_unknown(
+            advise(FORMAT(JOB "ProcId = 0\nSlotmemPeakUsage = 5\n%s", ends[i])).request_mib);
+        ck_assert_double_eq(
+            advise(FORMAT(JOB "ProcId = 0\nSlotmemPeakUsage = 2000\n%s", ends[i])).request_mib,
+            2400);
+    }
+}
+
+TEST(a_held_sibling_raises_the_advice_above_its_slot) {
+    struct advice advice =
+        advise(DONE "SlotmemPeakUsage = 100\n\n" JOB "ProcId = 1\nJobStatus = 5\n" KILLED_AT_1024
+                    "SlotmemPeakUsage = 9\n\n" DONE "MemoryUsage = 300\n\n" DONE "\n");
+    ck_assert_double_eq(advice.request_mib, 1536);
+    assert_mib(advice.median_peak_bytes, 300);
+    assert_mib(advice.sizing.peak_bytes, 1024);
+    ck_assert_uint_eq(advice.lost_runs, 1);
+    ck_assert_uint_eq(advice.by_htcondor, 1);
+}
