@@ -10,6 +10,7 @@
 struct movement {
     struct node_memory memory;
     bool swap, shmem;
+    double shmem_drift;   /* Files in /run move it a little all the time, so small steps add up. */
     double lazy_pages_at; /* When their count last moved. An unknown count is taken to move. */
 };
 

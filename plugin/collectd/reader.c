@@ -17,8 +17,9 @@
 
 const char PLUGIN_NAME[] = "slotmem";
 
-/* Peaks and timers can move in every sample. A crash loses this much of them at most. */
-static const double STATE_SECONDS = 10;
+/* Peaks and timers can move in every sample. A crash loses this much of them at most, which grows
+ * with the state so that writing it does not take a growing share of the time. */
+static const double STATE_SECONDS = 10, STATE_SECONDS_PER_JOB = 0.25;
 static const double QUIET_SAMPLES = 12; /* The state is rewritten in case it was lost. */
 static const double SNAPSHOT_SECONDS = 0.9;
 
@@ -115,8 +116,9 @@ static void store(void) {
         reader_account_ending(ledger, job, marks_count_ending(marks, ledger, job));
         job->ending.journaled = ledger->changed = true;
     }
-    double quiet =
-        ledger->drifted ? STATE_SECONDS : fmax(STATE_SECONDS, QUIET_SAMPLES * timing.interval);
+    double quiet = fmax(STATE_SECONDS, STATE_SECONDS_PER_JOB * (double)ledger->jobs.count);
+    if (!ledger->drifted)
+        quiet = fmax(quiet, QUIET_SAMPLES * timing.interval);
     if (ledger->changed || !stored.state_at || ledger->now - stored.state_at >= quiet * 0.95)
         save_state();
     starters_share(&stored.starters, &sampler, config.run_dir);

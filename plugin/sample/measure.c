@@ -8,7 +8,10 @@ enum { REFRESH_SAMPLES = 64 };
 void measure_node(struct movement *moved, const struct pass *pass, struct ledger *ledger) {
     struct node_memory memory = node_read_memory(pass->host->proc);
     moved->swap = fabs(memory.swap_free_bytes - moved->memory.swap_free_bytes) > MIB;
-    moved->shmem = memory.shmem_bytes != moved->memory.shmem_bytes;
+    moved->shmem_drift += fabs(memory.shmem_bytes - moved->memory.shmem_bytes);
+    moved->shmem = !(moved->shmem_drift < MIB);
+    if (moved->shmem)
+        moved->shmem_drift = 0;
     if (pass->number == 1 || memory.lazy_pages != moved->memory.lazy_pages)
         moved->lazy_pages_at = pass->now;
     moved->memory = memory;
