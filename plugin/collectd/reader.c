@@ -21,7 +21,7 @@ const char PLUGIN_NAME[] = "slotmem";
  * with the state so that writing it does not take a growing share of the time. */
 static const double STATE_SECONDS = 10, STATE_SECONDS_PER_JOB = 0.25;
 static const double QUIET_SAMPLES = 12; /* The state is rewritten in case it was lost. */
-static const double SNAPSHOT_SECONDS = 0.9;
+static const double SNAPSHOT_SECONDS = 0.9, WRITERS_SECONDS = 0.1;
 
 static struct reader_config config = {.run_dir = RUN_DIR, .state_dir = STATE_DIR};
 
@@ -157,7 +157,6 @@ static void take_sample(void) {
     reader_send_values(&sampler.ledger, time);
     reader_notify(time);
     events_watch_jobs(&events, &sampler.host, &sampler.ledger);
-    malloc_trim(0);
 }
 
 /* A job with an event is read at once, so that its peak and alerts need not wait for a sample. */
@@ -195,6 +194,9 @@ static void *serve(void *unused) {
 static int read_values(void) {
     if (eventfd_write(worker.requests, REQUEST_SAMPLE) == 0)
         (void)TEMP_FAILURE_RETRY(sem_wait(&worker.sampled));
+    /* The values that were sent take more memory than all else, until the writers free them. */
+    clock_pause(fmin(WRITERS_SECONDS, CDTIME_T_TO_DOUBLE(plugin_get_interval()) / 100));
+    malloc_trim(0);
     return 0;
 }
 
