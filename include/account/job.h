@@ -46,6 +46,13 @@ struct job_cgroup {
     double own_shmem_bytes, own_shmem_before;
 };
 
+/* What its processes have held and given back since the previous sample. */
+struct spikes {
+    double top;          /* The most that one of them is shown to have held, */
+    double before, drop; /* the job's used at the start with that rise, and its fall since. */
+    double most;         /* The sum of all that they may have given back. */
+};
+
 /* What its processes' counters do not show. sample/measure.c and exact.c write it. */
 struct job_usage {
     int64_t uncertainty; /* See account/share.h. */
@@ -55,13 +62,22 @@ struct job_usage {
     double private_shm_bytes; /* Files in a /dev/shm of its own. */
     bool ran, shm_measured;   /* The first says that a process has run since that was measured. */
     unsigned shm_tries;
+    struct spikes spikes; /* They are cleared once they are in the peak. */
+};
+
+/* A reading of a cgroup, in bytes, as account/peak.h needs it. */
+struct peak_mark {
+    double highest;            /* The kernel's high-water mark of the next two together. */
+    double held, cache, clean; /* The last is the part of the cache that is not dirty. */
+    double faulted, reclaimed; /* Running totals: see struct cgroup_memory. */
 };
 
 /* What goes with the value SLOT_PEAK. account/peak.c writes it. */
 struct job_peak {
     double upper_bytes; /* The most that the job may have held. Advice must allow for it. */
-    bool at_limit; /* The OOM killer hit it at its own limit, so it needs more than the peak. */
-    bool starved;  /* It has stalled, rereading pages that it had no room to keep. */
+    bool at_limit;  /* The OOM killer hit it at its own limit, so it needs more than the peak. */
+    bool starved;   /* It has stalled, rereading pages that it had no room to keep. */
+    bool read_last; /* Its cgroup was read as it emptied. */
     double thrashing_seconds;
     double uncharged_bytes; /* Its used, less what its cgroup holds. account/totals.c writes it. */
     /* The previous reading of its cgroup, which is kept when that has gone. */
@@ -75,6 +91,7 @@ struct job_ending {
     double at;
     char how[24];
     double run_seconds; /* As HTCondor counts them. */
+    double history_at;  /* The start of the second in which HTCondor says that it ended. */
     double oom_at;
     bool oom_killed;
     bool oom_unplaced; /* The record is only a kill in this slot, which awaits the history. */

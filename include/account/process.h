@@ -41,22 +41,16 @@ struct verdict {
 
 enum role { ROLE_NONE, ROLE_KERNEL, ROLE_STARTD, ROLE_STARTER };
 
-/* A reading of a cgroup or a process, in bytes, as account/peak.h needs it. */
-struct peak_mark {
-    double highest;            /* The kernel's high-water mark of the next two together. */
-    double held, cache, clean; /* The last is the part of the cache that is not dirty. */
-    double faulted, reclaimed; /* Running totals: see struct cgroup_memory. */
-};
-
 struct process {
     pid_t pid, parent;
     uid_t uid;
     uint32_t new_faults; /* Page faults since its counters were read. */
     uint64_t start_ticks, inode, cpu_nanoseconds, faults, resident_pages;
     struct share share;
-    int64_t table_bytes;     /* Its page tables. */
-    char name[PROGRAM_SIZE]; /* A label. */
-    struct verdict verdict;  /* A starter's names its job, and is otherwise unrelated. */
+    int64_t table_bytes;                /* Its page tables. */
+    int64_t highest_bytes, other_bytes; /* Its highest RSS, and its RSS that is not anonymous. */
+    char name[PROGRAM_SIZE];            /* A label. */
+    struct verdict verdict;             /* A starter's names its job, and is otherwise unrelated. */
     enum role role : 8;
     uint8_t signal;  /* The latest that `reap` has sent it. */
     bool forked : 1; /* It has not called exec since its fork. */

@@ -6,7 +6,8 @@
 struct node_memory {
     double total_bytes, available_bytes, swap_total_bytes, swap_free_bytes, shmem_bytes,
         stall_ratio;
-    double lazy_pages; /* Given up with MADV_FREE since the boot. */
+    double huge_faults; /* Faults that got a transparent huge page, since the boot. */
+    double lazy_pages;  /* Given up with MADV_FREE since the boot. */
 };
 
 /* The totals come from libstatgrab. Call node_open() once before, and node_close() at the end. */

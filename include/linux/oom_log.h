@@ -7,7 +7,9 @@ struct oom_record {
     uint64_t sequence;
     double seconds; /* By the log's clock, which is close to the uptime. */
     pid_t victim;
-    char cgroup[512]; /* Empty if the record does not say. */
+    char cgroup[512];   /* Empty if the record does not say. */
+    char limited[512];  /* The cgroup whose limit was reached. Empty if the node ran out, too. */
+    double limit_bytes; /* That limit, or NaN. */
 };
 
 /* Returns a descriptor placed at the log's start, or a negative errno value. */

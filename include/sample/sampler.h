@@ -7,6 +7,7 @@
 #include "sample/exact.h"
 #include "sample/hints.h"
 #include "sample/inquiry.h"
+#include "sample/last_peaks.h"
 #include "sample/oom.h"
 #include "sample/scan.h"
 #include "sample/segments.h"
@@ -34,6 +35,7 @@ struct sampler {
     struct hint_search hints;
     struct oom_watch oom;
     struct endings endings;
+    struct last_peaks last_peaks;
     struct movement moved;
     struct availability availability;
     cgroup_bases cgroup_bases;

@@ -40,7 +40,8 @@ struct job *ledger_add_job(struct ledger *ledger, enum job_state state) {
     job->state = state;
     job->identity = (struct job_identity){.user = UNKNOWN_UID, .started_at = NAN};
     job->sizes = (struct job_sizes){.requested_bytes = NAN, .allocated_bytes = NAN};
-    job->ending = (struct job_ending){.at = ledger->now, .run_seconds = NAN, .oom_at = NAN};
+    job->ending = (struct job_ending){
+        .at = ledger->now, .run_seconds = NAN, .history_at = INFINITY, .oom_at = NAN};
     job->cgroup.memory.oom_kills = job->totals.exceeded_since = NAN;
     job->peak = (struct job_peak){.upper_bytes = NAN, .limit_bytes = NAN};
     values_forget(job->subject.value);
@@ -77,7 +78,7 @@ void ledger_end_share(struct ledger *ledger, struct process *process) {
         job->usage.ran = true;
     }
     process->counted = false;
-    process->table_bytes = 0;
+    process->table_bytes = process->highest_bytes = process->other_bytes = 0;
 }
 
 void ledger_note_oom_kill(struct ledger *ledger, struct job *job) {

@@ -7,7 +7,7 @@ static const double THRASHING_SHARE = 0.5, THRASHING_STALL = 0.02;
  * lost. So a job is starved once more than that has come back, or the thrashing has lasted. */
 static const double STARVED_SHARE = 0.6, STARVED_SECONDS = 120;
 
-struct bounds peak_between(const struct peak_mark *before, const struct peak_mark *after) {
+static struct bounds between(const struct peak_mark *before, const struct peak_mark *after) {
     double reclaimed = at_least_zero(after->reclaimed - before->reclaimed);
     /* Anonymous memory comes only through page faults, and a file that is read takes few. */
     double faulted = fmax(before->held + after->faulted - before->faulted, after->held);
@@ -69,10 +69,16 @@ static void judge_starvation(struct job_peak *peak, const struct cgroup_memory *
 
 bool peak_take_reading(struct job *job, const struct cgroup_memory *memory, double at) {
     struct job_peak *peak = &job->peak;
-    if (peak->inode != memory->inode) /* A new cgroup starts from nothing. */
+    if (peak->inode != memory->inode) {
+        /* A job that starts again from a checkpoint gets a new cgroup, which starts from nothing.
+         */
+        if (!peak->read_last)
+            peak_raise(job, (struct bounds){NAN, peak->limit_bytes});
         peak_begin_at(job, &(struct cgroup_memory){0}, at);
+        peak->read_last = false;
+    }
     struct peak_mark mark = mark_of(memory);
-    struct bounds bounds = peak_between(&peak->mark, &mark);
+    struct bounds bounds = between(&peak->mark, &mark);
     /* A kernel that keeps no high-water mark still keeps the limit. */
     if (isnan(memory->peak_bytes))
         bounds.upper = fmin(bounds.upper, memory->limit_bytes);
@@ -86,6 +92,52 @@ bool peak_take_reading(struct job *job, const struct cgroup_memory *memory, doub
     judge_starvation(peak, memory, at);
     peak_begin_at(job, memory, at);
     return moved || peak->starved != was_starved;
+}
+
+/* A process's mark includes the files that it had mapped. Reading one takes a fault for every 16
+ * pages, so the number of faults tells it from anonymous memory in small pages or in huge ones. */
+static bool faults_show(double rise, double faults, double huge_faults) {
+    double small = proc_faulted_bytes(faults, 0);
+    return small >= 0.9 * rise || (proc_faulted_bytes(faults, huge_faults) >= 0.9 * rise &&
+                                   small < rise / 32 + CGROUP_LAG_BYTES);
+}
+
+void peak_take_status(struct job *job, const struct process *process,
+                      const struct proc_status *status, double huge_faults) {
+    struct spikes *spikes = &job->usage.spikes;
+    double anon_before = (double)process->share.mapped.anon;
+    double other_before = (double)process->other_bytes;
+    double other = (double)(status->file_bytes + status->shmem_bytes);
+    double top = (double)status->peak_bytes - fmax(other_before, other);
+    double drop = top - (double)status->anon_bytes;
+    if (status->peak_bytes <= process->highest_bytes || drop < CGROUP_LAG_BYTES)
+        return;
+    double most = fmin(top, anon_before + proc_faulted_bytes(process->new_faults, huge_faults));
+    spikes->most += fmax(most - (double)status->anon_bytes, 0);
+    if (top > spikes->top && other > other_before - CGROUP_LAG_BYTES &&
+        faults_show(top - anon_before, process->new_faults, huge_faults)) {
+        spikes->top = top;
+        spikes->before = fmax(job->subject.value[SLOT_USED], 0) + top - anon_before;
+        spikes->drop = drop;
+    }
+}
+
+bool peak_follow(struct job *job, double now) {
+    const double *value = job->subject.value;
+    double used = value[SLOT_USED];
+    if (isnan(used) || !(job->totals.holds.live || used > 0))
+        return false;
+    /* The job's other processes are taken to have held what they did at the lower of both ends. */
+    struct spikes spikes = job->usage.spikes;
+    job->usage.spikes = (struct spikes){0};
+    double spiked = fmax(spikes.top, fmin(spikes.before, used + spikes.drop));
+    /* A cgroup gives a closer upper bound than the sum of spikes that need not have coincided. */
+    double most = used + value[SLOT_SWAP] + (job->cgroup.readable ? 0 : spikes.most);
+    bool moved = peak_raise(job, (struct bounds){fmax(used, spiked), most});
+    if (!job->cgroup.readable)
+        return moved;
+    job->peak.uncharged_bytes = used - cgroup_held_bytes(&job->cgroup.memory);
+    return peak_take_reading(job, &job->cgroup.memory, now) || moved;
 }
 
 void peak_note_limit(struct job *job, double limit_bytes) {

@@ -166,19 +166,6 @@ static void compare_with_slot(struct job *job, double now, double unlimited) {
     read_job_id(job);
 }
 
-/* Returns whether anything has moved. */
-static bool follow_peak(struct job *job, double now) {
-    const double *value = job->subject.value;
-    if (isnan(value[SLOT_USED]) || !(job->totals.holds.live || value[SLOT_USED] > 0))
-        return false;
-    struct bounds sampled = {value[SLOT_USED], value[SLOT_USED] + value[SLOT_SWAP]};
-    bool moved = peak_raise(job, sampled);
-    if (!job->cgroup.readable)
-        return moved;
-    job->peak.uncharged_bytes = value[SLOT_USED] - cgroup_held_bytes(&job->cgroup.memory);
-    return peak_take_reading(job, &job->cgroup.memory, now) || moved;
-}
-
 static void measure(struct ledger *ledger, struct job *job, double now) {
     double *value = job->subject.value;
     double unlimited = (double)job->totals.holds.own.huge;
@@ -198,7 +185,7 @@ static void measure(struct ledger *ledger, struct job *job, double now) {
     if (job->state != JOB_RUNNING)
         return;
     bool was_over = !isnan(job->totals.exceeded_since);
-    ledger->drifted |= follow_peak(job, now);
+    ledger->drifted |= peak_follow(job, now);
     compare_with_slot(job, now, unlimited);
     ledger->drifted |= was_over != (value[SLOT_EXCEEDED] > 0);
 }

@@ -231,6 +231,7 @@ static int start(void) {
     stored.enabled = !glue_is_test_run();
     state_restore(&sampler, &config.rules, config.run_dir, stored.enabled);
     events_open(&events, &sampler.host);
+    last_peaks_open(&sampler.last_peaks, &sampler.pass);
     started = start_worker();
     return started ? 0 : -1;
 }

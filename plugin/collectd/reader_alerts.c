@@ -50,7 +50,7 @@ static void notify_of_oom(struct job *job) {
         return;
     notification_t *notice = queue(&subject->who, NOTIF_FAILURE, "oom_kills", "");
     if (notice)
-        TEXT_FORMAT(notice->message, "OOM kill in %s: allocated %s, highest sample %s",
+        TEXT_FORMAT(notice->message, "OOM kill in %s: allocated %s, peak at least %s",
                     identity_describe(&subject->who).text,
                     show(subject->value[SLOT_ALLOCATED], UNIT_BYTES).text,
                     show(subject->value[SLOT_PEAK], UNIT_BYTES).text);

@@ -48,7 +48,7 @@ static double read_spare_arc(int proc) {
 }
 
 struct node_memory node_read_memory(int proc) {
-    struct node_memory memory = {NAN, NAN, NAN, NAN, NAN, NAN, NAN};
+    struct node_memory memory = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
     read_statgrab_totals(&memory);
     char text[4096];
     file_peek(proc, "meminfo", text, sizeof text);
@@ -58,8 +58,10 @@ struct node_memory node_read_memory(int proc) {
     file_peek(proc, "pressure/memory", text, sizeof text);
     memory.stall_ratio = proc_parse_pressure(text);
     AUTO_FREE char *vmstat = NULL;
-    if (file_load(proc, "vmstat", STATISTICS_LIMIT, &vmstat) > 0)
+    if (file_load(proc, "vmstat", STATISTICS_LIMIT, &vmstat) > 0) {
         memory.lazy_pages = text_field(vmstat, "pglazyfree");
+        memory.huge_faults = text_field(vmstat, "thp_fault_alloc");
+    }
     return memory;
 }
 

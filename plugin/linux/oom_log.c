@@ -24,6 +24,11 @@ static bool parse_summary(const char *message, struct oom_record *out) {
         cgroup += strlen(",task_memcg=");
         TEXT_FORMAT(out->cgroup, "%.*s", (int)strcspn(cgroup, ",\n"), cgroup);
     }
+    const char *limited = strstr(message, ",oom_memcg=");
+    if (limited && out->cgroup[0]) {
+        limited += strlen(",oom_memcg=");
+        TEXT_FORMAT(out->limited, "%.*s", (int)strcspn(limited, ",\n"), limited);
+    }
     const char *last = NULL;
     for (const char *at = message; (at = strstr(at, ",pid=")); at++)
         last = at + strlen(",pid=");
@@ -33,7 +38,7 @@ static bool parse_summary(const char *message, struct oom_record *out) {
 bool oom_log_parse(const char *record, struct oom_record *out) {
     uint64_t priority;
     uint64_t microseconds;
-    *out = (struct oom_record){0};
+    *out = (struct oom_record){.limit_bytes = NAN};
     if (!text_digits(&record, &priority) || *record++ != ',' ||
         !text_digits(&record, &out->sequence) || *record++ != ',' ||
         !text_digits(&record, &microseconds) || priority >= FIRST_USER_PRIORITY ||
@@ -43,6 +48,11 @@ bool oom_log_parse(const char *record, struct oom_record *out) {
     const char *message = record + 1;
     if (text_after(message, "oom-kill:"))
         return parse_summary(message, out);
+    const char *limit = text_after(message, "memory: usage ") ? strstr(message, ", limit ") : NULL;
+    const char *digits = limit ? limit + strlen(", limit ") : "";
+    uint64_t kib;
+    if (text_digits(&digits, &kib))
+        out->limit_bytes = (double)kib * KIB;
     /* The summary is rate-limited; these are not. */
     return read_pid(text_after(message, "Memory cgroup out of memory: Killed process "),
                     &out->victim) ||
@@ -50,6 +60,7 @@ bool oom_log_parse(const char *record, struct oom_record *out) {
 }
 
 bool oom_log_next(int log, uint64_t *sequence, struct oom_record *out) {
+    double limit = NAN; /* It is on a line of its own, before the summary. */
     for (int i = 0; i < RECORDS_PER_CALL; i++) {
         char record[8192];
         ssize_t length = read(log, record, sizeof record - 1);
@@ -62,6 +73,8 @@ bool oom_log_next(int log, uint64_t *sequence, struct oom_record *out) {
         if (out->sequence <= *sequence)
             continue;
         *sequence = out->sequence;
+        limit = isnan(out->limit_bytes) ? limit : out->limit_bytes;
+        out->limit_bytes = limit;
         if (kill)
             return true;
     }

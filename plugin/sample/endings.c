@@ -1,9 +1,13 @@
 #include "sample/endings.h"
 
+#include "account/peak.h"
 #include "sample/oom.h"
 
 /* How long the startd may take to write a job's history. */
 static const double HISTORY_SECONDS = 10;
+
+/* Short jobs in hundreds of slots write more in an interval than one read takes. */
+enum { MAX_HISTORY_READS = 16 };
 
 static bool is_same_run(const struct pass *pass, const struct job *job,
                         const struct history_entry *entry) {
@@ -18,7 +22,10 @@ static bool is_same_run(const struct pass *pass, const struct job *job,
         return false;
     /* HTCondor's times are by the wall clock, which may have stepped. A run that has ended and has
      * the job's name needs none: entries come in order, and the oldest such run is asked first. */
-    bool same_start = fabs(job->identity.started_at - began) < 2.5;
+    double lag = job->identity.started_at - began;
+    /* The slot's previous job may have begun as little before this one, but it also ended before.
+     */
+    bool same_start = fabs(lag) < 2.5 && (lag < entry->run_seconds || lag < 1.5);
     return who->global_job_id[0] ? text_equal(who->global_job_id, entry->who.global_job_id) &&
                                        (same_start || job_is_over(job))
                                  : same_start && job_is_over(job);
@@ -56,6 +63,7 @@ static void place_oom_kills(const struct pass *pass, struct ledger *ledger, stru
             kill->ending.oom_at < ended - entry->run_seconds - 2)
             continue;
         kill->ending.concluded = kill->ending.journaled = true;
+        peak_note_limit(job, kill->peak.limit_bytes);
         ledger_note_oom_kill(ledger, job);
     }
 }
@@ -66,8 +74,13 @@ void endings_read_history(struct endings *endings, const char *file, const struc
     endings->next = endings->cursor;
     if (!file[0])
         return;
-    int error =
-        history_read(FORMAT("%s%s", pass->host->root, file), &endings->next, &endings->entries);
+    int error = 0;
+    size_t had = SIZE_MAX;
+    for (int i = 0; i < MAX_HISTORY_READS && !error && had != endings->entries.count; i++) {
+        had = endings->entries.count;
+        error =
+            history_read(FORMAT("%s%s", pass->host->root, file), &endings->next, &endings->entries);
+    }
     if (error && error != -ENOENT && !file_is_shortage(error))
         LOG_ONCE(&endings->said_unreadable, LOG_WARNING,
                  "cannot read %s, so how jobs end is unknown: %s", file, file_problem(error));
@@ -79,6 +92,7 @@ static void take_entry(const struct history_entry *entry, const struct pass *pas
     if (!entry->who.global_job_id[0] || (!job && !(job = ledger_add_job(ledger, JOB_ENDING))))
         return;
     conclude(job, entry);
+    job->ending.history_at = pass_uptime_at(pass, entry->ended_wall);
     place_oom_kills(pass, ledger, job, entry);
     /* A name is no proof of a user, so it serves only for a job that no process can be tied to. */
     VEC_EACH (user, &ledger->users)
@@ -119,6 +133,7 @@ void endings_take_history(struct endings *endings, bool has_history, const struc
         ending->concluded = true;
         if (ending->oom_unplaced) {
             struct job *seen = oom_job_in_slot_at(ledger, job->subject.who.slot, ending->oom_at);
+            peak_note_limit(seen ? seen : job, job->peak.limit_bytes);
             ledger_note_oom_kill(ledger, seen ? seen : job);
         }
     }

@@ -1,5 +1,6 @@
 #include "sample/measure.h"
 
+#include "account/peak.h"
 #include "sample/scan.h"
 
 /* A process that sleeps can still lose pages, so each is read once in so many samples. */
@@ -14,6 +15,8 @@ void measure_node(struct movement *moved, const struct pass *pass, struct ledger
         moved->shmem_drift = 0;
     if (pass->number == 1 || memory.lazy_pages != moved->memory.lazy_pages)
         moved->lazy_pages_at = pass->now;
+    ledger->huge_faults =
+        pass->number == 1 ? 0 : fmax(memory.huge_faults - moved->memory.huge_faults, 0);
     moved->memory = memory;
     double *node = ledger->node.value;
     node[NODE_TOTAL] = memory.total_bytes;
@@ -44,6 +47,12 @@ void measure_take_status(const struct pass *pass, struct ledger *ledger, struct 
         ledger_end_share(ledger, process);
         return;
     }
+    /* After a restart, the peak from before is better than one guess at the process's whole life.
+     */
+    if (pass->number > 1 || isnan(job->subject.value[SLOT_PEAK]))
+        peak_take_status(job, process, status, ledger->huge_faults);
+    process->highest_bytes = status->peak_bytes;
+    process->other_bytes = status->file_bytes + status->shmem_bytes;
     struct pages mapped = {status->anon_bytes, status->shmem_bytes, status->swap_bytes,
                            status->huge_bytes};
     job->usage.uncertainty += process->counted

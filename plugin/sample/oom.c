@@ -1,5 +1,6 @@
 #include "sample/oom.h"
 
+#include "account/peak.h"
 #include "linux/oom_log.h"
 #include "linux/proc.h"
 
@@ -71,10 +72,17 @@ void oom_read_log(struct oom_watch *watch, const struct layout *layout, struct p
         struct job *job = victim_of(&record, layout, pass, ledger);
         if (!job || job->state == JOB_SUSPECT || job->state == JOB_ENDED)
             continue;
-        if (job->ending.oom_unplaced)
+        /* A limit above the job's cgroup, or inside it, says nothing of what the job needs. */
+        bool own =
+            text_equal(layout_name_cgroup(layout, pass, record.limited).path, record.limited);
+        double limit = own && record.limited[0] ? record.limit_bytes : NAN;
+        if (job->ending.oom_unplaced) {
             job->ending.oom_at = record.seconds;
-        else
+            job->peak.limit_bytes = limit;
+        } else {
             ledger_note_oom_kill(ledger, job);
+            peak_note_limit(job, limit);
+        }
     }
     watch->read_at = pass->now;
 }

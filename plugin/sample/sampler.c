@@ -35,6 +35,7 @@ int sampler_open(struct sampler *sampler, const struct sampler_options *options)
 }
 
 void sampler_close(struct sampler *sampler) {
+    last_peaks_close(&sampler->last_peaks);
     exact_close(&sampler->rations);
     task_release(&sampler->startd.question);
     task_release(&sampler->user_lookup);
@@ -79,17 +80,19 @@ static void judge(struct sampler *sampler, struct pass *pass, struct ledger *led
                  "root, with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
 }
 
-/* From the kernel's log and the history: how each job has ended. */
+/* From the kernel's log, the history and cgroups' last readings: how each job has ended. */
 static void settle_endings(struct sampler *sampler, struct pass *pass, struct ledger *ledger) {
     const struct startd_link *startd = &sampler->startd;
     oom_read_log(&sampler->oom, &sampler->layout, pass, ledger);
     endings_take_history(&sampler->endings,
                          startd->config.history_file[0] || !startd->config_current, pass, ledger);
+    last_peaks_take(&sampler->last_peaks, &sampler->layout, pass, ledger);
 }
 
 /* From cgroups, exact reads and shared memory: what each job holds. */
 static void measure_jobs(struct sampler *sampler, struct pass *pass, struct ledger *ledger) {
     cgroups_update(&sampler->cgroup_bases, &sampler->layout, sampler->startd.pid, pass, ledger);
+    last_peaks_watch(&sampler->last_peaks, &sampler->cgroup_bases, ledger);
     measure_private_shm(&sampler->moved, pass, ledger);
     totals_gather(ledger);
     exact_measure(&sampler->rations, &sampler->moved, pass, ledger);

@@ -7,12 +7,15 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/shm.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -217,6 +220,92 @@ static void step_cache(void) {
     read_pages(map(bytes, PROT_READ, MAP_SHARED, write_file(path, bytes)), bytes);
 }
 
+static void step_spike(void) {
+    size_t bytes = size();
+    char *start = map_private(bytes, 0);
+    dirty(start, bytes);
+    pause_for(number());
+    munmap(start, bytes);
+    *dirtied -= bytes;
+}
+
+static void step_child(void) {
+    if (spawn() == 0)
+        return;
+    wait(NULL);
+    while (strcmp(word(), "--") != 0)
+        continue;
+}
+
+static void step_child_end(void) {
+    _exit(0);
+}
+
+static void step_memfd_only(void) {
+    size_t bytes = size();
+    int fd = memfd_create("memload", 0);
+    if (fd < 0 || fallocate(fd, 0, 0, (off_t)bytes) != 0)
+        err(1, "memfd");
+    *dirtied += bytes;
+}
+
+static void step_lock(void) {
+    const char *path = word();
+    size_t bytes = size();
+    if (mlock(map(bytes, PROT_READ, MAP_SHARED, write_file(path, bytes)), bytes) != 0)
+        err(1, "mlock");
+    *dirtied += bytes;
+}
+
+/* Each buffer takes little, so it takes many. */
+static void fill_buffers(bool sockets) {
+    static const char chunk[1 << 16] = {1};
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    size_t goal = *dirtied + size();
+    while (*dirtied < goal) {
+        int ends[2];
+        if (sockets ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends)
+                    : pipe2(ends, O_NONBLOCK))
+            err(1, "a buffer");
+        if (!sockets)
+            fcntl(ends[1], F_SETPIPE_SZ, MIB);
+        for (ssize_t sent; *dirtied < goal && (sent = write(ends[1], chunk, sizeof chunk)) > 0;)
+            *dirtied += (size_t)sent;
+    }
+}
+
+static void step_sockets(void) {
+    fill_buffers(true);
+}
+
+static void step_pipes(void) {
+    fill_buffers(false);
+}
+
+static void step_write(void) {
+    const char *path = word();
+    close(write_file(path, size()));
+}
+
+static void step_stream(void) {
+    static char chunk[1 << 16];
+    const char *path = word();
+    int fd = open(path, O_RDONLY);
+    for (int times = (int)number(); fd >= 0 && times > 0; times--)
+        for (lseek(fd, 0, SEEK_SET); read(fd, chunk, sizeof chunk) > 0;)
+            continue;
+    if (close(fd) != 0)
+        err(1, "%s", path);
+}
+
+static void step_remove(void) {
+    if (unlink(word()) != 0)
+        err(1, "unlink");
+}
+
 static void step_name(void) {
     set_name(word());
 }
@@ -349,6 +438,16 @@ static const struct step {
     {"memfd", step_memfd, "MIB: dirty a mapped memfd"},
     {"tmpfs", step_tmpfs, "PATH MIB: write a file on a tmpfs, and map none of it"},
     {"cache", step_cache, "PATH MIB: write, map and read a file on disk (not counted)"},
+    {"spike", step_spike, "MIB SECONDS: dirty private memory, wait, and unmap it"},
+    {"child", step_child, "STEP... --: run those in a child, and wait for it"},
+    {"--", step_child_end, ": end that child"},
+    {"memfd-only", step_memfd_only, "MIB: fill a memfd, and map none of it"},
+    {"lock", step_lock, "PATH MIB: write a file on disk, map it and lock it into RAM"},
+    {"sockets", step_sockets, "MIB: leave that much unread in Unix sockets"},
+    {"pipes", step_pipes, "MIB: leave that much unread in pipes"},
+    {"write", step_write, "PATH MIB: write a file on disk (not counted)"},
+    {"stream", step_stream, "PATH TIMES: read a file from start to end, so many times"},
+    {"remove", step_remove, "PATH: delete a file"},
     {"name", step_name, "NAME: rename this process"},
     {"name-hex", step_name_hex, "HEX: the same, with any bytes"},
     {"programs", step_programs, "N MIB SECONDS: run N children in turn, each under a new name"},

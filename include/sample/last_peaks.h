@@ -1,0 +1,22 @@
+/* Gives each job the last reading of its cgroup, even a job that no sample has seen. */
+#pragma once
+
+#include "sample/cgroups.h"
+#include "sample/emptying.h"
+
+struct last_peaks {
+    struct task *watcher;
+    last_readings waiting; /* HTCondor's history has yet to say whose these are. */
+    bool limited;          /* The latest job to end had a limit. */
+};
+
+void last_peaks_open(struct last_peaks *last, const struct pass *pass);
+void last_peaks_close(struct last_peaks *last);
+
+/* Call it once the jobs' cgroups have been found. */
+void last_peaks_watch(struct last_peaks *last, const cgroup_bases *bases,
+                      const struct ledger *ledger);
+
+/* Call it once the history has been taken, and before the cgroups are read again. */
+void last_peaks_take(struct last_peaks *last, const struct layout *layout, struct pass *pass,
+                     struct ledger *ledger);

@@ -1,0 +1,102 @@
+#include "sample/last_peaks.h"
+
+#include "account/peak.h"
+#include "condor/names.h"
+
+#include <libgen.h>
+
+/* A job that no sample saw is in the history long before this. */
+static const double WAITING_SECONDS = 60;
+
+void last_peaks_open(struct last_peaks *last, const struct pass *pass) {
+    const struct cgroup_tree *tree = &pass->host->cgroups;
+    if (tree->found && !tree->v1 && !(last->watcher = emptying_start(tree, pass->uptime)))
+        log_line(LOG_WARNING, "cannot watch jobs' cgroups, so their last moments go unmeasured: %s",
+                 strerror(errno));
+}
+
+void last_peaks_close(struct last_peaks *last) {
+    emptying_stop(&last->watcher);
+    VEC_FREE(&last->waiting);
+}
+
+void last_peaks_watch(struct last_peaks *last, const cgroup_bases *bases,
+                      const struct ledger *ledger) {
+    VEC_EACH (base, bases)
+        emptying_watch(last->watcher, base->path);
+    const struct job *contained =
+        VEC_FIND(job, &ledger->jobs, cgroup_of_container(job->cgroup.path));
+    char path[CGROUP_SIZE];
+    if (contained && TEXT_COPY(path, contained->cgroup.path))
+        emptying_watch(last->watcher, dirname(path));
+}
+
+static bool awaits_journal(const struct job *job) {
+    return job->ending.concluded && !job->ending.journaled;
+}
+
+/* The history drops the fraction of a second in which the job ended, and the slot's next job can
+ * end in that second too. */
+static bool ran_until(const struct job *job, double at) {
+    if (job->state == JOB_RUNNING)
+        return job->identity.started_at <= at;
+    return awaits_journal(job) && job->identity.started_at <= at &&
+           isfinite(job->ending.history_at) &&
+           at < job->ending.history_at + (job->peak.read_last ? 0 : 1);
+}
+
+/* Of the jobs that may have run in the slot then, it is the first to end. */
+static struct job *job_in_slot(const struct last_reading *reading, const char *slot,
+                               const struct ledger *ledger) {
+    struct job *first = NULL;
+    VEC_EACH (job, &ledger->jobs)
+        if (text_equal(job->subject.who.slot, slot) && ran_until(job, reading->at) &&
+            (!job->cgroup.path[0] || text_equal(job->cgroup.path, reading->path)) &&
+            (!first || job->ending.history_at < first->ending.history_at))
+            first = job;
+    return first;
+}
+
+/* Returns whether the reading has been dealt with. */
+static bool give(const struct last_reading *reading, const struct layout *layout, struct pass *pass,
+                 struct ledger *ledger) {
+    struct job *job = NULL;
+    VEC_EACH (each, &ledger->jobs)
+        job = each->peak.inode == reading->memory.inode && each->state != JOB_SUSPECT ? each : job;
+    /* A job that was listed as running may have ended since, and this may be its successor's. */
+    if (!job && (reading->at >= pass->now || !ledger->processes_known))
+        return false;
+    if (!job) {
+        struct job_cgroup_name name = layout_name_cgroup(layout, pass, reading->path);
+        job = name.slot[0] ? job_in_slot(reading, name.slot, ledger) : NULL;
+    }
+    if (!job || job->ending.journaled)
+        return job;
+    peak_take_reading(job, &reading->memory, reading->at);
+    job->peak.read_last = ledger->changed = true;
+    if (job->peak.at_limit)
+        ledger_note_oom_kill(ledger, job);
+    return true;
+}
+
+void last_peaks_take(struct last_peaks *last, const struct layout *layout, struct pass *pass,
+                     struct ledger *ledger) {
+    emptying_take(last->watcher, &last->waiting);
+    VEC_KEEP(reading, &last->waiting,
+             !give(reading, layout, pass, ledger) &&
+                 pass->now - reading->at < WAITING_SECONDS + pass->elapsed);
+    if (!last->waiting.count)
+        VEC_FREE(&last->waiting);
+    /* With no last reading, nothing but its limit bounds what a job did after the last sample. */
+    VEC_EACH (job, &ledger->jobs) {
+        if (!awaits_journal(job))
+            continue;
+        if (job->peak.inode)
+            last->limited = !isnan(job->peak.limit_bytes);
+        double limit = job->peak.inode                       ? job->peak.limit_bytes
+                       : last->limited && job->ending.how[0] ? job->sizes.allocated_bytes
+                                                             : NAN;
+        if (!job->peak.read_last)
+            peak_raise(job, (struct bounds){NAN, limit});
+    }
+}
