@@ -53,6 +53,13 @@ struct spikes {
     double most;         /* The sum of all that they may have given back. */
 };
 
+/* sample/memfds.c writes it. */
+struct job_memfds {
+    double bytes;
+    double node_bytes; /* The node's shared memory when they were last searched for. */
+    bool ran;          /* A process has run since. */
+};
+
 /* What its processes' counters do not show. sample/measure.c and exact.c write it. */
 struct job_usage {
     int64_t uncertainty; /* See account/share.h. */
@@ -62,6 +69,8 @@ struct job_usage {
     double private_shm_bytes; /* Files in a /dev/shm of its own. */
     bool ran, shm_measured;   /* The first says that a process has run since that was measured. */
     unsigned shm_tries;
+    double widely_shared_bytes; /* See sample/exact_shared.h. */
+    struct job_memfds memfds;
     struct spikes spikes; /* They are cleared once they are in the peak. */
 };
 
@@ -105,6 +114,7 @@ struct holdings {
     struct pages escaped; /* The part of `own` that is outside the job's cgroup. */
     double attached_bytes, unattached_bytes; /* SysV segments. */
     int64_t mapped_anon, largest_anon;       /* The upper and lower bounds of anonymous memory. */
+    int64_t mapped_shmem, largest_shmem;
     int64_t table_bytes;
     int64_t mapped_all;                /* What an exact read would walk. */
     int64_t unbilled, unread_unbilled; /* Of all forks, and of those that were never read. */

@@ -9,6 +9,7 @@
 
 struct pages {
     int64_t anon, shmem, swap, huge; /* Bytes. */
+    int64_t locked;                  /* Of files on disk. */
 };
 
 enum share_basis {

@@ -33,6 +33,17 @@ int proc_read_link(int process, const char *name, char *out, size_t size);
 /* -ENOENT if the variable is not in the first MiB of the environment. May block. */
 int proc_read_variable(int process, const char *name, char *out, size_t size);
 
+struct proc_memfd {
+    uint64_t inode;
+    int64_t bytes;
+};
+
+typedef VEC(struct proc_memfd) proc_memfds;
+
+/* Adds the memfds that are not in the list yet. Looks at `limit` descriptors at most, and returns
+ * how many it has looked at. */
+int proc_find_memfds(int process, int limit, proc_memfds *out);
+
 /* Opens a thread that still lives, for a process whose main thread has exited. */
 int proc_open_live_thread(int process);
 

@@ -26,6 +26,8 @@ struct proc_rollup {
     int64_t anon_bytes, swap_bytes;
     int64_t own_anon_bytes, own_shmem_bytes, own_swap_bytes;
     int64_t private_huge_bytes, shared_huge_bytes;
+    /* Of files on disk. The rollup gives only an upper bound, which proc_read_rollup() corrects. */
+    int64_t own_locked_bytes;
 };
 
 bool proc_parse_stat(const char *text, struct proc_stat *out);

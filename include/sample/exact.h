@@ -13,6 +13,10 @@ struct ration {
     unsigned abandoned;
     bool batched; /* It has just been read along with other jobs. */
     bool alone;   /* It has held up a batch, and so joins no other. */
+    /* For sample/exact_shared.h: its read, what the job mapped then, and when the next may be. */
+    struct task *shared_task;
+    int64_t shared_mapped;
+    double shared_rest_until;
 };
 
 /* One for each of the ledger's jobs, in the same order. */

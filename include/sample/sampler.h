@@ -8,6 +8,7 @@
 #include "sample/hints.h"
 #include "sample/inquiry.h"
 #include "sample/last_peaks.h"
+#include "sample/memfds.h"
 #include "sample/oom.h"
 #include "sample/scan.h"
 #include "sample/segments.h"
@@ -40,6 +41,7 @@ struct sampler {
     struct availability availability;
     cgroup_bases cgroup_bases;
     rations rations;
+    struct memfd_search memfds;
     struct shm_listing shm;
     struct task *user_lookup;
 

@@ -75,7 +75,7 @@ void ledger_end_share(struct ledger *ledger, struct process *process) {
     struct job *job = process->counted ? ledger_job(ledger, process->verdict.job) : NULL;
     if (job) {
         job->usage.uncertainty += share_end(&process->share);
-        job->usage.ran = true;
+        job->usage.ran = job->usage.memfds.ran = true;
     }
     process->counted = false;
     process->table_bytes = process->highest_bytes = process->other_bytes = 0;

@@ -20,7 +20,7 @@ static int64_t all_of(struct pages pages) {
 }
 
 int64_t pages_in_ram(struct pages pages) {
-    return pages.anon + pages.shmem + pages.huge;
+    return pages.anon + pages.shmem + pages.huge + pages.locked;
 }
 
 void pages_add(struct pages *sum, struct pages more) {
@@ -28,6 +28,7 @@ void pages_add(struct pages *sum, struct pages more) {
     sum->shmem += more.shmem;
     sum->swap += more.swap;
     sum->huge += more.huge;
+    sum->locked += more.locked;
 }
 
 int64_t share_begin(struct share *share, struct pages mapped, bool forked) {
@@ -44,6 +45,7 @@ static void lose(struct pages *own, struct pages before, struct pages after) {
     own->shmem = positive(own->shmem - positive(before.shmem - after.shmem));
     own->swap = positive(own->swap - positive(before.swap - after.swap));
     own->huge = positive(own->huge - positive(before.huge - after.huge));
+    own->locked = positive(own->locked - positive(before.locked - after.locked));
 }
 
 static int64_t unbilled_anon(struct pages mapped, struct pages own) {
@@ -61,6 +63,7 @@ int64_t share_follow(struct share *share, struct pages mapped, uint64_t faults) 
     int64_t aged = unbilled_anon(before, share->own) / AGEING_DIVISOR;
     int64_t uncertainty =
         llabs(before.shmem - mapped.shmem) + llabs(before.huge - mapped.huge) +
+        llabs(before.locked - mapped.locked) +
         positive(before.shmem + before.huge - share->own.shmem - share->own.huge) / AGEING_DIVISOR;
     int64_t grown = positive(mapped.anon - before.anon);
     int64_t swapped = llabs(before.swap - mapped.swap);

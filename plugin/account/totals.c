@@ -17,6 +17,9 @@ void totals_gather(struct ledger *ledger) {
         holds->escapes += process->escaped;
         int64_t anon = process->share.mapped.anon;
         holds->mapped_anon += anon;
+        int64_t shmem = process->share.mapped.shmem;
+        holds->mapped_shmem += shmem;
+        holds->largest_shmem = shmem > holds->largest_shmem ? shmem : holds->largest_shmem;
         holds->table_bytes += process->table_bytes;
         holds->mapped_all += pages_in_ram(process->share.mapped);
         holds->largest_anon = anon > holds->largest_anon ? anon : holds->largest_anon;
@@ -70,13 +73,15 @@ static void measure_by_processes(struct job *job) {
     double *value = job->subject.value;
     const struct holdings *holds = &job->totals.holds;
     double unknown = holds->unreadable ? NAN : 0;
-    /* Files in /dev/shm and attached segments may be the very pages that are mapped. */
-    double whole = job->usage.private_shm_bytes + (holds->live ? holds->attached_bytes : 0);
-    double shared = fmax((double)holds->own.shmem, whole) + holds->unattached_bytes;
+    /* Files in /dev/shm, memfds and attached segments may be the very pages that are mapped. */
+    double whole = job->usage.private_shm_bytes + job->usage.memfds.bytes +
+                   (holds->live ? holds->attached_bytes : 0);
+    double mapped = fmax((double)holds->own.shmem, job->usage.widely_shared_bytes);
+    double shared = fmax(mapped, whole) + holds->unattached_bytes;
     value[SLOT_SHARED] = fmax(shared, job->cgroup.own_shmem_bytes) + unknown;
     value[SLOT_KERNEL] = (double)holds->table_bytes + unknown;
-    value[SLOT_USED] =
-        anon_by_processes(job) + (double)holds->own.huge + value[SLOT_SHARED] + value[SLOT_KERNEL];
+    value[SLOT_USED] = anon_by_processes(job) + (double)(holds->own.huge + holds->own.locked) +
+                       value[SLOT_SHARED] + value[SLOT_KERNEL];
     value[SLOT_SWAP] = (double)holds->own.swap + unknown;
     value[SLOT_CACHE] = value[SLOT_LIMIT] = value[SLOT_STALL] = NAN;
 }
@@ -89,7 +94,8 @@ static void measure_by_cgroup(const struct ledger *ledger, struct job *job, doub
     double shmem = memory->shmem_bytes;
     double swap = isnan(memory->swap_bytes) ? (double)holds->own.swap : memory->swap_bytes;
     double kernel = isnan(memory->kernel_bytes) ? (double)holds->table_bytes : memory->kernel_bytes;
-    double locked = memory->locked_bytes;
+    /* A file's pages are charged to whoever read it first, which for input files is the starter. */
+    double locked = fmax(memory->locked_bytes, (double)holds->own.locked);
     VEC_EACH (earlier, &ledger->jobs) {
         if (!share_cgroup(job, earlier) || earlier->state == JOB_RUNNING)
             continue;
@@ -98,7 +104,7 @@ static void measure_by_cgroup(const struct ledger *ledger, struct job *job, doub
         /* Only the page tables can be told from what the kernel holds for the earlier job. */
         if (earlier->totals.holds.live) {
             kernel = (double)holds->table_bytes;
-            locked = 0;
+            locked = (double)holds->own.locked;
         }
         /* The earlier job's figure errs low, which must not make this one's err high. */
         if (earlier->totals.holds.live)
@@ -127,7 +133,8 @@ static double add_escapes(struct job *job) {
     const struct pages *escaped = &job->totals.holds.escaped;
     const struct pages *own = &job->totals.holds.own;
     double charged_anon = value[SLOT_USED] - value[SLOT_SHARED] - value[SLOT_KERNEL] -
-                          job->cgroup.memory.locked_bytes - (double)own->huge;
+                          fmax(job->cgroup.memory.locked_bytes, (double)own->locked) -
+                          (double)own->huge;
     double anon = fmin((double)escaped->anon, at_least_zero((double)own->anon - charged_anon));
     double shared = at_least_zero((double)escaped->shmem - value[SLOT_SHARED]);
     value[SLOT_SHARED] += shared;

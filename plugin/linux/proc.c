@@ -1,6 +1,10 @@
 #include "linux/proc.h"
 
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 
 enum { ENVIRON_LIMIT = 1 << 20, STATUS_LIMIT = 1 << 20, KCMP_VM = 1, CPUCLOCK_SCHED = 2 };
 
@@ -83,12 +87,46 @@ int proc_read_status_of(int proc, pid_t pid, struct proc_status *out) {
     return read_status(proc, FORMAT("%d/status", pid), out);
 }
 
+/* Whether a mapping's first line in smaps names a file that is not shared memory. */
+static bool maps_disk_file(const char *line) {
+    const char *path = strchr(line, '/');
+    return path && !text_after(path, "/dev/") && !text_after(path, "/memfd:") &&
+           !text_after(path, "/SYSV");
+}
+
+/* The rollup does not say which kind of page is locked, so this goes through each mapping. */
+static int64_t read_locked_files(int process) {
+    int file = openat(process, "smaps", O_RDONLY | O_CLOEXEC);
+    FILE *smaps = file < 0 ? NULL : fdopen(file, "r");
+    if (!smaps) {
+        file_close(&file);
+        return 0;
+    }
+    AUTO_FREE char *line = NULL;
+    bool of_file = false;
+    double copied = 0;
+    double locked = 0;
+    for (size_t size = 0; getline(&line, &size, smaps) > 0;)
+        if (line[strspn(line, "0123456789abcdef")] == '-')
+            of_file = maps_disk_file(line);
+        else if (of_file && text_after(line, "Anonymous:"))
+            copied = text_field(line, "Anonymous:");
+        else if (of_file && text_after(line, "Locked:"))
+            locked += fmax(text_field(line, "Locked:") - copied, 0);
+    (void)fclose(smaps);
+    return (int64_t)(locked * KIB);
+}
+
 int proc_read_rollup(int process, struct proc_rollup *out) {
     char text[2048];
     ssize_t length = file_peek(process, "smaps_rollup", text, sizeof text);
     if (length <= 0)
         return failure(length);
-    return proc_parse_rollup(text, out) ? 0 : -EBADMSG;
+    if (!proc_parse_rollup(text, out))
+        return -EBADMSG;
+    int64_t locked = out->own_locked_bytes ? read_locked_files(process) : 0;
+    out->own_locked_bytes = MIN(out->own_locked_bytes, locked);
+    return 0;
 }
 
 int proc_read_cgroup(int process, bool v1, char *out, size_t size) {
@@ -115,6 +153,35 @@ int proc_read_variable(int process, const char *name, char *out, size_t size) {
     if (!value)
         return -ENOENT;
     return text_format(out, size, "%s", value) ? 0 : -ENAMETOOLONG;
+}
+
+/* All memfds are on one device, but for those of huge pages, which their mappings count. */
+static bool is_on_memfd_device(const struct statx *file) {
+    AUTO_CLOSE int own = memfd_create("slotmem", MFD_CLOEXEC);
+    struct stat status;
+    return fstat(own, &status) == 0 &&
+           status.st_dev == makedev(file->stx_dev_major, file->stx_dev_minor);
+}
+
+int proc_find_memfds(int process, int limit, proc_memfds *out) {
+    AUTO_CLOSEDIR DIR *dir = file_open_dir(process, "fd");
+    if (!dir)
+        return failure(-errno);
+    int looked = 0;
+    for (struct dirent *found; looked < limit && (found = readdir(dir)); looked++) {
+        char name[16];
+        struct statx file;
+        /* The name comes first, since asking any other file for its size could block. */
+        if (proc_read_link(dirfd(dir), found->d_name, name, sizeof name) ||
+            !text_after(name, "/memfd:") ||
+            statx(dirfd(dir), found->d_name, AT_STATX_DONT_SYNC, STATX_INO | STATX_BLOCKS, &file) ||
+            !file.stx_blocks || VEC_FIND(known, out, known->inode == file.stx_ino) ||
+            !is_on_memfd_device(&file))
+            continue;
+        if (!VEC_ADD(out, (struct proc_memfd){file.stx_ino, (int64_t)file.stx_blocks * 512}))
+            return -ENOMEM;
+    }
+    return looked;
 }
 
 int proc_open_live_thread(int process) {

@@ -1,5 +1,7 @@
 #include "linux/proc_parse.h"
 
+#include <sys/param.h>
+
 /* The fields of /proc/PID/stat are numbered as in proc(5). */
 enum {
     FIELD_STATE = 3,
@@ -83,6 +85,7 @@ bool proc_parse_rollup(const char *text, struct proc_rollup *out) {
         .private_huge_bytes = bytes_of(text, "Private_Hugetlb:"),
         .shared_huge_bytes = bytes_of(text, "Shared_Hugetlb:"),
     };
+    out->own_locked_bytes = MIN(bytes_of(text, "Locked:"), bytes_of(text, "Pss_File:"));
     /* Before Linux 5.3 the share is not split. Taking all file pages off can only err low. */
     if (isnan(text_field(text, "Pss_Anon:")))
         out->own_anon_bytes = bytes_of(text, "Pss:") - (bytes_of(text, "Rss:") - out->anon_bytes);

@@ -2,6 +2,7 @@
 
 #include "account/totals.h"
 #include "sample/exact_read.h"
+#include "sample/exact_shared.h"
 
 /* The share of a job's time that reads may take. With a cgroup they only split the total. */
 static const double CREDIT_RATE = 0.005, CGROUP_CREDIT_RATE = 0.001;
@@ -44,7 +45,8 @@ static int64_t settle(struct process *process, const struct reading *reading, in
     int64_t unbilled = rollup->shared_huge_bytes > billed ? rollup->shared_huge_bytes - billed : 0;
     share_settle(&process->share, then,
                  (struct pages){rollup->own_anon_bytes, rollup->own_shmem_bytes,
-                                rollup->own_swap_bytes, rollup->private_huge_bytes + unbilled});
+                                rollup->own_swap_bytes, rollup->private_huge_bytes + unbilled,
+                                rollup->own_locked_bytes});
     return billed + unbilled;
 }
 
@@ -231,8 +233,10 @@ static void read_where_wanted(const struct round *round) {
 /* New jobs always come last in the ledger, so the two lists stay in step. */
 static bool match_jobs(rations *all, struct pass *pass, const struct ledger *ledger) {
     VEC_EACH (ration, all)
-        if (!ledger_job(ledger, ration->job))
+        if (!ledger_job(ledger, ration->job)) {
             pass_abandon(pass, &ration->task);
+            pass_abandon(pass, &ration->shared_task);
+        }
     VEC_KEEP(ration, all, ledger_job(ledger, ration->job));
     for (struct ration *added; all->count < ledger->jobs.count && (added = VEC_PUSH(all));)
         added->job = ledger->jobs.at[all->count - 1].serial;
@@ -260,12 +264,17 @@ void exact_measure(rations *all, const struct movement *moved, struct pass *pass
         round.forks_only = false;
         read_where_wanted(&round);
     }
-    VEC_EACH (job, &ledger->jobs)
+    VEC_EACH (job, &ledger->jobs) {
         job->usage.read_overdue = job->totals.holds.unread && excess_uncertainty(job) > 0;
+        if (pass->host->can_inspect)
+            exact_shared_measure(ration_of(&round, job), job, pass, ledger);
+    }
 }
 
 void exact_close(rations *all) {
-    VEC_EACH (ration, all)
+    VEC_EACH (ration, all) {
         task_release(&ration->task);
+        task_release(&ration->shared_task);
+    }
     VEC_FREE(all);
 }

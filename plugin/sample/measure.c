@@ -3,6 +3,8 @@
 #include "account/peak.h"
 #include "sample/scan.h"
 
+#include <sys/param.h>
+
 /* A process that sleeps can still lose pages, so each is read once in so many samples. */
 enum { REFRESH_SAMPLES = 64 };
 
@@ -54,7 +56,7 @@ void measure_take_status(const struct pass *pass, struct ledger *ledger, struct 
     process->highest_bytes = status->peak_bytes;
     process->other_bytes = status->file_bytes + status->shmem_bytes;
     struct pages mapped = {status->anon_bytes, status->shmem_bytes, status->swap_bytes,
-                           status->huge_bytes};
+                           status->huge_bytes, MIN(status->locked_bytes, status->file_bytes)};
     job->usage.uncertainty += process->counted
                                   ? share_follow(&process->share, mapped, process->new_faults)
                                   : share_begin(&process->share, mapped, process->forked);
@@ -62,6 +64,7 @@ void measure_take_status(const struct pass *pass, struct ledger *ledger, struct 
     process->counted = job->usage.changed = true;
     process->new_faults = 0;
     job->usage.ran |= process->ran;
+    job->usage.memfds.ran |= process->ran;
 }
 
 void measure_process(struct pass *pass, struct ledger *ledger, struct process *process) {
@@ -81,8 +84,10 @@ void measure_counters(const struct movement *moved, struct pass *pass, struct le
             continue;
         struct job *job = process->ran ? ledger_job(ledger, process->verdict.job) : NULL;
         if (job)
-            job->usage.ran = job->usage.changed = true;
-        bool due = process->stale || !process->counted || moved->swap ||
+            job->usage.ran = job->usage.changed = job->usage.memfds.ran = true;
+        /* Unlocking a file shows in none of the counters that mark a process as stale. */
+        bool due = process->stale || (process->ran && process->share.own.locked) ||
+                   !process->counted || moved->swap ||
                    (pass->number + (uint64_t)process->pid) % REFRESH_SAMPLES == 0;
         if (due && process->role == ROLE_NONE && !process->defunct)
             measure_process(pass, ledger, process);

@@ -95,6 +95,7 @@ static void measure_jobs(struct sampler *sampler, struct pass *pass, struct ledg
     last_peaks_watch(&sampler->last_peaks, &sampler->cgroup_bases, ledger);
     measure_private_shm(&sampler->moved, pass, ledger);
     totals_gather(ledger);
+    memfds_measure(&sampler->memfds, &sampler->moved, pass, ledger);
     exact_measure(&sampler->rations, &sampler->moved, pass, ledger);
     if (escapes_find(pass, ledger))
         totals_gather(ledger);

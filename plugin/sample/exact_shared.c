@@ -1,0 +1,61 @@
+#include "sample/exact_shared.h"
+
+#include "sample/exact_read.h"
+
+/* With fewer sharers, reading them all costs little more. */
+enum { MIN_SHARERS = 8 };
+
+/* Such a read may take 0.5% of the job's time. */
+static const double REST_FACTOR = 200;
+
+static bool is_wanted(const struct ration *ration, const struct job *job, double now) {
+    const struct holdings *holds = &job->totals.holds;
+    int64_t tolerance = share_tolerance(holds->largest_shmem);
+    double known = fmax((double)holds->own.shmem, job->usage.widely_shared_bytes);
+    return !job->cgroup.readable && now >= ration->shared_rest_until &&
+           holds->mapped_shmem >= MIN_SHARERS * holds->largest_shmem &&
+           (double)(holds->largest_shmem - tolerance) > known &&
+           llabs(holds->mapped_shmem - ration->shared_mapped) > tolerance;
+}
+
+static struct exact_batch *prepare(const struct job *job, const struct pass *pass,
+                                   const struct ledger *ledger) {
+    struct exact_batch *batch = NULL;
+    if (!exact_batch_add(&batch, pass, ledger, job->serial, false)) {
+        exact_batch_free(batch);
+        return NULL;
+    }
+    struct exact_read *read = batch->reads.at;
+    VEC_EACH (reading, &read->readings)
+        if (reading->process.share.mapped.shmem > read->readings.at->process.share.mapped.shmem)
+            *read->readings.at = *reading;
+    read->readings.count = read->readings.count ? 1 : 0;
+    return batch;
+}
+
+void exact_shared_measure(struct ration *ration, struct job *job, struct pass *pass,
+                          const struct ledger *ledger) {
+    const struct holdings *holds = &job->totals.holds;
+    struct exact_batch *batch = NULL;
+    if (!ration->shared_task && is_wanted(ration, job, pass->now)) {
+        batch = prepare(job, pass, ledger);
+        ration->shared_mapped = holds->mapped_shmem;
+    }
+    batch = pass_run_task(pass, &ration->shared_task, exact_batch_run, exact_batch_free, batch);
+    double *shared = &job->usage.widely_shared_bytes;
+    if (batch) {
+        const struct reading *widest = batch->reads.at->readings.at;
+        /* Sharers in other jobs make its share smaller, and so this job's. */
+        if (batch->reads.at->readings.count && !widest->error && widest->process.share.mapped.shmem)
+            *shared = (double)ration->shared_mapped * (double)widest->rollup.own_shmem_bytes /
+                      (double)widest->process.share.mapped.shmem;
+        else
+            ration->shared_mapped = 0;
+        ration->shared_rest_until = pass->now + REST_FACTOR * batch->reads.at->seconds;
+        task_release(&ration->shared_task);
+    }
+    /* It stands only until the job's processes have all been read again. */
+    bool superseded =
+        !ration->task && job->usage.uncertainty + holds->unbilled < share_tolerance(0);
+    *shared = superseded ? 0 : fmin(*shared, (double)holds->largest_shmem);
+}
