@@ -22,6 +22,9 @@ struct sizing {
 /* The allocation that this job can safely be given. NaN if it was not measured. */
 double sizing_needed_bytes(const struct ended_job *job);
 
+/* Whether they are too far apart to call the lower one the peak, and leave it at that. */
+bool sizing_bounds_differ(double peak_bytes, double peak_upper_bytes);
+
 struct sizing sizing_begin(void);
 void sizing_add(struct sizing *sizing, const struct ended_job *job);
 

@@ -20,6 +20,10 @@ double sizing_needed_bytes(const struct ended_job *job) {
     return job->starved ? fmax(needed, job->allocated_bytes) : needed;
 }
 
+bool sizing_bounds_differ(double peak_bytes, double peak_upper_bytes) {
+    return peak_upper_bytes > with_margin(peak_bytes);
+}
+
 struct sizing sizing_begin(void) {
     return (struct sizing){.requested_bytes = NAN,
                            .allocated_bytes = NAN,

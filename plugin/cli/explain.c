@@ -1,4 +1,5 @@
 #include "account/gap.h"
+#include "account/sizing.h"
 #include "action/target.h"
 #include "cli/schedd.h"
 
@@ -118,6 +119,7 @@ static void print_allocation(const json_t *slot) {
 static void print_use(const json_t *slot) {
     static const char *const PARTS[][2] = {{"peak_bytes", "at its peak"},
                                            {"shared_bytes", "shared"},
+                                           {"kernel_bytes", "in the kernel"},
                                            {"swap_bytes", "more in swap"},
                                            {"cache_bytes", "of page cache, not counted"}};
     char text[300] = "";
@@ -138,6 +140,22 @@ static void print_use(const json_t *slot) {
                cli_size(slot, "exceeded_bytes").text, cli_tone(TONE_PLAIN));
 }
 
+static void print_need(const json_t *slot) {
+    if (sizing_bounds_differ(get_number(slot, "peak_bytes"), get_number(slot, "peak_upper_bytes")))
+        cli_paragraph(INDENT, "Peak",
+                      "At least %s, and at most %s. The kernel's figures do not tell more.",
+                      cli_size(slot, "peak_bytes").text, cli_size(slot, "peak_upper_bytes").text);
+    if (get_flag(slot, "oom_killed"))
+        cli_paragraph(INDENT, "OOM kill", "The kernel has killed a process of this job%s.",
+                      get_flag(slot, "peak_at_limit")
+                          ? " at its limit, so the job needs more than its peak"
+                          : " for want of memory");
+    if (get_flag(slot, "starved"))
+        cli_paragraph(INDENT, "Starved",
+                      "It has stalled, rereading pages that it has no room to keep. With more "
+                      "memory it would run faster.");
+}
+
 static void print_job(const json_t *slot) {
     printf("Job %s of %s has run in %s for %s.\n\n", cli_text(slot, "job").text,
            cli_text(slot, "owner").text, cli_text(slot, "slot").text,
@@ -145,6 +163,7 @@ static void print_job(const json_t *slot) {
     cli_paragraph(INDENT, "Requested", "%s.", cli_size(slot, "requested_bytes").text);
     print_allocation(slot);
     print_use(slot);
+    print_need(slot);
     cli_paragraph(INDENT, "HTCondor", "MemoryUsage is %s.",
                   cli_size(slot, "htcondor_usage_bytes").text);
     JSON_EACH (difference, json_object_get(slot, "differences"))

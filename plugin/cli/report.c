@@ -68,6 +68,19 @@ static json_t *group_entry(const struct group *group) {
     return builder_end(&item);
 }
 
+static void print_notes(const json_t *group) {
+    if (sizing_bounds_differ(get_number(group, "peak_bytes"),
+                             get_number(group, "peak_upper_bytes")))
+        printf("  The peak is a lower bound. The advice allows for the upper one, %s.\n",
+               cli_size(group, "peak_upper_bytes").text);
+    if (get_number(group, "oom_jobs") > 0)
+        printf("  The OOM killer took a process of %.0f of them, so the peak is a lower bound.\n",
+               get_number(group, "oom_jobs"));
+    if (get_number(group, "starved_jobs") > 0)
+        printf("  %.0f of them starved for want of page cache, and would run faster with more.\n",
+               get_number(group, "starved_jobs"));
+}
+
 static void print_report(const json_t *report) {
     if (!groups.count) {
         printf("No %sjob has ended here while collectd was watching (%s/%s).\n",
@@ -86,6 +99,7 @@ static void print_report(const json_t *report) {
                get_number(group, "exceeded_jobs"), get_number(group, "oom_jobs"),
                isnan(request) ? "(too short to measure)"
                               : FORMAT("request_memory = %.0f", request));
+        print_notes(group);
     }
     puts("\nSizes are the largest in the cluster, in MiB. WASTED is in GiB-hours.");
 }

@@ -136,6 +136,10 @@ static void print_slot(const json_t *slot) {
         print_bar(get_number(slot, "used_ratio"));
     if (get_number(slot, "lent_bytes") > 0)
         printf("  lent %s", cli_mib(slot, "lent_bytes").text);
+    if (get_flag(slot, "starved"))
+        printf("  %sstarved%s", cli_tone(TONE_WARNING), cli_tone(TONE_PLAIN));
+    if (get_flag(slot, "oom_killed"))
+        printf("  %sOOM kill%s", cli_tone(TONE_BAD), cli_tone(TONE_PLAIN));
 }
 
 static void print_leftover(const json_t *leftover) {

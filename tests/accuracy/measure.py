@@ -2,30 +2,26 @@
 Usage: python3 -m accuracy.measure INTERVAL STARTER_UPDATE_INTERVAL"""
 
 import json
-import os
 import sys
 import time
 from pathlib import Path
 
 from lib.collectd import Collectd
-from lib.condor import Daemons, Pool
 from lib.system import MIB, read_or_empty, wait_for
 
+from .experiment import IN_GUEST, start_pool
 from .verdict import close
 from .workloads import WORKLOADS
 
-IN_GUEST = "SLOTMEM_GUEST" in os.environ
 PATIENCE_INTERVALS = 10
 
 
-def rss_sum(marker):
-    """What `ps` would add up for the processes whose arguments hold the marker."""
-    pages = 0
-    for process in Path("/proc").glob("[0-9]*"):
-        if (read_or_empty(process / "comm") == "memload\n"
-                and marker in read_or_empty(process / "cmdline")):
-            pages += int((read_or_empty(process / "statm") or "0 0").split()[1])
-    return pages * os.sysconf("SC_PAGESIZE")
+def status_sum(marker, key):
+    """Adds up a line of /proc/PID/status, for the processes whose arguments hold the marker."""
+    return sum(int(line.split()[1]) * 1024 for process in Path("/proc").glob("[0-9]*")
+               if read_or_empty(process / "comm") == "memload\n"
+               and marker in read_or_empty(process / "cmdline")
+               for line in read_or_empty(process / "status").splitlines() if line.startswith(key))
 
 
 class Trial:
@@ -48,23 +44,25 @@ class Trial:
 
     def step(self, collectd):
         mailbox = self.job.mailbox
-        name = f"{self.slot}/slot_bytes-used"
+        name = f"{self.slot}/slot_bytes-{self.workload.value}"
         wait_for(lambda: collectd.cached(name) is not None, name)
-        rss_before = rss_sum(f"{mailbox.path}/")
+        rss_before = status_sum(f"{mailbox.path}/", "VmRSS:")
         mailbox.send("go")
-        mailbox.wait("done", self.workload.reports)
+        mailbox.wait("done", self.workload.reports, deadline=300)
         reports = mailbox.reports("done")
         truth = max(report.bytes for report in reports)
         self.grew = truth > mailbox.wait().bytes
         self.stepped = max(report.seconds for report in reports)
+        stepped_wall = self.stepped + time.time() - time.monotonic()
+        truth += status_sum(f"{mailbox.path}/", "VmPTE:")
 
         seconds = None
-        while time.monotonic() - self.stepped < PATIENCE_INTERVALS * collectd.interval:
-            if close(collectd.cached(name), truth):
-                seconds = time.monotonic() - self.stepped
-                break
-            time.sleep(0.05)
-        rss = rss_sum(f"{mailbox.path}/")
+        deadline = stepped_wall + PATIENCE_INTERVALS * collectd.interval
+        while seconds is None and time.time() < deadline:
+            time.sleep(0.2)
+            seconds = next((when - stepped_wall for when, value in collectd.history(name)
+                            if when > stepped_wall and close(value, truth)), None)
+        rss = status_sum(f"{mailbox.path}/", "VmRSS:")
         self.row.update(truth=truth, slotmem_seconds=seconds, rss=rss,
                         rss_moved=not close(rss, rss_before))
 
@@ -73,24 +71,11 @@ class Trial:
         seen = self.stepped + (self.row["slotmem_seconds"] or 0) + time.time() - time.monotonic()
         if self.row["slotmem_seconds"] is None:
             seen += PATIENCE_INTERVALS * collectd.interval
-        values = [value for when, value in collectd.history(f"{self.slot}/slot_bytes-used")
-                  if when > seen]
+        name = f"{self.slot}/slot_bytes-{self.workload.value}"
+        values = [value for when, value in collectd.history(name) if when > seen - 0.01]
         known = values and all(value == value for value in values)
         self.row["slotmem"] = (max(values, key=lambda value: abs(value - self.row["truth"]))
                                if known else None)
-
-
-def start_pool(update_interval):
-    config = f"MEMORY = 8192\nSTARTER_UPDATE_INTERVAL = {update_interval}\n"
-    if IN_GUEST:
-        from guest import node
-        node.reserve_huge_pages(64)
-        node.start_condor(config)
-    else:
-        Daemons.configure(config)
-        Daemons.start()
-        Pool().wait_ready()
-    return Pool()
 
 
 def poll_condor(pool, trials):
@@ -103,7 +88,12 @@ def poll_condor(pool, trials):
 
 
 def main(interval, update_interval):
-    pool = start_pool(update_interval)
+    pool = start_pool("NUM_CPUS = 32\nMEMORY = 16384\n"
+                      f"STARTER_UPDATE_INTERVAL = {update_interval}\n")
+    pool.allow_locking()
+    if IN_GUEST:
+        from guest import node
+        node.reserve_huge_pages(64)
     collectd = Collectd(interval=interval).start()
     trials = [Trial(pool, workload) for workload in WORKLOADS
               if IN_GUEST or not workload.guest_only]

@@ -8,12 +8,14 @@ class Workload(NamedTuple):
     before: str
     step: str
     reports: int = 1
-    # Needs huge pages set aside, which only a guest may do.
+    # It needs a cgroup, or huge pages set aside, which only a guest may do.
     guest_only: bool = False
+    value: str = "used"
 
 
 # A step ends with its reports, since memload's own count of the bytes is the truth.
 DONE = "report @done hold"
+SPIKE = "touch 400 report @done"
 
 WORKLOADS = [
     Workload("one process", "", f"touch 200 {DONE}"),
@@ -29,4 +31,13 @@ WORKLOADS = [
     Workload("detached daemon", "", f"detach touch 80 {DONE} -- hold"),
     Workload("unmapped /dev/shm file", "", f"tmpfs /dev/shm/file 150 {DONE}"),
     Workload("hugetlb pages", "", f"hugetlb 64 {DONE}", guest_only=True),
+    Workload("unmapped memfd", "", f"memfd-only 200 {DONE}"),
+    Workload("locked file", "", f"lock file 150 {DONE}"),
+    Workload("201 processes, one mapping", "", f"memfd 200 fork 200 read {DONE}", 201),
+    Workload("unread Unix sockets", "", f"sockets 156 {DONE}", guest_only=True),
+    Workload("unread pipes", "", f"pipes 48 {DONE}", guest_only=True),
+    Workload("peak: a spike", "", f"{SPIKE} free touch 20 {DONE}", 2, value="peak"),
+    Workload("peak: a spike in a child", "touch 20", f"child {SPIKE} -- {DONE}", 2, True, "peak"),
+    Workload("peak: streams 1 GiB", "", f"write file 1024 touch 100 stream file 1 {DONE}",
+             value="peak"),
 ]

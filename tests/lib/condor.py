@@ -208,6 +208,11 @@ class Pool:
         first = run("condor_submit", "-terse", user=owner, input=description).stdout.split()[0]
         return Job(self, first, owner, mailbox)
 
+    def allow_locking(self) -> None:
+        """Lets the jobs that start from now on lock any amount of memory."""
+        for startd in pids("-x", "condor_startd"):
+            run("prlimit", f"--pid={startd}", "--memlock=unlimited")
+
     def startd_address(self) -> str:
         return wait_for(lambda: read(LOG_DIR / ".startd_address").partition("\n")[0],
                         "the startd's address")

@@ -116,7 +116,8 @@ class Restarts(PoolCase):
 
     def test_state_from_before_a_reboot_is_dropped(self):
         collectd = self.start()
-        job = self.running("touch 90 report @ready wait @go free touch 10")
+        # The kernel keeps no peak of a child that has ended, so only the state could have it.
+        job = self.running("child touch 90 report @ready wait @go -- touch 10")
         self.wait_used(job, 90)
         collectd.stop()
         job.mailbox.send("go")

@@ -237,6 +237,22 @@ static void step_child(void) {
         continue;
 }
 
+static void step_program(void) {
+    char **command = words;
+    while (strcmp(word(), "--") != 0)
+        continue;
+    words[-1] = NULL;
+    if (spawn() == 0) {
+        execvp(command[0], command);
+        err(1, "%s", command[0]);
+    }
+    int status = 0;
+    struct rusage usage;
+    if (wait3(&status, 0, &usage) < 0 || status != 0)
+        errx(1, "%s has failed", command[0]);
+    *dirtied += (size_t)usage.ru_maxrss * 1024;
+}
+
 static void step_child_end(void) {
     _exit(0);
 }
@@ -247,6 +263,14 @@ static void step_memfd_only(void) {
     if (fd < 0 || fallocate(fd, 0, 0, (off_t)bytes) != 0)
         err(1, "memfd");
     *dirtied += bytes;
+}
+
+static void step_scan(void) {
+    const char *path = word();
+    size_t bytes = size();
+    char *start = map(bytes, PROT_READ, MAP_SHARED, write_file(path, bytes));
+    read_pages(start, bytes);
+    munmap(start, bytes);
 }
 
 static void step_lock(void) {
@@ -441,7 +465,9 @@ static const struct step {
     {"spike", step_spike, "MIB SECONDS: dirty private memory, wait, and unmap it"},
     {"child", step_child, "STEP... --: run those in a child, and wait for it"},
     {"--", step_child_end, ": end that child"},
+    {"program", step_program, "WORD... --: run that command, and count its highest RSS"},
     {"memfd-only", step_memfd_only, "MIB: fill a memfd, and map none of it"},
+    {"scan", step_scan, "PATH MIB: the same as cache, and unmap the file again"},
     {"lock", step_lock, "PATH MIB: write a file on disk, map it and lock it into RAM"},
     {"sockets", step_sockets, "MIB: leave that much unread in Unix sockets"},
     {"pipes", step_pipes, "MIB: leave that much unread in pipes"},
