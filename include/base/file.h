@@ -39,6 +39,7 @@ int file_write_all(int descriptor, const char *text, size_t length);
 
 /* Creates the directory if it is missing. A reader sees the old text or the new, never a part. */
 int file_replace(const char *dir, const char *name, const char *text, mode_t mode);
+int file_replace_in(int parent, const char *name, const char *text, mode_t mode);
 
 /* Creates the directory if it is missing, and opens it. -EPERM if others could write in it. */
 int file_own_dir(const char *dir);

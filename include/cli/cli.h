@@ -27,6 +27,9 @@ _Noreturn void cli_exit(int status);
 const char *cli_run_dir(void);
 const char *cli_state_dir(void);
 
+/* What comes before /bin/slotmem in this command's path. */
+const char *cli_prefix(void);
+
 /* Opens the command's one sampler afresh, with the state that collectd has saved. Without /proc
  * there is nothing that a command could do, so this then logs why, and exits. */
 struct sampler *cli_sampler(void);

@@ -20,8 +20,15 @@ struct setting {
     char source[DIR_SIZE];    /* "FILE, line N" */
 };
 
-/* The value in force in the startd, which the files on disk may no longer match. */
-bool startd_read_setting(struct condor *condor, const char *name, struct setting *out);
+/* These ask the daemon ("startd") at the client's address, whose settings the files on disk may no
+ * longer match. With no address, they read the files as that daemon would. */
+char *condor_config_val(struct condor *condor, const char *daemon, bool *found, const char *option,
+                        const char *name);
+bool condor_read_setting(struct condor *condor, const char *daemon, const char *name,
+                         struct setting *out);
+#define startd_read_setting(condor, name, out) condor_read_setting(condor, "startd", name, out)
+
+bool condor_lists_daemon(const struct setting *daemon_list, const char *daemon);
 
 struct rounding {
     char setting[64], expression[512];

@@ -144,8 +144,10 @@ int file_own_dir(const char *dir) {
 
 int file_replace(const char *dir, const char *name, const char *text, mode_t mode) {
     AUTO_CLOSE int parent = file_own_dir(dir);
-    if (parent < 0)
-        return parent;
+    return parent < 0 ? parent : file_replace_in(parent, name, text, mode);
+}
+
+int file_replace_in(int parent, const char *name, const char *text, mode_t mode) {
     char draft[NAME_MAX + 1];
     TEXT_FORMAT(draft, ".%s.new", name);
     unlinkat(parent, draft, 0);

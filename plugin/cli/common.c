@@ -5,6 +5,8 @@
 #include "store/snapshot.h"
 #include "store/state.h"
 
+#include <libgen.h>
+
 static const char *dir_from(const char *variable, const char *usual) {
     const char *dir = getenv(variable);
     return dir && dir[0] ? dir : usual;
@@ -16,6 +18,14 @@ const char *cli_run_dir(void) {
 
 const char *cli_state_dir(void) {
     return dir_from("SLOTMEM_STATE_DIR", STATE_DIR);
+}
+
+const char *cli_prefix(void) {
+    static char program[DIR_SIZE];
+    memset(program, 0, sizeof program);
+    bool found = readlink("/proc/self/exe", program, sizeof program - 1) > 0;
+    const char *prefix = found ? dirname(dirname(program)) : "/usr";
+    return text_equal(prefix, "/") ? "" : prefix;
 }
 
 struct sampler *cli_sampler(void) {

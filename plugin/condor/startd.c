@@ -45,12 +45,27 @@ bool startd_locate(struct condor *condor) {
     return configured && read_address(condor, config.address_file);
 }
 
-bool startd_read_setting(struct condor *condor, const char *name, struct setting *out) {
+bool condor_lists_daemon(const struct setting *daemon_list, const char *daemon) {
+    for (const char *at = daemon_list->value; *(at += strspn(at, ", ")); at += strcspn(at, ", "))
+        if (strcspn(at, ", ") == strlen(daemon) && !strncasecmp(at, daemon, strlen(daemon)))
+            return true;
+    return false;
+}
+
+char *condor_config_val(struct condor *condor, const char *daemon, bool *found, const char *option,
+                        const char *name) {
+    return condor_run(condor,
+                      condor->address[0] == '<'
+                          ? CONDOR_WORDS("condor_config_val", "-address", condor->address,
+                                         FORMAT("-%s", daemon), option, name)
+                          : CONDOR_WORDS("condor_config_val", "-subsystem", daemon, option, name),
+                      found);
+}
+
+bool condor_read_setting(struct condor *condor, const char *daemon, const char *name,
+                         struct setting *out) {
     bool found = false;
-    AUTO_FREE char *text = condor_run(
-        condor,
-        CONDOR_WORDS("condor_config_val", "-address", condor->address, "-startd", "-verbose", name),
-        &found);
+    AUTO_FREE char *text = condor_config_val(condor, daemon, &found, "-verbose", name);
     *out = (struct setting){0};
     const char *value = text && found ? strstr(text, " = ") : NULL;
     if (!value || text_after(text, "Not defined"))

@@ -1,0 +1,187 @@
+/* HTCondor's part of `slotmem setup`: the shipped drop-ins, in one file that is read last. */
+#include "cli/setup.h"
+#include "cli/terms.h"
+
+#include <glob.h>
+#include <libgen.h>
+
+#define USUAL_DIR "/etc/condor/config.d"
+#define LAST_DIR "/etc/condor/slotmem.d"
+#define HOOK_NAME "00-slotmem.conf"
+#define TERMS_NAME "zzzz-slotmem.conf"
+
+/* This is HTCondor's default for MAX_SLOT_TYPES. */
+enum { SLOT_TYPES = 10 };
+
+/* It sorts early, so that a site which sets LOCAL_CONFIG_DIR later on still gets its own files. */
+static const char HOOK[] = SETUP_HEADER
+    "# If LOCAL_CONFIG_DIR has changed once HTCondor has read this directory and every\n"
+    "# LOCAL_CONFIG_FILE, it reads the new one too. So slotmem's terms come after the site's.\n"
+    "LOCAL_CONFIG_DIR = " LAST_DIR "\n";
+
+static struct condor condor;
+static char terms_path[DIR_SIZE];
+
+/* The length of the statement, with its continuation lines, or up to its `@end`. */
+static size_t statement_length(const char *text) {
+    const char *end = strchrnul(text, '\n');
+    const char *close = memmem(text, (size_t)(end - text), "@=", 2) ? strstr(end, "\n@") : NULL;
+    if (close)
+        end = strchrnul(close + 1, '\n');
+    while (*end && end > text && end[-1] == '\\')
+        end = strchrnul(end + 1, '\n');
+    return (size_t)(end - text) + (*end != '\0');
+}
+
+/* Finds $(NAME) or $(NAME:default), and returns the place of NAME. */
+static const char *find_reference(const char *text, const char *name) {
+    for (const char *after; (text = strstr(text, "$(")); text++)
+        if ((after = text_after(text + 2, name)) && (*after == ')' || *after == ':'))
+            return text + 2;
+    return NULL;
+}
+
+/* STARTD.START and SLOT_TYPE_1_START each take the place of START, so they get the term too. */
+static void print_with_prefix(FILE *out, const char *prefix, const char *name, const char *text) {
+    fprintf(out, "if defined %s%s\n  %s", prefix, name, prefix);
+    for (const char *reference; (reference = find_reference(text, name)); text = reference)
+        fprintf(out, "%.*s%s", (int)(reference - text), text, prefix);
+    fprintf(out, "%sendif\n", text);
+}
+
+/* A schedd applies a transform or a release only if a list of names has it. */
+static void print_statement(FILE *out, const char *text, const char *daemon, bool acts) {
+    char name[128] = "";
+    const char *start = text + strspn(text, " ");
+    sscanf(start, "%127[A-Z0-9_]", name);
+    bool extends = name[0] && !text_after(name, "SLOTMEM") && find_reference(start, name);
+    if (!acts && extends && strstr(name, "_NAMES"))
+        return;
+    fputs(text, out);
+    if (!extends)
+        return;
+    print_with_prefix(out, FORMAT("%s.", daemon), name, start);
+    bool of_slots = text_equal(daemon, "STARTD") && !text_after(name, "STARTD_");
+    for (int type = 1; of_slots && type <= SLOT_TYPES; type++)
+        print_with_prefix(out, FORMAT("SLOT_TYPE_%d_", type), name, start);
+}
+
+static void set_copies_aside(const char *dir, const char *name) {
+    glob_t found = {0};
+    glob(FORMAT("%s%s/*slotmem*", setup.root, dir), 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *path = found.gl_pathv[i] + strlen(setup.root);
+        AUTO_FREE char *text = setup_read(path);
+        if (text && !setup_is_ours(path) && setup_is_copy(text, name))
+            setup_set_aside(path);
+    }
+    globfree(&found);
+}
+
+static void print_drop_in(FILE *out, const char *name, const char *daemon, bool acts) {
+    AUTO_FREE char *text = setup_read_shipped(name);
+    fprintf(out, "\n#### From %s/share/slotmem/%s\n", cli_prefix(), name);
+    /* The opening comment says how to copy the file by hand. */
+    const char *rest = text;
+    while (rest && *rest == '#')
+        rest += statement_length(rest);
+    for (; rest && *rest; rest += statement_length(rest)) {
+        AUTO_FREE char *statement = strndup(rest, statement_length(rest));
+        if (!statement)
+            return (void)setup_fail("out of memory");
+        print_statement(out, statement, daemon, acts);
+    }
+}
+
+/* Finds the directory for setup's own file. Returns whether the hook can be used: it cannot where
+ * one of the site's local files sets LOCAL_CONFIG_DIR, and the last of those is then read last. */
+static bool find_config_dir(char *dir, size_t size) {
+    struct setting dirs;
+    text_format(dir, size, USUAL_DIR);
+    if (setup.root[0])
+        return true;
+    AUTO_FREE char *sources = CONDOR_RUN(&condor, "condor_config_val", "-config");
+    if (!sources || !condor_read_setting(&condor, "tool", "LOCAL_CONFIG_DIR", &dirs))
+        return setup_fail("HTCondor cannot read its config: %s", condor.problem);
+    *strchrnul(dirs.source, ',') = '\0';
+    if (text_equal(basename(dirs.source), HOOK_NAME))
+        return text_format(dir, size, "%s", dirname(dirs.source));
+    if (!dirs.defined)
+        return setup_fail("HTCondor reads no config directory: set LOCAL_CONFIG_DIR = " USUAL_DIR);
+    for (char *rest = dirs.value, *each; (each = strsep(&rest, ", "));)
+        if (each[0] == '/' && !text_equal(each, LAST_DIR))
+            text_format(dir, size, "%s", each);
+    const char *first = strchr(sources, '/');
+    return first && text_after(first, FORMAT("%s\n", dirs.source));
+}
+
+void setup_plan_condor(void) {
+    bool node = setup_has_node_policy();
+    bool resizes = setup.policy[ELASTIC] == POLICY_LIVE || setup.policy[LEARN] == POLICY_LIVE;
+    const struct {
+        const char *name, *daemon;
+        bool wanted, acts;
+    } parts[] = {
+        {"condor/50-slotmem.conf", "STARTD", node, true},
+        {"condor/55-slotmem-grant.conf", "STARTD", node && setup.policy[ELASTIC], true},
+        {"condor/50-slotmem-schedd.conf", "SCHEDD", setup.submit, resizes},
+    };
+    AUTO_FREE char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        return (void)setup_fail("out of memory");
+    fputs(SETUP_HEADER "# Set the SLOTMEM_ settings in any file of your own.\n", out);
+    if (setup.submit && setup.policy[LEARN])
+        fprintf(out, "SLOTMEM_LEARN = %s\n",
+                setup.policy[LEARN] == POLICY_LIVE ? "$(SLOTMEM_LEARN:up)" : "off");
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i].wanted)
+            print_drop_in(out, parts[i].name, parts[i].daemon, parts[i].acts);
+    fclose(out);
+
+    /* In this order, a daemon that starts in between finds the terms once or twice, never none. */
+    char dir[DIR_SIZE];
+    condor = condor_find_tools("", -1);
+    bool hooked = find_config_dir(dir, sizeof dir);
+    TEXT_FORMAT(terms_path, "%s/" TERMS_NAME, hooked ? LAST_DIR : dir);
+    setup_want(terms_path, text);
+    if (hooked)
+        setup_want(FORMAT("%s/" HOOK_NAME, dir), HOOK);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i].wanted && parts[i].acts)
+            set_copies_aside(dir, parts[i].name);
+}
+
+char *setup_condor_sources(void) {
+    condor = condor_find_tools("", -1);
+    char *text = CONDOR_RUN(&condor, "condor_config_val", "-config");
+    char *end = text;
+    for (char *rest = text, *line; text && (line = text_split(&rest, '\n'));)
+        if (line[0] == '\t' && !strstr(line, "slotmem")) {
+            size_t length = strlen(line);
+            end = (char *)memmove(end, line, length) + length;
+        }
+    if (text)
+        *end = '\0';
+    return text;
+}
+
+static void refuse_lost_term(const char *setting, const char *source) {
+    setup_fail("%s would lack slotmem's part, as it is set in %s. Build it on its earlier value "
+               "there, or end the last file that HTCondor reads with: include ifexist : %s",
+               setting, source[0] ? source : "a file that is read after slotmem's", terms_path);
+}
+
+bool setup_check_condor(const char *sources_before) {
+    AUTO_FREE char *sources = setup_condor_sources();
+    bool resizes = setup.policy[ELASTIC] == POLICY_LIVE || setup.policy[LEARN] == POLICY_LIVE;
+    if (!sources || (setup_has_node_policy() && !terms_lost_in_startd(&condor, refuse_lost_term)) ||
+        (setup.submit && resizes && !terms_lost_in_schedd(&condor, refuse_lost_term)))
+        return setup_fail("HTCondor cannot read the new config: %s", condor.problem);
+    /* Once the hook is there, it is too late to learn what the site's config reads without it. */
+    if (sources_before && !setup.before && !text_equal(sources, sources_before))
+        return setup_fail("HTCondor would no longer read the same files of the site's. Does one of "
+                          "them build a path on $(LOCAL_CONFIG_DIR)?");
+    return !setup.problem[0];
+}
