@@ -75,6 +75,8 @@ void setup_plan_systemd(void);
 bool setup_has_systemd(void);
 bool setup_restart_collectd(void);
 bool setup_reconfigure_condor(void);
+bool setup_stop_lending(void);
+bool setup_check_no_loans(void);
 bool setup_reopen_node(void);
 
 /* Runs a program from root's PATH, and returns what it printed if it succeeded. Otherwise it

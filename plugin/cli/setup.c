@@ -106,6 +106,7 @@ static bool run(const bool *named, const bool *roles) {
     if (!setup_load(root ? root : ""))
         return false;
     bool healed = setup.execute && setup.policy[SELF_HEALING];
+    enum policy_state elastic = setup.execute ? setup.policy[ELASTIC] : POLICY_OFF;
     bool had_terms = setup_has_node_policy();
     for (size_t i = 0; i < POLICIES; i++)
         if (named[i] || (undo && !policy_lists.count))
@@ -116,7 +117,13 @@ static bool run(const bool *named, const bool *roles) {
         (healed && !setup.policy[SELF_HEALING]) || (had_terms && !setup_has_node_policy());
     if (dry_run)
         return root || !setup_has_node_policy() || geteuid() || setup_check_collectd();
-    return root ? setup_apply() : put_in_force(reopens);
+    if (root)
+        return setup_apply();
+    if ((elastic && !setup.policy[ELASTIC] && !setup_check_no_loans()) || !put_in_force(reopens))
+        return false;
+    if (elastic == POLICY_LIVE && setup.policy[ELASTIC] != POLICY_LIVE && !setup_stop_lending())
+        log_line(LOG_WARNING, "jobs may borrow for a while yet: %s", setup.problem);
+    return true;
 }
 
 static int command_setup(void) {

@@ -68,13 +68,30 @@ bool setup_restart_collectd(void) {
 bool setup_reconfigure_condor(void) {
     struct condor condor = condor_find_tools("", -1);
     bool done = false;
-    AUTO_FREE char *said = condor_run(&condor, CONDOR_WORDS("condor_reconfig"), &done);
+    AUTO_FREE char *said = condor_run(&condor, CONDOR_WORDS("../sbin/condor_reconfig"), &done);
     if (done)
         setup_note("HTCondor has been told to read its config.\n");
     else if (said && (strstr(said, "Can't find address") || strstr(said, "Can't connect")))
         setup_note("HTCondor's master does not answer. It reads the config when it starts.\n");
     else
         return setup_fail("%s", condor.problem);
+    return true;
+}
+
+bool setup_stop_lending(void) {
+    return access(cli_run_dir(), F_OK) < 0 ||
+           succeeds(SETUP_RUN(FORMAT("%s/bin/slotmem", cli_prefix()), "grow", "--at-start",
+                              "--factor", "1"));
+}
+
+/* With no policy to call it back, a loan could cost another job its memory. */
+bool setup_check_no_loans(void) {
+    json_auto_t *snapshot = cli_snapshot(cli_sampler());
+    JSON_EACH (slot, json_object_get(snapshot, "slots"))
+        if (get_number(slot, "lent_bytes") > 0 && get_number(slot, "exceeded_bytes") > 0)
+            return setup_fail("job %s is on a loan. `slotmem setup --policy elastic` ends new "
+                              "loans. Try again when the job has ended, or `slotmem requeue` it.",
+                              cli_text(slot, "job").text);
     return true;
 }
 

@@ -7,7 +7,20 @@ static const double KILL_SECONDS = 15;
 
 static double grace_seconds = 30;
 
-static const struct flag FLAGS[] = {{"--grace", "TIME", .seconds = &grace_seconds}, JOB_FLAGS, {0}};
+static bool unless_lent;
+
+static const struct flag FLAGS[] = {
+    {"--grace", "TIME", .seconds = &grace_seconds},
+    {"--unless-lent", .on = &unless_lent},
+    JOB_FLAGS,
+    {0},
+};
+
+static void check_loan(void) {
+    json_auto_t *loan = unless_lent ? mark_load(act.marks, MARK_LOAN, &act.job.who) : NULL;
+    if (loan)
+        act_refuse("%s is on a loan, and runs on", identity_describe(&act.job.who).text);
+}
 
 static void evict(void) {
     const struct identity *who = &act.job.who;
@@ -32,7 +45,7 @@ static void evict(void) {
 }
 
 static int command_vacate(void) {
-    act_run((struct act_steps){ON_JOB, .stops_jobs = true, .perform = evict});
+    act_run((struct act_steps){ON_JOB, .stops_jobs = true, check_loan, evict});
 }
 
 COMMAND(vacate, TO_STEER, FLAGS, "Evict one job, named by its id (2.0) or its slot.");
