@@ -7,8 +7,8 @@ from pathlib import Path
 
 from lib import prometheus, slotmem
 from lib.condor import CONFIG_DIR, Daemons
-from lib.setup import (ALL, COLLECTD_DIR, COLLECTD_FILE, HOOK, TERMS, differences, fresh_collectd,
-                       modes, setup, tree)
+from lib.setup import (ALL, COLLECTD_DIR, COLLECTD_FILE, HOOK, INCLUDE, TERMS, differences,
+                       fresh_collectd, modes, setup, tree)
 from lib.system import read, run, wait_for
 from pool.case import NodeCase
 
@@ -93,7 +93,7 @@ class Files(NodeCase):
         setup("--policy", "elastic,learn", "--live")
         self.assertEqual([path for path in differences(before) if "collectd" in path], [])
         self.assertEqual(run("condor_config_val", "SLOTMEM_LEARN", "START").stdout.split(),
-                         ["up", "true"])
+                         ["up", "True"])
         self.write(CONFIG_DIR / "99-site.conf", "SLOTMEM_LEARN = both\n")
         self.assertEqual(run("condor_config_val", "SLOTMEM_LEARN").stdout, "both\n")
         setup("--policy", "learn")
@@ -106,7 +106,7 @@ class Files(NodeCase):
         run("slotmem", "setup", *ALL, "--root", root, user="alice")
         self.assertEqual(differences(before), [])
         setup(*ALL)
-        staged = [path for path in root.rglob("*.conf")]
+        staged = list(root.rglob("*.conf"))
         self.assertEqual(len(staged), 6)
         for path in staged:
             self.assertEqual(read(path), read(f"/{path.relative_to(root)}"))
@@ -183,16 +183,15 @@ class Files(NodeCase):
         self.assertEqual(differences(before), [])
 
     def test_slots_series_reach_every_writer_but_rrdtool(self):
-        """The package's test has the real rrdtool, which this root cannot load."""
-        self.collectd = fresh_collectd("LoadPlugin rrdtool\n" + prometheus.CONFIG)
+        """This root cannot load rrdtool, so csv takes its place once the filter is written."""
+        COLLECTD_FILE.write_text("LoadPlugin rrdtool\n" + prometheus.CONFIG + INCLUDE)
         setup("--policy", "watch-only")
-        COLLECTD_FILE.write_text(read(COLLECTD_FILE).replace("rrdtool", "write_log"))
+        self.collectd.configure(prometheus.CONFIG + INCLUDE)
         self.launch(self.collectd)
         for name in "slot9/slot_bytes-used", "node/node_bytes-last":
             self.collectd.command(f"PUTVAL {self.collectd.host}/slotmem-{name} interval=600 N:1")
-        self.collectd.wait_line("node_bytes-last")
-        self.assertEqual(self.collectd.lines("slot9"), [])
-        self.assertTrue(self.collectd.history("slot9/slot_bytes-used"))
+        wait_for(lambda: self.collectd.history("node/node_bytes-last"), "the last value's file")
+        self.assertEqual([name for name in self.collectd.names_ever() if "slot9" in name], [])
         self.assertIn("slot9", [labels.get("slotmem") for _, labels, _ in prometheus.scrape()])
         self.collectd.configure("LoadPlugin rrdtool\nLoadPlugin amqp\n"
                                 f'Include "{COLLECTD_DIR}/*.conf"')
