@@ -92,6 +92,9 @@ static void tell_idle(struct story *story) {
 }
 
 static const char *why_it_stays(const struct story *story) {
+    if (story->job.hold_code != HOLD_OUT_OF_RESOURCES &&
+        !strstr(story->job.hold_reason, "slotmem: "))
+        return "slotmem does not undo the site's holds";
     if (!story->job.resizable)
         return "nothing here raises its request";
     if (!(story->queued.request_bytes > story->job.outgrown_bytes))

@@ -38,6 +38,10 @@ class PeakCase(PoolCase):
         SCHEDD.DENY_WRITE = root@*, condor@$(UID_DOMAIN)
     """
 
+    def assert_forks(self, size):
+        """Eight processes that share 100 MiB have page tables and stacks of their own."""
+        self.assertTrue(100 * MIB <= size <= 110 * MIB, size)
+
     def peak_in(self, tool, job):
         """Waits until that tool shows the job with a peak, and returns it in bytes."""
         def peak():

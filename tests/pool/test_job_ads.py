@@ -13,7 +13,8 @@ ONCE = "requirements = NumJobStarts == 0"
 
 class JobAds(PeakCase):
     def test_a_job_that_ends_is_evicted_is_held_or_is_removed(self):
-        self.start(policies.policy("watch-only", {}))
+        self.start(policies.policy("watch-only", {}),
+                   wrapper=["setpriv", "--bounding-set=-all,+sys_ptrace,+dac_read_search,+syslog"])
         ended = self.pool.submit("touch 100 fork 7 report @ready wait @go", 1024)
         evicted, held, removed = jobs = [self.pool.submit(f"touch {mib} report @ready hold",
                                                           extra=ONCE) for mib in (30, 50, 70)]
@@ -24,7 +25,7 @@ class JobAds(PeakCase):
         os.kill(evicted.starter(), signal.SIGTERM)
         run("condor_hold", held.id, user="alice")
         run("condor_rm", removed.id, user="alice")
-        self.assert_mib(self.peak_in("condor_history", ended), 100)
+        self.assert_forks(self.peak_in("condor_history", ended))
         self.assert_mib(self.peak_in("condor_q", evicted), 30)
         self.assert_mib(self.peak_in("condor_q", held), 50)
         self.assert_mib(self.peak_in("condor_history", removed), 70)

@@ -37,10 +37,9 @@ class Owners(PeakCase):
         self.start()
         job = self.pool.submit("touch 100 fork 7 report @ready wait @go", 1024)
         job.mailbox.wait(count=8)
-        self.wait_used(job, 100)
         wait_told(job, 700, "SlotmemOvercountUsage")
         job.mailbox.send("go")
-        self.assert_mib(self.peak_in("condor_history", job), 100)
+        self.assert_forks(self.peak_in("condor_history", job))
         self.collectd.stop()
 
         group, = ask("report", "--job", job.id)["groups"]
