@@ -15,7 +15,7 @@ bool schedd_read_jobs(double cluster, job_ad_visitor *visit, void *context);
 /* Returns the exit status. */
 int report_schedd(struct filter *filter);
 
-/* Returns the exit status. Of a job that runs here, the node knows more. So with `seen_here` it
- * prints nothing and returns ASK_THE_NODE, unless the schedd knows that the run is over. */
+/* Returns the exit status. Of a job that runs here, the node knows more. So unless the schedd
+ * knows that the run is over, it calls `runs_here`, and on a yes only returns ASK_THE_NODE. */
 enum { ASK_THE_NODE = -1 };
-int explain_schedd(double cluster, double proc, bool seen_here);
+int explain_schedd(double cluster, double proc, bool (*runs_here)(void));

@@ -181,6 +181,11 @@ static const struct flag FLAGS[] = {
     {0},
 };
 
+static bool runs_here(void) {
+    json_auto_t *snapshot = cli_collectd_snapshot(cli_sampler());
+    return target_match(snapshot, (struct job_name){.name = slot_or_job}).count;
+}
+
 static int command_explain(void) {
     if (!slot_or_job == !pid)
         return cli_bad_usage(pid ? "give a job or --pid, not both" : "an argument is missing",
@@ -189,20 +194,18 @@ static int command_explain(void) {
     double proc;
     bool is_job = slot_or_job && filter_parse_job(slot_or_job, &cluster, &proc);
     if (from_schedd)
-        return is_job ? explain_schedd(cluster, proc, false)
+        return is_job ? explain_schedd(cluster, proc, NULL)
                       : cli_bad_usage("--schedd expects a job, such as 17.0", NULL);
     if (pid)
         return explain_process((pid_t)pid);
+    int status =
+        is_job && schedd_is_default() ? explain_schedd(cluster, proc, runs_here) : ASK_THE_NODE;
+    if (status != ASK_THE_NODE)
+        return status;
     struct sampler *sampler = cli_sampler();
     json_auto_t *snapshot = cli_snapshot(sampler);
-    if (is_job && schedd_is_default()) {
-        bool seen_here = target_match(snapshot, (struct job_name){.name = slot_or_job}).count;
-        int status = explain_schedd(cluster, proc, seen_here);
-        if (status != ASK_THE_NODE)
-            return status;
-    }
     json_t *slot = NULL;
-    int status = snapshot ? find_slot(snapshot, slot_or_job, &slot) : EXIT_SUCCESS;
+    status = snapshot ? find_slot(snapshot, slot_or_job, &slot) : EXIT_SUCCESS;
     if (status != EXIT_SUCCESS)
         return status;
     struct builder out = builder_begin_document();

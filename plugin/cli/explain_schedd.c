@@ -227,7 +227,7 @@ static bool take_job(const struct job_ad *job, void *context) {
     return true;
 }
 
-int explain_schedd(double cluster, double proc, bool seen_here) {
+int explain_schedd(double cluster, double proc, bool (*runs_here)(void)) {
     char id[24];
     TEXT_FORMAT(id, "%.0f%s", cluster, isnan(proc) ? "" : FORMAT(".%.0f", proc));
     struct condor condor = cli_pool();
@@ -238,7 +238,8 @@ int explain_schedd(double cluster, double proc, bool seen_here) {
         job_ads_query(&condor, CONDOR_WORDS("condor_q", "-limit", limit, id), take_job, &found) &&
         (found.count || job_ads_query(&condor, CONDOR_WORDS("condor_history", "-limit", limit, id),
                                       take_job, &found));
-    if (seen_here && (found.count != 1 || text_equal(state_of(&story.job), "running")))
+    bool may_run = found.count != 1 || text_equal(state_of(&story.job), "running");
+    if (may_run && runs_here && runs_here())
         return ASK_THE_NODE;
     if (!answered) {
         log_line(LOG_ERR, "cannot ask the schedd about job %s: %s", id, condor.problem);

@@ -137,7 +137,7 @@ class Mixed(PoolCase):
         run("mount", "-o", "remount,hidepid=2", "/proc")
         self.addCleanup(run, "mount", "-o", "remount,hidepid=0", "/proc")
         self.assertIn("Slots unknown", prose("status", user="bob"))
-        self.assertEqual(run("slotmem", "explain", "slot1_1", user="bob", check=False).returncode, 1)
+        self.assertEqual(run("slotmem", "explain", "slot1", user="bob", check=False).returncode, 1)
         self.assertEqual(ask("fit", "100", user="bob")[0], 0)
 
     def test_a_static_slot_and_colour(self):

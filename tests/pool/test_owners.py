@@ -6,7 +6,9 @@ import time
 from pathlib import Path
 
 from lib import elastic, slotmem
+from lib.condor import Daemons
 from lib.system import MIB, run, wait_for
+from pool.case import PoolCase
 from pool.peakcase import PeakCase, wait_told
 
 
@@ -90,8 +92,8 @@ class Owners(PeakCase):
         self.assertGreater(story["peak_bytes"], 128 * MIB)
         self.assertEqual(story["lost_runs"], 1)
         self.assertEqual(story["release_time"], retried.ad()["EnteredCurrentStatus"] + 3600)
-        self.assertEqual(run("condor_q", retried.id, "-af", "SlotmemPeakUsage", user="alice").stdout,
-                         f"{story['peak_bytes'] // MIB}\n")
+        peak = run("condor_q", retried.id, "-af", "SlotmemPeakUsage", user="alice").stdout
+        self.assertEqual(int(peak) * MIB, story["peak_bytes"])
         self.assertRegex(prose("explain", retried.id),
                          "It outgrew its slot.* released after .* runs again with "
                          f"{story['current_request_bytes'] // MIB} MiB")
@@ -141,10 +143,9 @@ class Owners(PeakCase):
         for flags, jobs in [(["--owner", "alice"], ["1.0", "17.0"]), (["--job", "1"], ["1.0"]),
                             (["--job", "17", "--since", "2h"], ["17.0", "17.1"]),
                             (["--owner", "alice", "--since", "2h"], ["17.0"])]:
-            self.assertEqual([entry["job"] for entry in ask("history", *flags, user=None)["decisions"]],
-                             jobs)
-            self.assertEqual(sum(group["jobs"] for group in ask("report", *flags, user=None)["groups"]),
-                             len(jobs))
+            history, report = (ask(command, *flags, user=None) for command in ("history", "report"))
+            self.assertEqual([entry["job"] for entry in history["decisions"]], jobs)
+            self.assertEqual(sum(group["jobs"] for group in report["groups"]), len(jobs))
 
     def test_what_cannot_be_answered(self):
         several = self.pool.submit("hold", extra="hold = true", count=2).id.partition(".")[0]
@@ -156,3 +157,27 @@ class Owners(PeakCase):
             done = run("slotmem", *words, user="alice", check=False)
             self.assertEqual((done.returncode, done.stdout), (status, ""))
             self.assertIn(cause, done.stderr)
+
+
+class AccessPointAlone(PoolCase):
+    CONFIG = "DAEMON_LIST = MASTER, SHARED_PORT, COLLECTOR, SCHEDD"
+
+    @classmethod
+    def setUpClass(cls):
+        elastic.remove_drop_ins()
+        Daemons.configure(cls.CONFIG)
+        Daemons.start()
+        cls.addClassCleanup(Daemons.stop)
+        wait_for(lambda: run("condor_q", "-allusers"), "the schedd", every=0.5)
+
+    def clear(self):
+        self.pool.remove_jobs()
+
+    def test_root_gets_the_schedd_too_and_nothing_is_said_of_a_node(self):
+        job = self.pool.submit("hold", extra="hold = true")
+        for user in None, "alice":
+            for words, status, complaints in [(["report"], 0, 0), (["explain", job.id], 0, 0),
+                                              (["explain", "9999"], 3, 1)]:
+                done = run("slotmem", *words, user=user, check=False)
+                self.assertEqual((done.returncode, done.stderr.count("\n")), (status, complaints),
+                                 done.stderr)

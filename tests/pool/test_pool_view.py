@@ -103,7 +103,8 @@ class PoolView(LoggedCase):
         run(*bare.enter, "condor_drain", "-reason", "firmware", bare.ad()["MyAddress"])
         self.addCleanup(self.wait_open)
         self.addCleanup(run, *bare.enter, "condor_drain", "-cancel", bare.ad()["MyAddress"])
-        wait_for(lambda: "drained, unmeasured drain: firmware" in prose("status"), "the drain", every=1)
+        wait_for(lambda: "drained, unmeasured drain: firmware" in prose("status"),
+                 "the drain", every=1)
         self.assertEqual(ask("fit", "5000")[0], 3)
         self.assertIn("1 slot closed or draining", prose("fit", "5000"))
 
