@@ -95,6 +95,15 @@ struct job_peak {
     double read_at, limit_bytes, limit_ooms, refaulted_bytes;
 };
 
+/* The cgroup of its ssh_to_job sessions. sample/judge.c finds it, and sessions.c reads it. */
+struct job_session {
+    char path[CGROUP_SIZE]; /* Empty until it has had a session outside its own cgroup. */
+    bool readable;
+    struct cgroup_memory memory;
+    bool past_unseen;     /* This is the first reading of a session that is older than slotmem. */
+    struct job_peak peak; /* account/session.c writes it. */
+};
+
 /* When and how the job ended. sample/endings.c and oom.c write it. */
 struct job_ending {
     double at;
@@ -143,6 +152,7 @@ struct job {
     struct job_identity identity;
     struct job_sizes sizes;
     struct job_cgroup cgroup;
+    struct job_session session;
     struct job_usage usage;
     struct job_peak peak;
     struct job_ending ending;

@@ -34,5 +34,9 @@ const struct mount *scratch_find_mount(const struct mounts *mounts, const struct
 /* If the path leads through a slot's cgroup, returns the length of that part; else 0. */
 size_t cgroup_of_slot(const char *path, const char *execute, char slot[SLOT_SIZE]);
 
+/* The same for the cgroup of its ssh_to_job sessions, given that length. From HTCondor 24.8 on, on
+ * cgroup v2, the job is in N.slice and they are in N/sshd.slice, with a limit of their own. */
+size_t cgroup_of_session(const char *path, size_t slot_length);
+
 /* The same for a Docker container's cgroup. */
 size_t cgroup_of_container(const char *path);

@@ -22,6 +22,7 @@ struct scratch {
 struct job_cgroup_name {
     char path[CGROUP_SIZE]; /* Empty if the process is in none. */
     char slot[SLOT_SIZE];   /* Empty for a Docker container. */
+    bool of_session;        /* It holds the slot's ssh_to_job sessions, and not its job. */
 };
 
 /* False if memory or descriptors have run out. */

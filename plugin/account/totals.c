@@ -1,6 +1,7 @@
 #include "account/totals.h"
 
 #include "account/peak.h"
+#include "account/session.h"
 
 void totals_gather(struct ledger *ledger) {
     VEC_EACH (job, &ledger->jobs)
@@ -178,6 +179,7 @@ static void measure(struct ledger *ledger, struct job *job, double now) {
     double unlimited = (double)job->totals.holds.own.huge;
     if (job->cgroup.readable && is_tenant(ledger, job)) {
         measure_by_cgroup(ledger, job, now);
+        unlimited += session_add(job, now);
         unlimited += add_escapes(job);
     } else {
         measure_by_processes(job);

@@ -55,8 +55,9 @@ static bool add_slot(struct survey *survey, char *const cell[FIT_CELLS]) {
 }
 
 static bool add_slots(struct survey *survey) {
-    AUTO_FREE char *text = STARTD_STATUS(&survey->condor, "-constraint", "SlotType =!= \"Dynamic\"",
-                                         "-af:tV", FIT_COLUMNS);
+    AUTO_FREE char *text =
+        STARTD_STATUS(&survey->condor, "-constraint",
+                      "SlotType =!= \"Dynamic\" && BackfillSlot =!= true", "-af:tV", FIT_COLUMNS);
     size_t count = 0;
     for (char *rest = text, *cell[FIT_CELLS]; ads_row(&rest, cell, FIT_CELLS); count++)
         if (!add_slot(survey, cell))

@@ -89,6 +89,11 @@ size_t cgroup_of_slot(const char *path, const char *execute, char slot[SLOT_SIZE
     return 0;
 }
 
+size_t cgroup_of_session(const char *path, size_t slot_length) {
+    const char *rest = path_below(path + slot_length, "/sshd.slice");
+    return rest ? (size_t)(rest - path) : 0;
+}
+
 size_t cgroup_of_container(const char *path) {
     for (const char *at = path; (at = strstr(at, "/docker")); at++) {
         const char *id = at + strlen("/docker");

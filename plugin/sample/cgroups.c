@@ -41,7 +41,8 @@ static void adopt(const struct search *search, struct job *job, const struct pro
     struct identity *who = &job->subject.who;
     AUTO_CLOSE int handle = scan_open(host->proc, process);
     struct job_cgroup_name name = layout_read_cgroup(search->layout, search->pass, handle);
-    if (!name.path[0] || (name.slot[0] && who->slot[0] && !text_equal(name.slot, who->slot)))
+    if (!name.path[0] || name.of_session ||
+        (name.slot[0] && who->slot[0] && !text_equal(name.slot, who->slot)))
         return;
     /* A container that holds HTCondor itself is not the job's. */
     char htcondors[CGROUP_SIZE];

@@ -22,8 +22,9 @@ static void place(struct pass *pass, const struct job *job, struct process *proc
     if (!error)
         error = proc_read_cgroup(handle, pass->host->cgroups.v1, path, sizeof path);
     process->placed = !pass_ran_short(pass, error);
-    process->escaped =
-        !error && namespace == job->identity.mount_namespace && !path_below(path, job->cgroup.path);
+    process->escaped = !error && namespace == job->identity.mount_namespace &&
+                       !path_below(path, job->cgroup.path) &&
+                       !(job->session.path[0] && path_below(path, job->session.path));
 }
 
 bool escapes_find(struct pass *pass, struct ledger *ledger) {

@@ -132,6 +132,22 @@ static int read_signs(struct examination *it, int handle) {
     return signs->in_slot_cgroup && !it->job && young ? NOT_YET : 0;
 }
 
+/* A job that checkpoints is started again in a new mount namespace. A session gets one as well, but
+ * the starter then still has a child in the job's. */
+static bool namespace_is_deserted(const struct examination *it) {
+    VEC_EACH (child, &it->ledger->processes) {
+        if (child->parent != it->job->subject.who.starter || child->gone)
+            continue;
+        AUTO_CLOSE int handle = scan_open(it->pass->host->proc, child);
+        uint64_t namespace;
+        int error = handle < 0 ? handle : mounts_namespace(handle, &namespace);
+        if (error ? pass_ran_short(it->pass, error)
+                  : namespace == it->job->identity.mount_namespace)
+            return false;
+    }
+    return true;
+}
+
 /* Notes what the process shows of its job, and returns the owner of the job's scratch directory. */
 static uid_t learn_of_job(const struct examination *it) {
     struct job_identity *known = &it->job->identity;
@@ -145,6 +161,11 @@ static uid_t learn_of_job(const struct examination *it) {
         known->user = owner;
     if (!known->mount_namespace && scratch->built_by_root && (own_scratch || it->launched))
         known->mount_namespace = scratch->namespace;
+    else if (it->launched && scratch->built_by_root &&
+             known->mount_namespace != scratch->namespace && namespace_is_deserted(it))
+        known->mount_namespace = scratch->namespace;
+    if (it->launched && it->cgroup.of_session)
+        TEXT_COPY(it->job->session.path, it->cgroup.path);
     if (it->launched || !it->signs.parent_in_job)
         known->joined_at = it->pass->now;
     return owner;

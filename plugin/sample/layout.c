@@ -72,6 +72,11 @@ struct job_cgroup_name layout_name_cgroup(const struct layout *layout, struct pa
             longest_dir = strlen(dir->path);
         }
     }
+    /* A job can make a cgroup of that name too, but only inside its own. */
+    size_t session = length ? cgroup_of_session(path, length) : 0;
+    name.of_session = session && cgroup_made_by_root(&pass->host->cgroups,
+                                                     FORMAT("%.*s", (int)session, path)) > 0;
+    length = name.of_session ? session : length;
     TEXT_FORMAT(name.path, "%.*s", (int)(length ? length : cgroup_of_container(path)), path);
     int by_root = name.path[0] ? cgroup_made_by_root(&pass->host->cgroups, name.path) : 0;
     pass_ran_short(pass, by_root);

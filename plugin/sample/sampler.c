@@ -6,6 +6,7 @@
 #include "account/totals.h"
 #include "sample/escapes.h"
 #include "sample/judge.h"
+#include "sample/sessions.h"
 #include "sample/users.h"
 
 const struct sampler_options SAMPLER_DEFAULTS = {
@@ -93,6 +94,7 @@ static void settle_endings(struct sampler *sampler, struct pass *pass, struct le
 static void measure_jobs(struct sampler *sampler, struct pass *pass, struct ledger *ledger) {
     cgroups_update(&sampler->cgroup_bases, &sampler->layout, sampler->startd.pid, pass, ledger);
     last_peaks_watch(&sampler->last_peaks, &sampler->cgroup_bases, ledger);
+    sessions_read(pass, ledger);
     measure_private_shm(&sampler->moved, pass, ledger);
     totals_gather(ledger);
     memfds_measure(&sampler->memfds, &sampler->moved, pass, ledger);

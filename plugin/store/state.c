@@ -45,6 +45,7 @@ static const struct field JOB_FIELDS[] = {
     FIELD(struct job, cgroup.memory.inode, "cgroup_inode"),
     FIELD(struct job, cgroup.memory.oom_kills, "cgroup_oom_kills"),
     FIELD(struct job, cgroup.own_shmem_bytes, "cgroup_shmem_bytes"),
+    FIELD(struct job, session.path, "session_cgroup"),
     FIELD(struct job, ending.at, "ended_at"),
     FIELD(struct job, ending.oom_at, "oom_at"),
     FIELD(struct job, ending.oom_unplaced, "oom_unplaced"),

@@ -1,6 +1,8 @@
 """A backfill slot offers its primary's memory a second time."""
 
-from lib.system import MIB
+import json
+
+from lib.system import MIB, run
 from pool.case import PoolCase
 
 
@@ -27,6 +29,7 @@ class Backfill(PoolCase):
         self.wait_node(allocated=0, unallocated=3072, stranded=0)
         self.assertEqual(sorted(ad.get("BackfillSlot", False) for ad in self.pool.slot_ads()),
                          [False, True])
+        self.assertEqual(json.loads(run("slotmem", "fit", "1G", "--json").stdout)["jobs_empty"], 3)
         filler = self.running("touch 40", 1024, extra="+BackfillJob = true")
         self.assertEqual(self.wait_identified(filler), "slot2_1")
         self.wait_used(filler, 40)

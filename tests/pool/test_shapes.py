@@ -1,52 +1,10 @@
 """Jobs and nodes that are not laid out in the usual way."""
 
 from lib import slotmem
+from lib.kinds import PILOT
 from lib.slotmem import VACATE, action
 from lib.system import MIB, alive, run, wait_for
 from pool.case import EXCEEDED, PoolCase
-
-PILOT = """
-mkdir -p pilot/{log,spool,execute,lock,run}
-export CONDOR_CONFIG=$PWD/pilot/config
-cat >$CONDOR_CONFIG <<END
-RELEASE_DIR = /usr
-LIBEXEC = /usr/libexec/condor
-LOCAL_DIR = $PWD/pilot
-LOCK = $PWD/pilot/lock
-RUN = $PWD/pilot/run
-DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD STARTD
-CONDOR_HOST = 127.0.0.1
-COLLECTOR_HOST = 127.0.0.1:9700
-USE_SHARED_PORT = false
-NETWORK_INTERFACE = 127.0.0.1
-BIND_ALL_INTERFACES = false
-ENABLE_IPV6 = false
-SEC_DEFAULT_AUTHENTICATION_METHODS = FS
-ALLOW_READ = *
-ALLOW_WRITE = *
-ALLOW_DAEMON = *
-ALLOW_NEGOTIATOR = *
-RUNBENCHMARKS = false
-BASE_CGROUP =
-NEGOTIATOR_INTERVAL = 2
-NEGOTIATOR_CYCLE_DELAY = 1
-SCHEDD_INTERVAL = 2
-SCHEDD_MIN_INTERVAL = 1
-UPDATE_INTERVAL = 2
-MEMORY = 2000
-END
-unset "${!_CONDOR_@}" CONDOR_INHERIT
-condor_master -f &
-cat >payload.sub <<END
-executable = /opt/workloads/memload
-arguments = name payload touch 150 report @ready hold
-request_memory = 1000
-request_disk = 1M
-queue
-END
-until condor_submit payload.sub; do sleep 1; done
-wait
-"""
 
 
 class Shape:
