@@ -1,0 +1,12 @@
+# Kinds of job that need more than the usual guest has. See docs/kinds.md.
+
+.PHONY: test-kinds
+
+test-kinds: ## Run real Docker, Apptainer, LVM, ssh and pilot jobs in a guest (root; ONLY=docker)
+	@tests/harness/install-packages build pool guest
+	@$(MAKE) --no-print-directory test-stage
+	@for version in $(or $(HTCONDOR),25 23); do \
+		tests/guest/boot --image full --condor $$version --ram 2560 --timeout 2400 \
+			python3 -m unittest discover -v -t /opt/tests -s /opt/tests/guest/full \
+			$(addprefix -k ,$(ONLY)) || exit; \
+	done
