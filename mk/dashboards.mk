@@ -26,7 +26,7 @@ dashboards-scale: ## Time the dashboards' queries on a simulated pool (root, 8 G
 	@$(MAKE) --no-print-directory --silent test-stage
 	@tests/dashboards/with-prometheus tests/harness/enter 23 python3 -m dashboards.scale $(NODES)
 
-screenshots: ## Draw every dashboard into build/screenshots (root, npm; SCENES="pool empty simulated")
+screenshots: ## Draw every dashboard into build/screenshots (root, npm, 8 GiB; SCENES=pool)
 	@tests/harness/install-packages build pool chromium fonts-inter
 	@$(MAKE) --no-print-directory --silent test-stage
 	@NODES=$(NODES) tests/dashboards/screenshots $(BUILD)/screenshots $(SCENES)

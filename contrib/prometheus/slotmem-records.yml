@@ -28,6 +28,12 @@ groups:
         expr: |
           sum by (job, owner) (label_replace(
             collectd_slotmem_owner_leftover_bytes >= 0, "owner", "$1", "type", "(.*)"))
+      # The Job dashboard searches this. With the id as a value, there is one series for each slot
+      # however many jobs run, and with both parts in it, one comparison finds the job.
+      - record: slot:slotmem_job:id
+        expr: |
+          collectd_slotmem_slot_job{type="cluster"} * 1e6
+            + ignoring (type) collectd_slotmem_slot_job{type="proc"}
 
   # For the Accounting dashboard, which adds these up over a month.
   - name: slotmem-accounting

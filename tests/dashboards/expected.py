@@ -173,8 +173,7 @@ def job(scene):
     return {
         "variable/pool": ["slotmem"],
         "variable/cluster": [str(scene.clusters["bob"])], "variable/proc": ["0"],
-        "variable/cluster_nodes": On(["limited"], job="77.4"),
-        "variable/job_nodes": On([], job="77.4"),
+        "variable/job_nodes": On(["limited"], job="77.40"),
         "Where it ran/Owners": {f"{scene.node} {scene.bob} bob": 1},
         "Where it ran/State": {f"{scene.node} {scene.bob}": 1},
         "Where it ran/Ran for": ended((0, scene.seconds)),

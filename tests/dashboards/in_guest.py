@@ -33,21 +33,22 @@ class RealCgroups(NodeTest):
         # With only 127.0.0.1, getaddrinfo's AI_ADDRCONFIG takes the machine to have no IPv4.
         run("ip", "address", "add", "127.0.0.2/8", "dev", "lo")
 
-    def largest(self, dashboard, name, slot):
+    def largest(self, title, name, job):
         """The query's highest value since the test began."""
-        query, = (query for query in grafana.queries(grafana.dashboards()[dashboard])
-                  if query.name == name)
-        series = self.server.ask(query, {"pool": "slotmem", "node": socket.gethostname(),
-                                         "slot": slot},
-                                 Window(self.began, int(time.time()), SCRAPE_SECONDS))
+        dashboard = grafana.dashboards()[title]
+        query, = (query for query in grafana.queries(dashboard) if query.name == name)
+        window = Window(self.began, int(time.time()), SCRAPE_SECONDS)
+        chosen = {"pool": "slotmem", "node": socket.gethostname(), "slot": job.at, "job": job.id,
+                  "every": f"{SCRAPE_SECONDS}s"}
+        series = self.server.ask(query, self.server.with_hidden(dashboard, chosen, window), window)
         points = [float(value) for one in series
                   for _, value in one.get("values") or [one["value"]]]
         return max((point for point in points if point == point), default=None)
 
-    def expect_queries(self, wanted, slot=""):
+    def expect_queries(self, wanted, job):
         for (dashboard, name), (low, high) in wanted.items():
             def arrived():
-                found = self.largest(dashboard, name, slot)
+                found = self.largest(dashboard, name, job)
                 assert found is not None and low <= found <= high, found
                 return True
             wait_for(arrived, f"{dashboard}: {name} to be from {low} to {high}", every=2)
@@ -79,11 +80,15 @@ class RealCgroups(NodeTest):
             ("pool", "OOM kills"): (1, 1), ("node", "OOM kills"): (1, 1),
             ("node", "annotation/OOM kills"): (1, 1),
             ("pool", "OOM kills by node/Jobs"): (1, 1),
+            ("pool", "Runs lost"): (1, 1), ("node", "Actions and OOM kills/OOM kills"): (1, 1),
             ("node", "Leftovers/Suspect"): about(30),
+            ("pool", "Memory that no job can use/Suspect"): about(30),
+            ("job", "Use against allocation/Limit"): (512 * MIB, 512 * MIB),
+            ("slot", "Kinds of memory/Kernel"): (1, 16 * MIB), ("node", "Slots/Lent"): (0, 0),
             ("slot", "Use against allocation/Limit"): (512 * MIB, 512 * MIB),
             ("slot", "Kinds of memory/Cache"): about(40),
             ("slot", "Time to limit"): (100, DAY / 10),
-        }, leak.at)
+        }, leak)
         leak.remove()
 
         self.enterContext(swap(512))
@@ -93,7 +98,7 @@ class RealCgroups(NodeTest):
             ("pool", "Actions and OOM kills/Dry run"): (1, 1),
             ("node", "annotation/Dry run"): (1, 1),
             ("slot", "annotation/Over allocation"): (0, inf),
-            ("node", "Swap/Total"): (500 * MIB, 512 * MIB),
+            ("node", "Swap/Total"): (500 * MIB, 512 * MIB), ("node", "Swap/Free"): (MIB, 512 * MIB),
             ("slot", "Kinds of memory/Swap"): (68 * MIB, 204 * MIB),
             ("slot", "Stall/Stall"): (0.05, 1), ("node", "Stall/Stall"): (0.02, 1),
-        }, over.at)
+        }, over)

@@ -1,7 +1,7 @@
 """A made-up pool, written straight into Prometheus's storage.
 
-Node and owner series and the jobs' ids cover the dashboards' default hour, and the accounting
-records a month. Only two nodes have an hour of their slots' other series. On the others, the
+Node and owner series and what the rules record cover the dashboards' default hour, and the
+accounting records a month. Only two nodes have an hour of their slots' series. On the others, the
 dashboards read just their newest sample.
 """
 
@@ -45,6 +45,10 @@ class Job(NamedTuple):
     size: int
     began: int
 
+    def id(self, at: int) -> float:
+        """Before it began, its slot ran a job of one cluster that filled the pool."""
+        return (self.cluster if at >= self.began else 1000) * 1e6 + self.proc
+
     def used(self, at: int) -> float:
         """It has loaded most of its data after a few minutes."""
         return self.size * (1 - 0.9 * math.exp(-((at - self.began) % 7200) / 600))
@@ -77,8 +81,7 @@ def slot_series(slot: str, job: Job) -> Iterator[Series]:
         "slot_seconds": {"running": lambda at: (at - job.began) % 7200,
                          "exceeded": 60 if lent else 0, "to_limit": 86400},
         "slot_processes": {"live": 3, "defunct": 0},
-        "slot_job": {"cluster": lambda at: job.cluster if at >= job.began else 1000,
-                     "proc": job.proc},
+        "slot_job": {"cluster": lambda at: job.id(at) // 1e6, "proc": job.proc},
         "slot_owner": {job.owner: 1},
         "process_bytes": {"python3": lambda at: job.used(at) * 0.7, "rest": 0,
                           "root.exe": lambda at: job.used(at) * 0.3},
@@ -127,7 +130,7 @@ def node_series(role: int, jobs: list[Job], leftover: int,
 
 
 def write(out: TextIO, head: str, value: Value, times: range) -> None:
-    out.write("".join([f"{head} {value(at) if callable(value) else value:.8g} {at}\n"
+    out.write("".join([f"{head} {value(at) if callable(value) else value:.12g} {at}\n"
                        for at in times]))
 
 
@@ -150,15 +153,17 @@ def write_nodes(out: TextIO, nodes: int) -> tuple[int, Counter[tuple[str, str]]]
             procs[cluster] += 1
         if number == 0:
             jobs[0] = Job(jobs[0].owner, 1234, 0, 2 * GIB, 2600 * MIB, END - 2400)
+        hour = HOUR[:-40] if role == SILENT else HOUR
         leftover = 150 * GIB if role == CLOGGED else 0
         series = list(node_series(role, jobs, leftover, chance))
         for slot, job in enumerate(jobs, 1):
             series += slot_series(f"slot1_{slot}", job)
-        hour = HOUR[:-40] if role == SILENT else HOUR
+            write(out, f'slot:slotmem_job:id{{instance="{host(number)}",job="slotmem",'
+                  f'slotmem="slot1_{slot}"}}', job.id, hour[::2])
         for part, kind, name, value in series:
             labels = f'instance="{host(number)}",job="slotmem",slotmem="{part}"'
             labels += name and f',type="{name}"'
-            whole = part == "node" or kind == "slot_job" or number in (0, SILENT)
+            whole = part == "node" or number in (0, SILENT)
             write(out, f"collectd_slotmem_{kind}{{{labels}}}", value, hour if whole else hour[-1:])
         count += len(series)
         sums.update(owner_bytes(jobs, leftover))
@@ -168,9 +173,10 @@ def write_nodes(out: TextIO, nodes: int) -> tuple[int, Counter[tuple[str, str]]]
 def write_accounting(out: TextIO, sums: Counter[tuple[str, str]]) -> None:
     """What the recording rules would have kept."""
     def every(period: int) -> Callable[[int], float]:
-        return lambda at: int(at // MONTH.step % period == 0)
+        chance = random.Random(period)
+        return lambda at: int(chance.randrange(period) == 0)
 
-    for name, period in ("saved", 2), ("lost", 17):
+    for name, period in ("saved", 3), ("lost", 27):
         write(out, f'job:slotmem_jobs_{name}:increase5m{{job="slotmem"}}', every(period), MONTH)
     for owner in sorted({owner for _, owner in sums}):
         number = int(owner.removeprefix("user"))

@@ -1,8 +1,8 @@
 """Nodes that the test pool cannot be, put into its collectd by hand.
 
 `limited` has cgroup values, a loan, an OOM kill, a dry run, jobs that were saved, lost and stopped,
-and an ended job that was over its allocation. `blind` can measure nothing. `calm` is healthy and idle. `gone` stops reporting. `short` is
-clogged, out of headroom and slow.
+and an ended job that was over its allocation. `blind` can measure nothing. `calm` is healthy and
+idle. `gone` stops reporting. `short` is clogged, out of headroom and slow.
 """
 
 import threading

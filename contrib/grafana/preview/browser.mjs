@@ -41,12 +41,13 @@ function whatLooksWrong() {
   for (const panel of document.querySelectorAll("section")) {
     const all = (selector) => [...panel.querySelectorAll(selector)];
     const fault = (text) => faults.push(`${panel.querySelector("h2").textContent}: ${text}`);
-    for (const part of all("h2, [role=grid], [role=gridcell], [role=gridcell] *, [role=columnheader] *")) {
+    for (const part of all("h2, [role=grid], [role=gridcell], [role=row] > * *")) {
       if (part.clientWidth && part.scrollWidth > part.clientWidth + 1) {
         fault(`"${part.textContent.slice(0, 60)}" is clipped`);
       }
     }
-    const colors = all("[data-testid=series-icon]").map((icon) => getComputedStyle(icon).background);
+    const colors = all("[data-testid=series-icon]")
+      .map((icon) => getComputedStyle(icon).background);
     if (new Set(colors).size < colors.length) fault("series share a colour");
     if (colors.length > 8) fault(`${colors.length} series are too many to read`);
     if (panel.innerText.trim() === panel.querySelector("h2").innerText) fault("it is blank");

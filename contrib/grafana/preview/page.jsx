@@ -20,17 +20,20 @@ runtime.setRunRequest((source, request) => {
   return from(answer.then((series) => state("Done", series))).pipe(startWith(state("Loading", [])));
 });
 
-function variable({ type, current, sort, ...model }) {
+function variable({ type, current, ...model }) {
   const value = address.get(`var-${model.name}`) ?? current?.value ?? "";
   if (type === "textbox") return new scenes.TextBoxVariable({ ...model, value });
   if (type === "interval") {
-    const auto = { autoEnabled: true, autoStepCount: model.auto_count, autoMinInterval: model.auto_min };
+    const auto =
+      { autoEnabled: true, autoStepCount: model.auto_count, autoMinInterval: model.auto_min };
     const chosen = value.replace(/_interval_.*/, "");
     const intervals = [...new Set([...model.query.split(","), chosen])];
     return new scenes.IntervalVariable({ ...model, ...auto, intervals, value: chosen });
   }
-  if (type === "datasource") return new scenes.DataSourceVariable({ ...model, pluginId: model.query });
-  const made = new scenes.QueryVariable({ ...model, sort, value, text: value, isMulti: model.multi });
+  if (type === "datasource") {
+    return new scenes.DataSourceVariable({ ...model, pluginId: model.query });
+  }
+  const made = new scenes.QueryVariable({ ...model, value, text: value, isMulti: model.multi });
   // Grafana keeps a value from the address, even if it is not among the options.
   made.skipNextValidation = address.has(`var-${model.name}`);
   return made;

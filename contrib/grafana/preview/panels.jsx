@@ -64,7 +64,8 @@ const setting = (path, process = data.identityOverrideProcessor) =>
   ({ id: path, path, name: path, process, shouldApply: () => true, editor: null, override: null });
 
 data.standardFieldConfigEditorRegistry.setInit(() => [
-  ..."unit min max decimals noValue color thresholds mappings links".split(" ").map((p) => setting(p)),
+  ..."unit min max decimals noValue color thresholds mappings links".split(" ")
+    .map((p) => setting(p)),
   setting("displayName", data.displayNameOverrideProcessor),
 ]);
 data.standardTransformersRegistry.setInit(() =>

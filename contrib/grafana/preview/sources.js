@@ -60,7 +60,8 @@ function labelTable(refId, valueName, result) {
 
 const prometheus = {
   async frames({ refId, expr, instant, format, legendFormat = "", interval = "1s" }, request) {
-    const step = Math.max(Math.ceil(request.intervalMs / 1000), rangeUtil.intervalToSeconds(interval));
+    const step =
+      Math.max(Math.ceil(request.intervalMs / 1000), rangeUtil.intervalToSeconds(interval));
     const [start, end] = [request.range.from, request.range.to].map(seconds);
     const query = promql(expr, request, step);
     const { data: { result } } = await (instant
@@ -86,7 +87,8 @@ const prometheus = {
     }
     const [, match, label] = /^(.*), (\w+)$/s.exec(inside);
     const parameters = new URLSearchParams({ "match[]": match, start, end });
-    return (await (await fetch(`/prometheus/api/v1/label/${label}/values?${parameters}`)).json()).data;
+    const reply = await fetch(`/prometheus/api/v1/label/${label}/values?${parameters}`);
+    return (await reply.json()).data;
   },
 };
 

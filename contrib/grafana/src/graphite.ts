@@ -16,7 +16,8 @@ const NAMES = {
 function path(name: string, scope: Scope): string {
   const host = scope === "node" ? "$node" : "*";
   const instance = name.startsWith("slot_") ? "*" : "node";
-  return `\${prefix}${host}.slotmem-${instance}.${name}${/^(owner|actions)_/.test(name) ? "-*" : ""}`;
+  const each = /^(owner|actions)_/.test(name) ? "-*" : "";
+  return `\${prefix}${host}.slotmem-${instance}.${name}${each}`;
 }
 
 /** The newest point is empty until its value comes, and a sum would dip there. */
@@ -64,13 +65,19 @@ export const graphite: Source = {
     const prefix = key === "node" ? "" : `${counter}-`;
     return `aliasSub(${moved}, '^.*[(]${prefix}([^,)]+).*', '\\1')`;
   },
-  events: (counter, scope) =>
-    `consolidateBy(removeEmptySeries(removeBelowValue(sumSeries(${gains(counter, scope)}), 1)), 'sum')`,
+  events(counter, scope) {
+    const moved = `removeBelowValue(sumSeries(${gains(counter, scope)}), 1)`;
+    return `consolidateBy(removeEmptySeries(${moved}), 'sum')`;
+  },
 
   reporting: (scope) => last(`sumSeries(isNonNull(${bridged(HEARTBEAT, scope)}))`),
-  silent: () =>
-    named(last(where(`isNonNull(removeEmptySeries(${bridged(HEARTBEAT, "pool")}))`, "<", 1)), "node"),
+  silent() {
+    const seen = `isNonNull(removeEmptySeries(${bridged(HEARTBEAT, "pool")}))`;
+    return named(last(where(seen, "<", 1)), "node");
+  },
   blind: () => graphite.rows("node_processes-unreadable", "pool", "node", { is: ">", limit: 0 }),
-  countNodes: (rows) =>
-    last(`sumSeries(isNonNull(unique(${rows.join(", ")})), scale(${graphite.reporting("pool")}, 0))`),
+  countNodes(rows) {
+    const none = `scale(${graphite.reporting("pool")}, 0)`;
+    return last(`sumSeries(isNonNull(unique(${rows.join(", ")})), ${none})`);
+  },
 };

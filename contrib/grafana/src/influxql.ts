@@ -44,7 +44,8 @@ export const influxdb: Source = {
       : [],
   target(name, query, shape, legend = name) {
     const alias = shape === "rows" ? `$tag_${query.split(" ").at(-1)}` : legend;
-    return plainTarget(influxdb, name, { query, alias, rawQuery: true, resultFormat: "time_series" });
+    return plainTarget(influxdb, name,
+      { query, alias, rawQuery: true, resultFormat: "time_series" });
   },
 
   now: (name, scope) => `SELECT sum(v) FROM ${latest(name, scope)}`,

@@ -23,7 +23,8 @@ function troubles(source: Source): Column[] {
     ["Unreadable", f.BAD_COUNT, source.blind()],
     ["Sample time", f.SAMPLE_TIME, past("sample_seconds", ">", f.LIMITS.sample)],
   ];
-  return columns.map(([name, format, expr]) => ({ name, expr, format: { ...format, absent: [" "] } }));
+  return columns.map(([name, format, expr]) =>
+    ({ name, expr, format: { ...format, absent: [" "] } }));
 }
 
 export function pool(source: Source) {
@@ -46,7 +47,8 @@ export function pool(source: Source) {
     ? `sum(job_owner:slotmem_requested_bytes:sum{${POOL}})`
     : source.range("owner_requested_bytes", "pool");
 
-  const built = frame(source, "pool", "Pool", "How full the pool is, and which nodes are in trouble.")
+  const built = frame(source, "pool", "Pool",
+    "How full the pool is, and which nodes are in trouble.")
     .withPanel(stat("Nodes", "Nodes that report now.", f.COUNT, source.reporting("pool")))
     .withPanel(
       stat("In trouble", TROUBLE, f.BAD_COUNT,
@@ -102,12 +104,19 @@ export function pool(source: Source) {
         ]).maxDataPoints(60),
     )
     .withPanel(
-      table(source, "Nodes in trouble", TROUBLE,
-        { keys: ["node"], sortBy: "Zombie pressure", empty: "None reported", columns: troubles(source) }),
+      table(source, "Nodes in trouble", TROUBLE, {
+        keys: ["node"],
+        sortBy: "Zombie pressure",
+        empty: "None reported",
+        columns: troubles(source),
+      }),
     )
     .withPanel(
-      byNode("OOM kills by node", "Jobs hit by the OOM killer in this time range.",
-        { name: "Jobs", format: f.OOM_KILLS, expr: source.gainedRows("oom_kills", "pool", "node") }),
+      byNode("OOM kills by node", "Jobs hit by the OOM killer in this time range.", {
+        name: "Jobs",
+        format: f.OOM_KILLS,
+        expr: source.gainedRows("oom_kills", "pool", "node"),
+      }),
     )
     .withPanel(
       byNode("Failed actions by node",

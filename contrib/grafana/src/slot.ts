@@ -22,9 +22,11 @@ export function jobGraphs(job: (name: string) => string) {
       ]).height(10),
     stacked(graph("Programs",
       "The largest programs by name, and the rest as one. Together they are Used. " +
-        "The job chooses these names.", f.BYTES,
-      [{ name: "Programs", legend: "{{type}}", expr: `max by (type) (${job("process_bytes")}) > 0` }]))
-      .height(10),
+        "The job chooses these names.", f.BYTES, [{
+        name: "Programs",
+        legend: "{{type}}",
+        expr: `max by (type) (${job("process_bytes")}) > 0`,
+      }])).height(10),
     graph("Kinds of memory",
       "Shared and kernel memory are part of Used; swap and page cache are not. " +
         "Cache needs a cgroup.",
@@ -50,7 +52,8 @@ const over = value("slot_seconds-exceeded", SLOT);
 export const slot = frame(prometheus, "node", "Slot",
   "One slot's job against its allocation and its limit.")
   .withVariable(
-    menu(prometheus, "slot", "Slot", `label_values(${value("slot_seconds-running", NODE)}, slotmem)`),
+    menu(prometheus, "slot", "Slot",
+      `label_values(${value("slot_seconds-running", NODE)}, slotmem)`),
   )
   .annotations([
     annotation("New job", "yellow", "A new job in this slot",

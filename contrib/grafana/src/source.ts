@@ -57,5 +57,6 @@ export const menu = (source: Pick<Source, "type">, name: string, label: string, 
 
 /** For the data sources that the SDK has no builder for. */
 export const plainTarget = (source: Source, refId: string, fields: object) => ({
-  build: () => ({ refId, datasource: datasource(source), ...fields, _implementsDataqueryVariant() {} }),
+  build: () =>
+    ({ refId, datasource: datasource(source), ...fields, _implementsDataqueryVariant() {} }),
 });
