@@ -55,6 +55,12 @@ groups:
             (collectd_slotmem_slot_owner == 1) * on (job, instance, slotmem) group_left ()
               (collectd_slotmem_slot_bytes{type="requested"} > 0),
             "owner", "$1", "type", "(.*)"))
+      - record: job_owner:slotmem_slot_peak_bytes:max
+        expr: |
+          max by (job, owner) (label_replace(
+            (collectd_slotmem_slot_owner == 1) * on (job, instance, slotmem) group_left ()
+              (collectd_slotmem_slot_bytes{type="peak"} > 0),
+            "owner", "$1", "type", "(.*)"))
 
       # increase() would give fractions of a job, and miss those between two of its windows. These
       # take the newest count less the one before, or all of it after a reset.

@@ -203,7 +203,8 @@ def owners(scene):
 
 
 def accounting(scene):
-    """alice leaves about 150 MiB unused for a part of the scene, and her ended job used 60."""
+    """alice's ended job used 60 MiB, but advice must also fit her running one, which had 140.
+    None of bob's has ended."""
     wasted, rounds = (1e-7, scene.seconds / 3600), scene.rounds
     return {
         "variable/pool": ["slotmem"], "variable/owner": ["alice", "bob"],
@@ -211,7 +212,7 @@ def accounting(scene):
         "Runs stopped": (1, rounds),
         "Who wasted most/GiB-hours": {"alice": wasted, "bob": (0, wasted[1])},
         "Who wasted most/Requested": {"alice": 200, "bob": 100},
-        "Who wasted most/Should request": {"alice": (80, 96)},
+        "Who wasted most/Should request": {"alice": (1.2 * 136, 1.2 * 145)},
         "GiB-hours wasted by owner/Owners": On(Events(alice=wasted), owner="alice"),
         "Whose jobs were stopped/Runs": {"alice": (1, rounds)},
         # A record that falls on the very second between two steps is in both.

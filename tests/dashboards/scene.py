@@ -59,7 +59,7 @@ class Scene:
         self.rounds = 0
         wait_for(self.count_endings, "the rules to record the endings", every=0)
         for record, count in (("advised_bytes:max5m", 1), ("slot_requested_bytes:max", 2),
-                              ("wasted_byte_seconds:increase5m", 2)):
+                              ("slot_peak_bytes:max", 2), ("wasted_byte_seconds:increase5m", 2)):
             self.wait(f"count(job_owner:slotmem_{record}) == {count}")
         settled = time.time() + 2
         self.wait(f"timestamp(job:slotmem_stranded:ratio) > {settled}")

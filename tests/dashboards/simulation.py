@@ -186,6 +186,7 @@ def write_accounting(out: TextIO, sums: Counter[tuple[str, str]]) -> None:
                 lambda at: unused * (1 + math.sin(at / (90000 + 2000 * number))) / 2,
             "advised_bytes:max5m":
                 16 * MIB * math.ceil((2 + number % 4) * 64 * (0.3 + number % 7 / 10) * 1.2),
+            "slot_peak_bytes:max": (2 + number % 4) * GIB * (0.3 + number % 7 / 10),
             "slot_requested_bytes:max": (2 + number % 4) * GIB - 48 * MIB,
         }
         if number % 9 == 0:

@@ -17,8 +17,12 @@ const STOPPED = ofOwners("jobs_stopped:increase5m");
 const inRange = (series: string) => `sum_over_time(${series}[$__range] @ end())`;
 const inStep = (series: string) => `sum_over_time(${series}[$__interval])`;
 const gibHours = (expr: string) => `${expr} / 2^30 / 3600`;
-const largestMib = (name: string) =>
-  by(["owner"], `max_over_time(${ofOwners(name)}[$__range]) / 2^20`);
+const largest = (name: string) => `max_over_time(${ofOwners(name)}[$__range])`;
+const mib = (expr: string) => by(["owner"], `ceil((${expr}) / 2^20)`);
+
+/** A job that still runs can raise the advice. It cannot give any, as it may yet grow. */
+const ADVISED = largest("advised_bytes:max5m");
+const ADVICE = `1.2 * ${largest("slot_peak_bytes:max")} > ${ADVISED} or ${ADVISED}`;
 
 export const accounting = frame(prometheus, "pool", "Accounting",
   "Who wasted memory and what they should request; which jobs slotmem saved, and which it stopped.")
@@ -49,8 +53,8 @@ export const accounting = frame(prometheus, "pool", "Accounting",
             format: f.AMOUNT,
             expr: by(["owner"], gibHours(inRange(ofOwners(WASTED)))),
           },
-          { name: "Requested", format: f.MIB, expr: largestMib("slot_requested_bytes:max") },
-          { name: "Should request", format: f.MIB, expr: largestMib("advised_bytes:max5m") },
+          { name: "Requested", format: f.MIB, expr: mib(largest("slot_requested_bytes:max")) },
+          { name: "Should request", format: f.MIB, expr: mib(ADVICE) },
         ],
       }).span(12).height(9),
   )

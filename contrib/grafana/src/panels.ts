@@ -38,7 +38,6 @@ export function panels(source: Source) {
       .thresholds(thresholds(format))
       .mappings(mappings(format))
       .noValue(format.absent?.[0] ?? "unknown")
-      .text(new common.VizTextDisplayOptionsBuilder().valueSize(28))
       .graphMode(common.BigValueGraphMode.None);
 
   const last = () => new common.ReduceDataOptionsBuilder().calcs(["last"]);
@@ -46,12 +45,13 @@ export function panels(source: Source) {
   /** The value now. The last one that is known would go on showing a job that has ended. */
   function stat(title: string, description: string, format: Format, expr: string) {
     const panel = tile(title, description, format)
+      .text(new common.VizTextDisplayOptionsBuilder().valueSize(28))
       .reduceOptions(last())
       .withTarget(source.target("Value", expr, "now"));
     return format.decimals === undefined ? panel : panel.decimals(format.decimals);
   }
 
-  /** Shows a label of the query's one row, and not its value. */
+  /** Shows a label of the query's one row, and not its value. The text shrinks to fit. */
   const label = (title: string, description: string, format: Format, name: string, expr: string) =>
     tile(title, description, format)
       .reduceOptions(last().fields(`/^${name}$/`))

@@ -66,8 +66,9 @@ export function pool(source: Source) {
         .dataLinks(toPanel(source, "pool", "OOM kills by node")),
     )
     .withPanel(
-      stat("Failed actions", "Scripts that failed or timed out in this time range.",
-        { ...f.BAD_COUNT, absent: ["no actions"] }, source.gained("actions_failed", "pool"))
+      stat("Failed actions",
+        "Scripts that failed or timed out in this time range. A node without actions has no data.",
+        { ...f.BAD_COUNT, absent: ["no data"] }, source.gained("actions_failed", "pool"))
         .dataLinks(toPanel(source, "pool", "Failed actions by node")),
     )
     .withPanel(counted("Jobs saved", SAVED, "jobs_saved"))

@@ -36,8 +36,10 @@ export function jobGraphs(job: (name: string) => string) {
         line("Swap", "red", "slot_bytes-swap", true),
         line("Cache", "blue", "slot_bytes-cache"),
       ]).span(8),
-    graph("Stall", "The share of time in which the job waited for memory. It needs cgroup v2.",
-      f.STALL, [line("Stall", "purple", "slot_ratio-stall")]).span(8),
+    graph("Stall", "The share of time in which the job waited for memory.", f.STALL,
+      [line("Stall", "purple", "slot_ratio-stall")])
+      .noValue("No data. It needs cgroup v2 with PSI.")
+      .span(8),
     graph("Processes", "Defunct processes hold a PID and no memory.", f.COUNT, [
       line("Live", "green", "slot_processes-live"),
       line("Defunct", "blue", "slot_processes-defunct"),
