@@ -103,7 +103,8 @@ class Scene:
         self.clusters["ended"] = int(ended.id.partition(".")[0])
         collectd.wait_value(f"{self.alice}/slot_bytes-used", 140 * MIB, 4 * MIB)
         self.wait(f'collectd_slotmem_slot_bytes{{slotmem="{self.ended}",type="used"}} > {58 * MIB} '
-                  f'and on (slotmem) collectd_slotmem_slot_ratio{{type="used"}} > 0')
+                  'and on (slotmem) collectd_slotmem_slot_ratio{type="used"} > 0 '
+                  'and on (slotmem) collectd_slotmem_slot_bytes{type="requested"} > 0')
         self.wait(f"count_over_time((slot:slotmem_job:id == {self.clusters['ended']}e6)[1h:1s])")
         alice.mailbox.send("go")
         ended.mailbox.send("go")
