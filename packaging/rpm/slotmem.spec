@@ -57,7 +57,7 @@ fi
 
 %files
 %license LICENSE
-%doc docs/*.md
+%doc docs/*.md docs/images
 %config(noreplace) %{_sysconfdir}/collectd.d/slotmem.conf
 %{_bindir}/slotmem
 %{_libdir}/collectd/slotmem.so
