@@ -6,7 +6,9 @@
 /* What the checks work with. */
 extern struct doctor {
     const struct sampler *sampler;
-    char prefix[DIR_SIZE]; /* This command is installed under it. */
+    char prefix[DIR_SIZE];  /* This command is installed under it. */
+    bool executes, submits; /* The machine is an execute node; an access point. */
+    struct condor *startd;  /* NULL unless it has answered. */
     unsigned faults;
 } doctor;
 
@@ -26,8 +28,17 @@ void doctor_startd(void);
 void doctor_cgroups(void);
 void doctor_policy(void);
 void doctor_rights(void);
+void doctor_lost_term(const char *setting, const char *source);
+
+/* doctor_setup.c. The second gives the name of a live action whose command matches, or NULL. */
+void doctor_setup(void);
+const char *doctor_live_action(const char *commands);
+
+void doctor_schedd(void);
+void doctor_selinux(void);
 
 /* doctor_node.c */
+double doctor_collectd_start(void); /* In seconds since 1970, or NaN if none runs. */
 void doctor_privileges(void);
 void doctor_plugins(void);
 void doctor_storage(void);

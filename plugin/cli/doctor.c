@@ -1,6 +1,6 @@
 #include "cli/doctor.h"
 
-#include <libgen.h>
+#include "cli/setup.h"
 
 enum { INDENT = 20 };
 
@@ -10,6 +10,7 @@ static const struct {
 } GRADES[] = {
     {"ok", TONE_GOOD}, {"unknown", TONE_PLAIN}, {"warning", TONE_WARNING}, {"fault", TONE_BAD}};
 
+/* These are for an execute node. */
 static const struct {
     const char *name;
     void (*run)(void);
@@ -64,18 +65,30 @@ static int command_doctor(void) {
     sampler_run_to_rest(sampler);
     doctor.sampler = sampler;
 
-    /* The prefix is what comes before /bin/slotmem. */
-    char program[sizeof doctor.prefix] = "";
-    bool found = readlink("/proc/self/exe", program, sizeof program - 1) > 0;
-    const char *prefix = found ? dirname(dirname(program)) : "/usr";
-    TEXT_COPY(doctor.prefix, text_equal(prefix, "/") ? "" : prefix);
+    TEXT_COPY(doctor.prefix, cli_prefix());
+    setup_load("");
+
+    /* A machine that has neither daemon in its config is taken to be meant as an execute node. */
+    struct condor files = condor_find_tools("", -1);
+    struct setting daemons = {0};
+    condor_read_setting(&files, "master", "DAEMON_LIST", &daemons);
+    doctor.submits = condor_lists_daemon(&daemons, "SCHEDD");
+    doctor.executes =
+        !doctor.submits || sampler->startd.pid || condor_lists_daemon(&daemons, "STARTD");
 
     out = builder_begin_document();
     put_list(&out, "findings");
     for (size_t i = 0; i < COUNT_OF(CHECKS); i++) {
         check = CHECKS[i].name;
-        CHECKS[i].run();
+        if (doctor.executes)
+            CHECKS[i].run();
     }
+    check = "setup";
+    doctor_setup();
+    check = "schedd";
+    doctor_schedd();
+    check = "selinux";
+    doctor_selinux();
     put_number(&out, "faults", doctor.faults);
     return cli_show(&out, print_findings, doctor.faults ? EXIT_NO : EXIT_SUCCESS);
 }

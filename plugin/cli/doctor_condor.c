@@ -1,7 +1,9 @@
 /* The checks that `slotmem doctor` makes on HTCondor. */
 #include "cli/doctor.h"
+#include "cli/setup.h"
+#include "cli/terms.h"
 
-#include <fnmatch.h>
+enum { CRON_SECONDS = 15 };
 
 static struct condor condor;
 static bool startd_answers;
@@ -18,6 +20,7 @@ void doctor_startd(void) {
     if (cli_open_startd(&condor, doctor.sampler))
         names = STARTD_STATUS(&condor, "-af", "Name");
     startd_answers = names && names[0];
+    doctor.startd = startd_answers ? &condor : NULL;
     if (!startd_answers && doctor.sampler->startd.pid)
         doctor_fault("Read its StartLog, and check that ALLOW_READ lets this node in.",
                      "It does not answer: %s", condor.problem);
@@ -66,39 +69,34 @@ void doctor_cgroups(void) {
                   policy.defined ? policy.value : "none");
 }
 
-static bool heeds_slotmem(const char *value) {
-    return strcasestr(value, "slotmem");
+/* Version 0.1's drop-in left the CHIRP setting alone, and only the jobs' ads depend on it. */
+void doctor_lost_term(const char *setting, const char *source) {
+    bool ours = strstr(source, "slotmem");
+    doctor_say(text_equal(setting, "CHIRP_DELAYED_UPDATE_PREFIX") ? GRADE_WARNING : GRADE_FAULT,
+               setup.before ? "Run `slotmem setup`, and condor_reconfig."
+                            : "Run `slotmem setup --policy NAME`, which puts slotmem's terms after "
+                              "those of every other file.",
+               "%s has lost slotmem's part. It was last set in %s%s.", setting,
+               source[0] ? source : "a file that empties it", ours ? ", which is out of date" : "");
 }
 
-/* HTCondor's own settings that 50-slotmem.conf extends. It extends those for the vanilla universe
- * only where the site has set them. */
-static const char *const EXTENDED[] = {
-    "STARTD_ATTRS",
-    "MAXJOBRETIREMENTTIME",
-    "STARTD_CRON_JOBLIST",
-    "START",
-    "PREEMPT",
-    "WANT_SUSPEND",
-    "WANT_HOLD",
-    "WANT_HOLD_SUBCODE",
-    "WANT_HOLD_REASON",
-    "KILL",
-    "PREEMPT_VANILLA",
-    "WANT_SUSPEND_VANILLA",
-    "KILL_VANILLA",
-};
-
-/* SLOT_TYPE_2_START replaces START in the slots of type 2. */
-static void check_slot_types(void) {
-    AUTO_FREE char *text = CONDOR_RUN(&condor, "condor_config_val", "-address", condor.address,
-                                      "-startd", "-dump", "-expand", "SLOT_TYPE_");
-    for (char *rest = text, *line; text && (line = text_split(&rest, '\n'));) {
-        const char *name = text_split(&line, ' ');
-        for (size_t i = 0; name && !heeds_slotmem(line) && i < COUNT_OF(EXTENDED); i++)
-            if (!fnmatch(FORMAT("SLOT_TYPE_+([0-9])_%s", EXTENDED[i]), name,
-                         FNM_EXTMATCH | FNM_CASEFOLD))
-                doctor_fault(FORMAT("Build it on $(%s).", EXTENDED[i]),
-                             "%s replaces slotmem's %s in those slots.", name, EXTENDED[i]);
+/* The startd's cron job carries the gate and each stop. After a reconfig it takes a moment. */
+static void check_machine_ad(void) {
+    json_auto_t *snapshot = cli_collectd_snapshot(doctor.sampler);
+    double deadline = clock_uptime() + CRON_SECONDS;
+    while (snapshot) {
+        AUTO_FREE char *fresh = STARTD_STATUS(
+            &condor, "-af", "SlotmemState =?= \"measuring\" && time() - SlotmemUpdated < 900");
+        if (fresh && strstr(fresh, "true"))
+            return;
+        if (clock_uptime() > deadline) {
+            doctor_fault("Run condor_reconfig, and look for SLOTMEM in the StartLog. The user "
+                         "condor must be able to run `slotmem classad`, and to read /run/slotmem.",
+                         "The machine ad gets no figures, so the startd hears of no closed gate "
+                         "and no job to stop.");
+            return;
+        }
+        clock_pause(1);
     }
 }
 
@@ -107,26 +105,28 @@ void doctor_policy(void) {
     struct setting setting;
     if (!can_ask_startd() || !read_setting("SlotmemDraining", &setting))
         return;
+    const char *action = doctor_live_action("*[/ ]@(@(close|requeue|grow)?( *)|drain!(*--evict*))");
+    bool needed = action || setup_has_node_policy();
     if (!setting.defined) {
-        doctor_warning(
-            FORMAT("Copy %s/share/slotmem/condor/50-slotmem.conf to /etc/condor/config.d/, "
-                   "and run condor_reconfig.",
-                   doctor.prefix),
-            "50-slotmem.conf is not in force. Measuring and vacate work without it; the "
-            "machine ad and the other actions that steer HTCondor do not.");
+        struct setting dirs = {0};
+        if (setup.before && read_setting("LOCAL_CONFIG_DIR", &dirs))
+            doctor_fault("Run `slotmem setup`, and condor_reconfig.",
+                         "The startd has not read slotmem's terms. Its LOCAL_CONFIG_DIR was last "
+                         "set in %s.",
+                         dirs.source);
+        else
+            doctor_say(needed ? GRADE_FAULT : GRADE_WARNING, "Run `slotmem setup --policy NAME`.",
+                       "50-slotmem.conf is not in force. Measuring and vacate work without it; the "
+                       "machine ad and the other actions that steer HTCondor do not.");
         return;
     }
     unsigned before = doctor.faults;
-    for (size_t i = 0; i < COUNT_OF(EXTENDED); i++) {
-        if (!read_setting(EXTENDED[i], &setting))
-            return;
-        if (!heeds_slotmem(setting.value) && (setting.defined || !strstr(EXTENDED[i], "_VANILLA")))
-            doctor_fault("Make a current copy of 50-slotmem.conf sort after that file, and run "
-                         "condor_reconfig.",
-                         "%s has lost slotmem's part. It was last set in %s.", EXTENDED[i],
-                         setting.source[0] ? setting.source : "a file that empties it");
+    if (!terms_lost_in_startd(&condor, doctor_lost_term)) {
+        doctor_unknown("Try again.", "%s", condor.problem);
+        return;
     }
-    check_slot_types();
+    if (needed && doctor.faults == before)
+        check_machine_ad();
     if (doctor.faults == before)
         doctor_ok("The startd heeds 50-slotmem.conf.");
 }

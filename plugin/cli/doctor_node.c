@@ -36,6 +36,12 @@ static int open_collectd(void) {
     return pid ? proc_open(sampler->host.proc, pid) : -1;
 }
 
+double doctor_collectd_start(void) {
+    json_auto_t *snapshot = cli_collectd_snapshot(doctor.sampler);
+    double ticks = get_number(snapshot, "collectd_ticks");
+    return clock_wall() - clock_uptime() + ticks / (double)sysconf(_SC_CLK_TCK);
+}
+
 /* Its arguments are the prefix and the file's name. */
 #define COPY_DROP_IN                                                                               \
     "Copy %s/share/slotmem/systemd/%s to /etc/systemd/system/collectd.service.d/, reload systemd " \
@@ -92,7 +98,7 @@ static void check_acting(int collectd) {
         is_protected(tree, path))
         return;
     doctor_warning(
-        FORMAT(COPY_DROP_IN, doctor.prefix, "slotmem-memory.conf"),
+        "Run `slotmem setup --policy NAME`, which adds slotmem-memory.conf to collectd's unit.",
         "No RAM is kept for collectd, so an action may time out when the node has none.");
 }
 
@@ -103,7 +109,7 @@ static void check_loaded(int collectd) {
         return;
     }
     if (strstr(maps, "slotmem.so (deleted)"))
-        doctor_fault("Restart collectd.",
+        doctor_fault("Run `systemctl restart collectd`.",
                      "collectd runs a plugin whose file has since been replaced or removed.");
     else if (strstr(maps, "/notify_slotmem.so"))
         check_acting(collectd);
@@ -111,7 +117,7 @@ static void check_loaded(int collectd) {
         doctor_ok("notify_slotmem is not loaded, so nothing acts.");
     if (strstr(maps, "/rrdtool.so") && !strstr(maps, "/match_regex.so"))
         doctor_warning(
-            "Unload rrdtool, or filter those series: see \"File writers\" in install.md.",
+            "Unload rrdtool, or run `slotmem setup --policy watch-only`, which filters them.",
             "rrdtool keeps a file for ever for each owner and program that a slot has had.");
 }
 
@@ -131,7 +137,7 @@ void doctor_plugins(void) {
                      "have set RunDir, set SLOTMEM_RUN_DIR to the same.",
                      "collectd runs, but has written no recent sample to %s.", cli_run_dir());
     } else {
-        doctor_fault("Start it. If it stops again, its log names the cause.",
+        doctor_fault("Run `systemctl start collectd`. If it stops again, its log names the cause.",
                      "collectd does not run, so nothing is recorded and no alert is raised.");
     }
 }
@@ -161,6 +167,9 @@ static void check_script(char *path, bool executable, json_t *said) {
     json_object_set_new_nocheck(said, finding, json_true());
     if (error == -EACCES && geteuid())
         doctor_unknown("Run it as root.", "%s.", finding);
+    else if (error == -ENOENT)
+        doctor_fault("Put it back, or install slotmem again.", "%s cannot be run: %s.", path,
+                     finding);
     else if (error)
         doctor_fault("Give that to root alone: chown root, chmod go-w, and chmod +x for a script.",
                      "%s is not fit to run as root: %s.", path, finding);

@@ -17,6 +17,7 @@ static const char *const OF_STARTD[] = {
     "WANT_HOLD_SUBCODE",
     "WANT_HOLD_REASON",
     "KILL",
+    "CHIRP_DELAYED_UPDATE_PREFIX",
     "PREEMPT_VANILLA",
     "WANT_SUSPEND_VANILLA",
     "KILL_VANILLA",
