@@ -4,6 +4,9 @@ MANDIR ?= $(DATADIR)/man
 DIST = slotmem-$(VERSION)
 ARCHIVE = $(BUILD)/$(DIST).tar.gz
 
+# The project has no address of its own, so a package names whoever builds it.
+export MAINTAINER ?= $(or $(DEBFULLNAME),Local build) <$(or $(DEBEMAIL),root@localhost)>
+
 .PHONY: install-extras dist deb rpm
 
 install: install-extras
@@ -12,6 +15,7 @@ install-extras:
 	$(call install_text,644,docs/man/*.5,$(MANDIR)/man5)
 	$(call install_text,644,contrib/completion/*,$(DATADIR)/bash-completion/completions)
 	$(call install_text,644,contrib/systemd/*,$(DATADIR)/slotmem/systemd)
+	$(call install_text,644,packaging/selinux/*,$(DATADIR)/slotmem/selinux)
 
 # What git tracks; in an unpacked archive, all that was not built.
 list_sources = if test -e .git && git ls-files --error-unmatch Makefile >/dev/null 2>&1; \
@@ -29,6 +33,7 @@ dist: ## Write the source archive into build/
 deb: dist ## Build the Debian package into build/
 	$(RM) -r $(BUILD)/deb && mkdir $(BUILD)/deb && tar -C $(BUILD)/deb -xzf $(ARCHIVE)
 	cd $(BUILD)/deb/$(DIST) && cp -r packaging/debian . && \
+		perl -pi -e 's/Local build <root\@localhost>/$$ENV{MAINTAINER}/' debian/control debian/changelog && \
 		env -u MAKEFLAGS -u MAKELEVEL -u BUILD dpkg-buildpackage --build=binary --no-sign
 	cp $(BUILD)/deb/slotmem_$(VERSION)-*.deb $(BUILD)/
 

@@ -1,7 +1,10 @@
-# For EL9 with EPEL. Build it with `make rpm`.
-# It needs the headers of collectd's daemon, in a directory named collectd: see docs/install.md.
-%{!?collectd_include: %global collectd_include %{_includedir}/collectd}
-%global paths PREFIX=%{_prefix} PLUGINDIR=%{_libdir}/collectd SCRIPTDIR=%{_libexecdir}/slotmem COLLECTD_INCLUDE=%{collectd_include}
+# For EL9 with EPEL. Build it with `make rpm`: see docs/install.md.
+# EPEL 9 has collectd 5.12.0, but not its daemon's headers, and no libstatgrab. So both come from
+# their makers' archives. With `--without archives` they are the system's, as on Debian.
+%bcond_without archives
+%global collectd collectd-5.12.0
+%global statgrab libstatgrab-0.92.1
+%global paths PREFIX=%{_prefix} PLUGINDIR=%{_libdir}/collectd SCRIPTDIR=%{_libexecdir}/slotmem
 # The plugins are no libraries to link with.
 %global __provides_exclude_from ^%{_libdir}/collectd/
 
@@ -9,16 +12,24 @@ Name:           slotmem
 Version:        0.1.0
 Release:        1%{?dist}
 Summary:        Memory monitor and remedy for HTCondor execute nodes
-License:        MIT
+License:        MIT%{?with_archives: AND LGPL-2.1-or-later}
 Source0:        %{name}-%{version}.tar.gz
+%if %{with archives}
+Source1:        %{collectd}.tar.bz2
+Source2:        %{statgrab}.tar.gz
+Provides:       bundled(libstatgrab) = 0.92.1
+BuildRequires:  bzip2
+BuildRequires:  pkgconfig
+%else
+BuildRequires:  libstatgrab-devel
+%endif
 
 BuildRequires:  gcc
 BuildRequires:  make
 BuildRequires:  jansson-devel
-BuildRequires:  libstatgrab-devel
 Requires:       collectd%{?_isa} >= 5.12
 Conflicts:      collectd >= 5.13
-Requires(post): grep sed
+Requires(post): grep sed (policycoreutils if selinux-policy-targeted)
 Requires(preun): coreutils grep sed
 Enhances:       condor
 
@@ -30,10 +41,26 @@ or drain a clogged node. As installed, they only measure.
 
 %prep
 %autosetup
+%if %{with archives}
+tar -xf %{SOURCE1}
+tar -xf %{SOURCE2}
+%endif
 
 %build
 %{?set_build_flags}
-%make_build %{paths} CPPFLAGS='-idirafter %{collectd_include}/..'
+%if %{with archives}
+# Of collectd only config.h is made, and of libstatgrab only a static library.
+(cd %{collectd} && ./configure --disable-all-plugins --disable-werror)
+(cd %{statgrab} && ./configure --disable-shared --with-pic --without-log4cplus --disable-statgrab \
+    --disable-saidar --disable-examples --disable-man --disable-tests &&
+    %make_build -C src/libstatgrab)
+mkdir -p headers/collectd
+ln -s ../../%{collectd}/src headers/collectd/core
+export CPPFLAGS="-isystem headers -isystem %{collectd}/src/daemon -isystem %{statgrab}/src/libstatgrab"
+export LDFLAGS="$LDFLAGS -L%{statgrab}/src/libstatgrab/.libs -Wl,--exclude-libs,libstatgrab.a"
+export COLLECTD_INCLUDE=%{collectd}/src
+%endif
+%make_build %{paths}
 
 %install
 %make_install %{paths}
@@ -43,16 +70,25 @@ install -m 755 packaging/switch-plugins %{buildroot}%{_datadir}/slotmem/
 chmod 755 %{buildroot}%{_libdir}/collectd/*.so
 
 %post
+if [ -e /etc/selinux/config ] && semodule -X 200 -i %{_datadir}/slotmem/selinux/slotmem.cil; then
+    restorecon -iR /run/slotmem /var/lib/slotmem || :
+fi
 %{_datadir}/slotmem/switch-plugins on %{_sysconfdir}/collectd.d || :
 systemctl try-restart collectd.service >/dev/null 2>&1 || :
 
 %preun
 if [ "$1" = 0 ]; then
+    [ ! -e /etc/slotmem/setup.json ] || %{_bindir}/slotmem setup --undo || :
     %{_datadir}/slotmem/switch-plugins off %{_sysconfdir}/collectd.d || :
     systemctl try-restart collectd.service >/dev/null 2>&1 || :
     for undo in undrain reopen; do
         timeout 30 "%{_libexecdir}/slotmem/$undo" >/dev/null 2>&1 || :
     done
+fi
+
+%postun
+if [ "$1" = 0 ] && [ -e /etc/selinux/config ]; then
+    semodule -X 200 -r slotmem || :
 fi
 
 %files
@@ -70,5 +106,5 @@ fi
 %{_mandir}/man5/collectd-slotmem.5*
 
 %changelog
-* Fri Dec 25 2026 The slotmem authors <maintainers@slotmem.example> - 0.1.0-1
+* Fri Dec 25 2026 The slotmem authors - 0.1.0-1
 - First release.

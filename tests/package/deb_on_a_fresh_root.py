@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from lib import slotmem
+from lib import setup, slotmem
 from lib.condor import Daemons
 from lib.system import alive, pids, read, run, wait_for
 from pool.case import NodeCase, PoolCase
@@ -52,7 +52,27 @@ class Package(NodeCase):
         self.assertEqual(run("condor_config_val", "-summary").stdout, settings)
         self.assertIn("Unload rrdtool", run("slotmem", "doctor").stdout)
 
-        # The admin goes live, and the node is drained when the package goes.
+        # The README's way to a policy. The package's removal takes it away again.
+        before = setup.tree()
+        self.assertIn("Restart collectd", setup.setup(*setup.ALL))
+        run("/etc/init.d/collectd", "restart")
+        wait_for(lambda: run("slotmem", "doctor"), "doctor to find no fault", every=1)
+        self.assertNotIn("rrdtool", run("slotmem", "doctor").stdout)
+        self.assertEqual(set(setup.modes().values()), {"live"})
+        later = self.running("touch 1").slot()
+        wait_for(lambda: any(slot["slot"] == later and slot["owner"]
+                             for slot in slotmem.status("bob")["slots"]), "the second job's figures")
+        rrd = Path("/var/lib/collectd/rrd")
+        node, = rrd.glob("*/slotmem-node/node_bytes-total.rrd")
+        for _ in range(2):
+            node.unlink()
+            wait_for(node.exists, "rrdtool to get the node's series")
+        self.assertEqual(list(rrd.glob(f"*/slotmem-{later}/*")), [])
+        run("dpkg", "--remove", "slotmem")
+        install()
+        self.assertEqual(setup.differences(before), [])
+
+        # The admin goes live by hand, and the node is drained when the package goes.
         example = read("/usr/share/slotmem/collectd/slotmem.conf")
         OWN.write_text(example)
         run("collectd", "-T", "-C", OWN)

@@ -78,15 +78,15 @@ class Forms(unittest.TestCase):
         self.assert_installs_and_runs(self.work / "clone")
 
     def test_the_rpm_builds_with_its_files_and_needs(self):
-        make("rpm", "RPMFLAGS=--nodeps --define '_lib lib64' --define 'optflags -O0'")
+        make("rpm", "RPMFLAGS=--nodeps --without archives --define '_lib lib64' "
+                    "--define 'optflags -O0'")
         listed = run("rpm", "-qp", "--list", "--requires",
                      *BUILD.glob("rpm/RPMS/*/slotmem-[0-9]*.rpm"))
         for wanted in ("/usr/lib64/collectd/slotmem.so", "/usr/lib64/collectd/notify_slotmem.so",
                        "/etc/collectd.d/slotmem.conf", "/usr/libexec/slotmem/vacate",
-                       "libstatgrab.so", "libjansson.so"):
+                       "/usr/share/slotmem/selinux/slotmem.cil", "libstatgrab.so", "libjansson.so"):
             self.assertIn(wanted, listed)
 
     def test_the_deb_builds_and_is_lintian_clean(self):
         make("deb")
-        changes, = BUILD.glob("deb/*.changes")
-        run("lintian", "--fail-on", "error,warning", changes)
+        run("lintian", "--fail-on", "error,warning", *BUILD.glob("deb/*.deb"))
