@@ -60,7 +60,8 @@ static void print_statement(FILE *out, const char *text, const char *daemon, boo
     fputs(text, out);
     if (!extends)
         return;
-    print_with_prefix(out, FORMAT("%s.", daemon), name, start);
+    print_with_prefix(out, text_equal(name, "DAEMON_LIST") ? "MASTER." : FORMAT("%s.", daemon),
+                      name, start);
     bool of_slots = text_equal(daemon, "STARTD") && !text_after(name, "STARTD_");
     for (int type = 1; of_slots && type <= SLOT_TYPES; type++)
         print_with_prefix(out, FORMAT("SLOT_TYPE_%d_", type), name, start);

@@ -77,6 +77,10 @@ class SetupCase(PoolCase):
     def slot(self, expression):
         return evaluate_in_slot("slot1", expression, self.pool.startd_address())
 
+    def setting(self, name):
+        return run("condor_config_val", "-address", self.pool.startd_address(), "-startd",
+                   name).stdout
+
     def wait_clean(self):
         def clean():
             assert not (faults := findings()), faults
@@ -104,8 +108,8 @@ class Styles(SetupCase):
                 wait_for(lambda: self.slot("Rack") == style, "the site's attribute")
                 self.wait_clean()
                 self.assertRegex(self.slot("unparse(Start)"), "Unwelcome.*SlotmemHealthy")
-                self.assertRegex(self.slot("unparse(Preempt)"), "SlotmemStop.*Unwelcome")
-                self.assertRegex(self.slot("unparse(MaxJobRetirementTime)"), "Slotmem.*3600")
+                self.assertRegex(self.setting("PREEMPT"), "SlotmemStop.*Unwelcome")
+                self.assertRegex(self.setting("MAXJOBRETIREMENTTIME"), "Slotmem.*3600")
                 setup("--undo")
                 self.assertEqual(differences(before), [])
             self.reset()
