@@ -1,0 +1,128 @@
+"""`doctor` names each broken link of a policy, and a node that was set up by hand moves."""
+
+import os
+import time
+from pathlib import Path
+
+from lib import release, slotmem
+from lib.condor import CONFIG_DIR
+from lib.setup import ALL, COLLECTD_DIR, HOOK, TERMS, differences, modes, setup, tree
+from lib.system import read, run, wait_for
+from pool.setupcase import ELSEWHERE, LOCAL, SetupCase
+from pool.test_doctor import findings
+
+HTCONDOR = "23"
+SLOW = True
+
+
+class Links(SetupCase):
+    def setUp(self):
+        super().setUp()
+        setup(*ALL)
+        self.collectd.start()
+        self.wait_clean()
+
+    def mend(self):
+        setup()
+        run("condor_reconfig")
+        self.wait_clean()
+
+    def test_each_link_in_htcondor(self):
+        HOOK.unlink()
+        self.wait_named(f"{HOOK} is missing")
+        run("condor_reconfig")
+        self.wait_named("policy:", "has not read slotmem's terms")
+        self.wait_named("schedd:", "stays held")
+        self.mend()
+
+        self.write(TERMS.parent / "zzzzz", "WANT_HOLD = false\nSYSTEM_PERIODIC_RELEASE_NAMES =\n")
+        run("condor_reconfig")
+        self.wait_named("policy: WANT_HOLD ", "zzzzz, line 1")
+        self.wait_named("schedd: SYSTEM_PERIODIC_RELEASE_NAMES ")
+        (TERMS.parent / "zzzzz").unlink()
+
+        self.write(LOCAL, f"LOCAL_CONFIG_DIR = {ELSEWHERE.parent}\n")
+        self.write(ELSEWHERE, "START = true\n")
+        run("condor_reconfig")
+        self.wait_named("policy:", f"{LOCAL}, line 1")
+        self.mend()
+
+    def test_each_link_in_collectd(self):
+        strict = COLLECTD_DIR / "slotmem-strict.conf"
+        strict.write_text(read(strict).replace("DryRun false", "DryRun true"))
+        (COLLECTD_DIR / "slotmem-elastic.conf").write_text("")
+        self.collectd.restart()
+        self.wait_named('strict is set up as live, but its action "vacate" is a dry run')
+        self.wait_named("elastic is not in effect")
+        setup()
+        self.wait_named("elastic is not in effect")
+        self.collectd.restart()
+        self.wait_clean()
+
+        script = Path("/usr/libexec/slotmem/reopen")
+        script.rename("/opt/reopen")
+        self.addCleanup(os.rename, "/opt/reopen", script)
+        self.wait_named(f"{script} cannot be run")
+
+        self.collectd.stop()
+        self.wait_named("collectd does not run")
+
+    def test_a_cron_job_that_cannot_read_the_figures(self):
+        slotmem.RUNTIME.chmod(0o700)
+        self.addCleanup(slotmem.RUNTIME.chmod, 0o755)
+        self.wait_named("The machine ad gets no figures")
+
+    def test_a_jobs_ad_shows_a_schedd_that_lacks_its_part(self):
+        setup(*ALL, "--role", "execute")
+        self.wait_named("schedd:", "lacks 50-slotmem-schedd.conf")
+        self.running("touch 1")
+        self.wait_named("The latest job from node1.slotmem.test lacks")
+        self.mend()
+        self.assertIn("submitted before", str(findings("warning")))
+        submitted = int(time.time())
+        wait_for(lambda: time.time() > submitted + 1, "a later second")
+        self.running("touch 1")
+        self.assertIn("schedd: Jobs from node1.slotmem.test are resized and released.",
+                      findings("ok"))
+
+    def test_a_denial_by_selinux(self):
+        """The lines are in the kernel's form, but no kernel has written them."""
+        def denial(when, right, source="collectd_t", permissive=0):
+            return (f"type=AVC msg=audit({when:.3f}:77): avc:  denied  {{ {right} }} for  pid=9 "
+                    f'comm="reader#0" scontext=system_u:system_r:{source}:s0 '
+                    "tcontext=system_u:object_r:cgroup_t:s0 tclass=file "
+                    f"permissive={permissive}\n")
+        self.write(Path("/var/log/audit/audit.log"),
+                   denial(1e9, "old") + denial(time.time(), "other", "httpd_t")
+                   + denial(time.time(), "allowed", permissive=1) + denial(time.time(), "write") * 2)
+        self.assertEqual([line for line in findings() if "selinux" in line], [
+            'selinux: SELinux has denied collectd_t the right "write" on a file of type cgroup_t.'])
+
+
+class ByHand(SetupCase):
+    def test_a_node_set_up_by_hand_under_the_release_moves_with_its_jobs(self):
+        release.require()
+        release.install_released()
+        self.addCleanup(release.upgrade)
+        shipped = Path("/usr/share/slotmem")
+        for path in (shipped / "condor").iterdir():
+            self.write(CONFIG_DIR / path.name, read(path))
+        self.write(COLLECTD_DIR / "slotmem.conf", read(shipped / "collectd/self-healing.conf")
+                   .replace("DryRun true", "DryRun false"))
+        run("condor_reconfig")
+        self.collectd.start()
+        wait_for(lambda: self.slot("SlotmemHealthy") == "true", "the released machine ad")
+        job = self.running("touch 50")
+        self.wait_used(job, 50)
+
+        release.upgrade()
+        before = tree()
+        said = setup("--policy", "strict,elastic", "--live")
+        self.assertEqual(said.count("Set aside"), 4, said)
+        self.collectd.restart()
+        self.wait_clean()
+        self.assertEqual([modes()[name] for name in ("vacate", "requeue", "close")], ["live"] * 3)
+        self.running("touch 1")
+        setup("--undo")
+        self.assertEqual(differences(before), [])
+        self.assert_untouched(job)
