@@ -33,8 +33,9 @@ def fresh_collectd(more: str = "") -> Collectd:
 
 
 def tree(top: Path = Path("/etc")) -> Tree:
+    """HTCondor's own tools write known_hosts when they first meet a daemon."""
     return {path: (path.lstat().st_mode, path.read_bytes() if path.is_file() else None)
-            for path in top.rglob("*") if not path.is_symlink()}
+            for path in top.rglob("*") if not path.is_symlink() and path.name != "known_hosts"}
 
 
 def differences(before: Tree, top: Path = Path("/etc")) -> list[str]:

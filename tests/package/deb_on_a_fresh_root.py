@@ -61,7 +61,7 @@ class Package(NodeCase):
         self.assertEqual(set(setup.modes().values()), {"live"})
         later = self.running("touch 1").slot()
         wait_for(lambda: any(slot["slot"] == later and slot["owner"]
-                             for slot in slotmem.status("bob")["slots"]), "the second job's figures")
+                             for slot in slotmem.status("bob")["slots"]), "its figures")
         rrd = Path("/var/lib/collectd/rrd")
         node, = rrd.glob("*/slotmem-node/node_bytes-total.rrd")
         for _ in range(2):

@@ -62,7 +62,7 @@ class Styles(SetupCase):
         """The site's file comes after setup has run, as when Puppet adds one."""
         self.write(COLLECTD_DIR / "site.conf", slotmem.config(
             slotmem.alert("exceeded", 'Above "slot_ratio-used" 1.0', "For 1")
-            + slotmem.alert("nearly-full", 'Above "slot_ratio-used" 99') + 'Reserve "1M"'))
+            + slotmem.alert("nearly-full", 'Above "slot_ratio-used" 9') + 'Reserve "1M"'))
         setup(*ALL)
         self.write(LOCAL, STYLES["for one daemon"][LOCAL])
         run("condor_reconfig")

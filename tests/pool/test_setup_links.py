@@ -94,7 +94,8 @@ class Links(SetupCase):
                     f"permissive={permissive}\n")
         self.write(Path("/var/log/audit/audit.log"),
                    denial(1e9, "old") + denial(time.time(), "other", "httpd_t")
-                   + denial(time.time(), "allowed", permissive=1) + denial(time.time(), "write") * 2)
+                   + denial(time.time(), "allowed", permissive=1)
+                   + denial(time.time(), "write") * 2)
         self.assertEqual([line for line in findings() if "selinux" in line], [
             'selinux: SELinux has denied collectd_t the right "write" on a file of type cgroup_t.'])
 
