@@ -29,7 +29,7 @@ FUZZ_TARGETS = $(wildcard tests/fuzz/targets*.c) \
 $(call objects,$(FUZZ_TARGETS),sanitized) $(call objects,$(FUZZ_TARGETS),fuzzing): \
 	LANGUAGE += $(COLLECTD)
 $(BUILD)/unit-tests: $(call objects,tests/fuzz/replay.c $(FUZZ_TARGETS),sanitized)
-$(BUILD)/unit-tests $(BUILD)/fuzzer: LIBS += -Wl,--wrap=child_run
+$(BUILD)/unit-tests $(BUILD)/fuzzer: LIBS += -Wl,--wrap=child_stream
 
 $(BUILD)/fuzzing/%.o: %.c Makefile
 	@mkdir -p $(@D)

@@ -1,5 +1,5 @@
-/* Parsers that run a tool themselves. The linker sends child_run() here, and the input stands for
- * the tool's output. */
+/* Parsers that run a tool themselves. The linker sends child_stream() here, and the input stands
+ * for the tool's output. */
 #include "base/child.h"
 #include "condor/startd.h"
 #include "fuzz.h"
@@ -7,14 +7,17 @@
 #include <math.h>
 #include <string.h>
 
-struct child_result __real_child_run(const struct child_request *request);
-struct child_result __wrap_child_run(const struct child_request *request);
+struct child_result __real_child_stream(const struct child_request *request, child_reader *reader,
+                                        void *context);
+struct child_result __wrap_child_stream(const struct child_request *request, child_reader *reader,
+                                        void *context);
 
 static const char *output;
 
-struct child_result __wrap_child_run(const struct child_request *request) {
+struct child_result __wrap_child_stream(const struct child_request *request, child_reader *reader,
+                                        void *context) {
     if (!output)
-        return __real_child_run(request);
+        return __real_child_stream(request, reader, context);
     return (struct child_result){CHILD_EXITED, .output = strdup(output), .length = strlen(output)};
 }
 
