@@ -38,5 +38,8 @@ size_t cgroup_of_slot(const char *path, const char *execute, char slot[SLOT_SIZE
  * cgroup v2, the job is in N.slice and they are in N/sshd.slice, with a limit of their own. */
 size_t cgroup_of_session(const char *path, size_t slot_length);
 
-/* The same for a Docker container's cgroup. */
+/* Whether it is that N, which HTCondor keeps for all of a slot's jobs. Only for cgroup v2. */
+bool cgroup_is_above_sessions(const char *path);
+
+/* As cgroup_of_slot(), for a Docker container's cgroup. */
 size_t cgroup_of_container(const char *path);

@@ -1,5 +1,7 @@
 #include "condor/names.h"
 
+#include <fnmatch.h>
+
 enum { CONTAINER_ID_LENGTH = 64 };
 
 bool starter_slot(const char *cmdline, size_t length, char out[SLOT_SIZE]) {
@@ -92,6 +94,11 @@ size_t cgroup_of_slot(const char *path, const char *execute, char slot[SLOT_SIZE
 size_t cgroup_of_session(const char *path, size_t slot_length) {
     const char *rest = path_below(path + slot_length, "/sshd.slice");
     return rest ? (size_t)(rest - path) : 0;
+}
+
+bool cgroup_is_above_sessions(const char *path) {
+    const char *name = strrchr(path, '/');
+    return name && name[1] == '_' && fnmatch("*.slice", name, 0) != 0;
 }
 
 size_t cgroup_of_container(const char *path) {

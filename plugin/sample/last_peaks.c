@@ -60,6 +60,8 @@ static struct job *job_in_slot(const struct last_reading *reading, const char *s
 /* Returns whether the reading has been dealt with. */
 static bool give(const struct last_reading *reading, const struct layout *layout, struct pass *pass,
                  struct ledger *ledger) {
+    if (cgroup_is_above_sessions(reading->path)) /* Its peak may be an earlier job's. */
+        return true;
     struct job *job = NULL;
     VEC_EACH (each, &ledger->jobs)
         job = each->peak.inode == reading->memory.inode && each->state != JOB_SUSPECT ? each : job;

@@ -62,3 +62,22 @@ TEST(a_spike_in_a_session_is_the_jobs_peak) {
     assert_mib(fake_value(&node, SLOT_PEAK), 390);
     assert_mib(fake_slot(&node, "slot1_1")->peak.upper_bytes, 420);
 }
+
+TEST(the_peak_of_the_cgroup_that_all_of_a_slots_sessions_pass_through_is_no_jobs) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_cgroup(&node, SLOT, 0, 0, 0);
+    fake_sample(&node, 2);
+    node.now = 1010.1;
+    const char *paths[] = {SLOT, SLOT ".slice"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        struct last_reading reading = {.at = node.now, .memory.inode = i + 1};
+        reading.memory.peak_bytes = reading.memory.faulted_bytes = (i ? 30 : 900) * MIB;
+        TEXT_COPY(reading.path, paths[i]);
+        VEC_ADD(&node.sampler.last_peaks.waiting, reading);
+    }
+    fake_history(&node, "slot1_1", 5, 2);
+    fake_sample(&node, 1);
+    ck_assert_uint_eq(node.sampler.ledger.jobs.count, 1);
+    assert_mib(node.sampler.ledger.jobs.at[0].subject.value[SLOT_PEAK], 30);
+}
