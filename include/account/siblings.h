@@ -15,7 +15,7 @@ struct sibling {
     uint8_t status, lost_runs;
     bool measured : 1, starved : 1, killed : 1;
     bool succeeded : 1; /* It ran to its end, with no signal and no exit code but 0. */
-    bool resizable : 1;
+    bool resizable : 1, learnable : 1, may_lower : 1, late : 1, has_run : 1;
     bool exempt : 1; /* It opted out, or its owner sizes it by an expression or by retries. */
     bool alone : 1;  /* Its cluster has no other job. */
 };

@@ -12,6 +12,7 @@ struct job_ad {
     double cluster, proc; /* These two are always known. */
     double status, universe;
     double cluster_jobs;         /* How many jobs were submitted in its cluster. */
+    bool late;                   /* Its cluster is materialized late. */
     char owner[NAME_SIZE];       /* A label. */
     char program[NAME_SIZE];     /* The executable's last part, as a label. */
     uint64_t owner_key, cmd_key; /* Hashes of the whole texts, since labels can look alike. */
@@ -20,6 +21,7 @@ struct job_ad {
     double submitted, started, ended; /* It started its latest run then, and left the queue. */
     double run_seconds;               /* Of its latest run that has ended. */
     double starts, exit_code, exit_signal;
+    bool has_run; /* A run has begun, though its program may not have. */
 
     double requested_bytes; /* What its owner asked for. Unknown if that is an expression. */
     double allocated_bytes; /* The slot of its latest run. */
@@ -27,6 +29,8 @@ struct job_ad {
     bool own_expression;    /* Its owner's request is an expression. */
     bool own_retries;       /* It has retry_request_memory. */
     bool resizable;         /* Its RequestMemory is the expression of 50-slotmem-schedd.conf. */
+    bool learnable;         /* That expression heeds what is learned, as the release's did not. */
+    bool may_lower;         /* Nothing in its own policy would make a lowered run its last. */
     bool opted_out;         /* It has SlotmemLearn, and that is not true. */
 
     double peak_bytes;  /* slotmem's figure if `measured`, and otherwise HTCondor's own. */

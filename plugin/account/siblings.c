@@ -54,6 +54,10 @@ bool siblings_add(const struct job_ad *job, void *set) {
         .succeeded = job->ended > 0 && job->status != STATUS_REMOVED && !(job->exit_code > 0) &&
                      (job->exit_code == 0 || isnan(job->exit_signal)),
         .resizable = job->resizable,
+        .learnable = job->learnable,
+        .may_lower = job->may_lower,
+        .late = job->late,
+        .has_run = job->has_run,
         .exempt = job->opted_out || job->own_expression || job->own_retries,
         .alone = job->proc == 0 && !(job->cluster_jobs > 1),
     };

@@ -9,11 +9,12 @@
     X(GlobalJobId) X(QDate) X(JobCurrentStartDate) X(JobStartDate) X(CompletionDate)               \
     X(EnteredCurrentStatus) X(LastRemoteWallClockTime) X(RemoteWallClockTime) X(NumJobStarts)      \
     X(ExitCode) X(ExitSignal) X(RequestMemory) X(SlotmemFirstRequest) X(MemoryProvisioned)         \
-    X(SlotmemLearnedRequest) X(SlotmemLearn) X(TransformOnEvict) X(RetryRequestMemory)             \
+    X(SlotmemLearned) X(SlotmemLearn) X(TransformOnEvict) X(RetryRequestMemory)             \
     X(SlotmemPeakUsage) X(SlotmemPeakBoundUsage) X(MemoryUsage) X(ResidentSetSize)                 \
     X(ResidentSetSize_RAW) X(HoldReason) X(HoldReasonCode) X(HoldReasonSubCode) X(LastHoldReason)  \
     X(LastHoldReasonCode) X(LastHoldReasonSubCode) X(NumHoldsByReason)                          \
-    X(SlotmemOvercountUsage) X(SlotmemStarvedUsage) X(SlotmemKilledUsage)
+    X(SlotmemOvercountUsage) X(SlotmemStarvedUsage) X(SlotmemKilledUsage)                          \
+    X(SlotmemMayLower) X(NumShadowStarts) X(JobMaterializeDigestFile)
 // clang-format on
 
 #define AS_CONSTANT(name) name,
@@ -36,6 +37,7 @@ struct reading {
     struct job_ad job;
     double number[ATTRIBUTE_COUNT];
     enum ad_kind kind[ATTRIBUTE_COUNT];
+    double learned_for; /* The first request that SlotmemLearned names. */
 };
 
 static void begin_job(struct reading *in) {
@@ -68,6 +70,9 @@ static void take_text(struct reading *in, enum attribute attribute, const char *
         TEXT_LABEL(job->program, basename(text));
     } else if (attribute == GlobalJobId) {
         job->schedd_key = text_hash(text, strcspn(text, "#"));
+    } else if (attribute == SlotmemLearned) {
+        in->learned_for = number_after(text, " from ");
+        in->number[attribute] = number_after(text, " to ");
     } else if (attribute == TransformOnEvict) {
         job->own_retries = strcasestr(text, "RequestMemory");
     } else if (attribute == HoldReason ||
@@ -87,14 +92,12 @@ static void take_attribute(void *context, const char *name, const struct ad_valu
     if (found == ATTRIBUTE_COUNT)
         return;
     in->kind[found] = value->kind;
-    bool counts = value->kind == AD_NUMBER || found == SlotmemLearn;
+    bool counts = value->kind == AD_NUMBER || found == SlotmemLearn || found == SlotmemMayLower;
     in->number[found] = counts && value->number >= 0 && value->number <= 1e12 ? value->number : NAN;
     if (value->kind == AD_STRING)
         take_text(in, found, value->text);
     else if (found == RequestMemory)
         in->job.resizable = strstr(value->text, "SlotmemWanted");
-    else if (found == SlotmemLearnedRequest && value->kind == AD_EXPRESSION)
-        in->number[found] = number_after(value->text, ",");
     else if (found == NumHoldsByReason)
         in->number[found] = fmax(number_after(value->text, "JobOutOfResources"), 0) +
                             fmax(number_after(value->text, "StartdHeldJob"), 0);
@@ -130,7 +133,10 @@ static void settle_sizes(struct job_ad *job, const struct reading *in) {
     job->own_retries |= in->kind[RetryRequestMemory] != AD_UNDEFINED;
     job->opted_out = in->kind[SlotmemLearn] != AD_UNDEFINED && !(number[SlotmemLearn] > 0);
     job->allocated_bytes = positive(number[MemoryProvisioned]) * MIB;
-    job->learned_bytes = positive(number[SlotmemLearnedRequest]) * MIB;
+    job->learnable = job->resizable && in->kind[SlotmemMayLower] == AD_BOOLEAN;
+    job->may_lower = number[SlotmemMayLower] != 0;
+    bool applies = job->learnable && !job->opted_out && in->learned_for == number[request];
+    job->learned_bytes = applies ? positive(number[SlotmemLearned]) * MIB : NAN;
 
     /* MemoryUsage is mostly an expression over ResidentSetSize, which the schedd rounds up. */
     double resident = ceil(either(number[ResidentSetSize_RAW], number[ResidentSetSize]) / KIB);
@@ -177,6 +183,8 @@ static const char *end_job(void *context) {
     job->status = number[JobStatus];
     job->universe = number[JobUniverse];
     job->cluster_jobs = number[TotalSubmitProcs];
+    job->late = in->kind[JobMaterializeDigestFile] == AD_STRING;
+    job->has_run = number[NumShadowStarts] > 0;
     job->starts = number[NumJobStarts];
     job->exit_code = number[ExitCode];
     job->exit_signal = number[ExitSignal];

@@ -1,0 +1,26 @@
+/* `slotmem learn`: learn.c decides when to look, learn_pass.c what to edit, and learn_pool.c how
+ * large a request the pool can run. */
+#pragma once
+
+#include "account/learner.h"
+
+struct learning {
+    struct condor condor;
+    enum learn_mode mode;
+    char max_request[256]; /* SLOTMEM_MAX_REQUEST_MEMORY, which may be an expression. */
+    char history_file[PATH_MAX];
+    char log_dir[PATH_MAX]; /* Decisions are printed if this is empty. */
+
+    /* The pass sets these. */
+    size_t queued_jobs, changed_jobs; /* In the queue, and of those, with a learned size. */
+    char problem[PROBLEM_SIZE];       /* Empty if all went well. */
+};
+
+/* Reads the queue and what is new in the history, and edits each group whose size has changed. */
+void learn_pass(struct learning *learning);
+
+/* Leaves one line, about the group of that job or, for NULL, about learning as a whole. */
+void learn_record(struct learning *learning, const struct sibling *job, const char *outcome);
+
+/* The largest request, in MiB, to which this job may be raised. NaN if the pool does not say. */
+double learn_ceiling_mib(struct learning *learning, const struct sibling *job);

@@ -1,0 +1,73 @@
+#include "cli/learn.h"
+
+#include "base/system.h"
+
+#include <sys/mman.h>
+
+/* Nodes come and go slowly, and a large pool's collector should not be asked on each pass. */
+enum { CACHE_SECONDS = 60 };
+
+struct ceiling {
+    uint64_t cluster_key;
+    double mib, until;
+};
+
+static VEC(struct ceiling) ceilings;
+
+/* With no requests, only the kind of slot decides a match, and not what is free in it just now. */
+static const char NO_REQUESTS[] =
+    "\nRequestMemory = 0\nRequestCpus = 0\nRequestDisk = 0\nRequestGPUs = 0\n";
+
+/* Returns a file with the job's ad, for `condor_status -target`, or -1. */
+static int write_target(struct condor *condor, const struct sibling *job) {
+    AUTO_FREE char *ad =
+        CONDOR_RUN(condor, "condor_q", "-long", FORMAT("%u.%u", job->cluster, job->proc));
+    size_t length = ad ? strlen(ad) : 0;
+    while (length && ad[length - 1] == '\n')
+        length--;
+    int file = length ? memfd_create("job", MFD_CLOEXEC) : -1;
+    if (file < 0 || (file_write_all(file, ad, length) == 0 &&
+                     file_write_all(file, NO_REQUESTS, strlen(NO_REQUESTS)) == 0))
+        return file;
+    close(file);
+    return -1;
+}
+
+/* A pool's largest slot is often kept for special jobs, so those that would take this one count
+ * first. If none would, it cannot start at any size, and the others will do for now. */
+static double ask_pool(struct learning *learning, const struct sibling *job) {
+    AUTO_CLOSE int target = write_target(&learning->condor, job);
+    if (target < 0)
+        return NAN;
+    /* A startd rounds a request up to 128 MiB, and that must still fit. */
+    AUTO_FREE char *slots =
+        CONDOR_RUN(&learning->condor, "condor_status", "-target",
+                   FORMAT("/proc/%d/fd/%d", getpid(), target), "-constraint",
+                   "DynamicSlot =!= true", "-af:t", "(MY.START && TARGET.Requirements) =?= true",
+                   FORMAT("int(min({%s, ifThenElse(MY.PartitionableSlot =?= true, "
+                          "int(MY.TotalSlotMemory / 128) * 128, MY.Memory)}))",
+                          learning->max_request));
+    double willing = NAN;
+    double any = NAN;
+    for (char *rest = slots, *cells[2]; ads_row(&rest, cells, COUNT_OF(cells));) {
+        any = fmax(any, ads_number(cells[1]));
+        if (text_equal(cells[0], "true"))
+            willing = fmax(willing, ads_number(cells[1]));
+    }
+    if (slots && isnan(any))
+        TEXT_COPY(learning->condor.problem,
+                  "the collector knows no slot, or SLOTMEM_MAX_REQUEST_MEMORY is no number of MiB");
+    return isnan(willing) ? any : willing;
+}
+
+double learn_ceiling_mib(struct learning *learning, const struct sibling *job) {
+    double now = clock_uptime();
+    VEC_KEEP(each, &ceilings, each->until > now);
+    const struct ceiling *known = VEC_FIND(each, &ceilings, each->cluster_key == job->cluster_key);
+    if (known)
+        return known->mib;
+    double mib = ask_pool(learning, job);
+    if (!isnan(mib))
+        VEC_ADD(&ceilings, (struct ceiling){job->cluster_key, mib, now + CACHE_SECONDS});
+    return mib;
+}

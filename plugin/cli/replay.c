@@ -1,0 +1,186 @@
+/* Runs the learner over a history, and compares what it would have asked for with what was. */
+#include "account/learner.h"
+#include "cli/cli.h"
+
+static const char *path;
+static double max_request_bytes = 16384 * MIB;
+
+static const struct flag FLAGS[] = {
+    {NULL, "FILE", .text = &path}, {"--max-request", "SIZE", .bytes = &max_request_bytes}, {0}};
+
+/* This is what 50-slotmem-schedd.conf gives a job after a run that was too small. */
+static const double NEXT_RUN_FACTOR = 1.5;
+
+static struct {
+    double scored, by_htcondor, lowered, raised, reruns, spared;
+    double used, as_requested, as_learned; /* In MiB-seconds. */
+} total;
+
+static int compare_starts(const void *a, const void *b) {
+    return ORDER(((const struct sibling *)a)->started, ((const struct sibling *)b)->started);
+}
+
+static int compare_ends(const void *a, const void *b) {
+    const struct sibling *first = *(const struct sibling *const *)a;
+    const struct sibling *second = *(const struct sibling *const *)b;
+    int order = ORDER(first->ended, second->ended);
+    order = order ? order : ORDER(first->cluster, second->cluster);
+    return order ? order : ORDER(first->proc, second->proc);
+}
+
+static int compare_ids(const void *a, const void *b) {
+    const struct sibling *first = a;
+    const struct sibling *second = b;
+    int order = ORDER(first->cluster, second->cluster);
+    return order ? order : ORDER(first->proc, second->proc);
+}
+
+/* Sets each job's learned size, from the siblings that had ended before it started. */
+static bool replay_group(struct sibling_group group) {
+    VEC_SORT(&group, compare_starts);
+    AUTO_FREE const struct sibling **by_end = calloc(group.count, sizeof(struct sibling *));
+    if (!by_end)
+        return false;
+    size_t ended = 0;
+    VEC_EACH (job, &group)
+        if (job->ended && job->ended >= job->started)
+            by_end[ended++] = job;
+    qsort((void *)by_end, ended, sizeof(struct sibling *), compare_ends);
+    struct learner learner = {.requested_mib = group.at->requested_mib};
+    double most = fmax(max_request_bytes / MIB, learner.requested_mib);
+    size_t known = 0;
+    VEC_EACH (job, &group) {
+        for (; known < ended && by_end[known]->ended < job->started; known++) {
+            /* HTCondor's figure stands in for the one that slotmem would have had. */
+            struct sibling sibling = *by_end[known];
+            sibling.measured = true;
+            learner_add(&learner, &sibling, sibling.ended);
+        }
+        job->learned_mib = job->requested_mib;
+        if (!job->exempt && job->requested_mib > 0) {
+            enum learn_mode mode = job->may_lower ? LEARN_BOTH : LEARN_UP;
+            double size = learner_lesson(&learner, mode, job->started).request_mib;
+            job->learned_mib = (float)fmin(size, most);
+        }
+    }
+    return true;
+}
+
+/* The MiB of all the job's runs. One that is too small is charged in full. */
+static double allocated_mib(const struct sibling *job, double request) {
+    double slot = learner_slot_mib(request);
+    double sum = slot;
+    while (slot < job->peak_mib) {
+        slot = learner_slot_mib(fmax(NEXT_RUN_FACTOR * slot, job->requested_mib));
+        sum += slot;
+    }
+    return sum;
+}
+
+static void score(const struct sibling *job) {
+    total.lowered += job->learned_mib < job->requested_mib;
+    total.raised += job->learned_mib > job->requested_mib;
+    if (isnan(job->peak_mib + job->run_seconds + job->requested_mib))
+        return;
+    bool fitted = job->peak_mib <= learner_slot_mib(job->requested_mib);
+    bool fits = job->peak_mib <= learner_slot_mib(job->learned_mib);
+    total.scored++;
+    total.by_htcondor += !job->measured;
+    total.reruns += fitted && !fits;
+    total.spared += fits && !fitted;
+    total.used += (double)job->peak_mib * job->run_seconds;
+    total.as_requested += allocated_mib(job, job->requested_mib) * job->run_seconds;
+    total.as_learned += allocated_mib(job, job->learned_mib) * job->run_seconds;
+}
+
+static void print_text(size_t jobs) {
+    printf("%zu jobs, of which %.0f have a request, a peak and a run time.\n", jobs, total.scored);
+    if (!(total.used > 0)) {
+        puts("That gives nothing to compare.");
+        return;
+    }
+    const double gib_hour = GIB / MIB * 3600;
+    printf("\n%-14s %12s %6s\n", "", "ALLOCATED", "USED");
+    printf("%-14s %12.1f %5.1f%%\n", "As requested", total.as_requested / gib_hour,
+           100 * total.used / total.as_requested);
+    printf("%-14s %12.1f %5.1f%%\n", "With learning", total.as_learned / gib_hour,
+           100 * total.used / total.as_learned);
+    printf("\nLowered: %.0f. Of those, %.0f would have run again, which is %.1f%% of jobs.\n",
+           total.lowered, total.reruns, 100 * total.reruns / total.scored);
+    printf("Raised:  %.0f. Of those, %.0f would have been spared a second run.\n", total.raised,
+           total.spared);
+    puts("\nALLOCATED is in GiB-hours, with each run that was too small charged in full.");
+    if (total.by_htcondor)
+        printf("%.0f peaks are HTCondor's own figures, which can miss a short job or a burst.\n",
+               total.by_htcondor);
+}
+
+/* The jobs are printed one by one, since a document of a million would not fit in memory. */
+static int print_json(struct siblings *set) {
+    struct builder out = builder_begin_document();
+    put_number(&out, "scored_jobs", total.scored);
+    put_number(&out, "htcondor_peaks", total.by_htcondor);
+    put_number(&out, "lowered_jobs", total.lowered);
+    put_number(&out, "raised_jobs", total.raised);
+    put_number(&out, "reruns", total.reruns);
+    put_number(&out, "spared_jobs", total.spared);
+    put_number(&out, "used_byte_seconds", total.used * MIB);
+    put_number(&out, "requested_byte_seconds", total.as_requested * MIB);
+    put_number(&out, "learned_byte_seconds", total.as_learned * MIB);
+    json_auto_t *totals = builder_end(&out);
+    putchar('{');
+    if (json_dumpf(totals, stdout, JSON_EMBED | JSON_REAL_PRECISION(13)) < 0)
+        return EXIT_FAILURE;
+    fputs(", \"jobs\": [", stdout);
+    VEC_SORT(&set->jobs, compare_ids);
+    VEC_EACH (job, &set->jobs) {
+        printf("%s\n  {\"job\": \"%u.%u\", ", job == set->jobs.at ? "" : ",", job->cluster,
+               job->proc);
+        if (job->requested_mib > 0)
+            printf("\"first_request_bytes\": %.0f, \"request_bytes\": %.0f}",
+                   job->requested_mib * MIB, job->learned_mib * MIB);
+        else
+            fputs("\"first_request_bytes\": null, \"request_bytes\": null}", stdout);
+    }
+    puts("\n]}");
+    return EXIT_SUCCESS;
+}
+
+static bool add_job(const struct job_ad *job, void *set) {
+    return !job_ad_takes_slot(job) || siblings_add(job, set);
+}
+
+static bool read_history(struct siblings *set) {
+    bool piped = text_equal(path, "-");
+    FILE *file = piped ? stdin : fopen(path, "re");
+    char problem[PROBLEM_SIZE];
+    TEXT_COPY(problem, strerror(errno));
+    bool whole = file && job_ads_read(file, add_job, set, problem);
+    if (!whole)
+        log_line(LOG_ERR, "cannot read %s: %s", piped ? "standard input" : path, problem);
+    if (file)
+        fclose(file);
+    return whole;
+}
+
+static int command_replay(void) {
+    static struct siblings set;
+    if (!read_history(&set))
+        return EXIT_FAILURE;
+    siblings_sort(&set);
+    SIBLINGS_EACH (group, &set) {
+        if (!replay_group(group)) {
+            log_line(LOG_ERR, "out of memory");
+            return EXIT_FAILURE;
+        }
+        VEC_EACH (job, &group)
+            score(job);
+    }
+    if (cli_json)
+        return print_json(&set);
+    print_text(set.jobs.count);
+    return EXIT_SUCCESS;
+}
+
+COMMAND(replay, TO_LOOK, FLAGS,
+        "Show what learning would have given the jobs in `condor_history -json` or -long output.");

@@ -1,0 +1,56 @@
+"""What the tests of learning share with its trials."""
+
+import json
+import shutil
+import time
+
+from .condor import CONFIG_DIR, DROP_IN, LOG_DIR, Job
+from .system import read_or_empty, run, wait_for
+
+SCHEDD_DROP_IN = DROP_IN.parent / "50-slotmem-schedd.conf"
+SITE = """
+POLLING_INTERVAL = 1
+PERIODIC_EXPR_INTERVAL = 1
+PERIODIC_EXPR_TIMESLICE = 0.5
+SLOTMEM_RELEASE_DELAY = 1
+"""
+
+
+def configure(mode: str, more: str = "") -> None:
+    """The mode is set after the drop-in, and `more` before it."""
+    shutil.copy(SCHEDD_DROP_IN, CONFIG_DIR)
+    (CONFIG_DIR / "45-learn.conf").write_text(f"{more}\n")
+    (CONFIG_DIR / "90-learn.conf").write_text(f"SLOTMEM_LEARN = {mode}\n")
+
+
+def switch(mode: str, more: str = "", in_force: str = "") -> None:
+    """Waits until the learner and the schedd have both taken the settings."""
+    def said() -> list[str]:
+        return [line["outcome"] for line in decisions() if line["outcome"].startswith("learning ")]
+    mark = str(time.monotonic_ns())
+    configure(mode, f"{more}\nSWITCHED = {mark}")
+    run("condor_reconfig")
+    wait_for(lambda: run("condor_config_val", "-schedd", "SWITCHED").stdout.strip() == mark,
+             "the schedd's reconfig")
+    wait_for(lambda: "".join(said()[-1:]).startswith(f"learning is {in_force or mode},"),
+             f"learning to be {mode}")
+
+
+def decisions() -> list[dict[str, str]]:
+    lines = read_or_empty(LOG_DIR / "slotmem-learn.jsonl").split("\n")[:-1]
+    return [json.loads(line) for line in lines]
+
+
+def cluster(job: Job) -> str:
+    return job.id.partition(".")[0]
+
+
+def of_idle(job: Job, expression: str = "RequestMemory") -> list[str]:
+    """Its value in each idle job of that cluster."""
+    return run("condor_q", "-allusers", "-constraint",
+               f"ClusterId == {cluster(job)} && JobStatus == 1", "-af", expression
+               ).stdout.splitlines()
+
+
+def ended(job: Job) -> int:
+    return job.events().count("Job terminated.")
