@@ -15,15 +15,19 @@ double learner_slot_mib(double request_mib) {
 
 static struct evidence evidence_of(const struct sibling *job, double requested, double time) {
     double peak = fmaxf(job->peak_mib, 0);
-    double stopped_at = job->succeeded ? NAN : job->outgrown_mib;
+    bool proven = job->succeeded && job->measured;
+    double stopped_at = proven ? NAN : job->outgrown_mib;
     if (job->killed)
         stopped_at = fmax(stopped_at, job->bound_mib);
     struct evidence evidence = {
         .time = time,
         .needed_mib = peak > learner_slot_mib(requested) ? PEAK_MARGIN * peak : 0,
         .bound_mib = fmax(peak, fmaxf(job->bound_mib, job->outgrown_mib)),
-        .proven = job->succeeded && job->measured,
+        .proven = proven,
     };
+    /* Its last run may have been lighter than the one that was stopped. */
+    if (proven && job->outgrown_mib >= requested)
+        evidence.needed_mib = PEAK_MARGIN * fmax(peak, job->outgrown_mib);
     if (stopped_at >= requested)
         evidence.needed_mib = fmax(STOPPED_MARGIN * fmax(stopped_at, peak), MIN_AFTER_STOP_MIB);
     if (stopped_at > 0 || job->starved)

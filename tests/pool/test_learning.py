@@ -40,7 +40,7 @@ class Learning(PoolCase):
     def test_up_raises_only_what_it_may_and_off_restores(self):
         switch("up", "SLOTMEM_MAX_REQUEST_MEMORY = 4 * 1024")
         short = self.siblings([300], 100)
-        huge = self.siblings([3000], 100)
+        huge = self.siblings([1900], 100)
         untouched = [self.siblings([300], 100, "+SlotmemLearn = false"),
                      self.siblings([300], "(50 + 50)"),
                      self.siblings([110], 100),

@@ -1,0 +1,86 @@
+"""Trials of learning on a real pool. Usage: python3 -m bench.learning raise|lower|queue|replay"""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from bench import report
+from lib import elastic, learning, policies
+from lib.collectd import Collectd
+from lib.condor import Daemons, Pool
+from lib.system import run, wait_for
+
+LONG = 1800
+
+
+@contextmanager
+def pool_with(mode: str, config: str, policy: str = "") -> Iterator[Pool]:
+    learning.configure(mode)
+    Daemons.configure(learning.SITE + config, drop_in=bool(policy))
+    Daemons.start()
+    Pool().wait_ready()
+    collectd = Collectd(policy) if policy else None
+    if collectd:
+        collectd.start()
+    yield Pool()
+    if collectd:
+        collectd.stop()
+    Daemons.stop()
+
+
+def try_raising() -> None:
+    config = "NUM_CPUS = 2\nCLAIM_WORKLIFE = 0"
+    with pool_with("up", config, elastic.policy("100%")) as pool:
+        job = pool.submit("touch 300 sleep 8", 100, count=12)
+        wait_for(lambda: learning.ended(job) == 12, "all to end", LONG)
+        stopped = re.findall(r"^012 \(\d+\.(\d+)", job.events(), re.MULTILINE)
+        print(f"12 of 12 finished; {len(set(stopped))} were stopped, {len(stopped)} times in all")
+
+
+def try_lowering() -> None:
+    for mode in "off", "both":
+        with pool_with(mode, "MEMORY = 2048", policies.policy("watch-only", {})) as pool:
+            began = time.monotonic()
+            job = pool.submit("touch 100 sleep 8", 1024, count=60)
+            wait_for(lambda: learning.ended(job) == 60, "all to end", LONG, every=0.5)
+            sizes = elastic.slot_sizes(job)
+            print(f"{mode}: 60 of 60 finished in {time.monotonic() - began:.0f} s; runs by MiB:",
+                  {size: sizes.count(size) for size in sorted(set(sizes))})
+
+
+def try_queue() -> None:
+    """Of 100,000 idle jobs in six clusters, a cluster of 20,000 and one of 10,000 have news."""
+    config = "MAX_JOBS_PER_SUBMISSION = 100000\nNEGOTIATOR_INTERVAL = 60\nSCHEDD_INTERVAL = 300\n" \
+             "PERIODIC_EXPR_INTERVAL = 600\nPERIODIC_EXPR_TIMESLICE = 0.01"
+    with pool_with("off", config) as pool:
+        jobs = [pool.submit("hold", count=count, extra="requirements = false\nlog =")
+                for count in (20000, 20000, 20000, 20000, 10000, 10000)]
+        for job in jobs[0], jobs[4]:
+            run("condor_qedit", job.id, "SlotmemPeakUsage", "300", user="alice")
+        for title in "with news in two groups", "with no news":
+            began = time.monotonic()
+            learner = os.spawnlp(os.P_NOWAIT, "env", "env", "_CONDOR_SLOTMEM_LEARN=up", "runuser",
+                                 "-u", "condor", "slotmem", "learn")
+            answers = []
+            while not os.waitpid(learner, os.WNOHANG)[0]:
+                asked = time.monotonic()
+                run("condor_q", jobs[5].id, "-af", "JobStatus")
+                answers.append(time.monotonic() - asked)
+                time.sleep(0.3)
+            print(f"A pass {title}: {time.monotonic() - began:.1f} s; the slowest of "
+                  f"{len(answers)} answers took {max(answers):.1f} s")
+
+
+def try_replay() -> None:
+    with pool_with("off", ""):
+        report.write_history(1000000)
+    report.measure("slotmem", "replay", "--json", str(report.HISTORY))
+    report.measure("condor_history", "-long")
+
+
+if __name__ == "__main__":
+    {"raise": try_raising, "lower": try_lowering, "queue": try_queue,
+     "replay": try_replay}[sys.argv[1]]()

@@ -1,0 +1,83 @@
+"""`slotmem replay`, on made-up histories and on what condor_history really prints."""
+
+import json
+import random
+import tempfile
+
+from lib import learning
+from lib.case import LoggedCase
+from lib.system import MIB, run, wait_for
+from pool.case import PoolCase
+
+
+def sizes(history, *flags):
+    answer = json.loads(run("slotmem", "replay", "-", "--json", *flags, input=history).stdout)
+    return {job["job"]: job["request_bytes"] and job["request_bytes"] / MIB
+            for job in answer["jobs"]}
+
+
+def record(proc, start, end, peak, **more):
+    return {"ClusterId": 1, "ProcId": proc, "Owner": "alice", "JobStatus": 4, "RequestMemory": 4096,
+            "MemoryUsage": peak, "JobCurrentStartDate": start, "CompletionDate": end, **more}
+
+
+class MadeUp(LoggedCase):
+    def logs(self):
+        return ""
+
+    def test_only_jobs_that_ended_before_a_start_inform_it(self):
+        dice = random.Random(1)
+        starts = [dice.randrange(1, 300) for _ in range(200)]
+        jobs = [record(proc, start, start + dice.randrange(40), dice.randrange(500, 900))
+                for proc, start in enumerate(starts)]
+        first = sizes(json.dumps(jobs))
+        self.assertGreater(len(set(first.values())), 3)
+        for now in sorted(starts)[::20]:
+            other_future = [job if job["CompletionDate"] < now else {**job, "MemoryUsage": 9000}
+                            for job in dice.sample(jobs, len(jobs))]
+            second = sizes(json.dumps(other_future))
+            started = [f"1.{proc}" for proc, start in enumerate(starts) if start <= now]
+            self.assertEqual([second[job] for job in started], [first[job] for job in started])
+            self.assertNotEqual(second, first)
+
+    def test_the_totals_charge_a_rerun_and_the_cap_holds(self):
+        jobs = [record(proc, 1, 3601, 90) for proc in range(3)] + [record(3, 4000, 7600, 9000)]
+        text = run("slotmem", "replay", "-", input=json.dumps(jobs[:3] + [
+            record(3, 4000, 7600, 200)])).stdout
+        self.assertRegex(text, r"As requested +16\.0 +2\.9%\nWith learning +16\.1 +2\.8%")
+        self.assertIn("Lowered: 1. Of those, 1 would have run again, which is 25.0% of jobs", text)
+        jobs += [record(4, 8000, 8001, 1), record(5, 8000, 8001, 1, SlotmemLearn=False)]
+        self.assertEqual(list(sizes(json.dumps(jobs), "--max-request", "5G").values()),
+                         [4096, 4096, 4096, 128, 5120, 4096])
+
+
+class Real(PoolCase):
+    def test_every_form_of_a_real_history_gives_the_same(self):
+        self.assertEqual(sizes(run("condor_history", "-json", check=False).stdout), {})
+        job = self.pool.submit("exit 0", 300, extra="""
+            requirements = ProcId < 3 || time() > MY.Go
+            +Odd = {[a = "}"], "\\""}
+            +SlotmemPeakUsage = 90
+            queue 3""")
+        wait_for(lambda: learning.ended(job) == 3, "three siblings")
+        wait_for(lambda: len(sizes(run("condor_history", "-json").stdout)) == 3, "their records")
+        last_end = max(map(int, run("condor_history", "-af", "CompletionDate").stdout.split()))
+        run("condor_qedit", "1.3", "Go", str(last_end + 1), user="alice")
+        self.pool.submit("exit 0", "2 * 50")
+        run("condor_rm", self.pool.submit("exit 0", extra="hold = true").id, user="alice")
+        wait_for(lambda: len(run("condor_history", "-af", "ProcId").stdout.split()) == 6, "all")
+
+        expected = {"1.0": 300, "1.1": 300, "1.2": 300, "1.3": 128, "2.0": None, "3.0": 100}
+        for form in "-json", "-jsonl", "-long":
+            history = run("condor_history", form).stdout
+            self.assertEqual(sizes(history), expected, form)
+            self.assertEqual(sizes("\ufeff" + history.replace("\n", "\r\n")), expected, form)
+            with tempfile.NamedTemporaryFile("w") as cut:
+                print(history[:-200], end="", file=cut, flush=True)
+                done = run("slotmem", "replay", cut.name, check=False)
+            self.assertEqual((done.returncode, done.stdout), (1, ""))
+            self.assertRegex(done.stderr, r"line \d+: it is cut short")
+        path = run("condor_config_val", "HISTORY").stdout.strip()
+        self.assertIn("6 jobs", run("slotmem", "replay", path).stdout)
+        table = run("slotmem", "replay", "-", input=run("condor_history").stdout, check=False)
+        self.assertIn("not what `condor_history -json` or `-long` prints", table.stderr)
