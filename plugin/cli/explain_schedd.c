@@ -34,8 +34,8 @@ static void tell_request(struct story *story) {
     else
         say(story, "Requested", job->own_expression ? "By an expression." : "Unknown.");
     if (job->learned_bytes > 0)
-        say(story, "", "Its siblings' peaks changed that to %.0f MiB (SLOTMEM_LEARN).",
-            job->learned_bytes / MIB);
+        say(story, "", "Learning (SLOTMEM_LEARN) changed that to %.0f MiB%s.",
+            job->learned_bytes / MIB, strchrnul(job->learned_why, ','));
     if (now > 0 && now != job->requested_bytes && now != job->learned_bytes)
         say(story, "", "It now asks for %.0f MiB%s.", now / MIB,
             job->own_expression ? "" : ", since it has needed more");

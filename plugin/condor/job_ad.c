@@ -71,6 +71,7 @@ static void take_text(struct reading *in, enum attribute attribute, const char *
     } else if (attribute == GlobalJobId) {
         job->schedd_key = text_hash(text, strcspn(text, "#"));
     } else if (attribute == SlotmemLearned) {
+        text_line(job->learned_why, sizeof job->learned_why, text);
         in->learned_for = number_after(text, " from ");
         in->number[attribute] = number_after(text, " to ");
     } else if (attribute == TransformOnEvict) {

@@ -27,9 +27,11 @@ class Learning(PoolCase):
 
     def siblings(self, peaks, memory, extra="", owner="alice"):
         """One job ends with each peak, and two more of the cluster stay idle."""
-        done = "".join(f"+SlotmemPeakUsage = {peak}\nqueue\n" for peak in peaks)
-        return self.pool.submit("exit 0", memory, owner, count=2, extra=(
-            f"requirements = ProcId < {len(peaks)}\n{extra}\n{done}+SlotmemPeakUsage = undefined"))
+        choices = ", ".join(map(str, [*peaks, "undefined", "undefined"]))
+        return self.pool.submit("exit 0", memory, owner, count=len(peaks) + 2, extra=f"""
+            requirements = ProcId < {len(peaks)}
+            +SlotmemPeakUsage = $CHOICE(Process, {choices})
+            {extra}""")
 
     def wait_requests(self, job, *sizes):
         def reached():
@@ -64,6 +66,8 @@ class Learning(PoolCase):
         self.assertRegex(of_idle(short, "SlotmemLearned")[0],
                          r"^raised from 100 to 384 MiB at \d+, since 1 of 1 siblings needed more$")
         self.assertEqual(of_idle(short, "SlotmemFirstRequest"), ["100", "100"])
+        told = run("slotmem", "explain", f"{cluster(short)}.1", user="alice", check=False).stdout
+        self.assertIn("to 384 MiB, since 1 of 1 siblings needed more", " ".join(told.split()))
         for job in untouched + others:
             self.assertEqual(set(of_idle(job, "SlotmemLearned")), {"undefined"}, job.id)
 
@@ -108,13 +112,10 @@ class Learning(PoolCase):
         switch("both", "SLOTMEM_MAX_RETRIES = 0\nSLOTMEM_RELEASE_DELAY = 3600")
         self.start(elastic.policy("100%"))
         # The first three hand on their large slots, which the last one must not take.
-        job = self.pool.submit("exit 0", 640, extra="""
+        steps = "touch $CHOICE(Process, 1, 1, 1, 200) wait @$CHOICE(Process, ., ., ., end)"
+        job = self.pool.submit(steps, 640, count=4, extra="""
             requirements = ProcId < 3 || RequestMemory < 640 || JobCurrentStartDate > 0
-            +SlotmemPeakUsage = 50
-            arguments = exit 0
-            queue 3
-            +SlotmemPeakUsage = undefined
-            arguments = touch 200 wait $Fp(log)end""")
+            +SlotmemPeakUsage = $CHOICE(Process, 50, 50, 50, undefined)""")
         elastic.wait_held(job)
         wait_for(lambda: elastic.runs(job) == 5, "the second run")
         job.mailbox.send("end")

@@ -54,11 +54,10 @@ class MadeUp(LoggedCase):
 class Real(PoolCase):
     def test_every_form_of_a_real_history_gives_the_same(self):
         self.assertEqual(sizes(run("condor_history", "-json", check=False).stdout), {})
-        job = self.pool.submit("exit 0", 300, extra="""
+        job = self.pool.submit("exit 0", 300, count=4, extra="""
             requirements = ProcId < 3 || time() > MY.Go
             +Odd = {[a = "}"], "\\""}
-            +SlotmemPeakUsage = 90
-            queue 3""")
+            +SlotmemPeakUsage = 90""")
         wait_for(lambda: learning.ended(job) == 3, "three siblings")
         wait_for(lambda: len(sizes(run("condor_history", "-json").stdout)) == 3, "their records")
         last_end = max(map(int, run("condor_history", "-af", "CompletionDate").stdout.split()))
