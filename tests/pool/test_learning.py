@@ -76,9 +76,8 @@ class Learning(PoolCase):
         for pid in pids("-f", "slotmem learn"):
             kill(pid)
         self.wait_requests(huge, 1000, 1000)
-        self.assertEqual([decision["job"] for decision in learning.decisions()
-                          if decision.get("job", "").startswith(f"{cluster(short)}.")],
-                         [f"{cluster(short)}.1"])
+        edited = [decision.get("job", "").partition(".")[0] for decision in learning.decisions()]
+        self.assertEqual(edited.count(cluster(short)), 1)
         switch("off")
         for job in short, huge:
             self.wait_requests(job, 100, 100)
@@ -111,11 +110,17 @@ class Learning(PoolCase):
     def test_a_lowered_job_that_runs_short_goes_back_at_no_charge(self):
         switch("both", "SLOTMEM_MAX_RETRIES = 0\nSLOTMEM_RELEASE_DELAY = 3600")
         self.start(elastic.policy("100%"))
-        # The first three hand on their large slots, which the last one must not take.
+        large = self.pool.submit("sleep 1 report @ready wait @end", 1408)
+        large.mailbox.wait()
         steps = "touch $CHOICE(Process, 1, 1, 1, 200) wait @$CHOICE(Process, ., ., ., end)"
         job = self.pool.submit(steps, 640, count=4, extra="""
-            requirements = ProcId < 3 || RequestMemory < 640 || JobCurrentStartDate > 0
+            requirements = ProcId < 3 || MY.Go =?= true
             +SlotmemPeakUsage = $CHOICE(Process, 50, 50, 50, undefined)""")
+        self.wait_requests(job, 128)
+        # The node is full, and the first slot to come free is one that the job must not take over.
+        self.running("touch 1", 640, "bob")
+        run("condor_qedit", f"{cluster(job)}.3", "Go", "true", user="alice")
+        large.mailbox.send("end")
         elastic.wait_held(job)
         wait_for(lambda: elastic.runs(job) == 5, "the second run")
         job.mailbox.send("end")
