@@ -159,10 +159,9 @@ static uid_t learn_of_job(const struct examination *it) {
         owner = layout_read_user(it->pass, it->job);
     if (known->user == UNKNOWN_UID && owner == it->process->uid)
         known->user = owner;
-    if (!known->mount_namespace && scratch->built_by_root && (own_scratch || it->launched))
-        known->mount_namespace = scratch->namespace;
-    else if (it->launched && scratch->built_by_root &&
-             known->mount_namespace != scratch->namespace && namespace_is_deserted(it))
+    if (scratch->built_by_root && known->mount_namespace != scratch->namespace &&
+        (known->mount_namespace ? it->launched && namespace_is_deserted(it)
+                                : own_scratch || it->launched))
         known->mount_namespace = scratch->namespace;
     if (it->launched && it->cgroup.of_session)
         TEXT_COPY(it->job->session.path, it->cgroup.path);
