@@ -15,6 +15,7 @@ struct ad_facts {
     const json_t *current; /* The same while collectd is measuring, and NULL otherwise. */
     struct gate gate;
     bool healthy;
+    double lent_bytes; /* What the loans' guard takes off the offer. */
 
     struct stat snapshot_file;
     bool collectd_gone; /* The collectd that wrote the snapshot has ended. */

@@ -10,5 +10,9 @@ bool notifier_configure(struct policy *policy, const oconfig_item_t *block);
 /* Finds each action's alert and the action that it follows, once all blocks have been read. */
 bool notifier_link(struct policy *policy, const struct alert_rules *rules);
 
+/* notifier_lender.c: the thread that makes the loans which `grow` has allowed. */
+void notifier_start_lender(const struct view_source *source, const struct exemptions *exempt);
+void notifier_stop_lender(void);
+
 /* notifier_threshold.c: returns false unless this host's threshold plugin sent the notification. */
 bool notifier_read_threshold(const notification_t *notice, struct threshold_report *out);

@@ -50,6 +50,9 @@ int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_
 /* For v2, out->swap_bytes must hold memory.swap.current, and is corrected. */
 bool cgroup_parse_stat(const char *text, bool v1, struct cgroup_memory *out);
 
-/* This is the one change that slotmem makes to a cgroup. It never lowers the limit, nor sets one
- * where there is none, and leaves the room in swap as it is. Returns 0 or a negative errno. */
-int cgroup_raise_limit(int cgroup, bool v1, double bytes);
+/* Sets *out to NaN for "no limit", and on a failure. */
+int cgroup_read_bytes(int cgroup, const char *name, double *out);
+
+/* A job with a brake (memory.high) has this much more as its memory.max, which it takes some
+ * seconds to creep through. cgroup_read() gives its limit without that. */
+double cgroup_cushion(double level_bytes);

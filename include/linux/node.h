@@ -15,6 +15,9 @@ struct node_memory node_read_memory(int proc);
 void node_open(void);
 void node_close(void);
 
+/* The same figure alone, which is cheaper and needs no node_open(). */
+double node_read_available(int proc);
+
 /* It is empty if it cannot be read. `root` is "" on a real machine. */
 struct boot_id {
     char text[40];

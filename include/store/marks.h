@@ -9,7 +9,7 @@
 #define MARK_LOAN "loan"     /* This run may borrow. */
 #define MARK_STOP "stop"     /* The startd is to hold this run. */
 #define MARK_VACATE "vacate" /* This run was told to leave. */
-#define MARK_GRANT "grant"   /* For the node: jobs start with a loan. */
+#define MARK_GRANT "grant"   /* For the node: every job may borrow. */
 
 struct marks {
     const char *run_dir, *boot_id;
@@ -24,6 +24,12 @@ bool mark_set(struct marks marks, const char *kind, const struct identity *who,
 json_t *mark_load(struct marks marks, const char *kind, const struct identity *who);
 
 void mark_remove(struct marks marks, const char *kind, const struct identity *who);
+
+/* Has the startd hold this run within that time. -ESRCH if it has ended. */
+int mark_stop(struct marks marks, int proc, const struct identity *who, const char *reason,
+              double seconds);
+
+bool marks_exist(struct marks marks, const char *kind);
 
 /* Counts a run that has concluded as saved or lost, by its marks, and removes them. Returns
  * whether slotmem stopped it. */

@@ -2,6 +2,7 @@
  * so that closing the gate takes no timer, and no new process on a node that has no memory. */
 #include "cli/classad.h"
 
+#include "action/loan_guard.h"
 #include "base/child.h"
 #include "base/task.h"
 #include "cli/cli.h"
@@ -125,8 +126,10 @@ static void follow(struct ad_facts *facts, const char *update_program, bool job_
     mlockall(MCL_CURRENT | MCL_ONFAULT);
     /* collectd may be restarting at this very moment, which must not open the gate. */
     facts->lived_at = clock_uptime();
+    static struct loan_guard guard;
     while (!must_end()) {
         add_watches(&watch);
+        facts->lent_bytes = loan_guard_turn(&guard, cli_run_dir());
         bool news = classad_print_changes(facts, watch.marks_changed);
         if (fflush(stdout) != 0)
             return;

@@ -14,7 +14,7 @@ struct ad {
 static struct {
     struct ad node;
     struct advert_pace pace;
-    double withheld_mib;
+    double borrowed_mib, withheld_mib;
 } printed;
 
 static void assign(struct ad *ad, const char *name, const char *expression) {
@@ -30,7 +30,7 @@ json_t *classad_load_mark(const json_t *snapshot, const char *kind, const struct
 }
 
 /* This much is taken off the node's offer for the jobs that borrow. */
-static double withheld_mib(const json_t *snapshot) {
+static double borrowed_mib(const json_t *snapshot) {
     double borrowed = 0;
     JSON_EACH (slot, json_object_get(snapshot, "slots")) {
         struct target job = target_from(snapshot, slot);
@@ -60,14 +60,20 @@ static struct ad node_ad(const struct ad_facts *facts, const json_t *node, doubl
 
     double unallocated = floor(get_number(node, "unallocated_bytes") / MIB);
     assign_figure(&ad, "SlotmemBorrowed", withheld, 0);
-    assign_figure(&ad, "SlotmemOffered", withheld > 0 ? unallocated - withheld : NAN, 0);
+    /* While that is unknown, claims go on as they are, and an idle static slot waits. */
+    double offered = isnan(unallocated) ? 0 : unallocated - withheld;
+    assign_figure(&ad, "SlotmemOffered", withheld > 0 ? offered : NAN, 0);
 
     json_auto_t *grant = classad_load_mark(facts->current, MARK_GRANT, &(struct identity){0});
     double share = get_number(grant, "factor") - 1;
     bool granted = share > 0 && clock_uptime() < get_number(grant, "until_uptime") &&
                    !pause_is_on(cli_run_dir(), cli_state_dir());
+    /* The starter evaluates this against its job where 55-slotmem-grant.conf of version 0.1 is in
+     * force, and would add it to the limit. Such loans could add up to more than the node has. */
     assign(&ad, "SlotmemGrant",
-           granted ? FORMAT("int(max({0, min({MY.Memory * %f, MY.SlotmemHeadroom ?: 0})}))", share)
+           granted ? FORMAT("ifThenElse(isUndefined(TARGET.ClusterId), "
+                            "int(max({0, min({MY.Memory * %f, MY.SlotmemHeadroom ?: 0})})), 0)",
+                            share)
                    : "0");
     return ad;
 }
@@ -76,7 +82,9 @@ bool classad_print_changes(struct ad_facts *facts, bool marks_changed) {
     double now = clock_uptime();
     bool jobs_changed = classad_learn(facts, now) || marks_changed;
     const json_t *node = json_object_get(facts->current, "node");
-    double withheld = jobs_changed ? withheld_mib(facts->current) : printed.withheld_mib;
+    if (jobs_changed)
+        printed.borrowed_mib = borrowed_mib(facts->current);
+    double withheld = fmax(printed.borrowed_mib, elastic_withheld_mib(facts->lent_bytes));
     struct ad ad = node_ad(facts, node, withheld);
     bool news = advert_is_news(&printed.pace, (int)facts->monitor * 2 + facts->healthy,
                                get_number(node, "available_bytes"), now);

@@ -33,8 +33,11 @@ static struct slot_row row_of(const json_t *snapshot, const struct target *job) 
         .stop_started_before = get_number(stop, "started_before"),
         .stop_until = get_number(stop, "until"),
     };
+    text_line(row.stop_reason, sizeof row.stop_reason, get_text(stop, "reason"));
+    /* A mark of version 0.1 has no reason. */
     if (!isfinite(row.stop_started_before + row.stop_until) ||
-        !elastic_hold_reason(job->value, row.stop_reason, sizeof row.stop_reason))
+        (!row.stop_reason[0] &&
+         !elastic_hold_reason(job->value, true, row.stop_reason, sizeof row.stop_reason)))
         row.stop_reason[0] = '\0';
     return row;
 }

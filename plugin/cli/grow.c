@@ -1,8 +1,9 @@
-/* Nothing resizes a running slot, so a loan is a higher limit in the job's cgroup, and a mark by
- * which the machine ad takes what the job borrows off the node's offer. */
-#include "action/elastic.h"
+/* Nothing resizes a running slot, so a loan is a higher limit in the job's cgroup. This leaves a
+ * mark that allows one, and action/loan.c decides how much the node can back. */
+#include "action/loan_review.h"
 #include "cli/act.h"
-#include "linux/cgroup.h"
+
+enum { MAX_REVIEWS = 100 };
 
 /* The grant lapses, so that it ends soon after its action is taken out of the config. */
 static const double GRANT_SECONDS = 900;
@@ -32,39 +33,56 @@ static void grant(void) {
              GRANT_SECONDS / 60, factor);
 }
 
-static int raise_limit(double bytes) {
-    AUTO_CLOSE int cgroup = cgroup_open(&act.host.cgroups, act.job.cgroup);
-    /* This is checked after the opening, as the slot's next job gets a cgroup of the same name. */
-    if (!act_job_runs())
-        return -ENOENT;
-    return cgroup < 0 ? cgroup : cgroup_raise_limit(cgroup, act.host.cgroups.v1, bytes);
+static void allow(void) {
+    json_auto_t *earlier = mark_load(act.marks, MARK_LOAN, &act.job.who);
+    struct builder mark = builder_begin_for_boot(act.host.boot_id);
+    put_number(&mark, "factor", fmax(factor, get_number(earlier, "factor")));
+    marks_sweep(act.marks, act.host.proc);
+    if (!mark_set(act.marks, MARK_LOAN, &act.job.who, &mark))
+        cli_exit(EXIT_FAILURE);
 }
 
-static void lend(void) {
-    const struct target *job = &act.job;
-    struct formatted who = identity_describe(&job->who);
-    struct loan loan = elastic_loan(job->value, factor);
-    /* A cgroup that could not be read has no cache figure, and must not pass for unlimited. */
-    if (loan.kind == LOAN_UNKNOWN || (job->cgroup[0] && isnan(job->value[SLOT_CACHE])))
-        act_put_off("the job's size or the node's headroom is not known");
-    struct builder mark = builder_begin_for_boot(act.host.boot_id);
-    marks_sweep(act.marks, act.host.proc);
-    if (!mark_set(act.marks, MARK_LOAN, &job->who, &mark))
-        cli_exit(EXIT_FAILURE);
-    bool raises = loan.kind == LOAN_FULL || loan.kind == LOAN_PARTIAL;
-    int error = raises ? raise_limit(loan.limit_bytes) : 0;
-    if (error == -ENOENT || error == -ENODEV)
-        act_refuse("%s has ended", who.text);
+/* Returns the job's loan, or NULL if it has no cgroup. */
+static const struct loan *review_loans(void) {
+    static struct review review;
+    review = (struct review){BY_COMMAND, &act.host,
+                             .journal = {cli_run_dir(), .state_dir = cli_state_dir()}};
+    int error = loans_review(&review, true);
+    for (int tries = 1; error == -EAGAIN && tries < MAX_REVIEWS; tries++) {
+        clock_pause(0.02);
+        error = loans_review(&review, true);
+    }
+    if (error == -EAGAIN)
+        act_retry_soon("collectd is busy with the loans");
     if (error)
         act_fail("cannot raise the limit of the job's cgroup: %s", strerror(-error));
-    /* The words are the same each time, so that the retries add no lines to the log. */
-    if (loan.kind == LOAN_PARTIAL || loan.kind == LOAN_NO_HEADROOM)
+    return VEC_FIND(loan, &review.lending.loans, identity_same_run(&loan->who, &act.job.who));
+}
+
+/* The words that put it off are the same each time, so that retries add no lines to the log. */
+static void lend(void) {
+    const double *value = act.job.value;
+    struct formatted who = identity_describe(&act.job.who);
+    /* A cgroup that could not be read has no cache figure, and must not pass for unlimited. */
+    if (isnan(value[SLOT_ALLOCATED] + value[SLOT_USED] + value[NODE_HEADROOM]) ||
+        (act.job.cgroup[0] && isnan(value[SLOT_CACHE])))
+        act_put_off("the job's size or the node's headroom is not known");
+    allow();
+    double most = floor(factor * value[SLOT_ALLOCATED] / MIB) * MIB;
+    if (isnan(value[SLOT_LIMIT]) && value[NODE_HEADROOM] <= 0)
+        act_retry_soon("it has no limit, but the node has nothing to lend");
+    if (isnan(value[SLOT_LIMIT]))
+        act_done("%s has no limit, and may borrow of the node's %s of headroom", who.text,
+                 show(value[NODE_HEADROOM], UNIT_BYTES).text);
+    const struct loan *loan = review_loans();
+    if (!act_job_runs())
+        act_refuse("%s has ended", who.text);
+    if (!loan || (!loan->brakes && loan->level_bytes < most))
         act_retry_soon("its limit is as high as the headroom allows, and will follow that");
-    if (isnan(loan.limit_bytes))
-        act_done("%s has no limit, and may borrow", who.text);
-    act_done("%s was allocated %s, and may use %s", who.text,
-             show(job->value[SLOT_ALLOCATED], UNIT_BYTES).text,
-             show(loan.limit_bytes, UNIT_BYTES).text);
+    act_done("%s was allocated %s, and may use %s%s", who.text,
+             show(value[SLOT_ALLOCATED], UNIT_BYTES).text,
+             show(fmax(most, loan->level_bytes), UNIT_BYTES).text,
+             loan->brakes ? " as it needs it, while the node has room" : "");
 }
 
 static int command_grow(void) {

@@ -32,17 +32,13 @@ static void hold(void) {
     const struct target *job = &act.job;
     struct formatted who = identity_describe(&job->who);
     char reason[HOLD_REASON_SIZE];
-    if (!elastic_hold_reason(job->value, reason, sizeof reason))
+    if (!elastic_hold_reason(job->value, !(job->value[NODE_HEADROOM] > 0), reason, sizeof reason))
         act_put_off("the job's size is not known");
-    /* The run is seen alive after this time, so any later run has a JobStart that is not below. */
-    double now = floor(clock_wall());
-    if (!act_job_runs())
-        act_refuse("%s has ended", who.text);
-    struct builder mark = builder_begin_for_boot(act.host.boot_id);
-    put_number(&mark, "started_before", now);
-    put_number(&mark, "until", now + ceil(wait_seconds));
     marks_sweep(act.marks, act.host.proc);
-    if (!mark_set(act.marks, MARK_STOP, &job->who, &mark))
+    int error = mark_stop(act.marks, act.host.proc, &job->who, reason, wait_seconds);
+    if (error == -ESRCH)
+        act_refuse("%s has ended", who.text);
+    if (error)
         cli_exit(EXIT_FAILURE);
     bool left = act_job_ends_within(wait_seconds);
     if (!left) {

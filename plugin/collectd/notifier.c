@@ -96,6 +96,7 @@ static int start_worker(void) {
     view.timing = (struct sample_timing){clock_uptime(),
                                          .interval = CDTIME_T_TO_DOUBLE(plugin_get_interval())};
     wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    notifier_start_lender(source, &policy.exempt);
     working = wakeup >= 0;
     int error = working ? plugin_thread_create(&worker, work, NULL, "slotmem actions") : errno;
     if (!error)
@@ -119,6 +120,7 @@ static int start(void) {
 }
 
 static int stop(void) {
+    notifier_stop_lender();
     if (atomic_exchange(&working, false)) {
         eventfd_write(wakeup, 1);
         pthread_join(worker, NULL);

@@ -95,8 +95,7 @@ bool cgroup_parse_stat(const char *text, bool v1, struct cgroup_memory *out) {
     return !isnan(out->anon_bytes + out->shmem_bytes);
 }
 
-/* Sets *out to NaN for "no limit", and on a failure. */
-static int read_bytes(int cgroup, const char *name, double *out) {
+int cgroup_read_bytes(int cgroup, const char *name, double *out) {
     char text[32];
     const char *at = text;
     uint64_t number;
@@ -108,6 +107,20 @@ static int read_bytes(int cgroup, const char *name, double *out) {
     return is_number || text_after(text, "max") ? 0 : -EBADMSG;
 }
 
+double cgroup_cushion(double level_bytes) {
+    return (floor(level_bytes / MIB / 32) + 8) * MIB;
+}
+
+static double read_limit(int cgroup, bool v1) {
+    double max;
+    double high = NAN;
+    cgroup_read_bytes(cgroup, v1 ? "memory.limit_in_bytes" : "memory.max", &max);
+    if (!v1 && !isnan(max))
+        cgroup_read_bytes(cgroup, "memory.high", &high);
+    double level = ceil((max / MIB - 8) * 32 / 33) * MIB;
+    return high <= level && high + MIB >= level * 127 / 128 ? level : max;
+}
+
 int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_memory *out) {
     AUTO_CLOSE int cgroup = cgroup_open(tree, path);
     if (cgroup < 0)
@@ -115,16 +128,17 @@ int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_
     struct stat status;
     char text[8192];
     /* The peak comes first, so that cache which grows meanwhile cannot pass for a spike. */
-    read_bytes(cgroup, tree->v1 ? "memory.max_usage_in_bytes" : "memory.peak", &out->peak_bytes);
+    cgroup_read_bytes(cgroup, tree->v1 ? "memory.max_usage_in_bytes" : "memory.peak",
+                      &out->peak_bytes);
     ssize_t length = file_peek(cgroup, "memory.stat", text, sizeof text);
     if (length < 0)
         return length == -ENODEV ? -ENOENT : (int)length;
-    read_bytes(cgroup, "memory.swap.current", &out->swap_bytes);
+    cgroup_read_bytes(cgroup, "memory.swap.current", &out->swap_bytes);
     if (fstat(cgroup, &status) < 0 || !cgroup_parse_stat(text, tree->v1, out))
         return -EBADMSG;
     out->inode = status.st_ino;
     out->owner = status.st_uid;
-    read_bytes(cgroup, tree->v1 ? "memory.limit_in_bytes" : "memory.max", &out->limit_bytes);
+    out->limit_bytes = read_limit(cgroup, tree->v1);
 
     file_peek(cgroup, tree->v1 ? "memory.oom_control" : "memory.events", text, sizeof text);
     out->oom_kills = text_field(text, "oom_kill");
@@ -134,24 +148,4 @@ int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_
     file_peek(cgroup, "memory.pressure", text, sizeof text);
     out->stall_ratio = proc_parse_pressure(text);
     return 0;
-}
-
-static int write_bytes(int cgroup, const char *name, double bytes) {
-    struct formatted line = text_formatted("%.0f\n", floor(bytes));
-    AUTO_CLOSE int file = file_open_regular(cgroup, name, O_WRONLY | O_TRUNC, 0);
-    return file < 0 ? file : file_write_all(file, line.text, strlen(line.text));
-}
-
-int cgroup_raise_limit(int cgroup, bool v1, double bytes) {
-    static const char WITH_SWAP[] = "memory.memsw.limit_in_bytes";
-    const char *name = v1 ? "memory.limit_in_bytes" : "memory.max";
-    double limit;
-    double with_swap;
-    int error = read_bytes(cgroup, name, &limit);
-    if (!(bytes > limit && bytes < NO_LIMIT_BYTES))
-        return error;
-    /* v1 refuses a limit above that of RAM and swap together, so that one goes first. */
-    if (v1 && read_bytes(cgroup, WITH_SWAP, &with_swap) == 0 && !isnan(with_swap))
-        error = write_bytes(cgroup, WITH_SWAP, with_swap + bytes - limit);
-    return error ? error : write_bytes(cgroup, name, bytes);
 }

@@ -47,13 +47,23 @@ static double read_spare_arc(int proc) {
     return fmax(arc_field(stats, "size") - arc_field(stats, "c_min"), 0);
 }
 
+/* Free swap is never added: on zram it is this same RAM, and on a disk it is no RAM at all. */
+static double available_in(int proc, const char *meminfo) {
+    return text_field(meminfo, "MemAvailable:") * KIB + read_spare_arc(proc);
+}
+
+double node_read_available(int proc) {
+    char text[4096];
+    file_peek(proc, "meminfo", text, sizeof text);
+    return available_in(proc, text);
+}
+
 struct node_memory node_read_memory(int proc) {
     struct node_memory memory = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
     read_statgrab_totals(&memory);
     char text[4096];
     file_peek(proc, "meminfo", text, sizeof text);
-    /* Free swap is never added: on zram it is this same RAM, and on a disk it is no RAM at all. */
-    memory.available_bytes = text_field(text, "MemAvailable:") * KIB + read_spare_arc(proc);
+    memory.available_bytes = available_in(proc, text);
     memory.shmem_bytes = text_field(text, "Shmem:") * KIB;
     file_peek(proc, "pressure/memory", text, sizeof text);
     memory.stall_ratio = proc_parse_pressure(text);

@@ -29,6 +29,27 @@ void mark_remove(struct marks marks, const char *kind, const struct identity *wh
     unlink(FORMAT("%s/%s", dir_of(marks).text, name_of(kind, who).text));
 }
 
+int mark_stop(struct marks marks, int proc, const struct identity *who, const char *reason,
+              double seconds) {
+    /* The run is seen alive after this time, so any later run has a JobStart that is not below. */
+    double now = floor(clock_wall());
+    if (!proc_is_alive(proc, who->starter, who->starter_ticks))
+        return -ESRCH;
+    struct builder mark = builder_begin_for_boot(marks.boot_id);
+    put_number(&mark, "started_before", now);
+    put_number(&mark, "until", now + ceil(seconds));
+    put_text(&mark, "reason", reason);
+    return mark_set(marks, MARK_STOP, who, &mark) ? 0 : -EIO;
+}
+
+bool marks_exist(struct marks marks, const char *kind) {
+    AUTO_CLOSEDIR DIR *dir = opendir(dir_of(marks).text);
+    for (struct dirent *found; dir && (found = readdir(dir));)
+        if (strstr(found->d_name, kind))
+            return true;
+    return false;
+}
+
 bool marks_count_ending(struct marks marks, struct ledger *ledger, const struct job *job) {
     const struct subject *run = &job->subject;
     const char *how = job_ended_how(job);

@@ -131,6 +131,7 @@ struct builder snapshot_begin(const struct sampler *sampler, bool detailed) {
     struct builder node = builder_begin();
     put_values(&node, ledger->node.value, FIRST_NODE_VALUE, VALUE_COUNT);
     put(&out, "node", builder_end(&node));
+    put_text(&out, "jobs_cgroup", sampler->availability.jobs_cgroup);
     put_slots(&out, ledger, detailed);
     if (!detailed)
         return out;

@@ -1,0 +1,31 @@
+/* Waits for the kernel's word that a job has started, has ended or has reached its brake, and
+ * reviews the loans at once. One thread uses it. */
+#pragma once
+
+#include "action/loan_review.h"
+
+/* What is watched in one job's cgroup. */
+struct loan_watch {
+    uint64_t inode;
+    int watch; /* It is -1 once its one event has come. */
+    bool braked;
+    double rest_seconds, rest_until, tripped_at, most_held_bytes;
+};
+
+struct lender {
+    struct review review;
+    int inotify, run_watch;
+    VEC(struct loan_watch) watches;
+    bool due;
+    double reviewed_at, beat_at;
+    int said_error;
+};
+
+/* The review's first four fields must be set. Returns 0 or a negative errno value. */
+int lender_open(struct lender *lender);
+
+/* Waits for a second at most, or until `stop` is readable, and does what is due. */
+void lender_turn(struct lender *lender, int stop);
+
+/* Lifts every brake, and lets the loans lapse that are not in use. */
+void lender_close(struct lender *lender);

@@ -1,0 +1,20 @@
+/* The guard runs in the startd's cron job, and so outlives collectd. Once the lender has fallen
+ * silent, it lifts every brake, thaws every job, and takes back what is not in use or not backed.
+ */
+#pragma once
+
+#include "action/loan_review.h"
+
+struct loan_guard {
+    struct host host;
+    struct review review;
+    int lock;
+    ino_t dir_inode;
+    json_t *book;
+    struct stat book_file;
+    double reviewed_at;
+};
+
+/* Call it at least once a second, with a guard that began as zeroes. Returns what the startd must
+ * take off its offer. */
+double loan_guard_turn(struct loan_guard *guard, const char *run_dir);

@@ -1,0 +1,44 @@
+#include "action/lender.h"
+#include "collectd/notifier.h"
+
+#include <pthread.h>
+#include <sys/eventfd.h>
+
+static struct host host;
+static struct lender lender;
+static pthread_t thread;
+static atomic_bool lending;
+static int stop_signal;
+
+static void *lend(void *unused) {
+    while (lending)
+        lender_turn(&lender, stop_signal);
+    lender_close(&lender);
+    return unused;
+}
+
+void notifier_start_lender(const struct view_source *source, const struct exemptions *exempt) {
+    int error = host_open(&host, "");
+    if (!error && !host.cgroups.found) {
+        close(host.proc);
+        return;
+    }
+    lender.review = (struct review){
+        BY_LENDER, &host, {source->run_dir, .state_dir = source->state_dir}, .exempt = exempt};
+    error = error ? error : lender_open(&lender);
+    stop_signal = eventfd(0, EFD_CLOEXEC);
+    lending = !error && stop_signal >= 0;
+    if (lending && plugin_thread_create(&thread, lend, NULL, "slotmem loans") == 0)
+        return;
+    lending = false;
+    log_line(LOG_ERR, "cannot start its thread for loans, so only `grow` lends, job by job");
+}
+
+void notifier_stop_lender(void) {
+    if (!atomic_exchange(&lending, false))
+        return;
+    eventfd_write(stop_signal, 1);
+    pthread_join(thread, NULL);
+    close(stop_signal);
+    close(host.proc);
+}
