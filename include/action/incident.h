@@ -107,5 +107,8 @@ void escalation_update(struct situation *situation);
 bool guards_object(const struct situation *situation, const struct incident *incident,
                    struct decision *out);
 
+/* For an action with OneAtATime: how far the node's memory is below its alert's bound, or 0. */
+double guards_shortfall(const struct action *action, const struct view *view);
+
 /* Notes which jobs have gone, and forgets the counted runs that no guard needs any more. */
 void guards_update(struct situation *situation);

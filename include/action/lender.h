@@ -18,14 +18,16 @@ struct lender {
     VEC(struct loan_watch) watches;
     bool due;
     double reviewed_at, beat_at;
+    int rechecks; /* So many more seconds each get a review. */
     int said_error;
 };
 
-/* The review's first four fields must be set. Returns 0 or a negative errno value. */
+/* The review's first fields must be set. Returns 0 or a negative errno value. */
 int lender_open(struct lender *lender);
 
-/* Waits for a second at most, or until `stop` is readable, and does what is due. */
-void lender_turn(struct lender *lender, int stop);
+/* Call these two in turn. The wait takes a second at most, and ends once `stop` is readable. */
+void lender_work(struct lender *lender);
+void lender_wait(struct lender *lender, int stop);
 
 /* Lifts every brake, and lets the loans lapse that are not in use. */
 void lender_close(struct lender *lender);

@@ -43,6 +43,7 @@ struct lending {
     loans loans; /* The oldest job is first. */
     double now;
     double available_bytes;   /* Less what jobs that have no limit may still take. May be NaN. */
+    double uncertain_bytes;   /* It may be this much more, as it moved while jobs were read. */
     double reserve_bytes;     /* No loan comes out of this. */
     double unallocated_bytes; /* What the startd offers to new jobs. */
     bool offer_shrinks;       /* The startd takes loans off that offer. */

@@ -12,7 +12,7 @@ struct loan_guard {
     ino_t dir_inode;
     json_t *book;
     struct stat book_file;
-    double reviewed_at;
+    double review_at;
 };
 
 /* Call it at least once a second, with a guard that began as zeroes. Returns what the startd must

@@ -1,8 +1,9 @@
 /* One review of all loans: reads the node, plans, and sets the kernel's limits. */
 #pragma once
 
-#include "action/decision.h"
+#include "action/exempt.h"
 #include "action/loan_book.h"
+#include "action/loan_note.h"
 
 enum reviewer {
     BY_LENDER,  /* collectd's thread, which alone freezes and stops jobs. */
@@ -10,15 +11,16 @@ enum reviewer {
     BY_GUARD,   /* It only takes back, and stores nothing. */
 };
 
-/* The caller sets the first four fields, and zeroes the rest. */
+/* The caller sets the fields up to `exempt`, and zeroes the rest. */
 struct review {
     enum reviewer by;
     const struct host *host;
-    struct decision_journal journal; /* It has the directories. */
+    const char *run_dir, *state_dir;
     const struct exemptions *exempt; /* May be NULL. */
 
     struct lending lending;      /* The outcome of the latest review. */
     double node_available_bytes; /* What the node had then. */
+    loan_notes notes;            /* What has changed. The caller takes these. */
     char jobs_cgroup[CGROUP_SIZE];
     bool active;    /* Some job has a loan, or may get one. */
     bool unsettled; /* The next sample may change the outcome. */
@@ -31,10 +33,3 @@ int loans_review(struct review *review, bool lends);
 
 /* What the node could give its jobs at this moment. */
 double loans_available(const struct review *review);
-
-/* The lender beats once a second, for as long as it serves the brakes. */
-void lender_beat(const char *run_dir);
-bool lender_lives(const char *run_dir);
-
-/* The guard holds a lock, for as long as the descriptor that this returns is open. */
-int guard_announce(const char *run_dir);

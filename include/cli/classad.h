@@ -22,6 +22,11 @@ struct ad_facts {
     double lived_at;    /* The uptime at which collectd was last seen alive. */
 };
 
+/* The largest request that fits, on a new claim and on one that exists. NaN for any. */
+struct room {
+    double bytes, on_claim_bytes;
+} classad_room(const json_t *snapshot);
+
 /* Brings the facts up to date, and returns whether `current` has changed. */
 bool classad_learn(struct ad_facts *facts, double now);
 

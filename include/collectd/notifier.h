@@ -14,5 +14,8 @@ bool notifier_link(struct policy *policy, const struct alert_rules *rules);
 void notifier_start_lender(const struct view_source *source, const struct exemptions *exempt);
 void notifier_stop_lender(void);
 
+/* Logs and journals what the lender has done since the last call. */
+void notifier_record_loans(struct decision_journal *journal);
+
 /* notifier_threshold.c: returns false unless this host's threshold plugin sent the notification. */
 bool notifier_read_threshold(const notification_t *notice, struct threshold_report *out);

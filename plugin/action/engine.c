@@ -5,7 +5,8 @@
 #include "base/system.h"
 #include "base/task.h"
 
-enum { MAX_RUNNING_PER_ACTION = 4 };
+/* More may run while they stop the jobs that a shortfall takes. */
+enum { MAX_RUNNING_PER_ACTION = 4, MAX_RUNNING_IN_SHORTFALL = 64 };
 
 static const double KILL_SECONDS = 2; /* A script ends within this time after its timeout. */
 
@@ -127,12 +128,14 @@ static void attempt(struct engine *engine, struct incident *incident,
     situation->paused = pause_is_on(engine->journal.run_dir, engine->journal.state_dir);
     incident_explain(incident, subject, situation->now);
     struct decision objection;
+    size_t most = guards_shortfall(incident->action, situation->view) > 0 ? MAX_RUNNING_IN_SHORTFALL
+                                                                          : MAX_RUNNING_PER_ACTION;
     if (guards_object(situation, incident, &objection)) {
         /* It stays due, so that it runs as soon as the guard lets it. */
         if (objection.outcome == OUTCOME_REFUSED && !incident->decided_at)
             incident->decided_at = situation->now;
         record(engine, incident, &objection);
-    } else if (count_scripts(engine, incident->action) < MAX_RUNNING_PER_ACTION &&
+    } else if (count_scripts(engine, incident->action) < most &&
                sample_freshness(&situation->view->timing, engine->clock()) == SAMPLE_FRESH) {
         run(engine, incident, subject);
     }

@@ -58,23 +58,43 @@ static bool is_worse(const struct subject *a, const struct subject *b) {
     return order ? order > 0 : a->value[SLOT_USED_RATIO] > fmax(b->value[SLOT_USED_RATIO], -1);
 }
 
+double guards_shortfall(const struct action *action, const struct view *view) {
+    const double *node = view->node.value;
+    double shortfall = 0;
+    for (size_t i = 0; action->one_at_a_time && action->rule && i < action->rule->count; i++) {
+        const struct condition *condition = &action->rule->at[i];
+        if (!condition->above &&
+            (condition->value == NODE_HEADROOM || condition->value == NODE_AVAILABLE))
+            shortfall = fmax(shortfall, amount_of(condition->bound, node[NODE_TOTAL]) -
+                                            node[condition->value]);
+    }
+    return shortfall;
+}
+
+/* What is not known might make up for any shortfall. */
+static double would_free(const struct subject *job) {
+    return job && job->value[SLOT_USED] > 0 ? job->value[SLOT_USED] : INFINITY;
+}
+
+/* A job waits if those that go before it free all that the node is short of. */
 static bool must_give_way(const struct situation *situation, const struct incident *incident) {
     const struct view *view = situation->view;
     double sampled_at = view->timing.began_at;
+    double left = fmax(guards_shortfall(incident->action, view), 1);
     VEC_EACH (past, &situation->counted)
         if (past->action == incident->action && sampled_at < past->at + TURN_SECONDS &&
             !(past->gone_at && sampled_at > past->gone_at))
-            return true;
+            left -= would_free(view_find(view, &past->who));
     const struct subject *subject = view_find(view, &incident->who);
     VEC_EACH (other, &situation->incidents) {
-        if (other == incident || other->action != incident->action)
+        if (left <= 0 || other == incident || other->action != incident->action)
             continue;
-        if (other->running ||
-            (incident_awaits_turn(other, view) && is_worse(view_find(view, &other->who), subject) &&
-             !job_objects(situation, other, &(struct decision){0})))
-            return true;
+        const struct subject *rival = view_find(view, &other->who);
+        if (other->running || (incident_awaits_turn(other, view) && is_worse(rival, subject) &&
+                               !job_objects(situation, other, &(struct decision){0})))
+            left -= would_free(rival);
     }
-    return false;
+    return left <= 0;
 }
 
 bool guards_object(const struct situation *situation, const struct incident *incident,

@@ -1,5 +1,6 @@
 #include "action/lender.h"
 
+#include "action/loan_signs.h"
 #include "store/marks.h"
 #include "store/snapshot.h"
 
@@ -83,10 +84,19 @@ static void watch_jobs(struct lender *lender) {
     }
 }
 
+/* After a pause of the lender's own, the guard has lifted the brakes, or is just doing so. */
+static void beat(struct lender *lender) {
+    if (lender->review.active && !lender_lives(lender->review.run_dir)) {
+        lender->due = true;
+        lender->rechecks = 2;
+    }
+    lender_beat(lender->review.run_dir);
+}
+
 static void review(struct lender *lender) {
-    const char *run_dir = lender->review.journal.run_dir;
+    const char *run_dir = lender->review.run_dir;
     AUTO_CLOSE int dir = file_own_dir(run_dir);
-    lender_beat(run_dir);
+    beat(lender);
     lender->run_watch = inotify_add_watch(lender->inotify, run_dir, IN_MOVED_TO | IN_CREATE);
     inotify_add_watch(lender->inotify, FORMAT("%s/" MARKS_DIR, run_dir), IN_MOVED_TO | IN_DELETE);
     int error = loans_review(&lender->review, true);
@@ -181,18 +191,20 @@ static bool time_has_come(const struct lender *lender, double now) {
            loans_available(last) < last->node_available_bytes - margin;
 }
 
-void lender_turn(struct lender *lender, int stop) {
+void lender_work(struct lender *lender) {
     double now = clock_uptime();
     if (now - lender->beat_at >= 0.9) {
         lender->beat_at = now;
-        /* After a pause of its own, the guard has lifted the brakes. */
-        lender->due |= lender->review.active && !lender_lives(lender->review.journal.run_dir);
-        lender->due |= time_has_come(lender, now);
+        lender->due |= lender->rechecks || time_has_come(lender, now);
+        lender->rechecks -= lender->rechecks > 0;
         if (lender->review.active)
-            lender_beat(lender->review.journal.run_dir);
+            beat(lender);
     }
     if (lender->due)
         review(lender);
+}
+
+void lender_wait(struct lender *lender, int stop) {
     double wait = wake_rested(lender);
     struct pollfd sources[] = {{lender->inotify, POLLIN, 0}, {stop, POLLIN, 0}};
     if (poll(sources, COUNT_OF(sources), lender->due ? 0 : (int)ceil(wait * 1000)) <= 0)

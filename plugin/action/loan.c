@@ -46,6 +46,11 @@ static void set_level(struct lending *lending, struct loan *loan, double bytes) 
     lending->room_bytes -= promised(loan);
 }
 
+/* Nothing is given unless the lower reading backs it, nor taken unless the higher one does not. */
+static double most_room(const struct lending *lending) {
+    return lending->room_bytes + lending->uncertain_bytes;
+}
+
 static void end_loan(const struct lending *lending, struct loan *loan, enum loan_end end) {
     loan->end = loan->holdable ? end : LOAN_KILLED;
     loan->stopped_at = lending->now;
@@ -55,7 +60,7 @@ static void end_loan(const struct lending *lending, struct loan *loan, enum loan
 static void trim(struct lending *lending, struct loan *loan, double slack) {
     double needed = demand(loan, &loan->found);
     double level = needed < loan->own_bytes * 63 / 64 ? loan->own_bytes : whole_mib(needed + slack);
-    if (!loan->end && (level == loan->own_bytes || !lending->all_or_nothing))
+    if (level == loan->own_bytes || !lending->all_or_nothing)
         set_level(lending, loan, fmin(loan->level_bytes, fmax(level, loan->own_bytes)));
 }
 
@@ -65,15 +70,20 @@ static void trim_unused(struct lending *lending) {
         if (!loan->brakes || lending->now - loan->lent_at >= SHORTEST_LOAN_SECONDS)
             trim(lending, loan, (loan->brakes ? 2 : 1) * step_of(loan));
     EACH_LOAN (loan, lending)
-        if (lending->room_bytes < lending->reserve_bytes / 2)
+        if (most_room(lending) < lending->reserve_bytes / 2)
             trim(lending, loan, 0);
 }
 
-/* What comes free once the jobs that are being stopped have gone, or only those being killed. */
+/* What comes free once the jobs that are being stopped have gone, or only those being killed.
+ * A job that can swap may outlive that. */
 static double coming_free(const struct lending *lending, bool killed_only) {
     double sum = 0;
-    EACH_LOAN (loan, lending)
-        sum += (killed_only ? loan->end == LOAN_KILLED : loan->end) ? promised(loan) : 0;
+    EACH_LOAN (loan, lending) {
+        if (loan->end == LOAN_KILLED)
+            sum += promised(loan) - (loan->found.swap_bytes > 0 ? loan->own_bytes : 0);
+        else if (loan->end && !killed_only)
+            sum += promised(loan);
+    }
     return sum;
 }
 
@@ -93,13 +103,13 @@ static struct loan *largest_borrower(const struct lending *lending, bool to_kill
  * hold takes seconds, so it will do only while half of the reserve is left to cover that time. */
 static void call_back(struct lending *lending) {
     struct loan *loan;
-    while (lending->room_bytes + coming_free(lending, true) < 0 &&
+    while (most_room(lending) + coming_free(lending, true) < 0 &&
            (loan = largest_borrower(lending, true))) {
         loan->end = LOAN_KILLED;
         set_level(lending, loan, loan->own_bytes);
     }
     while (lending->may_stop &&
-           lending->room_bytes + coming_free(lending, false) < lending->reserve_bytes / 2 &&
+           most_room(lending) + coming_free(lending, false) < lending->reserve_bytes / 2 &&
            (loan = largest_borrower(lending, false)))
         end_loan(lending, loan, LOAN_NO_ROOM);
 }
@@ -113,23 +123,34 @@ static double next_step(const struct loan *loan) {
     return fmin(step_of(loan), loan->ceiling_bytes - loan->level_bytes);
 }
 
+static void lend_step(struct lending *lending, struct loan *loan) {
+    double most = spare(lending, true);
+    double step = next_step(loan);
+    if (step > 0 && most >= fmin(step, 2 * cushion_of(loan))) {
+        set_level(lending, loan, loan->level_bytes + fmin(step, most));
+        loan->lent_at = lending->now;
+    }
+}
+
+/* A job that is only near its level gets its step early, unless others wait for theirs. */
 static void lend_steps(struct lending *lending) {
+    bool waiting = false;
     EACH_LOAN (loan, lending) {
         if (!loan->brakes || loan->end)
             continue;
-        double step = fmin(next_step(loan), spare(lending, true));
-        if (loan_is_needed(loan, &loan->found) && !isnan(spare(lending, true)) && step > 0 &&
-            step >= fmin(next_step(loan), 2 * cushion_of(loan))) {
-            set_level(lending, loan, loan->level_bytes + step);
-            loan->lent_at = lending->now;
-        }
+        if (loan_is_overdrawn(loan, &loan->found))
+            lend_step(lending, loan);
         if (!loan_is_overdrawn(loan, &loan->found))
             loan->frozen_at = 0;
         else if (lending->may_stop && next_step(loan) <= 0)
             end_loan(lending, loan, LOAN_AT_CEILING);
         else if (lending->may_stop && !loan->frozen_at)
             loan->frozen_at = lending->now;
+        waiting |= loan->frozen_at && !loan->end;
     }
+    EACH_LOAN (loan, lending)
+        if (!waiting && loan->brakes && !loan->end && loan_is_needed(loan, &loan->found))
+            lend_step(lending, loan);
 }
 
 /* The youngest of the jobs that wait are stopped, together, until the rest can have their steps. */
@@ -179,7 +200,8 @@ static double place_cushions(struct lending *lending) {
             if (!loan->brakes || borrowers != (over || loan->level_bytes > loan->own_bytes))
                 continue;
             double cost = fmax(loan->level_bytes + cushion_of(loan) - promised(loan), 0);
-            loan->brakes = over || loan->frozen_at || taken + cost <= lending->room_bytes;
+            double room = isinf(loan->high_bytes) ? lending->room_bytes : most_room(lending);
+            loan->brakes = over || loan->frozen_at || taken + cost <= room;
             taken += loan->brakes ? cost : 0;
         }
     return taken;

@@ -1,5 +1,7 @@
 #include "action/loan_guard.h"
 
+#include "action/loan_signs.h"
+
 /* The run directory may be made late, or anew. */
 static void announce(struct loan_guard *guard, const char *run_dir) {
     struct stat dir;
@@ -23,7 +25,7 @@ static void load_book(struct loan_guard *guard, const char *run_dir) {
         return;
     guard->review.by = BY_GUARD;
     guard->review.host = &guard->host;
-    guard->review.journal.run_dir = run_dir;
+    guard->review.run_dir = run_dir;
     json_t *book = document_load_for_boot(run_dir, LOANS_FILE, guard->host.boot_id, false);
     if (!book)
         return;
@@ -39,10 +41,19 @@ double loan_guard_turn(struct loan_guard *guard, const char *run_dir) {
     load_book(guard, run_dir);
     loans *all = &guard->review.lending.loans;
     double now = clock_uptime();
-    if (all->count && now - guard->reviewed_at >= 0.9 && !lender_lives(run_dir)) {
-        guard->reviewed_at = now;
+    /* After a pause of the whole machine, the lender gets a moment to beat again. */
+    if (!all->count || lender_lives(run_dir)) {
+        guard->review_at = INFINITY;
+    } else if (now >= guard->review_at) {
         if (loans_review(&guard->review, false) == 0)
             VEC_KEEP(loan, all, loan->max_bytes > loan->own_bytes);
+        guard->review_at = now + 0.9;
+    } else {
+        guard->review_at = fmin(guard->review_at, now + 0.9);
     }
+    VEC_EACH (note, &guard->review.notes)
+        log_line(LOG_NOTICE, "%s for %s, as collectd does not lend: %s", note->action,
+                 identity_describe(&note->incident.who).text, note->incident.reason);
+    VEC_FREE(&guard->review.notes);
     return loan_book_withheld(all, guard->book);
 }

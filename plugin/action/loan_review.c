@@ -1,8 +1,8 @@
 #include "action/loan_review.h"
 
 #include "action/elastic.h"
+#include "action/loan_signs.h"
 #include "action/pause.h"
-#include "action/target.h"
 #include "linux/cgroup_cap.h"
 #include "linux/node.h"
 #include "linux/proc.h"
@@ -12,60 +12,10 @@
 
 #include <sys/file.h>
 
-#define LOCK_FILE "loans.lock"
-
-static const double BEAT_SECONDS = 3;
 static const double STOP_SECONDS = 60;
 
 /* In such steps, the startd's offer does not follow every ripple of the free memory. */
 static const double OFFER_STEP_BYTES = 32 * MIB;
-
-static int open_lock(const char *run_dir) {
-    return file_open_regular(AT_FDCWD, FORMAT("%s/" LOCK_FILE, run_dir), O_RDWR | O_CREAT, 0600);
-}
-
-/* The file's time is the uptime, which never steps. */
-void lender_beat(const char *run_dir) {
-    AUTO_CLOSE int file = open_lock(run_dir);
-    struct timespec now = clock_timespec(clock_uptime());
-    futimens(file, (struct timespec[]){now, now});
-}
-
-bool lender_lives(const char *run_dir) {
-    struct stat file;
-    return stat(FORMAT("%s/" LOCK_FILE, run_dir), &file) == 0 &&
-           fabs(clock_uptime() - (double)file.st_mtim.tv_sec - (double)file.st_mtim.tv_nsec / 1e9) <
-               BEAT_SECONDS;
-}
-
-/* The guard cannot write in the directory, so it locks the byte of it that has its process id. */
-int guard_announce(const char *run_dir) {
-    int dir = open(run_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (dir >= 0)
-        fcntl(dir, F_OFD_SETLK,
-              &(struct flock){.l_type = F_RDLCK, .l_start = getpid(), .l_len = 1});
-    return dir;
-}
-
-/* Anybody can take such a lock, so it counts only if it names a child of root's startd. */
-static bool find_guard(const struct review *review, gid_t *group) {
-    int proc = review->host->proc;
-    AUTO_CLOSE int dir = open(review->journal.run_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct flock lock = {.l_type = F_WRLCK};
-    struct proc_stat guard;
-    struct proc_stat parent;
-    struct proc_status status;
-    struct stat owner;
-    if (fcntl(dir, F_OFD_GETLK, &lock) < 0 || lock.l_type == F_UNLCK ||
-        proc_read_stat_of(proc, (pid_t)lock.l_start, &guard) ||
-        !text_equal(guard.name, "slotmem") || proc_read_stat_of(proc, guard.parent, &parent) ||
-        !text_equal(parent.name, "condor_startd") ||
-        proc_read_status_of(proc, guard.parent, &status) || status.uid != 0 ||
-        fstatat(proc, FORMAT("%d", (pid_t)lock.l_start), &owner, 0) < 0)
-        return false;
-    *group = owner.st_gid;
-    return true;
-}
 
 double loans_available(const struct review *review) {
     double node = node_read_available(review->host->proc);
@@ -76,13 +26,13 @@ double loans_available(const struct review *review) {
 }
 
 static struct marks marks_of(const struct review *review) {
-    return (struct marks){review->journal.run_dir, review->host->boot_id};
+    return (struct marks){review->run_dir, review->host->boot_id};
 }
 
 static double granted_factor(const struct review *review) {
     json_auto_t *grant = mark_load(marks_of(review), MARK_GRANT, &(struct identity){0});
     bool granted = clock_uptime() < get_number(grant, "until_uptime") &&
-                   !pause_is_on(review->journal.run_dir, review->journal.state_dir);
+                   !pause_is_on(review->run_dir, review->state_dir);
     return granted ? fmax(get_number(grant, "factor"), 1) : 1;
 }
 
@@ -122,9 +72,10 @@ static double name_jobs(struct review *review, const json_t *snapshot) {
 static void set_terms(struct review *review, double granted) {
     gid_t group = 0;
     bool v1 = review->host->cgroups.v1;
-    bool guarded = review->lending.offer_shrinks = find_guard(review, &group);
-    bool served = review->by == BY_LENDER || lender_lives(review->journal.run_dir);
-    bool paused = pause_is_on(review->journal.run_dir, review->journal.state_dir);
+    bool guarded = review->lending.offer_shrinks =
+        guard_find(review->run_dir, review->host->proc, &group);
+    bool served = review->by == BY_LENDER || lender_lives(review->run_dir);
+    bool paused = pause_is_on(review->run_dir, review->state_dir);
     VEC_EACH (loan, &review->lending.loans) {
         json_auto_t *mark =
             loan->who.starter ? mark_load(marks_of(review), MARK_LOAN, &loan->who) : NULL;
@@ -232,38 +183,10 @@ static void leave_marks(const struct review *review, const struct loan *loan) {
         mark_stop(marks_of(review), review->host->proc, &loan->who, reason, STOP_SECONDS);
 }
 
-static void report(struct review *review, const struct loan *loan, const struct loan *before) {
-    static const char *const ENDS[] = {[LOAN_NO_ROOM] = "the node can lend it no more",
-                                       [LOAN_AT_CEILING] = "the lending factor allows no more",
-                                       [LOAN_KILLED] = "its limit is put back, and it dies of it"};
-    struct action action = {.threshold = VALUE_COUNT};
-    struct decision decision = {.outcome = OUTCOME_DONE};
-    const char *why = "";
-    if (loan->end != before->end) {
-        TEXT_COPY(action.name, loan->end == LOAN_KILLED ? "recall" : "hold");
-        why = ENDS[loan->end];
-    } else if (loan->level_bytes != before->level_bytes) {
-        TEXT_COPY(action.name, loan->level_bytes > before->level_bytes ? "lend" : "recall");
-    } else if (loan->frozen_at && !before->frozen_at) {
-        TEXT_COPY(action.name, "lend");
-        decision = (struct decision){OUTCOME_PUT_OFF, .why = "it is frozen until there is room"};
-    } else {
-        return;
-    }
-    struct incident incident = {&action, .who = loan->who};
-    values_of(review, loan, incident.evidence);
-    TEXT_FORMAT(
-        incident.reason, "it holds %s of %s, and may now use %s; %s is left to lend%s%s",
-        show(loan->found.held_bytes, UNIT_BYTES).text, show(before->level_bytes, UNIT_BYTES).text,
-        show(loan->level_bytes, UNIT_BYTES).text,
-        show(at_least_zero(review->lending.room_bytes - review->lending.reserve_bytes), UNIT_BYTES)
-            .text,
-        why[0] ? ": " : "", why);
-    if (review->by == BY_LENDER)
-        decision_record(&review->journal, &incident, &decision);
-    else if (review->by == BY_GUARD)
-        log_line(LOG_NOTICE, "%s for %s, as collectd does not lend: %s", action.name,
-                 identity_describe(&loan->who).text, incident.reason);
+static void take_note(struct review *review, const struct loan *loan, const struct loan *before) {
+    double values[VALUE_COUNT];
+    values_of(review, loan, values);
+    loan_note_change(&review->notes, &review->lending, loan, before, values);
 }
 
 /* The lower of two readings holds whether the jobs grew or shrank while they were read. */
@@ -276,6 +199,7 @@ static bool read_node(struct review *review, const json_t *snapshot) {
     bool known = loan_book_survey(&lending->loans, review->host, snapshot);
     double later = loans_available(review);
     review->node_available_bytes = isnan(earlier + later) ? NAN : fmin(earlier, later);
+    lending->uncertain_bytes = fabs(later - earlier);
     lending->now = clock_uptime();
     lending->available_bytes = review->node_available_bytes - name_jobs(review, snapshot);
     lending->reserve_bytes =
@@ -306,7 +230,7 @@ static int store(struct review *review, const json_t *snapshot, const json_t *ol
                   loan->max_bytes != loan->found.max_bytes ||
                       loan->brakes != (bool)isfinite(loan->found.high_bytes)))
         return 0;
-    return document_save(review->journal.run_dir, LOANS_FILE, json_incref(book), 0644,
+    return document_save(review->run_dir, LOANS_FILE, json_incref(book), 0644,
                          &review->save_failing);
 }
 
@@ -335,7 +259,7 @@ static int carry_out(struct review *review, const json_t *snapshot, const json_t
     for (size_t i = 0; !unsaved && i < all->count; i++) {
         if (review->by == BY_LENDER)
             leave_marks(review, &all->at[i]);
-        report(review, &all->at[i], &before[i]);
+        take_note(review, &all->at[i], &before[i]);
     }
     return error;
 }
@@ -347,15 +271,15 @@ static json_t *open_book(struct review *review) {
         return NULL;
     all->count = 0;
     json_t *book =
-        document_load_for_boot(review->journal.run_dir, LOANS_FILE, review->host->boot_id, false);
+        document_load_for_boot(review->run_dir, LOANS_FILE, review->host->boot_id, false);
     loan_book_read(book, all);
     return book;
 }
 
 int loans_review(struct review *review, bool lends) {
-    const char *run_dir = review->journal.run_dir;
+    const char *run_dir = review->run_dir;
     struct lending *lending = &review->lending;
-    AUTO_CLOSE int lock = review->by == BY_GUARD ? -1 : open_lock(run_dir);
+    AUTO_CLOSE int lock = review->by == BY_GUARD ? -1 : loans_open_lock(run_dir);
     if (review->by != BY_GUARD && (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0))
         return lock < 0 ? lock : -EAGAIN;
     json_auto_t *book = open_book(review);

@@ -13,7 +13,8 @@ struct ad {
 
 static struct {
     struct ad node;
-    struct advert_pace pace;
+    struct advert_pace pace, room_pace;
+    struct room room;
     double borrowed_mib, withheld_mib;
 } printed;
 
@@ -64,6 +65,11 @@ static struct ad node_ad(const struct ad_facts *facts, const json_t *node, doubl
     double offered = isnan(unallocated) ? 0 : unallocated - withheld;
     assign_figure(&ad, "SlotmemOffered", withheld > 0 ? offered : NAN, 0);
 
+    double room = floor(printed.room.bytes / MIB);
+    assign_figure(&ad, "SlotmemRoom", room, 0);
+    assign_figure(&ad, "SlotmemRoomOnClaim", floor(printed.room.on_claim_bytes / MIB), 0);
+    assign_figure(&ad, "SlotmemMissing", unallocated - room, 0);
+
     json_auto_t *grant = classad_load_mark(facts->current, MARK_GRANT, &(struct identity){0});
     double share = get_number(grant, "factor") - 1;
     bool granted = share > 0 && clock_uptime() < get_number(grant, "until_uptime") &&
@@ -82,14 +88,18 @@ bool classad_print_changes(struct ad_facts *facts, bool marks_changed) {
     double now = clock_uptime();
     bool jobs_changed = classad_learn(facts, now) || marks_changed;
     const json_t *node = json_object_get(facts->current, "node");
-    if (jobs_changed)
+    if (jobs_changed) {
         printed.borrowed_mib = borrowed_mib(facts->current);
+        printed.room = classad_room(facts->current);
+    }
     double withheld = fmax(printed.borrowed_mib, elastic_withheld_mib(facts->lent_bytes));
     struct ad ad = node_ad(facts, node, withheld);
     bool news = advert_is_news(&printed.pace, (int)facts->monitor * 2 + facts->healthy,
                                get_number(node, "available_bytes"), now);
     /* The negotiator must know what is on offer, or it matches jobs that the startd turns down. */
     news |= withheld != printed.withheld_mib;
+    news |=
+        advert_is_news(&printed.room_pace, isfinite(printed.room.bytes), printed.room.bytes, now);
     /* Each ad says whether the collector needs it, which overrides STARTD_CRON_AUTOPUBLISH. */
     if (news || !text_equal(ad.text, printed.node.text))
         printf("%s- update:%s\n", ad.text, news ? "true" : "false");

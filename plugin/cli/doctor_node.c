@@ -20,6 +20,7 @@ static const struct {
     {"CAP_SYSLOG", "read OOM kills in the kernel's log", CAP_SYSLOG, false},
     {"CAP_KILL", "vacate a job or reap leftovers", CAP_KILL, false},
     {"CAP_SETUID", "remove a leftover SysV segment as its owner", CAP_SETUID, false},
+    {"CAP_CHOWN", "lend to a job at the moment of its need", CAP_CHOWN, false},
 };
 
 /* Opens /proc/PID of the collectd that wrote the snapshot, or else of any. Returns -1 for none. */

@@ -45,13 +45,16 @@ static void allow(void) {
 /* Returns the job's loan, or NULL if it has no cgroup. */
 static const struct loan *review_loans(void) {
     static struct review review;
-    review = (struct review){BY_COMMAND, &act.host,
-                             .journal = {cli_run_dir(), .state_dir = cli_state_dir()}};
+    review = (struct review){BY_COMMAND, &act.host, cli_run_dir(), .state_dir = cli_state_dir()};
     int error = loans_review(&review, true);
     for (int tries = 1; error == -EAGAIN && tries < MAX_REVIEWS; tries++) {
         clock_pause(0.02);
         error = loans_review(&review, true);
     }
+    struct decision_journal journal = {review.run_dir, .state_dir = review.state_dir};
+    VEC_EACH (note, &review.notes)
+        if (!identity_same_run(&note->incident.who, &act.job.who))
+            loan_note_record(&journal, *note);
     if (error == -EAGAIN)
         act_retry_soon("collectd is busy with the loans");
     if (error)

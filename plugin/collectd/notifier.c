@@ -43,11 +43,13 @@ static void *work(void *unused) {
         source->refresh(&view);
         VEC_EACH (report, &taken)
             engine_take_report(&engine, report);
+        notifier_record_loans(&engine.journal);
         bool busy = engine_turn(&engine);
         VEC_FREE(&taken);
         poll(&(struct pollfd){wakeup, POLLIN, 0}, 1, busy ? BUSY_MILLISECONDS : IDLE_MILLISECONDS);
         eventfd_read(wakeup, &(eventfd_t){0});
     }
+    notifier_record_loans(&engine.journal);
     engine_stop(&engine, STOPPING_SECONDS);
     return unused;
 }

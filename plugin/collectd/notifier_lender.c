@@ -10,11 +10,41 @@ static pthread_t thread;
 static atomic_bool lending;
 static int stop_signal;
 
+enum { MAX_NOTES = 4096 };
+
+static pthread_mutex_t notes_lock = PTHREAD_MUTEX_INITIALIZER;
+static loan_notes notes;
+static unsigned dropped;
+
+static void pass_notes_on(void) {
+    pthread_mutex_lock(&notes_lock);
+    VEC_EACH (note, &lender.review.notes)
+        dropped += notes.count >= MAX_NOTES || !VEC_ADD(&notes, *note);
+    pthread_mutex_unlock(&notes_lock);
+    VEC_FREE(&lender.review.notes);
+}
+
 static void *lend(void *unused) {
-    while (lending)
-        lender_turn(&lender, stop_signal);
+    while (lending) {
+        lender_work(&lender);
+        pass_notes_on();
+        lender_wait(&lender, stop_signal);
+    }
     lender_close(&lender);
+    pass_notes_on();
     return unused;
+}
+
+void notifier_record_loans(struct decision_journal *journal) {
+    pthread_mutex_lock(&notes_lock);
+    loan_notes taken = notes;
+    notes = (loan_notes){0};
+    journal->lost += dropped;
+    dropped = 0;
+    pthread_mutex_unlock(&notes_lock);
+    VEC_EACH (note, &taken)
+        loan_note_record(journal, *note);
+    VEC_FREE(&taken);
 }
 
 void notifier_start_lender(const struct view_source *source, const struct exemptions *exempt) {
@@ -23,8 +53,8 @@ void notifier_start_lender(const struct view_source *source, const struct exempt
         close(host.proc);
         return;
     }
-    lender.review = (struct review){
-        BY_LENDER, &host, {source->run_dir, .state_dir = source->state_dir}, .exempt = exempt};
+    lender.review =
+        (struct review){BY_LENDER, &host, source->run_dir, source->state_dir, .exempt = exempt};
     error = error ? error : lender_open(&lender);
     stop_signal = eventfd(0, EFD_CLOEXEC);
     lending = !error && stop_signal >= 0;

@@ -11,7 +11,7 @@ from .node import NodeTest, wait_gone
 
 CGROUPS = ["v2"]
 
-BITS = {"CAP_DAC_READ_SEARCH": 2, "CAP_KILL": 5, "CAP_SETUID": 7,
+BITS = {"CAP_CHOWN": 0, "CAP_DAC_READ_SEARCH": 2, "CAP_KILL": 5, "CAP_SETUID": 7,
         "CAP_SYS_PTRACE": 19, "CAP_SYSLOG": 34}
 
 CONFIG = slotmem.config(

@@ -1,51 +1,66 @@
 """Lending under hard limits, with the shipped elastic policy and drop-ins."""
 
-from lib import elastic
-from lib.elastic import runs, slot_sizes, wait_held
+import signal
 
-from .elastic_node import ElasticTest, limit_mib
+from lib import elastic
+from lib.system import run, wait_for
+
+from .loan_node import LoanTest, kernel, outcome
 
 CGROUPS = ["v2"]  # test_reclaim lends on v1
 
-BURST = "touch 350 report @done"
-SLOW = "touch 200 report @ready wait @go leak 150 30 report @done"
+GROWS = "report @ready wait @go touch {} report @grown wait @more touch {} report @done wait @end"
 
 
-class Grow(ElasticTest):
-    def test_a_job_that_outgrows_its_limit_is_killed_without_a_loan_and_finishes_with_one(self):
-        # These three fill the node's 4096 MiB, and leave its RAM idle.
-        filler = self.pool.submit("report @ready hold", 4096 - 2 * 256, "bob")
-        burst, slow = self.pool.submit(BURST, 200), self.pool.submit(SLOW, 200)
-        slow.mailbox.send("go")
-        for job in burst, slow:
-            self.assertIn("Code 34", wait_held(job))
-            self.assertEqual(job.mailbox.reports("done"), [])
-        # With no collectd and no rights at the schedd, a job that the kernel killed is resized.
-        for job in burst, slow:
-            job.wait_ended()
-            self.assertEqual(slot_sizes(job)[0], 256)
-            self.assertIn(slot_sizes(job)[1:], ([384], [512]))
+class Grow(LoanTest):
+    def test_a_job_borrows_at_its_need_and_keeps_only_what_it_uses_once_collectd_is_dead(self):
+        self.lend()
+        restarts = self.pool.submit_script(
+            "test -e once && exec memload touch 220 report @again; "
+            "touch once; memload touch 200; exit 85", 128, extra="checkpoint_exit_code = 85")
+        borrower, greedy, streamer = self.start_jobs(
+            (GROWS.format(160, 200), 128), (GROWS.format(300, 0), 128),
+            ("report @ready wait @go cache file 160 report @done hold", 128))
+        for job in borrower, greedy, streamer:
+            self.wait_braked(job)
+            job.mailbox.send("go")
+        borrower.mailbox.wait("grown")
+        streamer.mailbox.wait("done")
+        self.assertEqual(kernel(streamer, "memory.high"), 127)
+        self.expect_slot(streamer, limit=128, lent=0)
+        self.expect_slot(borrower, limit=192, lent=64)
+        self.assertRegex(outcome(greedy), r"used 2[56]\d MiB .* policy lets it borrow no more")
+        restarts.mailbox.wait("again")
+        restarts.wait_ended()
+        self.collectd.wait_value("node/node_bytes-lent", 64 << 20)
+        wait_for(lambda: self.known("node/jobs_lost")[-1] == 1, "the count of lost runs")
+        self.assertIn("lend for ", run("slotmem", "history").stdout)
 
-        # This one starts before collectd does, so only `grow` can raise its limit.
-        slow = self.ready(self.pool.submit(f"{SLOW} wait @end", 200))
-        self.assertEqual(limit_mib(slow.pid), 256)
-        self.start_collectd(elastic.policy())
-        self.wait_node("SlotmemGrant > 0")
-        burst = self.pool.submit(f"{BURST} wait @end", 200)
-        burst.mailbox.wait("done")
-        self.collectd.wait_line(f'action "grow" for job {slow.id} .*: done')
-        slow.mailbox.send("go")
-        for job in burst, slow:
-            self.assertEqual(limit_mib(job.mailbox.wait("done").pid), 512)
-        self.wait_node("PartitionableSlot && Memory == 0 && SlotmemBorrowed == 256")
-        self.assertEqual(limit_mib(self.ready(filler).pid), 4096 - 2 * 256)
+        self.collectd.kill()
+        self.wait_braked(streamer, False)
+        self.wait_braked(borrower, False)
+        wait_for(lambda: [kernel(job, "memory.max") for job in (streamer, borrower)] == [128, 192],
+                 "the unused loans to lapse")
+        self.wait_node('SlotmemState == "stopped" && SlotmemBorrowed > 0 && SlotmemGrant == 0')
+        borrower.mailbox.send("more")
+        self.assertIn("Code 34", outcome(borrower))
+        self.wait_node("SlotmemBorrowed == 0")
 
-        # A loan under way outlasts collectd, and no new one is made.
-        self.collectd.stop()
-        self.wait_node("PartitionableSlot && SlotmemBorrowed == 0 && SlotmemGrant == 0")
-        self.assertEqual(limit_mib(slow.pid), 512)
-        for job in burst, slow:
-            job.mailbox.send("end")
-        for job in burst, slow:
-            job.wait_ended()
-            self.assertEqual((runs(job), slot_sizes(job)), (1, [256]))
+    def test_a_bystanders_allocation_is_not_lent_and_a_hung_collectd_leaves_nobody_frozen(self):
+        self.lend(elastic.policy("1500M"))
+        bystander, borrower = self.start_jobs(
+            ("report @ready wait @go touch 300 wait @end", 1024), (GROWS.format(250, 0), 128))
+        self.wait_braked(borrower)
+        borrower.mailbox.send("go")
+        wait_for(lambda: kernel(borrower, "cgroup.freeze"), "the freeze", every=0.05)
+        self.collectd.process.send_signal(signal.SIGSTOP)
+        try:
+            self.assertGreater(self.collectd.latest("node/node_bytes-headroom"), 128 << 20)
+            self.assertRegex(outcome(borrower), "Code (34|21)")
+            self.wait_braked(bystander, False)
+        finally:
+            self.collectd.process.send_signal(signal.SIGCONT)
+        self.wait_braked(bystander)
+        for name in "go", "end":
+            bystander.mailbox.send(name)
+        self.assert_unharmed(bystander)

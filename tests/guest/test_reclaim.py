@@ -12,15 +12,14 @@ class Reclaim(ElasticTest):
     CONFIG = "SLOTMEM_RELEASE_DELAY = 3600"
 
     def test_the_largest_borrower_is_stopped_and_that_is_enough(self):
-        # The small one's limit is raised as it runs, and the large one's as it starts.
-        small = self.ready(self.pool.submit("touch 200 report @ready wait @go touch 100 hold", 256))
+        small, large = [self.ready(self.pool.submit(
+            f"touch 200 report @ready wait @go touch {more} hold", 256)) for more in (100, 280)]
         self.start_collectd(elastic.policy())
-        self.wait_node("SlotmemGrant > 0")
-        large = self.pool.submit("touch 480 report @ready hold", 256)
-        self.expect_slot(small, limit=512)
-        small.mailbox.send("go")
+        for job in small, large:
+            self.expect_slot(job, limit=512)
+            job.mailbox.send("go")
         self.expect_slot(small, exceeded=44)
-        self.expect_slot(self.ready(large), exceeded=224, limit=512)
+        self.expect_slot(large, exceeded=224, limit=512)
 
         reserve = self.collectd.latest("node/node_bytes-available") / MIB + 150
         self.collectd.stop()

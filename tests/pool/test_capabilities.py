@@ -1,5 +1,5 @@
 """The systemd drop-in's capabilities are the least: something fails without each.
-CAP_SYSLOG, and that they are enough under systemd, are tested in the guest."""
+CAP_SYSLOG, CAP_CHOWN, and that they are enough under systemd, are tested in the guest."""
 
 import json
 import re
@@ -24,7 +24,7 @@ def node(without=None):
 class Least(PoolCase):
     def test_each_capability_is_needed(self):
         self.assertCountEqual(GRANTED,
-                              ["SYS_PTRACE", "DAC_READ_SEARCH", "SYSLOG", "KILL", "SETUID"])
+                              ["SYS_PTRACE", "DAC_READ_SEARCH", "SYSLOG", "KILL", "SETUID", "CHOWN"])
         self.start()
         job = self.pool.submit("detach sysv-keep 20 touch 30 report @left hold -- wait @go")
         left = job.mailbox.wait("left").pid

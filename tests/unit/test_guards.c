@@ -145,6 +145,22 @@ TEST(one_at_a_time_takes_the_largest_and_only_as_many_as_it_takes) {
     expect(rig, 100, "requeue 5.0 refused (the job has ended)");
 }
 
+TEST(a_shortfall_takes_as_many_as_it_needs_at_once) {
+    struct rig *rig = rig_open();
+    struct alert_rule *rule = &rig->rules.at[OVER];
+    rule->at[rule->count++] = (struct condition){NODE_HEADROOM, false, {.number = 0}};
+    rig_action(rig, "requeue", OVER)->one_at_a_time = true;
+    rig->view.node.value[NODE_HEADROOM] = -250 * MIB;
+    for (int cluster = 1; cluster <= 4; cluster++) {
+        struct subject *job = rig_job(rig, cluster, "alice", cluster);
+        job->value[SLOT_USED] = 100 * MIB;
+        job->value[NODE_HEADROOM] = -250 * MIB;
+    }
+    expect(rig, 10,
+           "requeue 1.0 put off (another job goes first); requeue 2.0 dry run; "
+           "requeue 3.0 dry run; requeue 4.0 dry run");
+}
+
 enum { JOBS = 6, STEP = 20, COOLDOWN = 500, CAP = 9, CAP_OF_ALL = 14, MAX_RUNS = 1000 };
 
 /* What a watcher of the node can know, with no look into the engine. */
