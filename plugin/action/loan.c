@@ -79,8 +79,9 @@ static void trim_unused(struct lending *lending) {
 static double coming_free(const struct lending *lending, bool killed_only) {
     double sum = 0;
     EACH_LOAN (loan, lending) {
+        bool dies = loan->found.held_bytes > loan->own_bytes && !(loan->found.swap_bytes > 0);
         if (loan->end == LOAN_KILLED)
-            sum += promised(loan) - (loan->found.swap_bytes > 0 ? loan->own_bytes : 0);
+            sum += promised(loan) - (dies ? 0 : loan->own_bytes);
         else if (loan->end && !killed_only)
             sum += promised(loan);
     }

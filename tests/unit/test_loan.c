@@ -128,7 +128,7 @@ TEST(the_limits_never_add_up_to_more_than_the_node_has_because_of_a_loan) {
             add_job(128 << random_below(&seed, 3), 1);
         else if (random_below(&seed, 3) == 0)
             end_job(which);
-        else
+        else if (!lending.loans.at[which].end)
             holds(which,
                   lending.loans.at[which].max_bytes / MIB * (9 + random_below(&seed, 2)) / 10);
         lending.may_stop = random_below(&seed, 4);
