@@ -37,6 +37,9 @@ const char *doctor_live_action(const char *commands);
 void doctor_schedd(void);
 void doctor_selinux(void);
 
+/* doctor_loans.c */
+void doctor_loans(void);
+
 /* doctor_node.c */
 double doctor_collectd_start(void); /* In seconds since 1970, or NaN if none runs. */
 void doctor_privileges(void);

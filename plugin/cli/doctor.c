@@ -17,7 +17,7 @@ static const struct {
 } CHECKS[] = {
     {"privileges", doctor_privileges}, {"startd", doctor_startd},   {"cgroups", doctor_cgroups},
     {"plugins", doctor_plugins},       {"policy", doctor_policy},   {"scripts", doctor_scripts},
-    {"rights", doctor_rights},         {"storage", doctor_storage},
+    {"rights", doctor_rights},         {"storage", doctor_storage}, {"loans", doctor_loans},
 };
 
 struct doctor doctor;

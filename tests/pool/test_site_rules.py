@@ -1,0 +1,52 @@
+"""Loans at sites that hold or remove jobs over their request, and who is resized after a kill."""
+
+from lib import elastic
+from lib.elastic import slot_sizes, wait_held
+from lib.system import run, wait_for
+from pool.elasticcase import ElasticCase
+
+HTCONDOR = "25"
+SITE = elastic.SITE + """
+    STARTER_INITIAL_UPDATE_INTERVAL = 1
+    STARTER_UPDATE_INTERVAL = 2
+    SHADOW_QUEUE_UPDATE_INTERVAL = 2
+"""
+
+
+class SiteRules(ElasticCase):
+    CONFIG = SITE + """
+        use POLICY : Hold_If_Memory_Exceeded
+        MEMORY_EXCEEDED = (TARGET.AtSchedd =!= true && $(MEMORY_EXCEEDED))
+        SYSTEM_PERIODIC_HOLD = AtSchedd && JobStatus == 2 && MemoryUsage > RequestMemory
+        SYSTEM_PERIODIC_REMOVE = MemoryUsage > 100000
+    """
+
+    def test_a_borrower_that_the_site_holds_runs_again_at_its_size(self):
+        steps = "touch 200 report @ready wait @end"
+        jobs = [self.pool.submit(steps, 128, extra=f"+AtSchedd = {at}") for at in ("false", "true")]
+        for job, code in zip(jobs, (21, 26)):
+            self.assertIn(f"Code {code}", wait_held(job))
+            wait_for(lambda: slot_sizes(job)[1:], "its next run")
+            job.mailbox.send("end")
+            job.wait_ended()
+            self.assertEqual(slot_sizes(job), [128, 384])
+        said = " ".join(run("slotmem", "doctor", check=False).stdout.split())
+        self.assertIn("WANT_HOLD may hold a job that borrows memory. It is then resized", said)
+        self.assertIn("SYSTEM_PERIODIC_REMOVE would remove a job that borrows", said)
+
+    def test_a_kill_resizes_a_borrower_by_its_peak_and_a_bystander_not_at_all(self):
+        def killed(usage, **attributes):
+            job = self.pool.submit("hold", 768, extra="requirements = false\nhold = true")
+            reason = f'"Job has gone over cgroup memory limit of 768 megabytes. {usage} megabytes."'
+            values = {"HoldReason": reason, "HoldReasonCode": 34, "NumHolds": 1,
+                      "NumHoldsByReason": "[JobOutOfResources=1]", **attributes}
+            run("condor_qedit", job.id, *(str(word) for pair in values.items() for word in pair),
+                user="alice")
+            return job
+
+        for job, size in [(killed("Peak usage: 700"), 768), (killed("Peak usage: 768"), 1152),
+                          (killed("Peak usage: 700", NumHolds=2,
+                                  NumHoldsByReason="[JobOutOfResources=2]"), 1152),
+                          (killed("Last measured usage: 768", SlotmemPeakUsage=1400), 2100)]:
+            wait_for(lambda: self.ask(job, "JobStatus") == "1", f"job {job.id}'s release")
+            self.assertEqual(self.ask(job, "RequestMemory"), str(size))
