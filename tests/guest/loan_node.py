@@ -22,7 +22,7 @@ def outcome(job):
         events = job.events()
         if "Job was held" in events:
             return elastic.wait_held(job)
-        return "finished" if "Job terminated" in events else "evicted" * ("evicted" in events)
+        return "Job terminated" in events and "finished"
     return wait_for(ended, f"job {job.id} to end", every=0.5)
 
 
