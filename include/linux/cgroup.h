@@ -12,6 +12,7 @@ struct cgroup_tree {
 /* Unknown figures are NaN, and so is the limit where there is none. */
 struct cgroup_memory {
     uint64_t inode; /* A cgroup that is made anew under the same name has another. */
+    bool braked;    /* Its limit rises as it is reached, if the node can lend. */
     uid_t owner;    /* HTCondor gives it to the job's user. */
     double anon_bytes, shmem_bytes, cache_bytes, swap_bytes, limit_bytes, stall_ratio, oom_kills;
     double locked_bytes;       /* Files that are locked into RAM. They are not in the cache. */

@@ -111,14 +111,15 @@ double cgroup_cushion(double level_bytes) {
     return (floor(level_bytes / MIB / 32) + 8) * MIB;
 }
 
-static double read_limit(int cgroup, bool v1) {
+static void read_limit(int cgroup, bool v1, struct cgroup_memory *out) {
     double max;
     double high = NAN;
     cgroup_read_bytes(cgroup, v1 ? "memory.limit_in_bytes" : "memory.max", &max);
     if (!v1 && !isnan(max))
         cgroup_read_bytes(cgroup, "memory.high", &high);
     double level = ceil((max / MIB - 8) * 32 / 33) * MIB;
-    return high <= level && high + MIB >= level * 127 / 128 ? level : max;
+    out->braked = high <= level && high + MIB >= level * 127 / 128;
+    out->limit_bytes = out->braked ? level : max;
 }
 
 int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_memory *out) {
@@ -138,7 +139,7 @@ int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_
         return -EBADMSG;
     out->inode = status.st_ino;
     out->owner = status.st_uid;
-    out->limit_bytes = read_limit(cgroup, tree->v1);
+    read_limit(cgroup, tree->v1, out);
 
     file_peek(cgroup, tree->v1 ? "memory.oom_control" : "memory.events", text, sizeof text);
     out->oom_kills = text_field(text, "oom_kill");

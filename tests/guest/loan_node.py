@@ -28,7 +28,7 @@ def outcome(job):
 
 class LoanTest(ElasticTest):
     CONFIG = "SLOTMEM_RELEASE_DELAY = 3600"
-    INTERVAL = 1
+    INTERVAL = 3
 
     def lend(self, policy=None):
         self.collectd = Collectd(policy or elastic.policy(), self.INTERVAL).start()

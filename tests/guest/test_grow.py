@@ -16,12 +16,13 @@ class Grow(LoanTest):
     def test_a_job_borrows_at_its_need_and_keeps_only_what_it_uses_once_collectd_is_dead(self):
         self.lend()
         restarts = self.pool.submit_script(
-            "test -e once && exec memload touch 220 report @again; "
-            "touch once; memload touch 200; exit 85", 128, extra="checkpoint_exit_code = 85")
+            "test -e once && exec memload report @again wait @on touch 220; touch once; "
+            "memload report @ready wait @go touch 200; exit 85", 128,
+            extra="checkpoint_exit_code = 85")
         borrower, greedy, streamer = self.start_jobs(
             (GROWS.format(160, 200), 128), (GROWS.format(300, 0), 128),
             ("report @ready wait @go cache file 160 report @done hold", 128))
-        for job in borrower, greedy, streamer:
+        for job in self.ready(restarts), borrower, greedy, streamer:
             self.wait_braked(job)
             job.mailbox.send("go")
         borrower.mailbox.wait("grown")
@@ -30,8 +31,9 @@ class Grow(LoanTest):
         self.expect_slot(streamer, limit=128, lent=0)
         self.expect_slot(borrower, limit=192, lent=64)
         self.assertRegex(outcome(greedy), r"used 2[56]\d MiB .* policy lets it borrow no more")
-        restarts.mailbox.wait("again")
-        restarts.wait_ended()
+        self.wait_braked(self.ready(restarts, name="again"))
+        restarts.mailbox.send("on")
+        self.assertEqual(outcome(restarts), "finished")
         self.collectd.wait_value("node/node_bytes-lent", 64 << 20)
         wait_for(lambda: self.known("node/jobs_lost")[-1] == 1, "the count of lost runs")
         self.assertIn("lend for ", run("slotmem", "history").stdout)
