@@ -6,15 +6,15 @@ import random
 import re
 import sys
 import time
-from collections import Counter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from guest.node import configure
 from lib import elastic
 from lib.collectd import Collectd
-from lib.condor import MEMLOAD, Mailbox, Pool
-from lib.system import add_user, read_or_empty, run
+from lib.condor import Mailbox, Pool
+from lib.system import read_or_empty, run
+from loans.jobs import EVENT, make_job, submit, tally
 
 BASE = Path("/sys/fs/cgroup/system.slice/condor.service/htcondor")
 CONFIG = """
@@ -25,44 +25,6 @@ DISABLE_SWAP_FOR_JOB = true
 PERIODIC_EXPR_INTERVAL = 5
 SLOTMEM_RELEASE_DELAY = 1
 """
-EVENT = re.compile(r"^(\d{3}) \(\d+\.(\d+)\.\d+\) (.*?)^\.\.\.$", re.M | re.S)
-
-
-class Job(NamedTuple):
-    kind: str
-    request: int
-    need: int
-    steps: str
-
-
-def make_job(number: int, dice: random.Random) -> Job:
-    kind = ("honest", "bursting", "leaking", "late", "cache")[number % 5]
-    request = 384 if kind == "late" else 128
-    low, high = {"bursting": (1.1, 1.9), "leaking": (1.1, 2.3), "late": (0.8, 0.95),
-                 "honest": (0.3, 0.95), "cache": (0.1, 0.5)}[kind]
-    need = int(request * dice.uniform(low, high))
-    steps = {"honest": f"touch {need} sleep 2",
-             "bursting": f"touch 30 sleep {dice.uniform(0, 2):.1f} touch {need - 30} sleep 1",
-             "leaking": f"touch 60 leak {need - 60} 40",
-             "late": f"touch 20 sleep 5 touch {need - 20} sleep 1",
-             "cache": f"touch {need} cache /var/tmp/file{number} 130"}[kind]
-    return Job(kind, request, need, f"name job{number} {steps}")
-
-
-def submit(jobs: list[Job], log: Path, retry: bool) -> None:
-    add_user("alice")
-    rows = "".join(f"{job.request} {job.request * 2} {job.request * 4} {job.steps}\n"
-                   for job in jobs)
-    run("condor_submit", user="alice", input=f"""
-        executable = {MEMLOAD}
-        transfer_executable = false
-        should_transfer_files = no
-        request_disk = 1M
-        request_memory = $(size)
-        {"retry_request_memory = $(second), $(third)" if retry else ""}
-        arguments = $(steps)
-        log = {log}
-        queue size, second, third, steps from (\n{rows})\n""")
 
 
 def watch_runs(runs: dict[int, dict[str, Any]]) -> None:
@@ -79,32 +41,6 @@ def watch_runs(runs: dict[int, dict[str, Any]]) -> None:
             seen["frozen"] |= (cgroup / "cgroup.freeze").read_text() == "1\n"
         except OSError:
             pass  # The run has just ended.
-
-
-def tally(jobs: list[Job], events: list[tuple[str, str, str]],
-          runs: list[dict[str, Any]]) -> dict[str, Any]:
-    starts = Counter(int(proc) for code, proc, _ in events if code == "001")
-    finished = {int(proc) for code, proc, text in events if "(return value 0)" in text}
-    sizes = [(int(proc), int(size)) for code, proc, text in events if code == "001"
-             for size in re.findall(r"^\s+Memory = (\d+)$", text, re.M)]
-    bystanders = {n for n, job in enumerate(jobs) if job.need <= job.request}
-    twice = {n for n, job in enumerate(jobs) if job.request < job.need <= 2 * job.request}
-    at_once = {n for n in finished if starts[n] == 1}
-    last_run = {seen["job"]: seen for seen in runs}
-
-    def longest_stall(cache: bool) -> float:
-        return max(seen["stall"] for seen in runs
-                   if seen["job"] in bystanders and (jobs[seen["job"]].kind == "cache") == cache)
-    return {
-        "finished": len(finished), "bystanders": len(bystanders),
-        "killed": len(bystanders - at_once),
-        "resized": sum(starts[n] > 1 and len({size for m, size in sizes if m == n}) > 1
-                       for n in bystanders),
-        "frozen": sum(seen["frozen"] for seen in runs if seen["job"] in bystanders),
-        "stall": longest_stall(False), "cache_stall": longest_stall(True),
-        "twice": len(twice), "twice_at_once": len(twice & at_once),
-        "lost_cpu": sum(seen["cpu"] for seen in runs
-                        if seen["job"] not in finished or seen is not last_run[seen["job"]])}
 
 
 def main(side: str, count: int, seed: int) -> None:
