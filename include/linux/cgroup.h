@@ -57,3 +57,6 @@ int cgroup_read_bytes(int cgroup, const char *name, double *out);
 /* A job with a brake (memory.high) has this much more as its memory.max, which it takes some
  * seconds to creep through. cgroup_read() gives its limit without that. */
 double cgroup_cushion(double level_bytes);
+
+/* That limit, or NaN if these are not the settings of such a brake. */
+double cgroup_braked_level(double max_bytes, double high_bytes);

@@ -84,21 +84,22 @@ static void watch_jobs(struct lender *lender) {
     }
 }
 
-/* After a pause of the lender's own, the guard has lifted the brakes, or is just doing so. */
+/* After a pause of the lender's own, the guard has lifted the brakes, or is just doing so. A lender
+ * that fails leaves the brakes to the guard too. */
 static void beat(struct lender *lender) {
-    if (lender->review.active && !lender_lives(lender->review.run_dir)) {
-        lender->due = true;
+    if (lender->said_error && lender->said_error != -EAGAIN)
+        return;
+    if (lender->review.active && !lender_lives(lender->review.run_dir))
         lender->rechecks = 2;
-    }
     lender_beat(lender->review.run_dir);
 }
 
 static void review(struct lender *lender) {
     const char *run_dir = lender->review.run_dir;
     AUTO_CLOSE int dir = file_own_dir(run_dir);
-    beat(lender);
     lender->run_watch = inotify_add_watch(lender->inotify, run_dir, IN_MOVED_TO | IN_CREATE);
     inotify_add_watch(lender->inotify, FORMAT("%s/" MARKS_DIR, run_dir), IN_MOVED_TO | IN_DELETE);
+    beat(lender);
     int error = loans_review(&lender->review, true);
     lender->reviewed_at = clock_uptime();
     lender->due = error == -EAGAIN;
@@ -108,6 +109,7 @@ static void review(struct lender *lender) {
         log_line(LOG_WARNING, "cannot change a job's limit, so nothing is lent: %s",
                  strerror(-error));
     lender->said_error = error;
+    beat(lender);
     lender->due |= watch_base(lender);
     watch_jobs(lender);
 }

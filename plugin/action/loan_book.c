@@ -66,8 +66,12 @@ int loan_open(const struct loan *loan, const struct host *host) {
 static void believe_kernel(struct loan *loan, int cgroup) {
     double max = loan->found.max_bytes;
     if (max != loan->max_bytes && max != loan->former_max_bytes && max != loan->level_bytes &&
-        max != loan->own_bytes)
-        loan->own_bytes = loan->level_bytes = max;
+        max != loan->own_bytes) {
+        /* A brake must be lifted one day, even if the book has been lost. */
+        double braked = cgroup_braked_level(max, loan->found.high_bytes);
+        loan->own_bytes = loan->level_bytes = fmin(braked, max);
+        loan->high_bytes = isnan(braked) ? loan->high_bytes : loan->found.high_bytes;
+    }
     loan->level_bytes = fmin(loan->level_bytes, max);
     loan->max_bytes = loan->former_max_bytes = max;
     if (loan->frozen_at && !cgroup_is_frozen(cgroup))
@@ -79,14 +83,17 @@ static int read_loan(struct loan *loan, const struct host *host) {
     int error = cgroup < 0 ? cgroup : cgroup_read_limits(cgroup, host->cgroups.v1, &loan->found);
     if (!error)
         believe_kernel(loan, cgroup);
-    return error;
+    /* A job owns its cgroup's directory, and may shut the guard out. That must not stop it. */
+    if (error == -EACCES)
+        loan->found = (struct cgroup_limits){loan->max_bytes, loan->high_bytes, .held_bytes = 0};
+    return error == -EACCES ? 0 : error;
 }
 
 static int add(loans *all, const struct host *host, const char *path) {
     AUTO_CLOSE int cgroup = cgroup_open(&host->cgroups, path);
     struct stat status;
     if (cgroup < 0 || fstat(cgroup, &status) < 0)
-        return cgroup == -ENOENT ? 0 : -EIO;
+        return cgroup == -ENOENT || cgroup == -EACCES ? 0 : -EIO;
     struct loan loan = UNLIMITED;
     loan.inode = status.st_ino;
     if (VEC_FIND(known, all, known->inode == loan.inode) || !TEXT_COPY(loan.cgroup, path))

@@ -236,7 +236,7 @@ static int store(struct review *review, const json_t *snapshot, const json_t *ol
 
 static int carry_out(struct review *review, const json_t *snapshot, const json_t *book) {
     loans *all = &review->lending.loans;
-    AUTO_FREE struct loan *before = calloc(all->count + 1, sizeof *before);
+    struct loan *before = calloc(all->count + 1, sizeof *before);
     if (!before)
         return -ENOMEM;
     for (size_t i = 0; i < all->count; i++)
@@ -261,6 +261,7 @@ static int carry_out(struct review *review, const json_t *snapshot, const json_t
             leave_marks(review, &all->at[i]);
         take_note(review, &all->at[i], &before[i]);
     }
+    free(before);
     return error;
 }
 

@@ -111,14 +111,20 @@ double cgroup_cushion(double level_bytes) {
     return (floor(level_bytes / MIB / 32) + 8) * MIB;
 }
 
+double cgroup_braked_level(double max_bytes, double high_bytes) {
+    double level = ceil((max_bytes / MIB - 8) * 32 / 33) * MIB;
+    bool near = high_bytes <= level && high_bytes + MIB >= level * 127 / 128;
+    return near && isfinite(level) ? level : NAN;
+}
+
 static void read_limit(int cgroup, bool v1, struct cgroup_memory *out) {
     double max;
     double high = NAN;
     cgroup_read_bytes(cgroup, v1 ? "memory.limit_in_bytes" : "memory.max", &max);
     if (!v1 && !isnan(max))
         cgroup_read_bytes(cgroup, "memory.high", &high);
-    double level = ceil((max / MIB - 8) * 32 / 33) * MIB;
-    out->braked = high <= level && high + MIB >= level * 127 / 128;
+    double level = cgroup_braked_level(max, high);
+    out->braked = !isnan(level);
     out->limit_bytes = out->braked ? level : max;
 }
 

@@ -45,7 +45,7 @@ static int write_number(int cgroup, const char *name, double number) {
 }
 
 int cgroup_set_max(int cgroup, bool v1, double bytes) {
-    double limit;
+    double limit = NAN;
     double with_swap = INFINITY;
     if (v1 && read_limit(cgroup, max_file(v1), &limit) == 0)
         read_limit(cgroup, WITH_SWAP, &with_swap);
