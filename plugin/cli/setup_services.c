@@ -2,6 +2,7 @@
 #include "base/child.h"
 #include "base/trust.h"
 #include "cli/setup.h"
+#include "store/marks.h"
 
 #define UNIT_DIR "/etc/systemd/system/collectd.service.d"
 
@@ -86,12 +87,18 @@ bool setup_stop_lending(void) {
 
 /* With no policy to call it back, a loan could cost another job its memory. */
 bool setup_check_no_loans(void) {
-    json_auto_t *snapshot = cli_snapshot(cli_sampler());
-    JSON_EACH (slot, json_object_get(snapshot, "slots"))
-        if (get_number(slot, "lent_bytes") > 0 && get_number(slot, "exceeded_bytes") > 0)
+    struct sampler *sampler = cli_sampler();
+    sampler->startd.said_silent = true;
+    json_auto_t *snapshot = cli_snapshot(sampler);
+    JSON_EACH (slot, json_object_get(snapshot, "slots")) {
+        struct identity who = get_identity(slot);
+        json_auto_t *loan =
+            mark_load((struct marks){cli_run_dir(), sampler->host.boot_id}, MARK_LOAN, &who);
+        if (loan && (get_number(slot, "lent_bytes") > 0 || get_number(slot, "exceeded_bytes") > 0))
             return setup_fail("job %s is on a loan. `slotmem setup --policy elastic` ends new "
                               "loans. Try again when the job has ended, or `slotmem requeue` it.",
                               cli_text(slot, "job").text);
+    }
     return true;
 }
 

@@ -32,6 +32,8 @@ STYLES = {
                            ELSEWHERE: TERMS_OF_SITE},
     "a directory of its own": {LOCAL: f"LOCAL_CONFIG_DIR = {ELSEWHERE.parent}\n",
                                ELSEWHERE: TERMS_OF_SITE},
+    "config.d once more": {LOCAL: f"LOCAL_CONFIG_DIR = {CONFIG_DIR}\n",
+                           CONFIG_DIR / "99-site": TERMS_OF_SITE},
     "for one daemon": {LOCAL: re.sub(r"(?m)^(?=START =|PREEMPT|STARTD_ATTRS)", "STARTD.",
                                      TERMS_OF_SITE) + "SCHEDD.JOB_TRANSFORM_NAMES = Site\n"},
     "for a slot type": {LOCAL: TERMS_OF_SITE.replace("\nSTART =", "\nSLOT_TYPE_1_START =")},
@@ -84,6 +86,8 @@ class Styles(SetupCase):
         self.wait_evicted(offender)
         self.collectd.wait_line(f'action "vacate" .*{borrower.id}.* is on a loan')
         self.assert_untouched(borrower)
+        self.assertIn(f"job {borrower.id} is on a loan",
+                      run("slotmem", "setup", "--undo", check=False).stderr)
 
         run("slotmem", "requeue", borrower.id)
         wait_for(lambda: "Job was released" in borrower.events(), "the schedd's release")
