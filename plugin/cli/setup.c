@@ -25,7 +25,7 @@ static bool choose(const word_list *lists, const char *const *names, const char 
         char *word = strtok_r(rest, ", ", &rest);
         do {
             size_t i = 0;
-            while (names[i] && strcasecmp(names[i], word ? word : ""))
+            while (names[i] && strcasecmp(names[i], word ? word : "") != 0)
                 i++;
             if (!names[i]) {
                 flags_log_unknown(FORMAT("unknown %s", kind), word ? word : "", names);

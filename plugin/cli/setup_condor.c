@@ -87,10 +87,11 @@ static void print_drop_in(FILE *out, const char *name, const char *daemon, bool 
     while (rest && *rest == '#')
         rest += statement_length(rest);
     for (; rest && *rest; rest += statement_length(rest)) {
-        AUTO_FREE char *statement = strndup(rest, statement_length(rest));
+        char *statement = strndup(rest, statement_length(rest));
         if (!statement)
             return (void)setup_fail("out of memory");
         print_statement(out, statement, daemon, acts);
+        free(statement);
     }
 }
 
