@@ -99,17 +99,17 @@ void doctor_schedd(void) {
                                    setup.policy[ELASTIC] == POLICY_LIVE);
     bool needed =
         stops || setup.policy[ELASTIC] == POLICY_LIVE || setup.policy[LEARN] == POLICY_LIVE;
-    AUTO_FREE char *name = NULL;
+    char name[FULL_NAME_SIZE] = "";
     if (doctor.submits && (needed || setup.policy[LEARN] || !doctor.executes) &&
         check_own_schedd(needed)) {
         struct setting host;
         struct setting given;
         condor_read_setting(&schedd, "schedd", "FULL_HOSTNAME", &host);
         condor_read_setting(&schedd, "schedd", "SCHEDD_NAME", &given);
-        name = strdup(!given.defined             ? host.value
-                      : strchr(given.value, '@') ? given.value
-                                                 : FORMAT("%s@%s", given.value, host.value));
+        TEXT_LABEL(name, !given.defined             ? host.value
+                         : strchr(given.value, '@') ? given.value
+                                                    : FORMAT("%s@%s", given.value, host.value));
     }
     if (stops)
-        check_jobs(name ? name : "");
+        check_jobs(name);
 }

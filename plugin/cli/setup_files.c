@@ -77,7 +77,8 @@ static uint64_t fingerprint(const char *text) {
     while (*text) {
         text += strspn(text, " \t\r\n");
         const char *end = strchrnul(text, '\n');
-        for (bool counts = *text != '#' && strncasecmp(text, "DryRun", 6); counts && text < end;)
+        for (bool counts = *text != '#' && strncasecmp(text, "DryRun", 6) != 0;
+             counts && text < end;)
             if (prefix[0] && text_after(text, prefix))
                 text += strlen(prefix);
             else if (!isspace((unsigned char)*text++))
