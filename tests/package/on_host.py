@@ -89,4 +89,4 @@ class Forms(unittest.TestCase):
 
     def test_the_deb_builds_and_is_lintian_clean(self):
         make("deb")
-        run("lintian", "--fail-on", "error,warning", *BUILD.glob("deb/*.deb"))
+        run("lintian", "--fail-on", "error,warning", *BUILD.glob("deb/slotmem_*.deb"))
