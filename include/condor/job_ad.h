@@ -26,7 +26,7 @@ struct job_ad {
     double requested_bytes; /* What its owner asked for. Unknown if that is an expression. */
     double allocated_bytes; /* The slot of its latest run. */
     double learned_bytes;   /* The size that learning has set for it. */
-    char learned_why[128]; /* The same in a printable sentence, with the cause. */
+    char learned_why[128];  /* The same in a printable sentence, with the cause. */
     bool own_expression;    /* Its owner's request is an expression. */
     bool own_retries;       /* It has retry_request_memory. */
     bool resizable;         /* Its RequestMemory is the expression of 50-slotmem-schedd.conf. */

@@ -5,11 +5,30 @@
 
 #define SET_UP "Run `slotmem setup --policy elastic --live` on "
 
+enum { LEARNER_SECONDS = 15 };
+
 static struct condor schedd;
 
 /* Jobs of these kinds are resized, unless they have retry_request_memory. */
 static const char RESIZED[] = "MyType == \"Slot.Claim\" && member(JobUniverse, {5, 10, 11}) && "
                               "!stringListIMember(\"RequestMemory\", TransformOnEvict ?: \"\")";
+
+/* After a reconfig, the master takes a moment to start it. */
+static bool learner_runs(void) {
+    static const char WORDS[] = "/slotmem\0learn\0--follow";
+    for (double deadline = clock_uptime() + LEARNER_SECONDS; clock_uptime() < deadline;
+         clock_pause(1)) {
+        AUTO_CLOSEDIR DIR *proc = opendir("/proc");
+        for (const struct dirent *entry; proc && (entry = readdir(proc));) {
+            char line[PATH_MAX];
+            ssize_t length =
+                file_peek(dirfd(proc), FORMAT("%s/cmdline", entry->d_name), line, sizeof line);
+            if (length > 0 && memmem(line, (size_t)length, WORDS, sizeof WORDS))
+                return true;
+        }
+    }
+    return false;
+}
 
 static void check_learning(void) {
     struct setting mode;
@@ -21,6 +40,9 @@ static void check_learning(void) {
                      "condor_reconfig.",
                      "learn is set up as %s, but the schedd has SLOTMEM_LEARN = %s.",
                      learns ? "a dry run" : "live", mode.value);
+    else if (learns && !geteuid() && !learner_runs())
+        doctor_fault("Run `condor_on -subsystem SLOTMEM_LEARNER`, and read the MasterLog.",
+                     "learn is set up as live, but `slotmem learn --follow` does not run.");
     else
         doctor_ok("learn is %s: SLOTMEM_LEARN = %s.", learns ? "live" : "a dry run", mode.value);
 }

@@ -120,13 +120,15 @@ static bool find_config_dir(char *dir, size_t size) {
 void setup_plan_condor(void) {
     bool node = setup_has_node_policy();
     bool resizes = setup.policy[ELASTIC] == POLICY_LIVE || setup.policy[LEARN] == POLICY_LIVE;
+    bool may_resize = setup.policy[ELASTIC] || setup.policy[LEARN];
     const struct {
         const char *name, *daemon;
         bool wanted, acts;
     } parts[] = {
         {"condor/50-slotmem.conf", "STARTD", node, true},
         {"condor/55-slotmem-grant.conf", "STARTD", node && setup.policy[ELASTIC], true},
-        {"condor/50-slotmem-schedd.conf", "SCHEDD", setup.submit, resizes},
+        {"condor/50-slotmem-schedd.conf", "SCHEDD", setup.submit && may_resize, resizes},
+        {"condor/50-slotmem-peaks.conf", "SHADOW", setup.submit && !may_resize, true},
     };
     AUTO_FREE char *text = NULL;
     size_t length;

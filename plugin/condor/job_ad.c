@@ -171,7 +171,8 @@ static void settle_hold(struct job_ad *job, const struct reading *in) {
     bool bystander = killed && strstr(reason, "Peak usage") && used > 0 && used < slot - 2 &&
                      in->number[NumHoldsByReason] == 1;
     double named = fmax(used, slot) * MIB;
-    job->outgrown_bytes = for_memory && !bystander ? either(named, held ? job->allocated_bytes : NAN) : NAN;
+    job->outgrown_bytes =
+        for_memory && !bystander ? either(named, held ? job->allocated_bytes : NAN) : NAN;
     job->lost_runs = for_memory ? fmax(in->number[NumHoldsByReason], 1) : 0;
 }
 

@@ -85,6 +85,18 @@ class Links(SetupCase):
         self.assertIn("schedd: Jobs from node1.slotmem.test are resized and released.",
                       findings("ok"))
 
+    def test_each_link_of_learning(self):
+        setup("--policy", "learn", "--live")
+        wait_for(lambda: "schedd: learn is live: SLOTMEM_LEARN = up." in findings("ok"),
+                 "the learner", every=1)
+        self.write(TERMS.parent / "zzzzz", "SLOTMEM_LEARN = off\n")
+        run("condor_reconfig")
+        self.wait_named("learn is set up as live", "SLOTMEM_LEARN = off")
+        self.write(TERMS.parent / "zzzzz",
+                   "DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD STARTD\n")
+        run("condor_reconfig")
+        self.wait_named("`slotmem learn --follow` does not run")
+
     def test_a_denial_by_selinux(self):
         """The lines are in the kernel's form, but no kernel has written them."""
         def denial(when, right, source="collectd_t", permissive=0):
