@@ -126,7 +126,6 @@ void setup_plan_condor(void) {
         bool wanted, acts;
     } parts[] = {
         {"condor/50-slotmem.conf", "STARTD", node, true},
-        {"condor/55-slotmem-grant.conf", "STARTD", node && setup.policy[ELASTIC], true},
         {"condor/50-slotmem-schedd.conf", "SCHEDD", setup.submit && may_resize, resizes},
         {"condor/50-slotmem-peaks.conf", "SHADOW", setup.submit && !may_resize, true},
     };
@@ -155,6 +154,9 @@ void setup_plan_condor(void) {
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i].wanted && parts[i].acts)
             set_copies_aside(dir, parts[i].name);
+    /* Only version 0.1 lent through this file. */
+    if (node)
+        set_copies_aside(dir, "condor/55-slotmem-grant.conf");
 }
 
 char *setup_condor_sources(void) {

@@ -52,26 +52,6 @@ class Package(NodeCase):
         self.assertEqual(run("condor_config_val", "-summary").stdout, settings)
         self.assertIn("Unload rrdtool", run("slotmem", "doctor").stdout)
 
-        # The README's way to a policy. The package's removal takes it away again.
-        before = setup.tree()
-        self.assertIn("Restart collectd", setup.setup(*setup.ALL))
-        run("/etc/init.d/collectd", "restart")
-        wait_for(lambda: run("slotmem", "doctor"), "doctor to find no fault", every=1)
-        self.assertNotIn("rrdtool", run("slotmem", "doctor").stdout)
-        self.assertEqual(set(setup.modes().values()), {"live"})
-        later = self.running("touch 1").slot()
-        wait_for(lambda: any(slot["slot"] == later and slot["owner"]
-                             for slot in slotmem.status("bob")["slots"]), "its figures")
-        rrd = Path("/var/lib/collectd/rrd")
-        node, = rrd.glob("*/slotmem-node/node_bytes-total.rrd")
-        for _ in range(2):
-            node.unlink()
-            wait_for(node.exists, "rrdtool to get the node's series")
-        self.assertEqual(list(rrd.glob(f"*/slotmem-{later}/*")), [])
-        run("dpkg", "--remove", "slotmem")
-        install()
-        self.assertEqual(setup.differences(before), [])
-
         # The admin goes live by hand, and the node is drained when the package goes.
         example = read("/usr/share/slotmem/collectd/slotmem.conf")
         OWN.write_text(example)
@@ -101,3 +81,27 @@ class Package(NodeCase):
         wait_for(lambda: plugins() == [], "collectd to start after the purge")
         for path in OWN, slotmem.RUNTIME, slotmem.JOURNAL.parent, Path("/usr/libexec/slotmem"):
             self.assertFalse(path.exists(), path)
+
+        self.pool.clear()
+        self.follow_the_readme()
+
+    def follow_the_readme(self):
+        """From package to policy. The package's removal takes that away again."""
+        before = setup.tree()
+        install()
+        self.assertIn("Restart collectd", setup.setup(*setup.ALL))
+        run("/etc/init.d/collectd", "stop")
+        rrd = Path("/var/lib/collectd/rrd")
+        shutil.rmtree(rrd)
+        run("/etc/init.d/collectd", "start")
+        self.running("touch 1")
+        wait_for(lambda: run("slotmem", "doctor"), "doctor to find no fault", every=1)
+        self.assertNotIn("rrdtool", run("slotmem", "doctor").stdout)
+        self.assertEqual(set(setup.modes().values()), {"live"})
+        wait_for(lambda: [slot for slot in slotmem.status("bob")["slots"] if slot["owner"]],
+                 "the job's figures")
+        wait_for(lambda: list(rrd.glob("*/slotmem-node/owner_used_bytes-alice.rrd")),
+                 "rrdtool to get the node's series")
+        self.assertEqual(list(rrd.glob("*/slotmem-slot*")), [])
+        run("dpkg", "--purge", "slotmem")
+        self.assertEqual(setup.differences(before), [])
