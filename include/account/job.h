@@ -78,7 +78,7 @@ struct job_usage {
 struct peak_mark {
     double highest;            /* The kernel's high-water mark of the next two together. */
     double held, cache, clean; /* The last is the part of the cache that is not dirty. */
-    double faulted, reclaimed; /* Running totals: see struct cgroup_memory. */
+    double faulted, reclaimed, limit_hits; /* Running totals: see struct cgroup_memory. */
 };
 
 /* What goes with the value SLOT_PEAK. account/peak.c writes it. */

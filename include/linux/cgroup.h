@@ -23,6 +23,7 @@ struct cgroup_memory {
     double peak_bytes;
     double faulted_bytes; /* The most anonymous memory that its page faults can have made. */
     double reclaimed_bytes, refaulted_bytes; /* Pages taken from it, and those that came back. */
+    double limit_hits;                       /* How often it has reached a limit. */
     double limit_ooms; /* How often its own limit has called the OOM killer. 0 until a kill. */
 };
 

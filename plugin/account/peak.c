@@ -7,7 +7,19 @@ static const double THRASHING_SHARE = 0.5, THRASHING_STALL = 0.02;
  * lost. So a job is starved once more than that has come back, or the thrashing has lasted. */
 static const double STARVED_SHARE = 0.6, STARVED_SECONDS = 120;
 
-static struct bounds between(const struct peak_mark *before, const struct peak_mark *after) {
+/* Once page cache has filled the limit, the mark rises no more, but a spike pushes cache out and
+ * leaves a hole. A deleted file leaves one too, so the hole must be just what reclaim has taken. */
+static double top_by_hole(const struct peak_mark *before, const struct peak_mark *after,
+                          double limit) {
+    double reclaimed = after->reclaimed - before->reclaimed;
+    double lost = before->cache - after->cache;
+    bool pushed_out = after->limit_hits > before->limit_hits && lost > CGROUP_LAG_BYTES &&
+                      fabs(reclaimed - lost) < CGROUP_LAG_BYTES + lost / 20;
+    return pushed_out && after->highest > limit - CGROUP_LAG_BYTES ? limit - after->cache : NAN;
+}
+
+static struct bounds between(const struct peak_mark *before, const struct peak_mark *after,
+                             double limit) {
     double reclaimed = at_least_zero(after->reclaimed - before->reclaimed);
     /* Anonymous memory comes only through page faults, and a file that is read takes few. */
     double faulted = fmax(before->held + after->faulted - before->faulted, after->held);
@@ -15,13 +27,16 @@ static struct bounds between(const struct peak_mark *before, const struct peak_m
         faulted = INFINITY;
     /* Clean cache that was there at both ends is taken to have been there all along. */
     double ceiling = after->highest - fmax(fmin(before->clean - reclaimed, after->clean), 0);
-    struct bounds bounds = {NAN, fmin(ceiling, faulted)};
+    double pushed = top_by_hole(before, after, limit);
+    struct bounds bounds = {isnan(pushed) ? NAN : fmin(pushed, faulted),
+                            fmax(fmin(ceiling, faulted), pushed)};
     if (!(after->highest > before->highest) || isnan(reclaimed))
         return bounds;
     /* What no cache explains was held, or else was a file that has been deleted since. */
     double unexplained = after->highest - fmax(before->cache, after->cache) - reclaimed;
     bool deleted = after->cache + reclaimed < before->cache - CGROUP_LAG_BYTES;
-    bounds.lower = deleted || isinf(faulted) ? NAN : fmin(unexplained, faulted);
+    if (!deleted && isfinite(faulted))
+        bounds.lower = fmax(bounds.lower, fmin(unexplained, faulted));
     bounds.upper = fmax(bounds.upper, unexplained);
     return bounds;
 }
@@ -42,7 +57,8 @@ static struct peak_mark mark_of(const struct cgroup_memory *memory) {
                               .cache = memory->cache_bytes + memory->kernel_cache_bytes,
                               .clean = memory->cache_bytes - memory->dirty_bytes,
                               .faulted = memory->faulted_bytes,
-                              .reclaimed = memory->reclaimed_bytes};
+                              .reclaimed = memory->reclaimed_bytes,
+                              .limit_hits = memory->limit_hits};
 }
 
 void peak_begin_at(struct job *job, const struct cgroup_memory *memory, double at) {
@@ -78,7 +94,7 @@ bool peak_take_reading(struct job *job, const struct cgroup_memory *memory, doub
         peak->read_last = false;
     }
     struct peak_mark mark = mark_of(memory);
-    struct bounds bounds = between(&peak->mark, &mark);
+    struct bounds bounds = between(&peak->mark, &mark, memory->limit_bytes);
     /* A kernel that keeps no high-water mark still keeps the limit. */
     if (isnan(memory->peak_bytes))
         bounds.upper = fmin(bounds.upper, memory->limit_bytes);

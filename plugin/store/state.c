@@ -37,6 +37,7 @@ static const struct field JOB_FIELDS[] = {
     FIELD(struct job, peak.mark.cache, "mark_cache"),
     FIELD(struct job, peak.mark.faulted, "mark_faulted"),
     FIELD(struct job, peak.mark.reclaimed, "mark_reclaimed"),
+    FIELD(struct job, peak.mark.limit_hits, "mark_limit_hits"),
     FIELD(struct job, peak.refaulted_bytes, "mark_refaulted"),
     FIELD(struct job, peak.limit_bytes, "mark_limit"),
     FIELD(struct job, peak.read_at, "mark_at"),

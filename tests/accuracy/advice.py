@@ -64,7 +64,8 @@ class Job:
         self.mailbox = Mailbox()
         self.script = self.mailbox.path / "job.sh"
         self.script.write_text(
-            f"#!/bin/sh\nPATH=/usr/bin:/opt/workloads\nexec {self.mailbox.expand(command)}\n")
+            "#!/bin/sh\nexport PATH=/usr/bin:/opt/workloads\n"
+            f"exec {self.mailbox.expand(command)}\n")
         self.script.chmod(0o755)
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from contextlib import contextmanager
 
 from lib.collectd import Collectd
 from lib.slotmem import config, status, tolerance
@@ -17,6 +18,14 @@ class Peaks(NodeTest):
     def assert_mib(self, size, mib):
         self.assertAlmostEqual(size, mib * MIB, delta=tolerance(mib * MIB))
 
+    @contextmanager
+    def unsampled(self):
+        self.collectd.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.collectd.process.send_signal(signal.SIGCONT)
+
     def advice(self, job):
         return json.loads(run("slotmem", "report", "--json", "--job", job.id).stdout)["groups"][0]
 
@@ -25,24 +34,27 @@ class Peaks(NodeTest):
         self.start_collectd()
         steps = "report @ready wait @go {} report @done wait @end"
         child = self.pool.submit("touch 20 " + steps.format("child spike 120 0 --"), 256)
-        files = self.pool.submit("touch 20 " + steps.format(
-            "write gone 60 remove gone write kept 200 stream kept 1"), 128)
+        files = self.pool.submit(
+            "touch 20 report @ready wait @go write gone 60 remove gone write kept 200 "
+            "stream kept 1 report @done wait @again child spike 60 0 -- report @spiked hold", 128)
         held = self.pool.submit(steps.format("sockets 30 pipes 10 lock file 30"), 128)
         for job, mib in (child, 20), (files, 20), (held, 0):
             self.expect_slot(self.ready(job), used=mib)
-        self.collectd.process.send_signal(signal.SIGSTOP)
-        try:
+        with self.unsampled():
             for job in child, files, held:
                 job.mailbox.send("go")
             for job in child, files, held:
                 job.mailbox.wait("done")
-        finally:
-            self.collectd.process.send_signal(signal.SIGCONT)
         self.expect_slot(child, used=20, peak=140)
         self.expect_slot(held, used=70, kernel=40, cache=0)
         self.collectd.wait_samples(2)
         self.assert_mib(max(self.known(f"{files.at}/slot_bytes-peak")), 20)
         self.assertEqual([slot["starved"] for slot in status()["slots"]], [False] * 3)
+
+        with self.unsampled():
+            files.mailbox.send("again")
+            files.mailbox.wait("spiked")
+        self.expect_slot(files, used=20, peak=80)
 
     def test_a_starved_job_and_one_that_lost_a_child_are_never_advised_less(self):
         self.start_collectd()

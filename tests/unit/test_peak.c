@@ -22,7 +22,7 @@ static void write_cgroup(const struct fake_node *node, struct figures mib) {
                mib.refaulted * pages);
     write_file(dir, "memory.peak", "%d\n", mib.peak << 20);
     write_file(dir, "memory.max", "%d\n", 512 << 20);
-    write_file(dir, "memory.events", "oom_kill %d\n", mib.ooms);
+    write_file(dir, "memory.events", "max %d\noom_kill %d\n", mib.reclaimed, mib.ooms);
     write_file(dir, "memory.events.local", "oom %d\n", mib.ooms);
     write_file(dir, "cgroup.events", "populated %d\n", !mib.empty);
 }
@@ -60,6 +60,22 @@ TEST(streaming_is_no_part_of_either_bound) {
 
 TEST(a_spike_behind_page_cache_is_in_the_upper_bound) {
     expect_bounds((struct figures){20, 492, 512, 320, .reclaimed = 900}, 20, 320);
+}
+
+static void expect_peak_after_full_cache(struct figures next, int mib) {
+    AUTO_NODE node;
+    open_with_cgroup(&node);
+    CGROUP_HAS(&node, 20, 492, 512, 20, .reclaimed = 900);
+    fake_sample(&node, 1);
+    write_cgroup(&node, next);
+    fake_sample(&node, 1);
+    assert_mib(fake_value(&node, SLOT_PEAK), mib);
+}
+
+TEST(a_spike_shows_in_the_cache_that_it_has_pushed_out_and_a_deleted_file_does_not) {
+    expect_peak_after_full_cache((struct figures){20, 192, 512, 320, .reclaimed = 1200}, 320);
+    expect_peak_after_full_cache((struct figures){20, 192, 512, 999, .reclaimed = 950}, 20);
+    expect_peak_after_full_cache((struct figures){20, 192, 512, 999, .reclaimed = 1900}, 20);
 }
 
 TEST(a_deleted_file_may_have_been_on_a_tmpfs) {
