@@ -90,9 +90,9 @@ def poll_condor(pool, trials):
 def main(interval, update_interval):
     pool = start_pool("NUM_CPUS = 32\nMEMORY = 16384\n"
                       f"STARTER_UPDATE_INTERVAL = {update_interval}\n")
-    pool.allow_locking()
     if IN_GUEST:
         from guest import node
+        pool.allow_locking()
         node.reserve_huge_pages(64)
     collectd = Collectd(interval=interval).start()
     trials = [Trial(pool, workload) for workload in WORKLOADS

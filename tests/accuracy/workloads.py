@@ -8,7 +8,7 @@ class Workload(NamedTuple):
     before: str
     step: str
     reports: int = 1
-    # It needs a cgroup, or huge pages set aside, which only a guest may do.
+    # It needs a cgroup, huge pages set aside or leave to lock memory, which only a guest has.
     guest_only: bool = False
     value: str = "used"
 
@@ -32,7 +32,7 @@ WORKLOADS = [
     Workload("unmapped /dev/shm file", "", f"tmpfs /dev/shm/file 150 {DONE}"),
     Workload("hugetlb pages", "", f"hugetlb 64 {DONE}", guest_only=True),
     Workload("unmapped memfd", "", f"memfd-only 200 {DONE}"),
-    Workload("locked file", "", f"lock file 150 {DONE}"),
+    Workload("locked file", "", f"lock file 150 {DONE}", guest_only=True),
     Workload("201 processes, one mapping", "", f"memfd 200 fork 200 read {DONE}", 201),
     Workload("unread Unix sockets", "", f"sockets 156 {DONE}", guest_only=True),
     Workload("unread pipes", "", f"pipes 48 {DONE}", guest_only=True),
