@@ -3,9 +3,9 @@
 /* A job thrashes while most of what it loses to reclaim is read again, and it waits for that. */
 static const double THRASHING_SHARE = 0.5, THRASHING_STALL = 0.02;
 
-/* Reading a large file back once looks the same, but makes up only half of all that the job has
- * lost. So a job is starved once more than that has come back, or the thrashing has lasted. */
-static const double STARVED_SHARE = 0.6, STARVED_SECONDS = 120;
+/* Reading a large file back once looks the same. So a job is starved only once well over all of its
+ * data has come back, or the thrashing has lasted. */
+static const double STARVED_REREADS = 1.5, STARVED_SECONDS = 120;
 
 /* Once page cache has filled the limit, the mark rises no more, but a spike pushes cache out and
  * leaves a hole. A deleted file leaves one too, so the hole must be just what reclaim has taken. */
@@ -52,7 +52,10 @@ bool peak_raise(struct job *job, struct bounds bounds) {
 }
 
 static struct peak_mark mark_of(const struct cgroup_memory *memory) {
-    return (struct peak_mark){.highest = memory->peak_bytes,
+    /* The kernel lets some of its own charges pass the limit, which must not raise the advice. */
+    double over = memory->peak_bytes - memory->limit_bytes;
+    bool just_over = over > 0 && over < CGROUP_LAG_BYTES;
+    return (struct peak_mark){.highest = just_over ? memory->limit_bytes : memory->peak_bytes,
                               .held = cgroup_held_bytes(memory),
                               .cache = memory->cache_bytes + memory->kernel_cache_bytes,
                               .clean = memory->cache_bytes - memory->dirty_bytes,
@@ -79,7 +82,8 @@ static void judge_starvation(struct job_peak *peak, const struct cgroup_memory *
         memory->stall_ratio < THRASHING_STALL)
         return;
     peak->thrashing_seconds += fmax(at - peak->read_at, 0);
-    peak->starved |= memory->refaulted_bytes > STARVED_SHARE * memory->reclaimed_bytes ||
+    double data = memory->reclaimed_bytes - memory->refaulted_bytes + memory->cache_bytes;
+    peak->starved |= memory->refaulted_bytes > STARVED_REREADS * data ||
                      peak->thrashing_seconds >= STARVED_SECONDS;
 }
 

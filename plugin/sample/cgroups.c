@@ -165,7 +165,13 @@ void cgroups_update(cgroup_bases *bases, const struct layout *layout, pid_t star
                     struct pass *pass, struct ledger *ledger) {
     if (!pass->host->cgroups.found || !layout->execute.count)
         return;
-    struct search search = {bases, layout, startd, pass, ledger};
+    /* The first sample has yet to choose the startd, and jobs may end before the second. */
+    const struct process *daemon =
+        startd ? NULL : VEC_FIND(process, &ledger->processes, process->role == ROLE_STARTD);
+    struct search search = {bases, layout, daemon ? daemon->pid : startd, pass, ledger};
+    VEC_EACH (job, &ledger->jobs)
+        if (pass->number == 1 && strchr(job->cgroup.path, '@'))
+            add_base(bases, job->cgroup.path, parent_length(job->cgroup.path), "");
     VEC_EACH (job, &ledger->jobs)
         if (job->subject.who.starter)
             seek(&search, job);

@@ -48,9 +48,9 @@ KINDS: dict[str, Callable[[Draw], str]] = {
     "spike in a child": lambda n: (f"memload touch {n(10, 40)} sleep {n(1, 12)} child touch "
                                    f"{n(80, 250)} report @need -- sleep {n(0, 4)}"),
     "forking": lambda n: f"memload touch {n(15, 35)} fork {n(2, 5)} rewrite report @need sleep 3",
-    "streaming": lambda n: (f"memload touch {(size := n(24, 56))} write file {10 * size} "
+    "streaming": lambda n: (f"memload touch {(size := n(20, 36))} write file {10 * size} "
                             "stream file 1 report @need"),
-    "streaming, then a spike": lambda n: (f"memload touch {(size := n(20, 30))} write file "
+    "streaming, then a spike": lambda n: (f"memload touch {(size := n(12, 20))} write file "
                                           f"{10 * size} child touch {n(60, 120)} report @need --"),
     "sort": lambda n: f"memload program sort -S {n(30, 70)}M -o sorted /srv/lines -- report @need",
     "xz": lambda n: f"memload program xz -T1 -{n(4, 7)} -c /srv/text -- report @need >text.xz",

@@ -28,7 +28,8 @@ class Service(NodeTest):
 
     def test_state_survives_a_restart_and_not_a_reboot(self):
         self.start_service()
-        job = self.pool.submit("touch 100 report @ready wait @go free touch 30 hold", 128)
+        # A process's own high-water mark would outlast the state, and an ended child's does not.
+        job = self.pool.submit("child touch 100 report @ready wait @go -- touch 30 hold", 128)
         self.expect_slot(self.ready(job), used=100, limit=128)
         job.mailbox.send("go")
         self.expect_slot(job, used=30, peak=100)

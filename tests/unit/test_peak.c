@@ -95,10 +95,10 @@ TEST(rereading_starves_a_job_and_reading_a_file_back_once_does_not) {
     open_with_cgroup(&node);
     CGROUP_HAS(&node, 20, 492, 512, 20, .reclaimed = 500);
     fake_sample(&node, 1);
-    CGROUP_HAS(&node, 20, 492, 512, 20, .reclaimed = 1400, .refaulted = 800);
+    CGROUP_HAS(&node, 20, 492, 512, 20, .reclaimed = 1492, .refaulted = 992);
     fake_sample(&node, 1);
     ck_assert(!fake_slot(&node, "slot1_1")->peak.starved);
-    CGROUP_HAS(&node, 20, 492, 512, 20, .reclaimed = 2400, .refaulted = 1800);
+    CGROUP_HAS(&node, 20, 492, 512, 20, .reclaimed = 2484, .refaulted = 1984);
     fake_sample(&node, 1);
     fake_restart(&node);
     fake_sample(&node, 1);
