@@ -8,7 +8,7 @@
 #include "cli/cli.h"
 
 struct ad {
-    char text[2048];
+    char text[4096];
 };
 
 static struct {
@@ -17,6 +17,20 @@ static struct {
     struct room room;
     double borrowed_mib, withheld_mib;
 } printed;
+
+/* What jobs borrow is not offered to new ones, nor to the next job on a claim. */
+static const char FITS_OFFER[] =
+    "ifThenElse(MY.PartitionableSlot =?= true, "
+    "TARGET.RequestMemory <= MY.Memory - MY.SlotmemBorrowed, "
+    "MY.SlotmemOffered >= ifThenElse(MY.DynamicSlot =?= true || MY.State == \"Claimed\", "
+    "0, MY.Memory))";
+
+/* A job that has started since the latest sample is off a partitionable slot's Memory already. */
+static const char FITS_ROOM[] =
+    "ifThenElse(MY.DynamicSlot =?= true || MY.State == \"Claimed\", "
+    "TARGET.RequestMemory <= MY.SlotmemRoomOnClaim, TARGET.RequestMemory <= MY.SlotmemRoom && "
+    "(MY.PartitionableSlot =!= true || MY.TotalSlotMemory != MY.TotalMemory || "
+    "TARGET.RequestMemory <= MY.Memory - MY.SlotmemMissing))";
 
 static void assign(struct ad *ad, const char *name, const char *expression) {
     TEXT_APPEND(ad->text, "%s = %s\n", name, expression ? expression : "undefined");
@@ -64,11 +78,13 @@ static struct ad node_ad(const struct ad_facts *facts, const json_t *node, doubl
     /* While that is unknown, claims go on as they are, and an idle static slot waits. */
     double offered = isnan(unallocated) ? 0 : unallocated - withheld;
     assign_figure(&ad, "SlotmemOffered", withheld > 0 ? offered : NAN, 0);
+    assign(&ad, "SlotmemFitsOffer", withheld > 0 ? FITS_OFFER : "true");
 
     double room = floor(printed.room.bytes / MIB);
     assign_figure(&ad, "SlotmemRoom", room, 0);
     assign_figure(&ad, "SlotmemRoomOnClaim", floor(printed.room.on_claim_bytes / MIB), 0);
     assign_figure(&ad, "SlotmemMissing", unallocated - room, 0);
+    assign(&ad, "SlotmemFitsRoom", isfinite(room) ? FITS_ROOM : "true");
 
     json_auto_t *grant = classad_load_mark(facts->current, MARK_GRANT, &(struct identity){0});
     double share = get_number(grant, "factor") - 1;
