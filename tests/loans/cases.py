@@ -75,6 +75,23 @@ class Bystander(Node):
         self.assert_unharmed(bystander)
 
 
+class Kinds(Node):
+    def test_a_checkpoint_a_job_at_its_ceiling_and_one_that_streams(self):
+        self.lend()
+        restarts = self.pool.submit_script(
+            "test -e once && exec memload touch 220; touch once; memload touch 200; exit 85",
+            128, extra="checkpoint_exit_code = 85")
+        greedy, streamer = self.start_jobs(("report @ready wait @go touch 300", 128),
+                                           ("report @ready cache file 160 report @done hold", 128))
+        greedy.mailbox.send("go")
+        streamer.mailbox.wait("done")
+        self.assertEqual(kernel(streamer, "memory.high"), 127)
+        self.assertRegex(outcome(greedy), r"used 2[56]\d MiB .* policy lets it borrow no more")
+        self.assertEqual(outcome(restarts), "finished")
+        wait_for(lambda: self.known("node/jobs_lost")[-1] == 1, "the count of lost runs")
+        wait_for(lambda: self.known("node/jobs_saved")[-1] == 1, "the count of saved jobs")
+
+
 class Speed(Node):
     def cpu_percent(self, seconds):
         """Of the lender's thread, and of all of collectd."""
