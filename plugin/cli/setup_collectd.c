@@ -82,10 +82,13 @@ static void note_writer(const struct line *line, const char *plugin) {
 
 static void read_site_file(const char *path, char *text) {
     struct line plugin = {0};
+    int depth = 0; /* The threshold plugin has blocks of the same name inside its own. */
     for (char *rest = text, *raw; text && (raw = text_split(&rest, '\n'));) {
         struct line line = parse_line(raw);
-        if (is(&line, "<plugin", "*") && !plugin.key[0])
+        if (!depth)
             plugin = line;
+        if (line.key[0] == '<')
+            depth += line.key[1] == '/' ? -1 : 1;
         bool ours = is(&plugin, "<plugin", "?(notify_)slotmem");
         if (ours || is(&line, "plugindir", "*"))
             fprintf(trial, "%s\n", raw);
@@ -95,8 +98,6 @@ static void read_site_file(const char *path, char *text) {
             site.includes_dir = true;
         else
             note_writer(&line, plugin.name);
-        if (is(&line, "</plugin", "*"))
-            plugin = (struct line){0};
     }
 }
 

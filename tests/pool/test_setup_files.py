@@ -10,7 +10,7 @@ from lib.condor import CONFIG_DIR, Daemons
 from lib.setup import (ALL, COLLECTD_DIR, COLLECTD_FILE, HOOK, INCLUDE, TERMS, differences,
                        fresh_collectd, modes, setup, tree)
 from lib.system import read, run, wait_for
-from pool.case import NodeCase
+from pool.case import THRESHOLD, NodeCase
 
 HTCONDOR = "23"
 UNIT_DIR = Path("/etc/systemd/system/collectd.service.d")
@@ -124,6 +124,12 @@ class Files(NodeCase):
                                 ((*ALL, "--role", "worker"), "execute submit")):
             self.assert_refused(arguments, word, status=2)
         self.assertIn("as root", run("slotmem", "setup", *ALL, user="alice", check=False).stderr)
+
+    def test_a_threshold_on_slotmems_values_is_not_taken_for_its_config(self):
+        self.write(COLLECTD_DIR / "site.conf",
+                   THRESHOLD.replace("  <Plugin ", '  <Plugin "df">\n  </Plugin>\n  <Plugin '))
+        self.assertIn("strict: dry run", setup("--policy", "strict"))
+        self.restart()
 
     def test_what_collectd_would_refuse_changes_nothing(self):
         setup("--policy", "strict")
