@@ -38,9 +38,14 @@ class SetupCase(PoolCase):
             self.written.pop().unlink(missing_ok=True)
 
     def write(self, path, text):
+        """A daemon may still be reading its config after the last reconfig, and would exit if it
+        found half a file, or a command that fails for want of ELSEWHERE."""
         path.parent.mkdir(exist_ok=True)
-        path.write_text(text)
-        self.written.append(path)
+        draft = path.with_name(".draft")
+        draft.write_text(text)
+        draft.replace(path)
+        if path != ELSEWHERE:
+            self.written.append(path)
 
     def slot(self, expression):
         return evaluate_in_slot("slot1", expression, self.pool.startd_address())
