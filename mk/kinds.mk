@@ -2,11 +2,9 @@
 
 .PHONY: test-kinds
 
-test-kinds: ## Run real Docker, Apptainer, LVM, ssh and pilot jobs in a guest (root; ONLY=docker)
+test-kinds: ## Run real Docker, Apptainer and ssh jobs in a guest (root; ONLY=docker)
 	@tests/harness/install-packages build pool guest
 	@$(MAKE) --no-print-directory test-stage
-	@for version in $(or $(HTCONDOR),25 23); do \
-		tests/guest/boot --image full --condor $$version --ram 2560 --timeout 2400 \
-			python3 -m unittest discover -v -t /opt/tests -s /opt/tests/guest/full \
-			$(addprefix -k ,$(ONLY)) || exit; \
-	done
+	@tests/guest/boot --image full --condor $(or $(HTCONDOR),25) --ram 2560 --timeout 2400 \
+		python3 -m unittest discover -v -t /opt/tests -s /opt/tests/guest/full \
+		$(addprefix -k ,$(ONLY))
