@@ -13,6 +13,7 @@ struct learning {
 
     /* The pass sets these. */
     size_t queued_jobs, changed_jobs; /* In the queue, and of those, with a learned size. */
+    size_t ended_jobs;                /* How many of the history's are kept. */
     char problem[PROBLEM_SIZE];       /* Empty if all went well. */
 };
 
@@ -22,5 +23,5 @@ void learn_pass(struct learning *learning);
 /* Leaves one line, about the group of that job or, for NULL, about learning as a whole. */
 void learn_record(struct learning *learning, const struct sibling *job, const char *outcome);
 
-/* The largest request, in MiB, to which this job may be raised. NaN if the pool does not say. */
-double learn_ceiling_mib(struct learning *learning, const struct sibling *job);
+/* How much of the wanted request this job may have. NaN if the pool does not say. */
+double learn_cap_mib(struct learning *learning, const struct sibling *job, double wanted_mib);

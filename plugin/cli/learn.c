@@ -12,6 +12,7 @@ static const char *const MODES[] = {"off", "up", "both"};
 /* News must be acted on before the negotiator matches the next sibling. A pass costs the schedd
  * more the more jobs it has, so the rest after it grows with those. */
 static const double POLL_SECONDS = 0.1, REST_SECONDS = 0.4, REST_SECONDS_PER_JOB = 0.001;
+static const double REST_SECONDS_PER_ENDED_JOB = 0.00005;
 static const double RETRY_SECONDS = 5, SETTINGS_SECONDS = 30, MAX_QUIET_SECONDS = 300;
 
 static struct learning learning = {.condor = {.as_caller = true, .timeout_seconds = 300}};
@@ -25,6 +26,14 @@ static void take_mode(const char *value) {
             return;
         }
     TEXT_COPY(caveat, "SLOTMEM_LEARN must be off, up or both");
+}
+
+/* A rule on the status alone takes a held job at once. One that also waits leaves time to release
+ * it. */
+static bool may_remove_short_job(const char *rule) {
+    return strcasestr(rule, "RequestMemory") || strcasestr(rule, "MemoryProvisioned") ||
+           strcasestr(rule, "HoldReason") ||
+           (strcasestr(rule, "JobStatus") && !strcasestr(rule, "EnteredCurrentStatus"));
 }
 
 static bool read_settings(void) {
@@ -51,8 +60,7 @@ static bool read_settings(void) {
             TEXT_COPY(learning.max_request, value);
         else if (strcasestr(name, "SYSTEM_PERIODIC_REMOVE") && !strcasestr(name, "_REASON") &&
                  !strcasestr(name, "_NAMES"))
-            removes |= strcasestr(value, "RequestMemory") || strcasestr(value, "HoldReason") ||
-                       strcasestr(value, "MemoryProvisioned");
+            removes |= may_remove_short_job(value);
     }
     /* The drop-in always sets this. Without the drop-in, no lowered job would be released. */
     if (!learning.max_request[0])
@@ -117,7 +125,8 @@ static int follow_queue(void) {
             learn_pass(&learning);
             bool failed = learning.problem[0];
             bool done = learning.mode == LEARN_OFF && !learning.changed_jobs && !failed;
-            double rest = REST_SECONDS + REST_SECONDS_PER_JOB * (double)learning.queued_jobs;
+            double rest = REST_SECONDS + REST_SECONDS_PER_JOB * (double)learning.queued_jobs +
+                          REST_SECONDS_PER_ENDED_JOB * (double)learning.ended_jobs;
             due.rested = done ? INFINITY : clock_uptime() + rest;
             due.pass = clock_uptime() + (failed ? RETRY_SECONDS : MAX_QUIET_SECONDS);
         }

@@ -198,12 +198,11 @@ static void teach(struct learning *learning, struct sibling_group group) {
         const struct sibling *last = group.at + group.count - 1;
         while (!is_adjustable(last, &edit))
             last--;
-        double ceiling = learn_ceiling_mib(learning, last);
-        if (isnan(ceiling)) {
+        edit.size_mib = learn_cap_mib(learning, last, edit.size_mib);
+        if (isnan(edit.size_mib)) {
             note_failure(learning);
             return;
         }
-        edit.size_mib = fmin(edit.size_mib, ceiling);
         if (edit.size_mib <= learner_slot_mib(edit.first_mib))
             edit.size_mib = edit.first_mib;
     }
@@ -242,6 +241,7 @@ void learn_pass(struct learning *learning) {
         note_failure(learning);
     }
     VEC_KEEP(job, &set.jobs, job->ended);
+    learning->ended_jobs = set.jobs.count;
     if (learning->problem[0] && !text_equal(learning->problem, last_problem))
         learn_record(learning, NULL, FORMAT("could not learn: %s", learning->problem));
 }

@@ -5,11 +5,11 @@
 #include <sys/mman.h>
 
 /* Nodes come and go slowly, and a large pool's collector should not be asked on each pass. */
-enum { CACHE_SECONDS = 60 };
+enum { CACHE_SECONDS = 600, BINDING_CACHE_SECONDS = 60 };
 
 struct ceiling {
-    uint64_t cluster_key;
-    double mib, until;
+    uint64_t key;
+    double mib, asked;
 };
 
 static VEC(struct ceiling) ceilings;
@@ -60,14 +60,18 @@ static double ask_pool(struct learning *learning, const struct sibling *job) {
     return isnan(willing) ? any : willing;
 }
 
-double learn_ceiling_mib(struct learning *learning, const struct sibling *job) {
+double learn_cap_mib(struct learning *learning, const struct sibling *job, double wanted_mib) {
     double now = clock_uptime();
-    VEC_KEEP(each, &ceilings, each->until > now);
-    const struct ceiling *known = VEC_FIND(each, &ceilings, each->cluster_key == job->cluster_key);
-    if (known)
-        return known->mib;
-    double mib = ask_pool(learning, job);
-    if (!isnan(mib))
-        VEC_ADD(&ceilings, (struct ceiling){job->cluster_key, mib, now + CACHE_SECONDS});
-    return mib;
+    uint64_t key =
+        job->cluster_key ^ text_hash(learning->max_request, strlen(learning->max_request));
+    VEC_KEEP(each, &ceilings,
+             now - each->asked < (each->key == key && each->mib < wanted_mib ? BINDING_CACHE_SECONDS
+                                                                             : CACHE_SECONDS));
+    const struct ceiling *known = VEC_FIND(each, &ceilings, each->key == key);
+    double mib = known ? known->mib : ask_pool(learning, job);
+    if (isnan(mib))
+        return NAN;
+    if (!known)
+        VEC_ADD(&ceilings, (struct ceiling){key, mib, now});
+    return fmin(mib, wanted_mib);
 }

@@ -99,6 +99,8 @@ static void take_attribute(void *context, const char *name, const struct ad_valu
         take_text(in, found, value->text);
     else if (found == RequestMemory)
         in->job.resizable = strstr(value->text, "SlotmemWanted");
+    else if (found == SlotmemFirstRequest) /* The schedd's config compares it as text. */
+        in->job.learnable = !value->text[strspn(value->text, "0123456789")];
     else if (found == NumHoldsByReason)
         in->number[found] = fmax(number_after(value->text, "JobOutOfResources"), 0) +
                             fmax(number_after(value->text, "StartdHeldJob"), 0);
@@ -132,9 +134,10 @@ static void settle_sizes(struct job_ad *job, const struct reading *in) {
     job->requested_bytes = positive(number[request]) * MIB;
     job->own_expression = in->kind[request] == AD_EXPRESSION;
     job->own_retries |= in->kind[RetryRequestMemory] != AD_UNDEFINED;
-    job->opted_out = in->kind[SlotmemLearn] != AD_UNDEFINED && !(number[SlotmemLearn] > 0);
+    job->opted_out = in->kind[SlotmemLearn] != AD_UNDEFINED &&
+                     (in->kind[SlotmemLearn] != AD_BOOLEAN || !number[SlotmemLearn]);
     job->allocated_bytes = positive(number[MemoryProvisioned]) * MIB;
-    job->learnable = job->resizable && in->kind[SlotmemMayLower] == AD_BOOLEAN;
+    job->learnable &= job->resizable && in->kind[SlotmemMayLower] == AD_BOOLEAN;
     job->may_lower = number[SlotmemMayLower] != 0;
     bool applies = job->learnable && !job->opted_out && in->learned_for == number[request];
     job->learned_bytes = applies ? positive(number[SlotmemLearned]) * MIB : NAN;

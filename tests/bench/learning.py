@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -34,7 +35,7 @@ def pool_with(mode: str, config: str, policy: str = "") -> Iterator[Pool]:
 def try_raising() -> None:
     config = "NUM_CPUS = 2\nCLAIM_WORKLIFE = 0"
     with pool_with("up", config, elastic.policy("100%")) as pool:
-        job = pool.submit("touch 300 sleep 8", 100, count=12)
+        job = pool.submit("touch 300 sleep 5", 100, count=12)
         wait_for(lambda: learning.ended(job) == 12, "all to end", LONG)
         stopped = re.findall(r"^012 \(\d+\.(\d+)", job.events(), re.MULTILINE)
         print(f"12 of 12 finished; {len(set(stopped))} were stopped, {len(stopped)} times in all")
@@ -44,7 +45,7 @@ def try_lowering() -> None:
     for mode in "off", "both":
         with pool_with(mode, "MEMORY = 2048", policies.policy("watch-only", {})) as pool:
             began = time.monotonic()
-            job = pool.submit("touch 100 sleep 8", 1024, count=60)
+            job = pool.submit("touch 100 sleep 5", 1024, count=60)
             wait_for(lambda: learning.ended(job) == 60, "all to end", LONG, every=0.5)
             sizes = elastic.slot_sizes(job)
             print(f"{mode}: 60 of 60 finished in {time.monotonic() - began:.0f} s; runs by MiB:",
@@ -77,8 +78,15 @@ def try_queue() -> None:
 def try_replay() -> None:
     with pool_with("off", ""):
         report.write_history(1000000)
-    report.measure("slotmem", "replay", "--json", str(report.HISTORY))
-    report.measure("condor_history", "-long")
+    history = subprocess.Popen(["condor_history", "-long", "-file", report.HISTORY],
+                               stdout=subprocess.PIPE)
+    replay = subprocess.Popen(["slotmem", "replay", "--json", "-"], stdin=history.stdout,
+                              stdout=subprocess.DEVNULL)
+    for name, process in ("slotmem replay", replay), ("condor_history", history):
+        _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0, f"{name} ended with {status}"
+        print(f"{name}: {usage.ru_utime + usage.ru_stime:.1f} s of CPU, "
+              f"{usage.ru_maxrss / 1024:.0f} MiB")
 
 
 if __name__ == "__main__":

@@ -127,6 +127,6 @@ TEST(siblings_are_a_cluster_or_else_an_executable_and_never_cross_owners) {
     const char *groups[] = {" 1.0 2.0;", " 3.0;", " 4.0;", " 5.0;", " 6.0 6.1;", " 6.2;"};
     for (size_t i = 0; i < COUNT_OF(groups); i++)
         assert_contains(found, groups[i]);
-    ck_assert_uint_eq(strlen(found), 8 * 4 + COUNT_OF(groups));
+    ck_assert_uint_eq(strlen(found), 8 * strlen(" 1.0") + COUNT_OF(groups));
     siblings_free(&set);
 }
