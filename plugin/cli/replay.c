@@ -167,6 +167,8 @@ static int command_replay(void) {
     static struct siblings set;
     if (!read_history(&set))
         return EXIT_FAILURE;
+    if (!set.jobs.count)
+        log_line(LOG_WARNING, "there is no job in it: the history is empty, or printing it failed");
     siblings_sort(&set);
     SIBLINGS_EACH (group, &set) {
         if (!replay_group(group)) {
