@@ -9,4 +9,5 @@ bench-learning: ## Try learning on a pool (root, 15 minutes; TRIALS="raise lower
 	@tests/harness/install-packages build pool
 	@$(MAKE) --no-print-directory --silent test-stage
 	@for trial in $(or $(TRIALS),raise lower queue replay); do \
-		tests/harness/enter $(or $(HTCONDOR),25) python3 -m bench.learning $$trial || exit; done
+		tests/harness/enter $(or $(HTCONDOR),25) python3 -m bench.learning $$trial \
+			$(or $(RECORDS),1000000) || exit; done

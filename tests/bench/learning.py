@@ -1,4 +1,4 @@
-"""Trials of learning on a real pool. Usage: python3 -m bench.learning raise|lower|queue|replay"""
+"""Trials of learning on a real pool. Usage: python3 -m bench.learning TRIAL RECORDS"""
 
 import os
 import re
@@ -77,7 +77,7 @@ def try_queue() -> None:
 
 def try_replay() -> None:
     with pool_with("off", ""):
-        report.write_history(1000000)
+        report.write_history(int(sys.argv[2]))
     history = subprocess.Popen(["condor_history", "-long", "-file", report.HISTORY],
                                stdout=subprocess.PIPE)
     replay = subprocess.Popen(["slotmem", "replay", "--json", "-"], stdin=history.stdout,
