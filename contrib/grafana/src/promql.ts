@@ -62,7 +62,9 @@ export const lastSeen = (series: string) => `last_over_time(${series}[15m] offse
 /** What a counter gained in one step, if anything. increase() would give fractions. */
 export function events(name: string, matchers: string): string {
   const now = value(`${name}_total`, matchers);
-  return `(${now} > 0) - ${lastSeen(now)} > 0 or (${now} > 0) < ${lastSeen(now)}`;
+  const gained = `(${now} > 0) - ${lastSeen(now)} > 0`;
+  // To see an event in the same step as a restart doubles the cost, which is too much for a pool.
+  return matchers === POOL ? gained : `${gained} or (${now} > 0) < ${lastSeen(now)}`;
 }
 
 const gain = (counter: string, matchers: string) =>
