@@ -4,4 +4,4 @@
 #include "store/json.h"
 
 /* It never waits for a starter, so call it again and again. The snapshot may be NULL. */
-void job_ads_update(const json_t *snapshot);
+void job_ads_update(const json_t *snapshot, struct timespec written);

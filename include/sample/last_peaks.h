@@ -20,3 +20,7 @@ void last_peaks_watch(struct last_peaks *last, const cgroup_bases *bases,
 /* Call it once the history has been taken, and before the cgroups are read again. */
 void last_peaks_take(struct last_peaks *last, const struct layout *layout, struct pass *pass,
                      struct ledger *ledger);
+
+/* Between samples: gives running jobs their last readings, while their starters can still pass a
+ * peak on to the job's ad. Returns whether one has risen by enough to change any advice. */
+bool last_peaks_take_early(struct last_peaks *last, struct ledger *ledger);

@@ -134,7 +134,7 @@ static void follow(struct ad_facts *facts, const char *update_program, bool job_
         if (fflush(stdout) != 0)
             return;
         if (job_ads)
-            job_ads_update(facts->current);
+            job_ads_update(facts->current, facts->snapshot_file.st_mtim);
         if (update_program)
             update_collector(update_program, news);
         if (!wait_for_change(&watch))

@@ -86,11 +86,12 @@ static void tell(struct run *run, const json_t *snapshot, const json_t *slot) {
     }
 }
 
-void job_ads_update(const json_t *snapshot) {
-    static double sampled_at;
-    if (get_number(snapshot, "uptime") == sampled_at && !VEC_FIND(run, &runs, run->delivery))
+void job_ads_update(const json_t *snapshot, struct timespec written) {
+    static struct timespec seen;
+    bool same = written.tv_sec == seen.tv_sec && written.tv_nsec == seen.tv_nsec;
+    if (same && !VEC_FIND(run, &runs, run->delivery))
         return;
-    sampled_at = get_number(snapshot, "uptime");
+    seen = snapshot ? written : (struct timespec){0};
     double now = clock_uptime();
     JSON_EACH (slot, json_object_get(snapshot, "slots")) {
         struct identity who = get_identity(slot);

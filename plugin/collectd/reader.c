@@ -173,14 +173,18 @@ static void take_events(void) {
 }
 
 static void *serve(void *unused) {
-    struct pollfd sources[] = {{worker.requests, POLLIN, 0},
-                               {stored.enabled ? events.inotify : -1, POLLIN, 0}};
+    struct pollfd sources[] = {
+        {worker.requests, POLLIN, 0},
+        {stored.enabled ? events.inotify : -1, POLLIN, 0},
+        {stored.enabled ? emptying_news(sampler.last_peaks.watcher) : -1, POLLIN, 0}};
     for (;;) {
         eventfd_t request;
         if (poll(sources, COUNT_OF(sources), -1) < 0)
             continue;
         if (sources[1].revents)
             take_events();
+        if (sources[2].revents && last_peaks_take_early(&sampler.last_peaks, &sampler.ledger))
+            save_snapshot();
         if (!sources[0].revents || eventfd_read(worker.requests, &request) < 0)
             continue;
         if (request >= REQUEST_STOP)

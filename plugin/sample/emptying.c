@@ -18,7 +18,7 @@ struct watch {
 struct watcher {
     struct cgroup_tree tree;
     double (*uptime)(void);
-    int inotify, stop;
+    int inotify, stop, news;
     pthread_mutex_t lock; /* For the rest. */
     VEC(struct watch) bases, cgroups;
     last_readings readings;
@@ -43,8 +43,8 @@ static void read_if_empty(struct watcher *watcher, const char *path) {
     /* A cgroup is also empty before its job has entered it. */
     if (watcher->readings.count < MAX_LAST_READINGS && cgroup_is_empty(&watcher->tree, path) &&
         !cgroup_read(&watcher->tree, path, &reading.memory) && reading.memory.faulted_bytes > 0 &&
-        TEXT_COPY(reading.path, path))
-        VEC_ADD(&watcher->readings, reading);
+        TEXT_COPY(reading.path, path) && VEC_ADD(&watcher->readings, reading))
+        eventfd_write(watcher->news, 1);
 }
 
 /* The kernel keeps a watch after its cgroup has been removed. */
@@ -123,6 +123,7 @@ static void free_watcher(void *data) {
     struct watcher *watcher = data;
     file_close(&watcher->inotify);
     file_close(&watcher->stop);
+    file_close(&watcher->news);
     VEC_FREE(&watcher->bases);
     VEC_FREE(&watcher->cgroups);
     VEC_FREE(&watcher->readings);
@@ -133,9 +134,13 @@ struct task *emptying_start(const struct cgroup_tree *tree, double (*uptime)(voi
     struct watcher *watcher = malloc(sizeof *watcher);
     if (!watcher)
         return NULL;
-    *watcher = (struct watcher){*tree, uptime, inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
-                                eventfd(0, EFD_CLOEXEC), .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (watcher->inotify >= 0 && watcher->stop >= 0)
+    *watcher = (struct watcher){*tree,
+                                uptime,
+                                inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
+                                eventfd(0, EFD_CLOEXEC),
+                                eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
+                                .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (watcher->inotify >= 0 && watcher->stop >= 0 && watcher->news >= 0)
         return task_start(follow_events, free_watcher, watcher);
     free_watcher(watcher);
     return NULL;
@@ -162,11 +167,17 @@ void emptying_watch(struct task *task, const char *base) {
     pthread_mutex_unlock(&watcher->lock);
 }
 
+int emptying_news(struct task *task) {
+    const struct watcher *watcher = task_peek(task);
+    return watcher ? watcher->news : -1;
+}
+
 void emptying_take(struct task *task, last_readings *out) {
     struct watcher *watcher = task_peek(task);
     if (!watcher)
         return;
     pthread_mutex_lock(&watcher->lock);
+    eventfd_read(watcher->news, &(eventfd_t){0});
     VEC_EACH (reading, &watcher->readings)
         if (out->count < MAX_LAST_READINGS)
             VEC_ADD(out, *reading);

@@ -8,6 +8,9 @@
 /* A job that no sample saw is in the history long before this. */
 static const double WAITING_SECONDS = 60;
 
+/* The margin of any advice covers a smaller rise. */
+static const double NOTABLE_RISE = 1.05;
+
 void last_peaks_open(struct last_peaks *last, const struct pass *pass) {
     const struct cgroup_tree *tree = &pass->host->cgroups;
     if (tree->found && !tree->v1 && !(last->watcher = emptying_start(tree, pass->uptime)))
@@ -57,6 +60,13 @@ static struct job *job_in_slot(const struct last_reading *reading, const char *s
     return first;
 }
 
+static void take(struct job *job, const struct last_reading *reading, struct ledger *ledger) {
+    peak_take_reading(job, &reading->memory, reading->at);
+    job->peak.read_last = ledger->changed = true;
+    if (job->peak.at_limit)
+        ledger_note_oom_kill(ledger, job);
+}
+
 /* Returns whether the reading has been dealt with. */
 static bool give(const struct last_reading *reading, const struct layout *layout, struct pass *pass,
                  struct ledger *ledger) {
@@ -74,10 +84,7 @@ static bool give(const struct last_reading *reading, const struct layout *layout
     }
     if (!job || job->ending.journaled)
         return job;
-    peak_take_reading(job, &reading->memory, reading->at);
-    job->peak.read_last = ledger->changed = true;
-    if (job->peak.at_limit)
-        ledger_note_oom_kill(ledger, job);
+    take(job, reading, ledger);
     return true;
 }
 
@@ -101,4 +108,24 @@ void last_peaks_take(struct last_peaks *last, const struct layout *layout, struc
         if (!job->peak.read_last)
             peak_raise(job, (struct bounds){NAN, limit});
     }
+}
+
+bool last_peaks_take_early(struct last_peaks *last, struct ledger *ledger) {
+    emptying_take(last->watcher, &last->waiting);
+    bool notable = false;
+    VEC_EACH (reading, &last->waiting) {
+        struct job *job =
+            VEC_FIND(each, &ledger->jobs,
+                     each->state == JOB_RUNNING && each->peak.inode == reading->memory.inode);
+        if (!job)
+            continue;
+        double peak = fmax(job->subject.value[SLOT_PEAK], 0);
+        double upper = fmax(job->peak.upper_bytes, peak);
+        take(job, reading, ledger);
+        notable |= job->subject.value[SLOT_PEAK] > NOTABLE_RISE * peak ||
+                   job->peak.upper_bytes > NOTABLE_RISE * upper;
+        reading->path[0] = '\0';
+    }
+    VEC_KEEP(reading, &last->waiting, reading->path[0]);
+    return notable;
 }
