@@ -22,13 +22,16 @@ static void drop_delay(char *rule) {
 
 bool queue_read_job(struct condor *condor, const char *id, struct queued_job *out) {
     enum { REQUEST, CPUS, REQUIREMENT, DUE, EVER, AFTER_DELAY, OWN_RELEASE, CELLS };
-    char rule[4096];
+    char rule[2048];
+    char lowered[2048];
     char delay[256];
     char site_rule[8];
     condor_file_setting(condor, "SYSTEM_PERIODIC_RELEASE_Slotmem", rule, sizeof rule);
+    condor_file_setting(condor, "SYSTEM_PERIODIC_RELEASE_SlotmemLowered", lowered, sizeof lowered);
     condor_file_setting(condor, "SLOTMEM_RELEASE_DELAY", delay, sizeof delay);
     condor_file_setting(condor, "SYSTEM_PERIODIC_RELEASE", site_rule, sizeof site_rule);
-    struct formatted due = text_formatted("(%s)", rule[0] ? rule : "false");
+    struct formatted due =
+        text_formatted("(%s) || (%s)", rule[0] ? rule : "false", lowered[0] ? lowered : "false");
     struct formatted ever = due;
     drop_delay(ever.text);
     AUTO_FREE char *text = CONDOR_RUN(condor, "condor_q", id, "-af:tV", "int(RequestMemory)",
