@@ -4,6 +4,8 @@
 #include "fake_node.h"
 #include "linux/oom_log.h"
 
+#include <poll.h>
+
 /* A cgroup's figures, in MiB. */
 struct figures {
     int anon, cache, peak, faulted, reclaimed, refaulted, ooms;
@@ -170,6 +172,25 @@ TEST(a_cgroup_is_read_as_it_empties_though_its_base_came_later) {
     ck_assert_uint_gt(readings.count, 0);
     assert_mib(readings.at->memory.peak_bytes, 90);
     VEC_FREE(&readings);
+}
+
+TEST(a_running_job_takes_its_last_reading_between_samples) {
+    AUTO_NODE node;
+    open_with_cgroup(&node);
+    struct last_peaks *last = &node.sampler.last_peaks;
+    last_peaks_open(last, &node.sampler.pass);
+    emptying_watch(last->watcher, "/htcondor");
+    struct pollfd news = {emptying_news(last->watcher), POLLIN, 0};
+    CGROUP_HAS(&node, 0, .peak = 120, .faulted = 120);
+    write_file(node.root, "sys/fs/cgroup" SLOT_CGROUP "/cgroup.events", "populated 0\n");
+    ck_assert_int_eq(poll(&news, 1, 60000), 1);
+    ck_assert(last_peaks_take_early(last, &node.sampler.ledger));
+    assert_mib(fake_value(&node, SLOT_PEAK), 120);
+    /* Each write to the fixture may give a reading, but the news must come to an end. */
+    for (int rounds = 0; poll(&news, 1, 0); rounds++) {
+        ck_assert(!last_peaks_take_early(last, &node.sampler.ledger));
+        ck_assert_int_lt(rounds, 100);
+    }
 }
 
 TEST(the_kernels_log_gives_the_limit_and_whose_it_was) {
