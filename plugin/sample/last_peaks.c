@@ -117,7 +117,8 @@ bool last_peaks_take_early(struct last_peaks *last, struct ledger *ledger) {
         struct job *job =
             VEC_FIND(each, &ledger->jobs,
                      each->state == JOB_RUNNING && each->peak.inode == reading->memory.inode);
-        if (!job)
+        /* A new OOM kill waits for the sample, whose time tells whether it ended the job. */
+        if (!job || (reading->memory.limit_ooms > 0 && !job->ending.oom_killed))
             continue;
         double peak = fmax(job->subject.value[SLOT_PEAK], 0);
         double upper = fmax(job->peak.upper_bytes, peak);
