@@ -1,6 +1,7 @@
 /* Reads a job's pages exactly where the cheap counters leave too much uncertainty. */
 #pragma once
 
+#include "sample/exact_shared.h"
 #include "sample/measure.h"
 
 /* One job's exact reads. They draw on a credit, so that they stay rare where they cost much. */
@@ -13,10 +14,7 @@ struct ration {
     unsigned abandoned;
     bool batched; /* It has just been read along with other jobs. */
     bool alone;   /* It has held up a batch, and so joins no other. */
-    /* For sample/exact_shared.h: its read, what the job mapped then, and when the next may be. */
-    struct task *shared_task;
-    int64_t shared_mapped;
-    double shared_rest_until;
+    struct shared_read shared;
 };
 
 /* One for each of the ledger's jobs, in the same order. */

@@ -3,8 +3,15 @@
  */
 #pragma once
 
-#include "sample/exact.h"
+#include "account/ledger.h"
+#include "sample/pass.h"
 
-/* Needs the job's holdings. */
-void exact_shared_measure(struct ration *ration, struct job *job, struct pass *pass,
-                          const struct ledger *ledger);
+struct shared_read {
+    struct task *task;
+    int64_t mapped;    /* What the job's processes mapped as the latest one began. */
+    double rest_until; /* An uptime. */
+};
+
+/* Needs the job's holdings. `reading_all` says that a read of all its processes is under way. */
+void exact_shared_measure(struct shared_read *state, bool reading_all, struct job *job,
+                          struct pass *pass, const struct ledger *ledger);

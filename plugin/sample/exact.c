@@ -2,7 +2,6 @@
 
 #include "account/totals.h"
 #include "sample/exact_read.h"
-#include "sample/exact_shared.h"
 
 /* The share of a job's time that reads may take. With a cgroup they only split the total. */
 static const double CREDIT_RATE = 0.005, CGROUP_CREDIT_RATE = 0.001;
@@ -235,7 +234,7 @@ static bool match_jobs(rations *all, struct pass *pass, const struct ledger *led
     VEC_EACH (ration, all)
         if (!ledger_job(ledger, ration->job)) {
             pass_abandon(pass, &ration->task);
-            pass_abandon(pass, &ration->shared_task);
+            pass_abandon(pass, &ration->shared.task);
         }
     VEC_KEEP(ration, all, ledger_job(ledger, ration->job));
     for (struct ration *added; all->count < ledger->jobs.count && (added = VEC_PUSH(all));)
@@ -266,15 +265,16 @@ void exact_measure(rations *all, const struct movement *moved, struct pass *pass
     }
     VEC_EACH (job, &ledger->jobs) {
         job->usage.read_overdue = job->totals.holds.unread && excess_uncertainty(job) > 0;
+        struct ration *ration = ration_of(&round, job);
         if (pass->host->can_inspect)
-            exact_shared_measure(ration_of(&round, job), job, pass, ledger);
+            exact_shared_measure(&ration->shared, ration->task, job, pass, ledger);
     }
 }
 
 void exact_close(rations *all) {
     VEC_EACH (ration, all) {
         task_release(&ration->task);
-        task_release(&ration->shared_task);
+        task_release(&ration->shared.task);
     }
     VEC_FREE(all);
 }

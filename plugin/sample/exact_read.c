@@ -31,7 +31,9 @@ static void read_one(const struct exact_batch *batch, struct reading *reading) {
  * them more than once, so what has moved comes off its share. */
 static void allow_for_movement(const struct exact_batch *batch, struct reading *reading) {
     struct proc_rollup *rollup = &reading->rollup;
-    if ((double)(rollup->anon_bytes - rollup->own_anon_bytes + rollup->own_shmem_bytes) < MIB)
+    /* Among hundreds of sharers each share is small, and their errors add up. */
+    if ((double)(rollup->anon_bytes - rollup->own_anon_bytes) < MIB &&
+        (double)rollup->own_shmem_bytes < 16 * KIB)
         return;
     AUTO_CLOSE int handle = scan_open(batch->proc, &reading->process);
     struct proc_status now;

@@ -8,14 +8,14 @@ enum { MIN_SHARERS = 8 };
 /* Such a read may take 0.5% of the job's time. */
 static const double REST_FACTOR = 200;
 
-static bool is_wanted(const struct ration *ration, const struct job *job, double now) {
+static bool is_wanted(const struct shared_read *state, const struct job *job, double now) {
     const struct holdings *holds = &job->totals.holds;
     int64_t tolerance = share_tolerance(holds->largest_shmem);
     double known = fmax((double)holds->own.shmem, job->usage.widely_shared_bytes);
-    return !job->cgroup.readable && now >= ration->shared_rest_until &&
+    return !job->cgroup.readable && now >= state->rest_until &&
            holds->mapped_shmem >= MIN_SHARERS * holds->largest_shmem &&
            (double)(holds->largest_shmem - tolerance) > known &&
-           llabs(holds->mapped_shmem - ration->shared_mapped) > tolerance;
+           llabs(holds->mapped_shmem - state->mapped) > tolerance;
 }
 
 static struct exact_batch *prepare(const struct job *job, const struct pass *pass,
@@ -33,29 +33,28 @@ static struct exact_batch *prepare(const struct job *job, const struct pass *pas
     return batch;
 }
 
-void exact_shared_measure(struct ration *ration, struct job *job, struct pass *pass,
-                          const struct ledger *ledger) {
+void exact_shared_measure(struct shared_read *state, bool reading_all, struct job *job,
+                          struct pass *pass, const struct ledger *ledger) {
     const struct holdings *holds = &job->totals.holds;
     struct exact_batch *batch = NULL;
-    if (!ration->shared_task && is_wanted(ration, job, pass->now)) {
+    if (!state->task && is_wanted(state, job, pass->now)) {
         batch = prepare(job, pass, ledger);
-        ration->shared_mapped = holds->mapped_shmem;
+        state->mapped = holds->mapped_shmem;
     }
-    batch = pass_run_task(pass, &ration->shared_task, exact_batch_run, exact_batch_free, batch);
+    batch = pass_run_task(pass, &state->task, exact_batch_run, exact_batch_free, batch);
     double *shared = &job->usage.widely_shared_bytes;
     if (batch) {
         const struct reading *widest = batch->reads.at->readings.at;
         /* Sharers in other jobs make its share smaller, and so this job's. */
         if (batch->reads.at->readings.count && !widest->error && widest->process.share.mapped.shmem)
-            *shared = (double)ration->shared_mapped * (double)widest->rollup.own_shmem_bytes /
+            *shared = (double)state->mapped * (double)widest->rollup.own_shmem_bytes /
                       (double)widest->process.share.mapped.shmem;
         else
-            ration->shared_mapped = 0;
-        ration->shared_rest_until = pass->now + REST_FACTOR * batch->reads.at->seconds;
-        task_release(&ration->shared_task);
+            state->mapped = 0;
+        state->rest_until = pass->now + REST_FACTOR * batch->reads.at->seconds;
+        task_release(&state->task);
     }
     /* It stands only until the job's processes have all been read again. */
-    bool superseded =
-        !ration->task && job->usage.uncertainty + holds->unbilled < share_tolerance(0);
+    bool superseded = !reading_all && job->usage.uncertainty + holds->unbilled < share_tolerance(0);
     *shared = superseded ? 0 : fmin(*shared, (double)holds->largest_shmem);
 }

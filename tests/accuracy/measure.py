@@ -14,14 +14,15 @@ from .verdict import close
 from .workloads import WORKLOADS
 
 PATIENCE_INTERVALS = 10
+KERNEL_STACK_BYTES = 16 << 10
 
 
-def status_sum(marker, key):
-    """Adds up a line of /proc/PID/status, for the processes whose arguments hold the marker."""
+def status_sum(marker, key, file="status"):
+    """Adds up a line of a file in /proc, for the processes whose arguments hold the marker."""
     return sum(int(line.split()[1]) * 1024 for process in Path("/proc").glob("[0-9]*")
                if read_or_empty(process / "comm") == "memload\n"
                and marker in read_or_empty(process / "cmdline")
-               for line in read_or_empty(process / "status").splitlines() if line.startswith(key))
+               for line in read_or_empty(process / file).splitlines() if line.startswith(key))
 
 
 class Trial:
@@ -55,6 +56,9 @@ class Trial:
         self.stepped = max(report.seconds for report in reports)
         stepped_wall = self.stepped + time.time() - time.monotonic()
         truth += status_sum(f"{mailbox.path}/", "VmPTE:")
+        if self.workload.crowd:
+            truth += status_sum(f"{mailbox.path}/", "Pss_Anon:", "smaps_rollup")
+            truth += IN_GUEST * len(reports) * KERNEL_STACK_BYTES
 
         seconds = None
         deadline = stepped_wall + PATIENCE_INTERVALS * collectd.interval

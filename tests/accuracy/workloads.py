@@ -11,6 +11,8 @@ class Workload(NamedTuple):
     # It needs a cgroup, huge pages set aside or leave to lock memory, which only a guest has.
     guest_only: bool = False
     value: str = "used"
+    # It dirties no private memory, and has so many processes that their stacks and data matter.
+    crowd: bool = False
 
 
 # A step ends with its reports, since memload's own count of the bytes is the truth.
@@ -33,7 +35,8 @@ WORKLOADS = [
     Workload("hugetlb pages", "", f"hugetlb 64 {DONE}", guest_only=True),
     Workload("unmapped memfd", "", f"memfd-only 200 {DONE}"),
     Workload("locked file", "", f"lock file 150 {DONE}", guest_only=True),
-    Workload("201 processes, one mapping", "", f"memfd 200 fork 200 read {DONE}", 201),
+    Workload("201 processes, one mapping", "", f"memfd 200 fork 200 read {DONE}", 201,
+             crowd=True),
     Workload("unread Unix sockets", "", f"sockets 156 {DONE}", guest_only=True),
     Workload("unread pipes", "", f"pipes 48 {DONE}", guest_only=True),
     Workload("peak: a spike", "", f"{SPIKE} free touch 20 {DONE}", 2, value="peak"),

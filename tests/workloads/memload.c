@@ -239,17 +239,18 @@ static void step_child(void) {
 
 static void step_program(void) {
     char **command = words;
+    const char *program = word();
     while (strcmp(word(), "--") != 0)
         continue;
     words[-1] = NULL;
     if (spawn() == 0) {
-        execvp(command[0], command);
-        err(1, "%s", command[0]);
+        execvp(program, command);
+        err(1, "%s", program);
     }
     int status = 0;
     struct rusage usage;
     if (wait3(&status, 0, &usage) < 0 || status != 0)
-        errx(1, "%s has failed", command[0]);
+        errx(1, "%s has failed", program);
     *dirtied += (size_t)usage.ru_maxrss * 1024;
 }
 
