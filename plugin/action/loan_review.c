@@ -123,12 +123,15 @@ static int take_back(const struct review *review, struct loan *loan, const struc
         error = -EAGAIN;
     if (!error && lowers)
         error = cgroup_set_max(cgroup, v1, loan->max_bytes);
-    if (thaws && cgroup >= 0)
-        cgroup_set_frozen(cgroup, false);
+    int still_frozen = thaws && cgroup >= 0 ? cgroup_set_frozen(cgroup, false) : 0;
+    error = error ? error : still_frozen;
     if (!error || error == -ENOENT || error == -ENODEV)
         return 0;
+    /* The book must go on showing a brake or a freeze, or nobody would try again to lift it. */
     loan->level_bytes = before->level_bytes;
     loan->max_bytes = before->max_bytes;
+    loan->high_bytes = isinf(loan->high_bytes) ? before->high_bytes : loan->high_bytes;
+    loan->frozen_at = thaws ? before->frozen_at : loan->frozen_at;
     return error;
 }
 
