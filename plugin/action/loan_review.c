@@ -3,6 +3,7 @@
 #include "action/elastic.h"
 #include "action/loan_signs.h"
 #include "action/pause.h"
+#include "condor/names.h"
 #include "linux/cgroup_cap.h"
 #include "linux/node.h"
 #include "linux/proc.h"
@@ -36,6 +37,18 @@ static double granted_factor(const struct review *review) {
     return granted ? fmax(get_number(grant, "factor"), 1) : 1;
 }
 
+/* A job that no sample has seen in its cgroup is found by its slot's name. The cgroup above a
+ * slot's sessions has that name too, and outlives its jobs. */
+static struct loan *loan_of(struct review *review, const struct identity *who, const char *cgroup) {
+    loans *all = &review->lending.loans;
+    struct loan *exact = VEC_FIND(loan, all, text_equal(loan->cgroup, cgroup));
+    if (exact || !who->name[0])
+        return exact;
+    return VEC_FIND(loan, all,
+                    text_equal(loan->who.slot, who->slot) && strstr(loan->cgroup, who->name) &&
+                        (review->host->cgroups.v1 || !cgroup_is_above_sessions(loan->cgroup)));
+}
+
 /* Gives each loan its job's name and size. Returns what the jobs that have no limit, or no cgroup
  * yet, may still take of their allocations. */
 static double name_jobs(struct review *review, const json_t *snapshot) {
@@ -53,10 +66,7 @@ static double name_jobs(struct review *review, const json_t *snapshot) {
         double allocated = get_number(slot, "allocated_bytes");
         if (!proc_is_alive(review->host->proc, who.starter, who.starter_ticks))
             continue;
-        struct loan *loan = VEC_FIND(known, &review->lending.loans,
-                                     text_equal(known->cgroup, get_text(slot, "cgroup")) ||
-                                         (text_equal(known->who.slot, who.slot) && who.name[0] &&
-                                          strstr(known->cgroup, who.name)));
+        struct loan *loan = loan_of(review, &who, get_text(slot, "cgroup"));
         if (!loan || isinf(loan->own_bytes))
             pending += fmax(allocated - fmax(get_number(slot, "used_bytes"), 0), 0);
         if (!loan)
