@@ -14,4 +14,4 @@ bool lender_lives(const char *run_dir);
 int guard_announce(const char *run_dir);
 
 /* Finds the guard's group, if there is a guard. */
-bool guard_find(const char *run_dir, int proc, gid_t *group);
+bool guard_find(const char *run_dir, int proc, pid_t startd, gid_t *group);

@@ -79,11 +79,12 @@ static double name_jobs(struct review *review, const json_t *snapshot) {
 }
 
 /* A job is braked only if the guard could lift that brake. */
-static void set_terms(struct review *review, double granted) {
+static void set_terms(struct review *review, const json_t *snapshot, double granted) {
     gid_t group = 0;
+    pid_t startd = (pid_t)(get_count(snapshot, "startd_pid") & INT32_MAX);
     bool v1 = review->host->cgroups.v1;
     bool guarded = review->lending.offer_shrinks =
-        guard_find(review->run_dir, review->host->proc, &group);
+        guard_find(review->run_dir, review->host->proc, startd, &group);
     bool served = review->by == BY_LENDER || lender_lives(review->run_dir);
     bool paused = pause_is_on(review->run_dir, review->state_dir);
     VEC_EACH (loan, &review->lending.loans) {
@@ -312,7 +313,7 @@ int loans_review(struct review *review, bool lends) {
     lends &= heartbeat_freshness(snapshot) != SAMPLE_STALLED;
     lending->may_stop = lends && review->by == BY_LENDER;
     if (lends)
-        set_terms(review, granted);
+        set_terms(review, snapshot, granted);
     int error = carry_out(review, snapshot, book);
     review->unsettled =
         error || !lends || !lending->loans.count ||

@@ -33,8 +33,9 @@ int guard_announce(const char *run_dir) {
     return dir;
 }
 
-/* Anybody can take such a lock, so it counts only if it names a child of root's startd. */
-bool guard_find(const char *run_dir, int proc, gid_t *group) {
+/* Anybody can take such a lock, so it counts only if it names a child of the startd that the
+ * sampler has recognised. A name and a user id alone can be had through a setuid program. */
+bool guard_find(const char *run_dir, int proc, pid_t startd, gid_t *group) {
     AUTO_CLOSE int dir = open(run_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct flock lock = {.l_type = F_WRLCK};
     struct proc_stat guard;
@@ -43,7 +44,8 @@ bool guard_find(const char *run_dir, int proc, gid_t *group) {
     struct stat owner;
     if (fcntl(dir, F_OFD_GETLK, &lock) < 0 || lock.l_type == F_UNLCK ||
         proc_read_stat_of(proc, (pid_t)lock.l_start, &guard) ||
-        !text_equal(guard.name, "slotmem") || proc_read_stat_of(proc, guard.parent, &parent) ||
+        !text_equal(guard.name, "slotmem") || guard.parent != startd ||
+        proc_read_stat_of(proc, guard.parent, &parent) ||
         !text_equal(parent.name, "condor_startd") ||
         proc_read_status_of(proc, guard.parent, &status) || status.uid != 0 ||
         fstatat(proc, FORMAT("%d", (pid_t)lock.l_start), &owner, 0) < 0)

@@ -94,6 +94,7 @@ static void save_snapshot(void) {
     put_number(&out, "took_seconds", timing.took);
     put_number(&out, "previous_took_seconds", timing.previous_took);
     put_text(&out, "actions", actions_mode);
+    put_number(&out, "startd_pid", sampler.startd.pid);
     put_number(&out, "collectd_pid", getpid());
     put_number(&out, "collectd_ticks", (double)stored.own_ticks);
     int error = document_save(config.run_dir, SNAPSHOT_FILE, builder_end(&out), 0644,
