@@ -34,6 +34,10 @@ bool classad_learn(struct ad_facts *facts, double now);
  * collector must hear of that. */
 bool classad_print_changes(struct ad_facts *facts, bool marks_changed);
 
+/* Nothing can refuse a job until the next process runs, so the node takes none until that time of
+ * day. If no next process comes, the startd then takes them again by itself. */
+void classad_print_last(const struct ad_facts *facts, double until);
+
 /* Prints the ads of the slots that have changed. With no snapshot, no slot has a job. */
 void classad_print_slots(const json_t *snapshot);
 

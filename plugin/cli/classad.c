@@ -140,10 +140,7 @@ static void follow(struct ad_facts *facts, const char *update_program, bool job_
         if (!wait_for_change(&watch))
             return;
     }
-    /* Nothing can close the gate until the next process runs, so it stays shut for that long. The
-     * startd opens it by itself if no next process comes. */
-    if (facts->healthy && facts->monitor != MONITOR_STOPPED)
-        printf("SlotmemHealthy = time() > %.0f\n- update:false\n", clock_wall() + RESTART_SECONDS);
+    classad_print_last(facts, clock_wall() + RESTART_SECONDS);
 }
 
 static struct {

@@ -126,3 +126,17 @@ bool classad_print_changes(struct ad_facts *facts, bool marks_changed) {
         classad_print_slots(facts->current);
     return news;
 }
+
+void classad_print_last(const struct ad_facts *facts, double until) {
+    struct formatted later = text_formatted("time() > %.0f", until);
+    struct ad ad = {""};
+    assign(&ad, "SlotmemHealthy",
+           !facts->healthy                     ? "false"
+           : facts->monitor == MONITOR_STOPPED ? "true"
+                                               : later.text);
+    assign(&ad, "SlotmemClosedReason",
+           facts->healthy ? NULL : FORMAT("\"%s\"", facts->gate.reason));
+    assign(&ad, "SlotmemFitsOffer", printed.withheld_mib > 0 ? later.text : "true");
+    assign(&ad, "SlotmemFitsRoom", "true");
+    printf("%s- update:false\n", ad.text);
+}
