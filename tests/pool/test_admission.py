@@ -4,8 +4,9 @@ import re
 import tempfile
 from pathlib import Path
 
-from lib.system import read, run, wait_for
+from lib.system import pids, read, run, wait_for
 from pool.elasticcase import ElasticCase
+from pool.staging import set_aside
 
 HTCONDOR = "23"
 WAITS = "report @ready wait @end"
@@ -43,3 +44,11 @@ class Admission(ElasticCase):
         self.pool.submit(WAITS, 3072).mailbox.wait()
         large.mailbox.wait()
         small.mailbox.wait(count=4)
+
+    def test_a_short_node_takes_jobs_again_once_slotmem_has_been_removed(self):
+        self.available(100)
+        self.start()
+        wait_for(lambda: self.node("SlotmemRoom") == "100", "the room", every=0.3)
+        with set_aside("/usr/bin/slotmem"):
+            run("kill", *map(str, pids("-f", "^/usr/bin/slotmem classad .*--follow")))
+            self.pool.submit(WAITS, 256).mailbox.wait()
