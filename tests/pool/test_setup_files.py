@@ -126,8 +126,8 @@ class Files(NodeCase):
         self.assertIn("as root", run("slotmem", "setup", *ALL, user="alice", check=False).stderr)
 
     def test_a_threshold_on_slotmems_values_is_not_taken_for_its_config(self):
-        self.write(COLLECTD_DIR / "site.conf",
-                   THRESHOLD.replace("  <Plugin ", '  <Plugin "df">\n  </Plugin>\n  <Plugin '))
+        other = '<Plugin "df">\n<Type "percent">\nWarningMax 99\n</Type>\n</Plugin>\n'
+        self.write(COLLECTD_DIR / "site.conf", THRESHOLD.replace("  <Plugin ", other + "<Plugin "))
         self.assertIn("strict: dry run", setup("--policy", "strict"))
         self.restart()
 
