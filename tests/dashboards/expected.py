@@ -39,6 +39,8 @@ def limited(expected):
     return On(expected, node="limited", slot="slot1")
 
 
+# A failed action is tried again, for as long as the scene lasts.
+FAILURES = (1, 99)
 NODES = ["blind", "calm", "gone", "limited"]
 
 
@@ -50,7 +52,7 @@ def pool(scene):
     return {
         "variable/pool": ["slotmem"], "variable/over": [node],
         "Nodes": 5, "In trouble": 4 + bool(stalled or slow), "Jobs": 3, "Jobs over": 1,
-        "OOM kills": 1, "Failed actions": 1,
+        "OOM kills": 1, "Failed actions": FAILURES,
         "Jobs saved": (3 * scene.rounds, 4 * scene.rounds),
         "Runs lost": (2 * scene.rounds, 3 * scene.rounds),
         "Lent": 32 * MIB, "How full the pool is/Lent": 32 * MIB,
@@ -70,11 +72,12 @@ def pool(scene):
         "Nodes in trouble/Unreadable": {"blind": 9},
         "Nodes in trouble/Sample time": {"short": 6, node: slow},
         "OOM kills by node/Jobs": {"limited": 1},
-        "Failed actions by node/Failed": {node: 1},
+        "Failed actions by node/Failed": {node: FAILURES},
         "Most stranded/Stranded": {node: 640 * MIB},
         "Jobs over their allocation/Over by": {f"{node} {scene.bob} bob": about(72)},
         **{f"Actions and OOM kills/{name}": Events({"": 1})
-           for name in ("Done", "Failed", "Refused", "Dry run", "OOM kills")},
+           for name in ("Done", "Refused", "Dry run", "OOM kills")},
+        "Actions and OOM kills/Failed": Events({"": FAILURES}),
     }
 
 
@@ -87,7 +90,7 @@ def node(scene):
 
     return {
         "variable/pool": ["slotmem"], "variable/node": [*NODES, scene.node, "short"],
-        "annotation/Done": Events(works=1), "annotation/Failed": Events(fails=1),
+        "annotation/Done": Events(works=1), "annotation/Failed": Events(fails=FAILURES),
         "annotation/Refused": Events(refuses=1), "annotation/Dry run": limited(Events(drain=1)),
         "annotation/OOM kills": limited(once),
         "Reporting": 1, "Startd": 1, "RAM": scene.ram, "Headroom": On(-GIB, node="short"),
@@ -117,7 +120,8 @@ def node(scene):
         "Owners/Allocated": {"alice": 256 * MIB, "bob": 128 * MIB},
         "Owners/Used": {"alice": about(100), "bob": about(200)},
         "Owners/Leftover": {"alice": about(60), "bob": 0},
-        **{f"Actions and OOM kills/{name}": once for name in ("Done", "Failed", "Refused")},
+        **{f"Actions and OOM kills/{name}": once for name in ("Done", "Refused")},
+        "Actions and OOM kills/Failed": Events({"": FAILURES}),
         **{f"Actions and OOM kills/{name}": limited(once) for name in ("Dry run", "OOM kills")},
         "Leftovers/Leftover": about(60), "Leftovers/Suspect": limited(5 * MIB),
         "Odd processes/Leftover": 1, "Odd processes/Defunct": raw("node_processes-defunct"),

@@ -113,7 +113,7 @@ class Scene:
                           (f"{self.bob}/slot_bytes-used", 200)):
             collectd.wait_value(name, mib * MIB, 4 * MIB)
         for outcome in "done", "failed", "refused":
-            self.wait(f"collectd_slotmem_actions_{outcome}_total == 1")
+            self.wait(f"collectd_slotmem_actions_{outcome}_total >= 1")
 
     def wait(self, expr):
         wait_for(lambda: self.server.instant(expr), expr, every=0.5)
