@@ -31,8 +31,9 @@ def start_collectd() -> Collectd:
 
 
 def wait_journal(count: int) -> list[dict]:
+    """Waits until so many different jobs have ended, and returns every line."""
     def lines() -> list[dict]:
         found = [json.loads(line) for line in read(JOURNAL).split("\n")[:-1]]
-        assert len(found) >= count, len(found)
+        assert len({line["job"] for line in found}) >= count, len(found)
         return found
     return wait_for(lines, f"{count} jobs to end", deadline=1500, every=2)
