@@ -19,7 +19,7 @@ static const char NO_REQUESTS[] =
     "\nRequestMemory = 0\nRequestCpus = 0\nRequestDisk = 0\nRequestGPUs = 0\n";
 
 /* Returns a file with the job's ad, for `condor_status -target`, or -1. */
-static int write_target(struct condor *condor, const struct sibling *job) {
+static int write_target(struct condor *condor, const struct sibling *job, const char *requests) {
     AUTO_FREE char *ad =
         CONDOR_RUN(condor, "condor_q", "-long", FORMAT("%u.%u", job->cluster, job->proc));
     size_t length = ad ? strlen(ad) : 0;
@@ -27,7 +27,7 @@ static int write_target(struct condor *condor, const struct sibling *job) {
         length--;
     int file = length ? memfd_create("job", MFD_CLOEXEC) : -1;
     if (file < 0 || (file_write_all(file, ad, length) == 0 &&
-                     file_write_all(file, NO_REQUESTS, strlen(NO_REQUESTS)) == 0))
+                     file_write_all(file, requests, strlen(requests)) == 0))
         return file;
     close(file);
     return -1;
@@ -36,7 +36,7 @@ static int write_target(struct condor *condor, const struct sibling *job) {
 /* A pool's largest slot is often kept for special jobs, so those that would take this one count
  * first. If none would, it cannot start at any size, and the others will do for now. */
 static double ask_pool(struct learning *learning, const struct sibling *job) {
-    AUTO_CLOSE int target = write_target(&learning->condor, job);
+    AUTO_CLOSE int target = write_target(&learning->condor, job, NO_REQUESTS);
     if (target < 0)
         return NAN;
     /* A startd rounds a request up to 128 MiB, and that must still fit. */
@@ -60,18 +60,42 @@ static double ask_pool(struct learning *learning, const struct sibling *job) {
     return isnan(willing) ? any : willing;
 }
 
-double learn_cap_mib(struct learning *learning, const struct sibling *job, double wanted_mib) {
+/* A site's START may refuse large requests, and its largest slot may have too few cores. Returns
+ * the size if some slot would start the job at that size, and otherwise 0. */
+static double ask_start(struct learning *learning, const struct sibling *job, double mib) {
+    AUTO_CLOSE int target =
+        write_target(&learning->condor, job, FORMAT("\nRequestMemory = %.0f\n", mib));
+    AUTO_FREE char *slots =
+        target < 0 ? NULL
+                   : CONDOR_RUN(&learning->condor, "condor_status", "-target",
+                                FORMAT("/proc/%d/fd/%d", getpid(), target), "-constraint",
+                                "DynamicSlot =!= true", "-af",
+                                ("(MY.START && MY.TotalSlotMemory >= TARGET.RequestMemory && "
+                                 "MY.TotalSlotCpus >= (TARGET.RequestCpus ?: 1)) =?= true"));
+    return !slots ? NAN : strstr(slots, "true") ? mib : 0;
+}
+
+/* Asks for the largest slot if `mib` is 0, and otherwise whether a job of that size could start. */
+static double ask_or_recall(struct learning *learning, const struct sibling *job, double mib,
+                            double wanted_mib) {
     double now = clock_uptime();
-    uint64_t key =
-        job->cluster_key ^ text_hash(learning->max_request, strlen(learning->max_request));
+    uint64_t key = job->cluster_key ^
+                   text_hash(learning->max_request, strlen(learning->max_request)) ^
+                   (uint64_t)mib << 32;
     VEC_KEEP(each, &ceilings,
              now - each->asked < (each->key == key && each->mib < wanted_mib ? BINDING_CACHE_SECONDS
                                                                              : CACHE_SECONDS));
     const struct ceiling *known = VEC_FIND(each, &ceilings, each->key == key);
-    double mib = known ? known->mib : ask_pool(learning, job);
-    if (isnan(mib))
-        return NAN;
-    if (!known)
-        VEC_ADD(&ceilings, (struct ceiling){key, mib, now});
-    return fmin(mib, wanted_mib);
+    if (known)
+        return known->mib;
+    double answer = mib ? ask_start(learning, job, mib) : ask_pool(learning, job);
+    if (!isnan(answer))
+        VEC_ADD(&ceilings, (struct ceiling){key, answer, now});
+    return answer;
+}
+
+double learn_cap_mib(struct learning *learning, const struct sibling *job, double wanted_mib) {
+    double largest = ask_or_recall(learning, job, 0, wanted_mib);
+    double size = fmin(largest, wanted_mib);
+    return largest > 0 ? ask_or_recall(learning, job, size, size) : largest;
 }
