@@ -12,8 +12,9 @@ static const char *const NAMES[FIGURES] = {"SlotmemPeakUsage", "SlotmemPeakBound
                                            "SlotmemOvercountUsage", "SlotmemStarvedUsage",
                                            "SlotmemKilledUsage"};
 
-/* A starter that does not answer is left alone for this long. */
-static const double RETRY_SECONDS = 30;
+/* A starter that does not take the figures is left alone for ever longer. One that started before
+ * the drop-in was installed never takes them. */
+static const double FIRST_RETRY_SECONDS = 30, LONGEST_RETRY_SECONDS = 3600;
 
 struct message {
     struct chirp_address address;
@@ -25,7 +26,7 @@ struct run {
     pid_t starter;
     uint64_t ticks;
     double told[FIGURES];
-    double quiet_until;
+    double quiet_seconds, quiet_until;
     struct task *delivery;
     bool running;
 };
@@ -47,7 +48,9 @@ static void collect(struct run *run, double now) {
         return;
     for (size_t i = 0; i < FIGURES && message->delivered; i++)
         run->told[i] = fmax(run->told[i], message->figures[i]);
-    run->quiet_until = message->delivered ? 0 : now + RETRY_SECONDS;
+    double longer = fmin(fmax(4 * run->quiet_seconds, FIRST_RETRY_SECONDS), LONGEST_RETRY_SECONDS);
+    run->quiet_seconds = message->delivered ? 0 : longer;
+    run->quiet_until = now + run->quiet_seconds;
     task_release(&run->delivery);
 }
 
