@@ -1,4 +1,4 @@
-"""Measures all that slotmem adds to a full node, set up as an admin would, and prints it as JSON."""
+"""Measures all that slotmem adds to a full node, as an admin runs it, and prints it as JSON."""
 
 import json
 import shutil
@@ -38,7 +38,7 @@ def fill_node(slots: int, seconds: int, steady: Path) -> Pool:
 
 
 def shares(collectd: InCollectd, seconds: int) -> dict[str, float]:
-    """Each part's share of one core, while collectd's writer is scraped as prometheus.yml has it."""
+    """Each part's share of one core, while collectd is scraped as prometheus.yml has it."""
     parts = {name: pids("-x", program) for name, program in DAEMONS.items()}
     parts["collectd"] = [collectd.process.pid]
     before = {name: sum(map(cpu_seconds, found)) for name, found in parts.items()}

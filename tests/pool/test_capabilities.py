@@ -24,7 +24,8 @@ def node(without=None):
 class Least(PoolCase):
     def test_each_capability_is_needed(self):
         self.assertCountEqual(GRANTED,
-                              ["SYS_PTRACE", "DAC_READ_SEARCH", "SYSLOG", "KILL", "SETUID", "CHOWN"])
+                              ["SYS_PTRACE", "DAC_READ_SEARCH", "SYSLOG", "KILL", "SETUID",
+                               "CHOWN"])
         self.start()
         job = self.pool.submit("detach sysv-keep 20 touch 30 report @left hold -- wait @go")
         left = job.mailbox.wait("left").pid
