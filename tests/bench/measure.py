@@ -47,8 +47,7 @@ def wait(pieces: list[Piece]) -> float:
 def start_pool() -> Pool:
     in_guest = "SLOTMEM_GUEST" in os.environ
     Daemons.configure("NUM_CPUS = 64\nMEMORY = 65536\nUPDATE_INTERVAL = 300\n"
-                      "NEGOTIATOR_INTERVAL = 20\nSCHEDD_INTERVAL = 20\n"
-                      "ENABLE_URL_TRANSFERS = false", cgroups=in_guest)
+                      "NEGOTIATOR_INTERVAL = 20\nSCHEDD_INTERVAL = 20", cgroups=in_guest)
     if in_guest:
         run("systemctl", "start", "condor")
     else:

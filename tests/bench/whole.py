@@ -26,7 +26,7 @@ def fill_node(slots: int, seconds: int, steady: Path) -> Pool:
     """HTCondor's regular updates come once in each measurement, as they do in 300 s by default."""
     Daemons.configure(f"NUM_CPUS = {slots}\nMEMORY = {slots * 256}\nUPDATE_INTERVAL = {seconds}\n"
                       f"STARTER_UPDATE_INTERVAL = {seconds}\nNEGOTIATOR_INTERVAL = 20\n"
-                      "SCHEDD_INTERVAL = 20\nENABLE_URL_TRANSFERS = false\nRESERVED_SWAP = 0\n"
+                      "SCHEDD_INTERVAL = 20\nRESERVED_SWAP = 0\n"
                       # A starter reads this line of the drop-in only when it starts.
                       "CHIRP_DELAYED_UPDATE_PREFIX = Chirp*, Slotmem*Usage")
     Daemons.start()

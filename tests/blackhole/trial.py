@@ -28,7 +28,6 @@ POLICY = read("/usr/share/slotmem/collectd/self-healing.conf").replace("Run true
 CONFIG = """
 NUM_CPUS = 2
 MEMORY = 900
-ENABLE_URL_TRANSFERS = false
 NEGOTIATOR_INTERVAL = 5
 SCHEDD_INTERVAL = 5
 UPDATE_INTERVAL = 300

@@ -29,10 +29,8 @@ SHARED_DEV_SHM = "MOUNT_PRIVATE_DEV_SHM = false"
 EXCEEDED_ALERT = alert("exceeded", 'Above "slot_ratio-used" 1.0')
 EXCEEDED = config(EXCEEDED_ALERT)
 
-# Asking the transfer plugins what they can do takes the startd 20 s or more in emulation.
 # With no claim reused, each job starts in a new slot. From 24 on, jobs get no swap by default.
 GUEST_CONFIG = """
-ENABLE_URL_TRANSFERS = false
 CLAIM_WORKLIFE = 0
 DISABLE_SWAP_FOR_JOB = false
 NEGOTIATOR_INTERVAL = 5

@@ -19,6 +19,7 @@ MEMLOAD = "/opt/workloads/memload"
 # Not under /tmp, of which each job has its own.
 MAILBOXES = Path("/srv/mailboxes")
 
+# Without URL transfers, no startd or starter runs the Python plugins to ask what they can do.
 BASE_CONFIG = """
 use ROLE : CentralManager
 use ROLE : Submit
@@ -30,6 +31,7 @@ ENABLE_IPV6 = false
 ENABLE_KERNEL_TUNING = false
 DISCARD_SESSION_KEYRING_ON_STARTUP = false
 RUNBENCHMARKS = false
+ENABLE_URL_TRANSFERS = false
 NUM_CPUS = 16
 MEMORY = 4096
 NEGOTIATOR_INTERVAL = 2
