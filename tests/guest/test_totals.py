@@ -39,7 +39,7 @@ class Totals(NodeTest):
 
         series = [name for name in self.collectd.names_ever()
                   if name.startswith(f"{forks.at}/") and not name.endswith("-memload")]
-        self.assertEqual(len(series), 21 if CGROUP == "v2" else 20, f"see values.md: {series}")
+        self.assertEqual(len(series), 22 if CGROUP == "v2" else 21, f"see values.md: {series}")
         slot, = (slot for slot in status()["slots"] if slot["job"] == shm.id)
         self.assertIn(cgroup_of(shm.pid).name, slot["cgroup"])
         self.assertEqual(slot["limit_bytes"], 384 * MIB)
