@@ -23,5 +23,5 @@ void learn_pass(struct learning *learning);
 /* Leaves one line, about the group of that job or, for NULL, about learning as a whole. */
 void learn_record(struct learning *learning, const struct sibling *job, const char *outcome);
 
-/* How much of the wanted request this job may have. NaN if the pool does not say. */
-double learn_cap_mib(struct learning *learning, const struct sibling *job, double wanted_mib);
+/* How much of the wanted request a job may have. NaN if the pool does not say. */
+double learn_cap_mib(struct learning *learning, double first_mib, double wanted_mib);

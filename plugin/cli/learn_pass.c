@@ -195,10 +195,7 @@ static void teach(struct learning *learning, struct sibling_group group) {
     struct lesson lesson = lesson_of(&edit, learning->mode);
     edit.size_mib = lesson.request_mib;
     if (edit.size_mib > edit.first_mib) {
-        const struct sibling *last = group.at + group.count - 1;
-        while (!is_adjustable(last, &edit))
-            last--;
-        edit.size_mib = learn_cap_mib(learning, last, edit.size_mib);
+        edit.size_mib = learn_cap_mib(learning, edit.first_mib, edit.size_mib);
         if (isnan(edit.size_mib)) {
             note_failure(learning);
             return;

@@ -15,7 +15,7 @@ class Learning(PoolCase):
         MEMORY = 2100
         MASTER_BACKOFF_CONSTANT = 1
         SLOTMEM_STOP_GRACE = 2
-        START = TARGET.OnlySmall =!= true || TARGET.RequestMemory <= 128
+        START = TARGET.RequestMemory != 896
     """
 
     @classmethod
@@ -47,7 +47,7 @@ class Learning(PoolCase):
         untouched = [self.siblings([300], 100, "+SlotmemLearn = false"),
                      self.siblings([300], "(50 + 50)"),
                      self.siblings([110], 100),
-                     self.siblings([300], 100, "+OnlySmall = true"),
+                     self.siblings([700], 100),  # START refuses what it would be raised to.
                      self.siblings([1, 1, 1], 200),
                      self.siblings([], 100, owner="bob")]
         if "$CondorVersion: 23." not in run("condor_version").stdout:
