@@ -158,6 +158,10 @@ class PoolCase(NodeCase):
 
     def setUp(self):
         super().setUp()
+        # A new collectd would journal the last test's jobs that ended in the second of its start.
+        history = Path(run("condor_config_val", "STARTD_HISTORY").stdout.strip())
+        if history.is_file():
+            os.truncate(history, 0)
         self.addCleanup(self.clear)
 
     def clear(self):
