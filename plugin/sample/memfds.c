@@ -5,6 +5,9 @@
 /* A job's search may overdraw the sample's ration, and later samples then pay for it. */
 enum { DESCRIPTORS_PER_SAMPLE = 1024, MAX_DESCRIPTORS_PER_JOB = 16384, PROCESS_COST = 4 };
 
+/* In the first sample every job is due, and a memfd would otherwise go unseen for minutes. */
+enum { FIRST_DESCRIPTORS = 32768 };
+
 /* A memfd is part of the node's shared memory, so none has changed while that stands still. */
 static const double LEAST_CHANGE_BYTES = 2 * MIB;
 
@@ -39,7 +42,8 @@ static int64_t search_job(struct job *job, struct pass *pass, const struct ledge
 void memfds_measure(struct memfd_search *search, const struct movement *moved, struct pass *pass,
                     struct ledger *ledger) {
     double node_bytes = moved->memory.shmem_bytes;
-    search->credit = (search->credit < 0 ? search->credit : 0) + DESCRIPTORS_PER_SAMPLE;
+    search->credit = (search->credit < 0 ? search->credit : 0) +
+                     (pass->number == 1 ? FIRST_DESCRIPTORS : DESCRIPTORS_PER_SAMPLE);
     size_t count = ledger->jobs.count;
     const struct job *turn = VEC_FIND(job, &ledger->jobs, job->serial >= search->next);
     size_t first = turn ? (size_t)(turn - ledger->jobs.at) : 0;
