@@ -49,6 +49,8 @@ class FiveNodes(LoggedCase):
         wait_for(lambda: "0 of 5" in self.nodes[0].run(DRAIN, "--max-share", "0%").stdout,
                  "the collector to be trusted", every=1)
         self.addCleanup(at_once, lambda node: node.run(UNDRAIN), self.nodes)
+        # A script outlives its collectd, and may take a turn that the test's end has freed.
+        self.addCleanup(wait_for, lambda: not pids("-f", "drain --max-share"), "the scripts to end")
         self.earlier = {node: node.ad().get("LastDrainStartTime") for node in self.nodes}
 
     def wait_open(self):
