@@ -30,6 +30,3 @@ struct review {
 /* Returns 0, or a negative errno value: -EAGAIN if it should be tried again at once. Without
  * `lends`, every brake is lifted, and loans that are not in use lapse. */
 int loans_review(struct review *review, bool lends);
-
-/* What the node could give its jobs at this moment. */
-double loans_available(const struct review *review);

@@ -14,3 +14,6 @@ struct host {
 
 /* Returns a negative errno value if /proc cannot be opened. The caller closes `proc`. */
 int host_open(struct host *host, const char *root);
+
+/* What new work could get now, under any cap on `jobs_cgroup`, which may be "". */
+double host_read_available(const struct host *host, const char *jobs_cgroup);

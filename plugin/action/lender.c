@@ -190,7 +190,7 @@ static bool time_has_come(const struct lender *lender, double now) {
     double margin =
         fmax(lending->room_bytes - lending->reserve_bytes / 2, lending->reserve_bytes / 8);
     return VEC_FIND(loan, &lending->loans, loan->level_bytes > loan->own_bytes) &&
-           loans_available(last) < last->node_available_bytes - margin;
+           host_read_available(last->host, last->jobs_cgroup) < last->node_available_bytes - margin;
 }
 
 void lender_work(struct lender *lender) {

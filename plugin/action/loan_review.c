@@ -4,8 +4,6 @@
 #include "action/loan_signs.h"
 #include "action/pause.h"
 #include "condor/names.h"
-#include "linux/cgroup_cap.h"
-#include "linux/node.h"
 #include "linux/proc.h"
 #include "store/heartbeat.h"
 #include "store/marks.h"
@@ -17,14 +15,6 @@ static const double STOP_SECONDS = 60;
 
 /* In such steps, the startd's offer does not follow every ripple of the free memory. */
 static const double OFFER_STEP_BYTES = 32 * MIB;
-
-double loans_available(const struct review *review) {
-    double node = node_read_available(review->host->proc);
-    double capped = review->jobs_cgroup[0]
-                        ? cgroup_read_cap(&review->host->cgroups, review->jobs_cgroup).room_bytes
-                        : INFINITY;
-    return isnan(node + capped) ? NAN : fmin(node, capped);
-}
 
 static struct marks marks_of(const struct review *review) {
     return (struct marks){review->run_dir, review->host->boot_id};
@@ -209,9 +199,9 @@ static bool read_node(struct review *review, const json_t *snapshot) {
     const json_t *node = json_object_get(snapshot, "node");
     if (snapshot)
         TEXT_COPY(review->jobs_cgroup, get_text(snapshot, "jobs_cgroup"));
-    double earlier = loans_available(review);
+    double earlier = host_read_available(review->host, review->jobs_cgroup);
     bool known = loan_book_survey(&lending->loans, review->host, snapshot);
-    double later = loans_available(review);
+    double later = host_read_available(review->host, review->jobs_cgroup);
     review->node_available_bytes = isnan(earlier + later) ? NAN : fmin(earlier, later);
     lending->uncertain_bytes = fabs(later - earlier);
     lending->now = clock_uptime();

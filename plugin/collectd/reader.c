@@ -3,6 +3,7 @@
 
 #include "account/view.h"
 #include "sample/events.h"
+#include "sample/lookout.h"
 #include "store/journal.h"
 #include "store/marks.h"
 #include "store/snapshot.h"
@@ -36,6 +37,7 @@ static struct {
 
 static struct sampler sampler;
 static struct events events;
+static struct lookout lookout;
 static bool started, slow;
 static struct sample_timing timing;
 static const char *actions_mode = "none";
@@ -141,8 +143,10 @@ static void report_slowness(void) {
         log_line(LOG_NOTICE, "samples keep up with the interval again");
 }
 
-static void take_sample(void) {
+/* An early sample is for the alerts. Writers expect values once in an interval. */
+static void take_sample(bool early) {
     cdtime_t time = cdtime();
+    double cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
     double now = clock_uptime();
     sampler_run(&sampler, clock_wall());
     /* Time in which nothing was sampled does not count toward For and ClearFor. */
@@ -155,9 +159,11 @@ static void take_sample(void) {
     timing.took = clock_uptime() - now; /* A slow disk delays the actions too. */
     report_slowness();
     publish_view(&sampler.ledger);
-    reader_send_values(&sampler.ledger, time);
+    if (!early)
+        reader_send_values(&sampler.ledger, time);
     reader_notify(time);
     events_watch_jobs(&events, &sampler.host, &sampler.ledger);
+    lookout_reset(&lookout, clock_uptime(), early ? clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu : 0);
 }
 
 /* A job with an event is read at once, so that its peak and alerts need not wait for a sample. */
@@ -180,8 +186,12 @@ static void *serve(void *unused) {
         {stored.enabled ? emptying_news(sampler.last_peaks.watcher) : -1, POLLIN, 0}};
     for (;;) {
         eventfd_t request;
-        if (poll(sources, COUNT_OF(sources), -1) < 0)
+        double wait =
+            lookout_wait(&lookout, &sampler.ledger, &config.rules, clock_uptime(), timing.interval);
+        if (poll(sources, COUNT_OF(sources), isinf(wait) ? -1 : (int)ceil(wait * 1000)) < 0)
             continue;
+        if (wait == 0 && !sources[0].revents && lookout_look(&lookout, &sampler, &config.rules))
+            take_sample(true);
         if (sources[1].revents)
             take_events();
         if (sources[2].revents && last_peaks_take_early(&sampler.last_peaks, &sampler.ledger))
@@ -190,7 +200,7 @@ static void *serve(void *unused) {
             continue;
         if (request >= REQUEST_STOP)
             return unused;
-        take_sample();
+        take_sample(false);
         sem_post(&worker.sampled);
     }
 }

@@ -1,5 +1,6 @@
 #include "linux/host.h"
 
+#include "linux/cgroup_cap.h"
 #include "linux/node.h"
 #include "linux/proc.h"
 
@@ -20,4 +21,11 @@ int host_open(struct host *host, const char *root) {
     if (mounts_read(self, &mounts) == 0)
         host->cgroups = cgroup_find_tree(root, &mounts);
     return 0;
+}
+
+double host_read_available(const struct host *host, const char *jobs_cgroup) {
+    double node = node_read_available(host->proc);
+    double capped =
+        jobs_cgroup[0] ? cgroup_read_cap(&host->cgroups, jobs_cgroup).room_bytes : INFINITY;
+    return isnan(node + capped) ? NAN : fmin(node, capped);
 }

@@ -19,7 +19,7 @@ from lib.system import alive, read, run, wait_for
 JOBS = int(sys.argv[3])
 # The leftovers take all but about 100 MiB of a 1 GiB guest. Every trial has as many.
 JOB_MIB, LEFTOVERS, LEFTOVER_MIB = 200, 85, 8
-CLOG = f"wait @fill fork {LEFTOVERS - 1} touch {LEFTOVER_MIB} report @left hold"
+CLOG = f"report @stray wait @fill fork {LEFTOVERS - 1} touch {LEFTOVER_MIB} report @left hold"
 INTERVAL = 10  # collectd's default
 DEADLINE = 1200
 POLICY = read("/usr/share/slotmem/collectd/self-healing.conf").replace("Run true", "Run false")
@@ -93,9 +93,12 @@ def clog_midway(pool):
     culprit.wait_ended()
     queue = submit_queue(pool)
     wait_for(lambda: len(endings(queue)) >= JOBS // 4, "a quarter of the queue", DEADLINE, 0.5)
+    stray = culprit.mailbox.wait("stray").pid
+    assert alive(stray), "the stray was ended before it could multiply"
     culprit.mailbox.send("fill")
-    # Some may meet the OOM killer on their way.
-    culprit.mailbox.wait("left", LEFTOVERS * 9 // 10, DEADLINE)
+    # Some may meet the OOM killer on their way, and slotmem may end them all.
+    wait_for(lambda: len(culprit.mailbox.reports("left")) >= LEFTOVERS * 9 // 10
+             or not alive(stray), "the leftovers to grow", DEADLINE)
     return culprit, queue
 
 

@@ -4,9 +4,10 @@ import re
 import shutil
 import subprocess
 
+from lib.collectd import Collectd
 from lib.condor import CONFIG_DIR, DROP_IN, MEMLOAD
 from lib.policies import policy
-from lib.slotmem import plugin
+from lib.slotmem import RUNTIME, plugin
 from lib.system import alive, read, run, wait_for
 
 from .node import SPARE, NodeTest, wait_blocked, wait_gone
@@ -35,6 +36,17 @@ class Healing(NodeTest):
         self.assertTrue(alive(login.pid))
         login.kill()
         job.mailbox.wait()
+
+    def test_a_shortage_between_two_samples_is_acted_on_at_once(self):
+        available = int(re.search(r"MemAvailable: +(\d+)", read("/proc/meminfo"))[1]) // 1024
+        self.collectd = Collectd(policy("self-healing", {})
+                                 + plugin("slotmem", f'Reserve "{available - 400}M"'), 3600).start()
+        wait_for((RUNTIME / "snapshot.json").exists, "the first sample")
+        self.assertEqual(self.collectd.lines('alert "short"'), [])
+        login = subprocess.Popen([MEMLOAD, "touch", "350", "hold"])
+        self.addCleanup(login.wait)
+        self.addCleanup(login.kill)
+        self.collectd.wait_line('action "close" for the node: .*headroom.*: done$')
 
     def test_reap_fails_on_an_unkillable_leftover_and_says_so(self):
         self.start_collectd()
