@@ -1,4 +1,4 @@
-# slotmem beside its peers. See docs/performance.md.
+# slotmem beside its peers. See docs/figures.md.
 
 .PHONY: bench bench-whole bench-stage
 

@@ -1,4 +1,4 @@
-# What can be checked for EL9 on Debian. See docs/install.md.
+# What can be checked for EL9 on Debian. See docs/contributing.md.
 
 .PHONY: check-el9 check-selinux
 

@@ -1,4 +1,4 @@
-# See docs/self-healing.md.
+# See docs/figures.md.
 
 .PHONY: blackhole
 

@@ -1,4 +1,4 @@
-# A long run of the actions against crashes. See docs/testing.md.
+# A long run of the actions against crashes. See docs/contributing.md.
 
 SEED ?= 1
 HTCONDOR ?= 25

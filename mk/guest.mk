@@ -1,4 +1,4 @@
-# Beyond the guest tests that `make test` runs. See docs/guest.md and docs/accuracy.md.
+# Beyond the guest tests that `make test` runs. See docs/contributing.md and docs/figures.md.
 
 .PHONY: test-guest-25 accuracy
 

@@ -1,4 +1,4 @@
-# Kinds of job that need more than the usual guest has. See docs/kinds.md.
+# Kinds of job that need more than the usual guest has. See docs/contributing.md.
 
 .PHONY: test-kinds
 

@@ -1,4 +1,4 @@
-# What learning gains, and what it costs. See docs/learning.md.
+# What learning gains, and what it costs. See docs/figures.md.
 
 .PHONY: replay-traces bench-learning
 

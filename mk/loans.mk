@@ -1,4 +1,4 @@
-# See docs/elastic.md.
+# See docs/figures.md.
 
 .PHONY: loans never-worse
 

@@ -1,4 +1,4 @@
-# `slotmem report` on a long history. See docs/owners.md.
+# `slotmem report` on a long history. See docs/figures.md.
 
 .PHONY: bench-report
 

@@ -1,4 +1,4 @@
-# The experiments on peaks and advice. See docs/accuracy.md.
+# The experiments on peaks and advice. See docs/figures.md.
 
 .PHONY: advice short-jobs
 

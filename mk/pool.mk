@@ -1,4 +1,4 @@
-# Tests and the demo, on throwaway HTCondor pools. See docs/testing.md.
+# Tests and the demo, on throwaway HTCondor pools. See docs/contributing.md.
 # They compile in a second make, which starts only once the packages are there.
 
 .PHONY: test demo test-stage workloads

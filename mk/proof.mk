@@ -1,4 +1,4 @@
-# Fuzzing, sanitizers, staged faults and the soak test. See docs/faults.md.
+# Fuzzing, sanitizers, staged faults and the soak test. See docs/contributing.md.
 
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 60

@@ -1,4 +1,4 @@
-# The released build that the upgrade tests start from. See docs/install.md.
+# The released build that the upgrade tests start from. See docs/contributing.md.
 
 RELEASE = 75f4a4c
 RELEASED = $(BUILD)/stage/opt/released

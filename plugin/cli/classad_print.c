@@ -1,4 +1,4 @@
-/* Prints the node's ad, and then those of its slots, as docs/machine-ad.md describes them. An
+/* Prints the node's ad, and then those of its slots, as docs/values.md describes them. An
  * attribute that is no longer printed lingers in the startd, so one that has no value is printed as
  * undefined. */
 #include "action/elastic.h"

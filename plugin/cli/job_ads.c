@@ -54,7 +54,7 @@ static void collect(struct run *run, double now) {
     task_release(&run->delivery);
 }
 
-/* Each is in MiB, and only ever rises, from one run to the next too. docs/owners.md has them. */
+/* Each is in MiB, and only ever rises, from one run to the next too. docs/values.md has them. */
 static struct message figures_of(const json_t *slot, const double *value) {
     double peak = elastic_peak_mib(value);
     double bound = ceil(get_number(slot, "peak_upper_bytes") / MIB);
