@@ -52,7 +52,7 @@ static void tell_use(struct story *story) {
             "short peak, and can count cache or shared memory too.",
             sizing->peak_bytes / MIB);
     else if (sizing->measured)
-        say(story, "Peak", "%s%.0f MiB%s.", job->ended > 0 && !sizing->oom_jobs ? "" : "At least ",
+        say(story, "Peak", "At least %.0f MiB%s. A rise after its last sample can be missing.",
             sizing->peak_bytes / MIB,
             sizing->peak_upper_bytes > 1.1 * sizing->peak_bytes
                 ? FORMAT(", and perhaps up to %.0f MiB", sizing->peak_upper_bytes / MIB)

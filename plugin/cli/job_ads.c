@@ -7,10 +7,10 @@
 #include "store/starters.h"
 
 /* The drop-ins allow the names Slotmem*Usage. Before 25.3, the shadow needs only that ending. */
-enum { PEAK, BOUND, OVERCOUNT, STARVED, KILLED, FIGURES };
-static const char *const NAMES[FIGURES] = {"SlotmemPeakUsage", "SlotmemPeakBoundUsage",
-                                           "SlotmemOvercountUsage", "SlotmemStarvedUsage",
-                                           "SlotmemKilledUsage"};
+enum { PEAK, PRIOR, BOUND, OVERCOUNT, STARVED, KILLED, FIGURES };
+static const char *const NAMES[FIGURES] = {"SlotmemPeakUsage",      "SlotmemPriorPeakUsage",
+                                           "SlotmemPeakBoundUsage", "SlotmemOvercountUsage",
+                                           "SlotmemStarvedUsage",   "SlotmemKilledUsage"};
 
 /* A starter that does not take the figures is left alone for ever longer. One that started before
  * the drop-in was installed never takes them. */
@@ -26,6 +26,7 @@ struct run {
     pid_t starter;
     uint64_t ticks;
     double told[FIGURES];
+    double marked_at, marked_peak, prior_peak; /* The peaks of the latest two regular samples. */
     double quiet_seconds, quiet_until;
     struct task *delivery;
     bool running;
@@ -54,16 +55,28 @@ static void collect(struct run *run, double now) {
     task_release(&run->delivery);
 }
 
+/* A sample that an event brought forward, or that came after the job's last process, does not show
+ * that the job has stopped rising. */
+static void mark_peak(struct run *run, const json_t *snapshot, const double *value) {
+    double at = get_number(snapshot, "uptime");
+    if (value[SLOT_LIVE] > 0 && at - run->marked_at > 0.9 * get_number(snapshot, "interval")) {
+        run->prior_peak = run->marked_peak;
+        run->marked_peak = elastic_peak_mib(value);
+        run->marked_at = at;
+    }
+}
+
 /* Each is in MiB, and only ever rises, from one run to the next too. docs/values.md has them. */
-static struct message figures_of(const json_t *slot, const double *value) {
+static struct message figures_of(const struct run *run, const json_t *slot, const double *value) {
     double peak = elastic_peak_mib(value);
     double bound = ceil(get_number(slot, "peak_upper_bytes") / MIB);
     double allocated = ceil(value[SLOT_ALLOCATED] / MIB);
-    /* HTCondor may count the page cache, and a page once for each process that shares it. */
-    double others = at_least_zero(get_number(slot, "live_processes") - 1);
-    double overcount = others * value[SLOT_USED] + fmax(value[SLOT_CACHE], 0);
+    /* HTCondor may count a cgroup's page cache. Without a cgroup, it adds up the processes' RSS. */
+    double beyond_used = at_least_zero(get_number(slot, "rss_bytes") - value[SLOT_USED]);
+    double overcount = isnan(value[SLOT_CACHE]) ? beyond_used : value[SLOT_CACHE];
     return (struct message){
         .figures = {[PEAK] = peak,
+                    [PRIOR] = isnan(peak) ? NAN : fmax(run->prior_peak, 1),
                     [BOUND] = bound > peak ? bound : NAN,
                     [OVERCOUNT] = floor(overcount / MIB) + 1,
                     [STARVED] = get_flag(slot, "starved") ? allocated : NAN,
@@ -72,7 +85,8 @@ static struct message figures_of(const json_t *slot, const double *value) {
 
 static void tell(struct run *run, const json_t *snapshot, const json_t *slot) {
     struct target job = target_from(snapshot, slot);
-    struct message message = figures_of(slot, job.value);
+    mark_peak(run, snapshot, job.value);
+    struct message message = figures_of(run, slot, job.value);
     bool news = false;
     for (size_t i = 0; i < FIGURES; i++) {
         news |= message.figures[i] > run->told[i];

@@ -74,11 +74,16 @@ static void print_row(const json_t *group) {
            cli_mib(group, "peak_bytes").text, get_number(group, "measured_by_htcondor") ? '*' : ' ',
            isnan(wasted) ? "?" : FORMAT("%.2f", wasted), get_number(group, "lost_runs"),
            isnan(request) ? why_not : FORMAT("request_memory = %.0f", request));
+    if (!isnan(request) && sizing_bounds_differ(get_number(group, "peak_bytes"),
+                                                get_number(group, "peak_upper_bytes")))
+        printf("  The peak may have been higher. The advice allows for %s.\n",
+               cli_size(group, "peak_upper_bytes").text);
 }
 
 static void print_notes(bool by_htcondor) {
     puts("\nASKED, MEDIAN and PEAK (the largest) are in MiB. WASTED is in GiB-hours.\n"
-         "LOST counts runs that ended for want of memory.");
+         "LOST counts runs that ended for want of memory.\n"
+         "Peaks are lower bounds: a rise in a job's last seconds can be missing.");
     if (by_htcondor)
         puts("* Includes HTCondor's own figure, for jobs that slotmem did not measure. That can\n"
              "  miss a short peak, and can count cache or shared memory too.");

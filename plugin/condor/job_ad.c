@@ -14,7 +14,7 @@
     X(ResidentSetSize_RAW) X(HoldReason) X(HoldReasonCode) X(HoldReasonSubCode) X(LastHoldReason)  \
     X(LastHoldReasonCode) X(LastHoldReasonSubCode) X(NumHoldsByReason)                          \
     X(SlotmemOvercountUsage) X(SlotmemStarvedUsage) X(SlotmemKilledUsage)                          \
-    X(SlotmemMayLower) X(NumShadowStarts) X(JobMaterializeDigestFile)
+    X(SlotmemMayLower) X(NumShadowStarts) X(JobMaterializeDigestFile) X(SlotmemPriorPeakUsage)
 // clang-format on
 
 #define AS_CONSTANT(name) name,
@@ -148,7 +148,12 @@ static void settle_sizes(struct job_ad *job, const struct reading *in) {
     job->measured = !isnan(peak);
     job->peak_bytes = either(peak, positive(either(number[MemoryUsage], resident))) * MIB;
     /* HTCondor may have seen a rise that came after slotmem's last sample. */
-    double missed = ceil(number[ResidentSetSize_RAW] / KIB) - number[SlotmemOvercountUsage];
+    double missed = resident - fmax(number[SlotmemOvercountUsage], 0);
+    /* A job that was rising at its last sample may have risen as much again before it ended. One
+     * that has just loaded its data looks the same, so no more than half its peak is allowed. */
+    double rise = at_least_zero(peak - number[SlotmemPriorPeakUsage]);
+    if (job->status == STATUS_COMPLETED && rise > 0)
+        missed = fmax(missed, peak + floor(fmin(rise, peak / 2)));
     double too_small = fmax(number[SlotmemStarvedUsage], number[SlotmemKilledUsage]);
     double bound = fmax(fmax(peak, number[SlotmemPeakBoundUsage]), fmax(missed, too_small));
     job->bound_bytes = job->measured ? bound * MIB : NAN;

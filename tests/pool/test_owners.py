@@ -58,6 +58,29 @@ class Owners(PeakCase):
         for event in job.events().split("\n...\n"):
             self.assertLessEqual(sum(row.split()[:1] == ["Memory"] for row in event.split("\n")), 1)
 
+    def test_a_rise_that_only_htcondor_saw_is_allowed_for(self):
+        """The job is a pipeline. It brings HTCondor's figure along, as no update comes here."""
+        self.start()
+        job = self.pool.submit_script("memload touch 90 report @ready wait @go | cat", 1024,
+                                      extra=f"+ResidentSetSize = {216 * 1024}")
+        job.mailbox.wait()
+        wait_told(job, 90, "SlotmemPriorPeakUsage")
+        job.mailbox.send("go")
+        self.assert_mib(self.peak_in("condor_history", job), 91)
+        self.assertIn(ask("explain", job.id)["request_memory_mib"], (256, 272))
+        self.assertRegex(prose("explain", job.id), r"At least 9\d MiB, and perhaps up to 2\d\d MiB")
+        self.assertRegex(prose("report", "--job", job.id), r"allows for 2\d\d MiB.* lower bounds")
+
+    def test_a_job_that_ends_while_it_rises_is_advised_more(self):
+        self.start(interval=2)
+        job = self.pool.submit_script("memload leak 900 10 &\nmemload report @ready wait @go",
+                                      1024)
+        job.mailbox.wait()
+        wait_told(job, 40, "SlotmemPriorPeakUsage")
+        job.mailbox.send("go")
+        peak = self.peak_in("condor_history", job)
+        self.assertGreater(ask("explain", job.id)["peak_upper_bytes"], peak + 5 * MIB)
+
     def test_without_slotmem_the_figure_is_htcondors(self):
         job = self.pool.submit("touch 50 report @ready wait @go", 300)
         job.mailbox.wait()

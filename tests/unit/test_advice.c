@@ -30,6 +30,11 @@ TEST(advice_allows_for_all_that_the_node_knew) {
         {"SlotmemKilledUsage = 200\n", 240}, /* A later run, in a larger slot, had room. */
         {"ResidentSetSize_RAW = 819200\nSlotmemOvercountUsage = 701\n", 128},
         {"ResidentSetSize_RAW = 819200\nSlotmemOvercountUsage = 1\n", 960},
+        {"ResidentSetSize = 819200\nSlotmemOvercountUsage = 1\n", 960},
+        {"ResidentSetSize_RAW = 819200\n", 960},
+        {"SlotmemPriorPeakUsage = 100\n", 128},
+        {"SlotmemPriorPeakUsage = 70\n", 160}, /* It was still rising. */
+        {"SlotmemPriorPeakUsage = 1\n", 192},  /* Only one sample saw it. */
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++)
         ck_assert_double_eq(
