@@ -9,6 +9,9 @@ enum { MAX_VALUE_BYTES = 64 << 20 };
 
 static const char CUT[] = "it is cut short, in the middle of a job";
 static const char FOREIGN[] = "this is not what `condor_history -json` or `-long` prints";
+static const char ZEROS[] = "it has zero bytes, so it is damaged, or is UTF-16 or no text at all";
+static const char MERGED[] = "jobs run into each other here: the empty lines between them are "
+                             "gone, or it was cut and then added to";
 static const char DAMAGED[] = "the JSON is damaged here, or was cut and then added to";
 
 struct stream {
@@ -27,7 +30,7 @@ static inline void advance(struct stream *in) {
 
 static bool fail(struct stream *in, const char *problem) {
     if (!in->problem)
-        in->problem = problem;
+        in->problem = in->next ? problem : ZEROS;
     return false;
 }
 
@@ -66,7 +69,7 @@ static bool take(struct stream *in, int character) {
 }
 
 static char *take_line(struct stream *in) {
-    while (in->next != '\n' && in->next != EOF && (in->next || fail(in, FOREIGN)) &&
+    while (in->next != '\n' && in->next != EOF && (in->next || fail(in, ZEROS)) &&
            keep(in, in->next)) {
     }
     return kept_text(in);
@@ -188,24 +191,31 @@ static bool long_ad(struct stream *in) {
     TEXT_COPY(last_of_previous, in->name);
     in->name[0] = '\0';
     bool whole_line = true;
+    size_t jobs = 0;
     while (in->next != EOF) {
         char *line = take_line(in);
         if (in->problem)
             return false;
-        if (!line[0] || text_after(line, "***"))
+        /* The history file must stay readable past a record that a crash has cut. */
+        if (text_after(line, "***"))
             return end_ad(in);
+        if (!line[0])
+            return jobs > 1 ? fail(in, MERGED) : end_ad(in);
         whole_line = in->next == '\n' || !isdigit((unsigned char)line[strlen(line) - 1]);
         if (!long_attribute(in, line + strspn(line, " \t")))
             return false;
+        jobs += !strcasecmp(in->name, "ProcId");
         advance(in);
     }
+    if (jobs > 1)
+        return fail(in, MERGED);
     bool alike = text_equal(last_of_previous, in->name);
     return whole_line && (alike || !last_of_previous[0]) ? end_ad(in) : fail(in, CUT);
 }
 
 /* Names what else people give by mistake, which the first byte tells. */
 static const char *other_format(int first) {
-    if (first == 0x1f || first == 0xfd)
+    if (first == 0x1f || first == 0xfd || first == 0x28) /* These start gzip, xz and zstd. */
         return "it is compressed: unpack it into a pipe, as in `zcat FILE | slotmem replay -`";
     if (first == 0xff || first == 0xfe)
         return "it is in UTF-16: convert it with `iconv -f UTF-16 -t UTF-8`";

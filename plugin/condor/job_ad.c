@@ -131,7 +131,7 @@ static void settle_times(struct job_ad *job, const double *number) {
 static void settle_sizes(struct job_ad *job, const struct reading *in) {
     const double *number = in->number;
     enum attribute request = job->resizable ? SlotmemFirstRequest : RequestMemory;
-    job->requested_bytes = positive(number[request]) * MIB;
+    job->requested_bytes = number[request] >= 1 ? number[request] * MIB : NAN;
     job->own_expression = in->kind[request] == AD_EXPRESSION;
     job->own_retries |= in->kind[RetryRequestMemory] != AD_UNDEFINED;
     job->opted_out = in->kind[SlotmemLearn] != AD_UNDEFINED &&

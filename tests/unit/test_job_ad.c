@@ -75,6 +75,8 @@ TEST(what_is_missing_or_an_expression_is_unknown) {
     assert_unknown(job->peak_bytes);
     assert_unknown(job->run_seconds);
     assert_unknown(job->outgrown_bytes);
+    assert_unknown(
+        read_jobs("ClusterId = 1\nProcId = 0\nRequestMemory = 1e-50\n\n", 1)->requested_bytes);
 }
 
 TEST(a_cut_is_named_wherever_it_falls) {
@@ -94,6 +96,9 @@ TEST(a_foreign_file_is_named) {
     const char *cases[][2] = {
         {" ID     OWNER   SUBMITTED\n 1.0 alice 1/1\n", "line 1: this is not what"},
         {"\x1f\x8b\x08", "compressed"},
+        {"\x28\xb5\x2f\xfd", "compressed"},
+        {LONG_AD LONG_AD, "run into each other"},
+        {LONG_AD LONG_AD "\n" LONG_AD "\n", "line 33: jobs run into each other"},
         {"\xff\xfe[", "UTF-16"},
         {"<?xml version=\"1.0\"?>", "XML"},
         {"[1, 2]", "this is not what"},
@@ -104,6 +109,12 @@ TEST(a_foreign_file_is_named) {
         ck_assert(!read_part(cases[i][0], strlen(cases[i][0]), NULL));
         assert_contains(problem, cases[i][1]);
     }
+    const char *utf16[] = {"[\0\n\0", "\0[\0\n", "A\0r\0"};
+    for (size_t i = 0; i < COUNT_OF(utf16); i++) {
+        ck_assert(!read_part(utf16[i], 4, NULL));
+        assert_contains(problem, "zero bytes");
+    }
+    read_jobs(LONG_AD LONG_AD "*** Offset = 0\n" LONG_AD "*** Offset = 9\n", 2);
 }
 
 #define JOB(cluster, proc, owner, cmd, request)                                                    \
