@@ -11,6 +11,8 @@
 #define NODE_WRITERS "write_@(graphite|http|riemann|sensu|redis|mongodb)"
 #define OTHER_WRITERS "@(write_*|amqp*|grpc|java|lua|mqtt|perl|postgresql|python|rrdcached)"
 
+#define OWN_NAMES "slotmem-@(strict|elastic|self-healing|watch-only|rrdtool).conf"
+
 /* One line of a config: `<Plugin "csv">` has the key "<plugin" and the name "csv". */
 struct line {
     char key[32], name[256];
@@ -18,9 +20,10 @@ struct line {
 
 static struct {
     json_t *defined; /* For "<alert NAME", "<action NAME" and "reserve ": the file that has it. */
-    char writers[1024];      /* A line for each but rrdtool. */
-    char obstacle[DIR_SIZE]; /* Why the writers cannot all be named, or "". */
-    bool rrdtool, includes_dir;
+    char writers[1024];        /* A line for each but rrdtool. */
+    char obstacle[DIR_SIZE];   /* Why the writers cannot all be named, or "". */
+    VEC(struct line) includes; /* Each name is a pattern for files of collectd's directory. */
+    bool rrdtool;
 } site;
 
 /* This gathers slotmem's blocks from every file. `collectd -T` on the site's whole config would
@@ -44,7 +47,8 @@ const char *setup_collectd_file(void) {
 
 static struct line parse_line(const char *text) {
     struct line line = {0};
-    sscanf(text, " %31[</A-Za-z_]%*[ \t\"]%255[^\" \t\r>]", line.key, line.name);
+    if (sscanf(text, " %31[</A-Za-z_] \"%255[^\"]", line.key, line.name) < 2)
+        sscanf(text, " %31[</A-Za-z_]%*[ \t\"]%255[^\" \t\r>]", line.key, line.name);
     for (char *at = line.key; *at; at++)
         *at = (char)tolower((unsigned char)*at);
     return line;
@@ -69,7 +73,8 @@ static void note_writer(const struct line *line, const char *plugin) {
     bool loads = is(line, "?(<)loadplugin", "*");
     if (is(line, "?(<)loadplugin", "rrdtool"))
         site.rrdtool = true;
-    else if (loads && is(line, "*", PLAIN_WRITERS) && !strstr(site.writers, line->name))
+    else if (loads && is(line, "*", PLAIN_WRITERS) &&
+             !strstr(site.writers, FORMAT("\"%s\"", line->name)))
         TEXT_APPEND(site.writers, "      Plugin \"%s\"\n", line->name);
     else if (is(line, "<node", "*") && !fnmatch(NODE_WRITERS, plugin, FNM_EXTMATCH))
         TEXT_APPEND(site.writers, "      Plugin \"%s/%s\"\n", plugin, line->name);
@@ -78,6 +83,33 @@ static void note_writer(const struct line *line, const char *plugin) {
              is(line, "@(postcachechain|<carbon|<url|?(<)include)", "*") ||
              is(line, "<chain", "PostCache") || is(line, "autoloadplugin", "@(true|yes|on)"))
         TEXT_FORMAT(site.obstacle, "%s %s", line->key + (line->key[0] == '<'), line->name);
+}
+
+/* Returns whether the line includes files of collectd's directory, or is the filter for those. */
+static bool note_include(struct line line, const struct line *block) {
+    const char *dir = setup_collectd_dir();
+    struct formatted whole_dir = text_formatted("%s?(/)", dir);
+    if (is(&line, "filter", "*") && is(block, "<include", whole_dir.text) && site.includes.count) {
+        TEXT_FORMAT(site.includes.at[site.includes.count - 1].name, "%s/%s", dir, line.name);
+        return true;
+    }
+    if (!is(&line, "?(<)include", FORMAT("%s?(/*)", dir)))
+        return false;
+    if (is(&line, "*", whole_dir.text))
+        TEXT_FORMAT(line.name, "%s/*", dir);
+    return VEC_ADD(&site.includes, line) || setup_fail("out of memory");
+}
+
+static bool is_included(const char *path) {
+    return VEC_FIND(each, &site.includes, !fnmatch(each->name, path, FNM_PATHNAME));
+}
+
+static void want_file(const char *name, const char *text) {
+    struct formatted path = text_formatted("%s/slotmem-%s.conf", setup_collectd_dir(), name);
+    if (!is_included(path.text))
+        setup_fail("collectd would not read the policies. Add to %s: Include \"%s/slotmem*.conf\"",
+                   setup_collectd_file(), setup_collectd_dir());
+    setup_want(path.text, text);
 }
 
 static void read_site_file(const char *path, char *text) {
@@ -94,9 +126,7 @@ static void read_site_file(const char *path, char *text) {
             fprintf(trial, "%s\n", raw);
         if (ours && definition(&line).text[0])
             json_object_set_new(site.defined, definition(&line).text, json_string(path));
-        if (is(&line, "?(<)include", FORMAT("%s?(/*)", setup_collectd_dir())))
-            site.includes_dir = true;
-        else
+        if (!note_include(line, &plugin))
             note_writer(&line, plugin.name);
     }
 }
@@ -124,15 +154,16 @@ static void read_site(void) {
     if (!main_text && !setup.root[0])
         setup_note("There is no %s. collectd's config must have: Include \"%s\"\n",
                    setup_collectd_file(), setup_collectd_dir());
-    else if (main_text && !site.includes_dir)
-        setup_fail("collectd would not read the policies. Add to %s: Include \"%s/slotmem*.conf\"",
-                   setup_collectd_file(), setup_collectd_dir());
+    if (!main_text)
+        note_include(parse_line(FORMAT("Include \"%s/*.conf\"", setup_collectd_dir())),
+                     &(struct line){0});
     glob_t found = {0};
-    glob(FORMAT("%s%s/*%s", setup.root, setup_collectd_dir(), has_el_layout() ? "" : ".conf"), 0,
-         NULL, &found);
+    glob(FORMAT("%s%s/*", setup.root, setup_collectd_dir()), 0, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const char *path = found.gl_pathv[i] + strlen(setup.root);
-        AUTO_FREE char *text = setup_is_ours(path) ? NULL : setup_read(path);
+        /* A site's copy of one of setup's files may still have the header, but has another name. */
+        bool ours = setup_is_ours(path) && !fnmatch(OWN_NAMES, basename(path), FNM_EXTMATCH);
+        AUTO_FREE char *text = is_included(path) && !ours ? setup_read(path) : NULL;
         if (text && take_over(text))
             setup_set_aside(path);
         else
@@ -192,7 +223,7 @@ static void plan_policy(size_t policy) {
     fclose(out);
     drop_idle_dry_run(text);
     fputs(text, trial);
-    setup_want(FORMAT("%s/slotmem-%s.conf", setup_collectd_dir(), POLICY_NAMES[policy]), text);
+    want_file(POLICY_NAMES[policy], text);
 }
 
 /* collectd cannot leave one writer out, so the rule names all the others. */
@@ -212,7 +243,7 @@ static void plan_filter(void) {
         "      Type \"^(slot|process)_\"\n    </Match>\n%s    Target \"stop\"\n"
         "  </Rule>\n  Target \"write\"\n</Chain>\n",
         site.writers[0] ? FORMAT("    <Target \"write\">\n%s    </Target>\n", site.writers) : "");
-    setup_want(FORMAT("%s/slotmem-rrdtool.conf", setup_collectd_dir()), text.text);
+    want_file("rrdtool", text.text);
 }
 
 void setup_plan_collectd(void) {

@@ -188,6 +188,32 @@ class Files(NodeCase):
         setup("--undo")
         self.assertEqual(differences(before), [])
 
+    def test_only_the_files_that_collectd_includes_count(self):
+        live = read(SHIPPED / "collectd/strict.conf").replace("DryRun true", "DryRun false")
+        self.write(COLLECTD_DIR / "strict.conf", live)
+        COLLECTD_FILE.write_text(f'Include "{COLLECTD_DIR}/strict.conf"\n')
+        self.assert_refused(ALL, "would not read the policies")
+        for include in (f'Include "{COLLECTD_DIR}/slotmem*.conf"\n',
+                        INCLUDE.replace("*.conf", "slotmem*")):
+            COLLECTD_FILE.write_text(include)
+            self.assertNotIn("strict", setup("--policy", "watch-only", "--dry-run"))
+        COLLECTD_FILE.write_text(f'Include "{COLLECTD_DIR}/"\n')
+        self.assertIn("strict: live", setup("--policy", "watch-only", "--dry-run"))
+
+    def test_a_changed_copy_of_setups_own_file_is_the_sites(self):
+        setup("--policy", "strict")
+        self.write(COLLECTD_DIR / "site.conf", read(COLLECTD_DIR / "slotmem-strict.conf")
+                   .replace("MaxPerHour 60", "MaxPerHour 6"))
+        self.assertIn('keeps the site\'s own <Action "vacate">', setup())
+        self.restart()
+
+    def test_the_filter_names_each_writer_in_full(self):
+        COLLECTD_FILE.write_text('LoadPlugin rrdtool\n<Plugin write_graphite>\n<Node "lab network">'
+                                 "\n</Node>\n</Plugin>\nLoadPlugin network\n" + INCLUDE)
+        setup("--policy", "watch-only")
+        self.assertRegex(read(COLLECTD_DIR / "slotmem-rrdtool.conf"),
+                         r'Plugin "write_graphite/lab network"\s+Plugin "network"')
+
     def test_slots_series_reach_every_writer_but_rrdtool(self):
         """This root cannot load rrdtool, so csv takes its place once the filter is written."""
         COLLECTD_FILE.write_text("LoadPlugin rrdtool\n" + prometheus.CONFIG + INCLUDE)
