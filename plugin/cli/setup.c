@@ -119,9 +119,10 @@ static bool run(const bool *named, const bool *roles) {
         return root || !setup_has_node_policy() || geteuid() || setup_check_collectd();
     if (root)
         return setup_apply();
-    if ((elastic && !setup.policy[ELASTIC] && !setup_check_no_loans()) || !put_in_force(reopens))
+    enum policy_state elastic_now = setup.execute ? setup.policy[ELASTIC] : POLICY_OFF;
+    if ((elastic && !elastic_now && !setup_check_no_loans()) || !put_in_force(reopens))
         return false;
-    if (elastic == POLICY_LIVE && setup.policy[ELASTIC] != POLICY_LIVE && !setup_stop_lending())
+    if (elastic == POLICY_LIVE && elastic_now != POLICY_LIVE && !setup_stop_lending())
         log_line(LOG_WARNING, "jobs may borrow for a while yet: %s", setup.problem);
     return true;
 }

@@ -86,8 +86,9 @@ class Styles(SetupCase):
         self.wait_evicted(offender)
         self.collectd.wait_line(f'action "vacate" .*{borrower.id}.* is on a loan')
         self.assert_untouched(borrower)
-        self.assertIn(f"job {borrower.id} is on a loan",
-                      run("slotmem", "setup", "--undo", check=False).stderr)
+        for ends_loans in "--undo", "--role=submit":
+            self.assertIn(f"job {borrower.id} is on a loan",
+                          run("slotmem", "setup", ends_loans, check=False).stderr)
 
         run("slotmem", "requeue", borrower.id)
         wait_for(lambda: "Job was released" in borrower.events(), "the schedd's release")
