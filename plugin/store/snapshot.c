@@ -78,10 +78,11 @@ static void put_slots(struct builder *out, const struct ledger *ledger, bool det
             out->failed = true;
     VEC_SORT(&running, offenders_first);
     put_list(out, "slots");
-    AUTO_FREE double *rss = sum_rss(ledger);
+    double *rss = sum_rss(ledger);
     VEC_EACH (job, &running)
         put_item(out, "slots",
                  slot_entry(ledger, *job, rss ? rss[*job - ledger->jobs.at] : NAN, detailed));
+    free(rss);
     VEC_FREE(&running);
 }
 
