@@ -98,7 +98,7 @@ TEST(a_foreign_file_is_named) {
         {"\x1f\x8b\x08", "compressed"},
         {"\x28\xb5\x2f\xfd", "compressed"},
         {LONG_AD LONG_AD, "run into each other"},
-        {LONG_AD LONG_AD "\n" LONG_AD "\n", "line 33: jobs run into each other"},
+        {LONG_AD LONG_AD "\n" LONG_AD "\n", "line 35: jobs run into each other"},
         {"\xff\xfe[", "UTF-16"},
         {"<?xml version=\"1.0\"?>", "XML"},
         {"[1, 2]", "this is not what"},
