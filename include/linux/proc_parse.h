@@ -24,6 +24,7 @@ struct proc_status {
 /* smaps_rollup. "Own" is the proportional share: a page that n processes map counts 1/n. */
 struct proc_rollup {
     int64_t anon_bytes, swap_bytes;
+    int64_t lazy_bytes; /* Given up with MADV_FREE. It is in anon_bytes, and not in its own. */
     int64_t own_anon_bytes, own_shmem_bytes, own_swap_bytes;
     int64_t private_huge_bytes, shared_huge_bytes;
     /* Of files on disk. The rollup gives only an upper bound, which proc_read_rollup() corrects. */

@@ -90,7 +90,8 @@ bool proc_parse_rollup(const char *text, struct proc_rollup *out) {
     if (isnan(text_field(text, "Pss_Anon:")))
         out->own_anon_bytes = bytes_of(text, "Pss:") - (bytes_of(text, "Rss:") - out->anon_bytes);
     /* The kernel may drop pages given up with MADV_FREE. */
-    out->own_anon_bytes -= bytes_of(text, "LazyFree:");
+    out->lazy_bytes = bytes_of(text, "LazyFree:");
+    out->own_anon_bytes -= out->lazy_bytes;
     if (out->own_anon_bytes < 0)
         out->own_anon_bytes = 0;
     return true;

@@ -3,6 +3,8 @@
 #include "account/totals.h"
 #include "sample/exact_read.h"
 
+#include <sys/param.h>
+
 /* The share of a job's time that reads may take. With a cgroup they only split the total. */
 static const double CREDIT_RATE = 0.005, CGROUP_CREDIT_RATE = 0.001;
 static const double MAX_CREDIT_SECONDS = 0.5;
@@ -49,6 +51,20 @@ static int64_t settle(struct process *process, const struct reading *reading, in
     return billed + unbilled;
 }
 
+/* A job's shares add up to its largest process at least. If they do not, a child that came and went
+ * unseen held a part during the read, and no counter will show that it has let go. */
+static int64_t held_by_unseen(const struct exact_read *read) {
+    int64_t largest = 0;
+    int64_t shares = 0;
+    VEC_EACH (reading, &read->readings) {
+        if (reading->error || reading->borrows)
+            continue;
+        largest = MAX(largest, reading->rollup.anon_bytes - reading->rollup.lazy_bytes);
+        shares += reading->rollup.own_anon_bytes;
+    }
+    return read->forks_only ? 0 : MAX(largest - shares, 0);
+}
+
 static void take_read(const struct round *round, struct job *job, const struct exact_read *read,
                       bool late) {
     int64_t shared_huge = 0;
@@ -77,6 +93,7 @@ static void take_read(const struct round *round, struct job *job, const struct e
             measure_process(round->pass, round->ledger, process);
         }
     }
+    job->usage.uncertainty += held_by_unseen(read);
     ration_of(round, job)->credit_seconds -= read->seconds;
     ration_of(round, job)->read_seconds = read->seconds;
     job->usage.read_once = true;

@@ -66,6 +66,18 @@ TEST(an_offender_is_read_once_a_minute_until_the_node_has_lazily_freed_pages) {
     assert_mib(fake_value(&node, SLOT_USED), 100);
 }
 
+TEST(a_read_that_met_a_child_which_no_sample_saw_is_repeated) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_starter(&node, 81, "slot1_1");
+    FAKE(&node, 82, 81, ALICE, .forked = true, .anon_mib = 20, .own_mib = 10, .started = 1000);
+    fake_sample(&node, 2);
+    assert_mib(fake_value(&node, SLOT_USED), 10);
+    FAKE(&node, 82, 81, ALICE, .forked = true, .anon_mib = 20, .started = 1000);
+    fake_sample(&node, 1);
+    assert_mib(fake_value(&node, SLOT_USED), 20);
+}
+
 TEST(forks_that_have_never_been_read_are_unknown) {
     AUTO_NODE node;
     fake_open(&node, false);
