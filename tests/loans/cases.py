@@ -8,6 +8,7 @@ from pathlib import Path
 from guest.loan_node import ONCE, LoanTest, kernel, outcome
 from guest.node import cgroup_of, start_condor
 from lib import elastic
+from lib.slotmem import JOURNAL
 from lib.system import read, read_or_empty, run, stat_fields, wait_for
 
 BYSTANDER = "touch 700 report @ready wait @go touch 60 report @grown wait @end", 768
@@ -23,7 +24,7 @@ class Node(LoanTest):
         start_condor("MEMORY = 1536")
 
     def tearDown(self):
-        print("", *self.collectd.lines("left to lend"), sep="\n")
+        print("", *self.collectd.lines("left to lend"), read_or_empty(JOURNAL), sep="\n")
 
 
 class Bystander(Node):

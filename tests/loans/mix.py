@@ -38,7 +38,8 @@ def watch_runs(runs: dict[int, dict[str, Any]]) -> None:
                         seen["job"] = int(name[1])
             seen["cpu"] = int((cgroup / "cpu.stat").read_text().split()[1]) / 1e6
             seen["stall"] = int((cgroup / "memory.pressure").read_text().split("=")[-1]) / 1e6
-            seen["frozen"] |= (cgroup / "cgroup.freeze").read_text() == "1\n"
+            # HTCondor freezes each cgroup to clear it, once its job has ended.
+            seen["frozen"] |= (cgroup / "cgroup.events").read_text() == "populated 1\nfrozen 1\n"
         except OSError:
             pass  # The run has just ended.
 
