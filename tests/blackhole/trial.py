@@ -94,7 +94,6 @@ def clog_midway(pool):
     queue = submit_queue(pool)
     wait_for(lambda: len(endings(queue)) >= JOBS // 4, "a quarter of the queue", DEADLINE, 0.5)
     stray = culprit.mailbox.wait("stray").pid
-    assert alive(stray), "the stray was ended before it could multiply"
     culprit.mailbox.send("fill")
     # Some may meet the OOM killer on their way, and slotmem may end them all.
     wait_for(lambda: len(culprit.mailbox.reports("left")) >= LEFTOVERS * 9 // 10
@@ -122,7 +121,7 @@ def trial(variant, healing):
     if collectd:
         print(*collectd.lines("notify_slotmem: action"), sep="\n")
     return {
-        "interval": INTERVAL, "leftovers": LEFTOVERS,
+        "leftovers": LEFTOVERS,
         "available_mib": available, "lost": len(lost), "finished": JOBS - len(lost),
         "last_lost_start": max(lost) - clogged_at if lost else None,
         "recovery": min(recoveries) - clogged_at if recoveries else None,

@@ -8,9 +8,11 @@ from lib.system import alive, pids, read, run, wait_for
 from pool.case import kill
 from pool.gatecase import CLOSE, PATIENT_SITE, GateCase
 
-# This machine's memory is not ours to fill, so 40 MiB of leftovers stand for a shortage.
+# This machine's memory is not ours to fill, so 40 MiB of leftovers stand for a shortage. They are
+# not swept, so that the later steps get their turn.
 HEALING = {'Below "node_bytes-headroom" "200M"': 'Above "node_bytes-leftover" "40M"',
-           "ClearFor 30": "ClearFor 1"}
+           "ClearFor 30": "ClearFor 1",
+           '"node_processes-leftover" 0': '"node_processes-leftover" 9'}
 
 
 class PatientSite(GateCase):
@@ -56,6 +58,15 @@ class PatientSite(GateCase):
         self.assertFalse(alive(leftover))
         self.assertRegex(run("slotmem", "history", "--json").stdout, r"1 ended job: freed 6\d")
         self.running("touch 1")
+        self.assert_untouched(running)
+
+    def test_self_healing_ends_a_small_stray_and_leaves_the_gate_open(self):
+        self.start(policy("self-healing", {}))
+        running = self.running("touch 10", owner="bob")
+        leftover = self.leave(1)
+        wait_for(lambda: "sweep" in self.done(), "the sweep")
+        self.assertFalse(alive(leftover))
+        self.assertEqual(self.done(), ["sweep"])
         self.assert_untouched(running)
 
     def test_self_healing_drains_when_reaping_does_not_help_and_jobs_go_on(self):
