@@ -43,6 +43,8 @@ def submit(jobs: list[Job], log: Path, retry: bool) -> None:
         should_transfer_files = no
         request_disk = 1M
         request_memory = $(size)
+        # A claimed slot of a larger job would save it with no loan.
+        requirements = TARGET.DynamicSlot =!= true || TARGET.Memory < RequestMemory + 128
         {"retry_request_memory = $(second), $(third)" if retry else ""}
         arguments = $(steps)
         log = {log}
