@@ -163,7 +163,7 @@ static json_t *kind_entry(const struct kind *kind) {
 static int put_survey(struct builder *out, struct survey *survey) {
     int status = offers_put(out, survey->job, &survey->sum);
     put_nodes(out, survey);
-    put_number(out, "stranded_now_bytes", survey->stranded_now_bytes);
+    put_number(out, "stranded_now_bytes", survey->sum.unknown ? NAN : survey->stranded_now_bytes);
     put_number(out, "largest_bytes", survey->largest_bytes);
     put_number(out, "largest_free_bytes", survey->largest_free_bytes);
     put_number(out, "slots_closed", survey->closed);
