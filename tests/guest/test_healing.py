@@ -7,28 +7,35 @@ import subprocess
 from lib.collectd import Collectd
 from lib.condor import CONFIG_DIR, DROP_IN, MEMLOAD
 from lib.policies import policy
-from lib.slotmem import RUNTIME, plugin
+from lib.slotmem import plugin
 from lib.system import alive, read, run, wait_for
 
-from .node import SPARE, NodeTest, wait_blocked, wait_gone
+from .node import INTERVAL, SPARE, NodeTest, wait_blocked, wait_gone
 
 CGROUPS = ["v2"]
 
 
 class Healing(NodeTest):
-    def test_a_login_that_takes_the_memory_closes_the_gate_until_it_ends(self):
+    def close_by_a_login(self, interval):
         shutil.copy(DROP_IN, CONFIG_DIR)
         self.addCleanup(run, "condor_reconfig", "-startd")
         self.addCleanup((CONFIG_DIR / DROP_IN.name).unlink)
         run("condor_reconfig", "-startd")
         # The reserve leaves 400 MiB of headroom, which saves filling the whole guest.
         available = int(re.search(r"MemAvailable: +(\d+)", read("/proc/meminfo"))[1]) // 1024
-        self.start_collectd(policy("self-healing", {"ClearFor 30": "ClearFor 2"})
-                            + plugin("slotmem", f'Reserve "{available - 400}M"'))
+        self.collectd = Collectd(policy("self-healing", {"ClearFor 30": "ClearFor 2"})
+                                 + plugin("slotmem", f'Reserve "{available - 400}M"'),
+                                 interval).start()
+        wait_for(self.collectd.samples, "the first sample")
+        self.assertEqual(self.collectd.lines('action "close"'), [])
         login = subprocess.Popen([MEMLOAD, "touch", "350", "hold"])
         self.addCleanup(login.wait)
         self.addCleanup(login.kill)
         self.collectd.wait_line('action "close" for the node: .*headroom.*: done$')
+        return login
+
+    def test_a_login_that_takes_the_memory_closes_the_gate_until_it_ends(self):
+        login = self.close_by_a_login(INTERVAL)
         job = self.pool.submit("report @ready hold")
         wait_for(lambda: job.ad().get("LastRejMatchTime"), "the job to find no slot", every=1)
         self.assertEqual(job.mailbox.reports(), [])
@@ -38,15 +45,8 @@ class Healing(NodeTest):
         job.mailbox.wait()
 
     def test_a_shortage_between_two_samples_is_acted_on_at_once(self):
-        available = int(re.search(r"MemAvailable: +(\d+)", read("/proc/meminfo"))[1]) // 1024
-        self.collectd = Collectd(policy("self-healing", {})
-                                 + plugin("slotmem", f'Reserve "{available - 400}M"'), 3600).start()
-        wait_for((RUNTIME / "snapshot.json").exists, "the first sample")
-        self.assertEqual(self.collectd.lines('alert "short"'), [])
-        login = subprocess.Popen([MEMLOAD, "touch", "350", "hold"])
-        self.addCleanup(login.wait)
-        self.addCleanup(login.kill)
-        self.collectd.wait_line('action "close" for the node: .*headroom.*: done$')
+        self.close_by_a_login(3600)
+        self.assertEqual(self.collectd.samples(), 1)
 
     def test_reap_fails_on_an_unkillable_leftover_and_says_so(self):
         self.start_collectd()
