@@ -59,8 +59,8 @@ static int64_t held_by_unseen(const struct exact_read *read) {
     VEC_EACH (reading, &read->readings) {
         if (reading->error || reading->borrows)
             continue;
-        largest = MAX(largest, reading->rollup.anon_bytes - reading->rollup.lazy_bytes);
-        shares += reading->rollup.own_anon_bytes;
+        largest = MAX(largest, reading->rollup.anon_bytes);
+        shares += reading->rollup.own_anon_bytes + reading->rollup.lazy_bytes;
     }
     return read->forks_only ? 0 : MAX(largest - shares, 0);
 }
