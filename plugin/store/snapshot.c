@@ -37,6 +37,7 @@ static json_t *slot_entry(const struct ledger *ledger, const struct job *job, do
     put_text(&out, "cgroup", job->cgroup.path);
     put_values(&out, job->subject.value, 0, FIRST_NODE_VALUE);
     put_peak_facts(&out, job);
+    put_flag(&out, "braked", job->cgroup.readable && job->cgroup.memory.braked);
     put_number(&out, "rss_bytes", isnan(job->subject.value[SLOT_USED]) ? NAN : rss_bytes);
     if (!detailed)
         return builder_end(&out);

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from guest.loan_node import ONCE, LoanTest, kernel, outcome
-from guest.node import cgroup_of, start_condor
+from guest.node import cgroup_of, start_condor, wait_gone
 from lib import elastic
 from lib.slotmem import JOURNAL
 from lib.system import read, read_or_empty, run, stat_fields, wait_for
@@ -91,6 +91,27 @@ class Kinds(Node):
         self.assertEqual(outcome(restarts), "finished")
         wait_for(lambda: self.known("node/jobs_lost")[-1] == 1, "the count of lost runs")
         wait_for(lambda: self.known("node/jobs_saved")[-1] == 1, "the count of saved jobs")
+
+
+class Blame(Node):
+    CONFIG = Node.CONFIG + """
+        SLOTMEM_RELEASE_DELAY = 1
+        STARTER_UPDATE_INTERVAL = 5
+        SHADOW_QUEUE_UPDATE_INTERVAL = 5
+    """
+
+    def test_a_job_that_the_nodes_oom_killer_took_runs_again_at_its_size(self):
+        def cap(size):
+            run("systemctl", "set-property", "--runtime", "condor", f"MemoryMax={size}")
+        self.lend()
+        job = self.ready(self.pool.submit("touch 400 report @ready hold", 512))
+        wait_for(lambda: job.ad().get("SlotmemBrakedUsage") == 512, "the brake in its ad", every=2)
+        self.addCleanup(cap, "infinity")
+        cap("380M")
+        wait_gone(job.pid)
+        cap("infinity")
+        job.mailbox.wait("ready", 2)
+        self.assertEqual(run("condor_q", job.id, "-af", "RequestMemory").stdout, "512\n")
 
 
 class Speed(Node):

@@ -53,6 +53,9 @@ class SiteRules(ElasticCase):
         for job, size in [(killed("Peak usage: 700"), 768), (killed("Peak usage: 768"), 1152),
                           (killed("Peak usage: 700", NumHolds=2,
                                   NumHoldsByReason="[JobOutOfResources=2]"), 1152),
-                          (killed("Last measured usage: 768", SlotmemPeakUsage=1400), 2100)]:
+                          (killed("Last measured usage: 768", SlotmemPeakUsage=1400), 2100),
+                          (killed("Last measured usage: 768", SlotmemPeakUsage=700), 1152),
+                          (killed("Last measured usage: 768", SlotmemPeakUsage=700,
+                                  SlotmemBrakedUsage=768), 768)]:
             wait_for(lambda: self.ask(job, "JobStatus") == "1", f"job {job.id}'s release")
             self.assertEqual(self.ask(job, "RequestMemory"), str(size))
