@@ -80,8 +80,8 @@ int main(void) {
         if (!text_equal(file, (*each)->file)) {
             file = (*each)->file;
             group = tcase_create(strrchr(file, '/') + 1);
-            tcase_set_timeout(group,
-                              600); /* Beside a guest and six pools, a test gets little CPU. */
+            /* Beside a guest and six pools, a test gets little CPU. */
+            tcase_set_timeout(group, 1800);
             suite_add_tcase(suite, group);
         }
         tcase_add_test(group, *(*each)->test);
