@@ -7,6 +7,8 @@ from lib import slotmem
 from lib.system import MIB, read, run, wait_for
 from pool.case import NodeCase, PoolCase
 
+HTCONDOR = "23"
+
 
 def row(text, word):
     (line,) = [line for line in text.splitlines() if re.search(rf"(^|\s){word}(\s|$)", line)]

@@ -7,6 +7,8 @@ from lib.system import MIB, alive, pids, read, run, wait_for
 from pool.case import PoolCase
 from pool.gatecase import REAP
 
+HTCONDOR = "23"
+
 # No more capabilities than collectd's unit needs to grant.
 CONFINED = ("setpriv", "--bounding-set=-all,+sys_ptrace,+dac_read_search,+kill,+setuid")
 

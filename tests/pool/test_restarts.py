@@ -9,6 +9,8 @@ from lib.slotmem import RUNTIME, action, alert
 from lib.system import MIB, pids, read, wait_for
 from pool.case import ALWAYS, EXCEEDED, PoolCase, Recorder
 
+HTCONDOR = "25"
+
 
 class Restarts(PoolCase):
     CONFIG = "MASTER_BACKOFF_CONSTANT = 1"

@@ -6,6 +6,8 @@ from lib.slotmem import VACATE, action
 from lib.system import MIB, alive, run, wait_for
 from pool.case import EXCEEDED, PoolCase
 
+HTCONDOR = "23"
+
 
 class Shape:
     """What must hold whatever the layout."""

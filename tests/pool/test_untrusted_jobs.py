@@ -7,6 +7,8 @@ from lib.slotmem import VACATE, action
 from lib.system import MIB, run
 from pool.case import EXCEEDED, PoolCase
 
+HTCONDOR = "25"
+
 
 class LyingJobs(PoolCase):
     def setUp(self):
