@@ -50,5 +50,5 @@ class Admission(ElasticCase):
         self.start()
         wait_for(lambda: self.node("SlotmemRoom") == "100", "the room", every=0.3)
         with set_aside("/usr/bin/slotmem"):
-            run("kill", *map(str, pids("-f", "^/usr/bin/slotmem classad .*--follow")))
+            run("kill", *map(str, pids("-o", "-f", "^/usr/bin/slotmem classad .*--follow")))
             self.pool.submit(WAITS, 256).mailbox.wait()
