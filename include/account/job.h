@@ -125,6 +125,7 @@ struct holdings {
     int64_t mapped_anon, largest_anon;       /* The upper and lower bounds of anonymous memory. */
     int64_t mapped_shmem, largest_shmem;
     int64_t table_bytes;
+    int64_t rss_bytes;                 /* A shared page counts once for each process. */
     int64_t mapped_all;                /* What an exact read would walk. */
     int64_t unbilled, unread_unbilled; /* Of all forks, and of those that were never read. */
     unsigned live, defunct, unreadable, stuck, exiting, escapes, unread, segments;

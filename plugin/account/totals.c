@@ -22,6 +22,7 @@ void totals_gather(struct ledger *ledger) {
         holds->mapped_shmem += shmem;
         holds->largest_shmem = shmem > holds->largest_shmem ? shmem : holds->largest_shmem;
         holds->table_bytes += process->table_bytes;
+        holds->rss_bytes += anon + process->other_bytes;
         holds->mapped_all += pages_in_ram(process->share.mapped);
         holds->largest_anon = anon > holds->largest_anon ? anon : holds->largest_anon;
         holds->stuck += process->stuck;

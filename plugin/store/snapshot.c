@@ -30,15 +30,15 @@ static void put_peak_facts(struct builder *out, const struct job *job) {
     put_flag(out, "starved", job->peak.starved);
 }
 
-static json_t *slot_entry(const struct ledger *ledger, const struct job *job, double rss_bytes,
-                          bool detailed) {
+static json_t *slot_entry(const struct ledger *ledger, const struct job *job, bool detailed) {
     struct builder out = builder_begin();
     put_identity(&out, &job->subject.who);
     put_text(&out, "cgroup", job->cgroup.path);
     put_values(&out, job->subject.value, 0, FIRST_NODE_VALUE);
     put_peak_facts(&out, job);
     put_flag(&out, "braked", job->cgroup.readable && job->cgroup.memory.braked);
-    put_number(&out, "rss_bytes", isnan(job->subject.value[SLOT_USED]) ? NAN : rss_bytes);
+    put_number(&out, "rss_bytes",
+               isnan(job->subject.value[SLOT_USED]) ? NAN : (double)job->totals.holds.rss_bytes);
     if (!detailed)
         return builder_end(&out);
     put_list(&out, "programs");
@@ -60,18 +60,6 @@ static int offenders_first(const void *a, const void *b) {
     return by_excess ? by_excess : strverscmp(first->subject.who.slot, second->subject.who.slot);
 }
 
-/* For each of the ledger's jobs, the sum of its processes' RSS. The caller frees the array. */
-static double *sum_rss(const struct ledger *ledger) {
-    double *sums = calloc(ledger->jobs.count + 1, sizeof *sums);
-    VEC_EACH (process, &ledger->processes) {
-        const struct job *job = ledger_job(ledger, process->verdict.job);
-        if (sums && job && process_is_billed(process))
-            sums[job - ledger->jobs.at] +=
-                (double)(process->share.mapped.anon + process->other_bytes);
-    }
-    return sums;
-}
-
 static void put_slots(struct builder *out, const struct ledger *ledger, bool detailed) {
     VEC(const struct job *) running = {0};
     VEC_EACH (job, &ledger->jobs)
@@ -79,11 +67,8 @@ static void put_slots(struct builder *out, const struct ledger *ledger, bool det
             out->failed = true;
     VEC_SORT(&running, offenders_first);
     put_list(out, "slots");
-    double *rss = sum_rss(ledger);
     VEC_EACH (job, &running)
-        put_item(out, "slots",
-                 slot_entry(ledger, *job, rss ? rss[*job - ledger->jobs.at] : NAN, detailed));
-    free(rss);
+        put_item(out, "slots", slot_entry(ledger, *job, detailed));
     VEC_FREE(&running);
 }
 
