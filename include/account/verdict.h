@@ -19,7 +19,7 @@ struct signs {
     bool has_scratch_mount, mounts_built_by_root;
     bool in_slot_cgroup; /* Root made its cgroup, and named it for a slot. */
     bool slot_job_older; /* That slot has a running job that began before it. */
-    bool hinted;         /* Its environment or working directory names a scratch directory. */
+    bool hinted;         /* Its environment, working directory or /tmp names a job's scratch. */
 };
 
 struct process_facts {

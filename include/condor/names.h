@@ -31,6 +31,10 @@ pid_t scratch_starter(const char *path, const char *dir);
 const struct mount *scratch_find_mount(const struct mounts *mounts, const struct execute_dir *dir,
                                        struct scratch_mount *out);
 
+/* Whether /tmp is on a logical volume that is named for a slot. Once its job has ended, nothing
+ * else is left of a volume's mounts, and that name does not tell which job it was. */
+bool scratch_on_slot_volume(const struct mounts *mounts);
+
 /* If the path leads through a slot's cgroup, returns the length of that part; else 0. */
 size_t cgroup_of_slot(const char *path, const char *execute, char slot[SLOT_SIZE]);
 

@@ -6,7 +6,7 @@
 struct mount {
     const char *device; /* "8:1" */
     const char *root;   /* What is mounted, as a path inside its file system. */
-    const char *point, *type, *options;
+    const char *point, *type, *source, *options;
     bool deleted; /* The root has been removed since. */
 };
 

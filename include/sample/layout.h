@@ -15,7 +15,7 @@ struct scratch {
     struct scratch_mount mount; /* Its starter is 0 if there is none. */
     const char *execute;
     uint64_t namespace;
-    bool built_by_root;
+    bool built_by_root, on_slot_volume;
     uid_t owner;
 };
 

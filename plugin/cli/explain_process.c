@@ -19,7 +19,7 @@ static const struct wording KINDS[] = {
 static const struct wording TIES[] = {
     [TIE_NONE] = {"none", "Nothing ties it to a job, or it is root's."},
     [TIE_HINT] = {"hint", "Its environment or working directory names a scratch directory, which "
-                          "anyone can arrange."},
+                          "anyone can arrange, or its /tmp is the volume of some job in a slot."},
     [TIE_USER_MOUNTS] =
         {"user_mounts", "It has a job's scratch mounts, in a namespace that any user could build."},
     [TIE_OLD_CGROUP] = {"old_cgroup",

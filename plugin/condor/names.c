@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include <fnmatch.h>
+
 enum { CONTAINER_ID_LENGTH = 64 };
 
 bool starter_slot(const char *cmdline, size_t length, char out[SLOT_SIZE]) {
@@ -68,6 +70,11 @@ const struct mount *scratch_find_mount(const struct mounts *mounts, const struct
         }
     }
     return NULL;
+}
+
+bool scratch_on_slot_volume(const struct mounts *mounts) {
+    const struct mount *tmp = mounts_holding(mounts, "/tmp");
+    return tmp && tmp->source && fnmatch("/dev/mapper/*-slot[0-9]*+[0-9]*", tmp->source, 0) == 0;
 }
 
 /* What follows the execute directory, written with '_' for '/', and one more '_'. */

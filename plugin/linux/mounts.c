@@ -38,7 +38,7 @@ static bool parse_line(char *line, struct mount *out) {
         *deleted = '\0';
     *out = (struct mount){head[2], unescape(head[3]), unescape(head[4]), .deleted = deleted};
     out->type = text_split(&tail, ' ');
-    text_split(&tail, ' ');
+    out->source = text_split(&tail, ' ');
     out->options = tail;
     return out->type;
 }

@@ -120,6 +120,7 @@ static int read_signs(struct examination *it, int handle) {
     struct job *tenant = it->cgroup.slot[0] ? ledger_slot(it->ledger, it->cgroup.slot) : NULL;
     signs->has_scratch_mount = it->scratch.mount.starter;
     signs->mounts_built_by_root = it->scratch.built_by_root;
+    signs->hinted = it->scratch.on_slot_volume;
     signs->in_slot_cgroup = it->cgroup.slot[0];
     signs->slot_job_older = tenant && tenant->subject.who.starter_ticks <= it->process->start_ticks;
     if (it->job)

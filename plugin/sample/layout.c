@@ -34,6 +34,7 @@ int layout_read_scratch(const struct layout *layout, const struct host *host, in
     VEC_EACH (dir, &layout->execute)
         if (!mount && (mount = scratch_find_mount(&mounts, dir, &out->mount)))
             out->execute = dir->path;
+    out->on_slot_volume = scratch_on_slot_volume(&mounts);
     /* This is asked afterwards, since a process can leave root's namespace but cannot return. */
     int by_root = mounts_built_by_root(host->proc, process);
     out->built_by_root = by_root > 0;

@@ -90,6 +90,19 @@ TEST(a_scratch_volume_proves_only_the_namespace_that_uses_it) {
     assert_mib(fake_value(&node, SLOT_USED), 37);
 }
 
+TEST(what_is_left_of_an_ended_jobs_volume_makes_a_suspect) {
+    AUTO_NODE node;
+    fake_open_with_job(&node);
+    FAKE(&node, 90, 1, ALICE, .anon_mib = 200,
+         .mount = "41 20 253:4 /tmp /tmp rw - ext4 /dev/mapper/system-tmp rw\n");
+    FAKE(&node, 91, 1, ALICE, .anon_mib = 7,
+         .mount = "41 20 253:5 /tmp /tmp rw - ext4 /dev/mapper/scratch-slot1_1+180_2 rw\n");
+    fake_sample(&node, 3);
+    assert_mib(fake_value(&node, SLOT_USED), 30);
+    assert_mib(fake_value(&node, NODE_SUSPECT), 7);
+    assert_mib(fake_value(&node, NODE_LEFTOVER), 0);
+}
+
 TEST(what_a_job_leaves_is_leftover_only_once_it_has_settled) {
     AUTO_NODE node;
     fake_open_with_job(&node);
