@@ -1,16 +1,17 @@
-/* Divides the running slots among a few ads, and decides when each ad is printed again. */
+/* Sets groups of running slots apart from the rest, so that no ad has a long table, and decides
+ * when a table is printed again. */
 #pragma once
 
 #include "condor/identity.h"
 
-enum { MAX_SLOT_GROUPS = 12, HOLD_REASON_SIZE = 320 };
+/* 111 of the numbers up to 999 start with the same digit. */
+enum { MAX_SLOT_GROUPS = 4, TABLE_ROWS = 111 };
 
 /* What the machine ad says of one running slot. */
 struct slot_row {
     struct identity who;
     double used_mib, peak_mib, allocated_mib, requested_mib;
-    double stop_started_before, stop_until;
-    char stop_reason[HOLD_REASON_SIZE]; /* It is empty unless the job must be stopped. */
+    bool in_group;
 };
 
 typedef VEC(struct slot_row) slot_rows;
@@ -26,10 +27,14 @@ struct slot_groups {
     size_t count;
 };
 
-/* Sorts the rows, and splits them until no group has over half of them or the groups run out. */
+/* The rows must be in the order of their names. */
+struct slot_group slot_group_of(const struct slot_row *rows, size_t count);
+
+/* Sorts the rows, and takes groups of up to TABLE_ROWS from them until no more than that are left
+ * or the groups run out. */
 struct slot_groups slot_groups_divide(slot_rows *all);
 
-/* The greater a change, the sooner it is printed. A policy could turn on news, but not on drift. */
-enum slot_change { CHANGE_NONE, CHANGE_DRIFT, CHANGE_NEWS, CHANGE_STOP };
+/* A policy could turn on news, but not on drift. */
+enum slot_change { CHANGE_NONE, CHANGE_DRIFT, CHANGE_NEWS };
 
 enum slot_change slot_group_change(const slot_rows *printed, struct slot_group group);

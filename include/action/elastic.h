@@ -2,8 +2,9 @@
  * I/O. */
 #pragma once
 
-#include "account/slot_groups.h"
 #include "account/values.h"
+
+enum { HOLD_REASON_SIZE = 320 };
 
 /* What to take off the node's offer, in MiB, for jobs that are this far over their allocations. */
 double elastic_withheld_mib(double borrowed_bytes);

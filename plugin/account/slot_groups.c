@@ -7,42 +7,62 @@
 /* Policies compare a job's figures with its size, or with a large share of it. */
 static const double NEAR_SHARE = 0.75, DRIFT_SHARE = 1.0 / 16;
 
-static struct slot_group group_of(const struct slot_row *rows, size_t count) {
-    struct slot_group group = {rows, count, 0};
-    const char *first = rows[0].who.name, *last = rows[count - 1].who.name;
-    while (first[group.shared] && first[group.shared] == last[group.shared])
-        group.shared++;
-    return group;
+static size_t shared_by(const struct slot_row *a, const struct slot_row *b) {
+    size_t shared = 0;
+    while (a->who.name[shared] && a->who.name[shared] == b->who.name[shared])
+        shared++;
+    return shared;
 }
 
-/* Replaces a group with one for each way in which its names go on, if there is room for them. */
-static bool split(struct slot_groups *groups, size_t number) {
-    struct slot_groups out = *groups;
-    struct slot_group whole = out.at[number];
-    out.at[number] = out.at[--out.count];
-    for (size_t first = 0, end = 0; first < whole.count; first = end) {
-        char next = whole.rows[first].who.name[whole.shared];
-        while (end < whole.count && whole.rows[end].who.name[whole.shared] == next)
-            end++;
-        if (!next || out.count == MAX_SLOT_GROUPS)
-            return false;
-        out.at[out.count++] = group_of(&whole.rows[first], end - first);
+struct slot_group slot_group_of(const struct slot_row *rows, size_t count) {
+    return (struct slot_group){rows, count, count ? shared_by(rows, rows + count - 1) : 0};
+}
+
+/* Counts the rows from `first` on that the shortest possible start of its name takes in, which is
+ * one that fits no earlier row, and not too many. It is 0 if no start will do. */
+static size_t group_size(const slot_rows *all, size_t first) {
+    const struct slot_row *row = &all->at[first];
+    size_t left = all->count - first;
+    size_t too_short = MAX(first ? shared_by(row, row - 1) : 0,
+                           left > TABLE_ROWS ? shared_by(row, row + TABLE_ROWS) : 0);
+    size_t count = 0;
+    while (count < left && shared_by(row, row + count) > too_short)
+        count++;
+    return count;
+}
+
+/* Returns how many rows it has taken. */
+static size_t take_largest(slot_rows *all, struct slot_groups *groups) {
+    size_t best = 0, most = 0;
+    for (size_t first = 0, count = 0; first < all->count; first += MAX(count, 1)) {
+        count = group_size(all, first);
+        if (count > most && !all->at[first].in_group) {
+            best = first;
+            most = count;
+        }
     }
-    *groups = out;
-    return true;
+    for (size_t i = best; i < best + most; i++)
+        all->at[i].in_group = true;
+    if (most)
+        groups->at[groups->count++] = slot_group_of(&all->at[best], most);
+    return most;
 }
 
 static int by_name(const void *a, const void *b) {
     return strcmp(((const struct slot_row *)a)->who.name, ((const struct slot_row *)b)->who.name);
 }
 
+static int by_first_name(const void *a, const void *b) {
+    return by_name(((const struct slot_group *)a)->rows, ((const struct slot_group *)b)->rows);
+}
+
 struct slot_groups slot_groups_divide(slot_rows *all) {
     struct slot_groups groups = {0};
     VEC_SORT(all, by_name);
-    if (all->count)
-        groups.at[groups.count++] = group_of(all->at, all->count);
-    for (size_t i = 0; i < groups.count;)
-        i = 2 * groups.at[i].count > all->count && split(&groups, i) ? 0 : i + 1;
+    for (size_t left = all->count, i = 0; left > TABLE_ROWS && i < MAX_SLOT_GROUPS; i++)
+        left -= take_largest(all, &groups);
+    /* A group then keeps its ad when it outgrows another. */
+    qsort(groups.at, groups.count, sizeof *groups.at, by_first_name);
     return groups;
 }
 
@@ -56,12 +76,9 @@ static enum slot_change figure_change(double before, double now, const struct sl
 }
 
 static enum slot_change row_change(const struct slot_row *before, const struct slot_row *now) {
-    bool same_run = before && identity_same_run(&before->who, &now->who) &&
-                    text_equal(before->who.name, now->who.name);
-    bool same_stop = same_run && text_equal(before->stop_reason, now->stop_reason) &&
-                     (!now->stop_reason[0] || before->stop_until == now->stop_until);
-    if (!same_stop)
-        return now->stop_reason[0] ? CHANGE_STOP : CHANGE_NEWS;
+    if (!before || !identity_same_run(&before->who, &now->who) ||
+        !text_equal(before->who.name, now->who.name))
+        return CHANGE_NEWS;
     enum slot_change used = figure_change(before->used_mib, now->used_mib, now);
     enum slot_change peak = figure_change(before->peak_mib, now->peak_mib, now);
     return MAX(used, peak);

@@ -3,7 +3,6 @@
  * undefined. */
 #include "action/elastic.h"
 #include "action/pause.h"
-#include "action/target.h"
 #include "cli/classad.h"
 #include "cli/cli.h"
 
@@ -16,6 +15,7 @@ static struct {
     struct advert_pace pace, room_pace;
     struct room room;
     double borrowed_mib, withheld_mib;
+    bool rules_cleared;
 } printed;
 
 /* What jobs borrow is not offered to new ones, nor to the next job on a claim. */
@@ -48,12 +48,18 @@ json_t *classad_load_mark(const json_t *snapshot, const char *kind, const struct
 static double borrowed_mib(const json_t *snapshot) {
     double borrowed = 0;
     JSON_EACH (slot, json_object_get(snapshot, "slots")) {
-        struct target job = target_from(snapshot, slot);
-        double exceeded = job.value[SLOT_EXCEEDED];
-        json_auto_t *loan = exceeded > 0 ? classad_load_mark(snapshot, MARK_LOAN, &job.who) : NULL;
+        double exceeded = get_number(slot, "exceeded_bytes");
+        if (!(exceeded > 0))
+            continue;
+        struct identity who = get_identity(slot);
+        json_auto_t *loan = classad_load_mark(snapshot, MARK_LOAN, &who);
         borrowed += loan ? exceeded : 0;
     }
     return elastic_withheld_mib(borrowed);
+}
+
+static bool can_refuse(double withheld) {
+    return withheld > 0 || isfinite(printed.room.bytes);
 }
 
 static struct ad node_ad(const struct ad_facts *facts, const json_t *node, double withheld) {
@@ -67,7 +73,7 @@ static struct ad node_ad(const struct ad_facts *facts, const json_t *node, doubl
     assign_figure(&ad, "SlotmemZombiePressure", get_number(node, "zombie_pressure"), 2);
     assign_figure(&ad, "SlotmemUpdated", get_number(facts->snapshot, "time"), 0);
     assign(&ad, "SlotmemState", STATES[facts->monitor]);
-    /* A group's ad is merged later, and overrides this in the slots that it serves. */
+    /* The slots' ad is merged later, and overrides this in the slots that it serves. */
     assign(&ad, "SlotmemMeasured", "false");
     assign(&ad, "SlotmemHealthy", facts->healthy ? "true" : "false");
     assign(&ad, "SlotmemClosedReason",
@@ -78,13 +84,17 @@ static struct ad node_ad(const struct ad_facts *facts, const json_t *node, doubl
     /* While that is unknown, claims go on as they are, and an idle static slot waits. */
     double offered = isnan(unallocated) ? 0 : unallocated - withheld;
     assign_figure(&ad, "SlotmemOffered", withheld > 0 ? offered : NAN, 0);
-    assign(&ad, "SlotmemFitsOffer", withheld > 0 ? FITS_OFFER : "true");
 
+    /* Each attribute costs the startd on each poll, so rules that can refuse no job are printed
+     * only once, to replace what lingers. */
     double room = floor(printed.room.bytes / MIB);
-    assign_figure(&ad, "SlotmemRoom", room, 0);
-    assign_figure(&ad, "SlotmemRoomOnClaim", floor(printed.room.on_claim_bytes / MIB), 0);
-    assign_figure(&ad, "SlotmemMissing", unallocated - room, 0);
-    assign(&ad, "SlotmemFitsRoom", isfinite(room) ? FITS_ROOM : "true");
+    if (can_refuse(withheld) || !printed.rules_cleared) {
+        assign(&ad, "SlotmemFitsOffer", withheld > 0 ? FITS_OFFER : NULL);
+        assign_figure(&ad, "SlotmemRoom", room, 0);
+        assign_figure(&ad, "SlotmemRoomOnClaim", floor(printed.room.on_claim_bytes / MIB), 0);
+        assign_figure(&ad, "SlotmemMissing", unallocated - room, 0);
+        assign(&ad, "SlotmemFitsRoom", isfinite(room) ? FITS_ROOM : NULL);
+    }
 
     json_auto_t *grant = classad_load_mark(facts->current, MARK_GRANT, &(struct identity){0});
     double share = get_number(grant, "factor") - 1;
@@ -121,6 +131,7 @@ bool classad_print_changes(struct ad_facts *facts, bool marks_changed) {
         printf("%s- update:%s\n", ad.text, news ? "true" : "false");
     printed.node = ad;
     printed.withheld_mib = withheld;
+    printed.rules_cleared = !can_refuse(withheld);
     /* The gate need not wait for the slots' tables to be made. */
     if (fflush(stdout) == 0 && jobs_changed)
         classad_print_slots(facts->current);
@@ -136,7 +147,7 @@ void classad_print_last(const struct ad_facts *facts, double until) {
                                                : later.text);
     assign(&ad, "SlotmemClosedReason",
            facts->healthy ? NULL : FORMAT("\"%s\"", facts->gate.reason));
-    assign(&ad, "SlotmemFitsOffer", printed.withheld_mib > 0 ? later.text : "true");
-    assign(&ad, "SlotmemFitsRoom", "true");
+    assign(&ad, "SlotmemFitsOffer", printed.withheld_mib > 0 ? later.text : NULL);
+    assign(&ad, "SlotmemFitsRoom", NULL);
     printf("%s- update:false\n", ad.text);
 }

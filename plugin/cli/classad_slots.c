@@ -1,20 +1,37 @@
-/* Prints the attributes of running slots. For each ad that is printed, the startd merges every ad
- * that it holds into every slot that it fits. So a few ads each serve the slots whose names start
- * alike, with a table and the expressions by which a slot finds its own row. */
+/* Prints the attributes of running slots. On each poll, and for each ad that is printed, the startd
+ * merges every ad that it holds into every slot that it fits. So one ad serves all running slots,
+ * with a table and the expressions by which a slot finds its own row. The table goes to the
+ * collector with each slot, so on a large node a few later ads replace it for groups of slots. */
 #include "account/slot_groups.h"
 #include "action/elastic.h"
 #include "action/target.h"
 #include "cli/classad.h"
+#include "cli/cli.h"
 
-/* Figures that have only drifted may cost the startd this many visits to slots for each sample, or
- * one walk over them where there are more. */
-enum { DRIFT_VISITS = 256 };
+/* A table whose figures have only drifted waits this long for each running slot. */
+static const double DRIFT_SECONDS = 0.25;
 
-/* The startd never drops an ad, not even an earlier process's, so each is printed at the start. */
-static struct {
+static const char FIGURES[] =
+    "SlotmemMeasured = MY.SlotmemState =?= \"measuring\" && size(MY.SlotmemRow) =?= 2\n"
+    "SlotmemUsed = ifThenElse(MY.SlotmemMeasured, eval(MY.SlotmemRow[0]), undefined)\n"
+    "SlotmemPeak = ifThenElse(MY.SlotmemMeasured, eval(MY.SlotmemRow[1]), undefined)\n";
+
+/* The startd merges ads in the order in which it first got them, and never drops one, not even an
+ * earlier process's. So each is printed at the start, and the one for all slots is the first. */
+static struct printed_table {
     bool whole;
+    double at;
+    char prefix[FULL_NAME_SIZE];
     slot_rows rows;
-} printed_groups[MAX_SLOT_GROUPS];
+} printed_tables[1 + MAX_SLOT_GROUPS];
+
+struct stop {
+    struct identity who;
+    double started_before, until;
+    char reason[HOLD_REASON_SIZE];
+};
+
+static VEC(struct stop) stops;
 
 struct printed_borrower {
     char slot[NAME_SIZE], text[128 + 2 * FULL_NAME_SIZE];
@@ -22,24 +39,66 @@ struct printed_borrower {
 
 static VEC(struct printed_borrower) printed_borrowers;
 
-static struct slot_row row_of(const json_t *snapshot, const struct target *job) {
-    json_auto_t *stop = classad_load_mark(snapshot, MARK_STOP, &job->who);
-    struct slot_row row = {
-        .who = job->who,
-        .used_mib = advert_steady_mib(job->value[SLOT_USED]),
-        .peak_mib = advert_steady_mib(job->value[SLOT_PEAK]),
-        .allocated_mib = job->value[SLOT_ALLOCATED] / MIB,
-        .requested_mib = job->value[SLOT_REQUESTED] / MIB,
-        .stop_started_before = get_number(stop, "started_before"),
-        .stop_until = get_number(stop, "until"),
-    };
-    text_line(row.stop_reason, sizeof row.stop_reason, get_text(stop, "reason"));
+static bool is_named(const struct identity *who) {
+    return who->name[0] && who->global_job_id[0];
+}
+
+/* Most of the time no run has a mark, and then no slot need be looked at. */
+static json_t *slots_if_marked(const json_t *snapshot, const char *kind) {
+    return marks_exist((struct marks){.run_dir = cli_run_dir()}, kind)
+               ? json_object_get(snapshot, "slots")
+               : NULL;
+}
+
+static bool load_stop(const json_t *snapshot, const json_t *slot, struct stop *out) {
+    struct target job = target_from(snapshot, slot);
+    json_auto_t *mark = classad_load_mark(snapshot, MARK_STOP, &job.who);
+    *out =
+        (struct stop){job.who, get_number(mark, "started_before"), get_number(mark, "until"), ""};
+    text_line(out->reason, sizeof out->reason, get_text(mark, "reason"));
     /* A mark of version 0.1 has no reason. */
-    if (!isfinite(row.stop_started_before + row.stop_until) ||
-        (!row.stop_reason[0] &&
-         !elastic_hold_reason(job->value, true, row.stop_reason, sizeof row.stop_reason)))
-        row.stop_reason[0] = '\0';
-    return row;
+    return is_named(&job.who) && isfinite(out->started_before + out->until) &&
+           (out->reason[0] ||
+            elastic_hold_reason(job.value, true, out->reason, sizeof out->reason));
+}
+
+/* Returns whether they have changed. */
+static bool load_stops(const json_t *snapshot) {
+    VEC(struct stop) before = {stops.at, stops.count, stops.room};
+    memset(&stops, 0, sizeof stops);
+    bool changed = false;
+    JSON_EACH (slot, slots_if_marked(snapshot, MARK_STOP)) {
+        struct stop stop;
+        if (load_stop(snapshot, slot, &stop) && VEC_ADD(&stops, stop))
+            changed |=
+                !VEC_FIND(old, &before,
+                          identity_same_run(&old->who, &stop.who) && old->until == stop.until &&
+                              text_equal(old->reason, stop.reason));
+    }
+    changed |= before.count != stops.count;
+    VEC_FREE(&before);
+    return changed;
+}
+
+/* The startd checks the run and the time itself, so a flag that lingers holds nobody. */
+static void print_stops(void) {
+    printf("SlotmemStop = ");
+    VEC_EACH (stop, &stops)
+        printf("MY.GlobalJobId =?= \"%s\" ? "
+               "MY.SlotmemMeasured && MY.JobStart < %.0f && time() <= %.0f : ",
+               stop->who.global_job_id, stop->started_before, stop->until);
+    printf("false\nSlotmemStopReason = ");
+    VEC_EACH (stop, &stops)
+        printf("MY.GlobalJobId =?= \"%s\" ? \"%s\" : ", stop->who.global_job_id, stop->reason);
+    printf("undefined\n");
+}
+
+static struct slot_row row_of(const json_t *slot) {
+    return (struct slot_row){.who = get_identity(slot),
+                             .used_mib = advert_steady_mib(get_number(slot, "used_bytes")),
+                             .peak_mib = advert_steady_mib(get_number(slot, "peak_bytes")),
+                             .allocated_mib = get_number(slot, "allocated_bytes") / MIB,
+                             .requested_mib = get_number(slot, "requested_bytes") / MIB};
 }
 
 static void print_mib(double mib) {
@@ -52,72 +111,65 @@ static void print_mib(double mib) {
 /* A row is " SLOT=JOB,USED,PEAK", less the start of the slot's name. SlotmemRow is the last two
  * parts of the slot's own row, or is empty. Every job in the table ran at `time`, so a run that
  * starts later is not the one that was measured. */
-static void print_table(struct slot_group group, double time) {
-    printf("SlotName = \"%.*s\"\nSlotmemTable = \"", (int)group.shared, group.rows->who.name);
-    for (const struct slot_row *row = group.rows; row < group.rows + group.count; row++) {
+static void print_rows(struct slot_group group, double time) {
+    printf("SlotmemTable = \"");
+    for (size_t i = 0; i < group.count; i++) {
+        const struct slot_row *row = &group.rows[i];
         printf(" %s=%s", row->who.slot + strnlen(row->who.slot, group.shared), row->who.job_id);
         print_mib(row->used_mib);
         print_mib(row->peak_mib);
     }
-    printf("\"\nSlotmemRow = split(regexps(strcat(\" \", substr(splitSlotName(MY.Name)[0], %zu), "
-           "\"=\", MY.JobId ?: \"\", \",([^ ]*)|$\"), MY.SlotmemTable, \"\\1\"), \",\")\n"
-           "SlotmemMeasured = MY.SlotmemState =?= \"measuring\" && "
-           "(MY.JobStart <= %.0f && size(MY.SlotmemRow) == 2) =?= true\n"
-           "SlotmemUsed = ifThenElse(MY.SlotmemMeasured, eval(MY.SlotmemRow[0]), undefined)\n"
-           "SlotmemPeak = ifThenElse(MY.SlotmemMeasured, eval(MY.SlotmemRow[1]), undefined)\n",
-           group.shared, time);
+    printf("\"\nSlotmemRow = split((MY.JobStart <= %.0f) =!= true ? \"\" : regexps(strcat(\" \", "
+           "substr(splitSlotName(MY.Name)[0], %zu), \"=\", MY.JobId ?: \"\", \",([^ ]*)|$\"), "
+           "MY.SlotmemTable, \"\\1\"), \",\")\n",
+           time, group.shared);
 }
 
-/* The startd checks the run and the time itself, so a flag that lingers holds nobody. */
-static void print_stops(struct slot_group group) {
-    printf("SlotmemStop = ");
-    for (const struct slot_row *row = group.rows; row < group.rows + group.count; row++)
-        if (row->stop_reason[0])
-            printf("MY.GlobalJobId =?= \"%s\" ? "
-                   "MY.SlotmemMeasured && MY.JobStart < %.0f && time() <= %.0f : ",
-                   row->who.global_job_id, row->stop_started_before, row->stop_until);
-    printf("false\nSlotmemStopReason = ");
-    for (const struct slot_row *row = group.rows; row < group.rows + group.count; row++)
-        if (row->stop_reason[0])
-            printf("MY.GlobalJobId =?= \"%s\" ? \"%s\" : ", row->who.global_job_id,
-                   row->stop_reason);
-    printf("undefined\n");
-}
-
-static void print_group(size_t number, struct slot_group group, double time) {
-    if (group.count) {
-        print_table(group, time);
-        print_stops(group);
-    } else {
-        printf("SlotName = \"@\"\n"); /* No slot's name starts with that. */
+/* Prints a table for the slots that `reach` stands for, if it is due. */
+static void print_table(size_t number, struct slot_group group, struct slot_group reach,
+                        const json_t *snapshot) {
+    struct printed_table *printed = &printed_tables[number];
+    char prefix[FULL_NAME_SIZE] = "@"; /* No slot's name starts with that. */
+    if (reach.count)
+        TEXT_FORMAT(prefix, "%.*s", (int)reach.shared, reach.rows->who.name);
+    enum slot_change change = printed->whole && text_equal(prefix, printed->prefix)
+                                  ? slot_group_change(&printed->rows, group)
+                                  : CHANGE_NEWS;
+    double now = clock_uptime();
+    double wait = DRIFT_SECONDS * (double)json_array_size(json_object_get(snapshot, "slots"));
+    if (change == CHANGE_NONE || (change == CHANGE_DRIFT && now - printed->at < wait))
+        return;
+    printf("SlotName = \"%s\"\n", prefix);
+    if (reach.count)
+        print_rows(group, get_number(snapshot, "time"));
+    if (reach.count && number == 0) {
+        printf("%s", FIGURES);
+        print_stops();
     }
-    printf("- slots%zu update:false\n", number);
-    slot_rows *printed = &printed_groups[number].rows;
-    printed->count = 0;
+    printf("- table%zu update:false\n", number);
+    printed->rows.count = 0;
     for (size_t i = 0; i < group.count; i++)
-        VEC_ADD(printed, group.rows[i]);
-    printed_groups[number].whole = printed->count == group.count;
+        VEC_ADD(&printed->rows, group.rows[i]);
+    printed->whole = printed->rows.count == group.count;
+    printed->at = now;
+    TEXT_COPY(printed->prefix, prefix);
 }
 
-static void print_groups(slot_rows *all, double time) {
-    static size_t turn;
-    struct slot_groups groups = slot_groups_divide(all);
-    enum slot_change changes[MAX_SLOT_GROUPS];
+static void print_tables(const json_t *snapshot) {
+    slot_rows all = {0}, rest = {0};
+    JSON_EACH (slot, json_object_get(snapshot, "slots"))
+        VEC_ADD(&all, row_of(slot));
+    VEC_KEEP(row, &all, is_named(&row->who));
+    struct slot_groups groups = slot_groups_divide(&all);
+    VEC_EACH (row, &all)
+        if (!row->in_group)
+            VEC_ADD(&rest, *row);
+    printed_tables[0].whole &= !load_stops(snapshot);
+    print_table(0, slot_group_of(rest.at, rest.count), slot_group_of(all.at, all.count), snapshot);
     for (size_t i = 0; i < MAX_SLOT_GROUPS; i++)
-        changes[i] = printed_groups[i].whole
-                         ? slot_group_change(&printed_groups[i].rows, groups.at[i])
-                         : CHANGE_NEWS;
-    for (enum slot_change first = CHANGE_STOP; first > CHANGE_DRIFT; first--)
-        for (size_t i = 0; i < MAX_SLOT_GROUPS; i++)
-            if (changes[i] == first)
-                print_group(i, groups.at[i], time);
-    for (size_t tried = 0, visits = 0; tried < MAX_SLOT_GROUPS && visits < DRIFT_VISITS; tried++) {
-        turn = (turn + 1) % MAX_SLOT_GROUPS;
-        if (changes[turn] != CHANGE_DRIFT)
-            continue;
-        print_group(turn, groups.at[turn], time);
-        visits += all->count;
-    }
+        print_table(i + 1, groups.at[i], groups.at[i], snapshot);
+    VEC_FREE(&all);
+    VEC_FREE(&rest);
 }
 
 /* The starter copies this attribute to the job's ad as it stands, so it names its job, and needs an
@@ -145,16 +197,10 @@ static void print_borrower(const json_t *snapshot, const struct target *job) {
 }
 
 void classad_print_slots(const json_t *snapshot) {
-    VEC(struct target) jobs = {0};
-    slot_rows all = {0};
-    JSON_EACH (slot, json_object_get(snapshot, "slots"))
-        VEC_ADD(&jobs, target_from(snapshot, slot));
-    VEC_KEEP(job, &jobs, job->who.name[0] && job->who.global_job_id[0]);
-    VEC_EACH (job, &jobs)
-        VEC_ADD(&all, row_of(snapshot, job));
-    print_groups(&all, get_number(snapshot, "time"));
-    VEC_EACH (job, &jobs)
-        print_borrower(snapshot, job);
-    VEC_FREE(&jobs);
-    VEC_FREE(&all);
+    print_tables(snapshot);
+    JSON_EACH (slot, slots_if_marked(snapshot, MARK_LOAN)) {
+        struct target job = target_from(snapshot, slot);
+        if (is_named(&job.who))
+            print_borrower(snapshot, &job);
+    }
 }

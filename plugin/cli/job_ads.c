@@ -85,10 +85,10 @@ static struct message figures_of(const struct run *run, const json_t *slot, cons
                     [BRAKED] = get_flag(slot, "braked") ? allocated : NAN}};
 }
 
-static void tell(struct run *run, const json_t *snapshot, const json_t *slot) {
-    struct target job = target_from(snapshot, slot);
-    mark_peak(run, snapshot, job.value);
-    struct message message = figures_of(run, slot, job.value);
+static void tell(struct run *run, const json_t *snapshot, const json_t *slot,
+                 const struct target *job) {
+    mark_peak(run, snapshot, job->value);
+    struct message message = figures_of(run, slot, job->value);
     bool news = false;
     for (size_t i = 0; i < FIGURES; i++) {
         news |= message.figures[i] > run->told[i];
@@ -96,7 +96,7 @@ static void tell(struct run *run, const json_t *snapshot, const json_t *slot) {
             message.figures[i] = NAN;
     }
     if (!news ||
-        !starters_load(cli_run_dir(), get_text(snapshot, "boot_id"), &job.who, &message.address))
+        !starters_load(cli_run_dir(), get_text(snapshot, "boot_id"), &job->who, &message.address))
         return;
     struct message *copy = malloc(sizeof *copy);
     if (copy) {
@@ -113,15 +113,16 @@ void job_ads_update(const json_t *snapshot, struct timespec written) {
     seen = snapshot ? written : (struct timespec){0};
     double now = clock_uptime();
     JSON_EACH (slot, json_object_get(snapshot, "slots")) {
-        struct identity who = get_identity(slot);
+        struct target job = target_from(snapshot, slot);
+        struct run key = {job.who.starter, .ticks = job.who.starter_ticks};
         struct run *run =
-            VEC_FIND(each, &runs, each->starter == who.starter && each->ticks == who.starter_ticks);
-        if (!run && !(run = VEC_ADD(&runs, (struct run){who.starter, .ticks = who.starter_ticks})))
+            VEC_FIND(each, &runs, each->starter == key.starter && each->ticks == key.ticks);
+        if (!run && !(run = VEC_ADD(&runs, key)))
             continue;
         run->running = true;
         collect(run, now);
         if (!run->delivery && now >= run->quiet_until)
-            tell(run, snapshot, slot);
+            tell(run, snapshot, slot, &job);
     }
     VEC_EACH (run, &runs)
         if (!run->running)

@@ -9,7 +9,9 @@ from pool.gatecase import GateCase
 
 class SharedAds(GateCase):
     CONFIG = """
-        SLOT_TYPE_1 = cpus=13, memory=3000
+        NUM_CPUS = 116
+        MEMORY = 16384
+        SLOT_TYPE_1 = cpus=114, memory=15000
         SLOT_TYPE_1_PARTITIONABLE = true
         NUM_SLOTS_TYPE_1 = 1
         SLOT_TYPE_2 = cpus=1, memory=256
@@ -29,18 +31,25 @@ class SharedAds(GateCase):
 
     def test_each_slot_has_its_own_figure_also_after_the_cron_job_restarts(self):
         self.start()
-        jobs = {mib: self.pool.submit(f"touch {mib} wait @go touch 10 hold")
-                for mib in range(5, 80, 5)}
-        self.wait_figures({job.id: mib for mib, job in jobs.items()})
+        kept = {mib: self.pool.submit(f"touch {mib} wait @go touch 10 hold",
+                                      extra=f"requirements = SlotID == {slot}")
+                for slot, mib in [(1, 30), (2, 40)]}
+        figures = {job.id: mib for mib, job in kept.items()}
+        self.wait_figures(figures)
+        # That is more than one table holds, so slot1_1 is then in a group.
+        crowd = self.pool.submit("touch $INT(size) hold", 128, count=114,
+                                 extra="size = 1 + 4 * ($(Process) % 4)")
+        cluster = crowd.id.partition(".")[0]
+        sizes = {f"{cluster}.{proc}": 1 + 4 * (proc % 4) for proc in range(114)}
+        self.wait_figures(figures | sizes)
+        self.assertNotEqual(*(self.ask("SlotmemTable", slot) for slot in ("slot1_1", "slot2")))
         # The next process needs fewer ads, and must put out of use those that this one printed.
         follower = pids("-o", "-f", "^/usr/bin/slotmem classad .*--follow")[0]
         os.kill(follower, signal.SIGSTOP)
-        kept = {mib: jobs.pop(mib) for mib in (20, 70)}
-        for job in jobs.values():
-            job.remove()
+        run("condor_rm", cluster, user=crowd.owner)
         wait_for(lambda: len(self.pool.taken_slots()) == len(kept), "the other jobs to go")
         self.collectd.wait_samples(2)
         os.kill(follower, signal.SIGKILL)
         for job in kept.values():
             job.mailbox.send("go")
-        self.wait_figures({job.id: mib for mib, job in kept.items()}, more=10)
+        self.wait_figures(figures, more=10)
