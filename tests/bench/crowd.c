@@ -58,11 +58,14 @@ static _Noreturn void crowd(long count, size_t kib, long starts_per_minute) {
         }
 }
 
+/* Each job begins at another point of the cycle. In step, a node's jobs would move its free memory
+ * by gigabytes, which is news for the collector only because a test machine is small. */
 static _Noreturn void wobble(const char *until) {
     enum { STEPS = 16, STEP_SECONDS = 5 };
+    size_t skipped = (size_t)getpid() % (2 * STEPS - 1);
     size_t mib = (size_t)KIB * KIB;
     char *start = touch(STEPS * mib);
-    for (size_t step = 0; access(until, F_OK) != 0; step++, sleep(STEP_SECONDS))
+    for (size_t step = 0; access(until, F_OK) != 0; sleep(step++ < skipped ? 0 : STEP_SECONDS))
         if (step / STEPS % 2)
             memset(start + step % STEPS * mib, 1, mib);
         else

@@ -1,7 +1,6 @@
-"""Measures all that slotmem adds to a full node, as an admin runs it, and prints it as JSON."""
+"""One full node for compare-whole, with or without slotmem. It prints its results as JSON."""
 
 import json
-import shutil
 import statistics
 import sys
 import time
@@ -10,25 +9,23 @@ from pathlib import Path
 from typing import Callable
 
 from lib import prometheus
-from lib.condor import CONFIG_DIR, DROP_IN, Daemons, Mailbox, Pool
+from lib.condor import Daemons, Mailbox, Pool
 from lib.system import pids, run, wait_for
 
 from .measure import slots_seen
 from .monitors import CROWD, PROCESSES, SLOTMEM, InCollectd, cpu_seconds
 
 INTERVAL, SCRAPE_SECONDS, WARM_UP_SECONDS = 10, 30, 40
-QUERIES, CLOSINGS = 9, 5
+QUERIES, CLOSINGS = 15, 5
 DAEMONS = {"startd": "condor_startd", "starters": "condor_starter",
            "collector": "condor_collecto", "classad": "slotmem"}
 
 
-def fill_node(slots: int, seconds: int, steady: Path) -> Pool:
+def fill_node(slots: int, seconds: int, steady: Path, with_slotmem: bool) -> Pool:
     """HTCondor's regular updates come once in each measurement, as they do in 300 s by default."""
     Daemons.configure(f"NUM_CPUS = {slots}\nMEMORY = {slots * 256}\nUPDATE_INTERVAL = {seconds}\n"
-                      f"STARTER_UPDATE_INTERVAL = {seconds}\nNEGOTIATOR_INTERVAL = 20\n"
-                      "SCHEDD_INTERVAL = 20\nRESERVED_SWAP = 0\n"
-                      # A starter reads this line of the drop-in only when it starts.
-                      "CHIRP_DELAYED_UPDATE_PREFIX = Chirp*, Slotmem*Usage")
+                      f"STARTER_UPDATE_INTERVAL = {seconds}\nNEGOTIATOR_INTERVAL = 60\n"
+                      "SCHEDD_INTERVAL = 20\nRESERVED_SWAP = 0\n", drop_in=with_slotmem)
     Daemons.start()
     pool = Pool()
     pool.wait_ready()
@@ -63,9 +60,7 @@ def query_seconds(pool: Pool) -> float:
                              for _ in range(QUERIES))
 
 
-def install(pool: Pool, slots: int) -> InCollectd:
-    shutil.copy(DROP_IN, CONFIG_DIR)
-    run("condor_reconfig")
+def start_slotmem(pool: Pool, slots: int) -> InCollectd:
     collectd = InCollectd(SLOTMEM, INTERVAL, prometheus.CONFIG)
     wait_for(lambda: sum(bool(slot["used_ratio"]) for slot in slots_seen()) == slots,
              "slotmem to see the jobs", 600, every=2)
@@ -75,28 +70,30 @@ def install(pool: Pool, slots: int) -> InCollectd:
     return collectd
 
 
-def whole_cost(slots: int, seconds: int) -> dict:
+def answer(result: object) -> None:
+    """Prints a result, and waits until the next step is asked for."""
+    print(json.dumps(result))
+    sys.stdin.readline()
+
+
+def whole_cost(load: str, slots: int, seconds: int) -> None:
+    """The load is changing, steady or without, which is changing with no slotmem."""
     steady = Mailbox().path / "steady"
-    pool = fill_node(slots, seconds, steady)
-    peer = InCollectd(PROCESSES, INTERVAL, prometheus.CONFIG)
+    pool = fill_node(slots, seconds, steady, load != "without")
+    if load == "steady":
+        steady.touch()
+    collectd = (InCollectd(PROCESSES, INTERVAL, prometheus.CONFIG) if load == "without"
+                else start_slotmem(pool, slots))
+    answer("ready")
     time.sleep(WARM_UP_SECONDS)
-    result: dict = {"without": shares(peer, seconds), "query_without": query_seconds(pool)}
-    result["processes"] = result["without"].pop("collectd")
-    peer.stop()
-    collectd = install(pool, slots)
-    time.sleep(WARM_UP_SECONDS)
-    result["changing"] = shares(collectd, seconds)
-    result["query_with"] = query_seconds(pool)
-    steady.touch()
-    time.sleep(2 * INTERVAL)
-    result["steady"] = shares(collectd, seconds)
-    return result
+    answer(shares(collectd, seconds))
+    answer(query_seconds(pool))
 
 
-def gate_seconds(slots: int) -> dict:
+def gate_seconds(slots: int) -> None:
     """The longest time from the command until the startd says that the gate has closed."""
-    pool = fill_node(slots, 300, Mailbox().path / "steady")
-    install(pool, slots)
+    pool = fill_node(slots, 300, Mailbox().path / "steady", True)
+    start_slotmem(pool, slots)
     time.sleep(WARM_UP_SECONDS)
     ask = ["condor_status", "-direct", pool.startd_address(), "-snapshot", "-limit", "1",
            "-af", "SlotmemHealthy"]
@@ -109,9 +106,11 @@ def gate_seconds(slots: int) -> dict:
         times.append(seconds_for(lambda: turn("close", "false")))
         turn("open", "true")
         time.sleep(INTERVAL * (1 + 1 / CLOSINGS))  # So that each falls elsewhere between samples.
-    return {"gate_seconds": max(times)}
+    answer(times)
 
 
 if __name__ == "__main__":
-    print(json.dumps(gate_seconds(int(sys.argv[2])) if sys.argv[1] == "gate"
-                     else whole_cost(int(sys.argv[2]), int(sys.argv[3]))))
+    if sys.argv[1] == "gate":
+        gate_seconds(int(sys.argv[2]))
+    else:
+        whole_cost(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
