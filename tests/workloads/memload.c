@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -295,10 +296,17 @@ static void fill_buffers(bool sockets) {
         if (sockets ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends)
                     : pipe2(ends, O_NONBLOCK))
             err(1, "a buffer");
-        if (!sockets)
+        if (sockets)
+            setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &(int){MIB}, sizeof(int));
+        else
             fcntl(ends[1], F_SETPIPE_SZ, MIB);
+        size_t before = *dirtied;
         for (ssize_t sent; *dirtied < goal && (sent = write(ends[1], chunk, sizeof chunk)) > 0;)
             *dirtied += (size_t)sent;
+        /* A socket tells what its queue really takes, with the kernel's record of each message. */
+        int queued;
+        if (sockets && ioctl(ends[1], TIOCOUTQ, &queued) == 0)
+            *dirtied = before + (size_t)queued;
     }
 }
 
