@@ -117,6 +117,7 @@ def swap(mib):
 
 class NodeTest(LoggedCase):
     """Starts with no job and no state. A failure shows what slotmem and collectd said."""
+    IDLE_SLOTS = 1
 
     @classmethod
     def setUpClass(cls):
@@ -141,7 +142,8 @@ class NodeTest(LoggedCase):
         status = self.collectd.stop() if self.collectd else None
         self.pool.remove_jobs()
         wait_for(lambda: not named("condor_starter"), "the starters to exit", every=0.3)
-        wait_for(lambda: len(self.pool.slot_ads()) == 1, "the slots to be free", every=0.5)
+        wait_for(lambda: len(self.pool.slot_ads()) == self.IDLE_SLOTS, "the slots to be free",
+                 every=0.5)
         self.assertIn(status, (0, None), "collectd's exit status")
 
     def start_collectd(self, plugins=config()):

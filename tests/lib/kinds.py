@@ -53,6 +53,19 @@ until condor_submit payload.sub; do sleep 1; done
 wait
 """
 
+BACKFILL = """
+MEMORY = 3072
+SLOT_TYPE_1 = 100%
+SLOT_TYPE_1_PARTITIONABLE = true
+SLOT_TYPE_1_START = TARGET.BackfillJob =!= true
+NUM_SLOTS_TYPE_1 = 1
+SLOT_TYPE_2 = 100%
+SLOT_TYPE_2_PARTITIONABLE = true
+SLOT_TYPE_2_BACKFILL = true
+SLOT_TYPE_2_START = TARGET.BackfillJob =?= true
+NUM_SLOTS_TYPE_2 = 1
+"""
+
 
 def submit_checkpointing(pool: Pool, first: str, second: str, memory: int) -> Job:
     """Runs memload with the first steps, checkpoints, and is started again with the second."""

@@ -2,23 +2,13 @@
 
 import json
 
+from lib.kinds import BACKFILL
 from lib.system import MIB, run
 from pool.case import PoolCase
 
 
 class Backfill(PoolCase):
-    CONFIG = """
-        MEMORY = 3072
-        SLOT_TYPE_1 = 100%
-        SLOT_TYPE_1_PARTITIONABLE = true
-        SLOT_TYPE_1_START = TARGET.BackfillJob =!= true
-        NUM_SLOTS_TYPE_1 = 1
-        SLOT_TYPE_2 = 100%
-        SLOT_TYPE_2_PARTITIONABLE = true
-        SLOT_TYPE_2_BACKFILL = true
-        SLOT_TYPE_2_START = TARGET.BackfillJob =?= true
-        NUM_SLOTS_TYPE_2 = 1
-    """
+    CONFIG = BACKFILL
 
     def wait_node(self, **mib):
         for name, size in mib.items():

@@ -25,9 +25,15 @@ class Sessions(KindTest):
         self.assertLess(max(self.known("node/node_bytes-suspect")), 4 * MIB)
         self.assert_ends_cleanly(job, 170)
 
-    def test_an_interactive_job_is_what_its_session_holds(self):
+    def test_an_interactive_job_is_what_its_session_holds_between_samples_too(self):
         self.start_collectd()
-        steps = "touch 150 report @ready hold"
+        steps = "touch 150 report @ready wait @go touch 120 free report @done hold"
         job = self.enterContext(interactive_job(self.pool, steps, 384))
         self.expect_about(self.ready(job), "used", 150)
         self.expect_slot(job, allocated=384, limit=384)
+        self.collectd.process.send_signal(signal.SIGSTOP)
+        self.addCleanup(self.collectd.process.send_signal, signal.SIGCONT)
+        job.mailbox.send("go")
+        job.mailbox.wait("done")
+        self.collectd.process.send_signal(signal.SIGCONT)
+        self.expect_about(job, "peak", 270)

@@ -1,0 +1,23 @@
+"""A pilot runs a startd of its own, which may make cgroups inside the pilot's."""
+
+from lib.kinds import PILOT
+from lib.system import MIB, read
+
+from ..node import cgroup_of, named
+from .case import KindTest
+
+
+class Pilot(KindTest):
+    def test_its_daemons_and_its_jobs_belong_to_the_outer_slot(self):
+        self.start_collectd()
+        pilot = self.started(self.pool.submit_script(PILOT, 512))
+        payload = pilot.mailbox.wait().pid
+        self.assertIn(f"_{pilot.at}@", str(cgroup_of(payload)))
+        self.assertEqual(len(named("condor_startd")), 2)
+        print(read(f"/proc/{payload}/cgroup"))
+        self.expect(f"{pilot.at}/process_bytes-payload", 150)
+        self.expect_about(pilot, "used", 150)
+        self.expect_slot(pilot, allocated=512, limit=512)
+        self.assertEqual(set(self.known(f"{pilot.at}/slot_bytes-allocated")), {512 * MIB})
+        self.assertEqual(max(self.known("node/node_slots-running")), 1)
+        self.assertEqual(max(self.known("node/node_bytes-suspect")), 0)
