@@ -80,16 +80,25 @@ static bool load_stops(const json_t *snapshot) {
     return changed;
 }
 
+/* The ranks of a parallel job share its id. */
+static void print_if_in_slot(const struct identity *who) {
+    printf("MY.GlobalJobId =?= \"%s\" && splitSlotName(MY.Name)[0] =?= \"%s\" ? ",
+           who->global_job_id, who->slot);
+}
+
 /* The startd checks the run and the time itself, so a flag that lingers holds nobody. */
 static void print_stops(void) {
     printf("SlotmemStop = ");
-    VEC_EACH (stop, &stops)
-        printf("MY.GlobalJobId =?= \"%s\" ? "
-               "MY.SlotmemMeasured && MY.JobStart < %.0f && time() <= %.0f : ",
-               stop->who.global_job_id, stop->started_before, stop->until);
+    VEC_EACH (stop, &stops) {
+        print_if_in_slot(&stop->who);
+        printf("MY.SlotmemMeasured && MY.JobStart < %.0f && time() <= %.0f : ",
+               stop->started_before, stop->until);
+    }
     printf("false\nSlotmemStopReason = ");
-    VEC_EACH (stop, &stops)
-        printf("MY.GlobalJobId =?= \"%s\" ? \"%s\" : ", stop->who.global_job_id, stop->reason);
+    VEC_EACH (stop, &stops) {
+        print_if_in_slot(&stop->who);
+        printf("\"%s\" : ", stop->reason);
+    }
     printf("undefined\n");
 }
 
@@ -125,21 +134,25 @@ static void print_rows(struct slot_group group, double time) {
            time, group.shared);
 }
 
+/* No slot's name starts with "@". */
+static struct formatted prefix_of(struct slot_group reach) {
+    return reach.count ? text_formatted("%.*s", (int)reach.shared, reach.rows->who.name)
+                       : text_formatted("@");
+}
+
 /* Prints a table for the slots that `reach` stands for, if it is due. */
 static void print_table(size_t number, struct slot_group group, struct slot_group reach,
                         const json_t *snapshot) {
     struct printed_table *printed = &printed_tables[number];
-    char prefix[FULL_NAME_SIZE] = "@"; /* No slot's name starts with that. */
-    if (reach.count)
-        TEXT_FORMAT(prefix, "%.*s", (int)reach.shared, reach.rows->who.name);
-    enum slot_change change = printed->whole && text_equal(prefix, printed->prefix)
+    struct formatted prefix = prefix_of(reach);
+    enum slot_change change = printed->whole && text_equal(prefix.text, printed->prefix)
                                   ? slot_group_change(&printed->rows, group)
                                   : CHANGE_NEWS;
     double now = clock_uptime();
     double wait = DRIFT_SECONDS * (double)json_array_size(json_object_get(snapshot, "slots"));
     if (change == CHANGE_NONE || (change == CHANGE_DRIFT && now - printed->at < wait))
         return;
-    printf("SlotName = \"%s\"\n", prefix);
+    printf("SlotName = \"%s\"\n", prefix.text);
     if (reach.count)
         print_rows(group, get_number(snapshot, "time"));
     if (reach.count && number == 0) {
@@ -152,7 +165,7 @@ static void print_table(size_t number, struct slot_group group, struct slot_grou
         VEC_ADD(&printed->rows, group.rows[i]);
     printed->whole = printed->rows.count == group.count;
     printed->at = now;
-    TEXT_COPY(printed->prefix, prefix);
+    TEXT_COPY(printed->prefix, prefix.text);
 }
 
 static void print_tables(const json_t *snapshot) {
@@ -165,9 +178,17 @@ static void print_tables(const json_t *snapshot) {
         if (!row->in_group)
             VEC_ADD(&rest, *row);
     printed_tables[0].whole &= !load_stops(snapshot);
-    print_table(0, slot_group_of(rest.at, rest.count), slot_group_of(all.at, all.count), snapshot);
+    struct slot_group every = slot_group_of(all.at, all.count);
+    struct slot_group ungrouped = {rest.at, rest.count, every.shared};
+    /* The startd merges after each ad, so the first table has every row while groups are moved. */
+    bool regrouped = false;
+    for (size_t i = 0; i < MAX_SLOT_GROUPS; i++)
+        regrouped |= !text_equal(prefix_of(groups.at[i]).text, printed_tables[i + 1].prefix);
+    print_table(0, regrouped ? every : ungrouped, every, snapshot);
     for (size_t i = 0; i < MAX_SLOT_GROUPS; i++)
         print_table(i + 1, groups.at[i], groups.at[i], snapshot);
+    if (regrouped)
+        print_table(0, ungrouped, every, snapshot);
     VEC_FREE(&all);
     VEC_FREE(&rest);
 }

@@ -1,7 +1,11 @@
 """Many slots share a few of the startd's ads, and each must still get its own job's figures."""
 
 import os
+import re
 import signal
+import subprocess
+import tempfile
+from pathlib import Path
 
 from lib.system import pids, run, wait_for
 from pool.gatecase import GateCase
@@ -29,6 +33,26 @@ class SharedAds(GateCase):
             return True
         wait_for(all_right, "each slot's own figure", every=0.5)
 
+    def follow(self):
+        """Returns a file that gets what one more cron job would print."""
+        printed = self.enterContext(tempfile.NamedTemporaryFile("r"))
+        with open(printed.name, "w") as output:
+            follower = subprocess.Popen(["slotmem", "classad", "--follow"], stdout=output,
+                                        user="nobody")
+        self.addCleanup(follower.wait)
+        self.addCleanup(follower.kill)
+        wait_for(lambda: "- table4" in Path(printed.name).read_text(), "the first ads")
+        return printed
+
+    def assert_always_served(self, slot, printed):
+        """After each ad, the last table that reaches the slot has a row with the rest of its name."""
+        tables = {}
+        for prefix, body, tag in re.findall(r'SlotName = "(.*?)"\n(.*?)- (table\d)', printed, re.S):
+            tables[tag] = prefix, body
+            prefix, body = [each for each in tables.values() if slot.startswith(each[0])][-1]
+            self.assertIn(f" {slot[len(prefix):]}=", body, tag)
+        self.assertNotEqual(prefix, "slot", "the slot never came into a group")
+
     def test_each_slot_has_its_own_figure_also_after_the_cron_job_restarts(self):
         self.start()
         kept = {mib: self.pool.submit(f"touch {mib} wait @go touch 10 hold",
@@ -36,6 +60,7 @@ class SharedAds(GateCase):
                 for slot, mib in [(1, 30), (2, 40)]}
         figures = {job.id: mib for mib, job in kept.items()}
         self.wait_figures(figures)
+        printed = self.follow()
         # That is more than one table holds, so slot1_1 is then in a group.
         crowd = self.pool.submit("touch $INT(size) hold", 128, count=114,
                                  extra="size = 1 + 4 * ($(Process) % 4)")
@@ -43,6 +68,7 @@ class SharedAds(GateCase):
         sizes = {f"{cluster}.{proc}": 1 + 4 * (proc % 4) for proc in range(114)}
         self.wait_figures(figures | sizes)
         self.assertNotEqual(*(self.ask("SlotmemTable", slot) for slot in ("slot1_1", "slot2")))
+        self.assert_always_served("slot1_1", printed.read())
         # The next process needs fewer ads, and must put out of use those that this one printed.
         follower = pids("-o", "-f", "^/usr/bin/slotmem classad .*--follow")[0]
         os.kill(follower, signal.SIGSTOP)
