@@ -20,7 +20,10 @@ requirements = NumJobStarts == 0
 
 
 class Docker(KindTest):
+    # After an OOM kill in a container, the starter of HTCondor 23.9 stays until the startd ends it.
     SETTINGS = f"""
+        MachineMaxVacateTime = 20
+        KILLING_TIMEOUT = 10
         DOCKER_PERFORM_TEST = false
         DOCKER_TRUST_LOCAL_IMAGES = true
         DOCKER_VOLUMES = MAIL
