@@ -2,7 +2,7 @@
 
 .PHONY: test-kinds
 
-test-kinds: ## Run real Docker, Apptainer and ssh jobs in a guest (root; ONLY=docker)
+test-kinds: ## Run Docker, Apptainer, LVM and other kinds of job in a guest (root; ONLY=docker)
 	@tests/harness/install-packages build pool guest
 	@$(MAKE) --no-print-directory test-stage
 	@tests/guest/boot --image full --condor $(or $(HTCONDOR),25) --ram 2560 --timeout 2400 \
