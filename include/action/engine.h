@@ -26,6 +26,7 @@ struct engine {
     struct situation situation; /* The caller sets its policy, and keeps its view up to date. */
     struct decision_journal journal;
     double (*clock)(void); /* It gives the uptime. */
+    double catch_up_at;
     char boot_id[40];
     bool unsaved, save_failing;
     /* Any thread may read these two. */

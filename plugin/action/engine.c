@@ -9,6 +9,7 @@
 enum { MAX_RUNNING_PER_ACTION = 4, MAX_RUNNING_IN_SHORTFALL = 64 };
 
 static const double KILL_SECONDS = 2; /* A script ends within this time after its timeout. */
+static const double CATCH_UP_SECONDS = 10;
 
 static struct incident *find(const struct engine *engine, const struct action *action,
                              const struct identity *who) {
@@ -197,9 +198,18 @@ static void report_stall(struct engine *engine) {
     engine->stalled = true;
 }
 
+/* While the journal is sound, only a command can have left entries in the run directory. */
+static void catch_up(struct engine *engine) {
+    double now = engine->clock();
+    if (now < engine->catch_up_at && !engine->journal.state_failing && !engine->journal.lost)
+        return;
+    engine->catch_up_at = now + CATCH_UP_SECONDS;
+    decision_catch_up(&engine->journal);
+}
+
 bool engine_turn(struct engine *engine) {
     const struct view *view = engine->situation.view;
-    decision_catch_up(&engine->journal);
+    catch_up(engine);
     collect_scripts(engine, 0);
     engine->situation.now = engine->clock();
     enum freshness freshness = sample_freshness(&view->timing, engine->situation.now);

@@ -27,14 +27,17 @@ int proc_list(int proc, proc_entries *out) {
     AUTO_CLOSEDIR DIR *dir = file_open_dir(proc, ".");
     if (!dir)
         return -errno;
+    bool ordered = true;
     for (struct dirent *found; errno = 0, (found = readdir(dir));) {
         pid_t pid = pid_named(found->d_name);
+        ordered &= !pid || !out->count || out->at[out->count - 1].pid < pid;
         if (pid && !VEC_ADD(out, (struct proc_entry){pid, found->d_ino}))
             return -ENOMEM;
     }
     if (errno)
         return -errno;
-    VEC_SORT(out, by_pid);
+    if (!ordered)
+        VEC_SORT(out, by_pid);
     return 0;
 }
 
