@@ -3,8 +3,9 @@
 #include "account/peak.h"
 #include "sample/oom.h"
 
-/* How long the startd may take to write a job's history. */
-static const double HISTORY_SECONDS = 10;
+/* How long a job's history is waited for. It is sure to come from a startd that has outlived the
+ * starter, but a busy one can be far behind. */
+static const double HISTORY_SECONDS = 10, BUSY_STARTD_SECONDS = 120;
 
 /* Short jobs in hundreds of slots write more in an interval than one read takes. */
 enum { MAX_HISTORY_READS = 16 };
@@ -26,9 +27,11 @@ static bool is_same_run(const struct pass *pass, const struct job *job,
     /* The slot's previous job may have begun as little before this one, but it also ended before.
      */
     bool same_start = fabs(lag) < 2.5 && (lag < entry->run_seconds || lag < 1.5);
+    /* A busy startd may start the starter long after the time that it records. */
+    bool late_start = lag > 0 && lag < entry->run_seconds - 1;
     return who->global_job_id[0] ? text_equal(who->global_job_id, entry->who.global_job_id) &&
                                        (same_start || job_is_over(job))
-                                 : same_start && job_is_over(job);
+                                 : (same_start || late_start) && job_is_over(job);
 }
 
 static void fill_in(char *known, size_t size, const char *from) {
@@ -114,6 +117,14 @@ static void widen_users_span(const struct pass *pass, struct ledger *ledger,
     user->files_wanted = true;
 }
 
+static double history_patience(const struct ledger *ledger, const struct job *job) {
+    const struct process *startd = ledger_process(ledger, job->identity.startd);
+    return job->subject.who.starter_ticks && startd && startd->role == ROLE_STARTD &&
+                   !startd->gone && !startd->defunct
+               ? BUSY_STARTD_SECONDS
+               : HISTORY_SECONDS;
+}
+
 void endings_take_history(struct endings *endings, bool has_history, const struct pass *pass,
                           struct ledger *ledger) {
     if (ledger->processes_known) {
@@ -128,7 +139,7 @@ void endings_take_history(struct endings *endings, bool has_history, const struc
             widen_users_span(pass, ledger, job);
         ending->in_users_span = job->state == JOB_ENDED;
         if (!job_is_over(job) || ending->concluded ||
-            (has_history && pass->now - ending->at < HISTORY_SECONDS))
+            (has_history && pass->now - ending->at < history_patience(ledger, job)))
             continue;
         ending->concluded = true;
         if (ending->oom_unplaced) {
