@@ -8,7 +8,7 @@ bench: ## Measure CPU and memory beside other monitors (root, 30 minutes; LOAD="
 	@SLOTMEM_STAGE=$(abspath $(BUILD)/bench/stage) tests/bench/compare \
 		$(addprefix --load=,$(LOAD)) $(OPTIONS)
 
-bench-whole: ## Measure all that slotmem adds to a node of 256 slots (root, 30 minutes)
+bench-whole: ## Measure all that slotmem adds to a node of 256 slots (root, 20 minutes)
 	@tests/harness/install-packages build pool
 	@$(MAKE) --no-print-directory --silent bench-stage
 	@SLOTMEM_STAGE=$(abspath $(BUILD)/bench/stage) tests/bench/compare-whole $(OPTIONS)
