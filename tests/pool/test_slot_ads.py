@@ -45,7 +45,7 @@ class SharedAds(GateCase):
         return printed
 
     def assert_always_served(self, slot, printed):
-        """After each ad, the last table that reaches the slot has a row with the rest of its name."""
+        """After each ad, the last table that reaches the slot has the rest of its name."""
         tables = {}
         for prefix, body, tag in re.findall(r'SlotName = "(.*?)"\n(.*?)- (table\d)', printed, re.S):
             tables[tag] = prefix, body
