@@ -152,6 +152,8 @@ class NodeTest(LoggedCase):
 
     def start_service(self, plugins=config(), drop_in=None):
         """Starts collectd under its own unit, with a shipped drop-in. Returns its process id."""
+        if run("systemctl", "cat", "collectd", check=False).returncode:
+            self.skipTest("the guest with HTCondor 25 has no unit for collectd")
         UNIT_DROP_INS.mkdir()
         self.addCleanup(run, "systemctl", "daemon-reload")
         self.addCleanup(shutil.rmtree, UNIT_DROP_INS)
