@@ -2,8 +2,6 @@
 
 #include <fnmatch.h>
 
-#include <fnmatch.h>
-
 enum { CONTAINER_ID_LENGTH = 64 };
 
 bool starter_slot(const char *cmdline, size_t length, char out[SLOT_SIZE]) {

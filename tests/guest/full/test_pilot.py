@@ -1,7 +1,7 @@
 """A pilot runs a startd of its own, which may make cgroups inside the pilot's."""
 
 from lib.kinds import PILOT
-from lib.system import MIB, read
+from lib.system import MIB
 
 from ..node import cgroup_of, named
 from .case import KindTest
@@ -14,7 +14,6 @@ class Pilot(KindTest):
         payload = pilot.mailbox.wait().pid
         self.assertIn(f"_{pilot.at}@", str(cgroup_of(payload)))
         self.assertEqual(len(named("condor_startd")), 2)
-        print(read(f"/proc/{payload}/cgroup"))
         self.expect(f"{pilot.at}/process_bytes-payload", 150)
         self.expect_about(pilot, "used", 150)
         self.expect_slot(pilot, allocated=512, limit=512)
