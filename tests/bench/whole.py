@@ -91,7 +91,7 @@ def whole_cost(load: str, slots: int, seconds: int) -> None:
 
 
 def gate_seconds(slots: int) -> None:
-    """The longest time from the command until the startd says that the gate has closed."""
+    """Prints each time from the command until the startd says that the gate has closed."""
     pool = fill_node(slots, 300, Mailbox().path / "steady", True)
     start_slotmem(pool, slots)
     time.sleep(WARM_UP_SECONDS)
