@@ -136,10 +136,23 @@ struct program {
     double bytes;
 };
 
+struct swap_reading {
+    double at;
+    double charged_bytes; /* See struct cgroup_memory. */
+    double taken_bytes;   /* Used and swap together, as the cgroup gave them. */
+};
+
+/* See account/swap.h. */
+struct job_swap {
+    struct swap_reading earlier;
+    double certain_bytes; /* Of used and swap together. */
+};
+
 /* What account/ computes from the other parts, beside the subject's values. */
 struct job_totals {
     struct holdings holds;
     struct growth growth;
+    struct job_swap swap;
     double exceeded_since;                     /* NaN while it is within its allocation. */
     struct program programs[MAX_PROGRAMS + 1]; /* The last is the rest. */
     size_t program_count;

@@ -15,6 +15,7 @@ struct cgroup_memory {
     bool braked;    /* Its limit rises as it is reached, if the node can lend. */
     uid_t owner;    /* HTCondor gives it to the job's user. */
     double anon_bytes, shmem_bytes, cache_bytes, swap_bytes, limit_bytes, stall_ratio, oom_kills;
+    double swap_charged_bytes; /* Its swap, with the pages that are in RAM too. Unknown on v1. */
     double locked_bytes;       /* Files that are locked into RAM. They are not in the cache. */
     double dirty_bytes;        /* The part of the cache that has yet to be written. */
     double kernel_bytes;       /* Page tables, socket and pipe buffers, stacks. Unknown on v1. */
@@ -49,7 +50,10 @@ bool cgroup_is_empty(const struct cgroup_tree *tree, const char *path);
 /* The figures include the cgroups below. -ENOENT once it has gone. */
 int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_memory *out);
 
-/* For v2, out->swap_bytes must hold memory.swap.current, and is corrected. */
+/* Only what comes from memory.stat and memory.swap.current. Returns 0 or a negative errno value. */
+int cgroup_read_stat(int cgroup, bool v1, struct cgroup_memory *out);
+
+/* For v2, out->swap_charged_bytes must be set. */
 bool cgroup_parse_stat(const char *text, bool v1, struct cgroup_memory *out);
 
 /* Sets *out to NaN for "no limit", and on a failure. */

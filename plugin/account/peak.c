@@ -23,7 +23,8 @@ static struct bounds between(const struct peak_mark *before, const struct peak_m
     double reclaimed = at_least_zero(after->reclaimed - before->reclaimed);
     /* Anonymous memory comes only through page faults, and a file that is read takes few. */
     double faulted = fmax(before->held + after->faulted - before->faulted, after->held);
-    if (isnan(after->faulted))
+    /* The count falls when a reading is the first to leave out a child cgroup that has gone. */
+    if (isnan(after->faulted) || after->faulted < before->faulted)
         faulted = INFINITY;
     /* Clean cache that was there at both ends is taken to have been there all along. */
     double ceiling = after->highest - fmax(fmin(before->clean - reclaimed, after->clean), 0);

@@ -2,6 +2,7 @@
 
 #include "account/peak.h"
 #include "account/session.h"
+#include "account/swap.h"
 
 void totals_gather(struct ledger *ledger) {
     VEC_EACH (job, &ledger->jobs)
@@ -128,16 +129,21 @@ static void measure_by_cgroup(const struct ledger *ledger, struct job *job, doub
     value[SLOT_STALL] = memory->stall_ratio;
 }
 
+static double anon_by_cgroup(const struct job *job) {
+    const double *value = job->subject.value;
+    const struct pages *own = &job->totals.holds.own;
+    return value[SLOT_USED] - value[SLOT_SHARED] - value[SLOT_KERNEL] -
+           fmax(job->cgroup.memory.locked_bytes, (double)own->locked) - (double)own->huge;
+}
+
 /* Only what the cgroup is short of is added: a process that has left it, as each does on its way
  * out on v1, leaves its charge behind. Returns the RAM that was added. */
 static double add_escapes(struct job *job) {
     double *value = job->subject.value;
     const struct pages *escaped = &job->totals.holds.escaped;
     const struct pages *own = &job->totals.holds.own;
-    double charged_anon = value[SLOT_USED] - value[SLOT_SHARED] - value[SLOT_KERNEL] -
-                          fmax(job->cgroup.memory.locked_bytes, (double)own->locked) -
-                          (double)own->huge;
-    double anon = fmin((double)escaped->anon, at_least_zero((double)own->anon - charged_anon));
+    double anon =
+        fmin((double)escaped->anon, at_least_zero((double)own->anon - anon_by_cgroup(job)));
     double shared = at_least_zero((double)escaped->shmem - value[SLOT_SHARED]);
     value[SLOT_SHARED] += shared;
     value[SLOT_USED] += anon + shared;
@@ -181,6 +187,7 @@ static void measure(struct ledger *ledger, struct job *job, double now) {
     if (job->cgroup.readable && is_tenant(ledger, job)) {
         measure_by_cgroup(ledger, job, now);
         unlimited += session_add(job, now);
+        swap_confirm(job, anon_by_cgroup(job), now);
         unlimited += add_escapes(job);
     } else {
         measure_by_processes(job);

@@ -90,8 +90,9 @@ bool cgroup_parse_stat(const char *text, bool v1, struct cgroup_memory *out) {
     double unmapped = fmax(listed - out->anon_bytes - out->shmem_bytes, 0);
     double swapped = text_field(text, "total_swap");
     double in_both = fmax(text_field(text, "swapcached"), 0);
-    out->swap_bytes = v1 ? swapped + (swapped > 0 ? unmapped : 0)
-                         : at_least_zero(out->swap_bytes - in_both + fmin(unmapped, in_both));
+    out->swap_bytes =
+        v1 ? swapped + (swapped > 0 ? unmapped : 0)
+           : at_least_zero(out->swap_charged_bytes - in_both + fmin(unmapped, in_both));
     return !isnan(out->anon_bytes + out->shmem_bytes);
 }
 
@@ -105,6 +106,44 @@ int cgroup_read_bytes(int cgroup, const char *name, double *out) {
     if (length < 0)
         return (int)length;
     return is_number || text_after(text, "max") ? 0 : -EBADMSG;
+}
+
+static bool counters_agree(int cgroup, int child, const char *name) {
+    double whole;
+    double part;
+    cgroup_read_bytes(cgroup, name, &whole);
+    cgroup_read_bytes(child, name, &part);
+    return whole - part < MIB;
+}
+
+/* From Linux 6.16, memory.stat is often up to two seconds old in a cgroup that has a child, and not
+ * in the child. Returns the only child, if all of the memory is that one's. Otherwise -1. */
+static int open_heir(int cgroup) {
+    struct stat status;
+    bool has_one = fstat(cgroup, &status) == 0 && status.st_nlink == 3;
+    AUTO_CLOSEDIR DIR *dir = has_one ? file_open_dir(cgroup, ".") : NULL;
+    for (struct dirent *found; dir && (found = readdir(dir));) {
+        if (found->d_type != DT_DIR || found->d_name[0] == '.')
+            continue;
+        int child = openat(cgroup, found->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (counters_agree(cgroup, child, "memory.current") &&
+            counters_agree(cgroup, child, "memory.peak"))
+            return child;
+        file_close(&child);
+    }
+    return -1;
+}
+
+int cgroup_read_stat(int cgroup, bool v1, struct cgroup_memory *out) {
+    char text[8192];
+    AUTO_CLOSE int heir = v1 ? -1 : open_heir(cgroup);
+    ssize_t length = heir < 0 ? heir : file_peek(heir, "memory.stat", text, sizeof text);
+    if (length < 0)
+        length = file_peek(cgroup, "memory.stat", text, sizeof text);
+    if (length < 0)
+        return length == -ENODEV ? -ENOENT : (int)length;
+    cgroup_read_bytes(cgroup, "memory.swap.current", &out->swap_charged_bytes);
+    return cgroup_parse_stat(text, v1, out) ? 0 : -EBADMSG;
 }
 
 double cgroup_cushion(double level_bytes) {
@@ -133,20 +172,17 @@ int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_
     if (cgroup < 0)
         return cgroup;
     struct stat status;
-    char text[8192];
     /* The peak comes first, so that cache which grows meanwhile cannot pass for a spike. */
     cgroup_read_bytes(cgroup, tree->v1 ? "memory.max_usage_in_bytes" : "memory.peak",
                       &out->peak_bytes);
-    ssize_t length = file_peek(cgroup, "memory.stat", text, sizeof text);
-    if (length < 0)
-        return length == -ENODEV ? -ENOENT : (int)length;
-    cgroup_read_bytes(cgroup, "memory.swap.current", &out->swap_bytes);
-    if (fstat(cgroup, &status) < 0 || !cgroup_parse_stat(text, tree->v1, out))
-        return -EBADMSG;
+    int error = cgroup_read_stat(cgroup, tree->v1, out);
+    if (error || fstat(cgroup, &status) < 0)
+        return error ? error : -EBADMSG;
     out->inode = status.st_ino;
     out->owner = status.st_uid;
     read_limit(cgroup, tree->v1, out);
 
+    char text[512];
     file_peek(cgroup, tree->v1 ? "memory.oom_control" : "memory.events", text, sizeof text);
     out->oom_kills = text_field(text, "oom_kill");
     out->limit_hits = text_field(text, "max");

@@ -21,14 +21,13 @@ int cgroup_read_limits(int cgroup, bool v1, struct cgroup_limits *out) {
         error = read_limit(cgroup, "memory.high", &out->high_bytes);
     if (error)
         return error;
-    char text[8192];
     double charged;
     struct cgroup_memory memory;
-    ssize_t length = file_peek(cgroup, "memory.stat", text, sizeof text);
-    cgroup_read_bytes(cgroup, "memory.swap.current", &memory.swap_bytes);
-    error = read_limit(cgroup, v1 ? "memory.usage_in_bytes" : "memory.current", &charged);
-    if (error || length < 0 || !cgroup_parse_stat(text, v1, &memory))
-        return error ? error : -EBADMSG;
+    error = cgroup_read_stat(cgroup, v1, &memory);
+    if (!error)
+        error = read_limit(cgroup, v1 ? "memory.usage_in_bytes" : "memory.current", &charged);
+    if (error)
+        return error;
     out->held_bytes = fmax(charged - memory.cache_bytes - memory.kernel_cache_bytes, 0);
     out->proven_bytes =
         fmin(out->held_bytes, memory.anon_bytes + memory.shmem_bytes + memory.locked_bytes +

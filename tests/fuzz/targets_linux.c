@@ -61,7 +61,7 @@ TARGET(pressure) {
 TARGET(cgroup_stat) {
     bool any = false;
     for (int v1 = 0; v1 <= 1; v1++) {
-        struct cgroup_memory memory;
+        struct cgroup_memory memory = {0};
         if (!cgroup_parse_stat(text, v1, &memory))
             continue;
         any = true;

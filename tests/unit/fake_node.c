@@ -53,11 +53,16 @@ void fake_process(struct fake_node *node, struct fake_process p) {
                p.forked ? 0x40 : 0, p.faults,
                (p.started ? p.started : node->now) * (double)sysconf(_SC_CLK_TCK),
                (p.anon_mib + p.shmem_mib) * 256);
-    write_file(dir, "status", "Name:\tx\nUid:\t%u\t0\t0\t0\nRssAnon:\t%d kB\nRssShmem:\t%d kB\n",
-               p.uid, p.anon_mib * 1024, p.shmem_mib * 1024);
+    write_file(dir, "status",
+               "Name:\tx\nUid:\t%u\t0\t0\t0\nRssAnon:\t%d kB\nRssShmem:\t%d kB\n"
+               "VmSwap:\t%d kB\nVmHWM:\t%d kB\n",
+               p.uid, p.anon_mib * 1024, p.shmem_mib * 1024, p.swap_mib * 1024,
+               p.highest_mib * 1024);
     write_file(dir, "smaps_rollup",
-               "Rss: 1 kB\nPss: 1 kB\nPss_Anon: %d kB\nPss_Shmem: %d kB\nAnonymous: %d kB\n",
-               own * 1024, p.shmem_mib * 1024, p.anon_mib * 1024);
+               "Rss: 1 kB\nPss: 1 kB\nPss_Anon: %d kB\nPss_Shmem: %d kB\nAnonymous: %d kB\n"
+               "Swap: %d kB\nSwapPss: %d kB\n",
+               own * 1024, p.shmem_mib * 1024, p.anon_mib * 1024, p.swap_mib * 1024,
+               p.swap_mib * 1024);
     write_file(dir, "cgroup", node->v1 ? "5:cpu,memory:%s\n0::/\n" : "0::%s\n",
                p.cgroup ? p.cgroup : "/system.slice/condor.service/leaf");
     write_file(dir, "environ", "_CONDOR_EXECUTE=" EXECUTE "%c", 0);

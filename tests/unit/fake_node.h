@@ -17,7 +17,8 @@ struct fake_process {
     double started; /* Now, by default. */
     bool forked, zombie;
     int anon_mib, own_mib; /* The second is the first by default. */
-    int shmem_mib;
+    int shmem_mib, swap_mib;
+    int highest_mib;
     int faults;
     const char *cgroup;
     pid_t scratch; /* It is in the mount namespace of this starter's job. */

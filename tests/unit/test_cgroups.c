@@ -33,6 +33,31 @@ static void expect_totals_from(bool v1, const char *cgroup, const char *below) {
     assert_mib(fake_value(&node, NODE_LEFTOVER), 20);
 }
 
+/* The cgroup says 40 MiB, as it did some time ago, and a child says 70. */
+static double used_with_child(const char *counter, int childs_mib, bool sibling) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_starter(&node, 81, "slot1_1");
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 30, .cgroup = CURRENT "/in");
+    fake_cgroup(&node, CURRENT, 40, 0, 0);
+    fake_cgroup(&node, CURRENT "/in", 70, 0, 0);
+    if (sibling)
+        fake_cgroup(&node, CURRENT "/other", 0, 0, 0);
+    const char *files[] = {"memory.current", "memory.peak", "in/memory.current", "in/memory.peak"};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        write_file(node.root, FORMAT("sys/fs/cgroup" CURRENT "/%s", files[i]), "%d\n",
+                   (text_equal(files[i], counter) ? childs_mib : 570) << 20);
+    fake_sample(&node, 2);
+    return fake_value(&node, SLOT_USED);
+}
+
+TEST(an_only_child_speaks_for_a_cgroup_if_it_has_all_of_its_memory) {
+    assert_mib(used_with_child("", 0, false), 70);
+    assert_mib(used_with_child("", 0, true), 40);
+    assert_mib(used_with_child("in/memory.current", 560, false), 40);
+    assert_mib(used_with_child("in/memory.peak", 560, false), 40);
+}
+
 TEST(v1_up_to_24_7) {
     expect_totals_from(true, "/htcondor/condor" CGROUP_NAME, "");
 }

@@ -40,7 +40,7 @@ TEST(a_missing_counter_of_a_cgroup_is_not_zero) {
 }
 
 TEST(a_page_in_ram_and_in_swap_counts_once) {
-    struct cgroup_memory memory = {.swap_bytes = 160};
+    struct cgroup_memory memory = {.swap_charged_bytes = 160};
     ck_assert(cgroup_parse_stat(
         "anon 120\nshmem 0\nswapcached 85\nactive_anon 25\ninactive_anon 100\n", false, &memory));
     ck_assert_double_eq(memory.anon_bytes + memory.swap_bytes, 200);

@@ -80,6 +80,31 @@ TEST(a_spike_shows_in_the_cache_that_it_has_pushed_out_and_a_deleted_file_does_n
     expect_peak_after_full_cache((struct figures){20, 192, 512, 999, .reclaimed = 1900}, 20);
 }
 
+TEST(a_count_of_faults_that_has_fallen_bounds_nothing) {
+    expect_bounds((struct figures){20, 492, 512, 10, .reclaimed = 900}, 20, 512);
+}
+
+/* With no cgroup, the job's process has had 200 MiB more for a moment, at 16 pages a fault. */
+static void expect_bounds_after_scan(int huge_faults, double upper_mib) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    write_file(node.root, "proc/vmstat", "thp_fault_alloc 0\n");
+    fake_starter(&node, 81, "slot1_1");
+    FAKE(&node, 82, 81, ALICE, .started = 1000, .anon_mib = 20, .highest_mib = 20);
+    fake_sample(&node, 2);
+    write_file(node.root, "proc/vmstat", "thp_fault_alloc %d\n", huge_faults);
+    FAKE(&node, 82, 81, ALICE, .started = 1000, .anon_mib = 20, .highest_mib = 220, .faults = 3200);
+    fake_sample(&node, 1);
+    assert_mib(fake_value(&node, SLOT_PEAK), 20);
+    assert_mib(fake_slot(&node, "slot1_1")->peak.upper_bytes, upper_mib);
+}
+
+TEST(a_mapped_file_is_in_the_upper_bound_only_as_far_as_its_faults_may_have_been_anonymous) {
+    expect_bounds_after_scan(0, 32.5);
+    expect_bounds_after_scan(10, 52.5);
+    expect_bounds_after_scan(500, 220);
+}
+
 TEST(a_deleted_file_may_have_been_on_a_tmpfs) {
     expect_bounds((struct figures){20, .peak = 320, .faulted = 20}, 20, 320);
 }
