@@ -5,6 +5,10 @@
 #include "condor/history.h"
 #include "sample/pass.h"
 
+/* How long a job's history is waited for. It is sure to come from a startd that has outlived the
+ * starter, but a busy one can be far behind. */
+enum { HISTORY_SECONDS = 10, BUSY_STARTD_SECONDS = 120 };
+
 struct endings {
     struct history_cursor cursor, next; /* Before and after `entries`. */
     history_entries entries;            /* Read in this sample, and not yet taken. */

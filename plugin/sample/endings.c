@@ -3,10 +3,6 @@
 #include "account/peak.h"
 #include "sample/oom.h"
 
-/* How long a job's history is waited for. It is sure to come from a startd that has outlived the
- * starter, but a busy one can be far behind. */
-static const double HISTORY_SECONDS = 10, BUSY_STARTD_SECONDS = 120;
-
 /* Short jobs in hundreds of slots write more in an interval than one read takes. */
 enum { MAX_HISTORY_READS = 16 };
 

@@ -2,11 +2,9 @@
 
 #include "account/peak.h"
 #include "condor/names.h"
+#include "sample/endings.h"
 
 #include <libgen.h>
-
-/* A job that no sample saw is in the history long before this. */
-static const double WAITING_SECONDS = 60;
 
 /* The margin of any advice covers a smaller rise. */
 static const double NOTABLE_RISE = 1.05;
@@ -88,25 +86,39 @@ static bool give(const struct last_reading *reading, const struct layout *layout
     return true;
 }
 
+/* A job that was met only as it began had yet to take its memory. How long one was watched is
+ * unknown if it ended while collectd was down. */
+static bool was_barely_seen(const struct job *job) {
+    const double *value = job->subject.value;
+    return !isnan(value[SLOT_PEAK]) &&
+           !(2 * value[SLOT_RUNNING_SECONDS] >= job->ending.at - job->identity.started_at);
+}
+
+/* With no last reading, nothing but its limit bounds what a job did after the last sample. One with
+ * no limit that was barely seen is taken to need what it was given. */
+static double bound_of_end(const struct last_peaks *last, const struct job *job) {
+    if (job->peak.inode && !isnan(job->peak.limit_bytes))
+        return job->peak.limit_bytes;
+    return (last->limited && job->ending.how[0]) || was_barely_seen(job)
+               ? job->sizes.allocated_bytes
+               : NAN;
+}
+
 void last_peaks_take(struct last_peaks *last, const struct layout *layout, struct pass *pass,
                      struct ledger *ledger) {
     emptying_take(last->watcher, &last->waiting);
     VEC_KEEP(reading, &last->waiting,
              !give(reading, layout, pass, ledger) &&
-                 pass->now - reading->at < WAITING_SECONDS + pass->elapsed);
+                 pass->now - reading->at < BUSY_STARTD_SECONDS + pass->elapsed);
     if (!last->waiting.count)
         VEC_FREE(&last->waiting);
-    /* With no last reading, nothing but its limit bounds what a job did after the last sample. */
     VEC_EACH (job, &ledger->jobs) {
         if (!awaits_journal(job))
             continue;
         if (job->peak.inode)
             last->limited = !isnan(job->peak.limit_bytes);
-        double limit = job->peak.inode                       ? job->peak.limit_bytes
-                       : last->limited && job->ending.how[0] ? job->sizes.allocated_bytes
-                                                             : NAN;
         if (!job->peak.read_last)
-            peak_raise(job, (struct bounds){NAN, limit});
+            peak_raise(job, (struct bounds){NAN, bound_of_end(last, job)});
     }
 }
 

@@ -193,6 +193,28 @@ TEST(with_no_last_reading_the_limit_is_the_upper_bound) {
     assert_mib(job_named(&node, "7.0")->peak.upper_bytes, 512);
 }
 
+static double upper_bound_with_no_cgroup_after(int samples) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_sample(&node, 2);
+    node.now += 1;
+    fake_starter(&node, 81, "slot1_1");
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 2);
+    node.now -= 1;
+    fake_sample(&node, samples);
+    fake_exit(&node, 81);
+    fake_exit(&node, 82);
+    fake_history(&node, "slot1_1", 0, samples);
+    fake_sample(&node, 1);
+    assert_mib(job_named(&node, "7.0")->subject.value[SLOT_PEAK], 2);
+    return job_named(&node, "7.0")->peak.upper_bytes;
+}
+
+TEST(a_job_that_was_met_only_as_it_began_may_have_needed_its_allocation) {
+    assert_mib(upper_bound_with_no_cgroup_after(1), 128);
+    assert_mib(upper_bound_with_no_cgroup_after(2), 2);
+}
+
 TEST(a_cgroup_is_read_as_it_empties_though_its_base_came_later) {
     AUTO_NODE node;
     fake_open(&node, false);
