@@ -8,9 +8,6 @@
 
 enum { MAX_PROGRAMS = 5, PROGRAM_NAMES_PER_JOB = 16, CGROUP_SIZE = 384 };
 
-/* A cgroup's counters may trail the truth by this much. */
-#define CGROUP_LAG_BYTES (4 * MIB)
-
 enum job_state {
     JOB_RUNNING,
     JOB_ENDING, /* Its starter has just gone, and HTCondor may still be clearing up. */
@@ -79,7 +76,11 @@ struct peak_mark {
     double highest;            /* The kernel's high-water mark of the next two together. */
     double held, cache, clean; /* The last is the part of the cache that is not dirty. */
     double faulted, reclaimed, limit_hits; /* Running totals: see struct cgroup_memory. */
+    uint64_t source;                       /* Its stat_inode. */
 };
+
+/* The first sample may meet a job before it has taken its memory. */
+enum { ENOUGH_SIGHTINGS = 2 };
 
 /* What goes with the value SLOT_PEAK. account/peak.c writes it. */
 struct job_peak {
@@ -87,6 +88,7 @@ struct job_peak {
     bool at_limit;  /* The OOM killer hit it at its own limit, so it needs more than the peak. */
     bool starved;   /* It has stalled, rereading pages that it had no room to keep. */
     bool read_last; /* Its cgroup was read as it emptied. */
+    unsigned sightings; /* The samples that met a process of it, up to ENOUGH_SIGHTINGS. */
     double thrashing_seconds;
     double uncharged_bytes; /* Its used, less what its cgroup holds. account/totals.c writes it. */
     /* The previous reading of its cgroup, which is kept when that has gone. */
@@ -138,14 +140,15 @@ struct program {
 
 struct swap_reading {
     double at;
-    double charged_bytes; /* See struct cgroup_memory. */
-    double taken_bytes;   /* Used and swap together, as the cgroup gave them. */
+    double charged_bytes, swapped_in_bytes; /* See struct cgroup_memory. */
+    double taken_bytes;                     /* Used and swap together, as the cgroup gave them. */
 };
 
 /* See account/swap.h. */
 struct job_swap {
     struct swap_reading earlier;
     double certain_bytes; /* Of used and swap together. */
+    bool compared;        /* There have been two readings. */
 };
 
 /* What account/ computes from the other parts, beside the subject's values. */

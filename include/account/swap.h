@@ -6,5 +6,6 @@
 
 #include "account/job.h"
 
-/* Lowers the job's swap to what is certain. `anon_bytes` is the anonymous part of its used. */
+/* Lowers the job's swap to what is certain, or makes it unknown if it is too soon to tell.
+ * `anon_bytes` is the anonymous part of its used. */
 void swap_confirm(struct job *job, double anon_bytes, double now);

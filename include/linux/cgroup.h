@@ -3,6 +3,9 @@
 
 #include "linux/mounts.h"
 
+/* A cgroup's counters may trail the truth by this much. */
+#define CGROUP_LAG_BYTES (4 * MIB)
+
 struct cgroup_tree {
     bool found, v1;
     char dir[512]; /* Where it is mounted. */
@@ -22,8 +25,11 @@ struct cgroup_memory {
     double kernel_cache_bytes; /* What the kernel holds for it, and can drop. */
     /* The rest count from the cgroup's start. The peak includes both kinds of cache. */
     double peak_bytes;
+    uint64_t
+        stat_inode; /* Of the cgroup whose memory.stat was read: this one, or its only child. */
     double faulted_bytes; /* The most anonymous memory that its page faults can have made. */
     double reclaimed_bytes, refaulted_bytes; /* Pages taken from it, and those that came back. */
+    double swapped_in_bytes;                 /* The anonymous part of the latter. */
     double limit_hits;                       /* How often it has reached a limit. */
     double limit_ooms; /* How often its own limit has called the OOM killer. 0 until a kill. */
 };

@@ -20,11 +20,13 @@ static double top_by_hole(const struct peak_mark *before, const struct peak_mark
 
 static struct bounds between(const struct peak_mark *before, const struct peak_mark *after,
                              double limit) {
+    /* The running totals of a cgroup and of its child cannot be compared. */
+    if (before->source && before->source != after->source)
+        return (struct bounds){NAN, after->highest};
     double reclaimed = at_least_zero(after->reclaimed - before->reclaimed);
     /* Anonymous memory comes only through page faults, and a file that is read takes few. */
     double faulted = fmax(before->held + after->faulted - before->faulted, after->held);
-    /* The count falls when a reading is the first to leave out a child cgroup that has gone. */
-    if (isnan(after->faulted) || after->faulted < before->faulted)
+    if (isnan(after->faulted))
         faulted = INFINITY;
     /* Clean cache that was there at both ends is taken to have been there all along. */
     double ceiling = after->highest - fmax(fmin(before->clean - reclaimed, after->clean), 0);
@@ -62,7 +64,8 @@ static struct peak_mark mark_of(const struct cgroup_memory *memory) {
                               .clean = memory->cache_bytes - memory->dirty_bytes,
                               .faulted = memory->faulted_bytes,
                               .reclaimed = memory->reclaimed_bytes,
-                              .limit_hits = memory->limit_hits};
+                              .limit_hits = memory->limit_hits,
+                              .source = memory->stat_inode};
 }
 
 void peak_begin_at(struct job *job, const struct cgroup_memory *memory, double at) {
@@ -155,6 +158,10 @@ bool peak_follow(struct job *job, double now) {
     /* A cgroup gives a closer upper bound than the sum of spikes that need not have coincided. */
     double most = used + value[SLOT_SWAP] + (job->cgroup.readable ? 0 : spikes.most);
     bool moved = peak_raise(job, (struct bounds){fmax(used, spiked), most});
+    if (job->totals.holds.live && job->peak.sightings < ENOUGH_SIGHTINGS) {
+        job->peak.sightings++;
+        moved = true;
+    }
     if (!job->cgroup.readable)
         return moved;
     job->peak.uncharged_bytes = used - cgroup_held_bytes(&job->cgroup.memory);

@@ -75,9 +75,11 @@ static struct message figures_of(const struct run *run, const json_t *slot, cons
     /* HTCondor may count a cgroup's page cache. Without a cgroup, it adds up the processes' RSS. */
     double beyond_used = at_least_zero(get_number(slot, "rss_bytes") - value[SLOT_USED]);
     double overcount = isnan(value[SLOT_CACHE]) ? beyond_used : value[SLOT_CACHE];
+    /* A prior peak of 0 says that nothing has followed the job but this one sample. */
+    double prior = fmax(run->prior_peak, !isnan(value[SLOT_CACHE]));
     return (struct message){
         .figures = {[PEAK] = peak,
-                    [PRIOR] = isnan(peak) ? NAN : fmax(run->prior_peak, 1),
+                    [PRIOR] = isnan(peak) ? NAN : prior,
                     [BOUND] = bound > peak ? bound : NAN,
                     [OVERCOUNT] = floor(overcount / MIB) + 1,
                     [STARVED] = get_flag(slot, "starved") ? allocated : NAN,
@@ -114,7 +116,7 @@ void job_ads_update(const json_t *snapshot, struct timespec written) {
     double now = clock_uptime();
     JSON_EACH (slot, json_object_get(snapshot, "slots")) {
         struct target job = target_from(snapshot, slot);
-        struct run key = {job.who.starter, .ticks = job.who.starter_ticks};
+        struct run key = {job.who.starter, .ticks = job.who.starter_ticks, .told[PRIOR] = -1};
         struct run *run =
             VEC_FIND(each, &runs, each->starter == key.starter && each->ticks == key.ticks);
         if (!run && !(run = VEC_ADD(&runs, key)))

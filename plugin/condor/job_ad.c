@@ -154,6 +154,8 @@ static void settle_sizes(struct job_ad *job, const struct reading *in) {
     double rise = at_least_zero(peak - number[SlotmemPriorPeakUsage]);
     if (job->status == STATUS_COMPLETED && rise > 0)
         missed = fmax(missed, peak + floor(fmin(rise, peak / 2)));
+    if (job->status == STATUS_COMPLETED && number[SlotmemPriorPeakUsage] == 0)
+        missed = fmax(missed, number[MemoryProvisioned]);
     double too_small = fmax(number[SlotmemStarvedUsage], number[SlotmemKilledUsage]);
     double bound = fmax(fmax(peak, number[SlotmemPeakBoundUsage]), fmax(missed, too_small));
     job->bound_bytes = job->measured ? bound * MIB : NAN;

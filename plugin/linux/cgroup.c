@@ -63,9 +63,9 @@ static void parse_paging(const char *text, bool v1, struct cgroup_memory *out) {
     double faults = v1 ? NAN : text_field(text, "pgfault");
     out->faulted_bytes = proc_faulted_bytes(faults, fmax(text_field(text, "thp_fault_alloc"), 0));
     out->reclaimed_bytes = text_field(text, "pgsteal") * getpagesize();
-    out->refaulted_bytes = (text_field(text, "workingset_refault_file") +
-                            text_field(text, "workingset_refault_anon")) *
-                           getpagesize();
+    out->swapped_in_bytes = text_field(text, "workingset_refault_anon") * getpagesize();
+    out->refaulted_bytes =
+        text_field(text, "workingset_refault_file") * getpagesize() + out->swapped_in_bytes;
 }
 
 bool cgroup_parse_stat(const char *text, bool v1, struct cgroup_memory *out) {
@@ -113,7 +113,7 @@ static bool counters_agree(int cgroup, int child, const char *name) {
     double part;
     cgroup_read_bytes(cgroup, name, &whole);
     cgroup_read_bytes(child, name, &part);
-    return whole - part < MIB;
+    return whole - part < CGROUP_LAG_BYTES;
 }
 
 /* From Linux 6.16, memory.stat is often up to two seconds old in a cgroup that has a child, and not
@@ -137,11 +137,14 @@ static int open_heir(int cgroup) {
 int cgroup_read_stat(int cgroup, bool v1, struct cgroup_memory *out) {
     char text[8192];
     AUTO_CLOSE int heir = v1 ? -1 : open_heir(cgroup);
+    int source = heir;
     ssize_t length = heir < 0 ? heir : file_peek(heir, "memory.stat", text, sizeof text);
     if (length < 0)
-        length = file_peek(cgroup, "memory.stat", text, sizeof text);
+        length = file_peek(source = cgroup, "memory.stat", text, sizeof text);
     if (length < 0)
         return length == -ENODEV ? -ENOENT : (int)length;
+    struct stat status;
+    out->stat_inode = fstat(source, &status) < 0 ? 0 : status.st_ino;
     cgroup_read_bytes(cgroup, "memory.swap.current", &out->swap_charged_bytes);
     return cgroup_parse_stat(text, v1, out) ? 0 : -EBADMSG;
 }

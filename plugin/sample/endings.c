@@ -113,10 +113,17 @@ static void widen_users_span(const struct pass *pass, struct ledger *ledger,
     user->files_wanted = true;
 }
 
-static double history_patience(const struct ledger *ledger, const struct job *job) {
-    const struct process *startd = ledger_process(ledger, job->identity.startd);
-    return job->subject.who.starter_ticks && startd && startd->role == ROLE_STARTD &&
-                   !startd->gone && !startd->defunct
+static double history_patience(struct ledger *ledger, const struct job *job) {
+    const struct job_ending *ending = &job->ending;
+    const struct job *seen = ending->oom_unplaced
+                                 ? oom_job_in_slot_at(ledger, job->subject.who.slot, ending->oom_at)
+                                 : NULL;
+    /* No entry will come for a while if the kill was in a job that runs on. */
+    bool expected = ending->oom_unplaced ? !seen || seen->state != JOB_RUNNING
+                                         : job->subject.who.starter_ticks != 0;
+    return expected && VEC_FIND(startd, &ledger->processes,
+                                startd->role == ROLE_STARTD && !startd->gone && !startd->defunct &&
+                                    (ending->oom_unplaced || startd->pid == job->identity.startd))
                ? BUSY_STARTD_SECONDS
                : HISTORY_SECONDS;
 }

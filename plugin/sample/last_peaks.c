@@ -86,22 +86,13 @@ static bool give(const struct last_reading *reading, const struct layout *layout
     return true;
 }
 
-/* A job that was met only as it began had yet to take its memory. How long one was watched is
- * unknown if it ended while collectd was down. */
-static bool was_barely_seen(const struct job *job) {
-    const double *value = job->subject.value;
-    return !isnan(value[SLOT_PEAK]) &&
-           !(2 * value[SLOT_RUNNING_SECONDS] >= job->ending.at - job->identity.started_at);
-}
-
 /* With no last reading, nothing but its limit bounds what a job did after the last sample. One with
- * no limit that was barely seen is taken to need what it was given. */
+ * no limit that only one sample met is taken to need what it was given. */
 static double bound_of_end(const struct last_peaks *last, const struct job *job) {
     if (job->peak.inode && !isnan(job->peak.limit_bytes))
         return job->peak.limit_bytes;
-    return (last->limited && job->ending.how[0]) || was_barely_seen(job)
-               ? job->sizes.allocated_bytes
-               : NAN;
+    bool barely_seen = job->peak.sightings && job->peak.sightings < ENOUGH_SIGHTINGS;
+    return (last->limited && job->ending.how[0]) || barely_seen ? job->sizes.allocated_bytes : NAN;
 }
 
 void last_peaks_take(struct last_peaks *last, const struct layout *layout, struct pass *pass,

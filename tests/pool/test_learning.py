@@ -9,6 +9,11 @@ from lib.system import pids, read, run, wait_for
 from pool.case import PoolCase, kill
 
 
+def steady_at(peak):
+    """A sample that happens to meet such a short job must not make it look barely measured."""
+    return f"+SlotmemPeakUsage = {peak}\n+SlotmemPriorPeakUsage = {peak}"
+
+
 class Learning(PoolCase):
     DROP_IN = True
     CONFIG = learning.SITE + """
@@ -31,7 +36,7 @@ class Learning(PoolCase):
         choices = ", ".join(map(str, [*peaks, "undefined", "undefined"]))
         return self.pool.submit("exit 0", memory, owner, count=len(peaks) + 2, extra=f"""
             requirements = ProcId < {len(peaks)}
-            +SlotmemPeakUsage = $CHOICE(Process, {choices})
+            {steady_at(f"$CHOICE(Process, {choices})")}
             {extra}""")
 
     def wait_requests(self, job, *sizes):
@@ -60,7 +65,7 @@ class Learning(PoolCase):
             return self.pool.submit("exit 0", memory, owner, extra)
         others = [node("bob"), node(memory=91)]
         nodes = [node(), node()]
-        node(extra="+SlotmemPeakUsage = 500")
+        node(extra=steady_at(500))
         for job in nodes:
             self.wait_requests(job, 640)
         self.wait_requests(short, 384, 384)
@@ -115,9 +120,9 @@ class Learning(PoolCase):
         large = self.pool.submit("sleep 1 report @ready wait @end", 1408)
         large.mailbox.wait()
         steps = "touch $CHOICE(Process, 1, 1, 1, 200) wait @$CHOICE(Process, ., ., ., end)"
-        job = self.pool.submit(steps, 640, count=4, extra="""
+        job = self.pool.submit(steps, 640, count=4, extra=f"""
             requirements = ProcId < 3 || MY.Go =?= true
-            +SlotmemPeakUsage = $CHOICE(Process, 50, 50, 50, undefined)""")
+            {steady_at("$CHOICE(Process, 50, 50, 50, undefined)")}""")
         self.wait_requests(job, 128)
         # The node is full, and the first slot to come free is one that the job must not take over.
         self.running("touch 1", 640, "bob")

@@ -35,6 +35,7 @@ TEST(advice_allows_for_all_that_the_node_knew) {
         {"SlotmemPriorPeakUsage = 100\n", 128},
         {"SlotmemPriorPeakUsage = 70\n", 160}, /* It was still rising. */
         {"SlotmemPriorPeakUsage = 1\n", 192},  /* Only one sample saw it. */
+        {"SlotmemPriorPeakUsage = 0\n", 1024}, /* And it had no cgroup. */
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++)
         ck_assert_double_eq(

@@ -5,6 +5,7 @@
 #include "linux/oom_log.h"
 
 #include <poll.h>
+#include <sys/stat.h>
 
 /* A cgroup's figures, in MiB. */
 struct figures {
@@ -80,8 +81,23 @@ TEST(a_spike_shows_in_the_cache_that_it_has_pushed_out_and_a_deleted_file_does_n
     expect_peak_after_full_cache((struct figures){20, 192, 512, 999, .reclaimed = 1900}, 20);
 }
 
-TEST(a_count_of_faults_that_has_fallen_bounds_nothing) {
-    expect_bounds((struct figures){20, 492, 512, 10, .reclaimed = 900}, 20, 512);
+TEST(the_page_faults_of_a_cgroup_and_of_its_child_are_not_compared) {
+    AUTO_NODE node;
+    open_with_cgroup(&node);
+    CGROUP_HAS(&node, 20, .peak = 60, .faulted = 380);
+    fake_sample(&node, 1);
+    fake_restart(&node);
+    for (int i = 0; i < 2; i++) {
+        char dir[PATH_MAX];
+        TEXT_FORMAT(dir, "%s/sys/fs/cgroup" SLOT_CGROUP "%s", node.root, i ? "/in" : "");
+        mkdir(dir, 0755);
+        write_file(dir, "memory.current", "%d\n", 370 << 20);
+        write_file(dir, "memory.peak", "%d\n", 420 << 20);
+        write_file(dir, "memory.stat", "anon %d\nfile %d\nshmem 0\npgfault %d\npgsteal 0\n",
+                   20 << 20, 350 << 20, ((i ? 420 : 780) << 20) / getpagesize());
+    }
+    fake_sample(&node, 1);
+    assert_mib(fake_slot(&node, "slot1_1")->peak.upper_bytes, 420);
 }
 
 /* With no cgroup, the job's process has had 200 MiB more for a moment, at 16 pages a fault. */
@@ -182,6 +198,51 @@ TEST(a_job_keeps_its_peak_however_far_a_busy_startd_is_behind) {
     }
 }
 
+TEST(a_late_entry_of_the_slots_previous_job_is_not_taken_for_this_ones) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    fake_starter(&node, 81, "slot1_9");
+    FAKE(&node, 82, 81, ALICE, .anon_mib = 20, .scratch = 81);
+    fake_sample(&node, 2);
+    fake_exit(&node, 81);
+    fake_exit(&node, 82);
+    double now = node.now;
+    node.now = 1000;
+    fake_history(&node, "slot1_9", 8, 30);
+    node.now = now;
+    fake_history(&node, "slot1_9", 9, 3);
+    fake_sample(&node, 1);
+    assert_mib(job_named(&node, "7.9")->subject.value[SLOT_PEAK], 20);
+}
+
+TEST(a_last_reading_and_an_oom_kill_wait_for_a_busy_startd_too) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    CGROUP_HAS(&node, .empty = true);
+    fake_sample(&node, 2);
+    add_last_reading(&node, 1, 70);
+    struct job *kill = ledger_add_job(&node.sampler.ledger, JOB_ENDING);
+    TEXT_COPY(kill->subject.who.slot, "slot1_1");
+    kill->ending = (struct job_ending){.at = node.now, .oom_at = node.now, .oom_unplaced = true};
+    fake_sample(&node, 60);
+    fake_history(&node, "slot1_1", 5, 92);
+    fake_sample(&node, 1);
+    assert_mib(job_named(&node, "7.5")->subject.value[SLOT_PEAK], 70);
+    ck_assert(job_named(&node, "7.5")->ending.oom_killed);
+}
+
+TEST(no_history_is_long_waited_for_once_the_startd_has_gone) {
+    AUTO_NODE node;
+    fake_open_with_job(&node);
+    fake_exit(&node, 81);
+    fake_exit(&node, 82);
+    fake_sample(&node, 10);
+    ck_assert(VEC_FIND(job, &node.sampler.ledger.jobs, !job->ending.concluded));
+    fake_exit(&node, STARTD);
+    fake_sample(&node, 1);
+    ck_assert(!VEC_FIND(job, &node.sampler.ledger.jobs, !job->ending.concluded));
+}
+
 TEST(with_no_last_reading_the_limit_is_the_upper_bound) {
     AUTO_NODE node;
     open_with_cgroup(&node);
@@ -193,24 +254,25 @@ TEST(with_no_last_reading_the_limit_is_the_upper_bound) {
     assert_mib(job_named(&node, "7.0")->peak.upper_bytes, 512);
 }
 
+/* Its starter moves files for some samples before and after. */
 static double upper_bound_with_no_cgroup_after(int samples) {
     AUTO_NODE node;
     fake_open(&node, false);
-    fake_sample(&node, 2);
-    node.now += 1;
     fake_starter(&node, 81, "slot1_1");
+    fake_sample(&node, 2);
     FAKE(&node, 82, 81, ALICE, .anon_mib = 2);
-    node.now -= 1;
     fake_sample(&node, samples);
-    fake_exit(&node, 81);
     fake_exit(&node, 82);
-    fake_history(&node, "slot1_1", 0, samples);
-    fake_sample(&node, 1);
+    fake_sample(&node, 2);
+    fake_restart(&node);
+    fake_exit(&node, 81);
+    fake_history(&node, "slot1_1", 0, (int)node.now - 1000);
+    fake_sample(&node, 2);
     assert_mib(job_named(&node, "7.0")->subject.value[SLOT_PEAK], 2);
     return job_named(&node, "7.0")->peak.upper_bytes;
 }
 
-TEST(a_job_that_was_met_only_as_it_began_may_have_needed_its_allocation) {
+TEST(a_job_that_only_one_sample_met_may_have_needed_its_allocation) {
     assert_mib(upper_bound_with_no_cgroup_after(1), 128);
     assert_mib(upper_bound_with_no_cgroup_after(2), 2);
 }
