@@ -77,14 +77,12 @@ def write_inputs(generator: random.Random) -> None:
 
 
 def run_all(jobs: list[Job], sizes: list[int], earlier: int) -> list[dict]:
-    """Returns each job's line in the journal. Each has its own executable, and so its cluster."""
+    """Returns each job's line in the journal. Each is a cluster of its own."""
     description = ('transfer_executable = false\nshould_transfer_files = yes\nrequest_disk = 1M\n'
                    'transfer_output_files = ""\nrequirements = NumJobStarts == 0\n')
-    for job, size in zip(jobs, sizes):
-        description += f"executable = {job.script}\nrequest_memory = {size}\nqueue\n"
-    answer = run("condor_submit", "-terse", user="alice", input=description, timeout=600).stdout
-    ids = [row.split()[0] for row in answer.splitlines()]
-    assert len(ids) == len(jobs), answer
+    ids = [run("condor_submit", "-terse", user="alice", timeout=600,
+               input=f"{description}executable = {job.script}\nrequest_memory = {size}\nqueue\n"
+               ).stdout.split()[0] for job, size in zip(jobs, sizes)]
     lines = {line["job"]: line for line in wait_journal(earlier + len(jobs))}
     assert [lines[name]["allocated_bytes"] for name in ids] == [size * MIB for size in sizes]
     return [lines[name] for name in ids]
