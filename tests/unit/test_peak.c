@@ -181,16 +181,21 @@ TEST(jobs_that_no_sample_saw_get_their_own_last_readings_even_in_one_second) {
     assert_mib(job_named(&node, "7.7")->subject.value[SLOT_PEAK], 50);
 }
 
+/* It runs in a slot that the startd has not told of, and has just ended. */
+static void run_unnamed_job(struct fake_node *node) {
+    fake_open(node, false);
+    fake_starter(node, 81, "slot1_9");
+    FAKE(node, 82, 81, ALICE, .anon_mib = 20, .scratch = 81);
+    fake_sample(node, 2);
+    fake_exit(node, 81);
+    fake_exit(node, 82);
+}
+
 TEST(a_job_keeps_its_peak_however_far_a_busy_startd_is_behind) {
     static const struct { int spawning, reaping; } LATE[] = {{0, 45}, {20, 0}};
     for (size_t i = 0; i < COUNT_OF(LATE); i++) {
         AUTO_NODE node;
-        fake_open(&node, false);
-        fake_starter(&node, 81, "slot1_9");
-        FAKE(&node, 82, 81, ALICE, .anon_mib = 20, .scratch = 81);
-        fake_sample(&node, 2);
-        fake_exit(&node, 81);
-        fake_exit(&node, 82);
+        run_unnamed_job(&node);
         fake_sample(&node, LATE[i].reaping * 2 / 3);
         fake_history(&node, "slot1_9", 9, LATE[i].spawning + 3 + LATE[i].reaping);
         fake_sample(&node, 1);
@@ -200,12 +205,7 @@ TEST(a_job_keeps_its_peak_however_far_a_busy_startd_is_behind) {
 
 TEST(a_late_entry_of_the_slots_previous_job_is_not_taken_for_this_ones) {
     AUTO_NODE node;
-    fake_open(&node, false);
-    fake_starter(&node, 81, "slot1_9");
-    FAKE(&node, 82, 81, ALICE, .anon_mib = 20, .scratch = 81);
-    fake_sample(&node, 2);
-    fake_exit(&node, 81);
-    fake_exit(&node, 82);
+    run_unnamed_job(&node);
     double now = node.now;
     node.now = 1000;
     fake_history(&node, "slot1_9", 8, 30);
