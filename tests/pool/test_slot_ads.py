@@ -66,6 +66,10 @@ class SharedAds(GateCase):
                                  extra="size = 1 + 4 * ($(Process) % 4)")
         cluster = crowd.id.partition(".")[0]
         sizes = {f"{cluster}.{proc}": 1 + 4 * (proc % 4) for proc in range(114)}
+        # A busy machine takes longer than one deadline to start them all.
+        for count in range(0, 115, 19):
+            wait_for(lambda: len(pids("-x", "memload")) >= len(kept) + count,
+                     f"{count} of the jobs to start", every=0.5)
         self.wait_figures(figures | sizes)
         self.assertNotEqual(*(self.ask("SlotmemTable", slot) for slot in ("slot1_1", "slot2")))
         self.assert_always_served("slot1_1", printed.read())
