@@ -113,19 +113,22 @@ static void widen_users_span(const struct pass *pass, struct ledger *ledger,
     user->files_wanted = true;
 }
 
-static double history_patience(struct ledger *ledger, const struct job *job) {
-    const struct job_ending *ending = &job->ending;
-    const struct job *seen = ending->oom_unplaced
-                                 ? oom_job_in_slot_at(ledger, job->subject.who.slot, ending->oom_at)
-                                 : NULL;
+static bool is_live_startd(const struct process *process) {
+    return process && process->role == ROLE_STARTD && !process->gone && !process->defunct;
+}
+
+static bool history_will_come(struct ledger *ledger, const struct job *job) {
+    const struct identity *who = &job->subject.who;
+    if (!job->ending.oom_unplaced)
+        return who->starter_ticks && is_live_startd(ledger_process(ledger, job->identity.startd));
     /* No entry will come for a while if the kill was in a job that runs on. */
-    bool expected = ending->oom_unplaced ? !seen || seen->state != JOB_RUNNING
-                                         : job->subject.who.starter_ticks != 0;
-    return expected && VEC_FIND(startd, &ledger->processes,
-                                startd->role == ROLE_STARTD && !startd->gone && !startd->defunct &&
-                                    (ending->oom_unplaced || startd->pid == job->identity.startd))
-               ? BUSY_STARTD_SECONDS
-               : HISTORY_SECONDS;
+    const struct job *seen = oom_job_in_slot_at(ledger, who->slot, job->ending.oom_at);
+    return (!seen || seen->state != JOB_RUNNING) &&
+           VEC_FIND(process, &ledger->processes, is_live_startd(process));
+}
+
+static double history_patience(struct ledger *ledger, const struct job *job) {
+    return history_will_come(ledger, job) ? BUSY_STARTD_SECONDS : HISTORY_SECONDS;
 }
 
 void endings_take_history(struct endings *endings, bool has_history, const struct pass *pass,
