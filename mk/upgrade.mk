@@ -1,6 +1,6 @@
-# The released build that the upgrade tests start from. See docs/contributing.md.
+# The released builds that the upgrade tests start from. See docs/contributing.md.
 
-RELEASE = 75f4a4c
+RELEASES = 75f4a4c 92e705a
 RELEASED = $(BUILD)/stage/opt/released
 
 .PHONY: released
@@ -9,15 +9,16 @@ test-stage: released
 
 # Without the history, as in a source archive, the tests find git's message and skip with it.
 released:
-	@mkdir -p $(dir $(RELEASED))
-	@if git cat-file -e $(RELEASE)^{commit} 2>$(RELEASED).missing; then \
-		$(RM) $(RELEASED).missing && $(MAKE) --no-print-directory -s $(RELEASED); \
-	else echo "commit $(RELEASE) is not in this tree's history" >>$(RELEASED).missing; fi
+	@mkdir -p $(RELEASED)
+	@for commit in $(RELEASES); do missing=$(RELEASED)/$$commit.missing; \
+		if git cat-file -e $$commit^{commit} 2>$$missing; then \
+			$(RM) $$missing && $(MAKE) --no-print-directory -s $(RELEASED)/$$commit || exit; \
+		else echo "commit $$commit is not in this tree's history" >>$$missing; fi; done
 
 # A later compiler may warn of more than the release knew, so its warnings are not errors.
-$(RELEASED): mk/upgrade.mk
-	$(RM) -r $@ $(BUILD)/released/root && mkdir -p $(BUILD)/released
-	git archive $(RELEASE) | tar -x -C $(BUILD)/released
-	$(MAKE) -C $(BUILD)/released install BUILD=build WARNINGS= DESTDIR=root PREFIX=/usr \
+$(addprefix $(RELEASED)/,$(RELEASES)): $(RELEASED)/%: mk/upgrade.mk
+	$(RM) -r $@ $(BUILD)/released/$*/root && mkdir -p $(BUILD)/released/$*
+	git archive $* | tar -x -C $(BUILD)/released/$*
+	$(MAKE) -C $(BUILD)/released/$* install BUILD=build WARNINGS= DESTDIR=root PREFIX=/usr \
 		PLUGINDIR=/usr/lib/collectd
-	mv $(BUILD)/released/root $@ && touch $@
+	mv $(BUILD)/released/$*/root $@ && touch $@

@@ -19,6 +19,9 @@ struct sizing {
     double needed_bytes;
 };
 
+/* The request for the next run of a job for which this size was too small. */
+double sizing_after_stop_mib(double reached_mib);
+
 /* The allocation that this job can safely be given. NaN if it was not measured. */
 double sizing_needed_bytes(const struct ended_job *job);
 

@@ -23,6 +23,9 @@ struct formatted {
     char text[4096];
 } text_formatted(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Formats a text of any length, for the caller to free. NULL if memory has run out. */
+char *text_printed(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* Keeps ASCII letters, digits and ._-+@#: and turns every other byte into '_'. The result is
  * plain text in an identifier, a label, a ClassAd string, a shell word and a terminal. */
 void text_label(char *out, size_t size, const char *untrusted);
@@ -46,6 +49,9 @@ char *text_split(char **rest, char separator);
 
 /* Reads decimal digits and moves past them. False if there are none, or too many. */
 bool text_digits(const char **cursor, uint64_t *out);
+
+/* The whole number that follows the words, past any blanks, '=' and ':'; else NaN. */
+double text_number_after(const char *text, const char *words);
 
 /* The number on the line that starts with the key, as in "MemFree:  12 kB"; else NaN. */
 double text_field(const char *lines, const char *key);

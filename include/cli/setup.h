@@ -38,6 +38,9 @@ bool setup_load(const char *root);
 bool setup_plan(void);
 bool setup_has_node_policy(void);
 
+/* How the daemon beside this machine's schedd resizes held jobs, which both policies ask for. */
+enum policy_state setup_resizing(void);
+
 /* setup_files.c. The texts are for the caller to free. A missing file gives NULL, and one that
  * cannot be read is a problem too. */
 char *setup_read(const char *path);
@@ -75,6 +78,7 @@ void setup_plan_systemd(void);
 bool setup_has_systemd(void);
 bool setup_restart_collectd(void);
 bool setup_reconfigure_condor(void);
+bool setup_give_requests_back(void);
 bool setup_stop_lending(void);
 bool setup_check_no_loans(void);
 bool setup_reopen_node(void);

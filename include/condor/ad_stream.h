@@ -15,6 +15,9 @@ struct ad_value {
     const char *text; /* Untrusted, without its quotes, and cut to AD_TEXT_SIZE. */
 };
 
+/* Reads a value as -long prints it. A string is copied into `room`, and any other text is not. */
+struct ad_value ad_value_parse(const char *text, char room[AD_TEXT_SIZE]);
+
 struct ad_visitor {
     void (*attribute)(void *context, const char *name, const struct ad_value *value);
     const char *(*end_of_ad)(void *context); /* Returns NULL, or why the reading must stop. */

@@ -1,18 +1,26 @@
 /* A job as the schedd's queue or history has it. Its owner could have written all but its names. */
 #pragma once
 
+#include "condor/ad_stream.h"
 #include "condor/client.h"
+#include "condor/hold.h"
+#include "condor/job_attributes.h"
 
 #include <stdio.h>
 
 enum job_status { STATUS_IDLE = 1, STATUS_RUNNING, STATUS_REMOVED, STATUS_COMPLETED, STATUS_HELD };
+
+/* The reason of each release by slotmem starts with this and the run's number, which is how a
+ * later reader of the ad knows that this run has been dealt with. */
+#define RELEASED_RUN "slotmem: run "
+#define RELEASED_FOR_NODE "was killed because its node ran out of memory"
 
 /* Unknown numbers are NaN, and unknown texts empty. Times are in seconds since 1970. */
 struct job_ad {
     double cluster, proc; /* These two are always known. */
     double status, universe;
     double cluster_jobs;         /* How many jobs were submitted in its cluster. */
-    bool late;                   /* Its cluster is materialized late. */
+    bool routed;                 /* A job router manages it. */
     char owner[NAME_SIZE];       /* A label. */
     char program[NAME_SIZE];     /* The executable's last part, as a label. */
     uint64_t owner_key, cmd_key; /* Hashes of the whole texts, since labels can look alike. */
@@ -20,17 +28,23 @@ struct job_ad {
 
     double submitted, started, ended; /* It started its latest run then, and left the queue. */
     double run_seconds;               /* Of its latest run that has ended. */
+    double status_since;
     double starts, exit_code, exit_signal;
-    bool has_run; /* A run has begun, though its program may not have. */
+    double runs;     /* How many have begun, though the program may not have. Never unknown. */
+    bool has_shadow; /* Its latest run goes on, or is being wound up. */
+    char last_slot[FULL_NAME_SIZE]; /* "slot1_2@host" of its latest run that has ended. A label. */
 
     double requested_bytes; /* What its owner asked for. Unknown if that is an expression. */
+    double current_bytes;   /* What it asks for now. Unknown if that is an expression. */
     double allocated_bytes; /* The slot of its latest run. */
     double learned_bytes;   /* The size that learning has set for it. */
     char learned_why[128];  /* The same in a printable sentence, with the cause. */
+    bool resized;           /* slotmem has changed its request. */
+    bool lowered;           /* Learning has given it less than its owner asked for. */
+    bool overruled;         /* Its request has been edited since learning set it. */
+    bool transformed;       /* Its request is the expression of version 0.1's job transform. */
     bool own_expression;    /* Its owner's request is an expression. */
     bool own_retries;       /* It has retry_request_memory. */
-    bool resizable;         /* Its RequestMemory is the expression of 50-slotmem-schedd.conf. */
-    bool learnable;         /* That expression heeds what is learned, as the release's did not. */
     bool may_lower;         /* Nothing in its own policy would make a lowered run its last. */
     bool opted_out;         /* It has SlotmemLearn, and that is not true. */
 
@@ -41,13 +55,31 @@ struct job_ad {
 
     /* These tell of its hold or, once it is released, of its latest one. */
     double hold_code, hold_subcode;
-    char hold_reason[256]; /* Printable. */
-    double outgrown_bytes; /* If that was for memory: the larger of that run's use and its slot. */
-    double lost_runs;      /* How many of its runs ended for want of memory. */
+    char hold_reason[512]; /* Printable. */
+    struct hold hold;
+
+    double holds, kills; /* HTCondor's counts of all its holds, and of those with code 34. */
+    double lost_runs;    /* How many of its runs ended for want of memory. */
+    double retries;      /* How many of those slotmem has raised its request for. */
+    bool retried;        /* slotmem has set the request for the run after its latest. */
+    bool released;       /* slotmem has released it since its latest run. */
 };
 
 /* False for a job that runs on the access point or at another site. */
 bool job_ad_takes_slot(const struct job_ad *job);
+
+/* Whether it has not ended. */
+bool job_ad_is_queued(const struct job_ad *job);
+
+/* Takes in the node's word that it was the node that ran out. */
+void job_ad_blame_node(struct job_ad *job);
+
+/* Gives an attribute's value, for which it may use `room`. */
+typedef struct ad_value job_ad_source(enum job_attribute attribute, char room[AD_TEXT_SIZE],
+                                      const void *context);
+
+/* The source must know ClusterId and ProcId. */
+void job_ad_decode(job_ad_source *source, const void *context, struct job_ad *out);
 
 /* Returns false if memory has run out, which ends the reading. */
 typedef bool job_ad_visitor(const struct job_ad *job, void *context);

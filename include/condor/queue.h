@@ -7,7 +7,6 @@
 struct queued_job {
     double request_bytes, cpus;
     double required_bytes; /* N if its requirements cannot hold without `Memory >= N`, or else 0. */
-    double release_wall;   /* When 50-slotmem-schedd.conf ends its hold. NaN if that never does. */
     bool other_release;    /* It has a periodic release of its own, or the site has one. */
 };
 

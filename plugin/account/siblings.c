@@ -27,12 +27,9 @@ static uint32_t whole(double number, double most) {
     return number >= 0 && number <= most ? (uint32_t)number : 0;
 }
 
-bool siblings_add(const struct job_ad *job, void *set) {
-    struct siblings *siblings = set;
+struct sibling sibling_of(const struct job_ad *job) {
     uint64_t cluster = key_of(job->owner_key, job->schedd_key, (uint64_t)job->cluster);
-    struct sibling sibling = {
-        .owner = shared_label(siblings, job->owner),
-        .program = shared_label(siblings, job->program),
+    return (struct sibling){
         .cluster_key = cluster,
         .program_key = job->cmd_key ? key_of(job->owner_key, job->cmd_key, 0) : cluster,
         .cluster = (uint32_t)job->cluster,
@@ -45,7 +42,13 @@ bool siblings_add(const struct job_ad *job, void *set) {
         .learned_mib = (float)(job->learned_bytes / MIB),
         .peak_mib = (float)(job->peak_bytes / MIB),
         .bound_mib = (float)(job->bound_bytes / MIB),
-        .outgrown_mib = (float)(job->outgrown_bytes / MIB),
+        .outgrown_mib = (float)job->hold.reached_mib,
+        .current_mib = (float)(job->current_bytes / MIB),
+        /* Only a first run is lowered, and what a retry has been given is never taken away. */
+        .least_mib = (float)((job->retries ? job->current_bytes
+                              : job->runs  ? job->requested_bytes
+                                           : 0) /
+                             MIB),
         .status = (uint8_t)whole(job->status, UINT8_MAX),
         .lost_runs = (uint8_t)fmin(job->lost_runs, UINT8_MAX),
         .measured = job->measured,
@@ -53,14 +56,21 @@ bool siblings_add(const struct job_ad *job, void *set) {
         .killed = job->killed,
         .succeeded = job->ended > 0 && job->status != STATUS_REMOVED && !(job->exit_code > 0) &&
                      (job->exit_code == 0 || isnan(job->exit_signal)),
-        .resizable = job->resizable,
-        .learnable = job->learnable,
         .may_lower = job->may_lower,
-        .late = job->late,
-        .has_run = job->has_run,
         .exempt = job->opted_out || job->own_expression || job->own_retries,
         .alone = job->proc == 0 && !(job->cluster_jobs > 1),
     };
+}
+
+uint64_t sibling_group_key(const struct sibling *job) {
+    return job->alone ? job->program_key : job->cluster_key;
+}
+
+bool siblings_add(const struct job_ad *job, void *set) {
+    struct siblings *siblings = set;
+    struct sibling sibling = sibling_of(job);
+    sibling.owner = shared_label(siblings, job->owner);
+    sibling.program = shared_label(siblings, job->program);
     return sibling.owner && sibling.program && VEC_ADD(&siblings->jobs, sibling);
 }
 
@@ -74,8 +84,7 @@ static int compare_ids(const void *a, const void *b) {
 }
 
 static int compare_groups(const struct sibling *first, const struct sibling *second) {
-    int order = ORDER(first->alone ? first->program_key : first->cluster_key,
-                      second->alone ? second->program_key : second->cluster_key);
+    int order = ORDER(sibling_group_key(first), sibling_group_key(second));
     return order ? order : ORDER(fmaxf(first->requested_mib, 0), fmaxf(second->requested_mib, 0));
 }
 

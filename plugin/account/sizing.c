@@ -3,16 +3,24 @@
 /* No two runs are alike, and the smallest job needs room for its programs' pages too. A job that
  * was killed never showed what it needs. */
 static const double PEAK_MARGIN = 1.2, LEAST_MARGIN_BYTES = 16 * MIB, KILLED_MARGIN = 1.5;
-static const double STEP_MIB = 16;
+static const double STEP_MIB = 16, STEPS_PER_DOUBLING = 16;
 
 static double with_margin(double bytes) {
     return fmax(bytes * PEAK_MARGIN, bytes + LEAST_MARGIN_BYTES);
 }
 
+/* Sizes are rounded up by a sixteenth at most. Jobs that are stopped together then share a few, and
+ * with them their edits and their autoclusters. */
+double sizing_after_stop_mib(double reached_mib) {
+    double size = KILLED_MARGIN * reached_mib;
+    double step = fmax(STEP_MIB, exp2(floor(log2(size))) / STEPS_PER_DOUBLING);
+    return ceil(size / step) * step;
+}
+
 double sizing_needed_bytes(const struct ended_job *job) {
     double upper = fmax(job->peak_upper_bytes, job->peak_bytes);
     if (job->oom_killed)
-        return fmax(upper, job->allocated_bytes) * KILLED_MARGIN;
+        return sizing_after_stop_mib(fmax(upper, job->allocated_bytes) / MIB) * MIB;
     /* Page cache lifts the upper bound to any limit, so a margin on that would grow with each run.
      */
     double bounded = fmin(with_margin(upper), fmax(upper, job->allocated_bytes));

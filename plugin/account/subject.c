@@ -1,7 +1,7 @@
 #include "account/subject.h"
 
 bool identity_is_node(const struct identity *who) {
-    return !who->starter && !who->slot[0];
+    return !who->starter && !who->slot[0] && !who->job_id[0];
 }
 
 bool identity_same_run(const struct identity *a, const struct identity *b) {

@@ -1,6 +1,6 @@
 #include "action/elastic.h"
 
-static const double NEXT_RUN_FACTOR = 1.5;
+#include "account/sizing.h"
 
 /* HTCondor rounds requests up to this. A smaller remainder would be offered and not be there. */
 static const double REQUEST_STEP_MIB = 128;
@@ -24,5 +24,5 @@ bool elastic_hold_reason(const double values[VALUE_COUNT], bool node_is_short, c
                        peak, allocated,
                        node_is_short ? "the node could lend it no more"
                                      : "the node's policy lets it borrow no more",
-                       ceil(NEXT_RUN_FACTOR * fmax(peak, allocated)));
+                       sizing_after_stop_mib(fmax(peak, allocated)));
 }

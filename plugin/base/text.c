@@ -38,6 +38,15 @@ struct formatted text_formatted(const char *format, ...) {
     return out;
 }
 
+char *text_printed(const char *format, ...) {
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return length < 0 ? NULL : text;
+}
+
 static bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }
@@ -109,6 +118,14 @@ bool text_digits(const char **cursor, uint64_t *out) {
     *cursor = at;
     *out = number;
     return true;
+}
+
+double text_number_after(const char *text, const char *words) {
+    const char *at = strstr(text, words);
+    uint64_t number;
+    if (at)
+        at += strlen(words) + strspn(at + strlen(words), " =:");
+    return at && text_digits(&at, &number) && number <= INT32_MAX ? (double)number : NAN;
 }
 
 double text_field(const char *lines, const char *key) {

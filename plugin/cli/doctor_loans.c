@@ -1,5 +1,6 @@
 /* A site's own rules against jobs that pass their request know nothing of loans. */
 #include "cli/doctor.h"
+#include "schedd/settings.h"
 
 static bool acts_on_use(const char *rule) {
     return strcasestr(rule, "MemoryUsage") || strcasestr(rule, "ResidentSetSize");
@@ -8,8 +9,8 @@ static bool acts_on_use(const char *rule) {
 void doctor_loans(void) {
     struct condor condor = {.as_caller = true};
     AUTO_FREE char *config = CONDOR_RUN(&condor, "condor_config_val", "-dump", "-expand",
-                                        "SYSTEM_PERIODIC_", "WANT_HOLD");
-    bool releases = config && strcasestr(config, "SlotmemSiteHeld");
+                                        "SYSTEM_PERIODIC_", "WANT_HOLD", DAEMON_NAME);
+    bool releases = config && strstr(config, "\n" DAEMON_NAME " = ");
     bool heeds = config && strcasestr(config, "Slotmem");
     for (char *rest = config, *rule; heeds && (rule = text_split(&rest, '\n'));) {
         const char *name = text_split(&rule, ' ');

@@ -2,136 +2,157 @@
 #include "cli/doctor.h"
 #include "cli/setup.h"
 #include "cli/terms.h"
+#include "schedd/pulse.h"
 
 #define SET_UP "Run `slotmem setup --policy elastic --live` on "
 
-enum { LEARNER_SECONDS = 15 };
+/* After a reconfig, the master takes a moment to start the daemon, and that to read the config. */
+enum { DAEMON_SECONDS = 15 };
 
-static struct condor schedd;
-
-/* Jobs of these kinds are resized, unless they have retry_request_memory. */
-static const char RESIZED[] = "MyType == \"Slot.Claim\" && member(JobUniverse, {5, 10, 11}) && "
-                              "!stringListIMember(\"RequestMemory\", TransformOnEvict ?: \"\")";
-
-/* After a reconfig, the master takes a moment to start it. */
-static bool learner_runs(void) {
-    static const char WORDS[] = "/slotmem\0learn\0--follow";
-    for (double deadline = clock_uptime() + LEARNER_SECONDS; clock_uptime() < deadline;
-         clock_pause(1)) {
-        AUTO_CLOSEDIR DIR *proc = opendir("/proc");
-        for (const struct dirent *entry; proc && (entry = readdir(proc));) {
-            char line[PATH_MAX];
-            ssize_t length =
-                file_peek(dirfd(proc), FORMAT("%s/cmdline", entry->d_name), line, sizeof line);
-            if (length > 0 && memmem(line, (size_t)length, WORDS, sizeof WORDS))
-                return true;
-        }
-    }
-    return false;
+static struct pulse await_pulse(const struct schedd_settings *settings) {
+    struct pulse pulse = pulse_read(settings);
+    for (double deadline = clock_uptime() + DAEMON_SECONDS;
+         clock_uptime() < deadline && pulse.state != PULSE_BEHIND &&
+         (pulse.state == PULSE_DEAD ||
+          !text_equal(pulse.settings, settings_describe(settings).text));
+         pulse = pulse_read(settings))
+        clock_pause(0.5);
+    return pulse;
 }
 
-static void check_learning(void) {
-    struct setting mode;
-    if (!condor_read_setting(&schedd, "schedd", "SLOTMEM_LEARN", &mode))
-        return;
-    bool learns = !strcasecmp(mode.value, "up") || !strcasecmp(mode.value, "both");
-    if (learns != (setup.policy[LEARN] == POLICY_LIVE))
-        doctor_fault("Take any such line out of your own files, then run `slotmem setup` and "
-                     "condor_reconfig.",
-                     "learn is set up as %s, but the schedd has SLOTMEM_LEARN = %s.",
-                     learns ? "a dry run" : "live", mode.value);
-    else if (learns && !geteuid() && !learner_runs())
-        doctor_fault("Run `condor_on -subsystem SLOTMEM_LEARNER`, and read the MasterLog.",
-                     "learn is set up as live, but `slotmem learn --follow` does not run.");
+static void check_daemon(const struct schedd_settings *settings) {
+    struct pulse pulse = await_pulse(settings);
+    if (pulse.state == PULSE_DEAD)
+        doctor_fault("Run `condor_on -subsystem " DAEMON_NAME "`, and read the MasterLog.",
+                     "`slotmem learn --follow` does not run, so a job that is stopped stays held.");
+    else if (pulse.state == PULSE_BEHIND)
+        doctor_fault("See whether `slotmem learn --follow` is stopped, or waits for the schedd or "
+                     "the collector.",
+                     "The daemon is behind: it last caught up with the queue %s ago.",
+                     show(round(pulse.age_seconds), UNIT_SECONDS).text);
+    else if (pulse.problem[0])
+        doctor_fault("Mend that. `slotmem history` has more.", "The daemon keeps failing: %s.",
+                     pulse.problem);
+    else if (!text_equal(pulse.settings, settings_describe(settings).text))
+        doctor_fault("Run condor_reconfig.", "The daemon has older settings than the files: %s.",
+                     pulse.settings);
+    else if (pulse.state == PULSE_PAUSED)
+        doctor_warning("Run `slotmem resume`.", "The daemon is paused, so held jobs wait.");
     else
-        doctor_ok("learn is %s: SLOTMEM_LEARN = %s.", learns ? "live" : "a dry run", mode.value);
+        doctor_ok("The daemon follows the queue: %s.", pulse.settings);
 }
 
-/* Returns whether this machine's schedd resizes the jobs that are submitted now. */
-static bool check_own_schedd(bool needed) {
+static void check_modes(const struct schedd_settings *settings) {
+    static const char REMEDY[] =
+        "Take any such line out of your own files, then run `slotmem setup` and condor_reconfig.";
+    bool learns = settings->learn != LEARN_OFF && !settings->learn_dry_run;
+    if (setup_resizing() == POLICY_LIVE && settings->dry_run)
+        doctor_fault(REMEDY, "Resizing is set up as live, but SLOTMEM_DRY_RUN is true.");
+    else if (setup.policy[LEARN] && learns != (setup.policy[LEARN] == POLICY_LIVE))
+        doctor_fault(REMEDY, "learn is set up as %s, but the config has SLOTMEM_LEARN = %s%s.",
+                     learns ? "a dry run" : "live", LEARN_MODE_NAMES[settings->learn],
+                     settings->learn_dry_run ? " in a dry run" : "");
+    else if (setup.policy[LEARN])
+        doctor_ok("learn is %s: SLOTMEM_LEARN = %s.", learns ? "live" : "a dry run",
+                  LEARN_MODE_NAMES[settings->learn]);
+    if (settings->request_protected)
+        doctor_warning("Take RequestMemory out of that list if jobs are to be resized.",
+                       "No request is raised, since the site lets no owner edit RequestMemory "
+                       "(PROTECTED_JOB_ATTRS or IMMUTABLE_JOB_ATTRS).");
+}
+
+static void check_for_old_transform(struct condor *files) {
+    struct setting transform;
+    if (condor_read_setting(files, "schedd", "JOB_TRANSFORM_Slotmem", &transform) &&
+        transform.source[0])
+        doctor_fault(
+            "Delete that file, or slotmem's part of it, then run `slotmem setup` and "
+            "condor_reconfig. Queued jobs keep their sizes.",
+            "The job transform of slotmem 0.1, which weighs on the schedd, is still in %s.",
+            transform.source);
+}
+
+static bool schedd_answers(struct condor schedd) {
     char file[DIR_SIZE];
     char address[sizeof schedd.address] = "";
-    schedd = condor_find_tools("", -1);
     condor_file_setting(&schedd, "SCHEDD_ADDRESS_FILE", file, sizeof file);
     file_peek(AT_FDCWD, file, address, sizeof address);
     text_line(schedd.address, sizeof schedd.address, address);
-    struct setting transform;
-    if (schedd.address[0] != '<' ||
-        !condor_read_setting(&schedd, "schedd", "JOB_TRANSFORM_Slotmem", &transform)) {
+    return schedd.address[0] == '<' &&
+           condor_read_setting(&schedd, "schedd", "FULL_HOSTNAME", &(struct setting){0});
+}
+
+static void check_access_point(bool needed) {
+    struct condor files = condor_find_tools("", -1);
+    struct schedd_settings settings;
+    bool read = settings_read(&files, &settings);
+    unsigned before = doctor.faults;
+    if (!read)
+        doctor_fault("Mend that setting, and run condor_reconfig.", "%s.", files.problem);
+    if (settings.old_transform)
+        check_for_old_transform(&files);
+    bool matters = read && (needed || settings.installed || !doctor.executes);
+    if (matters && !schedd_answers(files))
         doctor_fault("Start HTCondor, or read its SchedLog.",
                      "This machine's schedd does not answer.");
-        return false;
-    }
-    unsigned before = doctor.faults;
-    if (!needed)
-        doctor_ok("The schedd answers. No live policy here needs it to resize jobs.");
-    else if (!transform.defined)
+    else if (matters && !settings.installed && needed)
         doctor_fault(
             SET_UP "this machine, and condor_reconfig.",
             "The schedd lacks 50-slotmem-schedd.conf, so a job that is stopped stays held.");
-    else if (!terms_lost_in_schedd(&schedd, doctor_lost_term))
-        doctor_unknown("Try again.", "%s", schedd.problem);
-    else if (doctor.faults == before)
-        doctor_ok("The schedd resizes and releases the jobs that outgrow their request.");
-    if (setup.policy[LEARN])
-        check_learning();
-    return needed && doctor.faults == before;
+    else if (matters && !settings.installed)
+        doctor_ok("The schedd answers. No live policy here needs it to resize jobs.");
+    else if (matters && terms_lost_in_master(&files, doctor_lost_term) && doctor.faults == before)
+        check_daemon(&settings);
+    if (read && settings.installed)
+        check_modes(&settings);
+    settings_free(&settings);
 }
 
-/* A job's ad shows whether its schedd had slotmem's part when it was submitted. So each schedd is
- * judged by its latest job. */
-static void check_jobs(const char *own_name) {
-    AUTO_FREE char *text = STARTD_STATUS(doctor.startd, "-snapshot", "-af:t",
-                                         FORMAT("ifThenElse(%s, GlobalJobId, undefined)", RESIZED),
-                                         "isUndefined(SlotmemFirstRequest)");
-    json_auto_t *latest = json_object();
-    for (char *rest = text, *cell[2]; ads_row(&rest, cell, COUNT_OF(cell));) {
-        char name[FULL_NAME_SIZE];
-        const char *mark = strrchr(cell[0], '#');
-        json_int_t submitted = mark ? strtoll(mark + 1, NULL, 10) : 0;
-        TEXT_LABEL(name, FORMAT("%.*s", (int)strcspn(cell[0], "#"), cell[0]));
-        if (mark && !(get_number(json_object_get(latest, name), "time") > (double)submitted))
-            json_object_set_new(
-                latest, name,
-                json_pack("{sI sb}", "time", submitted, "lacks", text_equal(cell[1], "true")));
+/* The schedds of the jobs that run here say in their own ads whether they resize. */
+static void check_schedds_of_jobs(void) {
+    AUTO_FREE char *jobs = STARTD_STATUS(doctor.startd, "-snapshot", "-af:t",
+                                         "MyType == \"Slot.Claim\"", "GlobalJobId");
+    json_auto_t *schedds = json_object();
+    char name[FULL_NAME_SIZE];
+    for (char *rest = jobs, *cell[2]; ads_row(&rest, cell, COUNT_OF(cell));) {
+        TEXT_LABEL(name, text_split(&cell[1], '#'));
+        if (text_equal(cell[0], "true"))
+            json_object_set_new(schedds, name, json_null());
     }
-    const char *name;
-    json_t *job;
-    json_object_foreach(latest, name, job) {
-        if (!get_flag(job, "lacks"))
-            doctor_ok("Jobs from %s are resized and released.", name);
-        else if (text_equal(name, own_name))
-            doctor_warning("Release any such job by hand, with a larger RequestMemory.",
-                           "Running jobs were submitted before the schedd had slotmem's part. One "
-                           "that is stopped stays held.");
+    struct condor pool = condor_find_tools("", -1);
+    AUTO_FREE char *ads = json_object_size(schedds)
+                              ? CONDOR_RUN(&pool, "condor_status", "-schedd", "-af:t", "Name",
+                                           "SlotmemResizes =?= true")
+                              : NULL;
+    for (char *rest = ads, *cell[2]; ads_row(&rest, cell, COUNT_OF(cell));) {
+        TEXT_LABEL(name, cell[0]);
+        if (json_object_get(schedds, name))
+            json_object_set_new(schedds, name, json_boolean(text_equal(cell[1], "true")));
+    }
+    const char *schedd;
+    json_t *resizes;
+    json_object_foreach(schedds, schedd, resizes) {
+        if (json_is_true(resizes))
+            doctor_ok("Jobs from %s are resized and released.", schedd);
+        else if (json_is_false(resizes))
+            doctor_fault(FORMAT(SET_UP "%s.", schedd),
+                         "The schedd %s does not resize jobs, so one that is stopped stays held.",
+                         schedd);
         else
-            doctor_fault(
-                FORMAT(SET_UP "%s. It holds for jobs that are submitted from then on.", name),
-                "The latest job from %s lacks the schedd's part, so if it is stopped it "
-                "stays held.",
-                name);
+            doctor_unknown("Run `slotmem doctor` there.",
+                           "The collector does not say whether %s resizes its jobs.", schedd);
     }
-    if (!json_object_size(latest) && !doctor.submits)
+    if (!json_object_size(schedds) && !doctor.submits)
         doctor_unknown("Try again while a job runs here. " SET_UP "each access point.",
-                       "No job's ad shows whether its schedd releases what slotmem stops.");
+                       "No job shows which schedds must release what slotmem stops.");
 }
 
 void doctor_schedd(void) {
     bool stops = doctor.startd && (doctor_live_action("*[/ ]@(requeue|grow)?( *)") ||
                                    setup.policy[ELASTIC] == POLICY_LIVE);
-    bool needed =
-        stops || setup.policy[ELASTIC] == POLICY_LIVE || setup.policy[LEARN] == POLICY_LIVE;
-    char name[FULL_NAME_SIZE] = "";
-    if (doctor.submits && (needed || setup.policy[LEARN] || !doctor.executes) &&
-        check_own_schedd(needed)) {
-        struct setting host;
-        struct setting given;
-        condor_read_setting(&schedd, "schedd", "FULL_HOSTNAME", &host);
-        condor_read_setting(&schedd, "schedd", "SCHEDD_NAME", &given);
-        TEXT_LABEL(name, !given.defined             ? host.value
-                         : strchr(given.value, '@') ? given.value
-                                                    : FORMAT("%s@%s", given.value, host.value));
-    }
+    if (doctor.submits)
+        check_access_point(stops || setup.policy[ELASTIC] == POLICY_LIVE ||
+                           setup.policy[LEARN] == POLICY_LIVE);
     if (stops)
-        check_jobs(name);
+        check_schedds_of_jobs();
 }

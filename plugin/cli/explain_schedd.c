@@ -2,8 +2,11 @@
 #include "cli/fit.h"
 #include "cli/schedd.h"
 #include "condor/queue.h"
+#include "schedd/blame.h"
+#include "schedd/pulse.h"
+#include "schedd/resize.h"
 
-enum { INDENT = 11, HOLD_OUT_OF_RESOURCES = 34 };
+enum { INDENT = 11 };
 
 struct story {
     struct builder out;
@@ -38,7 +41,7 @@ static void tell_request(struct story *story) {
             job->learned_bytes / MIB, strchrnul(job->learned_why, ','));
     if (now > 0 && now != job->requested_bytes && now != job->learned_bytes)
         say(story, "", "It now asks for %.0f MiB%s.", now / MIB,
-            job->own_expression ? "" : ", since it has needed more");
+            job->resized ? ", since it has needed more" : "");
     if (job->allocated_bytes > 0)
         say(story, "Allocated", "%.0f MiB, in its latest run.", job->allocated_bytes / MIB);
 }
@@ -91,35 +94,63 @@ static void tell_idle(struct story *story) {
         cli_count(json_object_get(story->out.object, "pool"), "nodes_now", "node").text, story->id);
 }
 
-static const char *why_it_stays(const struct story *story) {
-    if (story->job.hold_code != HOLD_OUT_OF_RESOURCES &&
-        !strstr(story->job.hold_reason, "slotmem: "))
-        return "slotmem does not undo the site's holds";
-    if (!story->job.resizable)
-        return "nothing here raises its request";
-    if (!(story->queued.request_bytes > story->job.outgrown_bytes))
-        return "this pool raises no request any higher";
-    return "it has had all the retries that this pool gives, or is too old for one";
+/* Comes to the daemon's own decision, by the same steps. */
+static struct retry foresee(struct story *story, const struct schedd_settings *settings) {
+    struct condor condor = cli_pool();
+    struct retry retry = retry_plan(&story->job, &settings->rules, clock_wall());
+    bool owed = retry.step == RETRY_RESTORE || (story->job.retried && !story->job.retries);
+    if (retry.step == RETRY_LEAVE)
+        return retry;
+    if (!settings->installed)
+        return retry_leave("slotmem's daemon is not set up on this access point");
+    if (settings->dry_run && !owed)
+        return retry_leave("slotmem is in a dry run here");
+    if (retry.step != RETRY_RESIZE)
+        return retry;
+    AUTO_FREE struct batch *batch = calloc(1, sizeof *batch);
+    TEXT_COPY(condor.problem, "out of memory");
+    if (!batch || !batch_add(batch, &story->job) ||
+        !resize_decide(&condor, settings, batch, &retry))
+        retry = retry_leave(FORMAT("its next size cannot be worked out now (%s)", condor.problem));
+    if (batch)
+        batch_clear(batch);
+    return retry;
+}
+
+static struct formatted release_moment(struct story *story, struct pulse pulse) {
+    if (pulse.state == PULSE_PAUSED)
+        return text_formatted("once the admin has ended slotmem's pause");
+    if (pulse.state != PULSE_FOLLOWING)
+        return text_formatted("once slotmem's daemon, which is %s, is back at work",
+                              pulse.state == PULSE_DEAD ? "not running" : "behind");
+    if (get_number(story->out.object, "release_time") <= clock_wall())
+        return text_formatted("in a moment");
+    return text_formatted("after %s", cli_time(story->out.object, "release_time").text);
 }
 
 static void tell_next(struct story *story) {
-    const struct queued_job *queued = &story->queued;
-    put_number(&story->out, "release_time", queued->release_wall);
-    struct formatted verdict;
-    if (!isnan(queued->release_wall)) {
-        bool due = queued->release_wall <= clock_wall();
-        say(story, "Next", "It is released %s%s, and runs again with %.0f MiB. %s",
-            due ? "at the schedd's next check" : "after ",
-            due ? "" : cli_time(story->out.object, "release_time").text,
-            queued->request_bytes / MIB,
+    struct condor condor = cli_pool();
+    struct schedd_settings settings;
+    struct retry retry =
+        settings_read(&condor, &settings) ? foresee(story, &settings) : retry_leave(condor.problem);
+    struct pulse pulse = pulse_read(&settings);
+    settings_free(&settings);
+    put_number(&story->out, "release_time", floor(retry.release_time));
+    if (!isnan(retry.release_time)) {
+        struct formatted verdict;
+        if (!isnan(retry.request_mib))
+            story->queued.request_bytes = retry.request_mib * MIB;
+        say(story, "Next", "It is released %s, and runs again with %.0f MiB. %s",
+            release_moment(story, pulse).text, story->queued.request_bytes / MIB,
             ask_pool(story, &verdict) == EXIT_NEVER ? verdict.text : "There is nothing to do.");
         return;
     }
-    bool for_memory = story->job.lost_runs > 0;
+    bool for_memory = story->job.hold.cause != HOLD_NOT_MEMORY;
     say(story, "Next", "It stays held%s%s%s.",
-        queued->other_release ? ", unless its own or the site's periodic release applies" : "",
-        for_memory ? ": " : "", for_memory ? why_it_stays(story) : "");
-    if (for_memory && story->advice.request_mib > 0)
+        story->queued.other_release ? ", unless its own or the site's periodic release applies"
+                                    : "",
+        for_memory ? ": " : "", for_memory ? retry.why_not : "");
+    if (story->job.hold.cause == HOLD_OUTGREW && story->advice.request_mib > 0)
         say(story, "",
             "To run it again: `condor_qedit %s RequestMemory %.0f`, then "
             "`condor_release %s`.",
@@ -129,16 +160,21 @@ static void tell_next(struct story *story) {
 }
 
 static void tell_held(struct story *story) {
+    static const char *const OUTGREW[] = {
+        [HELD_BY_KERNEL] = "The kernel killed it for want of memory.",
+        [HELD_BY_SLOTMEM] = "It outgrew its slot, and the node had no memory to lend.",
+        [HELD_BY_SITE] = "A rule of the site stopped it for using more memory than it asked for.",
+        [HELD_BY_JOB] = "A rule of its own stopped it for using more memory than it asked for.",
+    };
     const struct job_ad *job = &story->job;
-    const char *why = "A rule of the site stopped it for using more memory than it asked for.";
-    if (!(job->lost_runs > 0))
-        why = strcasestr(job->hold_reason, "memory") ? "Not by slotmem or by the kernel."
-                                                     : "Not for memory's sake.";
-    else if (job->hold_code == HOLD_OUT_OF_RESOURCES)
-        why = "The kernel killed it for want of memory.";
-    else if (strstr(job->hold_reason, "slotmem: "))
-        why = "It outgrew its slot, and the node had no memory to lend.";
-    say(story, "Held", "%s", why);
+    if (job->hold.cause == HOLD_OUTGREW)
+        say(story, "Held", "%s", OUTGREW[job->hold.holder]);
+    else if (job->hold.cause == HOLD_NODE_RAN_OUT)
+        say(story, "Held", "Its node ran out of memory, though the job was within its size.");
+    else
+        say(story, "Held", "%s",
+            strcasestr(job->hold_reason, "memory") ? "Not by slotmem or by the kernel."
+                                                   : "Not for memory's sake.");
     say(story, "", "HTCondor says: %s", job->hold_reason);
     tell_next(story);
 }
@@ -199,6 +235,8 @@ static int tell(struct story *story, struct condor *condor) {
         log_line(LOG_ERR, "cannot ask the schedd about job %s: %s", story->id, condor->problem);
         return EXIT_FAILURE;
     }
+    if (job->status == STATUS_HELD && blame_is_open(job) && blame_ask(condor, job) == BLAME_NODE)
+        job_ad_blame_node(&story->job);
     struct siblings alone = {0};
     story->out = builder_begin_document();
     story->out.failed |= !siblings_add(job, &alone);

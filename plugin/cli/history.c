@@ -1,8 +1,15 @@
 #include "action/decision.h"
 #include "cli/filter.h"
+#include "schedd/resizer.h"
 
 static bool printed_any;
 static struct filter filter;
+
+/* The decisions of the daemon beside the schedd, which are shown in between the node's. */
+static struct {
+    json_t *entries;
+    size_t shown;
+} of_schedd;
 
 static const struct flag FLAGS[] = {FILTER_FLAGS(filter), {0}};
 
@@ -19,7 +26,12 @@ static void print_entry(const json_t *entry) {
     printed_any = true;
     printf("%s  ", cli_time(entry, "time").text);
     print_text("", entry, "action", get_flag(entry, "on_clear") ? " (on clear)" : "");
-    printf(" for %s", identity_describe(&who).text);
+    if (get_flag(entry, "access_point") && identity_is_node(&who))
+        fputs(" for the access point", stdout);
+    else
+        printf(" for %s", identity_describe(&who).text);
+    if (get_count(entry, "jobs") > 1)
+        printf(" and %.0f more", get_number(entry, "jobs") - 1);
     print_text(": ", entry, "outcome", "");
     print_text(" (", entry, "why", ")");
     putchar('\n');
@@ -40,13 +52,47 @@ static void print_entry(const json_t *entry) {
 }
 
 /* As text, each entry is printed at once, since all of them would take much memory. */
-static void visit(const json_t *entry, void *builder) {
-    if (!filter_keeps_entry(&filter, entry))
-        return;
+static void show_entry(const json_t *entry, struct builder *builder) {
     if (cli_json)
         put_item(builder, "decisions", json_deep_copy(entry));
     else
         print_entry(entry);
+}
+
+static void show_schedd_until(double time, struct builder *builder) {
+    for (const json_t *entry; (entry = json_array_get(of_schedd.entries, of_schedd.shown)) &&
+                              !(get_number(entry, "time") > time);
+         of_schedd.shown++)
+        show_entry(entry, builder);
+}
+
+static void visit(const json_t *entry, void *builder) {
+    if (!filter_keeps_entry(&filter, entry))
+        return;
+    show_schedd_until(fmax(get_number(entry, "time"), 0), builder);
+    show_entry(entry, builder);
+}
+
+/* A line that version 0.1 wrote names no action, and has its sentence as the outcome. */
+static void keep_of_schedd(const json_t *entry, void *builder) {
+    if (!filter_keeps_entry(&filter, entry))
+        return;
+    struct builder copy = {json_deep_copy(entry), false};
+    put_flag(&copy, "access_point", true);
+    if (!get_text(entry, "action")[0])
+        put_text(&copy, "action", "learn");
+    ((struct builder *)builder)->failed |=
+        json_array_append_new(of_schedd.entries, builder_end(&copy)) < 0;
+}
+
+/* Whoever names a state directory wants the journal in it. */
+static bool read_schedd_journal(struct builder *builder) {
+    char dir[DIR_SIZE] = "";
+    struct condor condor = cli_pool();
+    if (text_equal(cli_state_dir(), STATE_DIR))
+        condor_file_setting(&condor, "LOG", dir, sizeof dir);
+    of_schedd.entries = json_array();
+    return dir[0] != '/' || cli_read_journal(dir, RESIZER_JOURNAL, keep_of_schedd, builder);
 }
 
 static void print_ending(const json_t *history) {
@@ -71,9 +117,12 @@ static int command_history(void) {
     cli_put_pause(&out);
     put_flag(&out, "incomplete", incomplete);
     put_list(&out, "decisions");
-    bool good = cli_read_journal(cli_state_dir(), DECISIONS_JOURNAL, visit, &out);
+    bool good = read_schedd_journal(&out);
+    good &= cli_read_journal(cli_state_dir(), DECISIONS_JOURNAL, visit, &out);
     if (!journal_same_dir(cli_state_dir(), cli_run_dir()))
         good &= cli_read_journal(cli_run_dir(), DECISIONS_JOURNAL, visit, &out);
+    show_schedd_until(INFINITY, &out);
+    json_decref(of_schedd.entries);
     if (good)
         return cli_show(&out, print_ending, EXIT_SUCCESS);
     json_decref(out.object);

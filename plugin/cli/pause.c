@@ -48,5 +48,5 @@ static int command_resume(void) {
 }
 
 COMMAND(pause, TO_STEER, FLAGS,
-        "Leave this node as it is: start no action and undo none. Measuring goes on.");
+        "Leave this machine's jobs as they are: start no action and undo none. Measuring goes on.");
 COMMAND(resume, TO_STEER, NULL, "End a pause.");

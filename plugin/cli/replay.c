@@ -8,7 +8,7 @@ static double max_request_bytes = 16384 * MIB;
 static const struct flag FLAGS[] = {
     {NULL, "FILE", .text = &path}, {"--max-request", "SIZE", .bytes = &max_request_bytes}, {0}};
 
-/* This is what 50-slotmem-schedd.conf gives a job after a run that was too small. */
+/* A run that was too small is followed by one of this many times its slot. */
 static const double NEXT_RUN_FACTOR = 1.5;
 
 static struct {

@@ -62,7 +62,7 @@ static bool find_roles(const bool *named) {
                       "name it with --role execute or --role submit");
 }
 
-static bool put_in_force(bool reopens) {
+static bool put_in_force(bool reopens, bool gives_back) {
     AUTO_FREE char *sources = setup_condor_sources();
     bool for_collectd = setup_changes_match("/collectd");
     bool for_condor =
@@ -74,8 +74,10 @@ static bool put_in_force(bool reopens) {
         return false;
     bool sound = !sources || setup_check_condor(sources);
     /* The node is reopened again, as the old collectd may have closed it in the meantime. */
-    if (sound && (!restarts || setup_restart_collectd()) && (!reopens || setup_reopen_node()) &&
-        (!for_condor || !sources || setup_reconfigure_condor())) {
+    bool told = sound && (!restarts || setup_restart_collectd()) &&
+                (!reopens || setup_reopen_node()) &&
+                (!for_condor || !sources || setup_reconfigure_condor());
+    if (told && (!gives_back || !sources || setup_give_requests_back())) {
         if (for_collectd)
             setup_note(restarts ? "collectd has been restarted.\n"
                                 : "Restart collectd now: no service manager runs it here.\n");
@@ -84,6 +86,8 @@ static bool put_in_force(bool reopens) {
     setup_take_back();
     if (sound && restarts)
         setup_restart_collectd();
+    if (told)
+        setup_reconfigure_condor();
     return false;
 }
 
@@ -108,6 +112,8 @@ static bool run(const bool *named, const bool *roles) {
     bool healed = setup.execute && setup.policy[SELF_HEALING];
     enum policy_state elastic = setup.execute ? setup.policy[ELASTIC] : POLICY_OFF;
     bool had_terms = setup_has_node_policy();
+    bool resized = setup_resizing() == POLICY_LIVE;
+    bool learned = resized && setup.policy[LEARN] == POLICY_LIVE;
     for (size_t i = 0; i < POLICIES; i++)
         if (named[i] || (undo && !policy_lists.count))
             setup.policy[i] = undo ? POLICY_OFF : live ? POLICY_LIVE : POLICY_DRY_RUN;
@@ -120,7 +126,9 @@ static bool run(const bool *named, const bool *roles) {
     if (root)
         return setup_apply();
     enum policy_state elastic_now = setup.execute ? setup.policy[ELASTIC] : POLICY_OFF;
-    if ((elastic && !elastic_now && !setup_check_no_loans()) || !put_in_force(reopens))
+    bool gives_back = (resized && setup_resizing() != POLICY_LIVE) ||
+                      (learned && setup.policy[LEARN] != POLICY_LIVE);
+    if ((elastic && !elastic_now && !setup_check_no_loans()) || !put_in_force(reopens, gives_back))
         return false;
     if (elastic == POLICY_LIVE && elastic_now != POLICY_LIVE && !setup_stop_lending())
         log_line(LOG_WARNING, "jobs may borrow for a while yet: %s", setup.problem);

@@ -22,12 +22,9 @@ static const char HOOK[] = SETUP_HEADER
 static struct condor condor;
 static char terms_path[DIR_SIZE];
 
-/* The length of the statement, with its continuation lines, or up to its `@end`. */
+/* The length of the statement, with its continuation lines. */
 static size_t statement_length(const char *text) {
     const char *end = strchrnul(text, '\n');
-    const char *close = memmem(text, (size_t)(end - text), "@=", 2) ? strstr(end, "\n@") : NULL;
-    if (close)
-        end = strchrnul(close + 1, '\n');
     while (*end && end > text && end[-1] == '\\')
         end = strchrnul(end + 1, '\n');
     return (size_t)(end - text) + (*end != '\0');
@@ -49,14 +46,11 @@ static void print_with_prefix(FILE *out, const char *prefix, const char *name, c
     fprintf(out, "%sendif\n", text);
 }
 
-/* A schedd applies a transform or a release only if a list of names has it. */
-static void print_statement(FILE *out, const char *text, const char *daemon, bool acts) {
+static void print_statement(FILE *out, const char *text, const char *daemon) {
     char name[128] = "";
     const char *start = text + strspn(text, " ");
     sscanf(start, "%127[A-Z0-9_]", name);
     bool extends = name[0] && !text_after(name, "SLOTMEM") && find_reference(start, name);
-    if (!acts && extends && strstr(name, "_NAMES"))
-        return;
     fputs(text, out);
     if (!extends)
         return;
@@ -79,7 +73,7 @@ static void set_copies_aside(const char *dir, const char *name) {
     globfree(&found);
 }
 
-static void print_drop_in(FILE *out, const char *name, const char *daemon, bool acts) {
+static void print_drop_in(FILE *out, const char *name, const char *daemon) {
     AUTO_FREE char *text = setup_read_shipped(name);
     fprintf(out, "\n#### From %s/share/slotmem/%s\n", cli_prefix(), name);
     /* The opening comment says how to copy the file by hand. */
@@ -90,7 +84,7 @@ static void print_drop_in(FILE *out, const char *name, const char *daemon, bool 
         char *statement = strndup(rest, statement_length(rest));
         if (!statement)
             return (void)setup_fail("out of memory");
-        print_statement(out, statement, daemon, acts);
+        print_statement(out, statement, daemon);
         free(statement);
     }
 }
@@ -119,15 +113,13 @@ static bool find_config_dir(char *dir, size_t size) {
 
 void setup_plan_condor(void) {
     bool node = setup_has_node_policy();
-    bool resizes = setup.policy[ELASTIC] == POLICY_LIVE || setup.policy[LEARN] == POLICY_LIVE;
-    bool may_resize = setup.policy[ELASTIC] || setup.policy[LEARN];
     const struct {
         const char *name, *daemon;
-        bool wanted, acts;
+        bool wanted;
     } parts[] = {
-        {"condor/50-slotmem.conf", "STARTD", node, true},
-        {"condor/50-slotmem-schedd.conf", "SCHEDD", setup.submit && may_resize, resizes},
-        {"condor/50-slotmem-peaks.conf", "SHADOW", setup.submit && !may_resize, true},
+        {"condor/50-slotmem.conf", "STARTD", node},
+        {"condor/50-slotmem-schedd.conf", "SCHEDD", setup_resizing() != POLICY_OFF},
+        {"condor/50-slotmem-peaks.conf", "SHADOW", setup.submit && !setup_resizing()},
     };
     AUTO_FREE char *text = NULL;
     size_t length;
@@ -135,12 +127,15 @@ void setup_plan_condor(void) {
     if (!out)
         return (void)setup_fail("out of memory");
     fputs(SETUP_HEADER "# Set the SLOTMEM_ settings in any file of your own.\n", out);
-    if (setup.submit && setup.policy[LEARN])
-        fprintf(out, "SLOTMEM_LEARN = %s\n",
-                setup.policy[LEARN] == POLICY_LIVE ? "$(SLOTMEM_LEARN:up)" : "off");
+    if (setup_resizing())
+        fprintf(out, "SLOTMEM_LEARN = %s\n", setup.policy[LEARN] ? "$(SLOTMEM_LEARN:up)" : "off");
+    if (setup_resizing() == POLICY_DRY_RUN)
+        fputs("SLOTMEM_DRY_RUN = true\n", out);
+    if (setup_resizing() && setup.policy[LEARN] == POLICY_DRY_RUN)
+        fputs("SLOTMEM_LEARN_DRY_RUN = true\n", out);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i].wanted)
-            print_drop_in(out, parts[i].name, parts[i].daemon, parts[i].acts);
+            print_drop_in(out, parts[i].name, parts[i].daemon);
     fclose(out);
 
     /* In this order, a daemon that starts in between finds the terms once or twice, never none. */
@@ -152,7 +147,7 @@ void setup_plan_condor(void) {
     if (hooked)
         setup_want(FORMAT("%s/" HOOK_NAME, dir), HOOK);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i].wanted && parts[i].acts)
+        if (parts[i].wanted)
             set_copies_aside(dir, parts[i].name);
     /* Only version 0.1 lent through this file. */
     if (node)
@@ -181,9 +176,8 @@ static void refuse_lost_term(const char *setting, const char *source) {
 
 bool setup_check_condor(const char *sources_before) {
     AUTO_FREE char *sources = setup_condor_sources();
-    bool resizes = setup.policy[ELASTIC] == POLICY_LIVE || setup.policy[LEARN] == POLICY_LIVE;
     if (!sources || (setup_has_node_policy() && !terms_lost_in_startd(&condor, refuse_lost_term)) ||
-        (setup.submit && resizes && !terms_lost_in_schedd(&condor, refuse_lost_term)))
+        (setup_resizing() && !terms_lost_in_master(&condor, refuse_lost_term)))
         return setup_fail("HTCondor cannot read the new config: %s", condor.problem);
     /* Once the hook is there, it is too late to learn what the site's config reads without it. */
     if (sources_before && !setup.before && !text_equal(sources, sources_before))

@@ -19,6 +19,7 @@ static const struct {
     {"collectd/strict.conf", 0x46655d6509e56fb5},
     {"collectd/watch-only.conf", 0xf8bdad1ebd957512},
     {"condor/50-slotmem-schedd.conf", 0x21763c5e32710377},
+    {"condor/50-slotmem-schedd.conf", 0x24e5d6c2f9a7b27a},
     {"condor/50-slotmem.conf", 0x5ad8736cfc7507c4},
     {"condor/55-slotmem-grant.conf", 0x1b24535076f748ff},
 };

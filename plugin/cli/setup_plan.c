@@ -31,6 +31,12 @@ bool setup_has_node_policy(void) {
     return any && setup.execute;
 }
 
+enum policy_state setup_resizing(void) {
+    enum policy_state elastic = setup.policy[ELASTIC];
+    enum policy_state learn = setup.policy[LEARN];
+    return !setup.submit ? POLICY_OFF : elastic > learn ? elastic : learn;
+}
+
 bool setup_plan(void) {
     setup.after = json_pack("{si sb sb s{} s{} s{} s{} s{}}", "format", STORE_FORMAT, "execute",
                             setup.execute, "submit", setup.submit, "policies", "actions", "files",

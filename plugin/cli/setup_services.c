@@ -79,6 +79,15 @@ bool setup_reconfigure_condor(void) {
     return true;
 }
 
+/* One pass of the daemon, under the new config, restores what that no longer asks for. */
+bool setup_give_requests_back(void) {
+    struct condor condor = cli_pool();
+    return succeeds(CONDOR_RUN(&condor, FORMAT("%s/bin/slotmem", cli_prefix()), "learn")) ||
+           setup_fail(
+               "lowered jobs cannot be given their requests back, which needs the schedd: %s",
+               condor.problem);
+}
+
 bool setup_stop_lending(void) {
     return access(cli_run_dir(), F_OK) < 0 ||
            succeeds(SETUP_RUN(FORMAT("%s/bin/slotmem", cli_prefix()), "grow", "--at-start",

@@ -24,9 +24,6 @@ static const char *const OF_STARTD[] = {
     NULL,
 };
 
-static const char *const OF_SCHEDD[] = {"JOB_TRANSFORM_NAMES", "SYSTEM_PERIODIC_RELEASE_NAMES",
-                                        NULL};
-
 static bool visit_lost(struct condor *condor, const char *daemon, const char *const *names,
                        lost_term_visitor *visit) {
     for (struct setting setting; *names; names++) {
@@ -60,6 +57,6 @@ bool terms_lost_in_startd(struct condor *condor, lost_term_visitor *visit) {
     return text && visit_lost(condor, "startd", OF_STARTD, visit);
 }
 
-bool terms_lost_in_schedd(struct condor *condor, lost_term_visitor *visit) {
-    return visit_lost(condor, "schedd", OF_SCHEDD, visit);
+bool terms_lost_in_master(struct condor *condor, lost_term_visitor *visit) {
+    return visit_lost(condor, "master", CONDOR_WORDS("DAEMON_LIST"), visit);
 }

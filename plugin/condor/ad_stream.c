@@ -86,6 +86,16 @@ static struct ad_value bare_value(const char *text) {
     return (struct ad_value){undefined ? AD_UNDEFINED : AD_EXPRESSION, NAN, text};
 }
 
+struct ad_value ad_value_parse(const char *text, char room[AD_TEXT_SIZE]) {
+    if (*text++ != '"')
+        return bare_value(text - 1);
+    size_t length = strnlen(text, AD_TEXT_SIZE - 1);
+    length -= length && text[length - 1] == '"';
+    memmove(room, text, length);
+    room[length] = '\0';
+    return (struct ad_value){AD_STRING, NAN, room};
+}
+
 static void visit(struct stream *in, struct ad_value value) {
     in->visitor->attribute(in->visitor->context, in->name, &value);
 }
@@ -173,14 +183,7 @@ static bool long_attribute(struct stream *in, char *line) {
     value += strspn(value, " \t");
     line[strcspn(line, " \t")] = '\0';
     *stpncpy(in->name, line, sizeof in->name - 1) = '\0';
-    if (*value != '"') {
-        visit(in, bare_value(value));
-        return true;
-    }
-    char *end = value + strlen(value) - 1;
-    if (end > value && *end == '"')
-        *end = '\0';
-    visit(in, (struct ad_value){AD_STRING, NAN, value + 1});
+    visit(in, ad_value_parse(value, in->text));
     return true;
 }
 

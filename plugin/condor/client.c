@@ -33,10 +33,15 @@ static struct child_result run(const struct condor *condor, const char *const *w
     TEXT_FORMAT(config, "CONDOR_CONFIG=%s", condor->config_file);
     char *environment[] = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL=C",
                            condor->config_file[0] ? config : NULL, NULL};
-    const char *line[CONDOR_MAX_WORDS + 1] = {condor->as_caller ? "/usr/bin/env" : path};
     words += !condor->as_caller;
-    for (size_t count = 1; *words && count < CONDOR_MAX_WORDS; count++)
-        line[count] = *words++;
+    size_t count = 0;
+    while (words[count])
+        count++;
+    AUTO_FREE const char **line = calloc(count + 2, sizeof *line);
+    if (!line)
+        return (struct child_result){CHILD_NOT_STARTED, .code = ENOMEM};
+    line[0] = condor->as_caller ? "/usr/bin/env" : path;
+    memcpy((void *)(line + 1), (const void *)words, count * sizeof *line);
     return child_stream(&(struct child_request){(char *const *)line,
                                                 condor->as_caller ? environ : environment, timeout,
                                                 OUTPUT_LIMIT},

@@ -24,14 +24,13 @@ static void read_rows(FILE *output, void *context) {
 
 bool collector_slots(struct condor *condor, const char *const *expressions,
                      collector_visitor *visit, void *context) {
-    const char *line[CONDOR_MAX_WORDS] = {"condor_status", "-constraint",
-                                          "SlotType =!= \"Dynamic\" && BackfillSlot =!= true",
+    const char *line[CONDOR_MAX_WORDS] = {"condor_status", "-constraint", COLLECTOR_OWN_SLOTS,
                                           "-af:tV"};
     struct listing listing = {visit, .context = context};
     for (size_t count = 4; *expressions && count < COUNT_OF(line) - 1; count++, listing.columns++)
         line[count] = *expressions++;
     bool ran = condor_stream(condor, line, read_rows, &listing);
     if (listing.failed || (ran && !listing.slots))
-        TEXT_COPY(condor->problem, listing.failed ? "out of memory" : "it knows no slot");
+        TEXT_COPY(condor->problem, listing.failed ? "out of memory" : COLLECTOR_KNOWS_NO_SLOT);
     return ran && listing.slots && !listing.failed;
 }

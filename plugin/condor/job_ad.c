@@ -1,63 +1,32 @@
 #include "condor/job_ad.h"
 
-#include "condor/ad_stream.h"
+#include <ctype.h>
 
-/* Every attribute that is read. Each has its number, or NaN, in `struct reading`. */
-// clang-format off
-#define ATTRIBUTES(X)                                                                              \
-    X(ClusterId) X(ProcId) X(JobStatus) X(JobUniverse) X(TotalSubmitProcs) X(Owner) X(User) X(Cmd) \
-    X(GlobalJobId) X(QDate) X(JobCurrentStartDate) X(JobStartDate) X(CompletionDate)               \
-    X(EnteredCurrentStatus) X(LastRemoteWallClockTime) X(RemoteWallClockTime) X(NumJobStarts)      \
-    X(ExitCode) X(ExitSignal) X(RequestMemory) X(SlotmemFirstRequest) X(MemoryProvisioned)         \
-    X(SlotmemLearned) X(SlotmemLearn) X(TransformOnEvict) X(RetryRequestMemory)             \
-    X(SlotmemPeakUsage) X(SlotmemPeakBoundUsage) X(MemoryUsage) X(ResidentSetSize)                 \
-    X(ResidentSetSize_RAW) X(HoldReason) X(HoldReasonCode) X(HoldReasonSubCode) X(LastHoldReason)  \
-    X(LastHoldReasonCode) X(LastHoldReasonSubCode) X(NumHoldsByReason)                          \
-    X(SlotmemOvercountUsage) X(SlotmemStarvedUsage) X(SlotmemKilledUsage)                          \
-    X(SlotmemMayLower) X(NumShadowStarts) X(JobMaterializeDigestFile) X(SlotmemPriorPeakUsage)
-// clang-format on
+enum { UNIVERSE_SCHEDULER = 7, UNIVERSE_GRID = 9, UNIVERSE_PARALLEL = 11, UNIVERSE_LOCAL = 12 };
 
-#define AS_CONSTANT(name) name,
-#define AS_ROW(name) {#name, sizeof #name - 1},
-#define AS_LIST(name) "," #name
-
-enum attribute { ATTRIBUTES(AS_CONSTANT) ATTRIBUTE_COUNT };
-
-static const struct {
-    const char *name;
-    size_t length;
-} NAMES[] = {ATTRIBUTES(AS_ROW)};
-
-enum { HOLD_OUT_OF_RESOURCES = 34, SUBCODE_MEMORY = 102 };
-enum { UNIVERSE_SCHEDULER = 7, UNIVERSE_GRID = 9, UNIVERSE_LOCAL = 12 };
-
+/* Each attribute has its number here, or NaN. */
 struct reading {
     job_ad_visitor *visit;
     void *context;
     struct job_ad job;
-    double number[ATTRIBUTE_COUNT];
-    enum ad_kind kind[ATTRIBUTE_COUNT];
-    double learned_for; /* The first request that SlotmemLearned names. */
+    double number[JOB_ATTRIBUTE_COUNT];
+    enum ad_kind kind[JOB_ATTRIBUTE_COUNT];
+    double learned_for;  /* The first request that SlotmemLearned names. */
+    double released_run; /* The run that the latest release's reason names. */
+    bool released_for_node;
 };
 
 static void begin_job(struct reading *in) {
-    in->job = (struct job_ad){0};
-    for (size_t i = 0; i < ATTRIBUTE_COUNT; i++) {
+    in->job = (struct job_ad){.may_lower = true};
+    in->learned_for = in->released_run = NAN;
+    in->released_for_node = false;
+    for (size_t i = 0; i < JOB_ATTRIBUTE_COUNT; i++) {
         in->number[i] = NAN;
         in->kind[i] = AD_UNDEFINED;
     }
 }
 
-/* The number that follows the words in the text, past any punctuation, or NaN. */
-static double number_after(const char *text, const char *words) {
-    const char *at = strstr(text, words);
-    uint64_t number;
-    if (at)
-        at += strlen(words) + strspn(at + strlen(words), " =:");
-    return at && text_digits(&at, &number) && number <= INT32_MAX ? (double)number : NAN;
-}
-
-static void take_text(struct reading *in, enum attribute attribute, const char *text) {
+static void take_text(struct reading *in, enum job_attribute attribute, const char *text) {
     struct job_ad *job = &in->job;
     if (attribute == User || (attribute == Owner && in->kind[User] != AD_STRING))
         job->owner_key = text_hash(text, strlen(text));
@@ -70,40 +39,80 @@ static void take_text(struct reading *in, enum attribute attribute, const char *
         TEXT_LABEL(job->program, basename(text));
     } else if (attribute == GlobalJobId) {
         job->schedd_key = text_hash(text, strcspn(text, "#"));
+    } else if (attribute == LastRemoteHost) {
+        TEXT_LABEL(job->last_slot, text);
+    } else if (attribute == Managed) {
+        job->routed = text_equal(text, "External");
     } else if (attribute == SlotmemLearned) {
         text_line(job->learned_why, sizeof job->learned_why, text);
-        in->learned_for = number_after(text, " from ");
-        in->number[attribute] = number_after(text, " to ");
+        in->learned_for = text_number_after(text, " from ");
+        in->number[attribute] = text_number_after(text, " to ");
     } else if (attribute == TransformOnEvict) {
         job->own_retries = strcasestr(text, "RequestMemory");
     } else if (attribute == HoldReason ||
                (attribute == LastHoldReason && in->kind[HoldReason] != AD_STRING)) {
         text_line(job->hold_reason, sizeof job->hold_reason, text);
+    } else if (attribute == ReleaseReason ||
+               (attribute == LastReleaseReason && in->kind[ReleaseReason] != AD_STRING)) {
+        in->released_run = text_number_after(text, RELEASED_RUN);
+        in->released_for_node = strstr(text, RELEASED_FOR_NODE);
+    }
+}
+
+static bool mentions_any(const char *text, const char *const *words) {
+    while (*words && !strcasestr(text, *words))
+        words++;
+    return *words;
+}
+
+/* condor_submit gives every job `TARGET.Memory >= RequestMemory`, which a lowered job meets too. */
+static bool needs_memory_of_its_own(const char *requirements) {
+    for (const char *at = requirements; (at = strcasestr(at, "Memory")); at++) {
+        const char *after = at + strlen("Memory");
+        bool in_name = (at > requirements && (isalpha((unsigned char)at[-1]) || at[-1] == '_')) ||
+                       isalpha((unsigned char)*after) || *after == '_';
+        if (!in_name && !text_after(after, " >= RequestMemory)"))
+            return true;
+    }
+    return false;
+}
+
+/* A job is not lowered if it might then never start, never run again, or be removed. */
+static bool forbids_lowering(enum job_attribute attribute, const char *text) {
+    if (attribute == Requirements)
+        return needs_memory_of_its_own(text) ||
+               mentions_any(text, CONDOR_WORDS("Starts", "RunCount", "Matches", "Hold", "$"));
+    if (attribute == PeriodicRemove)
+        return mentions_any(
+            text, CONDOR_WORDS("Memory", "Resident", "Status", "Hold", "Starts", "RunCount"));
+    return attribute == PeriodicHold && mentions_any(text, CONDOR_WORDS("Starts", "RunCount"));
+}
+
+static void take_value(struct reading *in, enum job_attribute attribute,
+                       const struct ad_value *value) {
+    in->kind[attribute] = value->kind;
+    bool counts = value->kind == AD_NUMBER || attribute == SlotmemLearn;
+    in->number[attribute] =
+        counts && value->number >= 0 && value->number <= 1e12 ? value->number : NAN;
+    if (value->kind == AD_STRING)
+        take_text(in, attribute, value->text);
+    if (value->kind != AD_EXPRESSION)
+        return;
+    if (attribute == RequestMemory) {
+        in->job.transformed = strstr(value->text, "SlotmemWanted");
+    } else if (attribute == NumHoldsByReason) {
+        in->job.kills = fmax(text_number_after(value->text, "JobOutOfResources"), 0);
+        in->number[attribute] =
+            in->job.kills + fmax(text_number_after(value->text, "StartdHeldJob"), 0);
+    } else if (forbids_lowering(attribute, value->text)) {
+        in->job.may_lower = false;
     }
 }
 
 static void take_attribute(void *context, const char *name, const struct ad_value *value) {
-    struct reading *in = context;
-    size_t length = strlen(name);
-    enum attribute found = 0;
-    while (found < ATTRIBUTE_COUNT &&
-           (NAMES[found].length != length || ((NAMES[found].name[0] ^ name[0]) & ~' ') ||
-            strcasecmp(NAMES[found].name, name) != 0))
-        found++;
-    if (found == ATTRIBUTE_COUNT)
-        return;
-    in->kind[found] = value->kind;
-    bool counts = value->kind == AD_NUMBER || found == SlotmemLearn || found == SlotmemMayLower;
-    in->number[found] = counts && value->number >= 0 && value->number <= 1e12 ? value->number : NAN;
-    if (value->kind == AD_STRING)
-        take_text(in, found, value->text);
-    else if (found == RequestMemory)
-        in->job.resizable = strstr(value->text, "SlotmemWanted");
-    else if (found == SlotmemFirstRequest) /* The schedd's config compares it as text. */
-        in->job.learnable = !value->text[strspn(value->text, "0123456789")];
-    else if (found == NumHoldsByReason)
-        in->number[found] = fmax(number_after(value->text, "JobOutOfResources"), 0) +
-                            fmax(number_after(value->text, "StartdHeldJob"), 0);
+    enum job_attribute found = job_attribute_find(name);
+    if (found != JOB_ATTRIBUTE_COUNT)
+        take_value(context, found, value);
 }
 
 static double either(double first, double second) {
@@ -116,32 +125,43 @@ static double positive(double number) {
 }
 
 static void settle_times(struct job_ad *job, const double *number) {
-    bool left = !(job->status == STATUS_IDLE || job->status == STATUS_RUNNING ||
-                  job->status >= STATUS_HELD);
+    bool left = !job_ad_is_queued(job);
+    job->status_since = positive(number[EnteredCurrentStatus]);
     job->submitted = positive(number[QDate]);
     job->started = either(positive(number[JobCurrentStartDate]), positive(number[JobStartDate]));
-    job->ended =
-        left ? either(positive(number[CompletionDate]), positive(number[EnteredCurrentStatus]))
-             : NAN;
+    job->ended = left ? either(positive(number[CompletionDate]), job->status_since) : NAN;
     double until_end = job->ended >= job->started ? job->ended - job->started : NAN;
     double total = positive(number[RemoteWallClockTime]);
     job->run_seconds = either(number[LastRemoteWallClockTime], fmin(until_end, total));
 }
 
-static void settle_sizes(struct job_ad *job, const struct reading *in) {
+static double request_bytes(double mib) {
+    return mib >= 1 ? mib * MIB : NAN;
+}
+
+static void settle_request(struct job_ad *job, const struct reading *in) {
     const double *number = in->number;
-    enum attribute request = job->resizable ? SlotmemFirstRequest : RequestMemory;
-    job->requested_bytes = number[request] >= 1 ? number[request] * MIB : NAN;
-    job->own_expression = in->kind[request] == AD_EXPRESSION;
-    job->own_retries |= in->kind[RetryRequestMemory] != AD_UNDEFINED;
+    double learned = positive(number[SlotmemLearned]);
     job->opted_out = in->kind[SlotmemLearn] != AD_UNDEFINED &&
                      (in->kind[SlotmemLearn] != AD_BOOLEAN || !number[SlotmemLearn]);
+    bool applies = in->learned_for == number[SlotmemFirstRequest] &&
+                   (job->transformed ? !job->opted_out : learned == number[RequestMemory]);
+    job->overruled = in->kind[SlotmemLearned] == AD_STRING && !applies && !job->transformed;
+    job->resized = in->kind[SlotmemFirstRequest] != AD_UNDEFINED && !job->overruled;
+    enum job_attribute first = job->resized ? SlotmemFirstRequest : RequestMemory;
+    job->requested_bytes = request_bytes(number[first]);
+    job->current_bytes = request_bytes(number[RequestMemory]);
+    job->learned_bytes = applies ? learned * MIB : NAN;
+    /* The transform's expression lowers only a first run. */
+    job->lowered =
+        job->learned_bytes < job->requested_bytes && !(job->transformed && job->runs > 1);
+    job->own_expression = in->kind[first] == AD_EXPRESSION;
+    job->own_retries |= in->kind[RetryRequestMemory] != AD_UNDEFINED;
+    job->may_lower &= job->universe != UNIVERSE_PARALLEL;
     job->allocated_bytes = positive(number[MemoryProvisioned]) * MIB;
-    job->learnable &= job->resizable && in->kind[SlotmemMayLower] == AD_BOOLEAN;
-    job->may_lower = number[SlotmemMayLower] != 0;
-    bool applies = job->learnable && !job->opted_out && in->learned_for == number[request];
-    job->learned_bytes = applies ? positive(number[SlotmemLearned]) * MIB : NAN;
+}
 
+static void settle_use(struct job_ad *job, const double *number) {
     /* MemoryUsage is mostly an expression over ResidentSetSize, which the schedd rounds up. */
     double resident = ceil(either(number[ResidentSetSize_RAW], number[ResidentSetSize]) / KIB);
     double peak = positive(number[SlotmemPeakUsage]);
@@ -164,51 +184,98 @@ static void settle_sizes(struct job_ad *job, const struct reading *in) {
     job->killed = number[SlotmemKilledUsage] >= slot;
 }
 
-static void settle_hold(struct job_ad *job, const struct reading *in) {
-    const char *reason = job->hold_reason;
-    bool held = in->kind[HoldReason] == AD_STRING;
-    job->hold_code = in->number[held ? HoldReasonCode : LastHoldReasonCode];
-    job->hold_subcode = in->number[held ? HoldReasonSubCode : LastHoldReasonSubCode];
-    double used = number_after(reason, "slotmem: the job used ");
-    double slot = number_after(reason, "was allocated ");
-    bool killed = job->hold_code == HOLD_OUT_OF_RESOURCES && strstr(reason, "memory");
-    bool for_memory = killed || !isnan(used) || job->hold_subcode == SUBCODE_MEMORY;
-    if (killed) {
-        used = number_after(reason, " usage");
-        slot = number_after(reason, "memory limit of ");
-    }
-    /* If the node ran out and the job still had room in its slot, it has outgrown nothing. */
-    bool bystander = killed && strstr(reason, "Peak usage") && used > 0 && used < slot - 2 &&
-                     in->number[NumHoldsByReason] == 1;
-    double named = fmax(used, slot) * MIB;
-    job->outgrown_bytes =
-        for_memory && !bystander ? either(named, held ? job->allocated_bytes : NAN) : NAN;
-    job->lost_runs = for_memory ? fmax(in->number[NumHoldsByReason], 1) : 0;
+/* The ad says what the run asked for only until slotmem has set the next request. */
+static double request_of_held_run(const struct job_ad *job, bool held) {
+    if (job->lowered)
+        return job->learned_bytes / MIB;
+    if (job->retried)
+        return 0;
+    return (held && !job->transformed ? job->current_bytes : job->requested_bytes) / MIB;
 }
 
-static const char *end_job(void *context) {
-    struct reading *in = context;
+static void settle_hold(struct job_ad *job, const struct reading *in) {
+    const double *number = in->number;
+    bool held = in->kind[HoldReason] == AD_STRING;
+    job->hold_code = number[held ? HoldReasonCode : LastHoldReasonCode];
+    job->hold_subcode = number[held ? HoldReasonSubCode : LastHoldReasonSubCode];
+    job->holds = number[NumHolds];
+    job->retries = fmax(number[SlotmemRetries], 0);
+    job->retried = number[SlotmemRetriedRun] == job->runs;
+    job->released = in->released_run == job->runs;
+    /* Once the job has started again, its slot and its use are no longer those of the held run. */
+    bool latest = held || job->released;
+    double usage = either(number[MemoryUsage], ceil(number[ResidentSetSize] / KIB));
+    double raw = either(number[MemoryUsage], ceil(number[ResidentSetSize_RAW] / KIB));
+    job->hold = hold_meaning(
+        &(struct hold_facts){.code = job->hold_code,
+                             .subcode = job->hold_subcode,
+                             .reason = job->hold_reason,
+                             .request_mib = request_of_held_run(job, held),
+                             .slot_mib = latest ? job->allocated_bytes / MIB : NAN,
+                             .memory_usage_mib = latest ? usage : NAN,
+                             .resident_mib = latest ? raw : NAN,
+                             .peak_mib = latest ? job->peak_bytes / MIB : NAN,
+                             .kills = job->kills,
+                             .braked_mib = job->measured ? number[SlotmemBrakedUsage] : NAN,
+                             .lowered = job->lowered || (job->retried && !job->retries),
+                             .node_ran_out = in->released_for_node && (!held || job->released)});
+    /* HTCondor counts one periodic hold up to three times, but no run is lost twice. */
+    job->lost_runs = job->retries;
+    if (job->hold.cause != HOLD_NOT_MEMORY)
+        job->lost_runs = fmax(fmax(1, job->retries + (held && !job->retried && !job->released)),
+                              fmin(fmax(number[NumHoldsByReason], 0), number[NumShadowStarts]));
+}
+
+static void settle_job(struct reading *in) {
     struct job_ad *job = &in->job;
     const double *number = in->number;
     job->cluster = floor(number[ClusterId]);
     job->proc = floor(number[ProcId]);
-    if (!(job->cluster <= INT32_MAX && job->proc <= INT32_MAX))
-        return "an ad that ends here has no ClusterId and ProcId, so it is no job, or not all of "
-               "one";
     job->status = number[JobStatus];
     job->universe = number[JobUniverse];
     job->cluster_jobs = number[TotalSubmitProcs];
-    job->late = in->kind[JobMaterializeDigestFile] == AD_STRING;
-    job->has_run = number[NumShadowStarts] > 0;
+    job->runs = fmax(floor(number[NumShadowStarts]), 0);
+    job->has_shadow = in->kind[RemoteHost] == AD_STRING;
     job->starts = number[NumJobStarts];
     job->exit_code = number[ExitCode];
     job->exit_signal = number[ExitSignal];
     settle_times(job, number);
-    settle_sizes(job, in);
+    settle_request(job, in);
+    settle_use(job, number);
     settle_hold(job, in);
-    bool taken = in->visit(job, in->context);
+}
+
+static const char *end_job(void *context) {
+    struct reading *in = context;
+    if (!(in->number[ClusterId] <= INT32_MAX && in->number[ProcId] <= INT32_MAX))
+        return "an ad that ends here has no ClusterId and ProcId, so it is no job, or not all of "
+               "one";
+    settle_job(in);
+    bool taken = in->visit(&in->job, in->context);
     begin_job(in);
     return taken ? NULL : "out of memory";
+}
+
+void job_ad_decode(job_ad_source *source, const void *context, struct job_ad *out) {
+    struct reading in;
+    char room[AD_TEXT_SIZE];
+    begin_job(&in);
+    for (enum job_attribute attribute = 0; attribute < JOB_ATTRIBUTE_COUNT; attribute++) {
+        struct ad_value value = source(attribute, room, context);
+        take_value(&in, attribute, &value);
+    }
+    settle_job(&in);
+    *out = in.job;
+}
+
+void job_ad_blame_node(struct job_ad *job) {
+    job->hold = hold_meaning(&(struct hold_facts){job->hold_code, job->hold_subcode,
+                                                  job->hold_reason, .node_ran_out = true});
+}
+
+bool job_ad_is_queued(const struct job_ad *job) {
+    return job->status == STATUS_IDLE || job->status == STATUS_RUNNING ||
+           job->status >= STATUS_HELD;
 }
 
 bool job_ad_takes_slot(const struct job_ad *job) {
@@ -236,8 +303,7 @@ static void read_answer(FILE *output, void *context) {
 
 bool job_ads_query(struct condor *condor, const char *const *words, job_ad_visitor *visit,
                    void *context) {
-    const char *line[CONDOR_MAX_WORDS] = {words[0], "-json", "-attributes",
-                                          &ATTRIBUTES(AS_LIST)[1]};
+    const char *line[CONDOR_MAX_WORDS] = {words[0], "-json", "-attributes", JOB_ATTRIBUTE_LIST};
     for (size_t count = 4; *++words && count < COUNT_OF(line) - 1; count++)
         line[count] = *words;
     struct query query = {visit, context, ""};

@@ -11,17 +11,14 @@ GROW = "/usr/libexec/slotmem/grow"
 REQUEUE = "/usr/libexec/slotmem/requeue"
 DROP_INS = [DROP_IN.parent / name for name in ("50-slotmem-schedd.conf", "55-slotmem-grant.conf")]
 
-# Jobs may take three days to retire, the startd would rather suspend than preempt, and the
-# node's root has no rights at the schedd.
+# Jobs may take three days to retire, and the startd would rather suspend than preempt.
 SITE = """
 MAXJOBRETIREMENTTIME = 72 * 3600
 WANT_SUSPEND = true
 SUSPEND = false
-SCHEDD.DENY_WRITE = root@*, condor@$(UID_DOMAIN)
 POLLING_INTERVAL = 1
 PERIODIC_EXPR_INTERVAL = 1
 PERIODIC_EXPR_TIMESLICE = 0.5
-SLOTMEM_RELEASE_DELAY = 1
 """
 
 

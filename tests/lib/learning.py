@@ -1,18 +1,18 @@
-"""What the tests of learning share with its trials."""
+"""What the tests of the daemon beside the schedd share with its trials."""
 
 import json
 import shutil
 import time
 
 from .condor import CONFIG_DIR, DROP_IN, LOG_DIR, Job
-from .system import read_or_empty, run, wait_for
+from .system import read, read_or_empty, run, wait_for
 
 SCHEDD_DROP_IN = DROP_IN.parent / "50-slotmem-schedd.conf"
+PULSE = LOG_DIR / "slotmem-resizer.json"
 SITE = """
 POLLING_INTERVAL = 1
 PERIODIC_EXPR_INTERVAL = 1
 PERIODIC_EXPR_TIMESLICE = 0.5
-SLOTMEM_RELEASE_DELAY = 1
 """
 
 
@@ -24,16 +24,15 @@ def configure(mode: str, more: str = "") -> None:
 
 
 def switch(mode: str, more: str = "", in_force: str = "") -> None:
-    """Waits until the learner and the schedd have both taken the settings."""
-    def said() -> list[str]:
-        return [line["outcome"] for line in decisions() if line["outcome"].startswith("learning ")]
+    """Waits until the daemon and the schedd have both taken the settings."""
     mark = str(time.monotonic_ns())
     configure(mode, f"{more}\nSWITCHED = {mark}")
     run("condor_reconfig")
     wait_for(lambda: run("condor_config_val", "-schedd", "SWITCHED").stdout.strip() == mark,
              "the schedd's reconfig")
-    wait_for(lambda: "".join(said()[-1:]).startswith(f"learning is {in_force or mode},"),
-             f"learning to be {mode}")
+    # The master has signalled the daemon too by now, and its next pulse comes after that.
+    PULSE.unlink(missing_ok=True)
+    wait_for(lambda: f"learning is {in_force or mode}" in read(PULSE), f"learning to be {mode}")
 
 
 def decisions() -> list[dict[str, str]]:

@@ -1,4 +1,4 @@
-"""Swaps the installed slotmem for the released one, which mk/upgrade.mk builds, and back."""
+"""Swaps the installed slotmem for a released one, which mk/upgrade.mk builds, and back."""
 
 import shutil
 import unittest
@@ -6,7 +6,8 @@ from pathlib import Path
 
 from .system import read_or_empty
 
-RELEASED = Path("/opt/released")
+RELEASED = Path("/opt/released/75f4a4c")
+WITH_TRANSFORM = Path("/opt/released/92e705a")
 CURRENT = Path("/opt/current")
 INSTALLED = ("usr/bin/slotmem", "usr/lib/collectd/*slotmem.so", "usr/libexec/slotmem/*",
              "usr/share/slotmem/**/*", "usr/share/collectd/types.db.d/slotmem.db")
@@ -30,18 +31,18 @@ def switch(old: Path, new: Path) -> None:
         (Path("/") / name).unlink(missing_ok=True)
 
 
-def require() -> None:
+def require(release: Path = RELEASED) -> None:
     """Skips where the release could not be built, and keeps a copy of the build under test."""
-    if why := read_or_empty(f"{RELEASED}.missing"):
+    if why := read_or_empty(f"{release}.missing"):
         raise unittest.SkipTest("; ".join(reversed(why.splitlines())))
-    assert files(RELEASED), f"{RELEASED} is missing: run make test-stage"
+    assert files(release), f"{release} is missing: run make test-stage"
     if not CURRENT.exists():
         copy(Path("/"), CURRENT)
 
 
-def install_released() -> None:
-    switch(CURRENT, RELEASED)
+def install_released(release: Path = RELEASED) -> None:
+    switch(CURRENT, release)
 
 
-def upgrade() -> None:
-    switch(RELEASED, CURRENT)
+def upgrade(release: Path = RELEASED) -> None:
+    switch(release, CURRENT)

@@ -1,4 +1,4 @@
-"""A patient site with a hold policy of its own, whose node has no rights at the schedd."""
+"""A patient site with a hold policy of its own."""
 
 import os
 
@@ -20,7 +20,6 @@ class ElasticCase(PoolCase):
         SLOTMEM_MAX_REQUEST_MEMORY = 600
         SLOTMEM_MAX_RETRIES = 2
         SLOTMEM_GIVE_UP_AGE = 3600
-        SLOTMEM_RELEASE_DELAY = (MY.Delay ?: 1)
         PREEMPT = TARGET.Unwelcome =?= true
         MAXJOBRETIREMENTTIME = ifThenElse(TARGET.Unwelcome =?= true, 0, 72 * 3600)
         WANT_HOLD = true

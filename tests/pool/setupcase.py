@@ -20,7 +20,6 @@ class SetupCase(PoolCase):
         POLLING_INTERVAL = 1
         PERIODIC_EXPR_INTERVAL = 1
         PERIODIC_EXPR_TIMESLICE = 0.5
-        SLOTMEM_RELEASE_DELAY = 1
         SLOTMEM_CLOSE_ON_STALL = never
     """
 

@@ -3,9 +3,9 @@
 import re
 
 from lib import elastic, learning
-from lib.condor import CONFIG_DIR, LOG_DIR
+from lib.condor import CONFIG_DIR
 from lib.learning import cluster, ended, of_idle, switch
-from lib.system import pids, read, run, wait_for
+from lib.system import pids, run, wait_for
 from pool.case import PoolCase, kill
 
 
@@ -18,9 +18,8 @@ class Learning(PoolCase):
     DROP_IN = True
     CONFIG = learning.SITE + """
         MEMORY = 2100
-        MASTER_BACKOFF_CONSTANT = 1
         SLOTMEM_STOP_GRACE = 2
-        START = TARGET.RequestMemory != 896
+        START = TARGET.RequestMemory <= 128 || TARGET.Picky =!= true
     """
 
     @classmethod
@@ -52,7 +51,7 @@ class Learning(PoolCase):
         untouched = [self.siblings([300], 100, "+SlotmemLearn = false"),
                      self.siblings([300], "(50 + 50)"),
                      self.siblings([110], 100),
-                     self.siblings([700], 100),  # START refuses what it would be raised to.
+                     self.siblings([700], 100, "+Picky = true"),  # START refuses any raise.
                      self.siblings([1, 1, 1], 200),
                      self.siblings([], 100, owner="bob")]
         if "$CondorVersion: 23." not in run("condor_version").stdout:
@@ -89,13 +88,37 @@ class Learning(PoolCase):
         for job in short, huge:
             self.wait_requests(job, 100, 100)
         self.wait_requests(nodes[1], 90)
+        self.assertEqual(set(of_idle(short, "SlotmemFirstRequest")), {"undefined"})
 
+        # An owner's own edit stands, and makes the job a sibling of others.
         switch("up")
         self.wait_requests(short, 384, 384)
+        run("condor_qedit", f"{cluster(short)}.1", "RequestMemory", "200", user="alice")
+        wait_for(lambda: of_idle(short, "SlotmemFirstRequest") == ["undefined", "100"], "its marks")
+        self.wait_requests(short, 200, 384)
+
+    def test_a_dry_run_only_says_what_it_would_learn(self):
+        switch("both", "SLOTMEM_LEARN_DRY_RUN = true")
+        jobs = self.siblings([300], 100), self.siblings([90] * 3, 300)
+        for job, change in zip(jobs, ("raised from 100 to 384", "lowered from 300 to 128")):
+            wait_for(lambda: re.search(
+                rf"for job {cluster(job)}\.\d of alice and \d more: dry run\s+because: {change}",
+                run("slotmem", "history").stdout), "the journal's line", every=0.5)
+            self.assertEqual(set(of_idle(job, "SlotmemLearned")), {"undefined"})
+        self.assertEqual([set(of_idle(job)) for job in jobs], [{"100"}, {"300"}])
+
+    def test_lowered_jobs_get_their_ads_back_when_the_drop_in_goes(self):
+        switch("both")
+        job = self.siblings([90] * 3, 300)
+        submitted = run("condor_q", "-allusers", f"{cluster(job)}.4", "-af:r", "Requirements").stdout
+        self.wait_requests(job, 128, 128)
         (CONFIG_DIR / learning.SCHEDD_DROP_IN.name).unlink()
         run("condor_reconfig")
-        self.wait_requests(short, 100, 100)
-        wait_for(lambda: not pids("-f", "slotmem learn"), "the learner to end")
+        self.wait_requests(job, 300, 300)
+        wait_for(lambda: not pids("-f", "slotmem learn"), "the daemon to end")
+        self.assertEqual(
+            run("condor_q", "-allusers", f"{cluster(job)}.4", "-af:r", "Requirements").stdout,
+            submitted)
 
     def test_both_lowers_unless_that_could_lose_a_job(self):
         removes = "SYSTEM_PERIODIC_REMOVE = MemoryUsage > 9 * RequestMemory"
@@ -145,10 +168,3 @@ class Learning(PoolCase):
         job.mailbox.send("end")
         wait_for(lambda: ended(job) == 4, "all to end")
         self.assertEqual(job.events().count("Job was held"), 1)
-
-    def test_the_transform_has_no_error_of_its_own(self):
-        switch("both")
-        job = self.pool.submit("hold", extra="requirements = false")
-        log = read(LOG_DIR / "SchedLog")
-        self.assertRegex(log, rf"job_transforms for {job.id}: .* applied \(Slotmem\)")
-        self.assertEqual(re.findall(r"ERROR.* transform Slotmem[ :]*([^ :\n].*)", log), [])

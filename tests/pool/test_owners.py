@@ -22,6 +22,7 @@ def prose(*words, user="alice"):
 
 class Owners(PeakCase):
     CONFIG = PeakCase.CONFIG + elastic.SITE + """
+        SCHEDD.DENY_WRITE =
         SLOTMEM_RELEASE_DELAY = 3600
         SLOTMEM_MAX_REQUEST_MEMORY = 400
     """
@@ -40,6 +41,8 @@ class Owners(PeakCase):
         job = self.pool.submit("touch 100 fork 7 report @ready wait @go", 1024)
         job.mailbox.wait(count=8)
         wait_told(job, 700, "SlotmemOvercountUsage")
+        # A job that only one sample has met is rightly advised its whole slot.
+        wait_told(job, 100, "SlotmemPriorPeakUsage")
         job.mailbox.send("go")
         self.assert_forks(self.peak_in("condor_history", job))
         self.collectd.stop()
@@ -111,12 +114,12 @@ class Owners(PeakCase):
         other = self.pool.submit("hold", extra="hold = true")
         for job in retried, capped:
             self.wait_state(job, "held")
+        wait_for(lambda: retried.ad()["RequestMemory"] > 128, "the new request")
         story = ask("explain", retried.id)
         self.assertGreater(story["peak_bytes"], 128 * MIB)
         self.assertEqual(story["lost_runs"], 1)
         self.assertEqual(story["release_time"], retried.ad()["EnteredCurrentStatus"] + 3600)
-        peak = run("condor_q", retried.id, "-af", "SlotmemPeakUsage", user="alice").stdout
-        self.assertEqual(int(peak) * MIB, story["peak_bytes"])
+        self.assertIn(f"the job used {story['peak_bytes'] // MIB} MiB", story["hold_reason"])
         self.assertRegex(prose("explain", retried.id),
                          "It outgrew its slot.* released after .* runs again with "
                          f"{story['current_request_bytes'] // MIB} MiB")
@@ -125,7 +128,8 @@ class Owners(PeakCase):
         run("condor_qedit", capped.id, "HoldReason",
             '"slotmem: the job used 420 MiB of memory and was allocated 128 MiB"', user="alice")
         self.assertRegex(prose("explain", capped.id),
-                         "stays held: this pool raises no request.* RequestMemory 640`")
+                         "stays held: it needs more than 420 MiB, and SLOTMEM_MAX_REQUEST_MEMORY "
+                         "is 400 MiB.* RequestMemory 640`")
         self.assertIn("Not for memory's sake", prose("explain", other.id))
 
     def test_a_history_with_rotated_files_and_a_job_half_written(self):

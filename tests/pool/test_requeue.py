@@ -1,5 +1,6 @@
-"""`requeue`, the schedd's config and the shipped elastic policy."""
+"""`requeue`, the daemon beside the schedd and the shipped elastic policy."""
 
+import math
 import re
 
 from lib import elastic
@@ -19,8 +20,6 @@ class Requeue(ElasticCase):
         job = self.pool.submit("touch 150 report @ready wait @go touch 200 wait @end", 200)
         unwelcome = self.pool.submit("hold", extra="+Unwelcome = true")
         job.mailbox.wait()
-        for command in ("condor_hold", job.id), ("condor_qedit", job.id, "RequestMemory", "1"):
-            self.assertNotEqual(run(*command, check=False).returncode, 0, "root has rights")
         run("slotmem", "pause")  # Or it might be stopped on its way up, at any size.
         job.mailbox.send("go")
         self.wait_used(job, 350)
@@ -29,7 +28,7 @@ class Requeue(ElasticCase):
 
         used, allocated, advice = map(int, re.search(REASON, wait_held(job)).groups())
         self.assertAlmostEqual(used, 350, delta=7)
-        self.assertEqual((allocated, advice), (256, (used * 3 + 1) // 2))
+        self.assertEqual((allocated, advice), (256, math.ceil(1.5 * used / 32) * 32))
         job.mailbox.wait(count=2)
         self.wait_used(job, 350)
         self.collectd.wait_samples(4)
@@ -38,6 +37,9 @@ class Requeue(ElasticCase):
         job.wait_ended()
         self.assertEqual(slot_sizes(job), [256, 640])
         self.assertEqual(job.events().count("Job was held"), 1)
+        self.assertIn(f"run 1 was stopped after it used at least {used} MiB of memory. The job now "
+                      f"asks for {advice} MiB (retry 1 of 2). In its submit file, put "
+                      f"request_memory = {advice}M", job.events())
         self.assert_untouched(fits)
         self.assertRegex(wait_held(unwelcome), r"The site says no\n\s*Code 21 Subcode 7")
         self.assertEqual(self.ask(unwelcome, "JobStatus == 5 && RequestMemory == 100"), "true")
@@ -62,38 +64,18 @@ class Requeue(ElasticCase):
                          [[128, 256], [128, 256], [128, 512 if knows else 256]])
         self.assertEqual("Job was held" in own.events(), not knows)
 
-    def test_the_schedd_sizes_and_releases_within_its_caps(self):
-        def held(reason, code=21, memory=200, **attributes):
-            job = self.pool.submit("hold", memory, extra="requirements = false\nhold = true")
-            values = {"HoldReason": f'"Error from slot1_1@node: {reason}"', "HoldReasonCode": code,
-                      **attributes}
-            run("condor_qedit", job.id, *(str(word) for pair in values.items() for word in pair),
-                user="alice")
-            return job
 
-        def ours(used, allocated):
-            return f"slotmem: the job used {used} MiB of memory and was allocated {allocated} MiB"
+class WithNoRightsAtTheSchedd(ElasticCase):
+    """Root's tools act as the user condor, so the daemon beside the schedd is denied too."""
 
-        killed = "Job has gone over cgroup memory limit of 256 megabytes. {} usage: {} megabytes."
-        sites = held("Job has gone over memory limit of 256 MB; ask the admins")
-        stays = [held(ours(700, 600)), sites,
-                 held("Job has exceeded request_disk", 34),
-                 held(ours(300, 256), NumHoldsByReason="[StartdHeldJob=2; JobOutOfResources=1]"),
-                 held(ours(300, 256), QDate=1), held(ours(300, 256), Delay=600)]
-        goes = [(held(ours(250, 256)), 384), (held(ours(500, 256)), 600),
-                (held(ours(300, 256), NumHoldsByReason="[StartdHeldJob=2]"), 450),
-                (held(killed.format("Peak", 300), 34), 450),
-                (held(killed.format("Last measured", 3), 34), 384),
-                (held("Docker job has gone over memory limit of 256 Mb", 34), 384)]
-        for job, size in goes:
-            wait_for(lambda: self.ask(job, "JobStatus") == "1", f"job {job.id}'s release")
-            self.assertEqual(self.ask(job, "RequestMemory"), str(size))
-        self.assertEqual([self.ask(job, "JobStatus") for job in stays], ["5"] * len(stays))
-        self.assertEqual(self.ask(sites, "RequestMemory"), "200")
+    CONFIG = ElasticCase.CONFIG + "SCHEDD.DENY_WRITE = root@*, condor@$(UID_DOMAIN)"
 
-        for extra in "", "max_materialize = 2":
-            many = self.pool.submit("hold", "(100 + $(Process))", count=2,
-                                    extra=f"requirements = false\n{extra}")
-            wait_for(lambda: run("condor_q", "-allusers", many.id.partition(".")[0], "-af",
-                                 "RequestMemory", "SlotmemOutgrown").stdout == "100 0\n101 0\n",
-                     "each job's own request")
+    def test_the_node_stops_a_job_and_doctor_says_why_it_is_not_released(self):
+        self.start(elastic.policy(NO_HEADROOM))
+        job = self.pool.submit("touch 150 hold")
+        for command in ("condor_hold", job.id), ("condor_qedit", job.id, "RequestMemory", "1"):
+            self.assertNotEqual(run(*command, check=False).returncode, 0, "root has rights")
+        self.assertRegex(wait_held(job), REASON)
+        wait_for(lambda: "The daemon keeps failing: condor_qedit" in " ".join(
+            run("slotmem", "doctor", check=False).stdout.split()), "doctor's finding", every=1)
+        self.assertEqual(self.ask(job, "JobStatus == 5 && RequestMemory == 100"), "true")

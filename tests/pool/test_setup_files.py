@@ -68,14 +68,14 @@ class Files(NodeCase):
         self.restart()
         self.assertEqual([name for name, mode in modes().items() if mode == "live"], ["vacate"])
         self.assertEqual(modes()["close"], "dry")
-        self.assertNotIn("Slotmem", run("condor_config_val", "JOB_TRANSFORM_NAMES",
-                                        check=False).stdout)
+        self.assertEqual(run("condor_config_val", "SLOTMEM_DRY_RUN").stdout, "true\n")
         setup("--undo", "--policy", "strict")
         setup("--policy", "elastic", "--live")
         self.restart()
         self.assertNotIn("vacate", modes())
         self.assertEqual((modes()["requeue"], modes()["close"]), ("live", "dry"))
-        self.assertIn("Slotmem", run("condor_config_val", "JOB_TRANSFORM_NAMES").stdout)
+        self.assertIn("Not defined",
+                      run("condor_config_val", "SLOTMEM_DRY_RUN", check=False).stderr)
 
     def test_a_dry_policy_runs_no_script_beside_a_live_one(self):
         self.write(COLLECTD_DIR / "site.conf", slotmem.config(
@@ -97,6 +97,8 @@ class Files(NodeCase):
         self.write(CONFIG_DIR / "99-site.conf", "SLOTMEM_LEARN = both\n")
         self.assertEqual(run("condor_config_val", "SLOTMEM_LEARN").stdout, "both\n")
         setup("--policy", "learn")
+        self.assertEqual(run("condor_config_val", "SLOTMEM_LEARN_DRY_RUN").stdout, "true\n")
+        setup("--undo", "--policy", "learn")
         self.assertEqual(run("condor_config_val", "SLOTMEM_LEARN").stdout, "off\n")
 
     def test_root_gets_the_same_files_and_the_machine_none(self):

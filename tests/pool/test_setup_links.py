@@ -72,16 +72,12 @@ class Links(SetupCase):
         self.addCleanup(slotmem.RUNTIME.chmod, 0o755)
         self.wait_named("The machine ad gets no figures")
 
-    def test_a_jobs_ad_shows_a_schedd_that_lacks_its_part(self):
+    def test_a_node_sees_that_its_jobs_schedd_lacks_its_part(self):
         setup(*ALL, "--role", "execute")
         self.wait_named("schedd:", "lacks 50-slotmem-schedd.conf")
         self.running("touch 1")
-        self.wait_named("The latest job from node1.slotmem.test lacks")
+        self.wait_named("The schedd node1.slotmem.test does not resize jobs")
         self.mend()
-        self.assertIn("submitted before", str(findings("warning")))
-        submitted = int(time.time())
-        wait_for(lambda: time.time() > submitted + 1, "a later second")
-        self.running("touch 1")
         self.assertIn("schedd: Jobs from node1.slotmem.test are resized and released.",
                       findings("ok"))
 
@@ -95,7 +91,7 @@ class Links(SetupCase):
         self.write(TERMS.parent / "zzzzz",
                    "DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD STARTD\n")
         run("condor_reconfig")
-        self.wait_named("`slotmem learn --follow` does not run")
+        self.wait_named("DAEMON_LIST", "zzzzz")
 
     def test_a_denial_by_selinux(self):
         """The lines are in the kernel's form, but no kernel has written them."""

@@ -1,4 +1,4 @@
-"""Loans at sites that hold or remove jobs over their request, and who is resized after a kill."""
+"""Loans at sites that hold or remove jobs over their request."""
 
 from lib import elastic
 from lib.elastic import slot_sizes, wait_held
@@ -23,7 +23,7 @@ class SiteRules(ElasticCase):
 
     def has_room(self, job):
         state = self.ask(job, 'strcat(JobStatus, " ", RequestMemory, " ", MemoryUsage ?: "-", " ", '
-                              'SlotmemSiteHeld, " ", SlotmemOutgrown, " ", HoldReason ?: "")')
+                              'HoldReason ?: "")')
         assert slot_sizes(job)[-1] > 200, state
         return True
 
@@ -39,23 +39,3 @@ class SiteRules(ElasticCase):
         said = " ".join(run("slotmem", "doctor", check=False).stdout.split())
         self.assertIn("WANT_HOLD may hold a job that borrows memory. It is then resized", said)
         self.assertIn("SYSTEM_PERIODIC_REMOVE would remove a job that borrows", said)
-
-    def test_a_kill_resizes_a_borrower_by_its_peak_and_a_bystander_not_at_all(self):
-        def killed(usage, **attributes):
-            job = self.pool.submit("hold", 768, extra="requirements = false\nhold = true")
-            reason = f'"Job has gone over cgroup memory limit of 768 megabytes. {usage} megabytes."'
-            values = {"HoldReason": reason, "HoldReasonCode": 34, "NumHolds": 1,
-                      "NumHoldsByReason": "[JobOutOfResources=1]", **attributes}
-            run("condor_qedit", job.id, *(str(word) for pair in values.items() for word in pair),
-                user="alice")
-            return job
-
-        for job, size in [(killed("Peak usage: 700"), 768), (killed("Peak usage: 768"), 1152),
-                          (killed("Peak usage: 700", NumHolds=2,
-                                  NumHoldsByReason="[JobOutOfResources=2]"), 1152),
-                          (killed("Last measured usage: 768", SlotmemPeakUsage=1400), 2100),
-                          (killed("Last measured usage: 768", SlotmemPeakUsage=700), 1152),
-                          (killed("Last measured usage: 768", SlotmemPeakUsage=700,
-                                  SlotmemBrakedUsage=768), 768)]:
-            wait_for(lambda: self.ask(job, "JobStatus") == "1", f"job {job.id}'s release")
-            self.assertEqual(self.ask(job, "RequestMemory"), str(size))

@@ -55,12 +55,12 @@ TEST(every_form_gives_the_same_job) {
         ck_assert(job->cluster == 12 && job->proc == 3 && job->status == STATUS_COMPLETED);
         ck_assert_str_eq(job->owner, "alice");
         ck_assert_str_eq(job->program, "a_b");
-        ck_assert(job->resizable && !job->own_expression && !job->measured && !job->opted_out);
+        ck_assert(job->transformed && !job->own_expression && !job->measured && !job->opted_out);
         ck_assert(job->run_seconds == 60 && job->lost_runs == 2);
         assert_mib(job->requested_bytes, 100);
         assert_mib(job->allocated_bytes, 512);
         assert_mib(job->peak_bytes, 300);
-        assert_mib(job->outgrown_bytes, 300);
+        ck_assert_double_eq(job->hold.reached_mib, 300);
         assert_unknown(job->bound_bytes);
     }
 }
@@ -74,7 +74,7 @@ TEST(what_is_missing_or_an_expression_is_unknown) {
     assert_unknown(job->requested_bytes);
     assert_unknown(job->peak_bytes);
     assert_unknown(job->run_seconds);
-    assert_unknown(job->outgrown_bytes);
+    assert_unknown(job->hold.reached_mib);
     assert_unknown(
         read_jobs("ClusterId = 1\nProcId = 0\nRequestMemory = 1e-50\n\n", 1)->requested_bytes);
 }

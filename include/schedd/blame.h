@@ -1,0 +1,20 @@
+/* HTCondor holds a job in the same words whether the kernel killed it at its own limit or because
+ * its node ran out. The node knows which, and says so in its ad as SlotmemOomKills. */
+#pragma once
+
+#include "condor/job_ad.h"
+
+enum blame { BLAME_NOT_YET, BLAME_JOB, BLAME_NODE };
+
+/* A node has this long after a hold to say what it was. */
+enum { BLAME_SECONDS = 10 };
+
+/* Looks for the latest kill in the slot ("slot1_2") between those times, in a list such as
+ * "slot1_2:1798286075:node,slot1_5:1798286080:job". */
+enum blame blame_find(const char *kills, const char *slot, double from, double until);
+
+/* Whether the node's word could change what becomes of the held job. */
+bool blame_is_open(const struct job_ad *job);
+
+/* Asks the node on which the held job last ran. One that cannot say gives BLAME_JOB. */
+enum blame blame_ask(struct condor *condor, const struct job_ad *job);

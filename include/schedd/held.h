@@ -1,0 +1,13 @@
+/* Sees each job that is held for memory through to its next run, or says why there is none. */
+#pragma once
+
+#include "schedd/resizer.h"
+
+/* Takes note of a job that has changed. */
+void held_notice(struct resizer *resizer, const struct job_ad *job);
+
+/* Takes the next step for each job that is due: its new request, or its release. */
+void held_advance(struct resizer *resizer);
+
+/* A kill teaches nothing while the node may yet say, or has said, that it was the node's fault. */
+bool held_is_blameless(struct job_id id);

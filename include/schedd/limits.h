@@ -1,0 +1,19 @@
+/* How large a request may be. HTCondor holds the daemon to none of the limits that bind an owner,
+ * so it keeps to them by itself. */
+#pragma once
+
+#include "schedd/pool.h"
+#include "schedd/settings.h"
+
+/* Sizes are in MiB. */
+struct raise {
+    const struct whole_ad *ad; /* NULL leaves this one out. */
+    double present_mib;        /* The job may have this much, whatever the limits say. */
+    double mib;                /* What is wanted, and afterwards what is allowed. */
+    char limit[96];            /* If that is less, a clause that says why. */
+};
+
+/* Returns false, with the cause in condor->problem, if any limit is unknown. With POOL_EVERY_SLOT
+ * the jobs must be siblings, since the first stands for all in the pool. */
+bool limits_apply(struct condor *condor, const struct schedd_settings *settings,
+                  enum pool_test test, struct raise *raises, size_t count);

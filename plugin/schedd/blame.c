@@ -1,0 +1,66 @@
+#include "schedd/blame.h"
+
+#include "base/system.h"
+#include "schedd/pool.h"
+
+/* The hold follows the kill, but the two machines' clocks may differ a little. */
+static const double CLOCK_SLACK_SECONDS = 2;
+static const double TIMEOUT_SECONDS = 2, KEEP_SECONDS = 0.15;
+
+/* A job that nothing limits can fill a node before any sample has met it, so a job that is killed
+ * again and again is given more after all. */
+enum { MAX_BLAMELESS_KILLS = 2 };
+
+/* A node that has just run out may be stalled, and then says nothing for the moment. */
+static const char KILLS[] = "ifThenElse(SlotmemState =?= \"stalled\", \"\", SlotmemOomKills)";
+
+enum blame blame_find(const char *kills, const char *slot, double from, double until) {
+    enum blame blame = BLAME_NOT_YET;
+    for (const char *entry = kills; *entry; entry += strcspn(entry, ","), entry += *entry == ',') {
+        const char *at = text_after(entry, slot);
+        uint64_t time;
+        if (at && *at++ == ':' && text_digits(&at, &time) && (double)time >= from &&
+            (double)time <= until)
+            blame = text_after(at, ":node") ? BLAME_NODE : BLAME_JOB;
+    }
+    return blame;
+}
+
+bool blame_is_open(const struct job_ad *job) {
+    return job->hold.cause == HOLD_OUTGREW && job->hold.holder == HELD_BY_KERNEL && !job->retried &&
+           !job->lowered && job->kills - job->retries <= MAX_BLAMELESS_KILLS;
+}
+
+/* A node that runs out may take many jobs at once, and is asked once for them all. */
+static struct {
+    char node[FULL_NAME_SIZE];
+    char *answer;
+    double good_until;
+    bool slow;
+} last;
+
+enum blame blame_ask(struct condor *condor, const struct job_ad *job) {
+    /* The owner can write the slot's name, so only an address that the collector has is called. */
+    const char *address = job->last_slot[0] ? pool_address_of(condor, job->last_slot) : NULL;
+    if (!address || address[0] != '<')
+        return BLAME_JOB;
+    double began = clock_uptime();
+    if (began > last.good_until || !text_equal(last.node, ads_node_of(job->last_slot))) {
+        struct condor hasty = *condor;
+        hasty.timeout_seconds = TIMEOUT_SECONDS;
+        free(last.answer);
+        last.answer = CONDOR_RUN(&hasty, "condor_status", "-direct", address, "-constraint",
+                                 "DynamicSlot =!= true", "-limit", "1", "-af:V", KILLS);
+        last.slow = clock_uptime() - began >= TIMEOUT_SECONDS;
+        last.good_until = clock_uptime() + KEEP_SECONDS;
+        TEXT_COPY(last.node, ads_node_of(job->last_slot));
+    }
+    const char *kills = last.answer ? text_after(last.answer, "\"") : NULL;
+    if (!kills)
+        return last.slow ? BLAME_NOT_YET : BLAME_JOB;
+    enum blame blame =
+        blame_find(kills, FORMAT("%.*s", (int)strcspn(job->last_slot, "@"), job->last_slot),
+                   job->started, job->status_since + CLOCK_SLACK_SECONDS);
+    bool recent = clock_wall() - job->status_since < BLAME_SECONDS;
+    return blame == BLAME_NOT_YET && !recent ? BLAME_JOB : blame;
+}

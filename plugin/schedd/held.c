@@ -1,0 +1,282 @@
+#include "schedd/held.h"
+
+#include "base/system.h"
+#include "schedd/blame.h"
+#include "schedd/edits.h"
+#include "schedd/resize.h"
+
+#include <search.h>
+
+/* A shadow that is still winding its run up may write the hold again, after a release. */
+static const double SHADOW_SECONDS = 30;
+
+/* A pool may get larger slots, and a release may have had no effect. */
+static const double ASK_NODE_SECONDS = 0.2, RECHECK_REFUSAL_SECONDS = 300, RECHECK_SECONDS = 5;
+
+/* Up to this many jobs at a time get their exact use in their log, at one call for each. */
+enum { MAX_EXACT_REASONS = 16 };
+
+/* A new hold must not wait for many calls that only add a cause to another's reason. */
+enum { MAX_REFUSALS_AT_ONCE = 16 };
+
+/* Losing this to a restart costs a repeated question or journal line, and nothing else. */
+struct held {
+    struct job_id id;
+    double run, since, due;
+    enum blame blame;
+    uint64_t said; /* The hash of what the journal has about this hold. */
+    char *refusal; /* Why it stays, until that is in its reason. */
+};
+
+static void *all_held;
+static double next_due = INFINITY;
+
+static struct held *find(struct job_id id) {
+    struct held **found = tfind(&id, &all_held, job_id_compare);
+    return found ? *found : NULL;
+}
+
+static void set_due(struct held *held, double due) {
+    held->due = due;
+    next_due = fmin(next_due, due);
+}
+
+static void forget(struct held *held) {
+    tdelete(held, &all_held, job_id_compare);
+    free(held->refusal);
+    free(held);
+}
+
+static bool is_for_memory(const struct job_ad *job) {
+    return job->status == STATUS_HELD && job->hold.cause != HOLD_NOT_MEMORY;
+}
+
+void held_notice(struct resizer *resizer, const struct job_ad *job) {
+    struct held *held = find(batch_id(job));
+    if (held && (!is_for_memory(job) || held->run != job->runs)) {
+        forget(held);
+        held = NULL;
+    }
+    if (!is_for_memory(job))
+        return;
+    if (!held && (held = malloc(sizeof *held))) {
+        *held = (struct held){batch_id(job), job->runs, clock_uptime(),
+                              .blame = blame_is_open(job) ? BLAME_NOT_YET : BLAME_JOB};
+        if (!tsearch(held, &all_held, job_id_compare)) {
+            free(held);
+            held = NULL;
+        }
+    }
+    if (!held) {
+        TEXT_COPY(resizer->problem, "out of memory");
+        return;
+    }
+    free(held->refusal);
+    held->refusal = NULL;
+    set_due(held, 0);
+}
+
+bool held_is_blameless(struct job_id id) {
+    const struct held *held = find(id);
+    return held && held->blame != BLAME_JOB;
+}
+
+struct round {
+    struct resizer *resizer;
+    double now;
+    VEC(struct held *) due;
+    struct batch *batch;
+    edit_list edits, dry_edits;
+    size_t refusals;
+};
+
+static void collect(const void *node, VISIT order, void *context) {
+    struct round *round = context;
+    struct held *held = *(struct held *const *)node;
+    if (order != postorder && order != leaf)
+        return;
+    /* One that has left the queue is collected too, to be forgotten. */
+    bool due = held->due <= round->now || !job_table_find(&round->resizer->table, held->id);
+    if (!due || !VEC_ADD(&round->due, held))
+        set_due(held, held->due);
+}
+
+/* Whether the journal lacks this, about this hold. */
+static bool is_news(struct held *held, const char *text) {
+    uint64_t before = held->said;
+    held->said = text_hash(text, strlen(text));
+    return held->said != before;
+}
+
+/* The owner sees this in `condor_q -hold`, with no need to know of slotmem. */
+static void add_cause_to_reason(struct round *round, struct held *held, const struct queued *job) {
+    const char *old = job_table_text(&round->resizer->table, job, HoldReason);
+    AUTO_FREE char *ending = text_printed(HOLD_STAYS "%s\"", held->refusal);
+    const char *end = old ? strstr(old, HOLD_STAYS) ?: strrchr(old, '"') : NULL;
+    if (ending && end && end > old && old[0] == '"' && !text_equal(end, ending)) {
+        if (++round->refusals > MAX_REFUSALS_AT_ONCE)
+            return set_due(held, 0);
+        edits_add(round->resizer, &round->edits, job,
+                  (struct edit){
+                      .text = text_printed("HoldReason=%.*s%s", (int)(end - old), old, ending)});
+    }
+    free(held->refusal);
+    held->refusal = NULL;
+    set_due(held, round->now + RECHECK_REFUSAL_SECONDS);
+}
+
+static void stay(struct round *round, struct held *held, const struct queued *record,
+                 const struct job_ad *job, const struct retry *retry) {
+    struct resizer *resizer = round->resizer;
+    if (retry->why_not[0] && is_news(held, retry->why_not))
+        resizer_record(resizer, (struct resizer_line){"resize", "refused", retry->why_not,
+                                                      job->hold_reason, job, 1});
+    if (retry->step == RETRY_REFUSE && !resizer->settings.dry_run &&
+        (held->refusal = strdup(retry->why_not)))
+        add_cause_to_reason(round, held, record);
+}
+
+static void resize(struct round *round, struct held *held, const struct queued *record,
+                   const struct job_ad *job, const struct retry *retry) {
+    struct resizer *resizer = round->resizer;
+    bool dry_run = resizer->settings.dry_run;
+    struct formatted reason =
+        text_formatted("run %.0f outgrew %.0f MiB, so retry %.0f of %.0f asks for %.0f MiB",
+                       job->runs, job->hold.reached_mib, retry->number,
+                       resizer->settings.rules.max_retries, retry->request_mib);
+    if (dry_run && !is_news(held, reason.text))
+        return;
+    struct formatted marks =
+        text_formatted("SlotmemRetries=%.0f\nSlotmemRetriedRun=%.0f", retry->number, job->runs);
+    if (retry->request_mib != job->current_bytes / MIB)
+        TEXT_APPEND(marks.text, "\nRequestMemory=%.0f%s", retry->request_mib,
+                    job->learned_why[0] ? "\nSlotmemLearned=undefined" : "");
+    const char *first = job_table_text(&resizer->table, record, RequestMemory);
+    bool keeps_first = job->resized || retry->request_mib == job->current_bytes / MIB;
+    edits_add(
+        resizer, dry_run ? &round->dry_edits : &round->edits, record,
+        (struct edit){.action = "resize",
+                      .text = keeps_first
+                                  ? strdup(marks.text)
+                                  : text_printed("%s\nSlotmemFirstRequest=%s", marks.text,
+                                                 first ?: FORMAT("%.0f", job->current_bytes / MIB)),
+                      .reason = strdup(reason.text)});
+}
+
+static void release(struct round *round, struct held *held, const struct queued *record,
+                    const struct job_ad *job, const struct retry *retry) {
+    const struct schedd_settings *settings = &round->resizer->settings;
+    /* A run that was lowered is made up for in any mode, or the job would be worse off. */
+    bool owed = job->retried && !job->retries;
+    bool dry_run = !owed && (settings->installed ? settings->dry_run : !job->retried);
+    double wait = settings->installed && !dry_run ? retry->release_time - clock_wall() : 0;
+    if (wait > 0)
+        return set_due(held, round->now + wait);
+    struct formatted reason =
+        retry_release_reason(retry, job, &settings->rules, round->due.count > MAX_EXACT_REASONS);
+    if (dry_run && (!settings->installed || !is_news(held, reason.text)))
+        return;
+    if (!dry_run)
+        set_due(held, round->now + RECHECK_SECONDS);
+    edits_add(round->resizer, dry_run ? &round->dry_edits : &round->edits, record,
+              (struct edit){.kind = EDIT_RELEASE,
+                            .action = "release",
+                            .text = strdup(reason.text),
+                            .reason = strdup(reason.text + strlen("slotmem: "))});
+}
+
+static void decide_batch(struct round *round) {
+    static struct retry retries[BATCH_JOBS];
+    struct resizer *resizer = round->resizer;
+    struct batch *batch = round->batch;
+    if (batch->count && !resize_decide(&resizer->condor, &resizer->settings, batch, retries)) {
+        resizer_fail(resizer);
+        batch_clear(batch);
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        struct job_id id = batch_id(&batch->jobs[i]);
+        (retries[i].step == RETRY_RESIZE ? resize : stay)(
+            round, find(id), job_table_find(&resizer->table, id), &batch->jobs[i], &retries[i]);
+    }
+    batch_clear(batch);
+}
+
+/* Returns whether the job is ready for its next step. */
+static bool settle_blame(struct round *round, struct held *held, struct job_ad *job) {
+    struct resizer *resizer = round->resizer;
+    if (job->has_shadow && round->now < held->since + SHADOW_SECONDS) {
+        set_due(held, held->since + SHADOW_SECONDS);
+        return false;
+    }
+    if (held->blame == BLAME_NOT_YET) {
+        bool asks = resizer->settings.installed && blame_is_open(job);
+        held->blame = asks ? blame_ask(&resizer->condor, job) : BLAME_JOB;
+        if (held->blame == BLAME_NOT_YET && clock_uptime() > held->since + BLAME_SECONDS)
+            held->blame = BLAME_JOB;
+    }
+    if (held->blame == BLAME_NODE)
+        job_ad_blame_node(job);
+    if (held->blame == BLAME_NOT_YET)
+        set_due(held, round->now + ASK_NODE_SECONDS);
+    return held->blame != BLAME_NOT_YET;
+}
+
+static void advance(struct round *round, struct held *held) {
+    struct resizer *resizer = round->resizer;
+    const struct queued *record = job_table_find(&resizer->table, held->id);
+    struct job_ad job;
+    if (!record)
+        return forget(held);
+    held->due = INFINITY;
+    if (held->refusal)
+        return add_cause_to_reason(round, held, record);
+    job_table_read(&resizer->table, record, &job);
+    /* Once either of these has been edited, it comes here again. */
+    if (job.transformed || job.lowered || !settle_blame(round, held, &job))
+        return;
+    struct retry retry = retry_plan(&job, &resizer->settings.rules, clock_wall());
+    if (retry.step == RETRY_RELEASE)
+        return release(round, held, record, &job, &retry);
+    if (!resizer->settings.installed)
+        return;
+    if (retry.step != RETRY_RESIZE)
+        return stay(round, held, record, &job, &retry);
+    if (!batch_add(round->batch, &job)) {
+        decide_batch(round);
+        batch_add(round->batch, &job);
+    }
+}
+
+/* An owner's jobs come together, so that they share a batch, and then those of one node. */
+static int compare_owners(const void *a, const void *b, void *table) {
+    const struct queued *records[] = {job_table_find(table, (*(struct held *const *)a)->id),
+                                      job_table_find(table, (*(struct held *const *)b)->id)};
+    if (!records[0] || !records[1])
+        return ORDER(!records[0], !records[1]);
+    const enum job_attribute keys[] = {Owner, LastRemoteHost};
+    int order = 0;
+    for (size_t i = 0; !order && i < COUNT_OF(keys); i++)
+        order = strcmp(ads_node_of(job_table_text(table, records[0], keys[i]) ?: ""),
+                       ads_node_of(job_table_text(table, records[1], keys[i]) ?: ""));
+    return order;
+}
+
+void held_advance(struct resizer *resizer) {
+    struct round round = {resizer, .now = clock_uptime()};
+    if (round.now < next_due)
+        return;
+    AUTO_FREE struct batch *batch = round.batch = calloc(1, sizeof *batch);
+    if (!batch)
+        return (void)TEXT_COPY(resizer->problem, "out of memory");
+    next_due = INFINITY;
+    twalk_r(all_held, collect, &round);
+    if (round.due.count)
+        qsort_r((void *)round.due.at, round.due.count, sizeof(struct held *), compare_owners,
+                &resizer->table);
+    VEC_EACH (held, &round.due)
+        advance(&round, *held);
+    decide_batch(&round);
+    VEC_FREE(&round.due);
+    edits_apply(resizer, &round.edits, false);
+    edits_apply(resizer, &round.dry_edits, true);
+}

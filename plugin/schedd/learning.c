@@ -1,0 +1,347 @@
+#include "schedd/learning.h"
+
+#include "base/system.h"
+#include "schedd/batch.h"
+#include "schedd/edits.h"
+#include "schedd/evidence.h"
+#include "schedd/held.h"
+#include "schedd/limits.h"
+#include "schedd/restore.h"
+
+/* Weighing takes longer the larger the groups are, and gets a twentieth of a core at most. Editing
+ * keeps the schedd busy for half of its time at most. */
+static const double REST_PER_WEIGHING = 20, REST_PER_EDITING = 1;
+
+/* Groups are marked by a few bits of their key. One that shares those is weighed for nothing. */
+enum { GROUP_MARKS = 1 << 20 };
+
+/* Long Requirements are not rewritten, so a job that has them is not lowered. */
+enum { MAX_REQUIREMENTS_LENGTH = MAX_VALUE_LENGTH - 64 };
+
+/* What some jobs of one group are to get. */
+struct change {
+    uint32_t group;
+    double first_mib, mib, time;
+    struct lesson lesson;
+    VEC(struct job_id) jobs; /* It is taken from its end. */
+};
+
+static struct {
+    uint8_t marks[GROUP_MARKS / CHAR_BIT];
+    bool news;
+    double weigh_at, edit_at;
+    VEC(struct change) changes;
+} learning;
+
+static uint32_t group_of(const struct sibling *job) {
+    return (uint32_t)(sibling_group_key(job) % GROUP_MARKS);
+}
+
+static bool has_news(uint32_t group) {
+    return learning.marks[group / CHAR_BIT] >> group % CHAR_BIT & 1;
+}
+
+static uint32_t mark_news(const struct sibling *job) {
+    uint32_t group = group_of(job);
+    learning.marks[group / CHAR_BIT] |= 1U << group % CHAR_BIT;
+    learning.news = true;
+    return group;
+}
+
+void learning_notice(struct queued *record, const struct job_ad *job) {
+    struct sibling sibling = evidence_sibling(job);
+    record->group = mark_news(&sibling);
+}
+
+void learning_notice_leaving(const struct job_ad *job) {
+    if (!(job->ended > 0) || !job_ad_takes_slot(job))
+        return;
+    struct sibling sibling = evidence_sibling(job);
+    evidence_add(sibling);
+    mark_news(&sibling);
+}
+
+/* A job that is held for memory gets its retry's size first. */
+static bool is_adjustable(const struct job_ad *job) {
+    bool waits =
+        job->status == STATUS_IDLE ||
+        (job->status == STATUS_HELD && (job->hold.cause == HOLD_NOT_MEMORY || job->retried));
+    return waits && job->current_bytes > 0 && job->requested_bytes > 0 && !job->overruled &&
+           !job->opted_out && !job->own_retries && !job->routed && job_ad_takes_slot(job);
+}
+
+/* A retry's size that leads to the same slot stays, as the job's log has told its owner of it. */
+static double size_for(const struct sibling *job, double learned_mib) {
+    bool retried = job->least_mib > job->requested_mib;
+    return retried && learned_mib <= learner_slot_mib(job->least_mib)
+               ? job->least_mib
+               : fmax(learned_mib, job->least_mib);
+}
+
+struct gathering {
+    struct resizer *resizer;
+    struct siblings set;
+    bool failed;
+};
+
+/* A job is lowered only if it can be given its request back. */
+static bool can_be_restored(const struct resizer *resizer, const struct queued *record,
+                            const struct job_ad *job) {
+    const struct schedd_settings *settings = &resizer->settings;
+    const char *requirements = job_table_text(&resizer->table, record, Requirements);
+    double most = fmax(job_table_cluster_request_mib(&resizer->table, record),
+                       settings->rules.max_request_mib);
+    return !settings->request_protected && job->requested_bytes / MIB <= most && requirements &&
+           !text_equal(requirements, "error") && strlen(requirements) <= MAX_REQUIREMENTS_LENGTH;
+}
+
+static struct sibling sibling_in_queue(const struct resizer *resizer, const struct queued *record,
+                                       struct job_ad *job) {
+    job_table_read(&resizer->table, record, job);
+    if (held_is_blameless(record->id))
+        job_ad_blame_node(job);
+    struct sibling sibling = evidence_sibling(job);
+    sibling.exempt = !is_adjustable(job);
+    sibling.may_lower &= resizer->settings.learn == LEARN_BOTH && !sibling.exempt &&
+                         can_be_restored(resizer, record, job);
+    return sibling;
+}
+
+static void gather(struct queued *record, void *context) {
+    struct gathering *in = context;
+    struct job_ad job;
+    if (has_news(record->group))
+        in->failed |= !VEC_ADD(&in->set.jobs, sibling_in_queue(in->resizer, record, &job));
+}
+
+/* Jobs that have not ended come last. */
+static int compare_ends(const void *a, const void *b) {
+    const struct sibling *first = a;
+    const struct sibling *second = b;
+    int order = ORDER(first->ended - 1, second->ended - 1);
+    order = order ? order : ORDER(first->cluster, second->cluster);
+    return order ? order : ORDER(first->proc, second->proc);
+}
+
+static bool waits(const struct sibling *job) {
+    return !job->ended && !job->exempt;
+}
+
+static struct lesson lesson_of(struct sibling_group group, enum learn_mode mode) {
+    struct learner learner = {.requested_mib = group.at->requested_mib};
+    double now = clock_wall();
+    VEC_SORT(&group, compare_ends);
+    VEC_EACH (job, &group) {
+        learner_add(&learner, job, job->ended ? job->ended : now);
+        if (mode == LEARN_BOTH && waits(job) && !job->may_lower)
+            mode = LEARN_UP;
+    }
+    return learner_lesson(&learner, mode, now);
+}
+
+static struct queued *record_of(struct resizer *resizer, const struct sibling *job) {
+    return job_table_find(&resizer->table,
+                          (struct job_id){(int32_t)job->cluster, (int32_t)job->proc});
+}
+
+/* Jobs that are lowered later take the time of the first, since the schedd would make an
+ * autocluster for each time that it is given. */
+static double time_of_lowering(struct resizer *resizer, struct sibling_group group) {
+    const struct sibling *job =
+        VEC_FIND(each, &group, !each->ended && each->learned_mib < each->requested_mib);
+    const char *term =
+        job ? job_table_text(&resizer->table, record_of(resizer, job), SlotmemSlotTooLarge) : NULL;
+    const char *digits = term ? strrchr(term, '<') : NULL;
+    return fmin(digits ? text_number_after(digits, "<") : NAN, floor(clock_wall()));
+}
+
+static bool plan_group(struct resizer *resizer, struct sibling_group group) {
+    if (!VEC_FIND(job, &group, waits(job)))
+        return true;
+    struct change change = {group_of(group.at), group.at->requested_mib,
+                            .lesson = lesson_of(group, resizer->settings.learn)};
+    change.mib = change.lesson.request_mib;
+    bool whole = true;
+    for (const struct sibling *job = group.at + group.count; job-- > group.at;) {
+        struct queued *record = waits(job) ? record_of(resizer, job) : NULL;
+        double size = size_for(job, change.mib);
+        if (record && size == job->current_mib)
+            record->weighed_mib = 0;
+        else if (record && size != record->weighed_mib)
+            whole &= VEC_ADD(&change.jobs, record->id) != NULL;
+    }
+    if (!change.jobs.count)
+        return whole;
+    change.time = time_of_lowering(resizer, group);
+    if (VEC_ADD(&learning.changes, change))
+        return whole;
+    VEC_FREE(&change.jobs);
+    return false;
+}
+
+static bool keep_change(struct change *change, bool keep) {
+    if (!keep)
+        VEC_FREE(&change->jobs);
+    return keep;
+}
+
+static void weigh(struct resizer *resizer) {
+    struct gathering in = {.resizer = resizer};
+    job_table_walk(&resizer->table, gather, &in);
+    size_t count;
+    const struct sibling *ended = evidence_jobs(&count);
+    for (size_t i = 0; i < count; i++)
+        in.failed |= has_news(group_of(&ended[i])) && !VEC_ADD(&in.set.jobs, ended[i]);
+    VEC_KEEP(change, &learning.changes, keep_change(change, !has_news(change->group)));
+    memset(learning.marks, 0, sizeof learning.marks);
+    learning.news = false;
+    siblings_sort(&in.set);
+    SIBLINGS_EACH (group, &in.set)
+        in.failed = in.failed || !plan_group(resizer, group);
+    if (in.failed)
+        TEXT_COPY(resizer->problem, "out of memory");
+    siblings_free(&in.set);
+}
+
+static struct formatted describe(const struct change *change, double mib) {
+    const struct lesson *lesson = &change->lesson;
+    bool raised = mib > change->first_mib;
+    return text_formatted(
+        "%s from %.0f to %.0f MiB at %.0f, since %s", raised ? "raised" : "lowered",
+        change->first_mib, mib, floor(clock_wall()),
+        raised ? FORMAT("%u of %u siblings needed more", lesson->short_siblings, lesson->siblings)
+               : FORMAT("%u siblings peaked at %.0f MiB", lesson->siblings, lesson->peak_mib));
+}
+
+/* The schedd would run lowered jobs in the large slots that it has claimed, and gain nothing. A
+ * slot that is cut later is the job's own, however the node has rounded it. */
+static void print_lowering(FILE *out, const struct job_table *table, const struct queued *record,
+                           const struct change *change) {
+    const char *all = job_table_text(table, record, Requirements);
+    const char *own;
+    restore_own_requirements(all, &own);
+    if (own == all)
+        fprintf(out, "Requirements=(%s)" NOT_IN_LARGE_SLOT "\n", all);
+    fprintf(out,
+            "SlotmemSlotTooLarge=(MY.JobStatus == 1 && TARGET.DynamicSlot && TARGET.Memory >= %.0f "
+            "&& TARGET.EnteredCurrentState < %.0f) =?= true\n",
+            change->first_mib, change->time);
+}
+
+static void add_edit(struct resizer *resizer, edit_list *edits, const struct queued *record,
+                     const struct change *change, double mib, const char *why) {
+    struct edit edit = {.action = "learn", .together = true};
+    size_t length;
+    FILE *out = open_memstream(&edit.text, &length);
+    if (out) {
+        fprintf(out, "RequestMemory=%.0f\n", mib);
+        if (mib == change->first_mib)
+            fputs("SlotmemFirstRequest=undefined\nSlotmemLearned=undefined\n", out);
+        else
+            fprintf(out, "SlotmemFirstRequest=%.0f\nSlotmemLearned=\"%s\"\n", change->first_mib,
+                    why);
+        if (mib < change->first_mib)
+            print_lowering(out, &resizer->table, record, change);
+        else
+            restore_print_requirements(out, &resizer->table, record);
+        fclose(out);
+    }
+    edit.reason = strdup(mib == change->first_mib ? FORMAT("restored to %.0f MiB", mib) : why);
+    edits_add(resizer, edits, record, edit);
+}
+
+/* Fills the batch with the next jobs that are still as they were when they were weighed. An owner
+ * can write SlotmemFirstRequest, so that is a right only up to the request in the cluster's ad. */
+static void fill(struct resizer *resizer, struct change *change, struct batch *batch,
+                 struct raise *raises) {
+    while (change->jobs.count && batch->count < BATCH_JOBS) {
+        const struct queued *record =
+            job_table_find(&resizer->table, change->jobs.at[--change->jobs.count]);
+        struct job_ad job;
+        if (!record)
+            continue;
+        struct sibling sibling = sibling_in_queue(resizer, record, &job);
+        double mib = size_for(&sibling, change->mib);
+        double own =
+            fmax(sibling.current_mib, job_table_cluster_request_mib(&resizer->table, record));
+        double sure = job.retries ? sibling.current_mib : fmin(change->first_mib, own);
+        if (waits(&sibling) && sibling.requested_mib == change->first_mib &&
+            mib != sibling.current_mib && (mib >= change->first_mib || sibling.may_lower) &&
+            batch_add(batch, &job))
+            raises[batch->count - 1] = (struct raise){NULL, fmin(sure, mib), mib, ""};
+    }
+}
+
+static bool edit_batch(struct resizer *resizer, struct change *change, struct batch *batch) {
+    static struct raise raises[BATCH_JOBS];
+    fill(resizer, change, batch, raises);
+    bool raising = false;
+    for (size_t i = 0; i < batch->count; i++) {
+        raising |= raises[i].mib > raises[i].present_mib;
+        job_table_find(&resizer->table, batch_id(&batch->jobs[i]))->weighed_mib =
+            (float)raises[i].mib;
+    }
+    if (raising && !batch_fetch(&resizer->condor, batch))
+        return false;
+    for (size_t i = 0; i < batch->count; i++)
+        if (!(raises[i].ad = batch_ad(batch, i)))
+            raises[i].mib = raises[i].present_mib;
+    enum pool_test test = change->mib > change->first_mib ? POOL_EVERY_SLOT : POOL_IGNORED;
+    if (!limits_apply(&resizer->condor, &resizer->settings, test, raises, batch->count))
+        return false;
+    edit_list edits = {0};
+    bool dry_run = resizer->settings.learn_dry_run;
+    struct formatted why = {""};
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct job_ad *job = &batch->jobs[i];
+        struct queued *record = job_table_find(&resizer->table, batch_id(job));
+        double mib = raises[i].mib;
+        /* A raise within the slot that the job gets anyway gains nothing. */
+        if (mib > change->first_mib && mib <= learner_slot_mib(change->first_mib))
+            mib = job->retries ? job->current_bytes / MIB : change->first_mib;
+        if (!i || raises[i].mib != raises[i - 1].mib)
+            why = describe(change, raises[i].mib);
+        if (mib == job->current_bytes / MIB)
+            continue;
+        add_edit(resizer, &edits, record, change, mib, why.text);
+        /* Its edit may yet be left out, so only what the ad then shows counts as done. */
+        record->weighed_mib = dry_run ? record->weighed_mib : 0;
+    }
+    edits_apply(resizer, &edits, dry_run);
+    return true;
+}
+
+static void edit_next(struct resizer *resizer) {
+    AUTO_FREE struct batch *batch = calloc(1, sizeof *batch);
+    if (!batch)
+        return (void)TEXT_COPY(resizer->problem, "out of memory");
+    /* A small group does not wait behind a large one. */
+    struct change *next = learning.changes.at;
+    VEC_EACH (change, &learning.changes)
+        next = change->jobs.count < next->jobs.count ? change : next;
+    if (!edit_batch(resizer, next, batch))
+        resizer_fail(resizer);
+    batch_clear(batch);
+    VEC_KEEP(change, &learning.changes, keep_change(change, change->jobs.count));
+}
+
+bool learning_advance(struct resizer *resizer, bool hurry) {
+    if (!evidence_load(&resizer->condor, resizer->settings.history, resizer->problem))
+        return true;
+    double began = clock_uptime();
+    if (learning.news && (hurry || began >= learning.weigh_at)) {
+        weigh(resizer);
+        learning.weigh_at = clock_uptime() + REST_PER_WEIGHING * (clock_uptime() - began);
+    }
+    began = clock_uptime();
+    if (learning.changes.count && (hurry || began >= learning.edit_at)) {
+        edit_next(resizer);
+        learning.edit_at = clock_uptime() + REST_PER_EDITING * (clock_uptime() - began);
+    }
+    return learning.news || learning.changes.count;
+}
+
+void learning_stop(void) {
+    VEC_KEEP(change, &learning.changes, keep_change(change, false));
+    evidence_drop();
+}

@@ -1,0 +1,52 @@
+#include "schedd/resizer.h"
+
+#include "base/system.h"
+#include "store/journal.h"
+
+/* The schedd writes a transaction in one go, so the rest of an open one is on its way. */
+enum { TRANSACTION_TRIES = 50 };
+static const double TRANSACTION_PAUSE_SECONDS = 0.01;
+
+bool resizer_catch_up(struct resizer *resizer) {
+    const char *path = resizer->settings.queue_log;
+    struct queue_log *log = &resizer->log;
+    int error = queue_log_follow(log, path, &resizer->table);
+    for (int tries = 0; !error && log->in_transaction && tries < TRANSACTION_TRIES; tries++) {
+        clock_pause(TRANSACTION_PAUSE_SECONDS);
+        error = queue_log_follow(log, path, &resizer->table);
+    }
+    /* A schedd that has never run has no log, and no jobs. */
+    if (error == -ENOENT && !log->file)
+        return true;
+    if (error)
+        TEXT_FORMAT(resizer->problem, "cannot read %s: %s", path, strerror(-error));
+    return !error && !log->in_transaction && !log->damaged_line;
+}
+
+void resizer_fail(struct resizer *resizer) {
+    TEXT_COPY(resizer->problem, resizer->condor.problem);
+}
+
+void resizer_record(struct resizer *resizer, struct resizer_line entry) {
+    static bool failing;
+    const struct job_ad *job = entry.job;
+    char id[24] = "";
+    if (job)
+        TEXT_FORMAT(id, "%.0f.%.0f", job->cluster, job->proc);
+    if (resizer->prints)
+        printf("%s%s%s: %s: %s\n", entry.action, job ? " for job " : "", id, entry.outcome,
+               entry.why ? entry.why : entry.reason);
+    struct builder out = builder_begin_document();
+    put_number(&out, "time", floor(clock_wall()));
+    put_text(&out, "action", entry.action);
+    put_text(&out, "reason", entry.reason ? entry.reason : "");
+    put_text(&out, "outcome", entry.outcome);
+    put_text(&out, "why", entry.why ? entry.why : "");
+    if (job) {
+        put_text(&out, "job", id);
+        put_text(&out, "owner", job->owner);
+        put_number(&out, "run", job->runs);
+        put_number(&out, "jobs", fmax((double)entry.jobs, 1));
+    }
+    journal_append(resizer->settings.log_dir, RESIZER_JOURNAL, builder_end(&out), false, &failing);
+}

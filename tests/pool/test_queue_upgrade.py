@@ -1,0 +1,145 @@
+"""A queue that version 0.1's job transform has rewritten, across the upgrade and `setup --undo`."""
+
+import json
+import shutil
+
+from lib import learning, release
+from lib.condor import CONFIG_DIR
+from lib.elastic import slot_sizes, wait_held
+from lib.learning import cluster, of_idle
+from lib.setup import setup
+from lib.system import MIB, pids, run, wait_for
+from pool.case import PoolCase
+from pool.resizecase import STOPS, ads, explained, marks
+from pool.test_doctor import findings
+from pool.test_learning import steady_at
+
+SLOW = True
+SUBMIT = ("--policy", "elastic,learn", "--live", "--role", "submit")
+SITE = CONFIG_DIR / "45-site.conf"
+
+
+def wait_transform(wanted):
+    def names():
+        return run("condor_config_val", "-schedd", "JOB_TRANSFORM_NAMES", check=False).stdout
+    wait_for(lambda: ("Slotmem" in names()) == wanted, "the schedd's reconfig")
+
+
+class QueueUpgrade(PoolCase):
+    CONFIG = learning.SITE + STOPS + """
+        MEMORY = 4096
+        SLOTMEM_LEARN = both
+    """
+
+    def setUp(self):
+        release.require(release.WITH_TRANSFORM)
+        super().setUp()
+        self.addCleanup(SITE.unlink, missing_ok=True)
+        self.addCleanup(setup, "--undo")
+        self.addCleanup(release.upgrade, release.WITH_TRANSFORM)
+
+    def logs(self):
+        return f"{super().logs()}\n{learning.decisions()[-20:]}"
+
+    def siblings(self, peak, memory, steps="exit 0"):
+        """Three jobs end with that peak, and two wait for `Go`."""
+        job = self.pool.submit(f"$CHOICE(Process, exit 0, exit 0, exit 0, {steps}, exit 0)", memory,
+                               count=5, extra=f"""
+            requirements = ProcId < 3 || MY.Go =?= true
+            {steady_at(f"$CHOICE(Process, {peak}, {peak}, {peak}, undefined, undefined)")}""")
+        wait_for(lambda: len(of_idle(job)) == 2 and str(memory) not in of_idle(job), "new sizes")
+        return job
+
+    def test_every_job_keeps_its_size_as_a_plain_number(self):
+        release.install_released(release.WITH_TRANSFORM)
+        SITE.write_text("SLOTMEM_RELEASE_DELAY = (MY.Delay ?: 0)\n")
+        setup(*SUBMIT)
+        wait_transform(True)
+
+        def needs(mib, memory=100, extra=""):
+            return self.pool.submit("wait @end", memory,
+                                    extra=f"+Needs = {mib}\n+SlotmemLearn = false\n{extra}")
+        running, rerun, ended = needs(1, 101), needs(200, 102), needs(200, 103)
+        held = needs(250, 104, "+Delay = 3600")
+        idle = needs(1, 105, "requirements = false")
+        sum_ = needs(1, "(50 + 56)", "requirements = false")
+        late = self.pool.submit("wait @end", 107, count=3, extra="max_materialize = 1")
+        lowered, raised = self.siblings(90, 600), self.siblings(300, 108)
+        for job in rerun, ended:
+            wait_for(lambda: slot_sizes(job) == [128, 384], f"the second run of job {job.id}")
+        ended.mailbox.send("end")
+        wait_for(lambda: ads("condor_history", ended.id), "the history's record")
+        wait_held(held)
+        self.assertIn("SlotmemWanted", held.ad()["RequestMemory"])
+        old_learner = pids("-o", "-f", "slotmem learn")
+
+        def readings():
+            return [json.loads(run("slotmem", *words, "--json", user="alice").stdout)
+                    for words in (["report", "--job", ended.id], ["explain", ended.id],
+                                  ["replay", run("condor_config_val", "HISTORY").stdout.strip()])]
+        before, journal = readings(), learning.decisions()
+
+        release.upgrade(release.WITH_TRANSFORM)
+        self.assertEqual(readings(), before)
+        self.assertEqual(before[1]["requested_bytes"], 103 * MIB)
+        self.assertIn("The job transform of slotmem 0.1", " ".join(findings()))
+        setup()
+        wait_transform(False)
+        wait_for(lambda: "SlotmemWanted" not in str(
+            [ad["RequestMemory"] for ad in ads("condor_q", "-allusers")]), "plain numbers")
+        self.assertNotEqual(pids("-o", "-f", "slotmem learn"), old_learner)
+        self.assertEqual(
+            [(job.ad()["RequestMemory"], marks(job.ad())) for job in (running, idle, sum_, rerun)],
+            [(101, {}), (105, {}), ("/Expr((50 + 56))/", {}),
+             (300, {"SlotmemFirstRequest": 102, "SlotmemRetries": 1})])
+        self.assertEqual((of_idle(lowered), of_idle(raised)), (["128"] * 2, ["384"] * 2))
+        wait_for(lambda: slot_sizes(held) == [128, 384], "the held job's second run")
+        self.assertEqual(held.ad()["RequestMemory"], 375)
+        self.assertIn("Requested 104 MiB", explained(held))
+
+        run("condor_qedit", cluster(lowered), "Go", "true", user="alice")
+        for job in running, rerun, held, late:
+            job.mailbox.send("end")
+        for job, count in (running, 1), (rerun, 1), (held, 1), (late, 3), (lowered, 5):
+            wait_for(lambda: learning.ended(job) == count, f"the end of job {job.id}")
+        self.assertEqual([slot_sizes(job) for job in (running, rerun)], [[128], [128, 384]])
+        shown = json.loads(run("slotmem", "history", "--json").stdout)["decisions"]
+        self.assertEqual([line["outcome"] for line in shown[:len(journal)]],
+                         [line["outcome"] for line in journal])
+        self.assertEqual([line for line in findings() if line.startswith("schedd")], [])
+
+    def test_a_copy_of_the_old_drop_in_is_named_and_set_aside(self):
+        copy = shutil.copy(
+            release.WITH_TRANSFORM / learning.SCHEDD_DROP_IN.relative_to("/"), CONFIG_DIR)
+        self.addCleanup(run, "condor_reconfig")
+        self.addCleanup(lambda: setup("--undo") and run("rm", copy))
+        run("condor_reconfig")
+        wait_transform(True)
+        job = self.pool.submit("hold", extra="requirements = false")
+        self.assertIn(f"is still in {copy}", " ".join(findings()))
+        self.assertIn("SlotmemWanted", job.ad()["RequestMemory"])
+        self.assertIn(f"Set aside {copy}", setup(*SUBMIT))
+        wait_for(lambda: job.ad()["RequestMemory"] == 100, "a plain number")
+
+    def test_jobs_from_before_setup_are_resized_and_undo_leaves_no_job_lowered(self):
+        early = self.pool.submit("wait @end", extra="+Needs = 200")
+        wait_held(early)
+        setup(*SUBMIT)
+        wait_for(lambda: slot_sizes(early) == [128, 384], "its second run")
+        raised = self.siblings(300, 108)
+        lowered = self.siblings(90, 600, "wait @end")
+        running, waiting = (f"{cluster(lowered)}.{proc}" for proc in (3, 4))
+        run("condor_qedit", running, "Go=true", user="alice")
+        wait_for(lambda: slot_sizes(lowered)[3:] == [128], "a lowered run")
+
+        setup("--undo")
+        for name in running, waiting:
+            ad, = ads("condor_q", "-allusers", name)
+            self.assertEqual((ad["RequestMemory"], marks(ad)), (600, {}))
+            self.assertNotIn("Slotmem", ad["Requirements"])
+        self.assertEqual((of_idle(raised), early.ad()["RequestMemory"]), (["384"] * 2, 304))
+
+        # The run that is still in its small slot falls short, with no daemon left to release it.
+        SITE.write_text(f'PREEMPT = JobId == "{running}" && Memory < 600\n')
+        run("condor_reconfig")
+        wait_for(lambda: slot_sizes(lowered)[3:] == [128, 640], "its run as submitted")
