@@ -6,6 +6,7 @@
 #include "base/system.h"
 
 #include <poll.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 enum { REPORT_FD = 3, KEPT_READER_FD = 4, FIRST_UNUSED_FD = 5 };
@@ -58,9 +59,16 @@ static bool ends_within(pid_t program, double seconds, siginfo_t *end) {
     }
 }
 
-static _Noreturn void supervise(const struct child_request *request) {
+/* glibc's sigaction() refuses its own signals, 32 and 33, which its posix_spawn() leaves ignored.
+ * The kernel's struct differs between architectures, but zeroes mean SIG_DFL in all of them. */
+static void reset_signal_actions(void) {
+    const unsigned long default_action[8] = {0};
     for (int number = 1; number < NSIG; number++)
-        sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+        syscall(SYS_rt_sigaction, number, default_action, NULL, (size_t)(NSIG / CHAR_BIT));
+}
+
+static _Noreturn void supervise(const struct child_request *request) {
+    reset_signal_actions();
     setsid();
     pid_t program = fork();
     if (program < 0)

@@ -9,6 +9,18 @@ from pool.case import ALWAYS, ON_CUE, NodeCase, Recorder, script
 
 HTCONDOR = "23"
 
+# Runs a command with signals ignored and blocked. Signals 32 and 33 are glibc's own, and it refuses
+# to touch them, so this calls the kernel.
+ODD_SIGNALS = """
+import ctypes, os, sys
+action, mask = {"x86_64": (13, 14), "ppc64le": (173, 174), "aarch64": (134, 135)}[os.uname()[4]]
+call, word = ctypes.CDLL(None).syscall, ctypes.c_ulong
+for number in 3, 32, 33, 64:
+    assert call(action, number, (word * 4)(1), None, word(8)) == 0
+    assert call(mask, 0, (word * 1)(1 << number - 1), None, word(8)) == 0
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
+
 
 def always(name, body, *lines):
     return action(name, 'On "always"', f'Exec "{script(body)}"', *lines)
@@ -102,7 +114,10 @@ class Scripts(NodeCase):
 
     def test_a_script_inherits_no_descriptor_and_no_signal_setting(self):
         collectd = self.act(always(
-            "look", "echo fds $(ls /proc/self/fd); grep -E '^Sig(Blk|Ign)' /proc/self/status"))
+            "look", "echo fds $(ls /proc/self/fd); grep -E '^Sig(Blk|Ign)' /proc/self/status"),
+            wrapper=["python3", "-c", ODD_SIGNALS])
+        ignored = re.search(r"SigIgn:\s(\w+)", read(f"/proc/{collectd.process.pid}/status"))[1]
+        self.assertTrue(int(ignored, 16) & 1 << 31, "collectd does not ignore signal 32")
         self.assert_outcome("look", "done")
         collectd.wait_line("says: fds 0 1 2 3$")  # 3 is the directory that ls reads
         collectd.wait_line("says: SigBlk:.0{16}$")
