@@ -7,11 +7,10 @@
 #include "store/starters.h"
 
 /* The drop-ins allow the names Slotmem*Usage. Before 25.3, the shadow needs only that ending. */
-enum { PEAK, PRIOR, BOUND, OVERCOUNT, STARVED, KILLED, BRAKED, FIGURES };
+enum { PEAK, PRIOR, BOUND, OVERCOUNT, STARVED, KILLED, FIGURES };
 static const char *const NAMES[FIGURES] = {"SlotmemPeakUsage",      "SlotmemPriorPeakUsage",
                                            "SlotmemPeakBoundUsage", "SlotmemOvercountUsage",
-                                           "SlotmemStarvedUsage",   "SlotmemKilledUsage",
-                                           "SlotmemBrakedUsage"};
+                                           "SlotmemStarvedUsage",   "SlotmemKilledUsage"};
 
 /* A starter that does not take the figures is left alone for ever longer. One that started before
  * the drop-in was installed never takes them. */
@@ -83,8 +82,7 @@ static struct message figures_of(const struct run *run, const json_t *slot, cons
                     [BOUND] = bound > peak ? bound : NAN,
                     [OVERCOUNT] = floor(overcount / MIB) + 1,
                     [STARVED] = get_flag(slot, "starved") ? allocated : NAN,
-                    [KILLED] = get_flag(slot, "oom_killed") ? fmax(peak, allocated) : NAN,
-                    [BRAKED] = get_flag(slot, "braked") ? allocated : NAN}};
+                    [KILLED] = get_flag(slot, "oom_killed") ? fmax(peak, allocated) : NAN}};
 }
 
 static void tell(struct run *run, const json_t *snapshot, const json_t *slot,
