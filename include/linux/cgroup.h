@@ -32,6 +32,7 @@ struct cgroup_memory {
     double swapped_in_bytes;                 /* The anonymous part of the latter. */
     double limit_hits;                       /* How often it has reached a limit. */
     double limit_ooms; /* How often its own limit has called the OOM killer. 0 until a kill. */
+    double ooms;       /* The same, with the limits inside it. Unknown on v1. */
 };
 
 /* What the cgroup is charged for, and the kernel cannot drop. */

@@ -3,7 +3,15 @@
 
 #include "base/system.h"
 
+enum oom_line {
+    OOM_VICTIM,  /* A process was killed. */
+    OOM_SUMMARY, /* It comes before that with the cgroups, but only ten times in five seconds. */
+    OOM_GROUP,   /* It comes after, if the rest of a cgroup is killed too. It has only `cgroup`. */
+};
+
 struct oom_record {
+    enum oom_line kind;
+    bool whole_node; /* Of OOM_VICTIM: it was no cgroup's limit that was reached. */
     uint64_t sequence;
     double seconds; /* By the log's clock, which is close to the uptime. */
     pid_t victim;
@@ -15,8 +23,8 @@ struct oom_record {
 /* Returns a descriptor placed at the log's start, or a negative errno value. */
 int oom_log_open(const char *path);
 
-/* Reads up to the next kill, and never waits. *sequence follows every record that is read. */
+/* Reads up to the next line about a kill, and never waits. *sequence follows every record. */
 bool oom_log_next(int log, uint64_t *sequence, struct oom_record *out);
 
-/* Sets out->sequence for any record, and returns true for a kill. */
+/* Sets out->sequence for any record, and returns true for a line about a kill. */
 bool oom_log_parse(const char *record, struct oom_record *out);

@@ -21,6 +21,9 @@ struct startd_link {
 void inquiry_collect(struct startd_link *link, struct layout *layout, const struct pass *pass,
                      struct ledger *ledger);
 
+/* Between samples: gives a copy of a job the name and sizes from an answer that waits. */
+void inquiry_preview(const struct startd_link *link, struct job *copy);
+
 /* Follows the startd's process, and sums the node's slots. */
 void inquiry_sum_slots(struct startd_link *link, struct amount smallest_request,
                        struct ledger *ledger);

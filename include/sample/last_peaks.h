@@ -24,3 +24,7 @@ void last_peaks_take(struct last_peaks *last, const struct layout *layout, struc
 /* Between samples: gives running jobs their last readings, while their starters can still pass a
  * peak on to the job's ad. Returns whether one has risen by enough to change any advice. */
 bool last_peaks_take_early(struct last_peaks *last, struct ledger *ledger);
+
+/* The first waiting reading of that cgroup since that uptime that shows an OOM kill, or NULL. */
+const struct last_reading *last_peaks_find_killed(struct last_peaks *last, const char *path,
+                                                  double since);

@@ -9,7 +9,7 @@
 #include "sample/inquiry.h"
 #include "sample/last_peaks.h"
 #include "sample/memfds.h"
-#include "sample/oom.h"
+#include "sample/oom_kills.h"
 #include "sample/scan.h"
 #include "sample/segments.h"
 
@@ -35,6 +35,7 @@ struct sampler {
     struct startd_link startd;
     struct hint_search hints;
     struct oom_watch oom;
+    struct oom_kills oom_kills;
     struct endings endings;
     struct last_peaks last_peaks;
     struct movement moved;
@@ -59,6 +60,9 @@ void sampler_run(struct sampler *sampler, double wall);
 /* Between samples: reads one running job's cgroup and the node's free memory, and nothing else.
  * Returns the job with its new values, or NULL if it could not be read. */
 struct job *sampler_run_job(struct sampler *sampler, uint32_t serial);
+
+/* Between samples: brings `oom_kills` up to date, and nothing else. */
+void sampler_run_oom_kills(struct sampler *sampler);
 
 /* For a command: samples until the startd has answered and ended jobs have settled. */
 void sampler_run_to_rest(struct sampler *sampler);

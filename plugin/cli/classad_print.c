@@ -5,9 +5,10 @@
 #include "action/pause.h"
 #include "cli/classad.h"
 #include "cli/cli.h"
+#include "store/snapshot.h"
 
 struct ad {
-    char text[4096];
+    char text[4096 + OOM_KILLS_TEXT_SIZE];
 };
 
 static struct {
@@ -78,6 +79,8 @@ static struct ad node_ad(const struct ad_facts *facts, const json_t *node, doubl
     assign(&ad, "SlotmemHealthy", facts->healthy ? "true" : "false");
     assign(&ad, "SlotmemClosedReason",
            facts->healthy ? NULL : FORMAT("\"%s\"", facts->gate.reason));
+    char kills[OOM_KILLS_TEXT_SIZE];
+    assign(&ad, "SlotmemOomKills", snapshot_quote_oom_kills(facts->current, kills) ? kills : NULL);
 
     double unallocated = floor(get_number(node, "unallocated_bytes") / MIB);
     assign_figure(&ad, "SlotmemBorrowed", withheld, 0);
@@ -149,5 +152,6 @@ void classad_print_last(const struct ad_facts *facts, double until) {
            facts->healthy ? NULL : FORMAT("\"%s\"", facts->gate.reason));
     assign(&ad, "SlotmemFitsOffer", printed.withheld_mib > 0 ? later.text : NULL);
     assign(&ad, "SlotmemFitsRoom", NULL);
+    assign(&ad, "SlotmemOomKills", NULL);
     printf("%s- update:false\n", ad.text);
 }

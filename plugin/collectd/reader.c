@@ -2,6 +2,7 @@
 #include "collectd/reader.h"
 
 #include "account/view.h"
+#include "action/loan_book.h"
 #include "sample/events.h"
 #include "sample/lookout.h"
 #include "store/journal.h"
@@ -99,6 +100,8 @@ static void save_snapshot(void) {
     put_number(&out, "startd_pid", sampler.startd.pid);
     put_number(&out, "collectd_pid", getpid());
     put_number(&out, "collectd_ticks", (double)stored.own_ticks);
+    snapshot_put_oom_kills(&out, &sampler.oom_kills);
+    sampler.oom_kills.unpublished = false;
     int error = document_save(config.run_dir, SNAPSHOT_FILE, builder_end(&out), 0644,
                               &stored.snapshot_failing);
     /* On a full disk the old snapshot would make collectd look stalled, and close the gate. */
@@ -126,7 +129,7 @@ static void store(void) {
         save_state();
     starters_share(&stored.starters, &sampler, config.run_dir);
     timing.took = clock_uptime() - timing.began_at;
-    if (ledger->now - stored.snapshot_at >= SNAPSHOT_SECONDS)
+    if (ledger->now - stored.snapshot_at >= SNAPSHOT_SECONDS || sampler.oom_kills.unpublished)
         save_snapshot();
 }
 
@@ -179,23 +182,49 @@ static void take_events(void) {
     }
 }
 
+/* A job can borrow before any sample has learned its allocation. */
+static double limit_before_loan(uint64_t cgroup_inode) {
+    json_auto_t *book =
+        document_load_for_boot(config.run_dir, LOANS_FILE, sampler.host.boot_id, false);
+    loans all = {0};
+    loan_book_read(book, &all);
+    const struct loan *loan = VEC_FIND(each, &all, each->inode == cgroup_inode);
+    double bytes = loan ? loan->own_bytes : NAN;
+    VEC_FREE(&all);
+    return bytes;
+}
+
+/* Listing a kill may have fetched the last readings, in which case no news of them is left. */
+static void take_endings(bool log_due, bool emptied) {
+    if (log_due)
+        sampler_run_oom_kills(&sampler);
+    bool killed = sampler.oom_kills.unpublished;
+    bool risen = (emptied || killed) && last_peaks_take_early(&sampler.last_peaks, &sampler.ledger);
+    if (killed || risen)
+        save_snapshot();
+}
+
 static void *serve(void *unused) {
     struct pollfd sources[] = {
         {worker.requests, POLLIN, 0},
         {stored.enabled ? events.inotify : -1, POLLIN, 0},
-        {stored.enabled ? emptying_news(sampler.last_peaks.watcher) : -1, POLLIN, 0}};
+        {stored.enabled ? emptying_news(sampler.last_peaks.watcher) : -1, POLLIN, 0},
+        {-1, POLLIN, 0}};
     for (;;) {
         eventfd_t request;
-        double wait =
-            lookout_wait(&lookout, &sampler.ledger, &config.rules, clock_uptime(), timing.interval);
-        if (poll(sources, COUNT_OF(sources), isinf(wait) ? -1 : (int)ceil(wait * 1000)) < 0)
+        double now = clock_uptime();
+        double wait = lookout_wait(&lookout, &sampler.ledger, &config.rules, now, timing.interval);
+        double log_wait =
+            stored.enabled ? oom_kills_wait(&sampler.oom_kills, now, &sources[3].fd) : INFINITY;
+        double least = fmin(wait, log_wait);
+        if (poll(sources, COUNT_OF(sources), isinf(least) ? -1 : (int)ceil(least * 1000)) < 0)
             continue;
+        if (stored.enabled)
+            take_endings(sources[3].revents || log_wait == 0, sources[2].revents);
         if (wait == 0 && !sources[0].revents && lookout_look(&lookout, &sampler, &config.rules))
             take_sample(true);
         if (sources[1].revents)
             take_events();
-        if (sources[2].revents && last_peaks_take_early(&sampler.last_peaks, &sampler.ledger))
-            save_snapshot();
         if (!sources[0].revents || eventfd_read(worker.requests, &request) < 0)
             continue;
         if (request >= REQUEST_STOP)
@@ -245,6 +274,7 @@ static int start(void) {
         stored.own_ticks = own.start_ticks;
     stored.enabled = !glue_is_test_run();
     state_restore(&sampler, &config.rules, config.run_dir, stored.enabled);
+    sampler.oom_kills.limit_before_loan = limit_before_loan;
     events_open(&events, &sampler.host);
     last_peaks_open(&sampler.last_peaks, &sampler.pass);
     started = start_worker();

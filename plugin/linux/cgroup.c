@@ -189,6 +189,7 @@ int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_
     file_peek(cgroup, tree->v1 ? "memory.oom_control" : "memory.events", text, sizeof text);
     out->oom_kills = text_field(text, "oom_kill");
     out->limit_hits = text_field(text, "max");
+    out->ooms = text_field(text, "oom");
     out->limit_ooms = 0;
     if (out->oom_kills > 0 && file_peek(cgroup, "memory.events.local", text, sizeof text) > 0)
         out->limit_ooms = text_field(text, "oom");

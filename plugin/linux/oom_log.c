@@ -19,6 +19,7 @@ static bool read_pid(const char *text, pid_t *out) {
  * named the cgroups in it after these very keys. So the id is taken from the right, and a path
  * counts only if there is just one. */
 static bool parse_summary(const char *message, struct oom_record *out) {
+    out->kind = OOM_SUMMARY;
     const char *cgroup = strstr(message, ",task_memcg=");
     if (cgroup && !strstr(cgroup + 1, ",task_memcg=")) {
         cgroup += strlen(",task_memcg=");
@@ -35,6 +36,13 @@ static bool parse_summary(const char *message, struct oom_record *out) {
     return read_pid(last, &out->victim);
 }
 
+/* A crash is logged under the process's name, which can begin like this line, but not end so. */
+static bool parse_group(const char *path, struct oom_record *out) {
+    const char *end = strstr(path, " are going to be killed due to memory.oom.group set\n");
+    out->kind = OOM_GROUP;
+    return end && TEXT_FORMAT(out->cgroup, "%.*s", (int)strcspn(path, ", \n"), path);
+}
+
 bool oom_log_parse(const char *record, struct oom_record *out) {
     uint64_t priority;
     uint64_t microseconds;
@@ -46,17 +54,23 @@ bool oom_log_parse(const char *record, struct oom_record *out) {
         return false;
     out->seconds = (double)microseconds / 1e6;
     const char *message = record + 1;
-    if (text_after(message, "oom-kill:"))
+    if (text_after(message, "oom-kill:constraint="))
         return parse_summary(message, out);
+    if (text_after(message, "Tasks in /"))
+        return parse_group(message + strlen("Tasks in "), out);
     const char *limit = text_after(message, "memory: usage ") ? strstr(message, ", limit ") : NULL;
     const char *digits = limit ? limit + strlen(", limit ") : "";
     uint64_t kib;
     if (text_digits(&digits, &kib))
         out->limit_bytes = (double)kib * KIB;
     /* The summary is rate-limited; these are not. */
-    return read_pid(text_after(message, "Memory cgroup out of memory: Killed process "),
-                    &out->victim) ||
-           read_pid(text_after(message, "Out of memory: Killed process "), &out->victim);
+    out->whole_node =
+        read_pid(text_after(message, "Out of memory: Killed process "), &out->victim) ||
+        read_pid(text_after(message, "Out of memory (oom_kill_allocating_task): Killed process "),
+                 &out->victim);
+    return out->whole_node ||
+           read_pid(text_after(message, "Memory cgroup out of memory: Killed process "),
+                    &out->victim);
 }
 
 bool oom_log_next(int log, uint64_t *sequence, struct oom_record *out) {

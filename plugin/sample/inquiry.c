@@ -59,7 +59,8 @@ static void free_question(void *data) {
     free(question);
 }
 
-static void identify(struct ledger *ledger, struct job *job, const slot_ads *slots) {
+static bool identify(struct job *job, const slot_ads *slots) {
+    bool found = false;
     struct identity *who = &job->subject.who;
     VEC_EACH (ad, slots) {
         if (!ad->who.global_job_id[0] || !text_equal(ad->who.slot, who->slot) ||
@@ -76,8 +77,9 @@ static void identify(struct ledger *ledger, struct job *job, const slot_ads *slo
         job->sizes.requested_bytes =
             ad->requested_bytes <= ad->memory_bytes ? ad->requested_bytes : NAN;
         job->sizes.request_told = !isnan(ad->requested_bytes);
-        ledger->changed = true;
+        found = true;
     }
+    return found;
 }
 
 static void set_answering(struct startd_link *link, bool answering, const char *problem) {
@@ -103,7 +105,7 @@ static void take_answer(struct startd_link *link, struct ledger *ledger,
     VEC_EACH (asked, &question->jobs) {
         struct job *job = ledger_job(ledger, asked->serial);
         if (job && question->answered)
-            identify(ledger, job, &question->slots);
+            ledger->changed |= identify(job, &question->slots);
     }
     if (!same_startd || !link->pid)
         return;
@@ -124,6 +126,13 @@ void inquiry_collect(struct startd_link *link, struct layout *layout, const stru
     } else if (link->question && link->pid && ledger->now - link->asked_at > SILENT_SECONDS) {
         set_answering(link, false, "condor_status hangs");
     }
+}
+
+void inquiry_preview(const struct startd_link *link, struct job *copy) {
+    const struct question *question = task_result(link->question, 0);
+    if (question && question->answered &&
+        VEC_FIND(asked, &question->jobs, asked->serial == copy->serial))
+        identify(copy, &question->slots);
 }
 
 static void follow_startd(struct startd_link *link, const struct ledger *ledger) {

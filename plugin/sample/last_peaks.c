@@ -133,3 +133,11 @@ bool last_peaks_take_early(struct last_peaks *last, struct ledger *ledger) {
     VEC_KEEP(reading, &last->waiting, reading->path[0]);
     return notable;
 }
+
+const struct last_reading *last_peaks_find_killed(struct last_peaks *last, const char *path,
+                                                  double since) {
+    emptying_take(last->watcher, &last->waiting);
+    return VEC_FIND(reading, &last->waiting,
+                    reading->at >= since && reading->memory.oom_kills > 0 &&
+                        text_equal(reading->path, path));
+}

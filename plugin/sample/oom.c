@@ -1,7 +1,6 @@
 #include "sample/oom.h"
 
 #include "account/peak.h"
-#include "linux/oom_log.h"
 #include "linux/proc.h"
 
 struct job *oom_job_in_slot_at(struct ledger *ledger, const char *slot, double when) {
@@ -15,16 +14,23 @@ struct job *oom_job_in_slot_at(struct ledger *ledger, const char *slot, double w
     return latest;
 }
 
-static struct job *victim_of(const struct oom_record *record, const struct layout *layout,
-                             struct pass *pass, struct ledger *ledger) {
+struct job *oom_job_of_process(const struct ledger *ledger, const struct oom_record *record) {
     const struct process *process = ledger_process(ledger, record->victim);
     if (process && process->verdict.job && process->verdict.kind != VERDICT_UNRELATED &&
         proc_ticks_to_seconds(process->start_ticks) <= record->seconds + 1)
         return ledger_job(ledger, process->verdict.job);
+    return NULL;
+}
+
+static struct job *victim_of(const struct oom_record *record, const struct layout *layout,
+                             struct pass *pass, struct ledger *ledger) {
+    struct job *job = oom_job_of_process(ledger, record);
+    if (job)
+        return job;
     struct job_cgroup_name cgroup = layout_name_cgroup(layout, pass, record->cgroup);
     if (!cgroup.slot[0])
         return NULL;
-    struct job *job = oom_job_in_slot_at(ledger, cgroup.slot, record->seconds);
+    job = oom_job_in_slot_at(ledger, cgroup.slot, record->seconds);
     /* A job that ended within this interval may have had a successor that no sample saw. */
     if (job && job->state == JOB_RUNNING)
         return job;
@@ -44,20 +50,30 @@ static double place_in_time(struct oom_watch *watch, double logged, double now) 
     return placed;
 }
 
-/* The first time, what the log holds already is passed over. A restart reads on where it was. */
-static void open_log(struct oom_watch *watch, const struct pass *pass) {
+void oom_watch_open(struct oom_watch *watch, const struct pass *pass) {
     watch->log = oom_log_open(FORMAT("%s/dev/kmsg", pass->host->root));
     watch->tried = true;
-    if (watch->log < 0 && pass->host->cgroups.found)
-        log_line(LOG_NOTICE,
-                 "cannot read /dev/kmsg (%s), so an OOM kill is missed if its cgroup goes "
-                 "first: run as root, with CAP_SYSLOG",
-                 strerror(-watch->log));
     if (watch->log < 0 || watch->sequence)
         return;
     for (struct oom_record old; oom_log_next(watch->log, &watch->sequence, &old);) {
     }
     watch->read_at = pass->now;
+}
+
+bool oom_watch_next(struct oom_watch *watch, const struct pass *pass, struct oom_record *out) {
+    if (watch->log < 0 || !oom_log_next(watch->log, &watch->sequence, out))
+        return false;
+    out->seconds = place_in_time(watch, out->seconds, pass->uptime());
+    return true;
+}
+
+static void open_log(struct oom_watch *watch, const struct pass *pass) {
+    oom_watch_open(watch, pass);
+    if (watch->log < 0 && pass->host->cgroups.found)
+        log_line(LOG_NOTICE,
+                 "cannot read /dev/kmsg (%s), so an OOM kill is missed if its cgroup goes "
+                 "first: run as root, with CAP_SYSLOG",
+                 strerror(-watch->log));
 }
 
 void oom_read_log(struct oom_watch *watch, const struct layout *layout, struct pass *pass,
@@ -67,9 +83,9 @@ void oom_read_log(struct oom_watch *watch, const struct layout *layout, struct p
     if (!layout->execute.count) /* Until then, no cgroup's name can be told. */
         return;
     struct oom_record record;
-    while (watch->log >= 0 && oom_log_next(watch->log, &watch->sequence, &record)) {
-        record.seconds = place_in_time(watch, record.seconds, pass->uptime());
-        struct job *job = victim_of(&record, layout, pass, ledger);
+    while (oom_watch_next(watch, pass, &record)) {
+        struct job *job =
+            record.kind == OOM_GROUP ? NULL : victim_of(&record, layout, pass, ledger);
         if (!job || job->state == JOB_SUSPECT || job->state == JOB_ENDED)
             continue;
         /* A limit above the job's cgroup, or inside it, says nothing of what the job needs. */

@@ -25,6 +25,7 @@ int sampler_open(struct sampler *sampler, const struct sampler_options *options)
         .startd.asked_at = -INFINITY,
         .startd.config.base_cgroup = DEFAULT_BASE_CGROUP,
         .oom.log = -1,
+        .oom_kills.watch.log = -1,
         .shm.listed_at = -INFINITY,
         .first_full_look_at = INFINITY,
     };
@@ -49,6 +50,7 @@ void sampler_close(struct sampler *sampler) {
     VEC_FREE(&sampler->cgroup_bases);
     VEC_FREE(&sampler->startd.slots);
     file_close(&sampler->oom.log);
+    oom_kills_close(&sampler->oom_kills);
     file_close(&sampler->host.proc);
     node_close();
 }
@@ -81,9 +83,16 @@ static void judge(struct sampler *sampler, struct pass *pass, struct ledger *led
                  "root, with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
 }
 
+void sampler_run_oom_kills(struct sampler *sampler) {
+    oom_kills_update(&sampler->oom_kills,
+                     &(struct oom_sources){&sampler->layout, &sampler->startd, &sampler->last_peaks,
+                                           &sampler->pass, &sampler->ledger});
+}
+
 /* From the kernel's log, the history and cgroups' last readings: how each job has ended. */
 static void settle_endings(struct sampler *sampler, struct pass *pass, struct ledger *ledger) {
     const struct startd_link *startd = &sampler->startd;
+    sampler_run_oom_kills(sampler);
     oom_read_log(&sampler->oom, &sampler->layout, pass, ledger);
     endings_take_history(&sampler->endings,
                          startd->config.history_file[0] || !startd->config_current, pass, ledger);

@@ -152,6 +152,38 @@ struct builder snapshot_begin(const struct sampler *sampler, bool detailed) {
     return out;
 }
 
+void snapshot_put_oom_kills(struct builder *out, const struct oom_kills *kills) {
+    if (!kills->known) {
+        put(out, "recent_oom_kills", json_null());
+        return;
+    }
+    put_list(out, "recent_oom_kills");
+    VEC_EACH (kill, &kills->list) {
+        struct builder item = builder_begin();
+        put_text(&item, "slot", kill->slot);
+        put_number(&item, "time", kill->wall);
+        put_text(&item, "cause", kill->by_node ? "node" : "job");
+        put_item(out, "recent_oom_kills", builder_end(&item));
+    }
+}
+
+bool snapshot_quote_oom_kills(const json_t *snapshot, char out[OOM_KILLS_TEXT_SIZE]) {
+    json_t *list = json_object_get(snapshot, "recent_oom_kills");
+    size_t length = 0;
+    out[length++] = '"';
+    JSON_EACH (item, list) {
+        char slot[SLOT_SIZE];
+        GET_LABEL(slot, item, "slot");
+        bool by_node = text_equal(get_text(item, "cause"), "node");
+        if (!text_format(out + length, OOM_KILLS_TEXT_SIZE - length, "%s%s:%llu:%s",
+                         length > 1 ? "," : "", slot, (unsigned long long)get_count(item, "time"),
+                         by_node ? "node" : "job"))
+            return false;
+        length += strlen(out + length);
+    }
+    return json_is_array(list) && text_format(out + length, OOM_KILLS_TEXT_SIZE - length, "\"");
+}
+
 json_t *snapshot_ended_job(const struct sampler *sampler, const struct job *job) {
     const double *value = job->subject.value;
     struct builder out = builder_begin_document();

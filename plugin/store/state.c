@@ -13,6 +13,9 @@ static const struct field SAMPLER_FIELDS[] = {
     FIELD(struct sampler, ledger.jobs_lost, "jobs_lost"),
     FIELD(struct sampler, oom.sequence, "oom_log_sequence"),
     FIELD(struct sampler, oom.read_at, "oom_log_read_at"),
+    FIELD(struct sampler, oom_kills.watch.sequence, "recent_oom_kills_sequence"),
+    FIELD(struct sampler, oom_kills.watch.read_at, "recent_oom_kills_read_at"),
+    FIELD(struct sampler, oom_kills.watch.clock_drift, "recent_oom_kills_clock_drift"),
     FIELD(struct sampler, endings.cursor.placed, "history_placed"),
     FIELD(struct sampler, endings.cursor.inode, "history_inode"),
     FIELD(struct sampler, endings.cursor.offset, "history_offset"),
@@ -75,6 +78,12 @@ static const struct field USER_FIELDS[] = {
     FIELD(struct user, first_wall, "first_time"),
     FIELD(struct user, last_wall, "last_time"),
     {0},
+};
+
+static const struct field OOM_KILL_FIELDS[] = {
+    FIELD(struct oom_kill, slot, "slot"),       FIELD(struct oom_kill, at, "at"),
+    FIELD(struct oom_kill, wall, "time"),       FIELD(struct oom_kill, last_at, "last_at"),
+    FIELD(struct oom_kill, by_node, "by_node"), {0},
 };
 
 static void put_timers(struct builder *out, const struct subject *subject,
@@ -221,6 +230,16 @@ static void restore_segments_and_users(struct ledger *ledger, const json_t *in) 
     }
 }
 
+static void restore_oom_kills(struct oom_kills *kills, const json_t *in) {
+    JSON_EACH (item, json_object_get(in, "recent_oom_kills")) {
+        struct oom_kill kill = {0};
+        get_fields(item, OOM_KILL_FIELDS, &kill);
+        GET_LABEL(kill.slot, item, "slot");
+        if (kills->list.count < MAX_OOM_KILLS)
+            VEC_ADD(&kills->list, kill);
+    }
+}
+
 static json_t *entry_of(const struct field *table, const void *record) {
     struct builder item = builder_begin();
     put_fields(&item, table, record);
@@ -263,6 +282,9 @@ json_t *state_document(const struct sampler *sampler, const struct alert_rules *
     put_list(&out, "users");
     VEC_EACH (user, &ledger->users)
         put_item(&out, "users", entry_of(USER_FIELDS, user));
+    put_list(&out, "recent_oom_kills");
+    VEC_EACH (kill, &sampler->oom_kills.list)
+        put_item(&out, "recent_oom_kills", entry_of(OOM_KILL_FIELDS, kill));
     return builder_end(&out);
 }
 
@@ -286,4 +308,5 @@ void state_restore(struct sampler *sampler, const struct alert_rules *rules, con
         restore_job(ledger, job, rules);
     restore_segments_and_users(ledger, in);
     restore_processes(ledger, in);
+    restore_oom_kills(&sampler->oom_kills, in);
 }

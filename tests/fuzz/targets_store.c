@@ -31,7 +31,10 @@ static void require_identity(const struct identity *who) {
 
 /* Whatever was restored must be fit to compute with, to show and to store again. */
 TARGET(state) {
-    struct sampler sampler = {.options = SAMPLER_DEFAULTS, .host = {"", -1, "boot"}, .oom.log = -1};
+    struct sampler sampler = {.options = SAMPLER_DEFAULTS,
+                              .host = {"", -1, "boot"},
+                              .oom.log = -1,
+                              .oom_kills.watch.log = -1};
     struct ledger *ledger = &sampler.ledger;
     node_open();
     state_restore(&sampler, &RULES, fuzz_file(STATE_FILE, text, length), false);
@@ -44,6 +47,8 @@ TARGET(state) {
     totals_gather_segments(ledger);
     REQUIRE(totals_compute(ledger, sampler.options.reserve) == 0 && programs_compute(ledger) == 0);
     struct builder builder = snapshot_begin(&sampler, true);
+    sampler.oom_kills.known = true;
+    snapshot_put_oom_kills(&builder, &sampler.oom_kills);
     json_auto_t *snapshot = builder_end(&builder);
     json_auto_t *state = state_document(&sampler, &RULES);
     REQUIRE(snapshot && state);

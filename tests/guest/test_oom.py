@@ -1,17 +1,29 @@
 """Under a hard limit, slotmem warns before the kill, and reports the kill with its job."""
 
+import json
 import os
 import signal
 import time
+from functools import partial
 
+from lib.collectd import Collectd
 from lib.slotmem import VACATE, action, alert, config
-from lib.system import MIB, alive, run, wait_for
+from lib.system import MIB, alive, read, run, wait_for
 
-from .node import DAY, EXCEEDED_ALERT, INTERVAL, NodeTest, journal_line, starter_of, wait_gone
+from .node import (CGROUP, DAY, EXCEEDED_ALERT, INTERVAL, NodeTest, cgroup_of, configure,
+                   journal_line, starter_of, wait_gone)
 
 CGROUPS = ["v2", "v1"]
 
 ALERTS = alert("leaking", 'Below "slot_seconds-to_limit" 15') + EXCEEDED_ALERT
+
+
+def snapshot():
+    return json.loads(read("/run/slotmem/snapshot.json"))
+
+
+def listed():
+    return [(kill["slot"], kill["cause"]) for kill in snapshot()["recent_oom_kills"]]
 
 
 class Oom(NodeTest):
@@ -81,6 +93,7 @@ class Oom(NodeTest):
         self.assertEqual(journal_line(many)["ended"], "oom")
         self.assertEqual(journal_line(killed)["ended"], "signal 9")
         self.expect_kills(many)
+        self.assertEqual(listed(), [(many.at, "job")])
 
         self.collectd.restart()
         self.collectd.wait_samples(3)
@@ -99,3 +112,56 @@ class Oom(NodeTest):
             self.collectd.process.send_signal(signal.SIGCONT)
         self.expect_kills(job)
         self.assertEqual(self.known(f"{job.at}/slot_bytes-used"), [])
+        self.assertEqual(listed(), [(job.at, "job")])
+
+    def kills_in_ad(self):
+        return run("condor_status", "-direct", self.pool.startd_address(),
+                   "-af", "SlotmemOomKills").stdout.splitlines()[0]
+
+    def expect_listed_before_a_sample(self, job, cause, cap=lambda: None):
+        """Lets the job run into a limit just after a sample, and returns its entry in the ad."""
+        earlier = snapshot()["uptime"]
+        wait_for(lambda: snapshot()["uptime"] != earlier, "a sample")
+        sampled, began = snapshot()["uptime"], time.time()
+        cap()
+        job.mailbox.send("go")
+        wait_for(lambda: job.at in dict(listed()), "the kill to be listed", every=0.05)
+        self.assertEqual(snapshot()["uptime"], sampled)
+        entry, = wait_for(lambda: [entry for entry in self.kills_in_ad().split(",")
+                                   if entry.startswith(f"{job.at}:")], "the kill in the ad")
+        _, when, found = entry.split(":")
+        self.assertEqual(found, cause)
+        self.assertTrue(began - 2 <= int(when) <= time.time(), entry)
+        return entry
+
+    def test_the_machine_ad_says_at_once_whose_limit_it_was(self):
+        self.addCleanup(run, "condor_reconfig")
+        self.addCleanup(configure)
+        configure("DISABLE_SWAP_FOR_JOB = true", drop_in=True)
+        run("condor_reconfig")
+        greedy = self.pool.submit("fork 2 report @ready wait @go touch 200 hold", 128)
+        modest = self.pool.submit("touch 300 report @ready wait @go touch 100 hold", 1024, "bob")
+        self.assertEqual(self.kills_in_ad(), "undefined")
+        self.collectd = Collectd(config(), 10).start()
+        self.ready(greedy, 3)
+        self.ready(modest)
+        wait_for(lambda: self.kills_in_ad() == "", "an empty list")
+        first = self.expect_listed_before_a_sample(greedy, "job")
+
+        # On v2, a job that grew into the cap would first thrash the daemons, for many seconds.
+        # On v1, jobs are not in condor.service, and a limit cannot be set below what is held.
+        if CGROUP == "v2":
+            command = "systemctl", "set-property", "--runtime", "condor"
+            self.addCleanup(run, *command, "MemoryMax=infinity")
+            cap = partial(run, *command, "MemoryMax=280M")
+        else:
+            limit = cgroup_of(modest.pid).parent / "memory.limit_in_bytes"
+            self.addCleanup(limit.write_text, "-1")
+            cap = partial(limit.write_text, "350M")
+        second = self.expect_listed_before_a_sample(modest, "node", cap)
+        self.assertEqual(self.kills_in_ad(), f"{first},{second}")
+
+        self.collectd.stop()
+        wait_for(lambda: self.kills_in_ad() == "undefined", "the list to be unknown")
+        self.collectd.start()
+        wait_for(lambda: self.kills_in_ad().endswith(second), "the list to be back")
