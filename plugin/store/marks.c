@@ -5,6 +5,9 @@
 /* A mark must outlast its run until collectd has counted it. */
 static const double KEPT_SECONDS = 600;
 
+/* The startd notes JobStart just after it has started the starter. */
+static const double JOB_START_SLACK_SECONDS = 0.5;
+
 static struct formatted dir_of(struct marks marks) {
     return text_formatted("%s/" MARKS_DIR, marks.run_dir);
 }
@@ -35,8 +38,10 @@ int mark_stop(struct marks marks, int proc, const struct identity *who, const ch
     double now = floor(clock_wall());
     if (!proc_is_alive(proc, who->starter, who->starter_ticks))
         return -ESRCH;
+    /* JobStart is in whole seconds, so a run that has only just begun needs a later bound. */
+    double started = clock_wall() - clock_uptime() + proc_ticks_to_seconds(who->starter_ticks);
     struct builder mark = builder_begin_for_boot(marks.boot_id);
-    put_number(&mark, "started_before", now);
+    put_number(&mark, "started_before", fmax(now, floor(started + JOB_START_SLACK_SECONDS) + 1));
     put_number(&mark, "until", now + ceil(seconds));
     put_text(&mark, "reason", reason);
     return mark_set(marks, MARK_STOP, who, &mark) ? 0 : -EIO;

@@ -1,6 +1,7 @@
 #include "action/elastic.h"
 #include "base/file.h"
 #include "linux/cgroup_limit.h"
+#include "linux/proc.h"
 #include "store/marks.h"
 #include "unit.h"
 
@@ -36,7 +37,7 @@ TEST(the_hold_reason_asks_for_half_more_than_the_peak_or_the_allocation) {
     struct job_values values = job(350, NAN, 0);
     ck_assert(elastic_hold_reason(values.at, true, reason, sizeof reason));
     assert_contains(reason, "used 350 MiB of memory and was allocated 256 MiB");
-    assert_contains(reason, "request_memory = 525M");
+    assert_contains(reason, "request_memory = 544M");
     assert_contains(reason, "the node could lend it no more");
     ck_assert(elastic_hold_reason(values.at, false, reason, sizeof reason));
     assert_contains(reason, "the node's policy lets it borrow no more");
@@ -103,4 +104,21 @@ TEST(a_mark_belongs_to_one_run_in_one_boot) {
     marks_sweep(marks, no_processes);
     ck_assert(!has_mark(marks, MARK_STOP, &run));
     ck_assert(has_mark(marks, MARK_GRANT, &node));
+}
+
+TEST(a_run_can_be_stopped_in_the_second_of_its_start) {
+    double job_start = floor(clock_wall());
+    AUTO_CLOSE int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    pid_t starter = fork();
+    if (!starter)
+        _exit(pause());
+    struct proc_stat stat;
+    ck_assert_int_eq(proc_read_stat_of(proc, starter, &stat), 0);
+    struct identity who = {starter, .starter_ticks = stat.start_ticks};
+    struct marks marks = {scratch_dir(), "boot"};
+    int error = mark_stop(marks, proc, &who, "why", 50);
+    kill(starter, SIGKILL);
+    ck_assert_int_eq(error, 0);
+    json_auto_t *mark = mark_load(marks, MARK_STOP, &who);
+    ck_assert_double_gt(get_number(mark, "started_before"), job_start);
 }
