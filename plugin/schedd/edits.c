@@ -1,9 +1,13 @@
 #include "schedd/edits.h"
 
 #include "base/system.h"
+#include "base/task.h"
 
 /* The schedd serves nobody else while it takes an edit, so one call sets only so many values. */
 enum { MAX_VALUES = 2000, ID_SIZE = sizeof "2147483647.2147483647" };
+
+/* Most of a small call is the tool's own start, so a few side by side get through more jobs. */
+enum { CALLS_AT_ONCE = 4 };
 
 void edits_add(struct resizer *resizer, edit_list *edits, const struct queued *job,
                struct edit edit) {
@@ -36,35 +40,43 @@ static size_t count_lines(const char *text) {
 struct call {
     size_t count;
     const struct edit *edits[MAX_VALUES];
+    struct condor condor;
+    struct task *task;
+    bool done;
+    char ids[MAX_VALUES * ID_SIZE];
+    const char *words[MAX_VALUES + CONDOR_MAX_WORDS];
 };
 
-static bool run_tool(struct condor *condor, const struct call *call) {
-    static char ids[MAX_VALUES][ID_SIZE];
-    static char list[MAX_VALUES * ID_SIZE];
-    static const char *words[MAX_VALUES + CONDOR_MAX_WORDS];
-    const struct edit *edit = call->edits[0];
-    AUTO_FREE char *text = strdup(edit->text);
+/* condor_release takes each id as a word, and condor_qedit takes them as one list. */
+static void run_tool(void *data) {
+    struct call *call = data;
+    bool releases = call->edits[0]->kind == EDIT_RELEASE;
+    AUTO_FREE char *text = strdup(call->edits[0]->text);
     if (!text)
-        return !TEXT_COPY(condor->problem, "out of memory");
-    bool releases = edit->kind == EDIT_RELEASE;
-    size_t count = 0;
-    words[count++] = releases ? "condor_release" : "condor_qedit";
-    words[count++] = releases ? "-reason" : "-jobids";
-    words[count++] = releases ? text : list;
-    char *end = list;
+        return;
+    const char **word = call->words;
+    *word++ = releases ? "condor_release" : "condor_qedit";
+    *word++ = releases ? "-reason" : "-jobids";
+    *word++ = releases ? text : call->ids;
+    char *end = call->ids;
     for (size_t i = 0; i < call->count; i++) {
-        TEXT_FORMAT(ids[i], "%d.%d", call->edits[i]->id.cluster, call->edits[i]->id.proc);
         if (releases)
-            words[count++] = ids[i];
-        else
-            end = stpcpy(stpcpy(end, i ? "," : ""), ids[i]);
+            *word++ = end;
+        else if (i)
+            end[-1] = ',';
+        end +=
+            snprintf(end, ID_SIZE, "%d.%d", call->edits[i]->id.cluster, call->edits[i]->id.proc) +
+            1;
     }
-    for (char *rest = text, *line;
-         !releases && count < COUNT_OF(words) - 1 && (line = text_split(&rest, '\n'));)
-        words[count++] = line;
-    words[count] = NULL;
-    AUTO_FREE char *said = condor_run(condor, words, NULL);
-    return said;
+    for (char *rest = text; !releases && word < call->words + COUNT_OF(call->words) - 1 && *rest;)
+        *word++ = text_split(&rest, '\n');
+    *word = NULL;
+    AUTO_FREE char *said = condor_run(&call->condor, call->words, NULL);
+    call->done = said;
+}
+
+static void keep_call(void *call) {
+    (void)call;
 }
 
 static void record(struct resizer *resizer, const struct call *call, const char *outcome) {
@@ -104,36 +116,55 @@ static void take_refusal(struct resizer *resizer, const struct call *call) {
     for (size_t i = 0; overtaken && i < call->count; i++)
         job_table_revisit(&resizer->table, call->edits[i]->id);
     if (!overtaken)
-        resizer_fail(resizer);
+        TEXT_COPY(resizer->problem, call->condor.problem);
 }
 
-/* Returns how many of the edits it has dealt with. */
-static size_t apply_some(struct resizer *resizer, const struct edit *edits, size_t count,
-                         bool dry_run) {
-    static struct call call;
+/* Takes the first edits that are alike, and returns how many those are. */
+static size_t fill_call(struct resizer *resizer, struct call *call, const struct edit *edits,
+                        size_t count, bool table_is_whole) {
     size_t most = edits->kind == EDIT_SET ? MAX_VALUES / count_lines(edits->text) : MAX_VALUES;
-    bool whole = resizer_catch_up(resizer);
     size_t taken = 0;
-    for (call.count = 0; taken < count && taken < most && !compare_calls(edits, edits + taken);
+    for (call->count = 0; taken < count && taken < most && !compare_calls(edits, edits + taken);
          taken++) {
-        if (whole && is_current(resizer, &edits[taken]))
-            call.edits[call.count++] = &edits[taken];
+        if (table_is_whole && is_current(resizer, &edits[taken]))
+            call->edits[call->count++] = &edits[taken];
         else
             job_table_revisit(&resizer->table, edits[taken].id);
     }
-    if (call.count && !dry_run && !run_tool(&resizer->condor, &call)) {
-        take_refusal(resizer, &call);
-        return taken;
-    }
-    resizer->edits += dry_run ? 0 : call.count;
-    record(resizer, &call, dry_run ? "dry run" : "done");
     return taken;
 }
 
+static void make_calls(struct resizer *resizer, struct call *calls, size_t count, bool dry_run) {
+    for (struct call *call = calls; call < calls + count; call++) {
+        call->condor = resizer->condor;
+        TEXT_COPY(call->condor.problem, "out of memory or threads");
+        call->done = dry_run || !call->count;
+        call->task = call->done ? NULL : task_start(run_tool, keep_call, call);
+    }
+    for (struct call *call = calls; call < calls + count; call++) {
+        while (call->task && !task_result(call->task, 1)) {
+        }
+        task_release(&call->task);
+        if (call->done)
+            record(resizer, call, dry_run ? "dry run" : "done");
+        resizer->edits += call->done && !dry_run ? call->count : 0;
+    }
+    /* This reads the log, so it must come after all that needs the jobs as they were. */
+    for (const struct call *call = calls; call < calls + count; call++)
+        if (!call->done)
+            take_refusal(resizer, call);
+}
+
 void edits_apply(struct resizer *resizer, edit_list *edits, bool dry_run) {
+    static struct call calls[CALLS_AT_ONCE];
     VEC_SORT(edits, compare_edits);
-    for (size_t done = 0; done < edits->count;)
-        done += apply_some(resizer, edits->at + done, edits->count - done, dry_run);
+    for (size_t done = 0; done < edits->count;) {
+        bool whole = resizer_catch_up(resizer);
+        size_t count = 0;
+        for (; count < CALLS_AT_ONCE && done < edits->count; count++)
+            done += fill_call(resizer, &calls[count], edits->at + done, edits->count - done, whole);
+        make_calls(resizer, calls, count, dry_run);
+    }
     VEC_EACH (edit, edits) {
         free(edit->text);
         free(edit->reason);

@@ -27,7 +27,7 @@ struct node {
 
 struct answer {
     uint64_t question;
-    bool yes;
+    int value;
 };
 
 static struct {
@@ -148,13 +148,22 @@ static void print_fit(FILE *out, const struct job *job, double mib) {
     fputc(')', out);
 }
 
+static const struct answer *recall(uint64_t question) {
+    return VEC_FIND(each, &pool.answers, each->question == question);
+}
+
+static int remember(uint64_t question, int value) {
+    if (pool.answers.count < MAX_ANSWERS)
+        VEC_ADD(&pool.answers, (struct answer){question, value});
+    return value;
+}
+
 /* Whether some slot could run the job at `mib`, and could not at `not_mib` unless that is NaN. */
 static int any_slot(struct condor *condor, const struct job *job, double mib, double not_mib) {
-    const char *words = FORMAT("%llx %u %.0f %.0f", (long long)job->kind, job->terms, mib, not_mib);
-    uint64_t question = text_hash(words, strlen(words));
-    const struct answer *known = VEC_FIND(each, &pool.answers, each->question == question);
-    if (known)
-        return known->yes;
+    const double parts[] = {job->terms, mib, fmax(not_mib, -1)};
+    uint64_t question = job->kind ^ text_hash((const char *)parts, sizeof parts);
+    if (recall(question))
+        return recall(question)->value;
     AUTO_FREE char *constraint = NULL;
     size_t length;
     FILE *out = open_memstream(&constraint, &length);
@@ -171,12 +180,19 @@ static int any_slot(struct condor *condor, const struct job *job, double mib, do
                                ? NULL
                                : CONDOR_RUN(condor, "condor_status", "-limit", "1", "-constraint",
                                             constraint, "-af", "isString(Name)");
-    if (!rows)
-        return -1;
-    bool yes = strstr(rows, "true");
-    if (pool.answers.count < MAX_ANSWERS)
-        VEC_ADD(&pool.answers, (struct answer){question, yes});
-    return yes;
+    return rows ? remember(question, strstr(rows, "true") != NULL) : -1;
+}
+
+/* Drops the terms that no slot meets even at the job's present size. False on failure. */
+static bool settle_terms(struct condor *condor, struct job *job, double present_mib) {
+    if (recall(job->kind)) {
+        job->terms &= (unsigned)recall(job->kind)->value;
+        return true;
+    }
+    int found = 0;
+    while (job->terms && !(found = any_slot(condor, job, present_mib, NAN)))
+        job->terms >>= 1;
+    return found >= 0 && remember(job->kind, (int)job->terms) >= 0;
 }
 
 /* What else its requirements read, such as its disk or its last node, differs from job to job, and
@@ -207,15 +223,10 @@ int pool_could_run(struct condor *condor, const struct whole_ad *ad, enum pool_t
     /* A constraint is one word of a command line, and Linux allows a word 128 KiB. */
     if (strlen(for_requirements) + strlen(for_start) > MAX_VALUE_LENGTH)
         job.terms = 0;
-    int found = test == POOL_SOME_SLOT ? any_slot(condor, &job, mib, NAN) : 0;
-    if (found)
-        return found;
-    while (job.terms && !(found = any_slot(condor, &job, present_mib, NAN)))
-        job.terms >>= 1;
-    if (found < 0)
+    if (!settle_terms(condor, &job, present_mib))
         return -1;
     if (test == POOL_SOME_SLOT)
         return any_slot(condor, &job, mib, NAN);
-    found = any_slot(condor, &job, present_mib, mib);
+    int found = any_slot(condor, &job, present_mib, mib);
     return found < 0 ? -1 : !found;
 }

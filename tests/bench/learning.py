@@ -12,7 +12,7 @@ from bench import report
 from lib import elastic, learning, policies
 from lib.collectd import Collectd
 from lib.condor import Daemons, Pool
-from lib.system import run, wait_for
+from lib.system import wait_for
 
 LONG = 1800
 
@@ -52,29 +52,6 @@ def try_lowering() -> None:
                   {size: sizes.count(size) for size in sorted(set(sizes))})
 
 
-def try_queue() -> None:
-    """Of 100,000 idle jobs in six clusters, a cluster of 20,000 and one of 10,000 have news."""
-    config = "MAX_JOBS_PER_SUBMISSION = 100000\nNEGOTIATOR_INTERVAL = 60\nSCHEDD_INTERVAL = 300\n" \
-             "PERIODIC_EXPR_INTERVAL = 600\nPERIODIC_EXPR_TIMESLICE = 0.01"
-    with pool_with("off", config) as pool:
-        jobs = [pool.submit("hold", count=count, extra="requirements = false\nlog =")
-                for count in (20000, 20000, 20000, 20000, 10000, 10000)]
-        for job in jobs[0], jobs[4]:
-            run("condor_qedit", job.id, "SlotmemPeakUsage", "300", user="alice")
-        for title in "with news in two groups", "with no news":
-            began = time.monotonic()
-            learner = os.spawnlp(os.P_NOWAIT, "env", "env", "_CONDOR_SLOTMEM_LEARN=up", "runuser",
-                                 "-u", "condor", "slotmem", "learn")
-            answers = []
-            while not os.waitpid(learner, os.WNOHANG)[0]:
-                asked = time.monotonic()
-                run("condor_q", jobs[5].id, "-af", "JobStatus")
-                answers.append(time.monotonic() - asked)
-                time.sleep(0.3)
-            print(f"A pass {title}: {time.monotonic() - began:.1f} s; the slowest of "
-                  f"{len(answers)} answers took {max(answers):.1f} s")
-
-
 def try_replay() -> None:
     with pool_with("off", ""):
         report.write_history(int(sys.argv[2]))
@@ -90,5 +67,4 @@ def try_replay() -> None:
 
 
 if __name__ == "__main__":
-    {"raise": try_raising, "lower": try_lowering, "queue": try_queue,
-     "replay": try_replay}[sys.argv[1]]()
+    {"raise": try_raising, "lower": try_lowering, "replay": try_replay}[sys.argv[1]]()

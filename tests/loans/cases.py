@@ -7,7 +7,8 @@ from pathlib import Path
 
 from guest.loan_node import ONCE, LoanTest, kernel, outcome
 from guest.node import cgroup_of, start_condor, wait_gone
-from lib import elastic
+from lib import elastic, policies
+from lib.collectd import Collectd
 from lib.slotmem import JOURNAL
 from lib.system import read, read_or_empty, run, stat_fields, wait_for
 
@@ -95,23 +96,29 @@ class Kinds(Node):
 
 class Blame(Node):
     CONFIG = Node.CONFIG + """
-        SLOTMEM_RELEASE_DELAY = 1
-        STARTER_UPDATE_INTERVAL = 5
-        SHADOW_QUEUE_UPDATE_INTERVAL = 5
+        SLOTMEM_RELEASE_DELAY = 0
+        SLOTMEM_LEARN = up
     """
 
-    def test_a_job_that_the_nodes_oom_killer_took_runs_again_at_its_size(self):
+    def test_a_job_that_the_nodes_oom_killer_took_runs_again_at_its_size_and_teaches_nothing(self):
         def cap(size):
             run("systemctl", "set-property", "--runtime", "condor", f"MemoryMax={size}")
-        self.lend()
-        job = self.ready(self.pool.submit("touch 400 report @ready hold", 512))
-        wait_for(lambda: job.ad().get("SlotmemBrakedUsage") == 512, "the brake in its ad", every=2)
+
+        def requests(job):
+            return run("condor_q", "-allusers", job.id.partition(".")[0], "-af",
+                       "RequestMemory").stdout.split()
+        self.collectd = Collectd(policies.policy("watch-only", {}), 10).start()
+        first = "requirements = ProcId == 0"
+        job = self.ready(self.pool.submit("touch 400 report @ready hold", 512, extra=first, count=2))
         self.addCleanup(cap, "infinity")
         cap("380M")
         wait_gone(job.pid)
         cap("infinity")
         job.mailbox.wait("ready", 2)
-        self.assertEqual(run("condor_q", job.id, "-af", "RequestMemory").stdout, "512\n")
+
+        greedy = self.pool.submit("touch 150 report @ready hold", 128, extra=first, count=2)
+        greedy.mailbox.wait()
+        self.assertEqual((requests(job), requests(greedy)), (["512"] * 2, ["384"] * 2))
 
 
 class Speed(Node):
