@@ -9,7 +9,7 @@
 %global __provides_exclude_from ^%{_libdir}/collectd/
 
 Name:           slotmem
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Memory monitor and remedy for HTCondor execute nodes
 License:        MIT%{?with_archives: AND LGPL-2.1-or-later}
@@ -93,7 +93,7 @@ fi
 
 %files
 %license LICENSE
-%doc docs/*.md docs/images
+%doc CHANGELOG.md docs/*.md docs/images
 %config(noreplace) %{_sysconfdir}/collectd.d/slotmem.conf
 %{_bindir}/slotmem
 %{_libdir}/collectd/slotmem.so
@@ -106,5 +106,8 @@ fi
 %{_mandir}/man5/collectd-slotmem.5*
 
 %changelog
+* Thu Dec 31 2026 The slotmem authors - 0.2.0-1
+- A daemon replaces the job transform on access points. CHANGELOG.md has the upgrade steps.
+
 * Fri Dec 25 2026 The slotmem authors - 0.1.0-1
 - First release.

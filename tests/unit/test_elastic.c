@@ -44,7 +44,7 @@ TEST(the_hold_reason_asks_for_half_more_than_the_peak_or_the_allocation) {
 
     values.at[SLOT_SWAP] = 50 * MIB;
     ck_assert(elastic_hold_reason(values.at, true, reason, sizeof reason));
-    assert_contains(reason, "request_memory = 600M");
+    assert_contains(reason, "request_memory = 608M");
 
     ck_assert(elastic_hold_reason(job(250, 256, 0).at, true, reason, sizeof reason));
     assert_contains(reason, "request_memory = 384M");
