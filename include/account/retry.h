@@ -24,7 +24,11 @@ struct retry {
     char why_not[200];   /* Why it stays held. Empty if that has nothing to do with memory. */
 };
 
-/* A resize is then still to be fitted to the site's limits, by retry_fit(). */
+/* Whether it was evicted from a run that had passed its slot, and asks for less than it used. */
+bool retry_is_below_peak(const struct job_ad *job);
+
+/* For such a job too, which needs no release. A resize is then still to be fitted to the site's
+ * limits, by retry_fit(). */
 struct retry retry_plan(const struct job_ad *job, const struct retry_rules *rules, double now);
 
 /* `limit` says, as a clause, what keeps the job from having more than `allowed_mib`. */

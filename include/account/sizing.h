@@ -19,6 +19,11 @@ struct sizing {
     double needed_bytes;
 };
 
+/* A new request is rounded up, in steps of 16 MiB or of a sixteenth at most. Jobs that are stopped
+ * together then share a few sizes, and with them their edits and their autoclusters. */
+double sizing_step_mib(double mib);
+double sizing_rounded_mib(double mib);
+
 /* The request for the next run of a job for which this size was too small. */
 double sizing_after_stop_mib(double reached_mib);
 

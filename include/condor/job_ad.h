@@ -40,6 +40,7 @@ struct job_ad {
     double learned_bytes;   /* The size that learning has set for it. */
     char learned_why[128];  /* The same in a printable sentence, with the cause. */
     bool resized;           /* slotmem has changed its request. */
+    bool raised;            /* It has done so for what a run of this very job used. */
     bool lowered;           /* Learning has given it less than its owner asked for. */
     bool overruled;         /* Its request has been edited since learning set it. */
     bool transformed;       /* Its request is the expression of version 0.1's job transform. */

@@ -1,4 +1,5 @@
-/* Sees each job that is held for memory through to its next run, or says why there is none. */
+/* Sees each job that is held for memory through to its next run, or says why there is none. A
+ * borrower that has been evicted gets a request that holds its peak in the same way. */
 #pragma once
 
 #include "schedd/resizer.h"

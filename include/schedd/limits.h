@@ -2,6 +2,7 @@
  * so it keeps to them by itself. */
 #pragma once
 
+#include "schedd/batch.h"
 #include "schedd/pool.h"
 #include "schedd/settings.h"
 
@@ -13,7 +14,8 @@ struct raise {
     char limit[96];            /* If that is less, a clause that says why. */
 };
 
-/* Returns false, with the cause in condor->problem, if any limit is unknown. With POOL_EVERY_SLOT
- * the jobs must be siblings, since the first stands for all in the pool. */
+/* Takes up to BATCH_JOBS. Returns false, with the cause in condor->problem, if any limit is
+ * unknown. With POOL_EVERY_SLOT the jobs must be siblings, since the first stands for all in the
+ * pool. */
 bool limits_apply(struct condor *condor, const struct schedd_settings *settings,
                   enum pool_test test, struct raise *raises, size_t count);

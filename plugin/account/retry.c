@@ -24,9 +24,18 @@ static struct formatted limit_met(const struct job_ad *job, const struct retry_r
     return (struct formatted){""};
 }
 
+bool retry_is_below_peak(const struct job_ad *job) {
+    return job->status == STATUS_IDLE && job->runs > 0 && job->measured && !job->retried &&
+           !job->own_retries && job->peak_bytes > job->current_bytes &&
+           job->peak_bytes > job->allocated_bytes;
+}
+
 struct retry retry_plan(const struct job_ad *job, const struct retry_rules *rules, double now) {
     const struct hold *hold = &job->hold;
     double current = job->current_bytes / MIB;
+    if (retry_is_below_peak(job))
+        return (struct retry){RETRY_RESIZE, sizing_rounded_mib(job->peak_bytes / MIB),
+                              .release_time = NAN};
     if (job->status != STATUS_HELD || hold->cause == HOLD_NOT_MEMORY || !job_ad_takes_slot(job))
         return retry_leave("");
     if (job->released)
@@ -65,14 +74,11 @@ struct retry retry_plan(const struct job_ad *job, const struct retry_rules *rule
 void retry_fit(struct retry *retry, const struct job_ad *job, double allowed_mib,
                const char *limit) {
     retry->request_mib = allowed_mib;
-    if (!(allowed_mib > job->hold.reached_mib))
+    if (job->status == STATUS_IDLE && allowed_mib <= job->current_bytes / MIB)
+        *retry = retry_leave("");
+    if (job->status == STATUS_HELD && !(allowed_mib > job->hold.reached_mib))
         *retry = stay(RETRY_REFUSE,
                       FORMAT("it needs more than %.0f MiB, and %s", job->hold.reached_mib, limit));
-}
-
-static double rounded_down(double mib) {
-    double step = fmax(16, exp2(floor(log2(mib))) / 16);
-    return mib > step ? floor(mib / step) * step : mib;
 }
 
 struct formatted retry_release_reason(const struct retry *retry, const struct job_ad *job,
@@ -96,6 +102,7 @@ struct formatted retry_release_reason(const struct retry *retry, const struct jo
                      "request_memory = %.0fM",
         job->runs,
         isnan(used) ? "more memory than it asked for"
-                    : FORMAT("at least %.0f MiB of memory", rough ? rounded_down(used) : used),
+                    : FORMAT("at least %.0f MiB of memory",
+                             rough ? fmax(used - fmod(used, sizing_step_mib(used)), 1) : used),
         retry->request_mib, retry->number, rules->max_retries, retry->request_mib);
 }

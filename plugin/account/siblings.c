@@ -45,9 +45,9 @@ struct sibling sibling_of(const struct job_ad *job) {
         .outgrown_mib = (float)job->hold.reached_mib,
         .current_mib = (float)(job->current_bytes / MIB),
         /* Only a first run is lowered, and what a retry has been given is never taken away. */
-        .least_mib = (float)((job->retries ? job->current_bytes
-                              : job->runs  ? job->requested_bytes
-                                           : 0) /
+        .least_mib = (float)((job->raised ? job->current_bytes
+                              : job->runs ? job->requested_bytes
+                                          : 0) /
                              MIB),
         .status = (uint8_t)whole(job->status, UINT8_MAX),
         .lost_runs = (uint8_t)fmin(job->lost_runs, UINT8_MAX),

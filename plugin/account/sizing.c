@@ -9,12 +9,16 @@ static double with_margin(double bytes) {
     return fmax(bytes * PEAK_MARGIN, bytes + LEAST_MARGIN_BYTES);
 }
 
-/* Sizes are rounded up by a sixteenth at most. Jobs that are stopped together then share a few, and
- * with them their edits and their autoclusters. */
+double sizing_step_mib(double mib) {
+    return fmax(STEP_MIB, exp2(floor(log2(mib))) / STEPS_PER_DOUBLING);
+}
+
+double sizing_rounded_mib(double mib) {
+    return ceil(mib / sizing_step_mib(mib)) * sizing_step_mib(mib);
+}
+
 double sizing_after_stop_mib(double reached_mib) {
-    double size = KILLED_MARGIN * reached_mib;
-    double step = fmax(STEP_MIB, exp2(floor(log2(size))) / STEPS_PER_DOUBLING);
-    return ceil(size / step) * step;
+    return sizing_rounded_mib(KILLED_MARGIN * reached_mib);
 }
 
 double sizing_needed_bytes(const struct ended_job *job) {

@@ -235,7 +235,7 @@ static int tell(struct story *story, struct condor *condor) {
         log_line(LOG_ERR, "cannot ask the schedd about job %s: %s", story->id, condor->problem);
         return EXIT_FAILURE;
     }
-    if (job->status == STATUS_HELD && blame_is_open(job) && blame_ask(condor, job) == BLAME_NODE)
+    if (blame_is_open(job) && blame_ask(condor, job) == BLAME_NODE)
         job_ad_blame_node(&story->job);
     struct siblings alone = {0};
     story->out = builder_begin_document();

@@ -99,7 +99,8 @@ struct hold hold_meaning(const struct hold_facts *facts) {
     double code = facts->code;
     double used = text_number_after(reason, "slotmem: the job used ");
     if (!isnan(used) && (code == STARTD_HELD_JOB || isnan(code)))
-        return outgrew(HELD_BY_SLOTMEM, used, text_number_after(reason, "was allocated "));
+        return outgrew(HELD_BY_SLOTMEM, used,
+                       fmax(text_number_after(reason, "was allocated "), facts->peak_mib));
     /* Before HTCondor 24, code 34 has subcode 0 for both memory and disk. */
     if (code == JOB_OUT_OF_RESOURCES && facts->subcode != SUBCODE_DISK &&
         (facts->subcode == SUBCODE_MEMORY || speaks_of_memory(reason)))

@@ -200,6 +200,7 @@ static void settle_hold(struct job_ad *job, const struct reading *in) {
     job->hold_subcode = number[held ? HoldReasonSubCode : LastHoldReasonSubCode];
     job->holds = number[NumHolds];
     job->retries = fmax(number[SlotmemRetries], 0);
+    job->raised = job->retries || (job->resized && isnan(job->learned_bytes));
     job->retried = number[SlotmemRetriedRun] == job->runs;
     job->released = in->released_run == job->runs;
     /* Once the job has started again, its slot and its use are no longer those of the held run. */

@@ -27,8 +27,9 @@ enum blame blame_find(const char *kills, const char *slot, double from, double u
 }
 
 bool blame_is_open(const struct job_ad *job) {
-    return job->hold.cause == HOLD_OUTGREW && job->hold.holder == HELD_BY_KERNEL && !job->retried &&
-           !job->lowered && job->kills - job->retries <= MAX_BLAMELESS_KILLS;
+    return job->status == STATUS_HELD && job->hold.cause == HOLD_OUTGREW &&
+           job->hold.holder == HELD_BY_KERNEL && !job->retried && !job->lowered &&
+           job->kills - job->retries <= MAX_BLAMELESS_KILLS;
 }
 
 /* A node that runs out may take many jobs at once, and is asked once for them all. */

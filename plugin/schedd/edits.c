@@ -51,7 +51,7 @@ struct call {
 static void run_tool(void *data) {
     struct call *call = data;
     bool releases = call->edits[0]->kind == EDIT_RELEASE;
-    AUTO_FREE char *text = strdup(call->edits[0]->text);
+    char *text = strdup(call->edits[0]->text);
     if (!text)
         return;
     const char **word = call->words;
@@ -73,6 +73,7 @@ static void run_tool(void *data) {
     *word = NULL;
     AUTO_FREE char *said = condor_run(&call->condor, call->words, NULL);
     call->done = said;
+    free(text);
 }
 
 static void keep_call(void *call) {

@@ -47,17 +47,18 @@ static void forget(struct held *held) {
     free(held);
 }
 
-static bool is_for_memory(const struct job_ad *job) {
-    return job->status == STATUS_HELD && job->hold.cause != HOLD_NOT_MEMORY;
+static bool ran_short(const struct job_ad *job) {
+    return (job->status == STATUS_HELD && job->hold.cause != HOLD_NOT_MEMORY) ||
+           retry_is_below_peak(job);
 }
 
 void held_notice(struct resizer *resizer, const struct job_ad *job) {
     struct held *held = find(batch_id(job));
-    if (held && (!is_for_memory(job) || held->run != job->runs)) {
+    if (held && (!ran_short(job) || held->run != job->runs)) {
         forget(held);
         held = NULL;
     }
-    if (!is_for_memory(job))
+    if (!ran_short(job))
         return;
     if (!held && (held = malloc(sizeof *held))) {
         *held = (struct held){batch_id(job), job->runs, clock_uptime(),
@@ -141,26 +142,30 @@ static void resize(struct round *round, struct held *held, const struct queued *
     struct resizer *resizer = round->resizer;
     bool dry_run = resizer->settings.dry_run;
     struct formatted reason =
-        text_formatted("run %.0f outgrew %.0f MiB, so retry %.0f of %.0f asks for %.0f MiB",
-                       job->runs, job->hold.reached_mib, retry->number,
-                       resizer->settings.rules.max_retries, retry->request_mib);
+        job->status == STATUS_IDLE
+            ? text_formatted("run %.0f used %.0f MiB before it was evicted, so the next asks for "
+                             "%.0f MiB",
+                             job->runs, job->peak_bytes / MIB, retry->request_mib)
+            : text_formatted("run %.0f outgrew %.0f MiB, so retry %.0f of %.0f asks for %.0f MiB",
+                             job->runs, job->hold.reached_mib, retry->number,
+                             resizer->settings.rules.max_retries, retry->request_mib);
     if (dry_run && !is_news(held, reason.text))
         return;
-    struct formatted marks =
-        text_formatted("SlotmemRetries=%.0f\nSlotmemRetriedRun=%.0f", retry->number, job->runs);
-    if (retry->request_mib != job->current_bytes / MIB)
-        TEXT_APPEND(marks.text, "\nRequestMemory=%.0f%s", retry->request_mib,
-                    job->learned_why[0] ? "\nSlotmemLearned=undefined" : "");
-    const char *first = job_table_text(&resizer->table, record, RequestMemory);
-    bool keeps_first = job->resized || retry->request_mib == job->current_bytes / MIB;
-    edits_add(
-        resizer, dry_run ? &round->dry_edits : &round->edits, record,
-        (struct edit){.action = "resize",
-                      .text = keeps_first
-                                  ? strdup(marks.text)
-                                  : text_printed("%s\nSlotmemFirstRequest=%s", marks.text,
-                                                 first ?: FORMAT("%.0f", job->current_bytes / MIB)),
-                      .reason = strdup(reason.text)});
+    struct formatted lines = {""};
+    if (retry->number)
+        TEXT_APPEND(lines.text, "SlotmemRetries=%.0f\nSlotmemRetriedRun=%.0f\n", retry->number,
+                    job->runs);
+    bool changes = retry->request_mib != job->current_bytes / MIB;
+    if (changes)
+        TEXT_APPEND(lines.text, "RequestMemory=%.0f\n%s", retry->request_mib,
+                    job->learned_why[0] ? "SlotmemLearned=undefined\n" : "");
+    struct formatted number = text_formatted("%.0f", job->current_bytes / MIB);
+    const char *first = job_table_text(&resizer->table, record, RequestMemory) ?: number.text;
+    char *text = changes && !job->resized
+                     ? text_printed("%sSlotmemFirstRequest=%s", lines.text, first)
+                     : strdup(lines.text);
+    edits_add(resizer, dry_run ? &round->dry_edits : &round->edits, record,
+              (struct edit){.action = "resize", .text = text, .reason = strdup(reason.text)});
 }
 
 static void release(struct round *round, struct held *held, const struct queued *record,

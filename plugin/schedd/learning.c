@@ -264,7 +264,7 @@ static void fill(struct resizer *resizer, struct change *change, struct batch *b
         double mib = size_for(&sibling, change->mib);
         double own =
             fmax(sibling.current_mib, job_table_cluster_request_mib(&resizer->table, record));
-        double sure = job.retries ? sibling.current_mib : fmin(change->first_mib, own);
+        double sure = job.raised ? sibling.current_mib : fmin(change->first_mib, own);
         if (waits(&sibling) && sibling.requested_mib == change->first_mib &&
             mib != sibling.current_mib && (mib >= change->first_mib || sibling.may_lower) &&
             batch_add(batch, &job))
@@ -298,7 +298,7 @@ static bool edit_batch(struct resizer *resizer, struct change *change, struct ba
         double mib = raises[i].mib;
         /* A raise within the slot that the job gets anyway gains nothing. */
         if (mib > change->first_mib && mib <= learner_slot_mib(change->first_mib))
-            mib = job->retries ? job->current_bytes / MIB : change->first_mib;
+            mib = job->raised ? job->current_bytes / MIB : change->first_mib;
         if (!i || raises[i].mib != raises[i - 1].mib)
             why = describe(change, raises[i].mib);
         if (mib == job->current_bytes / MIB)

@@ -90,10 +90,8 @@ static bool apply_rule(struct condor *condor, struct rule rule, struct raise *ra
                        size_t count) {
     if (!rule.expression)
         return true;
-    AUTO_FREE struct search *searches = calloc(count, sizeof *searches);
-    AUTO_FREE struct trial *trials = calloc(count, sizeof *trials);
-    if (!searches || !trials)
-        return !TEXT_COPY(condor->problem, "out of memory");
+    static struct search searches[BATCH_JOBS];
+    static struct trial trials[BATCH_JOBS];
     for (size_t i = 0; i < count; i++)
         try_size(&trials[i], &raises[i], rule.only_if_met_now ? raises[i].present_mib : NAN);
     if (!whole_ads_evaluate(condor, trials, count, rule.transforms, rule.expression))

@@ -56,6 +56,8 @@ static bool take_slot(char **cell, void *unused) {
     return false;
 }
 
+static const char START_TEXT[] = ON_ONE_LINE("unparse(Start)");
+
 static bool refresh(struct condor *condor) {
     double began = clock_uptime();
     if (began < pool.good_until)
@@ -66,10 +68,10 @@ static bool refresh(struct condor *condor) {
     }
     pool.nodes.count = pool.answers.count = 0;
     pool.largest_mib = pool.starts[0] = 0;
-    if (!collector_slots(condor,
-                         CONDOR_WORDS("Name", SLOT_MIB, "isString(SlotmemState)", "MyAddress",
-                                      ON_ONE_LINE("unparse(Start)")),
-                         take_slot, NULL) &&
+    if (!collector_slots(
+            condor,
+            CONDOR_WORDS("Name", SLOT_MIB, "isString(SlotmemState)", "MyAddress", START_TEXT),
+            take_slot, NULL) &&
         !text_equal(condor->problem, COLLECTOR_KNOWS_NO_SLOT))
         return false;
     double now = clock_uptime();

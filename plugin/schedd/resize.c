@@ -52,9 +52,8 @@ bool resize_decide(struct condor *condor, const struct schedd_settings *settings
         (expressions && (!leave_own_retries(condor, settings, batch, retries) ||
                          !batch_evaluate(condor, batch, "", "RequestMemory"))))
         return false;
-    AUTO_FREE struct raise *raises = calloc(batch->count + 1, sizeof *raises);
-    if (!raises)
-        return !TEXT_COPY(condor->problem, "out of memory");
+    static struct raise raises[BATCH_JOBS];
+    memset(raises, 0, sizeof raises);
     for (size_t i = 0; i < batch->count; i++) {
         const struct job_ad *job = &batch->jobs[i];
         double present = job->current_bytes / MIB;

@@ -168,7 +168,7 @@ static void add_edit(edit_list *edits, const struct work *work, double first_mib
 }
 
 static bool convert(struct resizer *resizer, struct batch *batch, edit_list *edits) {
-    double first_mib[BATCH_JOBS];
+    double first_mib[BATCH_JOBS] = {0};
     if (!batch_fetch(&resizer->condor, batch) ||
         !batch_evaluate(&resizer->condor, batch, "", "SlotmemFirstRequest"))
         return false;

@@ -56,11 +56,12 @@ static bool is_set(const char *dump, const char *name) {
 /* 1 or 0, as HTCondor reads a boolean. -1 for any other text. */
 static int truth_of(const char *dump, const char *name) {
     static const char *const WORDS[] = {"false", "true", "no", "yes", "0", "1", "f", "t"};
-    AUTO_FREE char *value = find(dump, name);
-    for (size_t i = 0; value && i < COUNT_OF(WORDS); i++)
+    char value[8];
+    bool set = copy_setting(dump, name, value, sizeof value);
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
         if (!strcasecmp(value, WORDS[i]))
             return (int)i % 2;
-    return value ? -1 : 0;
+    return set ? -1 : 0;
 }
 
 static bool lists_request(const char *dump, const char *name) {

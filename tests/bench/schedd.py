@@ -98,8 +98,8 @@ def measure_queue(jobs: int, slotmem: bool) -> dict[str, float]:
             busy = cpu_seconds(daemon())
         time.sleep(QUIET_SECONDS)
         if slotmem:
-            print(f"  the daemon: {peak_mib(daemon()):.1f} MiB at most, {busy:.1f} s of CPU for the "
-                  f"submissions and edits, then "
+            print(f"  the daemon: {peak_mib(daemon()):.1f} MiB at most, {busy:.1f} s of CPU for "
+                  f"the submissions and edits, then "
                   f"{100 * (cpu_seconds(daemon()) - busy) / QUIET_SECONDS:.2f}% of a core")
         log = Path(run("condor_config_val", "JOB_QUEUE_LOG").stdout.strip())
         return {"memory": peak_mib(schedd()), "log": log.stat().st_size / 2**20,
@@ -135,8 +135,8 @@ def try_dag_cost(jobs: int) -> bool:
             learning.PULSE.unlink(missing_ok=True)
             wait_for(learning.PULSE.exists, "the daemon to catch up", LONG)
         print(f"{jobs} clusters of one job, each with its own program: the daemon took "
-              f"{peak_mib(daemon()):.1f} MiB at most, and {cpu_seconds(daemon()) - before:.1f} s of "
-              f"CPU for {log.stat().st_size / 2**20:.0f} MiB of log")
+              f"{peak_mib(daemon()):.1f} MiB at most, and {cpu_seconds(daemon()) - before:.1f} s "
+              f"of CPU for {log.stat().st_size / 2**20:.0f} MiB of log")
         return peak_mib(daemon()) < 100
 
 

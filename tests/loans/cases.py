@@ -109,7 +109,8 @@ class Blame(Node):
                        "RequestMemory").stdout.split()
         self.collectd = Collectd(policies.policy("watch-only", {}), 10).start()
         first = "requirements = ProcId == 0"
-        job = self.ready(self.pool.submit("touch 400 report @ready hold", 512, extra=first, count=2))
+        job = self.ready(
+            self.pool.submit("touch 400 report @ready hold", 512, extra=first, count=2))
         self.addCleanup(cap, "infinity")
         cap("380M")
         wait_gone(job.pid)

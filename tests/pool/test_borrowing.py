@@ -27,7 +27,9 @@ class Borrowing(ElasticCase):
     def test_a_loan_is_not_offered_again_and_the_job_learns_its_peak(self):
         self.start(elastic.policy("1M"))
         filler = self.pool.submit("report @ready hold", 1536, "bob")
-        job = self.running("touch 350", 200)
+        # The schedd would otherwise be as quick to reuse the claim as the daemon is to edit.
+        job = self.running("touch 350", 200,
+                           extra="requirements = NumJobStarts == 0 || RequestMemory > 200")
         filler.mailbox.wait()
         wait_for(lambda: self.node("SlotmemBorrowed") == "128", "the loan", every=0.3)
         self.assertEqual(self.node("Memory"), "256")
@@ -40,9 +42,10 @@ class Borrowing(ElasticCase):
         self.assert_untouched(job)
 
         self.collectd.wait_line(f'action "grow" for job {job.id} .*: done')
-        wait_for(lambda: self.ask(job, "RequestMemory >= 350") == "true", "the peak", every=0.5)
+        wait_for(lambda: self.ask(job, "SlotmemPeakUsage >= 350") == "true", "the peak", every=0.5)
         self.assertAlmostEqual(int(self.ask(job, "SlotmemPeakUsage")), 350, delta=7)
-        self.assertEqual(self.ask(filler, "RequestMemory"), "1536")
+        self.assertEqual([self.ask(each, "RequestMemory") for each in (filler, job)],
+                         ["1536", "200"])
 
         self.assertEqual(self.node("SlotmemGrant", job.slot()), "256")
         run("slotmem", "pause")

@@ -110,15 +110,14 @@ class Learning(PoolCase):
     def test_lowered_jobs_get_their_ads_back_when_the_drop_in_goes(self):
         switch("both")
         job = self.siblings([90] * 3, 300)
-        submitted = run("condor_q", "-allusers", f"{cluster(job)}.4", "-af:r", "Requirements").stdout
+        query = "condor_q", "-allusers", f"{cluster(job)}.4", "-af:r", "Requirements"
+        submitted = run(*query).stdout
         self.wait_requests(job, 128, 128)
         (CONFIG_DIR / learning.SCHEDD_DROP_IN.name).unlink()
         run("condor_reconfig")
         self.wait_requests(job, 300, 300)
         wait_for(lambda: not pids("-f", "slotmem learn"), "the daemon to end")
-        self.assertEqual(
-            run("condor_q", "-allusers", f"{cluster(job)}.4", "-af:r", "Requirements").stdout,
-            submitted)
+        self.assertEqual(run(*query).stdout, submitted)
 
     def test_both_lowers_unless_that_could_lose_a_job(self):
         removes = "SYSTEM_PERIODIC_REMOVE = MemoryUsage > 9 * RequestMemory"

@@ -19,6 +19,9 @@ class Resizing(ResizeCase):
         SHADOW_QUEUE_UPDATE_INTERVAL = 1
         START = TARGET.Picky =!= true || RequestMemory <= 700
         SYSTEM_PERIODIC_HOLD = Watched && JobStatus == 2 && MemoryUsage > RequestMemory
+        STARTD_ATTRS = SlotmemState SlotmemOomKills
+        SlotmemState = "measuring"
+        SlotmemOomKills = "slot1_7:100:node,slot1_8:100:job"
         DAGMAN_USER_LOG_SCAN_INTERVAL = 1
     """
 
@@ -33,8 +36,8 @@ class Resizing(ResizeCase):
         fits, short, sum_ = self.needs(1), self.needs(200, 99), self.needs(200, "(50 + 50)")
         for job in short, sum_:
             wait_for(lambda: slot_sizes(job) == [128, 384], f"the second run of job {job.id}")
-        self.assertIn("slotmem: run 1 was stopped after it used at least 200 MiB of memory. The job "
-                      "now asks for 304 MiB (retry 1 of 3). In its submit file, put "
+        self.assertIn("slotmem: run 1 was stopped after it used at least 200 MiB of memory. The "
+                      "job now asks for 304 MiB (retry 1 of 3). In its submit file, put "
                       "request_memory = 304M", short.events())
         queued = [job.ad() for job in (fits, short, sum_)]
         for job in fits, short, sum_:
@@ -94,8 +97,18 @@ class Resizing(ResizeCase):
         self.wait_released(self.killed(memory=grows, extra=idle + later.format(21)), 384)
         self.wait_released(self.killed(extra=idle + later.format(34)), 384)
 
-    def test_a_job_whose_node_ran_out_runs_again_as_it_is(self):
-        switch("off")
+    def test_a_job_whose_node_ran_out_runs_again_as_it_is_and_teaches_nothing(self):
+        """The node's list of kills is staged here. The guest's tests have it made by real ones."""
+        switch("up")
+        siblings = []
+        for slot, request, then in ("slot1_7", 201, 201), ("slot1_8", 202, 384):
+            siblings.append(self.pool.submit("hold", request, extra="requirements = false"))
+            job = self.killed(memory=request, LastRemoteHost=f'"{slot}@node1.slotmem.test"',
+                              JobCurrentStartDate=90)
+            self.wait_released(job, then)
+        wait_for(lambda: siblings[1].ad()["RequestMemory"] == 384, "the second sibling's raise")
+        self.assertEqual(siblings[0].ad()["RequestMemory"], 201)
+
         job = self.held("Job has gone over cgroup memory limit of 768 megabytes. Peak usage: 700 "
                         "megabytes.", memory=768)
         self.wait_released(job, 768)
