@@ -63,6 +63,7 @@ struct job_ad {
     double lost_runs;    /* How many of its runs ended for want of memory. */
     double retries;      /* How many of those slotmem has raised its request for. */
     bool retried;        /* slotmem has set the request for the run after its latest. */
+    bool owed;           /* It ran short when lowered, and has the marks of a free retry. */
     bool released;       /* slotmem has released it since its latest run. */
 };
 

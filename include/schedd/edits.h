@@ -17,7 +17,7 @@ struct edit {
     const char *action;
     bool together; /* One line in the journal serves an owner's jobs that are treated alike. */
     char *text;
-    char *reason; /* For the journal. NULL leaves no line. */
+    char *reason; /* For the journal. NULL or "" leaves no line. */
 };
 
 typedef VEC(struct edit) edit_list;

@@ -43,7 +43,7 @@ struct retry retry_plan(const struct job_ad *job, const struct retry_rules *rule
     /* A lowered run that fell short is not its owner's fault, so no limit or delay applies. */
     if (job->lowered)
         return (struct retry){RETRY_RESTORE, job->requested_bytes / MIB, .release_time = now};
-    if (job->retried && !job->retries)
+    if (job->retried && job->owed)
         return (struct retry){RETRY_RELEASE, current, .release_time = now};
     if (hold->holder == HELD_BY_JOB)
         return retry_leave("its own periodic_hold or on_exit_hold did that");

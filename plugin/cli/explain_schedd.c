@@ -98,7 +98,7 @@ static void tell_idle(struct story *story) {
 static struct retry foresee(struct story *story, const struct schedd_settings *settings) {
     struct condor condor = cli_pool();
     struct retry retry = retry_plan(&story->job, &settings->rules, clock_wall());
-    bool owed = retry.step == RETRY_RESTORE || (story->job.retried && !story->job.retries);
+    bool owed = retry.step == RETRY_RESTORE || (story->job.retried && story->job.owed);
     if (retry.step == RETRY_LEAVE)
         return retry;
     if (!settings->installed)

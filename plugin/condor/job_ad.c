@@ -202,6 +202,7 @@ static void settle_hold(struct job_ad *job, const struct reading *in) {
     job->retries = fmax(number[SlotmemRetries], 0);
     job->raised = job->retries || (job->resized && isnan(job->learned_bytes));
     job->retried = number[SlotmemRetriedRun] == job->runs;
+    job->owed = number[SlotmemRetries] == 0;
     job->released = in->released_run == job->runs;
     /* Once the job has started again, its slot and its use are no longer those of the held run. */
     bool latest = held || job->released;
@@ -218,7 +219,7 @@ static void settle_hold(struct job_ad *job, const struct reading *in) {
                              .peak_mib = latest ? job->peak_bytes / MIB : NAN,
                              .kills = job->kills,
                              .braked_mib = job->measured ? number[SlotmemBrakedUsage] : NAN,
-                             .lowered = job->lowered || (job->retried && !job->retries),
+                             .lowered = job->lowered || (job->retried && job->owed),
                              .node_ran_out = in->released_for_node && (!held || job->released)});
     /* HTCondor counts one periodic hold up to three times, but no run is lost twice. */
     job->lost_runs = job->retries;

@@ -86,7 +86,7 @@ static void record(struct resizer *resizer, const struct call *call, const char 
     for (size_t i = 0; i < call->count; i++) {
         const struct edit *edit = call->edits[i];
         struct job_ad job;
-        if (!edit->reason)
+        if (!edit->reason || !edit->reason[0])
             continue;
         job_table_read(&resizer->table, job_table_find(&resizer->table, edit->id), &job);
         if (entry.jobs && edit->together && job.owner_key == first.owner_key &&

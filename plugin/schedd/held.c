@@ -172,7 +172,7 @@ static void release(struct round *round, struct held *held, const struct queued 
                     const struct job_ad *job, const struct retry *retry) {
     const struct schedd_settings *settings = &round->resizer->settings;
     /* A run that was lowered is made up for in any mode, or the job would be worse off. */
-    bool owed = job->retried && !job->retries;
+    bool owed = job->retried && job->owed;
     bool dry_run = !owed && (settings->installed ? settings->dry_run : !job->retried);
     double wait = settings->installed && !dry_run ? retry->release_time - clock_wall() : 0;
     if (wait > 0)

@@ -25,13 +25,17 @@ static bool is_running(const struct job_ad *job) {
     return job->status != STATUS_IDLE && job->status != STATUS_HELD;
 }
 
+static bool has_had_free_retry(const struct job_ad *job) {
+    return job->owed && (job->status != STATUS_HELD || job->released || !job->retried);
+}
+
 bool restore_is_due(const struct schedd_settings *settings, const struct job_ad *job) {
     if (!job_ad_is_queued(job))
         return false;
     /* With the transform back in force and the daemon gone, its expressions are needed. */
     if (job->transformed)
         return settings->installed || !settings->old_transform;
-    if (job->overruled)
+    if (job->overruled || has_had_free_retry(job))
         return true;
     bool learns = settings->installed && !job->opted_out;
     if (!job->lowered)
@@ -109,6 +113,10 @@ static void print_debt(FILE *out, const struct job_ad *job) {
 static struct formatted print_restoration(FILE *out, const struct work *work) {
     const struct job_ad *job = work->job;
     const struct job_table *table = &work->resizer->table;
+    if (has_had_free_retry(job)) {
+        fputs("SlotmemRetries=undefined\nSlotmemRetriedRun=undefined\n", out);
+        return (struct formatted){""};
+    }
     fputs("SlotmemLearned=undefined\nSlotmemFirstRequest=undefined\n", out);
     restore_print_requirements(out, table, work->record);
     if (job->overruled)

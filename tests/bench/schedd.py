@@ -20,7 +20,7 @@ from lib.setup import setup
 from lib.system import pids, read, run, stat_fields, wait_for
 
 LONG = 1800
-EDIT_SECONDS, QUIET_SECONDS = 60, 30
+EDIT_SECONDS, SETTLE_SECONDS, QUIET_SECONDS = 60, 10, 30
 TARGETS = {"memory": 1.15, "log": 1.1, "CPU": 1.4, "autoclusters": 1}
 
 # These are HTCondor's own, where the test pools are made quicker.
@@ -94,6 +94,7 @@ def measure_queue(jobs: int, slotmem: bool) -> dict[str, float]:
                                 extra="requirements = TARGET.Nowhere\nlog =")
                     for number in range(20)]
         edit_steadily(clusters, size)
+        time.sleep(SETTLE_SECONDS)
         if slotmem:
             busy = cpu_seconds(daemon())
         time.sleep(QUIET_SECONDS)

@@ -7,6 +7,7 @@ from lib.condor import CONFIG_DIR
 from lib.learning import cluster, ended, of_idle, switch
 from lib.system import pids, run, wait_for
 from pool.case import PoolCase, kill
+from pool.resizecase import ads, marks
 
 
 def steady_at(peak):
@@ -152,6 +153,8 @@ class Learning(PoolCase):
         large.mailbox.send("end")
         elastic.wait_held(job)
         wait_for(lambda: elastic.runs(job) == 5, "the second run")
+        last = f"{cluster(job)}.3"
+        wait_for(lambda: not marks(ads("condor_q", "-allusers", last)[0]), "its marks to go")
         job.mailbox.send("end")
         wait_for(lambda: ended(job) == 4, "the job to end")
         self.assertEqual(elastic.slot_sizes(job), [640, 640, 640, 128, 640])
