@@ -91,7 +91,8 @@ static void check_access_point(bool needed) {
         doctor_fault("Mend that setting, and run condor_reconfig.", "%s.", files.problem);
     if (settings.old_transform)
         check_for_old_transform(&files);
-    bool matters = read && (needed || settings.installed || !doctor.executes);
+    bool matters = read && (settings.installed || !settings.old_transform) &&
+                   (needed || settings.installed || !doctor.executes);
     if (matters && !schedd_answers(files))
         doctor_fault("Start HTCondor, or read its SchedLog.",
                      "This machine's schedd does not answer.");

@@ -52,6 +52,7 @@ class Borrowing(ElasticCase):
         wait_for(lambda: self.node("SlotmemGrant") == "0", "the grant to end", every=0.3)
 
         self.collectd.stop()
+        run("slotmem", "resume")
         large.wait_ended()
         os.kill(job.starter(), signal.SIGTERM)
         wait_for(lambda: slot_sizes(job)[1:], "its next run")

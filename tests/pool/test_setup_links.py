@@ -35,10 +35,10 @@ class Links(SetupCase):
         self.wait_named("schedd:", "stays held")
         self.mend()
 
-        self.write(TERMS.parent / "zzzzz", "WANT_HOLD = false\nSYSTEM_PERIODIC_RELEASE_NAMES =\n")
+        self.write(TERMS.parent / "zzzzz", "WANT_HOLD = false\nSLOTMEM_DRY_RUN = true\n")
         run("condor_reconfig")
         self.wait_named("policy: WANT_HOLD ", "zzzzz, line 1")
-        self.wait_named("schedd: SYSTEM_PERIODIC_RELEASE_NAMES ")
+        self.wait_named("schedd: Resizing is set up as live")
         (TERMS.parent / "zzzzz").unlink()
 
         self.write(LOCAL, f"LOCAL_CONFIG_DIR = {ELSEWHERE.parent}\n")

@@ -6,8 +6,9 @@ import re
 import shutil
 from pathlib import Path
 
-from lib import elastic, release, slotmem
+from lib import elastic, learning, release, slotmem
 from lib.collectd import Collectd
+from lib.condor import CONFIG_DIR
 from lib.policies import policy
 from lib.system import MIB, alive, pids, read, run, wait_for
 from pool import interface
@@ -315,8 +316,15 @@ class Names(ReleaseCase):
         self.assertGreater(len(old), 60)
         self.assertNotIn(2, old.values())
         release.upgrade()
+        # The changelog has a site copy the access point's drop-in again.
+        drop_in = CONFIG_DIR / learning.SCHEDD_DROP_IN.name
+        self.addCleanup(run, "condor_reconfig")
+        self.addCleanup(drop_in.write_text, read(drop_in))
+        shutil.copy(learning.SCHEDD_DROP_IN, drop_in)
+        run("condor_reconfig")
         self.restart_afresh()
         self.wait_identified(job)
+        wait_for(lambda: run("slotmem", "doctor"), "doctor to find no fault", every=1)
         self.maxDiff = None
         self.assertEqual(self.outcomes(usages, job), old)
         self.assert_untouched(job)
