@@ -28,6 +28,8 @@ struct hold {
     enum holder holder; /* HELD_BY_JOB is the job's own periodic_hold or on_exit_hold. */
     double reached_mib; /* A size that was too small for it. NaN unless it outgrew a known one. */
     double used_mib;    /* The most that it is known to have used then, or NaN. */
+    /* Above 0 if all depends on a request that is an expression: it must be below this. */
+    double if_request_below_mib;
 };
 
 struct hold hold_meaning(const struct hold_facts *facts);

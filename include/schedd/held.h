@@ -7,8 +7,9 @@
 /* Takes note of a job that has changed. */
 void held_notice(struct resizer *resizer, const struct job_ad *job);
 
-/* Takes the next step for each job that is due: its new request, or its release. */
-void held_advance(struct resizer *resizer);
+/* Takes the next step for each job that is due: its new request, or its release. Returns whether
+ * some have had to wait for the next call. */
+bool held_advance(struct resizer *resizer);
 
 /* A kill teaches nothing while the node may yet say, or has said, that it was the node's fault. */
 bool held_is_blameless(struct job_id id);

@@ -11,7 +11,8 @@ struct raise {
     const struct whole_ad *ad; /* NULL leaves this one out. */
     double present_mib;        /* The job may have this much, whatever the limits say. */
     double mib;                /* What is wanted, and afterwards what is allowed. */
-    char limit[96];            /* If that is less, a clause that says why. */
+    char limit[128];           /* If that is less, a clause that says why. */
+    double too_little_mib;     /* No more than this would be as bad as no raise. */
 };
 
 /* Takes up to BATCH_JOBS. Returns false, with the cause in condor->problem, if any limit is

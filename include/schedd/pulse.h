@@ -3,7 +3,7 @@
 
 #include "schedd/settings.h"
 
-/* The daemon writes it this often, whenever it has read the queue's log to its end. */
+/* The daemon writes it this often, with the time at which it last had the whole queue. */
 enum { PULSE_SECONDS = 5 };
 
 enum pulse_state { PULSE_DEAD, PULSE_BEHIND, PULSE_PAUSED, PULSE_FOLLOWING };
@@ -15,6 +15,7 @@ struct pulse {
     char problem[PROBLEM_SIZE]; /* What keeps failing, or empty. */
 };
 
-void pulse_write(const struct schedd_settings *settings, bool paused, const char *problem);
+void pulse_write(const struct schedd_settings *settings, double caught_up_uptime, bool paused,
+                 const char *problem);
 void pulse_remove(const struct schedd_settings *settings);
 struct pulse pulse_read(const struct schedd_settings *settings);

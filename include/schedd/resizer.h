@@ -16,12 +16,17 @@ struct resizer {
     struct queue_log log;
     struct job_table table;
     bool prints;                /* Decisions also go to standard output. */
+    bool only_restores;         /* It raises and lowers nothing, and a pause does not stop it. */
     size_t edits;               /* How many jobs it has edited or released so far. */
     char problem[PROBLEM_SIZE]; /* The latest failure of this pass, or empty. */
 };
 
 /* Reads what is new in the log. Returns whether the table is whole, so that it may be acted on. */
 bool resizer_catch_up(struct resizer *resizer);
+
+/* A request that the job may have with no questions, or NaN. It is the one in its cluster's ad,
+ * unless a transform may have cut that down for the job, or no owner may edit it. */
+double resizer_granted_mib(const struct resizer *resizer, const struct queued *job);
 
 /* Notes condor->problem as a failure, after which every job is looked at again. */
 void resizer_fail(struct resizer *resizer);

@@ -9,6 +9,12 @@
 
 extern const char *const LEARN_MODE_NAMES[LEARN_BOTH + 1];
 
+struct submit_rule {
+    char name[64];
+    char *expression; /* Whether a job's ad meets it. */
+    bool names_request;
+};
+
 /* A zeroed one can be freed. */
 struct schedd_settings {
     bool installed;     /* 50-slotmem-schedd.conf is in force. */
@@ -18,10 +24,8 @@ struct schedd_settings {
     const char *caveat; /* Why the mode is not the one that was set, or "". */
     struct retry_rules rules;
 
-    bool request_protected; /* The site lets no owner edit RequestMemory. */
-    /* Whether a job's ad meets each SUBMIT_REQUIREMENT that names RequestMemory, and each other
-     * one. Either is NULL if there is none. */
-    char *request_rule, *other_rule;
+    bool request_protected;               /* The site lets no owner edit RequestMemory. */
+    VEC(struct submit_rule) requirements; /* Each SUBMIT_REQUIREMENT that is no warning. */
     char *transforms;   /* The names of the job transforms that name RequestMemory, or NULL. */
     char *release_rule; /* Whether the job's or the site's periodic release applies. */
     bool flocks;

@@ -2,6 +2,9 @@
 
 #include "account/sizing.h"
 
+/* HTCondor counts one periodic hold this often at most. */
+enum { HOLDS_OF_ONE_RUN = 3 };
+
 static struct retry stay(enum retry_step step, const char *why_not) {
     struct retry retry = {step, .request_mib = NAN, .release_time = NAN};
     TEXT_COPY(retry.why_not, why_not);
@@ -43,7 +46,7 @@ struct retry retry_plan(const struct job_ad *job, const struct retry_rules *rule
     /* A lowered run that fell short is not its owner's fault, so no limit or delay applies. */
     if (job->lowered)
         return (struct retry){RETRY_RESTORE, job->requested_bytes / MIB, .release_time = now};
-    if (job->retried && job->owed)
+    if (job->retried && job->owed && !(job->holds > rules->max_releases + HOLDS_OF_ONE_RUN))
         return (struct retry){RETRY_RELEASE, current, .release_time = now};
     if (hold->holder == HELD_BY_JOB)
         return retry_leave("its own periodic_hold or on_exit_hold did that");
@@ -96,13 +99,20 @@ struct formatted retry_release_reason(const struct retry *retry, const struct jo
     double used = job->hold.holder == HELD_BY_KERNEL || isnan(job->hold.used_mib)
                       ? job->hold.reached_mib
                       : job->hold.used_mib;
-    return text_formatted(
-        RELEASED_RUN "%.0f was stopped after it used %s. The job now asks for "
-                     "%.0f MiB (retry %.0f of %.0f). In its submit file, put "
-                     "request_memory = %.0fM",
-        job->runs,
-        isnan(used) ? "more memory than it asked for"
-                    : FORMAT("at least %.0f MiB of memory",
-                             rough ? fmax(used - fmod(used, sizing_step_mib(used)), 1) : used),
-        retry->request_mib, retry->number, rules->max_retries, retry->request_mib);
+    if (rough)
+        used = used > 0 ? fmax(used - fmod(used, sizing_step_mib(used)), 1) : NAN;
+    struct formatted reason =
+        text_formatted(RELEASED_RUN "%.0f was stopped after it used %s. ", job->runs,
+                       isnan(used) ? "more memory than it asked for"
+                                   : FORMAT("at least %.0f MiB of memory", used));
+    if (isnan(retry->request_mib))
+        TEXT_APPEND(reason.text,
+                    "The job's own request_memory now asks for more (retry %.0f of %.0f)",
+                    retry->number, rules->max_retries);
+    else
+        TEXT_APPEND(reason.text,
+                    "The job now asks for %.0f MiB (retry %.0f of %.0f). In its submit file, put "
+                    "request_memory = %.0fM",
+                    retry->request_mib, retry->number, rules->max_retries, retry->request_mib);
+    return reason;
 }

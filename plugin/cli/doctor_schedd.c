@@ -25,14 +25,14 @@ static void check_daemon(const struct schedd_settings *settings) {
     if (pulse.state == PULSE_DEAD)
         doctor_fault("Run `condor_on -subsystem " DAEMON_NAME "`, and read the MasterLog.",
                      "`slotmem learn --follow` does not run, so a job that is stopped stays held.");
+    else if (pulse.problem[0])
+        doctor_fault("Mend that. `slotmem history` has more.", "The daemon keeps failing: %s.",
+                     pulse.problem);
     else if (pulse.state == PULSE_BEHIND)
         doctor_fault("See whether `slotmem learn --follow` is stopped, or waits for the schedd or "
                      "the collector.",
                      "The daemon is behind: it last caught up with the queue %s ago.",
                      show(round(pulse.age_seconds), UNIT_SECONDS).text);
-    else if (pulse.problem[0])
-        doctor_fault("Mend that. `slotmem history` has more.", "The daemon keeps failing: %s.",
-                     pulse.problem);
     else if (!text_equal(pulse.settings, settings_describe(settings).text))
         doctor_fault("Run condor_reconfig.", "The daemon has older settings than the files: %s.",
                      pulse.settings);

@@ -2,12 +2,15 @@
 #include "cli/cli.h"
 #include "schedd/daemon.h"
 
-static bool follow;
+static bool follow, restore;
 
-static const struct flag FLAGS[] = {{"--follow", .on = &follow}, {0}};
+static const struct flag FLAGS[] = {
+    {"--follow", .on = &follow}, {"--restore", .on = &restore}, {0}};
 
 static int command_learn(void) {
-    return daemon_run((struct daemon_options){cli_run_dir(), cli_state_dir(), follow});
+    if (follow && restore)
+        return cli_bad_usage("--follow and --restore exclude each other", NULL);
+    return daemon_run((struct daemon_options){cli_run_dir(), cli_state_dir(), follow, restore});
 }
 
 COMMAND(learn, FOR_SCRIPTS, FLAGS,

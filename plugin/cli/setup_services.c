@@ -82,7 +82,8 @@ bool setup_reconfigure_condor(void) {
 /* One pass of the daemon, under the new config, restores what that no longer asks for. */
 bool setup_give_requests_back(void) {
     struct condor condor = cli_pool();
-    return succeeds(CONDOR_RUN(&condor, FORMAT("%s/bin/slotmem", cli_prefix()), "learn")) ||
+    return succeeds(
+               CONDOR_RUN(&condor, FORMAT("%s/bin/slotmem", cli_prefix()), "learn", "--restore")) ||
            setup_fail(
                "lowered jobs cannot be given their requests back, which needs the schedd: %s",
                condor.problem);

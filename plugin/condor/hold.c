@@ -53,7 +53,8 @@ static bool speaks_of_memory(const char *text) {
 
 static struct hold outgrew(enum holder holder, double used, double size) {
     double reached = fmax(used, size);
-    return (struct hold){HOLD_OUTGREW, holder, reached > 0 ? reached : NAN, used > 0 ? used : NAN};
+    return (struct hold){HOLD_OUTGREW, holder, reached > 0 ? reached : NAN, used > 0 ? used : NAN,
+                         0};
 }
 
 /* "Last measured usage" is seconds old, and from HTCondor 25.7 is the limit itself, so only a peak
@@ -71,7 +72,7 @@ static struct hold of_kill(const struct hold_facts *facts, const char *reason) {
     /* The reason names the slot's size, whatever the job had borrowed. */
     double used = fmax(text_number_after(reason, " usage"), facts->peak_mib);
     if (facts->node_ran_out || (!(used > limit) && had_room(facts, reason, limit)))
-        return (struct hold){HOLD_NODE_RAN_OUT, HELD_BY_KERNEL, NAN, NAN};
+        return (struct hold){HOLD_NODE_RAN_OUT, HELD_BY_KERNEL, NAN, NAN, 0};
     return outgrew(HELD_BY_KERNEL, used, limit);
 }
 
@@ -86,11 +87,13 @@ static struct hold of_rule(const struct hold_facts *facts, const char *reason) {
      * usage that caused it. */
     if (facts->subcode == SUBCODE_MEMORY || strstr(reason, "memory usage exceeded request_memory"))
         return outgrew(holder, used, by_startd ? fmax(facts->slot_mib, size) : size);
-    bool over = fmax(facts->memory_usage_mib, by_startd ? facts->peak_mib : NAN) > size;
+    double usage = fmax(facts->memory_usage_mib, by_startd ? facts->peak_mib : NAN);
     bool named = speaks_of_memory(reason);
-    if (facts->lowered ? over || named : over && named)
+    if (facts->lowered ? usage > size || named : usage > size && named)
         return outgrew(holder, used, size);
-    return (struct hold){HOLD_NOT_MEMORY, holder, NAN, NAN};
+    if (named && isnan(facts->request_mib) && usage > 0 && used > 0)
+        return (struct hold){HOLD_OUTGREW, holder, used, used, .if_request_below_mib = usage};
+    return (struct hold){HOLD_NOT_MEMORY, holder, NAN, NAN, 0};
 }
 
 struct hold hold_meaning(const struct hold_facts *facts) {
@@ -107,7 +110,7 @@ struct hold hold_meaning(const struct hold_facts *facts) {
         return of_kill(facts, reason);
     if (code == JOB_POLICY || code == STARTD_HELD_JOB || code == SYSTEM_POLICY)
         return of_rule(facts, reason);
-    return (struct hold){HOLD_NOT_MEMORY, HELD_BY_OTHER, NAN, NAN};
+    return (struct hold){HOLD_NOT_MEMORY, HELD_BY_OTHER, NAN, NAN, 0};
 }
 
 bool hold_triggers_htcondors_retry(double code, double subcode) {

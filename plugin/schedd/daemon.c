@@ -27,7 +27,7 @@ static struct {
     struct daemon_options options;
     char settings_problem[PROBLEM_SIZE]; /* While this is set, no job is changed. */
     char problem[PROBLEM_SIZE];          /* The failure that the journal has last been told of. */
-    double retry_at, retry_seconds, repair_at, pulse_at;
+    double retry_at, retry_seconds, repair_at, pulse_at, caught_up_at;
     bool paused, said_damaged;
 } state = {.retry_at = INFINITY};
 
@@ -61,7 +61,8 @@ static bool become_condor(const char *configured_ids) {
 }
 
 static bool learns(void) {
-    return resizer.settings.installed && resizer.settings.learn != LEARN_OFF;
+    return resizer.settings.installed && resizer.settings.learn != LEARN_OFF &&
+           !resizer.only_restores;
 }
 
 static void forget_weighing(struct queued *record, void *unused) {
@@ -139,9 +140,11 @@ static bool look(void) {
     bool whole = resizer_catch_up(&resizer);
     if (resizer.log.damaged_line)
         repair();
+    if (whole && resizer.log.file)
+        state.caught_up_at = clock_uptime();
     /* Leaving is an admin's word too, and comes later than a pause. */
-    state.paused =
-        resizer.settings.installed && pause_is_on(state.options.run_dir, state.options.state_dir);
+    state.paused = resizer.settings.installed && !resizer.only_restores &&
+                   pause_is_on(state.options.run_dir, state.options.state_dir);
     if (!whole || state.paused)
         return false;
     bool large = resizer.table.all_changed || resizer.table.changed.count > 10000;
@@ -160,7 +163,7 @@ static bool act(bool hurry) {
         return !state.paused;
     more |= restore_advance(&resizer);
     if (look())
-        held_advance(&resizer);
+        more |= held_advance(&resizer);
     if (learns() && look())
         more |= learning_advance(&resizer, hurry) && hurry;
     return more || resizer.edits != edits || resizer.table.changed.count;
@@ -208,7 +211,7 @@ static bool pass(void) {
         state.retry_seconds = state.problem[0] = 0;
     take_failure();
     if (clock_uptime() >= state.pulse_at) {
-        pulse_write(&resizer.settings, state.paused, state.problem);
+        pulse_write(&resizer.settings, state.caught_up_at, state.paused, state.problem);
         state.pulse_at = clock_uptime() + PULSE_SECONDS;
     }
     return resizer.edits != edits;
@@ -280,6 +283,8 @@ int daemon_run(struct daemon_options options) {
         sigprocmask(SIG_BLOCK, &signals, NULL);
     state.options = options;
     resizer.prints = !options.follow;
+    resizer.only_restores = options.only_restores;
+    state.caught_up_at = clock_uptime();
     /* The ids in this machine's log mean other jobs to another schedd. */
     setenv("_CONDOR_SCHEDD_HOST", "", 1);
     read_settings();

@@ -11,7 +11,13 @@
 static const double SHADOW_SECONDS = 30;
 
 /* A pool may get larger slots, and a release may have had no effect. */
-static const double ASK_NODE_SECONDS = 0.2, RECHECK_REFUSAL_SECONDS = 300, RECHECK_SECONDS = 5;
+static const double ASK_NODE_SECONDS = 0.2, RECHECK_REFUSAL_SECONDS = 300,
+                    RECHECK_SECONDS_PER_JOB = 2, RECHECK_SECONDS = 5;
+
+/* Deciding stops for this round after so long, or a new hold could wait behind many others. Jobs
+ * whose requirements differ each cost the collector a call, so a batch takes only so many. */
+static const double ROUND_SECONDS = 0.5;
+enum { MAX_KINDS_IN_BATCH = 8 };
 
 /* Up to this many jobs at a time get their exact use in their log, at one call for each. */
 enum { MAX_EXACT_REASONS = 16 };
@@ -23,12 +29,14 @@ enum { MAX_REFUSALS_AT_ONCE = 16 };
 struct held {
     struct job_id id;
     double run, since, due;
+    uint64_t owner_key, node_key;
     enum blame blame;
     uint64_t said; /* The hash of what the journal has about this hold. */
     char *refusal; /* Why it stays, until that is in its reason. */
 };
 
 static void *all_held;
+static size_t held_count;
 static double next_due = INFINITY;
 
 static struct held *find(struct job_id id) {
@@ -43,6 +51,7 @@ static void set_due(struct held *held, double due) {
 
 static void forget(struct held *held) {
     tdelete(held, &all_held, job_id_compare);
+    held_count--;
     free(held->refusal);
     free(held);
 }
@@ -61,12 +70,18 @@ void held_notice(struct resizer *resizer, const struct job_ad *job) {
     if (!ran_short(job))
         return;
     if (!held && (held = malloc(sizeof *held))) {
-        *held = (struct held){batch_id(job), job->runs, clock_uptime(),
+        const char *node = ads_node_of(job->last_slot);
+        *held = (struct held){batch_id(job),
+                              job->runs,
+                              clock_uptime(),
+                              .owner_key = job->owner_key,
+                              .node_key = text_hash(node, strlen(node)),
                               .blame = blame_is_open(job) ? BLAME_NOT_YET : BLAME_JOB};
         if (!tsearch(held, &all_held, job_id_compare)) {
             free(held);
             held = NULL;
         }
+        held_count += held != NULL;
     }
     if (!held) {
         TEXT_COPY(resizer->problem, "out of memory");
@@ -88,7 +103,8 @@ struct round {
     VEC(struct held *) due;
     struct batch *batch;
     edit_list edits, dry_edits;
-    size_t refusals;
+    size_t refusals, kinds;
+    const char *requirements; /* Those of the batch's last job. */
 };
 
 static void collect(const void *node, VISIT order, void *context) {
@@ -123,7 +139,8 @@ static void add_cause_to_reason(struct round *round, struct held *held, const st
     }
     free(held->refusal);
     held->refusal = NULL;
-    set_due(held, round->now + RECHECK_REFUSAL_SECONDS);
+    set_due(held, round->now +
+                      fmax(RECHECK_REFUSAL_SECONDS, RECHECK_SECONDS_PER_JOB * (double)held_count));
 }
 
 static void stay(struct round *round, struct held *held, const struct queued *record,
@@ -146,16 +163,18 @@ static void resize(struct round *round, struct held *held, const struct queued *
             ? text_formatted("run %.0f used %.0f MiB before it was evicted, so the next asks for "
                              "%.0f MiB",
                              job->runs, job->peak_bytes / MIB, retry->request_mib)
-            : text_formatted("run %.0f outgrew %.0f MiB, so retry %.0f of %.0f asks for %.0f MiB",
+            : text_formatted("run %.0f outgrew %.0f MiB, so retry %.0f of %.0f asks for %s",
                              job->runs, job->hold.reached_mib, retry->number,
-                             resizer->settings.rules.max_retries, retry->request_mib);
+                             resizer->settings.rules.max_retries,
+                             isnan(retry->request_mib) ? "what its own expression gives"
+                                                       : FORMAT("%.0f MiB", retry->request_mib));
     if (dry_run && !is_news(held, reason.text))
         return;
     struct formatted lines = {""};
     if (retry->number)
         TEXT_APPEND(lines.text, "SlotmemRetries=%.0f\nSlotmemRetriedRun=%.0f\n", retry->number,
                     job->runs);
-    bool changes = retry->request_mib != job->current_bytes / MIB;
+    bool changes = !isnan(retry->request_mib) && retry->request_mib != job->current_bytes / MIB;
     if (changes)
         TEXT_APPEND(lines.text, "RequestMemory=%.0f\n%s", retry->request_mib,
                     job->learned_why[0] ? "SlotmemLearned=undefined\n" : "");
@@ -204,17 +223,23 @@ static void decide_batch(struct round *round) {
             round, find(id), job_table_find(&resizer->table, id), &batch->jobs[i], &retries[i]);
     }
     batch_clear(batch);
+    round->kinds = 0;
+}
+
+/* Such a process is about to end, so it can wait for nothing. */
+static bool only_restores(const struct resizer *resizer) {
+    return resizer->only_restores || !resizer->settings.installed;
 }
 
 /* Returns whether the job is ready for its next step. */
 static bool settle_blame(struct round *round, struct held *held, struct job_ad *job) {
     struct resizer *resizer = round->resizer;
-    if (job->has_shadow && round->now < held->since + SHADOW_SECONDS) {
+    if (job->has_shadow && !only_restores(resizer) && round->now < held->since + SHADOW_SECONDS) {
         set_due(held, held->since + SHADOW_SECONDS);
         return false;
     }
     if (held->blame == BLAME_NOT_YET) {
-        bool asks = resizer->settings.installed && blame_is_open(job);
+        bool asks = !only_restores(resizer) && blame_is_open(job);
         held->blame = asks ? blame_ask(&resizer->condor, job) : BLAME_JOB;
         if (held->blame == BLAME_NOT_YET && clock_uptime() > held->since + BLAME_SECONDS)
             held->blame = BLAME_JOB;
@@ -242,46 +267,51 @@ static void advance(struct round *round, struct held *held) {
     struct retry retry = retry_plan(&job, &resizer->settings.rules, clock_wall());
     if (retry.step == RETRY_RELEASE)
         return release(round, held, record, &job, &retry);
-    if (!resizer->settings.installed)
+    if (only_restores(resizer))
         return;
     if (retry.step != RETRY_RESIZE)
         return stay(round, held, record, &job, &retry);
-    if (!batch_add(round->batch, &job)) {
+    /* The table keeps equal texts once. */
+    const char *requirements = job_table_text(&resizer->table, record, Requirements);
+    round->kinds += requirements != round->requirements;
+    round->requirements = requirements;
+    if (round->kinds > MAX_KINDS_IN_BATCH || !batch_add(round->batch, &job)) {
         decide_batch(round);
         batch_add(round->batch, &job);
     }
 }
 
-/* An owner's jobs come together, so that they share a batch, and then those of one node. */
-static int compare_owners(const void *a, const void *b, void *table) {
-    const struct queued *records[] = {job_table_find(table, (*(struct held *const *)a)->id),
-                                      job_table_find(table, (*(struct held *const *)b)->id)};
-    if (!records[0] || !records[1])
-        return ORDER(!records[0], !records[1]);
-    const enum job_attribute keys[] = {Owner, LastRemoteHost};
-    int order = 0;
-    for (size_t i = 0; !order && i < COUNT_OF(keys); i++)
-        order = strcmp(ads_node_of(job_table_text(table, records[0], keys[i]) ?: ""),
-                       ads_node_of(job_table_text(table, records[1], keys[i]) ?: ""));
-    return order;
+/* The newest holds come first, and those that have had an answer last. Within a second, an owner's
+ * jobs come together, so that they share a batch, and then those of one node. */
+static int compare_turns(const void *a, const void *b) {
+    const struct held *first = *(struct held *const *)a;
+    const struct held *second = *(struct held *const *)b;
+    int order = ORDER(first->said != 0, second->said != 0);
+    order = order ? order : ORDER(floor(second->since), floor(first->since));
+    order = order ? order : ORDER(first->owner_key, second->owner_key);
+    order = order ? order : ORDER(first->node_key, second->node_key);
+    return order ? order : job_id_compare(first, second);
 }
 
-void held_advance(struct resizer *resizer) {
+bool held_advance(struct resizer *resizer) {
     struct round round = {resizer, .now = clock_uptime()};
     if (round.now < next_due)
-        return;
+        return false;
     AUTO_FREE struct batch *batch = round.batch = calloc(1, sizeof *batch);
     if (!batch)
-        return (void)TEXT_COPY(resizer->problem, "out of memory");
+        return !TEXT_COPY(resizer->problem, "out of memory");
     next_due = INFINITY;
     twalk_r(all_held, collect, &round);
-    if (round.due.count)
-        qsort_r((void *)round.due.at, round.due.count, sizeof(struct held *), compare_owners,
-                &resizer->table);
-    VEC_EACH (held, &round.due)
-        advance(&round, *held);
+    VEC_SORT(&round.due, compare_turns);
+    VEC_EACH (held, &round.due) {
+        if (held == round.due.at || clock_uptime() < round.now + ROUND_SECONDS)
+            advance(&round, *held);
+        else
+            set_due(*held, 0);
+    }
     decide_batch(&round);
     VEC_FREE(&round.due);
     edits_apply(resizer, &round.edits, false);
     edits_apply(resizer, &round.dry_edits, true);
+    return !next_due;
 }

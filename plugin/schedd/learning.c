@@ -89,8 +89,7 @@ static bool can_be_restored(const struct resizer *resizer, const struct queued *
                             const struct job_ad *job) {
     const struct schedd_settings *settings = &resizer->settings;
     const char *requirements = job_table_text(&resizer->table, record, Requirements);
-    double most = fmax(job_table_cluster_request_mib(&resizer->table, record),
-                       settings->rules.max_request_mib);
+    double most = fmax(resizer_granted_mib(resizer, record), settings->rules.max_request_mib);
     return !settings->request_protected && job->requested_bytes / MIB <= most && requirements &&
            !text_equal(requirements, "error") && strlen(requirements) <= MAX_REQUIREMENTS_LENGTH;
 }
@@ -251,7 +250,7 @@ static void add_edit(struct resizer *resizer, edit_list *edits, const struct que
 }
 
 /* Fills the batch with the next jobs that are still as they were when they were weighed. An owner
- * can write SlotmemFirstRequest, so that is a right only up to the request in the cluster's ad. */
+ * can write SlotmemFirstRequest, so that is a right only up to what the site has granted. */
 static void fill(struct resizer *resizer, struct change *change, struct batch *batch,
                  struct raise *raises) {
     while (change->jobs.count && batch->count < BATCH_JOBS) {
@@ -262,13 +261,12 @@ static void fill(struct resizer *resizer, struct change *change, struct batch *b
             continue;
         struct sibling sibling = sibling_in_queue(resizer, record, &job);
         double mib = size_for(&sibling, change->mib);
-        double own =
-            fmax(sibling.current_mib, job_table_cluster_request_mib(&resizer->table, record));
+        double own = fmax(sibling.current_mib, resizer_granted_mib(resizer, record));
         double sure = job.raised ? sibling.current_mib : fmin(change->first_mib, own);
         if (waits(&sibling) && sibling.requested_mib == change->first_mib &&
             mib != sibling.current_mib && (mib >= change->first_mib || sibling.may_lower) &&
             batch_add(batch, &job))
-            raises[batch->count - 1] = (struct raise){NULL, fmin(sure, mib), mib, ""};
+            raises[batch->count - 1] = (struct raise){NULL, fmin(sure, mib), mib, "", 0};
     }
 }
 

@@ -43,6 +43,17 @@ static bool fit_to_pool(struct condor *condor, enum pool_test test, struct raise
         if (fits < 0)
             return false;
         *(fits ? &search.allowed : &search.refused) = mib;
+        /* Each question costs the collector a call, so one more tells whether to search at all. */
+        double least = floor(raise->too_little_mib) + 1;
+        if (!fits && least > search.allowed && least <= search.refused) {
+            if ((fits = pool_could_run(condor, raise->ad, test, raise->present_mib, least)) < 0)
+                return false;
+            if (!fits) {
+                cap(raise, 0, "no slot that could run it gives more");
+                return true;
+            }
+            search.allowed = least;
+        }
     }
     cap(raise, search.allowed,
         FORMAT("no slot that could run it gives more than %.0f MiB", search.allowed));
@@ -73,39 +84,34 @@ static bool apply_pool(struct condor *condor, const struct schedd_settings *sett
     return true;
 }
 
-struct rule {
-    const char *name, *transforms, *expression;
-    /* One that does not name the request may still read it through another attribute. If it fails
-     * at the present size too, it is about the moment of submission. */
-    bool only_if_met_now;
-};
-
 static void try_size(struct trial *trial, const struct raise *raise, double mib) {
     trial->ad = is_raise(raise) && !isnan(mib) ? raise->ad : NULL;
     TEXT_FORMAT(trial->changes, "RequestMemory = %.0f\nSlotmemTried = %.0f\n", mib, mib);
 }
 
 /* All the jobs' searches go on side by side, so hundreds take no more calls than one. */
-static bool apply_rule(struct condor *condor, struct rule rule, struct raise *raises,
-                       size_t count) {
-    if (!rule.expression)
-        return true;
+static bool apply_rule(struct condor *condor, const struct submit_rule *rule,
+                       const char *transforms, struct raise *raises, size_t count) {
     static struct search searches[BATCH_JOBS];
     static struct trial trials[BATCH_JOBS];
     for (size_t i = 0; i < count; i++)
-        try_size(&trials[i], &raises[i], rule.only_if_met_now ? raises[i].present_mib : NAN);
-    if (!whole_ads_evaluate(condor, trials, count, rule.transforms, rule.expression))
+        try_size(&trials[i], &raises[i], raises[i].present_mib);
+    if (!whole_ads_evaluate(condor, trials, count, transforms, rule->expression))
         return false;
     for (size_t i = 0; i < count; i++) {
         searches[i] = search_begin(&raises[i]);
-        if (trials[i].ad && trials[i].result != 1)
+        /* A rule that does not name the request may read it through another attribute. If such a
+         * rule fails at the present size too, it is about the moment of submission. */
+        if (trials[i].ad && trials[i].result != 1 && !rule->names_request)
             searches[i].allowed = raises[i].mib;
+        if (trials[i].ad && isnan(trials[i].result) && rule->names_request)
+            cap(&raises[i], 0, FORMAT("the site's %s cannot be evaluated for it", rule->name));
     }
     for (bool searching = true; searching;) {
         searching = false;
         for (size_t i = 0; i < count; i++)
             try_size(&trials[i], &raises[i], search_next(&searches[i], &raises[i]));
-        if (!whole_ads_evaluate(condor, trials, count, rule.transforms, rule.expression))
+        if (!whole_ads_evaluate(condor, trials, count, transforms, rule->expression))
             return false;
         for (size_t i = 0; i < count; i++) {
             double mib = search_next(&searches[i], &raises[i]);
@@ -116,7 +122,7 @@ static bool apply_rule(struct condor *condor, struct rule rule, struct raise *ra
     }
     for (size_t i = 0; i < count; i++)
         cap(&raises[i], searches[i].allowed,
-            FORMAT("the site's %s allows it no more than %.0f MiB", rule.name,
+            FORMAT("the site's %s allows it no more than %.0f MiB", rule->name,
                    searches[i].allowed));
     return true;
 }
@@ -129,14 +135,12 @@ bool limits_apply(struct condor *condor, const struct schedd_settings *settings,
             cap(raise, 0, "the site lets no owner edit RequestMemory");
         cap(raise, most, FORMAT("SLOTMEM_MAX_REQUEST_MEMORY is %.0f MiB", most));
     }
-    const struct rule rules[] = {
-        {"JOB_TRANSFORM", settings->transforms,
-         settings->transforms ? "RequestMemory >= SlotmemTried" : NULL, false},
-        {"SUBMIT_REQUIREMENT", NULL, settings->other_rule, true},
-        {"SUBMIT_REQUIREMENT", NULL, settings->request_rule, false},
-    };
+    const struct submit_rule not_cut_down = {"JOB_TRANSFORM", "RequestMemory >= SlotmemTried",
+                                             true};
     bool known = test == POOL_IGNORED || apply_pool(condor, settings, test, raises, count);
-    for (size_t i = 0; known && count && i < COUNT_OF(rules); i++)
-        known = apply_rule(condor, rules[i], raises, count);
+    if (settings->transforms)
+        known = known && apply_rule(condor, &not_cut_down, settings->transforms, raises, count);
+    VEC_EACH (rule, &settings->requirements)
+        known = known && apply_rule(condor, rule, NULL, raises, count);
     return known;
 }

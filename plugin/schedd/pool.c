@@ -225,6 +225,10 @@ int pool_could_run(struct condor *condor, const struct whole_ad *ad, enum pool_t
     /* A constraint is one word of a command line, and Linux allows a word 128 KiB. */
     if (strlen(for_requirements) + strlen(for_start) > MAX_VALUE_LENGTH)
         job.terms = 0;
+    /* Most jobs fit as they are asked about, and then one call is enough. */
+    int fits = test == POOL_SOME_SLOT && !recall(job.kind) ? any_slot(condor, &job, mib, NAN) : 0;
+    if (fits)
+        return fits;
     if (!settle_terms(condor, &job, present_mib))
         return -1;
     if (test == POOL_SOME_SLOT)

@@ -7,11 +7,12 @@
 
 enum { BEHIND_SECONDS = 3 * PULSE_SECONDS, FILE_LIMIT = 4096 };
 
-void pulse_write(const struct schedd_settings *settings, bool paused, const char *problem) {
+void pulse_write(const struct schedd_settings *settings, double caught_up_uptime, bool paused,
+                 const char *problem) {
     static bool failing;
     struct builder out = builder_begin_document();
     put_number(&out, "pid", getpid());
-    put_number(&out, "uptime", floor(clock_uptime()));
+    put_number(&out, "uptime", floor(caught_up_uptime));
     put_text(&out, "settings", settings_describe(settings).text);
     put_flag(&out, "paused", paused);
     put_text(&out, "problem", problem);

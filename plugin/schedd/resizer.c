@@ -23,6 +23,13 @@ bool resizer_catch_up(struct resizer *resizer) {
     return !error && !log->in_transaction && !log->damaged_line;
 }
 
+double resizer_granted_mib(const struct resizer *resizer, const struct queued *job) {
+    const struct schedd_settings *settings = &resizer->settings;
+    return settings->transforms || settings->request_protected
+               ? NAN
+               : job_table_cluster_request_mib(&resizer->table, job);
+}
+
 void resizer_fail(struct resizer *resizer) {
     TEXT_COPY(resizer->problem, resizer->condor.problem);
 }

@@ -119,16 +119,23 @@ static struct formatted print_restoration(FILE *out, const struct work *work) {
     }
     fputs("SlotmemLearned=undefined\nSlotmemFirstRequest=undefined\n", out);
     restore_print_requirements(out, table, work->record);
-    if (job->overruled)
+    if (job->overruled) {
+        fputs("SlotmemLearn=false\n", out);
         return text_formatted("the request was edited after learning had set it, and stays so");
+    }
     fprintf(out, "RequestMemory=%.0f\n", work->mib);
     print_debt(out, job);
-    /* With the daemon gone, nothing else would release a run that is still in its small slot. */
-    if (is_running(job) && !(job->allocated_bytes >= job->requested_bytes))
-        fprintf(out,
-                "PeriodicRelease=(NumShadowStarts == %.0f && member(HoldReasonCode, {21, 26, 34}) "
-                "&& LastHoldReasonCode =!= HoldReasonCode) =?= true || (%s)\n",
-                job->runs, job_table_text(table, work->record, PeriodicRelease) ?: "false");
+    /* With the daemon gone, nothing else would release a run that is still in its small slot. Its
+     * start names the run, since NumShadowStarts also counts a reconnection. */
+    if (is_running(job) && !(job->allocated_bytes >= job->requested_bytes) && job->started > 0)
+        fprintf(
+            out,
+            "PeriodicRelease=(JobCurrentStartDate == %.0f && member(HoldReasonCode, {21, 26, 34})"
+            " && LastHoldReasonCode =!= HoldReasonCode && (HoldReasonSubCode =?= 102 || "
+            "HoldReasonCode == 34 && HoldReasonSubCode =!= 104 || MemoryUsage > %.0f)) =?= true "
+            "|| (%s)\n",
+            job->started, job->current_bytes / MIB,
+            job_table_text(table, work->record, PeriodicRelease) ?: "false");
     return text_formatted("restored to %.0f MiB", work->mib);
 }
 
@@ -194,8 +201,7 @@ static bool convert(struct resizer *resizer, struct batch *batch, edit_list *edi
     return true;
 }
 
-/* An owner can write SlotmemFirstRequest. The request in the cluster's ad is the one that the site
- * has let through, so only up to that is a job restored with no questions. */
+/* An owner can write SlotmemFirstRequest, so beyond what has been granted it meets the limits. */
 static bool restore(struct resizer *resizer, struct batch *batch, edit_list *edits) {
     static struct raise raises[BATCH_JOBS];
     bool beyond = false;
@@ -203,9 +209,8 @@ static bool restore(struct resizer *resizer, struct batch *batch, edit_list *edi
         const struct job_ad *job = &batch->jobs[i];
         const struct queued *record = job_table_find(&resizer->table, batch_id(job));
         double first = job->requested_bytes / MIB;
-        double sure =
-            fmax(job->current_bytes / MIB, job_table_cluster_request_mib(&resizer->table, record));
-        raises[i] = (struct raise){NULL, fmin(first, sure), first, ""};
+        double sure = fmax(job->current_bytes / MIB, resizer_granted_mib(resizer, record));
+        raises[i] = (struct raise){NULL, fmin(first, sure), first, "", 0};
         beyond |= first > sure;
     }
     if (beyond && !batch_fetch(&resizer->condor, batch))

@@ -65,35 +65,46 @@ static int truth_of(const char *dump, const char *name) {
 }
 
 static bool lists_request(const char *dump, const char *name) {
-    AUTO_FREE char *value = find(dump, name);
-    return value && expression_mentions(value, "RequestMemory");
+    char *value = find(dump, name);
+    bool listed = value && expression_mentions(value, "RequestMemory");
+    free(value);
+    return listed;
 }
 
-/* A requirement's MY is the schedd's ad, of which only what the site has added is known here. */
-static void print_requirements(FILE *out, const char *dump, bool on_request) {
+/* A requirement's MY is the schedd's ad. Its names, and what the site has added, are known here. */
+static char *requirement_in_job_ad(const char *dump, const char *rule) {
+    char host[256];
+    char name[256];
+    copy_setting(dump, "FULL_HOSTNAME", host, sizeof host);
+    if (copy_setting(dump, "SCHEDD_NAME", name, sizeof name) && !strchr(name, '@'))
+        TEXT_APPEND(name, "@%s", host);
+    struct formatted schedd =
+        text_formatted("Name = \"%s\"; Machine = \"%s\"; ", name[0] ? name : host, host);
+    AUTO_FREE char *attributes = find(dump, "SCHEDD_ATTRS");
+    EACH_NAME (attribute, attributes) {
+        AUTO_FREE char *value = find(dump, attribute);
+        if (value && expression_mentions(rule, attribute))
+            TEXT_APPEND(schedd.text, "%s = %s; ", attribute, value);
+    }
+    return text_printed(
+        "[TARGET = parent; JOB = parent; SCHEDD = self; %sSlotmemMet = (%s) && true].SlotmemMet",
+        schedd.text, rule);
+}
+
+/* False if memory has run out. */
+static bool parse_requirements(const char *dump, struct schedd_settings *out) {
     AUTO_FREE char *names = find(dump, "SUBMIT_REQUIREMENT_NAMES");
     EACH_NAME (name, names) {
-        AUTO_FREE char *rule = find(dump, FORMAT("SUBMIT_REQUIREMENT_%s", name));
-        if (!rule || expression_mentions(rule, "RequestMemory") != on_request ||
-            truth_of(dump, FORMAT("SUBMIT_REQUIREMENT_%s_IS_WARNING", name)) == 1)
+        AUTO_FREE char *text = find(dump, FORMAT("SUBMIT_REQUIREMENT_%s", name));
+        if (!text || truth_of(dump, FORMAT("SUBMIT_REQUIREMENT_%s_IS_WARNING", name)) == 1)
             continue;
-        fprintf(out, "%s[TARGET = parent; JOB = parent; SCHEDD = self; ", ftell(out) ? " && " : "");
-        AUTO_FREE char *attributes = find(dump, "SCHEDD_ATTRS");
-        EACH_NAME (attribute, attributes) {
-            AUTO_FREE char *value = find(dump, attribute);
-            if (value && expression_mentions(rule, attribute))
-                fprintf(out, "%s = %s; ", attribute, value);
-        }
-        fprintf(out, "SlotmemMet = (%s) && true].SlotmemMet", rule);
+        struct submit_rule *rule = VEC_PUSH(&out->requirements);
+        if (!rule || !(rule->expression = requirement_in_job_ad(dump, text)))
+            return false;
+        TEXT_LABEL(rule->name, FORMAT("SUBMIT_REQUIREMENT_%s", name));
+        rule->names_request = expression_mentions(text, "RequestMemory");
     }
-}
-
-static void print_request_rule(FILE *out, const char *dump) {
-    print_requirements(out, dump, true);
-}
-
-static void print_other_rule(FILE *out, const char *dump) {
-    print_requirements(out, dump, false);
+    return true;
 }
 
 static void print_transforms(FILE *out, const char *dump) {
@@ -179,9 +190,7 @@ bool settings_parse(const char *dump, struct schedd_settings *out, char problem[
     copy_setting(dump, "CONDOR_IDS", out->condor_ids, sizeof out->condor_ids);
     copy_setting(dump, "SCHEDD_CLASSAD_USER_MAP_NAMES", out->user_maps, sizeof out->user_maps);
     const char *wrong = NULL;
-    if (!compose(print_request_rule, dump, &out->request_rule) ||
-        !compose(print_other_rule, dump, &out->other_rule) ||
-        !compose(print_transforms, dump, &out->transforms) ||
+    if (!parse_requirements(dump, out) || !compose(print_transforms, dump, &out->transforms) ||
         !compose(print_release_rule, dump, &out->release_rule))
         wrong = "out of memory";
     else if (!out->queue_log[0] || !out->log_dir[0])
@@ -240,11 +249,12 @@ bool settings_read(struct condor *condor, struct schedd_settings *out) {
 }
 
 void settings_free(struct schedd_settings *settings) {
-    free(settings->request_rule);
-    free(settings->other_rule);
+    VEC_EACH (rule, &settings->requirements)
+        free(rule->expression);
+    VEC_FREE(&settings->requirements);
     free(settings->transforms);
     free(settings->release_rule);
-    settings->request_rule = settings->other_rule = NULL;
+
     settings->transforms = settings->release_rule = NULL;
 }
 

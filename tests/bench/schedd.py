@@ -174,9 +174,10 @@ def try_crowd() -> bool:
         SUBMIT_REQUIREMENT_NAMES = Size
         SUBMIT_REQUIREMENT_Size = RequestMemory <= 12000
     """
+    varied = "(1100 + 9 * $(Process))"
     for title, request, use in (("alike", "1000", "1100"),
-                                ("with 1,000 sizes of use", "1000", "(1100 + 9 * $(Process))"),
-                                ("and 1,000 requests", "$INT(Asked)", "(1100 + 9 * $(Process))")):
+                                ("with 1,000 sizes of use", "1000", varied),
+                                ("with 1,000 requests too", "$INT(Asked)", varied)):
         with pool_with(config) as pool:
             job = pool.submit("hold", request, count=1000, extra=f"""
                 requirements = TARGET.Nowhere

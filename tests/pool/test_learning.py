@@ -91,12 +91,13 @@ class Learning(PoolCase):
         self.wait_requests(nodes[1], 90)
         self.assertEqual(set(of_idle(short, "SlotmemFirstRequest")), {"undefined"})
 
-        # An owner's own edit stands, and makes the job a sibling of others.
+        # An owner's own edit stands, even one back to the first request.
         switch("up")
         self.wait_requests(short, 384, 384)
-        run("condor_qedit", f"{cluster(short)}.1", "RequestMemory", "200", user="alice")
+        run("condor_qedit", f"{cluster(short)}.1", "RequestMemory", "100", user="alice")
         wait_for(lambda: of_idle(short, "SlotmemFirstRequest") == ["undefined", "100"], "its marks")
-        self.wait_requests(short, 200, 384)
+        self.assertEqual(of_idle(short, "SlotmemLearn"), ["false", "undefined"])
+        self.wait_requests(short, 100, 384)
 
     def test_a_dry_run_only_says_what_it_would_learn(self):
         switch("both", "SLOTMEM_LEARN_DRY_RUN = true")

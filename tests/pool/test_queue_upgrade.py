@@ -140,6 +140,8 @@ class QueueUpgrade(PoolCase):
         self.assertEqual((of_idle(raised), early.ad()["RequestMemory"]), (["384"] * 2, 304))
 
         # The run that is still in its small slot falls short, with no daemon left to release it.
+        # A schedd that has restarted in between has counted one more shadow for it.
+        run("condor_qedit", running, "NumShadowStarts", "2", user="alice")
         SITE.write_text(f'PREEMPT = JobId == "{running}" && Memory < 600\n')
         run("condor_reconfig")
         wait_for(lambda: slot_sizes(lowered)[3:] == [128, 640], "its run as submitted")

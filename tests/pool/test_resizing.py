@@ -97,6 +97,18 @@ class Resizing(ResizeCase):
         self.wait_released(self.killed(memory=grows, extra=idle + later.format(21)), 384)
         self.wait_released(self.killed(extra=idle + later.format(34)), 384)
 
+    def test_a_request_that_is_an_expression_is_evaluated_and_its_own_growth_is_kept(self):
+        switch("off")
+        rule = "The system macro SYSTEM_PERIODIC_HOLD expression 'MemoryUsage > RequestMemory || T'"
+        within, over = (self.held(rule, 26, request, MemoryUsage=72, MemoryProvisioned=128)
+                        for request in ("(2 * 40)", "(2 * 25)"))
+        self.wait_released(over, 112)
+        self.assert_left(within)
+        job = self.held("slotmem: the job used 200 MiB of memory and was allocated 128 MiB", 21,
+                        "(100 * pow(4, NumJobStarts))", NumJobStarts=1,
+                        extra="requirements = false\nperiodic_release = HoldReasonCode == 34")
+        self.wait_released(job, "/Expr((100 * pow(4,NumJobStarts)))/")
+
     def test_a_job_whose_node_ran_out_runs_again_as_it_is_and_teaches_nothing(self):
         """The node's list of kills is staged here. The guest's tests have it made by real ones."""
         switch("up")
@@ -117,7 +129,8 @@ class Resizing(ResizeCase):
 
     def test_the_sites_limits_hold_whatever_an_owner_edits(self):
         switch("both", """
-            SUBMIT_REQUIREMENT_NAMES = Size Moment Hint
+            SUBMIT_REQUIREMENT_NAMES = Size Moment Hint Share
+            SUBMIT_REQUIREMENT_Share = (Share ?: 0) <= 30 && MY.Name == MY.Machine
             SUBMIT_REQUIREMENT_Size = TARGET.RequestMemory <= MY.MostPerCore * RequestCpus
             SUBMIT_REQUIREMENT_Moment = HoldReasonCode =!= 34
             SUBMIT_REQUIREMENT_Hint = RequestMemory < 210
@@ -126,7 +139,9 @@ class Resizing(ResizeCase):
             SCHEDD_ATTRS = MostPerCore
             SLOTMEM_MAX_REQUEST_MEMORY = 1G""")
         self.wait_released(self.killed(), 333)
-        self.wait_stays(self.killed(384), "SUBMIT_REQUIREMENT allows it no more than 333 MiB")
+        self.wait_stays(self.killed(384), "SUBMIT_REQUIREMENT_Size allows it no more than 333 MiB")
+        self.wait_released(self.killed(extra="requirements = false\n+Share = RequestMemory / 10"),
+                           309)
         wide = "requirements = false\nrequest_cpus = 8"
         self.wait_released(self.killed(extra=wide, SlotmemPeakUsage=900), 1024)
         forged = self.pool.submit("hold", 200, extra="requirements = false")
@@ -139,6 +154,11 @@ class Resizing(ResizeCase):
             JOB_TRANSFORM_NAMES = Cap
             JOB_TRANSFORM_Cap = EVALSET RequestMemory min({RequestMemory, 300})""")
         self.wait_released(self.killed(), 300)
+        # The cluster's ad still has the request that the transform has cut down.
+        forged = self.pool.submit("hold", 99999, extra="requirements = false")
+        self.edit(forged, SlotmemFirstRequest=99999, SlotmemLearned='"lowered from 99999 to 300"')
+        wait_for(lambda: not marks(forged.ad()), "the forged marks to go")
+        self.assertEqual(forged.ad()["RequestMemory"], 300)
         switch("off", "PROTECTED_JOB_ATTRS = RequestMemory")
         self.wait_stays(self.killed(), "the site lets no owner edit RequestMemory")
 
