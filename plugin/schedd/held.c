@@ -303,8 +303,10 @@ bool held_advance(struct resizer *resizer) {
     next_due = INFINITY;
     twalk_r(all_held, collect, &round);
     VEC_SORT(&round.due, compare_turns);
+    bool any_new = round.due.count && !round.due.at[0]->said;
     VEC_EACH (held, &round.due) {
-        if (held == round.due.at || clock_uptime() < round.now + ROUND_SECONDS)
+        bool in_time = held == round.due.at || clock_uptime() < round.now + ROUND_SECONDS;
+        if (in_time && !(any_new && (*held)->said))
             advance(&round, *held);
         else
             set_due(*held, 0);
