@@ -217,8 +217,14 @@ static void *serve(void *unused) {
         double log_wait =
             stored.enabled ? oom_kills_wait(&sampler.oom_kills, now, &sources[3].fd) : INFINITY;
         double least = fmin(wait, log_wait);
-        if (poll(sources, COUNT_OF(sources), isinf(least) ? -1 : (int)ceil(least * 1000)) < 0)
-            continue;
+        /* poll() fails for as long as memory or the descriptor limit is short. Samples go on, since
+         * the read of a request waits by itself. */
+        if (poll(sources, COUNT_OF(sources), isinf(least) ? -1 : (int)ceil(least * 1000)) < 0) {
+            if (errno == EINTR)
+                continue;
+            for (size_t i = 0; i < COUNT_OF(sources); i++)
+                sources[i].revents = i == 0 ? POLLIN : 0;
+        }
         if (stored.enabled)
             take_endings(sources[3].revents || log_wait == 0, sources[2].revents);
         if (wait == 0 && !sources[0].revents && lookout_look(&lookout, &sampler, &config.rules))
