@@ -26,7 +26,9 @@ def wait_transform(wanted):
 
 
 class QueueUpgrade(PoolCase):
+    # A job that took over a neighbour's claim would run in a slot of that neighbour's size.
     CONFIG = learning.SITE + STOPS + """
+        CLAIM_WORKLIFE = 0
         MEMORY = 4096
         SLOTMEM_LEARN = both
     """
@@ -66,7 +68,8 @@ class QueueUpgrade(PoolCase):
         late = self.pool.submit("wait @end", 107, count=3, extra="max_materialize = 1")
         lowered, raised = self.siblings(90, 600), self.siblings(300, 108)
         for job in rerun, ended:
-            wait_for(lambda: slot_sizes(job) == [128, 384], f"the second run of job {job.id}")
+            wait_for(lambda: slot_sizes(job)[1:], f"the second run of job {job.id}")
+            self.assertEqual(slot_sizes(job), [128, 384], job.events())
         ended.mailbox.send("end")
         wait_for(lambda: ads("condor_history", ended.id), "the history's record")
         wait_held(held)
