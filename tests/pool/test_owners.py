@@ -109,8 +109,9 @@ class Owners(PeakCase):
             self.assertIn(why, prose("explain", job.id))
 
     def test_why_a_job_is_held_and_what_comes_next(self):
+        # Both have all their memory before collectd starts, so neither is stopped on its way up.
+        retried, capped = (self.running(f"touch {mib}", 128) for mib in (200, 420))
         self.start(elastic.policy("100%"))
-        retried, capped = (self.pool.submit(f"touch {mib} hold", 128) for mib in (200, 420))
         other = self.pool.submit("hold", extra="hold = true")
         for job in retried, capped:
             self.wait_state(job, "held")
@@ -124,11 +125,8 @@ class Owners(PeakCase):
                          "It outgrew its slot.* released after .* runs again with "
                          f"{story['current_request_bytes'] // MIB} MiB")
         self.assertEqual(ask("report", "--job", retried.id)["groups"][0]["lost_runs"], 1)
-        # It may have been stopped on its way up, so its reason is set to what it came to use.
-        run("condor_qedit", capped.id, "HoldReason",
-            '"slotmem: the job used 420 MiB of memory and was allocated 128 MiB"', user="alice")
         self.assertRegex(prose("explain", capped.id),
-                         "stays held: it needs more than 420 MiB, and SLOTMEM_MAX_REQUEST_MEMORY "
+                         r"stays held: it needs more than 42\d MiB, and SLOTMEM_MAX_REQUEST_MEMORY "
                          "is 400 MiB.* RequestMemory 640`")
         self.assertIn("Not for memory's sake", prose("explain", other.id))
 
