@@ -20,3 +20,8 @@ struct raise {
  * pool. */
 bool limits_apply(struct condor *condor, const struct schedd_settings *settings,
                   enum pool_test test, struct raise *raises, size_t count);
+
+/* The same for a batch, with one raise for each job. Its ads are fetched only if a job is to get
+ * more than it is sure of, and a job whose ad is missing gets no more than that. */
+bool limits_fetch_and_apply(struct condor *condor, const struct schedd_settings *settings,
+                            enum pool_test test, struct batch *batch, struct raise *raises);

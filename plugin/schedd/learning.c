@@ -273,19 +273,11 @@ static void fill(struct resizer *resizer, struct change *change, struct batch *b
 static bool edit_batch(struct resizer *resizer, struct change *change, struct batch *batch) {
     static struct raise raises[BATCH_JOBS];
     fill(resizer, change, batch, raises);
-    bool raising = false;
-    for (size_t i = 0; i < batch->count; i++) {
-        raising |= raises[i].mib > raises[i].present_mib;
+    for (size_t i = 0; i < batch->count; i++)
         job_table_find(&resizer->table, batch_id(&batch->jobs[i]))->weighed_mib =
             (float)raises[i].mib;
-    }
-    if (raising && !batch_fetch(&resizer->condor, batch))
-        return false;
-    for (size_t i = 0; i < batch->count; i++)
-        if (!(raises[i].ad = batch_ad(batch, i)))
-            raises[i].mib = raises[i].present_mib;
     enum pool_test test = change->mib > change->first_mib ? POOL_EVERY_SLOT : POOL_IGNORED;
-    if (!limits_apply(&resizer->condor, &resizer->settings, test, raises, batch->count))
+    if (!limits_fetch_and_apply(&resizer->condor, &resizer->settings, test, batch, raises))
         return false;
     edit_list edits = {0};
     bool dry_run = resizer->settings.learn_dry_run;

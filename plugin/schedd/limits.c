@@ -144,3 +144,16 @@ bool limits_apply(struct condor *condor, const struct schedd_settings *settings,
         known = known && apply_rule(condor, rule, NULL, raises, count);
     return known;
 }
+
+bool limits_fetch_and_apply(struct condor *condor, const struct schedd_settings *settings,
+                            enum pool_test test, struct batch *batch, struct raise *raises) {
+    bool raising = false;
+    for (size_t i = 0; i < batch->count; i++)
+        raising |= raises[i].mib > raises[i].present_mib;
+    if (raising && !batch_fetch(condor, batch))
+        return false;
+    for (size_t i = 0; i < batch->count; i++)
+        if (!(raises[i].ad = batch_ad(batch, i)))
+            raises[i].mib = raises[i].present_mib;
+    return limits_apply(condor, settings, test, raises, batch->count);
+}

@@ -204,21 +204,14 @@ static bool convert(struct resizer *resizer, struct batch *batch, edit_list *edi
 /* An owner can write SlotmemFirstRequest, so beyond what has been granted it meets the limits. */
 static bool restore(struct resizer *resizer, struct batch *batch, edit_list *edits) {
     static struct raise raises[BATCH_JOBS];
-    bool beyond = false;
     for (size_t i = 0; i < batch->count; i++) {
         const struct job_ad *job = &batch->jobs[i];
         const struct queued *record = job_table_find(&resizer->table, batch_id(job));
         double first = job->requested_bytes / MIB;
         double sure = fmax(job->current_bytes / MIB, resizer_granted_mib(resizer, record));
         raises[i] = (struct raise){NULL, fmin(first, sure), first, "", 0};
-        beyond |= first > sure;
     }
-    if (beyond && !batch_fetch(&resizer->condor, batch))
-        return false;
-    for (size_t i = 0; i < batch->count; i++)
-        if (!(raises[i].ad = batch_ad(batch, i)))
-            raises[i].mib = raises[i].present_mib;
-    if (!limits_apply(&resizer->condor, &resizer->settings, POOL_IGNORED, raises, batch->count))
+    if (!limits_fetch_and_apply(&resizer->condor, &resizer->settings, POOL_IGNORED, batch, raises))
         return false;
     for (size_t i = 0; i < batch->count; i++) {
         const struct job_ad *job = &batch->jobs[i];
