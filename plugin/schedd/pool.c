@@ -164,8 +164,9 @@ static int remember(uint64_t question, int value) {
 static int any_slot(struct condor *condor, const struct job *job, double mib, double not_mib) {
     const double parts[] = {job->terms, mib, fmax(not_mib, -1)};
     uint64_t question = job->kind ^ text_hash((const char *)parts, sizeof parts);
-    if (recall(question))
-        return recall(question)->value;
+    const struct answer *known = recall(question);
+    if (known)
+        return known->value;
     AUTO_FREE char *constraint = NULL;
     size_t length;
     FILE *out = open_memstream(&constraint, &length);
@@ -187,8 +188,9 @@ static int any_slot(struct condor *condor, const struct job *job, double mib, do
 
 /* Drops the terms that no slot meets even at the job's present size. False on failure. */
 static bool settle_terms(struct condor *condor, struct job *job, double present_mib) {
-    if (recall(job->kind)) {
-        job->terms &= (unsigned)recall(job->kind)->value;
+    const struct answer *known = recall(job->kind);
+    if (known) {
+        job->terms &= (unsigned)known->value;
         return true;
     }
     int found = 0;
@@ -200,14 +202,13 @@ static bool settle_terms(struct condor *condor, struct job *job, double present_
 /* What else its requirements read, such as its disk or its last node, differs from job to job, and
  * hardly ever decides how large a slot it can have. */
 static uint64_t kind_of(const struct whole_ad *ad, const char *for_start) {
-    uint64_t parts[4] = {text_hash(for_start, strlen(for_start))};
-    const char *const names[] = {"Requirements", "RequestCpus", "RequestGPUs"};
+    uint64_t parts[5] = {text_hash(for_start, strlen(for_start))};
+    const char *const names[] = {"Requirements", "RequestCpus", "RequestGPUs", "User"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *value = whole_ad_get(ad, names[i]) ?: "";
         parts[i + 1] = text_hash(value, strlen(value));
     }
-    return text_hash((const char *)parts, sizeof parts) ^
-           text_hash(whole_ad_get(ad, "User") ?: "", strlen(whole_ad_get(ad, "User") ?: ""));
+    return text_hash((const char *)parts, sizeof parts);
 }
 
 int pool_could_run(struct condor *condor, const struct whole_ad *ad, enum pool_test test,
