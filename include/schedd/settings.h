@@ -1,4 +1,4 @@
-/* What HTCondor's config on an access point says about resizing. docs/policies.md has each. */
+/* What HTCondor's config on an access point says about resizing. See docs/access-point.md. */
 #pragma once
 
 #include "account/learner.h"
