@@ -13,7 +13,7 @@ WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-proto
 LANGUAGE = -std=c11 -D_GNU_SOURCE -Iinclude -DSLOTMEM_VERSION='"$(VERSION)"'
 COLLECTD = -DHAVE_CONFIG_H -isystem $(COLLECTD_INCLUDE)
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-LIBS = -Wl,--as-needed -lstatgrab -ljansson -lm -ldl -pthread
+LIBS = -Wl,--as-needed -lstatgrab -ljansson -lacl -lsmartcols -lm -ldl -pthread
 # Each plugin keeps only the code that it calls, since all of that is resident in collectd.
 LINKING = -Wl,-z,relro,-z,now,--gc-sections
 
@@ -21,7 +21,7 @@ sources = $(sort $(wildcard $(addprefix plugin/,$(1))))
 objects = $(patsubst %.c,$(BUILD)/$(2)/%.o,$(1))
 
 CORE = $(call sources,base/*.c linux/*.c condor/*.c account/*.c sample/*.c store/*.c action/*.c \
-	schedd/*.c)
+	schedd/*.c startd/*.c)
 GLUE = $(call sources,collectd/glue.c collectd/options.c)
 UNIT = $(sort $(wildcard tests/unit/*.c))
 SCRIPTS = $(filter-out %.sh,$(wildcard contrib/scripts/*))
@@ -46,7 +46,7 @@ $(PLUGINS): $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $(LINKING) -shared -Wl,-soname,$(@F),-z,nodelete \
 		$(filter %.o,$^) $(BUILD)/core.a $(LIBS) -o $@
 
-$(BUILD)/slotmem: $(call objects,$(call sources,cli/*.c),obj) $(BUILD)/core.a
+$(BUILD)/slotmem: $(call objects,$(call sources,cli/*.c setup/*.c),obj) $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $(LINKING) $^ $(LIBS) -o $@
 
 # Installs the files $(2) into the directory $(3) with mode $(1), filling in the paths.

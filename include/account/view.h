@@ -12,18 +12,24 @@ struct view {
     VEC(struct subject) jobs;
 };
 
+/* What notify_slotmem says of itself for the snapshot. It fills this before the first sample. */
+struct actions_report {
+    const char *mode;
+    bool refuses_jobs; /* RefuseJobs is on, and is no dry run. */
+};
+
 /* slotmem.so exports one of these. It is inside collectd's memory, where no notification, file or
  * other host can have a say. The number goes up with any change to these types. */
 struct view_source {
     size_t subject_size; /* It shows up a plugin of another release. */
     const struct alert_rules *rules;
     const char *run_dir, *state_dir;
-    const char **actions_mode;          /* notify_slotmem sets it before the first sample. */
+    struct actions_report *actions;
     void (*refresh)(struct view *view); /* Swaps the caller's view for a newer one, if any. */
 };
 
-#define VIEW_SOURCE slotmem_view_source_4
-#define VIEW_SOURCE_NAME "slotmem_view_source_4"
+#define VIEW_SOURCE slotmem_view_source_5
+#define VIEW_SOURCE_NAME "slotmem_view_source_5"
 
 /* Finds the node, or that run of a job. Returns NULL if it is not there. */
 static inline const struct subject *view_find(const struct view *view, const struct identity *who) {

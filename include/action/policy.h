@@ -28,9 +28,10 @@ struct action {
 struct policy {
     struct action at[MAX_ACTIONS];
     size_t count;
-    bool dry_run, live;    /* Some <Plugin> block says DryRun true; some block says false. */
-    bool dry_run_for_all;  /* A block with no action of its own has DryRun. */
-    unsigned max_per_hour; /* For all actions together. */
+    bool dry_run, live;   /* Some <Plugin> block says DryRun true; some block says false. */
+    bool dry_run_for_all; /* A block with no action of its own has DryRun. */
+    bool refuse_jobs, refuse_live; /* RefuseJobs is on; its block says DryRun false. */
+    unsigned max_per_hour;         /* For all actions together. */
     struct exemptions exempt;
 };
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/flags.h"
-#include "condor/startd.h"
-#include "sample/sampler.h"
 #include "store/journal.h"
+#include "store/paths.h"
+#include "store/this_node.h"
 
 /* With EXIT_NO the command worked, and its answer is no. With EXIT_NEVER, waiting will not help. */
 enum { EXIT_USAGE = 2, EXIT_NO = 3, EXIT_NEVER = 4 };
@@ -22,29 +22,6 @@ int cli_bad_usage(const char *problem, const char *word);
 
 /* Ends the command as returning this status from it would. */
 _Noreturn void cli_exit(int status);
-
-/* These return SLOTMEM_RUN_DIR and SLOTMEM_STATE_DIR, or the defaults. */
-const char *cli_run_dir(void);
-const char *cli_state_dir(void);
-
-/* What comes before /bin/slotmem in this command's path. */
-const char *cli_prefix(void);
-
-/* Opens the command's one sampler afresh, with the state that collectd has saved. Without /proc
- * there is nothing that a command could do, so this then logs why, and exits. */
-struct sampler *cli_sampler(void);
-
-/* Finds the startd with its own tools and config, as far as the sampler knows them. */
-bool cli_open_startd(struct condor *condor, const struct sampler *sampler);
-
-/* For the collector and the schedd, which are asked as the caller's own shell would ask them. */
-struct condor cli_pool(void);
-
-/* Returns collectd's latest snapshot, or NULL if collectd has stopped updating it. */
-json_t *cli_collectd_snapshot(const struct sampler *sampler);
-
-/* Measures the node for root. Other users get collectd's snapshot. NULL means out of memory. */
-json_t *cli_snapshot(struct sampler *sampler);
 
 /* Visits each entry, oldest first. Returns false, after logging why, if it cannot be read. */
 bool cli_read_journal(const char *dir, const char *name, journal_visitor *visit, void *context);

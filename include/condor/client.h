@@ -19,6 +19,9 @@ struct condor {
  * under `root`. */
 struct condor condor_find_tools(const char *root, int startd);
 
+/* For the collector and the schedd, which are asked as the caller's own shell would ask them. */
+struct condor condor_as_caller(void);
+
 /* Runs the tool words[0] with the other words, which NULL ends. Returns what it printed, for the
  * caller to free, or NULL if it failed. With `succeeded`, any exit status gives the output. */
 char *condor_run(struct condor *condor, const char *const *words, bool *succeeded);

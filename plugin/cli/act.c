@@ -67,7 +67,7 @@ static bool take_job(const json_t *snapshot, struct job_name name) {
 }
 
 static json_t *collectd_snapshot(void) {
-    return document_load_for_boot(cli_run_dir(), SNAPSHOT_FILE, act.host.boot_id, false);
+    return document_load_for_boot(paths_run_dir(), SNAPSHOT_FILE, act.host.boot_id, false);
 }
 
 static _Noreturn void report_absence(const json_t *snapshot, struct job_name name) {
@@ -102,7 +102,7 @@ static void find_job(struct job_name name) {
     json_auto_t *stored = collectd_snapshot();
     if ((name.slot || heartbeat_freshness(stored) == SAMPLE_FRESH) && take_job(stored, name))
         return;
-    json_auto_t *sampled = cli_snapshot(cli_sampler());
+    json_auto_t *sampled = this_node_snapshot(this_node_sampler());
     if (!take_job(sampled, name))
         report_absence(sampled, name);
 }
@@ -128,7 +128,7 @@ void act_run(struct act_steps steps) {
     int error = host_open(&act.host, "");
     if (error)
         act_fail("cannot open /proc: %s", strerror(-error));
-    act.marks = (struct marks){cli_run_dir(), act.host.boot_id};
+    act.marks = (struct marks){paths_run_dir(), act.host.boot_id};
     act.condor = (struct condor){.as_caller = true, .timeout_seconds = TOOL_TIMEOUT_SECONDS};
 
     if (steps.stops_jobs && act_variable("SLOTMEM_FORECAST"))

@@ -1,12 +1,12 @@
 /* Prints the machine ad in STARTD_CRON's format. With --follow it stays and prints what changes,
  * so that closing the gate takes no timer, and no new process on a node that has no memory. */
-#include "cli/classad.h"
+#include "startd/classad.h"
 
 #include "action/loan_guard.h"
 #include "base/child.h"
 #include "base/task.h"
 #include "cli/cli.h"
-#include "cli/job_ads.h"
+#include "startd/job_ads.h"
 
 #include <poll.h>
 #include <sys/inotify.h>
@@ -97,8 +97,8 @@ struct watch {
 
 /* This is done in each round, since a directory may be made late, or anew. */
 static void add_watches(struct watch *watch) {
-    inotify_add_watch(watch->inotify, cli_run_dir(), IN_MOVED_TO | IN_DELETE);
-    int marks = inotify_add_watch(watch->inotify, FORMAT("%s/" MARKS_DIR, cli_run_dir()),
+    inotify_add_watch(watch->inotify, paths_run_dir(), IN_MOVED_TO | IN_DELETE);
+    int marks = inotify_add_watch(watch->inotify, FORMAT("%s/" MARKS_DIR, paths_run_dir()),
                                   IN_MOVED_TO | IN_DELETE);
     watch->marks_changed |= marks != watch->marks || watch->inotify < 0;
     watch->marks = marks;
@@ -129,7 +129,7 @@ static void follow(struct ad_facts *facts, const char *update_program, bool job_
     static struct loan_guard guard;
     while (!must_end()) {
         add_watches(&watch);
-        facts->lent_bytes = loan_guard_turn(&guard, cli_run_dir());
+        facts->lent_bytes = loan_guard_turn(&guard, paths_run_dir());
         bool news = classad_print_changes(facts, watch.marks_changed);
         if (fflush(stdout) != 0)
             return;

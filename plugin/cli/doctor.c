@@ -1,6 +1,6 @@
-#include "cli/doctor.h"
+#include "setup/doctor.h"
 
-#include "cli/setup.h"
+#include "setup/setup.h"
 
 enum { INDENT = 20 };
 
@@ -59,13 +59,13 @@ static void print_findings(const json_t *document) {
 }
 
 static int command_doctor(void) {
-    struct sampler *sampler = cli_sampler();
+    struct sampler *sampler = this_node_sampler();
     /* The checks report these two themselves, so the sampler need not log them. */
     sampler->said_unprivileged = sampler->startd.said_silent = true;
     sampler_run_to_rest(sampler);
     doctor.sampler = sampler;
 
-    TEXT_COPY(doctor.prefix, cli_prefix());
+    TEXT_COPY(doctor.prefix, paths_prefix());
     setup_load("");
 
     /* A machine that has neither daemon in its config is taken to be meant as an execute node. */

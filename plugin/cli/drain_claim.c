@@ -113,10 +113,10 @@ static void check_collector_age(const char *collector) {
 /* A node has one claim, which a second run must not withdraw. Only root may open the lock, and it
  * is held until the command ends. */
 static void lock_out_other_drains(const struct drain_claim *claim) {
-    AUTO_CLOSE int dir = file_own_dir(cli_run_dir());
+    AUTO_CLOSE int dir = file_own_dir(paths_run_dir());
     int lock = dir < 0 ? dir : openat(dir, "drain.lock", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (lock < 0)
-        act_fail("cannot open drain.lock in %s: %s", cli_run_dir(),
+        act_fail("cannot open drain.lock in %s: %s", paths_run_dir(),
                  file_problem(dir < 0 ? dir : -errno));
     if (!claim->for_script && flock(lock, LOCK_EX | LOCK_NB) < 0)
         act_put_off("another drain of this node is waiting for its turn");

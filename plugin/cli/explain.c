@@ -43,7 +43,7 @@ static void put_startd_view(struct builder *out, const struct sampler *sampler) 
     enum { JOB, KIND, ID, CPUS, USAGE, CELLS };
     struct condor condor;
     AUTO_FREE char *text = NULL;
-    if (cli_open_startd(&condor, sampler))
+    if (this_node_startd(&condor, sampler))
         text = STARTD_STATUS(&condor, "-af:tV", "GlobalJobId", "SlotType", "SlotID", "Cpus",
                              "ResidentSetSize");
     if (!text)
@@ -182,7 +182,7 @@ static const struct flag FLAGS[] = {
 };
 
 static bool runs_here(void) {
-    json_auto_t *snapshot = cli_collectd_snapshot(cli_sampler());
+    json_auto_t *snapshot = this_node_collectd_snapshot(this_node_sampler());
     return target_match(snapshot, (struct job_name){.name = slot_or_job}).count;
 }
 
@@ -202,8 +202,8 @@ static int command_explain(void) {
         is_job && schedd_is_default() ? explain_schedd(cluster, proc, runs_here) : ASK_THE_NODE;
     if (status != ASK_THE_NODE)
         return status;
-    struct sampler *sampler = cli_sampler();
-    json_auto_t *snapshot = cli_snapshot(sampler);
+    struct sampler *sampler = this_node_sampler();
+    json_auto_t *snapshot = this_node_snapshot(sampler);
     json_t *slot = NULL;
     status = snapshot ? find_slot(snapshot, slot_or_job, &slot) : EXIT_SUCCESS;
     if (status != EXIT_SUCCESS)

@@ -57,7 +57,7 @@ static void print_verdict(const struct process *process, const struct identity *
 }
 
 int explain_process(pid_t pid) {
-    struct sampler *sampler = cli_sampler();
+    struct sampler *sampler = this_node_sampler();
     if (sampler->host.can_inspect)
         sampler_run_to_rest(sampler);
     if (!sampler->ledger.processes_known) {

@@ -96,7 +96,7 @@ static void tell_idle(struct story *story) {
 
 /* Comes to the daemon's own decision, by the same steps. */
 static struct retry foresee(struct story *story, const struct schedd_settings *settings) {
-    struct condor condor = cli_pool();
+    struct condor condor = condor_as_caller();
     struct retry retry = retry_plan(&story->job, &settings->rules, clock_wall());
     bool owed = retry.step == RETRY_RESTORE || (story->job.retried && story->job.owed);
     if (retry.step == RETRY_LEAVE)
@@ -129,7 +129,7 @@ static struct formatted release_moment(struct story *story, struct pulse pulse) 
 }
 
 static void tell_next(struct story *story) {
-    struct condor condor = cli_pool();
+    struct condor condor = condor_as_caller();
     struct schedd_settings settings;
     struct retry retry =
         settings_read(&condor, &settings) ? foresee(story, &settings) : retry_leave(condor.problem);
@@ -268,7 +268,7 @@ static bool take_job(const struct job_ad *job, void *context) {
 int explain_schedd(double cluster, double proc, bool (*runs_here)(void)) {
     char id[24];
     TEXT_FORMAT(id, "%.0f%s", cluster, isnan(proc) ? "" : FORMAT(".%.0f", proc));
-    struct condor condor = cli_pool();
+    struct condor condor = condor_as_caller();
     struct story story = {0};
     struct finding found = {.job = &story.job};
     const char *limit = isnan(proc) ? "2" : "1";

@@ -141,13 +141,13 @@ static int fit_pool(void) {
 static int command_fit(void) {
     if (whole_pool)
         return fit_pool();
-    struct sampler *sampler = cli_sampler();
+    struct sampler *sampler = this_node_sampler();
     if (sampler->host.can_inspect)
         sampler_run_to_rest(sampler);
     struct survey survey = {.out = builder_begin_document()};
     struct builder *out = &survey.out;
     put_list(out, "slots");
-    if (!cli_open_startd(&survey.condor, sampler) || !add_slots(&survey)) {
+    if (!this_node_startd(&survey.condor, sampler) || !add_slots(&survey)) {
         log_line(LOG_ERR, "cannot ask the startd for its slots: %s", survey.condor.problem);
         json_decref(builder_end(out));
         return EXIT_FAILURE;

@@ -186,7 +186,7 @@ int fit_pool_put(struct builder *out, const struct fit_job *job) {
                 "replaceAll(\"(?i)(?<![a-z0-9_])(MY|TARGET)[.]\", " RULE_OF_SLOT ", \"\"), "
                 "\")].SlotmemSize\"))",
                 job->request_bytes / MIB, job->cpus);
-    struct condor condor = cli_pool();
+    struct condor condor = condor_as_caller();
     struct survey survey = {job, .ask_until = clock_uptime() + ASKING_SECONDS};
     int status = EXIT_FAILURE;
     if (collector_slots(&condor,

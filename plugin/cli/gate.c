@@ -1,5 +1,5 @@
 #include "cli/act.h"
-#include "cli/classad.h"
+#include "startd/classad.h"
 
 static const double CHECK_SECONDS = 10;
 
@@ -8,7 +8,7 @@ static bool print_gate(void) {
     struct ad_facts facts = {.stall_limit = NAN};
     classad_learn(&facts, clock_uptime());
     json_decref(facts.snapshot);
-    struct gate gate = gate_read(cli_run_dir());
+    struct gate gate = gate_read(paths_run_dir());
     if (!gate.holders)
         puts("the gate is open");
     else if (facts.monitor == MONITOR_STOPPED)
@@ -58,11 +58,11 @@ static void close_gate(void) {
     const char *action = act_variable("SLOTMEM_ACTION");
     const char *holder = action ? action : GATE_BY_HAND;
     const char *why = reason ? reason : act_variable("SLOTMEM_REASON");
-    if (gate_close(cli_run_dir(), holder, why && why[0] ? why : GATE_BY_HAND) < 0)
+    if (gate_close(paths_run_dir(), holder, why && why[0] ? why : GATE_BY_HAND) < 0)
         cli_exit(EXIT_FAILURE);
     if (check_start && !start_may_heed_gate(&act.condor)) {
-        if (gate_reopen(cli_run_dir(), holder) < 0)
-            act_fail("cannot reopen the gate in %s", cli_run_dir());
+        if (gate_reopen(paths_run_dir(), holder) < 0)
+            act_fail("cannot reopen the gate in %s", paths_run_dir());
         act_refuse("START does not heed the gate: put 50-slotmem.conf in force");
     }
     print_gate();
@@ -70,9 +70,9 @@ static void close_gate(void) {
 
 /* An action undoes only its own close. By hand, every close is undone. */
 static void open_gate(void) {
-    int held = gate_reopen(cli_run_dir(), act_variable("SLOTMEM_ACTION"));
+    int held = gate_reopen(paths_run_dir(), act_variable("SLOTMEM_ACTION"));
     if (held < 0)
-        act_fail("cannot reopen the gate in %s: %s", cli_run_dir(), strerror(-held));
+        act_fail("cannot reopen the gate in %s: %s", paths_run_dir(), strerror(-held));
     print_gate();
 }
 

@@ -45,7 +45,8 @@ static void allow(void) {
 /* Returns the job's loan, or NULL if it has no cgroup. */
 static const struct loan *review_loans(void) {
     static struct review review;
-    review = (struct review){BY_COMMAND, &act.host, cli_run_dir(), .state_dir = cli_state_dir()};
+    review =
+        (struct review){BY_COMMAND, &act.host, paths_run_dir(), .state_dir = paths_state_dir()};
     int error = loans_review(&review, true);
     for (int tries = 1; error == -EAGAIN && tries < MAX_REVIEWS; tries++) {
         clock_pause(0.02);

@@ -88,17 +88,17 @@ static void keep_of_schedd(const json_t *entry, void *builder) {
 /* Whoever names a state directory wants the journal in it. */
 static bool read_schedd_journal(struct builder *builder) {
     char dir[DIR_SIZE] = "";
-    struct condor condor = cli_pool();
-    if (text_equal(cli_state_dir(), STATE_DIR))
+    struct condor condor = condor_as_caller();
+    if (text_equal(paths_state_dir(), STATE_DIR))
         condor_file_setting(&condor, "LOG", dir, sizeof dir);
     of_schedd.entries = json_array();
     return dir[0] != '/' || cli_read_journal(dir, RESIZER_JOURNAL, keep_of_schedd, builder);
 }
 
 static void print_ending(const json_t *history) {
-    if (!printed_any && !journal_obstacle(cli_state_dir()))
+    if (!printed_any && !journal_obstacle(paths_state_dir()))
         printf("Nothing %shas been decided here (%s/%s).\n",
-               filter_is_set(&filter) ? "like that " : "", cli_state_dir(), DECISIONS_JOURNAL);
+               filter_is_set(&filter) ? "like that " : "", paths_state_dir(), DECISIONS_JOURNAL);
     if (get_flag(history, "paused"))
         printf("\nPaused until %s.\n", cli_pause_end(history).text);
 }
@@ -106,11 +106,11 @@ static void print_ending(const json_t *history) {
 static int command_history(void) {
     if (!filter_prepare(&filter))
         return EXIT_USAGE;
-    const char *obstacle = journal_obstacle(cli_state_dir());
-    bool incomplete = obstacle && journal_obstacle(cli_run_dir());
+    const char *obstacle = journal_obstacle(paths_state_dir());
+    bool incomplete = obstacle && journal_obstacle(paths_run_dir());
     if (obstacle)
         log_line(LOG_WARNING, "%s takes no entries (%s), so the latest decisions %s",
-                 cli_state_dir(), obstacle,
+                 paths_state_dir(), obstacle,
                  incomplete ? "may be missing here: see collectd's log"
                             : "would be lost in a reboot");
     struct builder out = builder_begin_document();
@@ -118,9 +118,9 @@ static int command_history(void) {
     put_flag(&out, "incomplete", incomplete);
     put_list(&out, "decisions");
     bool good = read_schedd_journal(&out);
-    good &= cli_read_journal(cli_state_dir(), DECISIONS_JOURNAL, visit, &out);
-    if (!journal_same_dir(cli_state_dir(), cli_run_dir()))
-        good &= cli_read_journal(cli_run_dir(), DECISIONS_JOURNAL, visit, &out);
+    good &= cli_read_journal(paths_state_dir(), DECISIONS_JOURNAL, visit, &out);
+    if (!journal_same_dir(paths_state_dir(), paths_run_dir()))
+        good &= cli_read_journal(paths_run_dir(), DECISIONS_JOURNAL, visit, &out);
     show_schedd_until(INFINITY, &out);
     json_decref(of_schedd.entries);
     if (good)

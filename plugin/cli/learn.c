@@ -10,7 +10,7 @@ static const struct flag FLAGS[] = {
 static int command_learn(void) {
     if (follow && restore)
         return cli_bad_usage("--follow and --restore exclude each other", NULL);
-    return daemon_run((struct daemon_options){cli_run_dir(), cli_state_dir(), follow, restore});
+    return daemon_run((struct daemon_options){paths_run_dir(), paths_state_dir(), follow, restore});
 }
 
 COMMAND(learn, FOR_SCRIPTS, FLAGS,

@@ -4,7 +4,7 @@
 
 static int announce(const char *action, const struct decision *decision) {
     /* What is wrong with either directory has been logged by now. */
-    struct decision_journal journal = {cli_run_dir(), cli_state_dir(), true, true, 0};
+    struct decision_journal journal = {paths_run_dir(), paths_state_dir(), true, true, 0};
     decision_note(&journal, action, "by hand", decision);
     if (journal.lost)
         log_line(LOG_WARNING, "there is no room for this in `slotmem history`");
@@ -22,13 +22,13 @@ static const struct flag FLAGS[] = {
 
 static int command_pause(void) {
     double end = clock_wall() + seconds;
-    enum pause_kind kind = pause_begin(cli_run_dir(), cli_state_dir(), end);
+    enum pause_kind kind = pause_begin(paths_run_dir(), paths_state_dir(), end);
     if (kind == PAUSE_FAILED) {
         log_line(LOG_ERR, "slotmem is not paused. Stopping collectd also stops every action.");
         return EXIT_FAILURE;
     }
     /* The pause may have to do without an end, or an earlier one may last longer. */
-    double left = seconds + round(fmax(pause_end(cli_run_dir(), cli_state_dir()) - end, 0));
+    double left = seconds + round(fmax(pause_end(paths_run_dir(), paths_state_dir()) - end, 0));
     struct decision done = {.outcome = OUTCOME_DONE};
     TEXT_FORMAT(done.output, "No action starts %s%s. What is in force stays in force.%s",
                 isfinite(left) ? "for " : "until slotmem resume",
@@ -38,8 +38,8 @@ static int command_pause(void) {
 }
 
 static int command_resume(void) {
-    bool paused = pause_is_on(cli_run_dir(), cli_state_dir());
-    if (!pause_lift(cli_run_dir(), cli_state_dir()))
+    bool paused = pause_is_on(paths_run_dir(), paths_state_dir());
+    if (!pause_lift(paths_run_dir(), paths_state_dir()))
         return EXIT_FAILURE;
     if (paused)
         return announce("resume", &(struct decision){OUTCOME_DONE, .output = "Actions run again."});

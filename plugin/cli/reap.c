@@ -57,7 +57,7 @@ static bool print_tallies(reap_tallies *all) {
 }
 
 static void reap(void) {
-    struct sampler *sampler = cli_sampler();
+    struct sampler *sampler = this_node_sampler();
     sampler_run_to_rest(sampler);
     if (!sampler->ledger.leftovers_known)
         act_put_off("what is leftover is not known now, so nothing was ended");
@@ -81,7 +81,7 @@ static void check_reap(void) {
     if (geteuid() != 0)
         act_fail("reap needs root, to prove what is leftover and to end it");
     struct exemptions *exempt = &request.exempt;
-    json_auto_t *saved = actions_saved(cli_run_dir(), act.host.boot_id);
+    json_auto_t *saved = actions_saved(paths_run_dir(), act.host.boot_id);
     bool fit = add_configured(exempt->owners, EXEMPT_OWNERS_VARIABLE, saved, "exempt_owners") &&
                add_configured(exempt->slots, EXEMPT_SLOTS_VARIABLE, saved, "exempt_slots");
     if (exempt->owners[0] || exempt->slots[0])

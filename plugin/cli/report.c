@@ -84,7 +84,7 @@ static void print_notes(const json_t *group) {
 static void print_report(const json_t *report) {
     if (!groups.count) {
         printf("No %sjob has ended here while collectd was watching (%s/%s).\n",
-               filter_is_set(&filter) ? "such " : "", cli_state_dir(), JOBS_JOURNAL);
+               filter_is_set(&filter) ? "such " : "", paths_state_dir(), JOBS_JOURNAL);
         return;
     }
     puts("OWNER        CLUSTER  JOBS REQUESTED ALLOCATED    PEAK   WASTED EXCEEDED  OOM  USE");
@@ -110,7 +110,7 @@ static int command_report(void) {
     if (from_schedd || schedd_is_default())
         return report_schedd(&filter);
     bool failed = false;
-    if (!cli_read_journal(cli_state_dir(), JOBS_JOURNAL, add_entry, &failed))
+    if (!cli_read_journal(paths_state_dir(), JOBS_JOURNAL, add_entry, &failed))
         return EXIT_FAILURE;
     struct builder out = builder_begin_document();
     out.failed |= failed;

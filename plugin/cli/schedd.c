@@ -4,9 +4,9 @@
 
 bool schedd_is_default(void) {
     /* Whoever names a state directory wants the journal in it. */
-    if (!text_equal(cli_state_dir(), STATE_DIR))
+    if (!text_equal(paths_state_dir(), STATE_DIR))
         return false;
-    struct condor condor = cli_pool();
+    struct condor condor = condor_as_caller();
     char daemons[1024];
     condor_file_setting(&condor, "DAEMON_LIST", daemons, sizeof daemons);
     return strcasestr(daemons, "SCHEDD") && (geteuid() || !strcasestr(daemons, "STARTD"));
@@ -40,7 +40,7 @@ static bool read_history_files(const char *history, job_ad_visitor *visit, void 
 }
 
 bool schedd_read_jobs(double cluster, job_ad_visitor *visit, void *context) {
-    struct condor condor = cli_pool();
+    struct condor condor = condor_as_caller();
     char history[DIR_SIZE];
     char remote[DIR_SIZE];
     condor_file_setting(&condor, "HISTORY", history, sizeof history);

@@ -1,4 +1,4 @@
-#include "cli/setup.h"
+#include "setup/setup.h"
 
 #include <sys/file.h>
 

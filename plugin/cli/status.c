@@ -1,7 +1,7 @@
 #include "action/exempt.h"
 #include "action/mode.h"
-#include "cli/classad.h"
 #include "cli/cli.h"
+#include "startd/classad.h"
 
 enum { WATCH_SECONDS = 2, STARTD_TIMEOUT_SECONDS = 5 };
 enum { BAR_CELLS = 10, OVER_CELLS = 5, MIDDLE_COLUMNS = 20 };
@@ -18,10 +18,10 @@ static bool can_read(const char *dir) {
 }
 
 static void put_actions(struct builder *out, const struct host *host) {
-    enum actions_mode mode = actions_mode(cli_run_dir(), host->boot_id);
+    enum actions_mode mode = actions_mode(paths_run_dir(), host->boot_id);
     put_text(out, "actions", mode == ACTIONS_UNKNOWN ? "" : ACTIONS_MODE_NAMES[mode]);
     cli_put_pause(out);
-    if (!can_read(cli_run_dir()) || !can_read(cli_state_dir()))
+    if (!can_read(paths_run_dir()) || !can_read(paths_state_dir()))
         put(out, "paused", json_null());
 }
 
@@ -30,7 +30,7 @@ static void put_gate(struct builder *out) {
     struct ad_facts facts = {.stall_limit = NAN, .stall_closes = true};
     classad_learn(&facts, clock_uptime());
     json_decref(facts.snapshot);
-    const char *unless_closed = facts.healthy && can_read(cli_run_dir()) ? "open" : "";
+    const char *unless_closed = facts.healthy && can_read(paths_run_dir()) ? "open" : "";
     put_text(out, "gate", facts.gate.holders ? "closed" : unless_closed);
     put_text(out, "gate_reason", facts.gate.reason);
 }
@@ -41,7 +41,7 @@ static void put_drain(struct builder *out, const struct sampler *sampler) {
     struct drain drain = {DRAINER_NOBODY};
     struct condor condor;
     bool known = json_is_false(json_object_get(out->object, "htcondor"));
-    if (!known && cli_open_startd(&condor, sampler)) {
+    if (!known && this_node_startd(&condor, sampler)) {
         condor.timeout_seconds = STARTD_TIMEOUT_SECONDS;
         known = drain_read(&condor, &drain);
     }
@@ -211,8 +211,8 @@ static int command_status(void) {
         return status_pool();
     cli_json_lines = given.watch;
     for (bool warned = false;; clock_pause(WATCH_SECONDS)) {
-        struct sampler *sampler = cli_sampler();
-        struct builder out = {.object = cli_snapshot(sampler)};
+        struct sampler *sampler = this_node_sampler();
+        struct builder out = {.object = this_node_snapshot(sampler)};
         put_actions(&out, &sampler->host);
         put_gate(&out);
         put_drain(&out, sampler);

@@ -84,7 +84,7 @@ static void print_pool(const json_t *pool) {
 }
 
 int status_pool(void) {
-    struct condor condor = cli_pool();
+    struct condor condor = condor_as_caller();
     json_auto_t *nodes = json_object();
     if (!collector_slots(&condor,
                          CONDOR_WORDS("Name", "SlotmemState", "SlotmemHealthy", "Draining",

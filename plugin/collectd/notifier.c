@@ -93,7 +93,8 @@ static int start_worker(void) {
     engine.journal = (struct decision_journal){source->run_dir, .state_dir = source->state_dir};
     engine_restore(&engine);
     bool live = VEC_FIND(action, &policy, !action_is_dry(&policy, action));
-    *source->actions_mode = ACTIONS_MODE_NAMES[live ? ACTIONS_LIVE : ACTIONS_DRY_RUN];
+    source->actions->mode = ACTIONS_MODE_NAMES[live ? ACTIONS_LIVE : ACTIONS_DRY_RUN];
+    source->actions->refuses_jobs = policy.refuse_jobs && (policy.refuse_live || !policy.dry_run);
     /* With this, a first sample that never comes is a stall too. */
     view.timing = (struct sample_timing){clock_uptime(),
                                          .interval = CDTIME_T_TO_DOUBLE(plugin_get_interval())};

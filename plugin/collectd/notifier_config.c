@@ -153,16 +153,21 @@ static bool apply_dry_run(struct policy *policy, size_t first_action, struct dry
 bool notifier_configure(struct policy *policy, const oconfig_item_t *block) {
     size_t first_action = policy->count;
     struct dry_run said = {0};
+    bool refuse_jobs = false;
     const struct block_option options[] = {
         {"<Action>", read_action, policy},
+        {"RefuseJobs", option_flag, &refuse_jobs},
         {"DryRun", read_dry_run, &said},
         {"MaxPerHour", read_cap, &policy->max_per_hour},
         {"ExemptOwner", read_globs, policy->exempt.owners},
         {"ExemptSlot", read_globs, policy->exempt.slots},
         {0},
     };
-    return options_read(block, "<Plugin notify_slotmem>", options) &&
-           apply_dry_run(policy, first_action, said);
+    if (!options_read(block, "<Plugin notify_slotmem>", options))
+        return false;
+    policy->refuse_jobs |= refuse_jobs;
+    policy->refuse_live |= refuse_jobs && said.live;
+    return apply_dry_run(policy, first_action, said);
 }
 
 static bool expects(const struct action *action, const char *option, const char *expected) {

@@ -41,7 +41,7 @@ static struct events events;
 static struct lookout lookout;
 static bool started, slow;
 static struct sample_timing timing;
-static const char *actions_mode = "none";
+static struct actions_report actions = {.mode = "none"};
 
 static struct {
     bool enabled, state_failing, snapshot_failing, journal_failing;
@@ -65,9 +65,9 @@ static void refresh_view(struct view *taken) {
     pthread_mutex_unlock(&view_lock);
 }
 
-EXPORTED const struct view_source VIEW_SOURCE = {sizeof(struct subject), &config.rules,
-                                                 config.run_dir,         config.state_dir,
-                                                 &actions_mode,          refresh_view};
+EXPORTED const struct view_source VIEW_SOURCE = {
+    sizeof(struct subject), &config.rules, config.run_dir,
+    config.state_dir,       &actions,      refresh_view};
 
 static void publish_view(const struct ledger *ledger) {
     pthread_mutex_lock(&view_lock);
@@ -96,7 +96,8 @@ static void save_snapshot(void) {
     put_number(&out, "interval", timing.interval);
     put_number(&out, "took_seconds", timing.took);
     put_number(&out, "previous_took_seconds", timing.previous_took);
-    put_text(&out, "actions", actions_mode);
+    put_text(&out, "actions", actions.mode);
+    put_flag(&out, "refuses_jobs", actions.refuses_jobs);
     put_number(&out, "startd_pid", sampler.startd.pid);
     put_number(&out, "collectd_pid", getpid());
     put_number(&out, "collectd_ticks", (double)stored.own_ticks);

@@ -89,3 +89,7 @@ void condor_file_setting(struct condor *condor, const char *name, char *out, siz
     for (char *rest = text, *line; text && (line = text_split(&rest, '\n'));)
         text_line(out, size, line);
 }
+
+struct condor condor_as_caller(void) {
+    return (struct condor){.as_caller = true, .timeout_seconds = 3600};
+}

@@ -1,5 +1,5 @@
 /* The files that `slotmem setup` reads, and its changes to them. */
-#include "cli/setup.h"
+#include "setup/setup.h"
 
 #include <ctype.h>
 #include <libgen.h>
@@ -49,7 +49,7 @@ char *setup_read(const char *path) {
 }
 
 char *setup_read_shipped(const char *name) {
-    return load(FORMAT("%s/share/slotmem/%s", cli_prefix(), name), true);
+    return load(FORMAT("%s/share/slotmem/%s", paths_prefix(), name), true);
 }
 
 bool setup_exists(const char *path) {
@@ -73,7 +73,7 @@ bool setup_is_ours(const char *path) {
 
 /* FNV-1a, of all but blanks, comments, DryRun and the prefix of the installed paths. */
 static uint64_t fingerprint(const char *text) {
-    const char *prefix = cli_prefix();
+    const char *prefix = paths_prefix();
     uint64_t hash = 0xcbf29ce484222325;
     while (*text) {
         text += strspn(text, " \t\r\n");

@@ -1,4 +1,4 @@
-#include "cli/terms.h"
+#include "setup/terms.h"
 
 #include "base/system.h"
 

@@ -1,8 +1,8 @@
 /* The schedd's part: without it, a job that slotmem or the kernel stops stays held for ever. */
-#include "cli/doctor.h"
-#include "cli/setup.h"
-#include "cli/terms.h"
 #include "schedd/pulse.h"
+#include "setup/doctor.h"
+#include "setup/setup.h"
+#include "setup/terms.h"
 
 #define SET_UP "Run `slotmem setup --policy elastic --live` on "
 

@@ -1,7 +1,7 @@
 /* systemd's part of `slotmem setup`, and making the daemons take up their new files. */
 #include "base/child.h"
 #include "base/trust.h"
-#include "cli/setup.h"
+#include "setup/setup.h"
 #include "store/marks.h"
 
 #define UNIT_DIR "/etc/systemd/system/collectd.service.d"
@@ -81,29 +81,29 @@ bool setup_reconfigure_condor(void) {
 
 /* One pass of the daemon, under the new config, restores what that no longer asks for. */
 bool setup_give_requests_back(void) {
-    struct condor condor = cli_pool();
-    return succeeds(
-               CONDOR_RUN(&condor, FORMAT("%s/bin/slotmem", cli_prefix()), "learn", "--restore")) ||
+    struct condor condor = condor_as_caller();
+    return succeeds(CONDOR_RUN(&condor, FORMAT("%s/bin/slotmem", paths_prefix()), "learn",
+                               "--restore")) ||
            setup_fail(
                "lowered jobs cannot be given their requests back, which needs the schedd: %s",
                condor.problem);
 }
 
 bool setup_stop_lending(void) {
-    return access(cli_run_dir(), F_OK) < 0 ||
-           succeeds(SETUP_RUN(FORMAT("%s/bin/slotmem", cli_prefix()), "grow", "--at-start",
+    return access(paths_run_dir(), F_OK) < 0 ||
+           succeeds(SETUP_RUN(FORMAT("%s/bin/slotmem", paths_prefix()), "grow", "--at-start",
                               "--factor", "1"));
 }
 
 /* With no policy to call it back, a loan could cost another job its memory. */
 bool setup_check_no_loans(void) {
-    struct sampler *sampler = cli_sampler();
+    struct sampler *sampler = this_node_sampler();
     sampler->startd.said_silent = true;
-    json_auto_t *snapshot = cli_snapshot(sampler);
+    json_auto_t *snapshot = this_node_snapshot(sampler);
     JSON_EACH (slot, json_object_get(snapshot, "slots")) {
         struct identity who = get_identity(slot);
         json_auto_t *loan =
-            mark_load((struct marks){cli_run_dir(), sampler->host.boot_id}, MARK_LOAN, &who);
+            mark_load((struct marks){paths_run_dir(), sampler->host.boot_id}, MARK_LOAN, &who);
         if (loan && (get_number(slot, "lent_bytes") > 0 || get_number(slot, "exceeded_bytes") > 0))
             return setup_fail("job %s is on a loan. `slotmem setup --policy elastic` ends new "
                               "loans. Try again when the job has ended, or `slotmem requeue` it.",
@@ -115,13 +115,13 @@ bool setup_check_no_loans(void) {
 /* Once their actions are gone nothing else undoes these. Without slotmem's terms, its drain would
  * also evict every job. */
 bool setup_reopen_node(void) {
-    struct sampler *sampler = cli_sampler();
+    struct sampler *sampler = this_node_sampler();
     sampler->startd.said_silent = true;
     sampler_run_to_rest(sampler);
     struct condor condor;
     struct drain drain;
-    struct formatted program = text_formatted("%s/bin/slotmem", cli_prefix());
-    bool answers = cli_open_startd(&condor, sampler) && drain_read(&condor, &drain);
+    struct formatted program = text_formatted("%s/bin/slotmem", paths_prefix());
+    bool answers = this_node_startd(&condor, sampler) && drain_read(&condor, &drain);
     if (!answers && sampler->startd.pid)
         return setup_fail("the startd does not say whether it drains: %s", condor.problem);
     if (answers && drain.by == DRAINER_SLOTMEM) {
@@ -129,6 +129,6 @@ bool setup_reopen_node(void) {
             return false;
         setup_note("slotmem's drain is cancelled.\n");
     }
-    return access(cli_run_dir(), F_OK) < 0 ||
+    return access(paths_run_dir(), F_OK) < 0 ||
            succeeds(SETUP_RUN("SLOTMEM_ACTION=close", program.text, "gate", "open"));
 }

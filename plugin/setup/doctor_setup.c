@@ -1,14 +1,14 @@
 /* Holds what is in effect against what `slotmem setup` has put in force. */
 #include "action/mode.h"
-#include "cli/doctor.h"
-#include "cli/setup.h"
+#include "setup/doctor.h"
+#include "setup/setup.h"
 
 #include <fnmatch.h>
 
 static json_t *running_actions(void) {
     static json_t *saved;
-    if (!saved && actions_mode(cli_run_dir(), doctor.sampler->host.boot_id) != ACTIONS_UNKNOWN)
-        saved = actions_saved(cli_run_dir(), doctor.sampler->host.boot_id);
+    if (!saved && actions_mode(paths_run_dir(), doctor.sampler->host.boot_id) != ACTIONS_UNKNOWN)
+        saved = actions_saved(paths_run_dir(), doctor.sampler->host.boot_id);
     return json_object_get(saved, "actions");
 }
 

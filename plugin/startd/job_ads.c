@@ -1,9 +1,9 @@
-#include "cli/job_ads.h"
+#include "startd/job_ads.h"
 
 #include "action/elastic.h"
 #include "action/target.h"
 #include "base/task.h"
-#include "cli/cli.h"
+#include "store/paths.h"
 #include "store/starters.h"
 
 /* The drop-ins allow the names Slotmem*Usage. Before 25.3, the shadow needs only that ending. */
@@ -96,7 +96,7 @@ static void tell(struct run *run, const json_t *snapshot, const json_t *slot,
             message.figures[i] = NAN;
     }
     if (!news ||
-        !starters_load(cli_run_dir(), get_text(snapshot, "boot_id"), &job->who, &message.address))
+        !starters_load(paths_run_dir(), get_text(snapshot, "boot_id"), &job->who, &message.address))
         return;
     struct message *copy = malloc(sizeof *copy);
     if (copy) {

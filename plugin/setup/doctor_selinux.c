@@ -1,5 +1,5 @@
 /* SELinux's denials leave no other trace than a figure that is unknown, or an action that fails. */
-#include "cli/doctor.h"
+#include "setup/doctor.h"
 
 #define AUDIT_LOG "/var/log/audit/audit.log"
 
@@ -47,7 +47,7 @@ static void report_denial(const char *line, double since, json_t *said) {
     doctor_fault(FORMAT("Run `semodule -i %s/share/slotmem/selinux/slotmem.cil`, `restorecon -R "
                         "/run/slotmem /var/lib/slotmem` and `systemctl restart collectd`. If it "
                         "recurs, `ausearch -m avc -ts recent | audit2allow` gives the rule.",
-                        cli_prefix()),
+                        paths_prefix()),
                  "%s", finding.text);
 }
 

@@ -3,8 +3,8 @@
  * undefined. */
 #include "action/elastic.h"
 #include "action/pause.h"
-#include "cli/classad.h"
-#include "cli/cli.h"
+#include "startd/classad.h"
+#include "store/paths.h"
 #include "store/snapshot.h"
 
 struct ad {
@@ -42,7 +42,7 @@ static void assign_figure(struct ad *ad, const char *name, double number, int de
 }
 
 json_t *classad_load_mark(const json_t *snapshot, const char *kind, const struct identity *who) {
-    return mark_load((struct marks){cli_run_dir(), get_text(snapshot, "boot_id")}, kind, who);
+    return mark_load((struct marks){paths_run_dir(), get_text(snapshot, "boot_id")}, kind, who);
 }
 
 /* This much is taken off the node's offer for the jobs that borrow. */
@@ -102,7 +102,7 @@ static struct ad node_ad(const struct ad_facts *facts, const json_t *node, doubl
     json_auto_t *grant = classad_load_mark(facts->current, MARK_GRANT, &(struct identity){0});
     double share = get_number(grant, "factor") - 1;
     bool granted = share > 0 && clock_uptime() < get_number(grant, "until_uptime") &&
-                   !pause_is_on(cli_run_dir(), cli_state_dir());
+                   !pause_is_on(paths_run_dir(), paths_state_dir());
     /* The starter evaluates this against its job where 55-slotmem-grant.conf of version 0.1 is in
      * force, and would add it to the limit. Such loans could add up to more than the node has. */
     assign(&ad, "SlotmemGrant",

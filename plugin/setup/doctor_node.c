@@ -2,7 +2,7 @@
 #include "action/mode.h"
 #include "action/pause.h"
 #include "base/trust.h"
-#include "cli/doctor.h"
+#include "setup/doctor.h"
 #include "store/heartbeat.h"
 
 #include <linux/capability.h>
@@ -26,7 +26,7 @@ static const struct {
 /* Opens /proc/PID of the collectd that wrote the snapshot, or else of any. Returns -1 for none. */
 static int open_collectd(void) {
     const struct sampler *sampler = doctor.sampler;
-    json_auto_t *snapshot = cli_collectd_snapshot(sampler);
+    json_auto_t *snapshot = this_node_collectd_snapshot(sampler);
     pid_t pid = (pid_t)get_count(snapshot, "collectd_pid");
     if (!proc_is_alive(sampler->host.proc, pid, get_count(snapshot, "collectd_ticks")))
         pid = 0;
@@ -38,7 +38,7 @@ static int open_collectd(void) {
 }
 
 double doctor_collectd_start(void) {
-    json_auto_t *snapshot = cli_collectd_snapshot(doctor.sampler);
+    json_auto_t *snapshot = this_node_collectd_snapshot(doctor.sampler);
     double ticks = get_number(snapshot, "collectd_ticks");
     return clock_wall() - clock_uptime() + ticks / (double)sysconf(_SC_CLK_TCK);
 }
@@ -88,8 +88,8 @@ static bool is_protected(const struct cgroup_tree *tree, char *path) {
 }
 
 static void check_acting(int collectd) {
-    enum actions_mode mode = actions_mode(cli_run_dir(), doctor.sampler->host.boot_id);
-    if (pause_is_on(cli_run_dir(), cli_state_dir()))
+    enum actions_mode mode = actions_mode(paths_run_dir(), doctor.sampler->host.boot_id);
+    if (pause_is_on(paths_run_dir(), paths_state_dir()))
         doctor_warning("Run `slotmem resume`.", "Actions are paused.");
     else
         doctor_ok("notify_slotmem is loaded. Its actions: %s.", ACTIONS_MODE_NAMES[mode]);
@@ -124,7 +124,7 @@ static void check_loaded(int collectd) {
 
 void doctor_plugins(void) {
     AUTO_CLOSE int collectd = open_collectd();
-    json_auto_t *snapshot = cli_collectd_snapshot(doctor.sampler);
+    json_auto_t *snapshot = this_node_collectd_snapshot(doctor.sampler);
     /* With hidepid, an ordinary user sees no collectd, and only its snapshot. */
     if (snapshot && (collectd >= 0 || !doctor.sampler->host.can_inspect)) {
         doctor_ok("collectd measures every %g s.", get_number(snapshot, "interval"));
@@ -136,7 +136,7 @@ void doctor_plugins(void) {
     } else if (collectd >= 0) {
         doctor_fault("Put `LoadPlugin slotmem` in its config, restart it, and read its log. If you "
                      "have set RunDir, set SLOTMEM_RUN_DIR to the same.",
-                     "collectd runs, but has written no recent sample to %s.", cli_run_dir());
+                     "collectd runs, but has written no recent sample to %s.", paths_run_dir());
     } else {
         doctor_fault("Run `systemctl start collectd`. If it stops again, its log names the cause.",
                      "collectd does not run, so nothing is recorded and no alert is raised.");
@@ -153,8 +153,9 @@ static void check_storage(const char *dir, const char *loss) {
 }
 
 void doctor_storage(void) {
-    check_storage(cli_state_dir(), "A pause, and the latest decisions, may not outlast a reboot.");
-    check_storage(cli_run_dir(), "The machine ad and the scripts get no figures.");
+    check_storage(paths_state_dir(),
+                  "A pause, and the latest decisions, may not outlast a reboot.");
+    check_storage(paths_run_dir(), "The machine ad and the scripts get no figures.");
 }
 
 /* Many scripts may share one fault, such as a directory, and `said` keeps it from repeating. */
@@ -197,7 +198,7 @@ void doctor_scripts(void) {
         if (trust_path(each, path, sizeof path) == -EPERM)
             doctor_warning("Give it to root alone: chown root, chmod go-w.",
                            "Scripts look for commands in %s, and %s.", each, path);
-    json_auto_t *saved = actions_saved(cli_run_dir(), doctor.sampler->host.boot_id);
+    json_auto_t *saved = actions_saved(paths_run_dir(), doctor.sampler->host.boot_id);
     JSON_EACH (script, json_object_get(saved, "scripts"))
         if (json_is_string(script) && TEXT_COPY(path, json_string_value(script)))
             check_script(path, false, said);

@@ -1,5 +1,5 @@
 /* collectd's part of `slotmem setup`: a file for each policy, and the filter for rrdtool. */
-#include "cli/setup.h"
+#include "setup/setup.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

@@ -1,6 +1,6 @@
 /* HTCondor's part of `slotmem setup`: the shipped drop-ins, in one file that is read last. */
-#include "cli/setup.h"
-#include "cli/terms.h"
+#include "setup/setup.h"
+#include "setup/terms.h"
 
 #include <glob.h>
 #include <libgen.h>
@@ -75,7 +75,7 @@ static void set_copies_aside(const char *dir, const char *name) {
 
 static void print_drop_in(FILE *out, const char *name, const char *daemon) {
     AUTO_FREE char *text = setup_read_shipped(name);
-    fprintf(out, "\n#### From %s/share/slotmem/%s\n", cli_prefix(), name);
+    fprintf(out, "\n#### From %s/share/slotmem/%s\n", paths_prefix(), name);
     /* The opening comment says how to copy the file by hand. */
     const char *rest = text;
     while (rest && *rest == '#')

@@ -1,5 +1,5 @@
 /* How large a job the node can really take. 50-slotmem.conf has START refuse a larger one. */
-#include "cli/classad.h"
+#include "startd/classad.h"
 
 /* For this long, a job is expected to fill its allocation. */
 static const double GROWING_SECONDS = 120;

@@ -5,8 +5,8 @@
 #include "account/slot_groups.h"
 #include "action/elastic.h"
 #include "action/target.h"
-#include "cli/classad.h"
-#include "cli/cli.h"
+#include "startd/classad.h"
+#include "store/paths.h"
 
 /* A table whose figures have only drifted waits this long for each running slot. */
 static const double DRIFT_SECONDS = 0.25;
@@ -45,7 +45,7 @@ static bool is_named(const struct identity *who) {
 
 /* Most of the time no run has a mark, and then no slot need be looked at. */
 static json_t *slots_if_marked(const json_t *snapshot, const char *kind) {
-    return marks_exist((struct marks){.run_dir = cli_run_dir()}, kind)
+    return marks_exist((struct marks){.run_dir = paths_run_dir()}, kind)
                ? json_object_get(snapshot, "slots")
                : NULL;
 }

@@ -1,5 +1,5 @@
 /* What `slotmem setup` has put in force, and the plan that follows from a set of policies. */
-#include "cli/setup.h"
+#include "setup/setup.h"
 
 const char *const POLICY_NAMES[] = {"strict",     "elastic", "self-healing",
                                     "watch-only", "learn",   NULL};

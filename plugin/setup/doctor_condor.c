@@ -1,7 +1,7 @@
 /* The checks that `slotmem doctor` makes on HTCondor. */
-#include "cli/doctor.h"
-#include "cli/setup.h"
-#include "cli/terms.h"
+#include "setup/doctor.h"
+#include "setup/setup.h"
+#include "setup/terms.h"
 
 enum { CRON_SECONDS = 15 };
 
@@ -17,7 +17,7 @@ static bool can_ask_startd(void) {
 
 void doctor_startd(void) {
     AUTO_FREE char *names = NULL;
-    if (cli_open_startd(&condor, doctor.sampler))
+    if (this_node_startd(&condor, doctor.sampler))
         names = STARTD_STATUS(&condor, "-af", "Name");
     startd_answers = names && names[0];
     doctor.startd = startd_answers ? &condor : NULL;
@@ -82,7 +82,7 @@ void doctor_lost_term(const char *setting, const char *source) {
 
 /* The startd's cron job carries the gate and each stop. After a reconfig it takes a moment. */
 static void check_machine_ad(void) {
-    json_auto_t *snapshot = cli_collectd_snapshot(doctor.sampler);
+    json_auto_t *snapshot = this_node_collectd_snapshot(doctor.sampler);
     double deadline = clock_uptime() + CRON_SECONDS;
     while (snapshot) {
         AUTO_FREE char *fresh = STARTD_STATUS(
