@@ -82,9 +82,9 @@ $(BUILD)/unit-tests: $(call objects,$(UNIT) $(CORE),sanitized)
 check: $(BUILD)/unit-tests ## Run the unit tests, under ASan and UBSan (no root)
 	$(BUILD)/unit-tests
 
-C_FILES = $(shell find plugin include tests -name '*.[ch]' | sort)
+C_FILES = $(shell find plugin include tests experiments -name '*.[ch]' | sort)
 with_interpreter = $(shell grep -rlE '^(\#!.*\b$(1)$$|\# shellcheck shell=$(1))' \
-	$(wildcard .ci contrib tests packaging) | sort)
+	$(wildcard .ci contrib tests experiments packaging) | sort)
 TIDIED = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy
@@ -94,7 +94,7 @@ $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy
 lint: ## Run clang-format, clang-tidy, shellcheck and flake8, and check the includes
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck -x $(call with_interpreter,(ba)?sh)
-	flake8 tests $(call with_interpreter,python3)
+	flake8 tests experiments $(call with_interpreter,python3)
 	@mkdir -p $(BUILD)/tidy && $(MAKE) -s -k -j"$$(nproc)" $(TIDIED)
 	tests/harness/check-includes
 

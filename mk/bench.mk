@@ -5,19 +5,19 @@
 bench: ## Measure CPU and memory beside other monitors (root, 30 minutes; LOAD="idle busy")
 	@tests/harness/install-packages build pool guest
 	@$(MAKE) --no-print-directory --silent bench-stage
-	@SLOTMEM_STAGE=$(abspath $(BUILD)/bench/stage) tests/bench/compare \
+	@SLOTMEM_STAGE=$(abspath $(BUILD)/bench/stage) experiments/bench/compare \
 		$(addprefix --load=,$(LOAD)) $(OPTIONS)
 
 bench-whole: ## Measure all that slotmem adds to a node of 256 slots (root, 20 minutes)
 	@tests/harness/install-packages build pool
 	@$(MAKE) --no-print-directory --silent bench-stage
-	@SLOTMEM_STAGE=$(abspath $(BUILD)/bench/stage) tests/bench/compare-whole $(OPTIONS)
+	@SLOTMEM_STAGE=$(abspath $(BUILD)/bench/stage) experiments/bench/compare-whole $(OPTIONS)
 
 bench-stage: test-stage $(BUILD)/bench/process-exporter $(BUILD)/bench/crowd
 	cp -aT $(BUILD)/stage $(BUILD)/bench/stage
 	cp $(filter $(BUILD)/%,$^) $(BUILD)/bench/stage/opt/workloads/
 
-$(BUILD)/bench/crowd: tests/bench/crowd.c
+$(BUILD)/bench/crowd: experiments/bench/crowd.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(CFLAGS) $(WARNINGS) -o $@ $<
 

@@ -5,4 +5,4 @@
 blackhole: ## Clog a guest's memory under 40 jobs, without and with slotmem (root; ONLY=midway)
 	@tests/harness/install-packages build pool guest
 	@$(MAKE) --no-print-directory --silent test-stage
-	@tests/blackhole/compare $(ONLY) $(addprefix --jobs=,$(JOBS))
+	@experiments/blackhole/compare $(ONLY) $(addprefix --jobs=,$(JOBS))

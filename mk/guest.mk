@@ -10,4 +10,4 @@ test-guest-25: ## Run the guest tests with HTCondor 25, on cgroup v2 (root; ONLY
 accuracy: ## Compare slotmem with the truth, HTCondor and RSS (root; QUICK=1, CGROUP="none v2 v1")
 	@tests/harness/install-packages build pool guest
 	@$(MAKE) --no-print-directory --silent test-stage
-	@tests/accuracy/compare $(if $(QUICK),--quick) $(addprefix --cgroup=,$(CGROUP))
+	@experiments/accuracy/compare $(if $(QUICK),--quick) $(addprefix --cgroup=,$(CGROUP))

@@ -3,7 +3,7 @@
 .PHONY: replay-traces bench-learning
 
 replay-traces: $(BUILD)/slotmem ## Score the learner on history files (TRACES=a directory of *.json)
-	@tests/bench/traces $(BUILD)/slotmem $(wildcard $(TRACES)/*.json)
+	@experiments/bench/traces $(BUILD)/slotmem $(wildcard $(TRACES)/*.json)
 
 bench-learning: ## Try learning on a pool (root, 15 minutes; TRIALS="raise lower replay")
 	@tests/harness/install-packages build pool

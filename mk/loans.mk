@@ -10,5 +10,5 @@ loans: ## Stage bursts beside a bystander, and time a loan, in a guest (root; ON
 never-worse: ## Run 100 mixed jobs without and with loans (root; ONLY=slotmem, SEED=1, HTCONDOR=25)
 	@tests/harness/install-packages build pool guest
 	@$(MAKE) --no-print-directory --silent test-stage
-	@tests/loans/compare $(ONLY) $(addprefix --jobs=,$(JOBS)) $(addprefix --seed=,$(SEED)) \
+	@experiments/loans/compare $(ONLY) $(addprefix --jobs=,$(JOBS)) $(addprefix --seed=,$(SEED)) \
 		$(addprefix --condor=,$(HTCONDOR))
