@@ -24,7 +24,7 @@ CORE = $(call sources,base/*.c linux/*.c condor/*.c account/*.c sample/*.c store
 	schedd/*.c startd/*.c)
 GLUE = $(call sources,collectd/glue.c collectd/options.c)
 UNIT = $(sort $(wildcard tests/unit/*.c))
-SCRIPTS = $(filter-out %.sh,$(wildcard contrib/scripts/*))
+SCRIPTS = $(wildcard contrib/scripts/*)
 PLUGINS = $(BUILD)/slotmem.so $(BUILD)/notify_slotmem.so
 
 .PHONY: all install stage check lint format clean help
@@ -60,7 +60,6 @@ install: all ## Install under DESTDIR and PREFIX
 	install -D -m 755 -t $(DESTDIR)$(BINDIR) $(BUILD)/slotmem
 	install -D -m 644 -t $(DESTDIR)$(DATADIR)/collectd/types.db.d types.db.d/slotmem.db
 	$(call install_text,755,$(SCRIPTS),$(SCRIPTDIR))
-	$(call install_text,644,contrib/scripts/*.sh,$(SCRIPTDIR))
 	$(call install_text,644,contrib/condor/*,$(DATADIR)/slotmem/condor)
 	$(call install_text,644,contrib/collectd/*,$(DATADIR)/slotmem/collectd)
 

@@ -15,21 +15,21 @@ enum act_target {
 
 /* What the steps work with. */
 extern struct act {
-    /* The command line names a job as JOB, as SLOT GLOBAL_JOB_ID, or by --from-alert, which takes
-     * those two from the alert's environment. */
+    /* The command line names a job by its operand, or by --from-alert, which takes the slot and
+     * the global job id from the alert's environment. */
     bool from_alert;
-    const char *first_operand, *second_operand;
+    const char *first_operand;
     struct target job;
     struct host host;
     struct marks marks;
     struct condor condor; /* Call startd_locate() before asking the startd. */
 } act;
 
-#define JOB_OPERAND(name, place)                                                                   \
-    { NULL, name, .text = &act.place, .optional = true }
+// clang-format off
 #define JOB_FLAGS                                                                                  \
-    JOB_OPERAND("JOB|SLOT", first_operand), {"--from-alert", .on = &act.from_alert},               \
-        JOB_OPERAND("GLOBAL_JOB_ID", second_operand)
+    {NULL, "JOB|SLOT", .text = &act.first_operand, .optional = true},                              \
+    {"--from-alert", .on = &act.from_alert}
+// clang-format on
 
 struct act_steps {
     enum act_target target;

@@ -7,7 +7,6 @@ struct drain_claim {
     double percent;
     char collector[1024]; /* Empty for the first in COLLECTOR_HOST. */
     const char *node;
-    bool for_script; /* The calling script holds drain.lock, and withdraws the claim. */
     /* What the startd has to check as it starts the drain. By then this process may have stalled
      * until its claim has lapsed, or the startd may have restarted without it. */
     char still_valid[128];

@@ -112,12 +112,9 @@ static struct job_name given_job(void) {
     if (act.from_alert)
         name = (struct job_name){act_variable("SLOTMEM_GLOBAL_JOB_ID"),
                                  .slot = act_variable("SLOTMEM_SLOT")};
-    else if (act.second_operand)
-        name = (struct job_name){act.second_operand, .slot = act.first_operand};
     if (act.from_alert && !(name.slot && name.name))
         act_refuse("this acts on one job, and needs SLOTMEM_SLOT and SLOTMEM_GLOBAL_JOB_ID");
-    if (!name.name || !name.name[0] || (name.slot && !name.slot[0]) ||
-        (act.from_alert && act.first_operand))
+    if (!name.name || !name.name[0] || (act.from_alert && act.first_operand))
         act_end(EXIT_USAGE, "name one job: by its id, its slot, or --from-alert");
     const char *starter = act_variable("SLOTMEM_STARTER_PID");
     name.starter = starter ? (pid_t)strtol(starter, NULL, 10) : 0;

@@ -12,7 +12,6 @@ static const struct flag FLAGS[] = {
     {"--evict", .on = &evict},
     {"--max-share", "PERCENT%", .text = &max_share},
     {"--pool", "HOST", .text = &collector},
-    {"--claim-only", .on = &claim.for_script},
     {0},
 };
 
@@ -115,12 +114,6 @@ static void start_drain(void) {
     act_fail("%s", failed.problem);
 }
 
-/* --claim-only serves share.sh, whose caller runs condor_drain itself. */
-static void claim_only(void) {
-    drain_claim_turn(&claim, read_drain);
-    puts(claim.still_valid);
-}
-
 static int command_drain(void) {
     struct amount share = {0};
     if (max_share && (!amount_parse(max_share, UNIT_BYTES, &share) || !share.is_share ||
@@ -128,13 +121,10 @@ static int command_drain(void) {
         return cli_bad_usage("--max-share expects a share from 0% to 100%", NULL);
     if (collector && !(collector[0] && TEXT_COPY(claim.collector, collector)))
         return cli_bad_usage("--pool expects a collector's name", NULL);
-    if (!max_share && (collector || claim.for_script))
-        return cli_bad_usage(
-            collector ? "--pool is for --max-share" : "--claim-only is for --max-share", NULL);
+    if (!max_share && collector)
+        return cli_bad_usage("--pool is for --max-share", NULL);
     claim.percent = 100 * share.number;
     claim.node = drain.node;
-    if (claim.for_script)
-        act_run((struct act_steps){ON_ANYTHING, .check = read_drain, claim_only});
     act_run((struct act_steps){ON_NODE, "a drain", evict, check_drain, start_drain});
 }
 

@@ -112,13 +112,13 @@ static void check_collector_age(const char *collector) {
 
 /* A node has one claim, which a second run must not withdraw. Only root may open the lock, and it
  * is held until the command ends. */
-static void lock_out_other_drains(const struct drain_claim *claim) {
+static void lock_out_other_drains(void) {
     AUTO_CLOSE int dir = file_own_dir(paths_run_dir());
     int lock = dir < 0 ? dir : openat(dir, "drain.lock", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (lock < 0)
         act_fail("cannot open drain.lock in %s: %s", paths_run_dir(),
                  file_problem(dir < 0 ? dir : -errno));
-    if (!claim->for_script && flock(lock, LOCK_EX | LOCK_NB) < 0)
+    if (flock(lock, LOCK_EX | LOCK_NB) < 0)
         act_put_off("another drain of this node is waiting for its turn");
 }
 
@@ -130,7 +130,7 @@ static uint64_t make_claim(struct drain_claim *claim) {
                 floor(now));
     pthread_mutex_lock(&claim_lock);
     watch_signals();
-    if (!claim->for_script && atexit(withdraw) != 0)
+    if (atexit(withdraw) != 0)
         act_put_off("out of memory");
     if (!set_claim(&act.condor, mine))
         act_put_off("cannot claim a turn: %s", act.condor.problem);
@@ -139,7 +139,7 @@ static uint64_t make_claim(struct drain_claim *claim) {
 }
 
 void drain_claim_turn(struct drain_claim *claim, void (*check_again)(void)) {
-    lock_out_other_drains(claim);
+    lock_out_other_drains();
     /* Every node must ask the same collector, and HTCondor would pick one of a list at random. */
     if (!claim->collector[0])
         condor_file_setting(&client, "COLLECTOR_HOST", claim->collector, sizeof claim->collector);

@@ -9,17 +9,6 @@ extern const struct subcommand *__start_subcommands[], *__stop_subcommands[];
 
 static const struct subcommand *chosen;
 
-void log_line(int level, const char *format, ...) {
-    if (level > LOG_WARNING)
-        return;
-    va_list arguments;
-    va_start(arguments, format);
-    fputs("slotmem: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
-    va_end(arguments);
-}
-
 /* Prints the usage of the chosen command, or of all if none is chosen. Returns the status. */
 static int usage(int status) {
     static const char *const HEADINGS[] = {"To look", "To steer",

@@ -33,7 +33,7 @@ class Typed(PoolCase):
         self.assert_outcome(typed("vacate", cluster), 2, f"names a cluster.*{first.slot()} ")
         self.assert_outcome(typed("vacate", "999.0"), 77, 'no running job .* "999.0"')
         self.assert_outcome(typed("vacate", first.id, SLOTMEM_FORECAST="1"), 77, "forecast")
-        for words in [], [""], [first.slot(), ""], ["--from-alert", first.slot(), "x", "y"]:
+        for words in [], [""], [first.slot(), first.ad()["GlobalJobId"]]:
             self.assertEqual(typed("vacate", *words)[0], 2, words)
         self.assert_untouched(first)
         self.assert_outcome(typed("vacate", first.id), 0, f"^vacated job {first.id} of alice")
@@ -49,7 +49,7 @@ class Typed(PoolCase):
             with full(slotmem.RUNTIME):
                 job = self.running("touch 10")
                 self.wait_identified(job)
-                self.assertEqual(typed("vacate", job.slot(), job.ad()["GlobalJobId"])[0], 0)
+                self.assertEqual(typed("vacate", job.ad()["GlobalJobId"])[0], 0)
                 self.wait_evicted(job)
             self.collectd.stop()
 

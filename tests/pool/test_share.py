@@ -107,21 +107,15 @@ class FiveNodes(LoggedCase):
         self.assertEqual(len(self.ever_drained()), 2)
         self.assertEqual({node.ad().get("SlotmemDrainClaim", 0) for node in self.nodes}, {0})
 
-    def test_released_nodes_and_an_admins_copy_share_the_cap_with_new_ones(self):
+    def test_nodes_of_the_released_version_share_the_cap_with_new_ones(self):
         release.require()
-        released = release.RELEASED / "usr/libexec/slotmem/drain"
-        copy = f"{DRAIN}-of-the-site"  # It reads the common.sh and share.sh that are installed.
-        run("cp", released, copy)
-        self.addCleanup(os.unlink, copy)
+        released = (str(release.RELEASED / "usr/bin/slotmem"), "drain", *CAPPED[1:])
         self.relay.delay = 2
-        for scripts in [released, DRAIN, released, DRAIN, copy], [copy] * 5:
-            done = at_once(lambda pair: pair[0].run(str(pair[1]), *CAPPED[1:]),
-                           list(zip(self.nodes, scripts)))
-            self.assertEqual(sorted(each.returncode for each in done), [0, 0, 75, 75, 75], done)
-            self.assertEqual(sum("Draining" in node.ad() for node in self.nodes), 2)
-            self.assertEqual({node.ad().get("SlotmemDrainClaim", 0) for node in self.nodes}, {0})
-            at_once(lambda node: node.run(UNDRAIN), self.nodes)
-            self.wait_open()
+        done = at_once(lambda pair: pair[0].run(*pair[1]),
+                       list(zip(self.nodes, [released, CAPPED, released, CAPPED, CAPPED])))
+        self.assertEqual(sorted(each.returncode for each in done), [0, 0, 75, 75, 75], done)
+        self.assertEqual(len(self.ever_drained()), 2)
+        self.assertEqual({node.ad().get("SlotmemDrainClaim", 0) for node in self.nodes}, {0})
 
     def test_sigterm_withdraws_a_claim_even_while_the_collector_hangs(self):
         node = self.nodes[0]
