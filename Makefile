@@ -21,7 +21,7 @@ sources = $(sort $(wildcard $(addprefix plugin/,$(1))))
 objects = $(patsubst %.c,$(BUILD)/$(2)/%.o,$(1))
 
 CORE = $(call sources,base/*.c linux/*.c condor/*.c account/*.c sample/*.c store/*.c action/*.c \
-	schedd/*.c startd/*.c)
+	loan/*.c schedd/*.c startd/*.c)
 GLUE = $(call sources,collectd/glue.c collectd/options.c)
 UNIT = $(sort $(wildcard tests/unit/*.c))
 SCRIPTS = $(wildcard contrib/scripts/*)

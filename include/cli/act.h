@@ -4,7 +4,7 @@
 #include "action/script.h"
 #include "action/target.h"
 #include "cli/cli.h"
-#include "store/marks.h"
+#include "store/tags.h"
 
 enum act_target {
     ON_ANYTHING, /* It acts on the node, for any alert. */
@@ -21,7 +21,7 @@ extern struct act {
     const char *first_operand;
     struct target job;
     struct host host;
-    struct marks marks;
+    struct tags tags;
     struct condor condor; /* Call startd_locate() before asking the startd. */
 } act;
 

@@ -15,7 +15,7 @@ struct cgroup_tree {
 /* Unknown figures are NaN, and so is the limit where there is none. */
 struct cgroup_memory {
     uint64_t inode; /* A cgroup that is made anew under the same name has another. */
-    bool braked;    /* Its limit rises as it is reached, if the node can lend. */
+    bool uses_high; /* Its limit rises as it is reached, if the node can lend. */
     uid_t owner;    /* HTCondor gives it to the job's user. */
     double anon_bytes, shmem_bytes, cache_bytes, swap_bytes, limit_bytes, stall_ratio, oom_kills;
     double swap_charged_bytes; /* Its swap, with the pages that are in RAM too. Unknown on v1. */
@@ -68,7 +68,7 @@ int cgroup_read_bytes(int cgroup, const char *name, double *out);
 
 /* A job with a brake (memory.high) has this much more as its memory.max, which it takes some
  * seconds to creep through. cgroup_read() gives its limit without that. */
-double cgroup_cushion(double level_bytes);
+double cgroup_max_margin(double level_bytes);
 
 /* That limit, or NaN if these are not the settings of such a brake. */
-double cgroup_braked_level(double max_bytes, double high_bytes);
+double cgroup_high_level(double max_bytes, double high_bytes);

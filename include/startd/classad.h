@@ -3,7 +3,7 @@
 
 #include "account/advert.h"
 #include "store/gate.h"
-#include "store/marks.h"
+#include "store/tags.h"
 
 /* The caller sets the first two fields, and zeroes the rest. */
 struct ad_facts {

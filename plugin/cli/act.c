@@ -125,7 +125,7 @@ void act_run(struct act_steps steps) {
     int error = host_open(&act.host, "");
     if (error)
         act_fail("cannot open /proc: %s", strerror(-error));
-    act.marks = (struct marks){paths_run_dir(), act.host.boot_id};
+    act.tags = (struct tags){paths_run_dir(), act.host.boot_id};
     act.condor = (struct condor){.as_caller = true, .timeout_seconds = TOOL_TIMEOUT_SECONDS};
 
     if (steps.stops_jobs && act_variable("SLOTMEM_FORECAST"))

@@ -2,10 +2,10 @@
  * so that closing the gate takes no timer, and no new process on a node that has no memory. */
 #include "startd/classad.h"
 
-#include "action/loan_guard.h"
 #include "base/child.h"
 #include "base/task.h"
 #include "cli/cli.h"
+#include "loan/watchdog.h"
 #include "startd/job_ads.h"
 
 #include <poll.h>
@@ -98,7 +98,7 @@ struct watch {
 /* This is done in each round, since a directory may be made late, or anew. */
 static void add_watches(struct watch *watch) {
     inotify_add_watch(watch->inotify, paths_run_dir(), IN_MOVED_TO | IN_DELETE);
-    int marks = inotify_add_watch(watch->inotify, FORMAT("%s/" MARKS_DIR, paths_run_dir()),
+    int marks = inotify_add_watch(watch->inotify, FORMAT("%s/" TAGS_DIR, paths_run_dir()),
                                   IN_MOVED_TO | IN_DELETE);
     watch->marks_changed |= marks != watch->marks || watch->inotify < 0;
     watch->marks = marks;
@@ -126,10 +126,10 @@ static void follow(struct ad_facts *facts, const char *update_program, bool job_
     mlockall(MCL_CURRENT | MCL_ONFAULT);
     /* collectd may be restarting at this very moment, which must not open the gate. */
     facts->lived_at = clock_uptime();
-    static struct loan_guard guard;
+    static struct loan_watchdog guard;
     while (!must_end()) {
         add_watches(&watch);
-        facts->lent_bytes = loan_guard_turn(&guard, paths_run_dir());
+        facts->lent_bytes = loan_watchdog_turn(&guard, paths_run_dir());
         bool news = classad_print_changes(facts, watch.marks_changed);
         if (fflush(stdout) != 0)
             return;

@@ -1,7 +1,7 @@
 /* Nothing resizes a running slot, so a loan is a higher limit in the job's cgroup. This leaves a
  * mark that allows one, and action/loan.c decides how much the node can back. */
-#include "action/loan_review.h"
 #include "cli/act.h"
+#include "loan/review.h"
 
 enum { MAX_REVIEWS = 100 };
 
@@ -21,24 +21,24 @@ static const struct flag FLAGS[] = {
 static void grant(void) {
     const struct identity node = {0};
     if (factor == 1) {
-        mark_remove(act.marks, MARK_GRANT, &node);
+        tag_remove(act.tags, TAG_GRANT, &node);
         act_done("jobs start with no loan");
     }
     struct builder mark = builder_begin_for_boot(act.host.boot_id);
     put_number(&mark, "factor", factor);
     put_number(&mark, "until_uptime", clock_uptime() + GRANT_SECONDS);
-    if (!mark_set(act.marks, MARK_GRANT, &node, &mark))
+    if (!tag_set(act.tags, TAG_GRANT, &node, &mark))
         cli_exit(EXIT_FAILURE);
     act_done("jobs that start within %g minutes may use %g times their allocation",
              GRANT_SECONDS / 60, factor);
 }
 
 static void allow(void) {
-    json_auto_t *earlier = mark_load(act.marks, MARK_LOAN, &act.job.who);
+    json_auto_t *earlier = tag_load(act.tags, TAG_LOAN, &act.job.who);
     struct builder mark = builder_begin_for_boot(act.host.boot_id);
     put_number(&mark, "factor", fmax(factor, get_number(earlier, "factor")));
-    marks_sweep(act.marks, act.host.proc);
-    if (!mark_set(act.marks, MARK_LOAN, &act.job.who, &mark))
+    tags_sweep(act.tags, act.host.proc);
+    if (!tag_set(act.tags, TAG_LOAN, &act.job.who, &mark))
         cli_exit(EXIT_FAILURE);
 }
 
@@ -53,9 +53,9 @@ static const struct loan *review_loans(void) {
         error = loans_review(&review, true);
     }
     struct decision_journal journal = {review.run_dir, .state_dir = review.state_dir};
-    VEC_EACH (note, &review.notes)
+    VEC_EACH (note, &review.changes)
         if (!identity_same_run(&note->incident.who, &act.job.who))
-            loan_note_record(&journal, *note);
+            loan_change_record(&journal, *note);
     if (error == -EAGAIN)
         act_retry_soon("collectd is busy with the loans");
     if (error)

@@ -1,7 +1,7 @@
 /* An execute node has no rights at the schedd, but its startd can hold a job that it runs. This
  * leaves a mark, `classad` makes a flag of it, and 50-slotmem.conf has the startd act on that. */
-#include "action/elastic.h"
 #include "cli/act.h"
+#include "loan/elastic.h"
 
 static double wait_seconds = 50; /* This is within an action's default timeout. */
 
@@ -34,15 +34,15 @@ static void hold(void) {
     char reason[HOLD_REASON_SIZE];
     if (!elastic_hold_reason(job->value, !(job->value[NODE_HEADROOM] > 0), reason, sizeof reason))
         act_put_off("the job's size is not known");
-    marks_sweep(act.marks, act.host.proc);
-    int error = mark_stop(act.marks, act.host.proc, &job->who, reason, wait_seconds);
+    tags_sweep(act.tags, act.host.proc);
+    int error = tag_stop(act.tags, act.host.proc, &job->who, reason, wait_seconds);
     if (error == -ESRCH)
         act_refuse("%s has ended", who.text);
     if (error)
         cli_exit(EXIT_FAILURE);
     bool left = act_job_ends_within(wait_seconds);
     if (!left) {
-        mark_remove(act.marks, MARK_STOP, &job->who);
+        tag_remove(act.tags, TAG_STOP, &job->who);
         act_fail("%s is still there after %g s: see the startd's log", who.text, wait_seconds);
     }
     act_done("%s has left, with %.0f MiB used and %.0f MiB allocated", who.text,

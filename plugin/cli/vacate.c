@@ -17,7 +17,7 @@ static const struct flag FLAGS[] = {
 };
 
 static void check_loan(void) {
-    json_auto_t *loan = unless_lent ? mark_load(act.marks, MARK_LOAN, &act.job.who) : NULL;
+    json_auto_t *loan = unless_lent ? tag_load(act.tags, TAG_LOAN, &act.job.who) : NULL;
     if (loan)
         act_refuse("%s is on a loan, and runs on", identity_describe(&act.job.who).text);
 }
@@ -28,11 +28,11 @@ static void evict(void) {
     AUTO_CLOSE int starter = proc_hold(act.host.proc, who->starter, who->starter_ticks);
     /* The mark is only for counting, so the job is vacated even if it cannot be written. */
     struct builder mark = builder_begin_for_boot(act.host.boot_id);
-    marks_sweep(act.marks, act.host.proc);
-    mark_set(act.marks, MARK_VACATE, who, &mark);
+    tags_sweep(act.tags, act.host.proc);
+    tag_set(act.tags, TAG_VACATE, who, &mark);
     int error = starter < 0 ? starter : proc_signal(starter, SIGTERM);
     if (error)
-        mark_remove(act.marks, MARK_VACATE, who);
+        tag_remove(act.tags, TAG_VACATE, who);
     if (error == -ESRCH)
         act_refuse("%s has ended", job.text);
     if (error)

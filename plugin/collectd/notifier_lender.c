@@ -1,5 +1,5 @@
-#include "action/lender.h"
 #include "collectd/notifier.h"
+#include "loan/lender.h"
 
 #include <pthread.h>
 #include <sys/eventfd.h>
@@ -13,15 +13,15 @@ static int stop_signal;
 enum { MAX_NOTES = 4096 };
 
 static pthread_mutex_t notes_lock = PTHREAD_MUTEX_INITIALIZER;
-static loan_notes notes;
+static loan_changes notes;
 static unsigned dropped;
 
 static void pass_notes_on(void) {
     pthread_mutex_lock(&notes_lock);
-    VEC_EACH (note, &lender.review.notes)
+    VEC_EACH (note, &lender.review.changes)
         dropped += notes.count >= MAX_NOTES || !VEC_ADD(&notes, *note);
     pthread_mutex_unlock(&notes_lock);
-    VEC_FREE(&lender.review.notes);
+    VEC_FREE(&lender.review.changes);
 }
 
 static void *lend(void *unused) {
@@ -37,13 +37,13 @@ static void *lend(void *unused) {
 
 void notifier_record_loans(struct decision_journal *journal) {
     pthread_mutex_lock(&notes_lock);
-    loan_notes taken = notes;
-    notes = (loan_notes){0};
+    loan_changes taken = notes;
+    notes = (loan_changes){0};
     journal->lost += dropped;
     dropped = 0;
     pthread_mutex_unlock(&notes_lock);
     VEC_EACH (note, &taken)
-        loan_note_record(journal, *note);
+        loan_change_record(journal, *note);
     VEC_FREE(&taken);
 }
 

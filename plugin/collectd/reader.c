@@ -2,14 +2,14 @@
 #include "collectd/reader.h"
 
 #include "account/view.h"
-#include "action/loan_book.h"
+#include "loan/table.h"
 #include "sample/events.h"
 #include "sample/lookout.h"
 #include "store/journal.h"
-#include "store/marks.h"
 #include "store/snapshot.h"
 #include "store/starters.h"
 #include "store/state.h"
+#include "store/tags.h"
 
 #include <malloc.h>
 #include <poll.h>
@@ -119,8 +119,8 @@ static void store(void) {
         if (job->subject.who.global_job_id[0])
             journal_append(config.state_dir, JOBS_JOURNAL, snapshot_ended_job(&sampler, job), false,
                            &stored.journal_failing);
-        struct marks marks = {config.run_dir, sampler.host.boot_id};
-        reader_account_ending(ledger, job, marks_count_ending(marks, ledger, job));
+        struct tags tags = {config.run_dir, sampler.host.boot_id};
+        reader_account_ending(ledger, job, tags_count_ending(tags, ledger, job));
         job->ending.journaled = ledger->changed = true;
     }
     double quiet = fmax(STATE_SECONDS, STATE_SECONDS_PER_JOB * (double)ledger->jobs.count);
@@ -188,7 +188,7 @@ static double limit_before_loan(uint64_t cgroup_inode) {
     json_auto_t *book =
         document_load_for_boot(config.run_dir, LOANS_FILE, sampler.host.boot_id, false);
     loans all = {0};
-    loan_book_read(book, &all);
+    loan_table_read(book, &all);
     const struct loan *loan = VEC_FIND(each, &all, each->inode == cgroup_inode);
     double bytes = loan ? loan->own_bytes : NAN;
     VEC_FREE(&all);

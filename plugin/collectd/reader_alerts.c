@@ -69,7 +69,7 @@ void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules,
             if (for_jobs)
                 step_alert(ledger, &job->subject, rules, i, elapsed);
             const char *obstacle = alert_obstacle(rule, job->subject.value);
-            if (obstacle && !job->cgroup.memory.braked)
+            if (obstacle && !job->cgroup.memory.uses_high)
                 LOG_ONCE(&said_cannot_fire[i], LOG_WARNING,
                          "alert \"%s\" cannot fire on this node: %s", rule->name, obstacle);
         }

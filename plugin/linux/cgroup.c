@@ -149,11 +149,11 @@ int cgroup_read_stat(int cgroup, bool v1, struct cgroup_memory *out) {
     return cgroup_parse_stat(text, v1, out) ? 0 : -EBADMSG;
 }
 
-double cgroup_cushion(double level_bytes) {
+double cgroup_max_margin(double level_bytes) {
     return (floor(level_bytes / MIB / 32) + 8) * MIB;
 }
 
-double cgroup_braked_level(double max_bytes, double high_bytes) {
+double cgroup_high_level(double max_bytes, double high_bytes) {
     double level = ceil((max_bytes / MIB - 8) * 32 / 33) * MIB;
     bool near = high_bytes <= level && high_bytes + MIB >= level * 127 / 128;
     return near && isfinite(level) ? level : NAN;
@@ -165,9 +165,9 @@ static void read_limit(int cgroup, bool v1, struct cgroup_memory *out) {
     cgroup_read_bytes(cgroup, v1 ? "memory.limit_in_bytes" : "memory.max", &max);
     if (!v1 && !isnan(max))
         cgroup_read_bytes(cgroup, "memory.high", &high);
-    double level = cgroup_braked_level(max, high);
-    out->braked = !isnan(level);
-    out->limit_bytes = out->braked ? level : max;
+    double level = cgroup_high_level(max, high);
+    out->uses_high = !isnan(level);
+    out->limit_bytes = out->uses_high ? level : max;
 }
 
 int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_memory *out) {

@@ -2,7 +2,7 @@
 #include "base/child.h"
 #include "base/trust.h"
 #include "setup/setup.h"
-#include "store/marks.h"
+#include "store/tags.h"
 
 #define UNIT_DIR "/etc/systemd/system/collectd.service.d"
 
@@ -103,7 +103,7 @@ bool setup_check_no_loans(void) {
     JSON_EACH (slot, json_object_get(snapshot, "slots")) {
         struct identity who = get_identity(slot);
         json_auto_t *loan =
-            mark_load((struct marks){paths_run_dir(), sampler->host.boot_id}, MARK_LOAN, &who);
+            tag_load((struct tags){paths_run_dir(), sampler->host.boot_id}, TAG_LOAN, &who);
         if (loan && (get_number(slot, "lent_bytes") > 0 || get_number(slot, "exceeded_bytes") > 0))
             return setup_fail("job %s is on a loan. `slotmem setup --policy elastic` ends new "
                               "loans. Try again when the job has ended, or `slotmem requeue` it.",

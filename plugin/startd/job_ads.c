@@ -1,8 +1,8 @@
 #include "startd/job_ads.h"
 
-#include "action/elastic.h"
 #include "action/target.h"
 #include "base/task.h"
+#include "loan/elastic.h"
 #include "store/paths.h"
 #include "store/starters.h"
 

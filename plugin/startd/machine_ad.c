@@ -1,8 +1,8 @@
 /* Prints the node's ad, and then those of its slots, as docs/values.md describes them. An
  * attribute that is no longer printed lingers in the startd, so one that has no value is printed as
  * undefined. */
-#include "action/elastic.h"
 #include "action/pause.h"
+#include "loan/elastic.h"
 #include "startd/classad.h"
 #include "store/paths.h"
 #include "store/snapshot.h"
@@ -42,7 +42,7 @@ static void assign_figure(struct ad *ad, const char *name, double number, int de
 }
 
 json_t *classad_load_mark(const json_t *snapshot, const char *kind, const struct identity *who) {
-    return mark_load((struct marks){paths_run_dir(), get_text(snapshot, "boot_id")}, kind, who);
+    return tag_load((struct tags){paths_run_dir(), get_text(snapshot, "boot_id")}, kind, who);
 }
 
 /* This much is taken off the node's offer for the jobs that borrow. */
@@ -53,7 +53,7 @@ static double borrowed_mib(const json_t *snapshot) {
         if (!(exceeded > 0))
             continue;
         struct identity who = get_identity(slot);
-        json_auto_t *loan = classad_load_mark(snapshot, MARK_LOAN, &who);
+        json_auto_t *loan = classad_load_mark(snapshot, TAG_LOAN, &who);
         borrowed += loan ? exceeded : 0;
     }
     return elastic_withheld_mib(borrowed);
@@ -99,7 +99,7 @@ static struct ad node_ad(const struct ad_facts *facts, const json_t *node, doubl
         assign(&ad, "SlotmemFitsRoom", isfinite(room) ? FITS_ROOM : NULL);
     }
 
-    json_auto_t *grant = classad_load_mark(facts->current, MARK_GRANT, &(struct identity){0});
+    json_auto_t *grant = classad_load_mark(facts->current, TAG_GRANT, &(struct identity){0});
     double share = get_number(grant, "factor") - 1;
     bool granted = share > 0 && clock_uptime() < get_number(grant, "until_uptime") &&
                    !pause_is_on(paths_run_dir(), paths_state_dir());

@@ -3,8 +3,8 @@
  * with a table and the expressions by which a slot finds its own row. The table goes to the
  * collector with each slot, so on a large node a few later ads replace it for groups of slots. */
 #include "account/slot_groups.h"
-#include "action/elastic.h"
 #include "action/target.h"
+#include "loan/elastic.h"
 #include "startd/classad.h"
 #include "store/paths.h"
 
@@ -45,14 +45,14 @@ static bool is_named(const struct identity *who) {
 
 /* Most of the time no run has a mark, and then no slot need be looked at. */
 static json_t *slots_if_marked(const json_t *snapshot, const char *kind) {
-    return marks_exist((struct marks){.run_dir = paths_run_dir()}, kind)
+    return tags_exist((struct tags){.run_dir = paths_run_dir()}, kind)
                ? json_object_get(snapshot, "slots")
                : NULL;
 }
 
 static bool load_stop(const json_t *snapshot, const json_t *slot, struct stop *out) {
     struct target job = target_from(snapshot, slot);
-    json_auto_t *mark = classad_load_mark(snapshot, MARK_STOP, &job.who);
+    json_auto_t *mark = classad_load_mark(snapshot, TAG_STOP, &job.who);
     *out =
         (struct stop){job.who, get_number(mark, "started_before"), get_number(mark, "until"), ""};
     text_line(out->reason, sizeof out->reason, get_text(mark, "reason"));
@@ -67,7 +67,7 @@ static bool load_stops(const json_t *snapshot) {
     VEC(struct stop) before = {stops.at, stops.count, stops.room};
     memset(&stops, 0, sizeof stops);
     bool changed = false;
-    JSON_EACH (slot, slots_if_marked(snapshot, MARK_STOP)) {
+    JSON_EACH (slot, slots_if_marked(snapshot, TAG_STOP)) {
         struct stop stop;
         if (load_stop(snapshot, slot, &stop) && VEC_ADD(&stops, stop))
             changed |=
@@ -198,7 +198,7 @@ static void print_tables(const json_t *snapshot) {
 static void print_borrower(const json_t *snapshot, const struct target *job) {
     double peak = elastic_peak_mib(job->value);
     bool exceeded = peak * MIB > job->value[SLOT_ALLOCATED];
-    json_auto_t *loan = exceeded ? classad_load_mark(snapshot, MARK_LOAN, &job->who) : NULL;
+    json_auto_t *loan = exceeded ? classad_load_mark(snapshot, TAG_LOAN, &job->who) : NULL;
     if (!loan)
         return;
     struct printed_borrower ad;
@@ -219,7 +219,7 @@ static void print_borrower(const json_t *snapshot, const struct target *job) {
 
 void classad_print_slots(const json_t *snapshot) {
     print_tables(snapshot);
-    JSON_EACH (slot, slots_if_marked(snapshot, MARK_LOAN)) {
+    JSON_EACH (slot, slots_if_marked(snapshot, TAG_LOAN)) {
         struct target job = target_from(snapshot, slot);
         if (is_named(&job.who))
             print_borrower(snapshot, &job);

@@ -1,6 +1,6 @@
 #include "store/starters.h"
 
-#include "store/marks.h"
+#include "store/tags.h"
 
 #include <endian.h>
 #include <linux/posix_acl.h>
@@ -48,7 +48,7 @@ static bool make_private_dir(const char *dir, const struct sampler *sampler) {
 
 /* A starter works in its job's scratch directory, wherever that is mounted. Recent versions put the
  * file in a directory beside that one. */
-static bool copy_address(struct marks marks, const struct sampler *sampler,
+static bool copy_address(struct tags tags, const struct sampler *sampler,
                          const struct identity *who) {
     static const char *const PLACES[] = {"cwd", "cwd/../user"};
     AUTO_FREE char *line = NULL;
@@ -56,24 +56,24 @@ static bool copy_address(struct marks marks, const struct sampler *sampler,
         file_load(sampler->host.proc, FORMAT("%d/%s/" CHIRP_FILE, who->starter, PLACES[i]),
                   MAX_LINE, &line);
     struct chirp_address address;
-    if (!line || !chirp_parse(line, &address) || !make_private_dir(marks.run_dir, sampler))
+    if (!line || !chirp_parse(line, &address) || !make_private_dir(tags.run_dir, sampler))
         return false;
-    struct builder out = builder_begin_for_boot(marks.boot_id);
+    struct builder out = builder_begin_for_boot(tags.boot_id);
     put_text(&out, KIND, line);
-    return mark_set(marks, KIND, who, &out);
+    return tag_set(tags, KIND, who, &out);
 }
 
 void starters_share(shared_starters *shared, const struct sampler *sampler, const char *run_dir) {
     struct formatted dir = dir_in(run_dir);
-    struct marks marks = {dir.text, sampler->host.boot_id};
+    struct tags tags = {dir.text, sampler->host.boot_id};
     if (!shared->room)
-        marks_sweep(marks, sampler->host.proc);
+        tags_sweep(tags, sampler->host.proc);
     const struct ledger *ledger = &sampler->ledger;
     VEC_EACH (known, shared) {
         if (VEC_FIND(job, &ledger->jobs, job->serial == known->serial && job->state == JOB_RUNNING))
             continue;
-        mark_remove(marks, KIND,
-                    &(struct identity){.starter = known->pid, .starter_ticks = known->ticks});
+        tag_remove(tags, KIND,
+                   &(struct identity){.starter = known->pid, .starter_ticks = known->ticks});
         known->pid = 0;
     }
     VEC_KEEP(known, shared, known->pid);
@@ -87,12 +87,12 @@ void starters_share(shared_starters *shared, const struct sampler *sampler, cons
             known = VEC_ADD(shared, (struct shared_starter){job->serial, who->starter,
                                                             who->starter_ticks, MAX_TRIES});
         if (known && known->tries_left)
-            known->tries_left = copy_address(marks, sampler, who) ? 0 : known->tries_left - 1;
+            known->tries_left = copy_address(tags, sampler, who) ? 0 : known->tries_left - 1;
     }
 }
 
 bool starters_load(const char *run_dir, const char *boot_id, const struct identity *who,
                    struct chirp_address *out) {
-    json_auto_t *mark = mark_load((struct marks){dir_in(run_dir).text, boot_id}, KIND, who);
+    json_auto_t *mark = tag_load((struct tags){dir_in(run_dir).text, boot_id}, KIND, who);
     return chirp_parse(get_text(mark, KIND), out);
 }

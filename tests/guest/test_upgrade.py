@@ -32,7 +32,7 @@ class Upgrade(ElasticTest):
         self.assertEqual(limit_mib(job.pid), 512)
         job.mailbox.send("more")
         self.expect_slot(job, used=400, limit=512, exceeded=144)
-        self.wait_node("PartitionableSlot && SlotmemBorrowed == 256 && SlotmemGrant > 0")
+        self.wait_node("PartitionableSlot && SlotmemBorrowed == 256")
         self.assertEqual(run("slotmem", "history").stdout.count(f"grow for job {job.id} "), 1)
         job.mailbox.send("end")
         job.wait_ended()

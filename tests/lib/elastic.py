@@ -9,7 +9,7 @@ from .system import wait_for
 
 GROW = "/usr/libexec/slotmem/grow"
 REQUEUE = "/usr/libexec/slotmem/requeue"
-DROP_INS = [DROP_IN.parent / name for name in ("50-slotmem-schedd.conf", "55-slotmem-grant.conf")]
+DROP_INS = [DROP_IN.parent / "50-slotmem-schedd.conf"]
 
 # Jobs may take three days to retire, and the startd would rather suspend than preempt.
 SITE = """

@@ -47,12 +47,7 @@ class Borrowing(ElasticCase):
         self.assertEqual([self.ask(each, "RequestMemory") for each in (filler, job)],
                          ["1536", "200"])
 
-        self.assertEqual(self.node("SlotmemGrant", job.slot()), "256")
-        run("slotmem", "pause")
-        wait_for(lambda: self.node("SlotmemGrant") == "0", "the grant to end", every=0.3)
-
         self.collectd.stop()
-        run("slotmem", "resume")
         large.wait_ended()
         os.kill(job.starter(), signal.SIGTERM)
         wait_for(lambda: slot_sizes(job)[1:], "its next run")

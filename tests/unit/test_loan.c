@@ -1,4 +1,4 @@
-#include "action/loan.h"
+#include "loan/plan.h"
 #include "unit.h"
 
 /* A node whose jobs hold nothing yet. Sizes are in MiB here. */
@@ -145,7 +145,7 @@ TEST(the_limits_never_add_up_to_more_than_the_node_has_because_of_a_loan) {
             own += loan->own_bytes;
             limits += loan->max_bytes;
             if (loan->found.held_bytes > loan->own_bytes || loan->frozen_at)
-                cushions_in_use += cgroup_cushion(loan->level_bytes);
+                cushions_in_use += cgroup_max_margin(loan->level_bytes);
             lent += loan->level_bytes > loan->own_bytes;
         }
         ck_assert_msg(limits - cushions_in_use <= fmax(own, capacity), "turn %d", turn);

@@ -3,18 +3,18 @@
 #pragma once
 
 #include "action/decision.h"
-#include "action/loan.h"
+#include "loan/plan.h"
 
-struct loan_note {
+struct loan_change {
     const char *action; /* "lend", "recall" or "hold". */
     struct incident incident;
     struct decision decision;
 };
 
-typedef VEC(struct loan_note) loan_notes;
+typedef VEC(struct loan_change) loan_changes;
 
 /* Adds a note if the loan has changed. */
-void loan_note_change(loan_notes *notes, const struct lending *lending, const struct loan *loan,
-                      const struct loan *before, const double values[VALUE_COUNT]);
+void loan_change_add(loan_changes *notes, const struct lending *lending, const struct loan *loan,
+                     const struct loan *before, const double values[VALUE_COUNT]);
 
-void loan_note_record(struct decision_journal *journal, struct loan_note note);
+void loan_change_record(struct decision_journal *journal, struct loan_change note);

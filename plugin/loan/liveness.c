@@ -1,4 +1,4 @@
-#include "action/loan_signs.h"
+#include "loan/liveness.h"
 
 #include "linux/proc.h"
 
@@ -11,13 +11,13 @@ int loans_open_lock(const char *run_dir) {
 }
 
 /* The file's time is the uptime, which never steps. */
-void lender_beat(const char *run_dir) {
+void lender_keep_alive(const char *run_dir) {
     AUTO_CLOSE int file = loans_open_lock(run_dir);
     struct timespec now = clock_timespec(clock_uptime());
     futimens(file, (struct timespec[]){now, now});
 }
 
-bool lender_lives(const char *run_dir) {
+bool lender_is_alive(const char *run_dir) {
     struct stat file;
     return stat(FORMAT("%s/" LOCK_FILE, run_dir), &file) == 0 &&
            fabs(clock_uptime() - (double)file.st_mtim.tv_sec - (double)file.st_mtim.tv_nsec / 1e9) <
@@ -25,7 +25,7 @@ bool lender_lives(const char *run_dir) {
 }
 
 /* The guard cannot write in the directory, so it locks the byte of it that has its process id. */
-int guard_announce(const char *run_dir) {
+int watchdog_announce(const char *run_dir) {
     int dir = open(run_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (dir >= 0)
         fcntl(dir, F_OFD_SETLK,
@@ -35,7 +35,7 @@ int guard_announce(const char *run_dir) {
 
 /* Anybody can take such a lock, so it counts only if it names a child of the startd that the
  * sampler has recognised. A name and a user id alone can be had through a setuid program. */
-bool guard_find(const char *run_dir, int proc, pid_t startd, gid_t *group) {
+bool watchdog_find(const char *run_dir, int proc, pid_t startd, gid_t *group) {
     AUTO_CLOSE int dir = open(run_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct flock lock = {.l_type = F_WRLCK};
     struct proc_stat guard;

@@ -1,4 +1,4 @@
-#include "action/loan_book.h"
+#include "loan/table.h"
 
 #include "store/fields.h"
 
@@ -20,7 +20,7 @@ static const struct field FIELDS[] = {
 static const struct loan UNLIMITED = {
     .own_bytes = INFINITY, .level_bytes = INFINITY, .max_bytes = INFINITY, .high_bytes = INFINITY};
 
-bool loan_book_read(const json_t *book, loans *out) {
+bool loan_table_read(const json_t *book, loans *out) {
     JSON_EACH (entry, json_object_get(book, "loans")) {
         struct loan *loan = VEC_ADD(out, UNLIMITED);
         if (!loan)
@@ -30,7 +30,7 @@ bool loan_book_read(const json_t *book, loans *out) {
     return true;
 }
 
-json_t *loan_book_document(const loans *all, const char *boot_id, double unbacked_bytes) {
+json_t *loan_table_document(const loans *all, const char *boot_id, double unbacked_bytes) {
     struct builder out = builder_begin_for_boot(boot_id);
     put_number(&out, "unbacked_bytes", unbacked_bytes);
     put_list(&out, "loans");
@@ -45,7 +45,7 @@ json_t *loan_book_document(const loans *all, const char *boot_id, double unbacke
     return builder_end(&out);
 }
 
-double loan_book_withheld(const loans *all, const json_t *book) {
+double loan_table_withheld(const loans *all, const json_t *book) {
     double lent = 0;
     VEC_EACH (loan, all)
         lent += fmax(loan->level_bytes - loan->own_bytes, 0);
@@ -68,7 +68,7 @@ static void believe_kernel(struct loan *loan, int cgroup) {
     if (max != loan->max_bytes && max != loan->former_max_bytes && max != loan->level_bytes &&
         max != loan->own_bytes) {
         /* A brake must be lifted one day, even if the book has been lost. */
-        double braked = cgroup_braked_level(max, loan->found.high_bytes);
+        double braked = cgroup_high_level(max, loan->found.high_bytes);
         loan->own_bytes = loan->level_bytes = fmin(braked, max);
         loan->high_bytes = isnan(braked) ? loan->high_bytes : loan->found.high_bytes;
     }
@@ -116,7 +116,7 @@ static int by_age(const void *a, const void *b) {
     return ORDER(((const struct loan *)a)->inode, ((const struct loan *)b)->inode);
 }
 
-bool loan_book_survey(loans *all, const struct host *host, const json_t *snapshot) {
+bool loan_table_survey(loans *all, const struct host *host, const json_t *snapshot) {
     bool known = !add_from_base(all, host, get_text(snapshot, "jobs_cgroup"));
     JSON_EACH (slot, json_object_get(snapshot, "slots")) {
         const char *path = get_text(slot, "cgroup");

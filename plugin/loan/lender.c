@@ -1,8 +1,8 @@
-#include "action/lender.h"
+#include "loan/lender.h"
 
-#include "action/loan_signs.h"
-#include "store/marks.h"
+#include "loan/liveness.h"
 #include "store/snapshot.h"
+#include "store/tags.h"
 
 #include <libgen.h>
 #include <poll.h>
@@ -89,16 +89,16 @@ static void watch_jobs(struct lender *lender) {
 static void beat(struct lender *lender) {
     if (lender->said_error && lender->said_error != -EAGAIN)
         return;
-    if (lender->review.active && !lender_lives(lender->review.run_dir))
+    if (lender->review.active && !lender_is_alive(lender->review.run_dir))
         lender->rechecks = 2;
-    lender_beat(lender->review.run_dir);
+    lender_keep_alive(lender->review.run_dir);
 }
 
 static void review(struct lender *lender) {
     const char *run_dir = lender->review.run_dir;
     AUTO_CLOSE int dir = file_own_dir(run_dir);
     lender->run_watch = inotify_add_watch(lender->inotify, run_dir, IN_MOVED_TO | IN_CREATE);
-    inotify_add_watch(lender->inotify, FORMAT("%s/" MARKS_DIR, run_dir), IN_MOVED_TO | IN_DELETE);
+    inotify_add_watch(lender->inotify, FORMAT("%s/" TAGS_DIR, run_dir), IN_MOVED_TO | IN_DELETE);
     beat(lender);
     int error = loans_review(&lender->review, true);
     lender->reviewed_at = clock_uptime();
@@ -156,7 +156,7 @@ static void take_event(struct lender *lender, const struct inotify_event *event)
             lender->due = true;
     } else if (event->wd == lender->run_watch) {
         const char *name = event->len ? event->name : "";
-        lender->due |= text_equal(name, MARKS_DIR) ||
+        lender->due |= text_equal(name, TAGS_DIR) ||
                        (lender->review.unsettled && text_equal(name, SNAPSHOT_FILE));
     } else {
         lender->due |= event->len > 0;

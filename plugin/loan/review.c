@@ -1,13 +1,13 @@
-#include "action/loan_review.h"
+#include "loan/review.h"
 
-#include "action/elastic.h"
-#include "action/loan_signs.h"
 #include "action/pause.h"
 #include "condor/names.h"
 #include "linux/proc.h"
+#include "loan/elastic.h"
+#include "loan/liveness.h"
 #include "store/heartbeat.h"
-#include "store/marks.h"
 #include "store/snapshot.h"
+#include "store/tags.h"
 
 #include <sys/file.h>
 
@@ -16,12 +16,12 @@ static const double STOP_SECONDS = 60;
 /* In such steps, the startd's offer does not follow every ripple of the free memory. */
 static const double OFFER_STEP_BYTES = 32 * MIB;
 
-static struct marks marks_of(const struct review *review) {
-    return (struct marks){review->run_dir, review->host->boot_id};
+static struct tags marks_of(const struct review *review) {
+    return (struct tags){review->run_dir, review->host->boot_id};
 }
 
 static double granted_factor(const struct review *review) {
-    json_auto_t *grant = mark_load(marks_of(review), MARK_GRANT, &(struct identity){0});
+    json_auto_t *grant = tag_load(marks_of(review), TAG_GRANT, &(struct identity){0});
     bool granted = clock_uptime() < get_number(grant, "until_uptime") &&
                    !pause_is_on(review->run_dir, review->state_dir);
     return granted ? fmax(get_number(grant, "factor"), 1) : 1;
@@ -74,12 +74,12 @@ static void set_terms(struct review *review, const json_t *snapshot, double gran
     pid_t startd = (pid_t)(get_count(snapshot, "startd_pid") & INT32_MAX);
     bool v1 = review->host->cgroups.v1;
     bool guarded = review->lending.offer_shrinks =
-        guard_find(review->run_dir, review->host->proc, startd, &group);
-    bool served = review->by == BY_LENDER || lender_lives(review->run_dir);
+        watchdog_find(review->run_dir, review->host->proc, startd, &group);
+    bool served = review->by == BY_LENDER || lender_is_alive(review->run_dir);
     bool paused = pause_is_on(review->run_dir, review->state_dir);
     VEC_EACH (loan, &review->lending.loans) {
         json_auto_t *mark =
-            loan->who.starter ? mark_load(marks_of(review), MARK_LOAN, &loan->who) : NULL;
+            loan->who.starter ? tag_load(marks_of(review), TAG_LOAN, &loan->who) : NULL;
         double asked = fmax(get_number(mark, "factor"), 1);
         double factor = fmax(asked, granted);
         if (factor == 1 || isinf(loan->own_bytes))
@@ -173,24 +173,24 @@ static void leave_marks(const struct review *review, const struct loan *loan) {
     bool stops = loan->end == LOAN_NO_ROOM || loan->end == LOAN_AT_CEILING;
     if (!loan->who.starter || !(stops || is_lent(loan)))
         return;
-    json_auto_t *lent = mark_load(marks_of(review), MARK_LOAN, &loan->who);
-    json_auto_t *stop = mark_load(marks_of(review), MARK_STOP, &loan->who);
+    json_auto_t *lent = tag_load(marks_of(review), TAG_LOAN, &loan->who);
+    json_auto_t *stop = tag_load(marks_of(review), TAG_STOP, &loan->who);
     if (!lent && is_lent(loan)) {
         struct builder mark = builder_begin_for_boot(review->host->boot_id);
-        mark_set(marks_of(review), MARK_LOAN, &loan->who, &mark);
+        tag_set(marks_of(review), TAG_LOAN, &loan->who, &mark);
     }
     double values[VALUE_COUNT];
     char reason[HOLD_REASON_SIZE];
     values_of(review, loan, values);
     if (stops && !stop &&
         elastic_hold_reason(values, loan->end == LOAN_NO_ROOM, reason, sizeof reason))
-        mark_stop(marks_of(review), review->host->proc, &loan->who, reason, STOP_SECONDS);
+        tag_stop(marks_of(review), review->host->proc, &loan->who, reason, STOP_SECONDS);
 }
 
 static void take_note(struct review *review, const struct loan *loan, const struct loan *before) {
     double values[VALUE_COUNT];
     values_of(review, loan, values);
-    loan_note_change(&review->notes, &review->lending, loan, before, values);
+    loan_change_add(&review->changes, &review->lending, loan, before, values);
 }
 
 /* The lower of two readings holds whether the jobs grew or shrank while they were read. */
@@ -200,7 +200,7 @@ static bool read_node(struct review *review, const json_t *snapshot) {
     if (snapshot)
         TEXT_COPY(review->jobs_cgroup, get_text(snapshot, "jobs_cgroup"));
     double earlier = host_read_available(review->host, review->jobs_cgroup);
-    bool known = loan_book_survey(&lending->loans, review->host, snapshot);
+    bool known = loan_table_survey(&lending->loans, review->host, snapshot);
     double later = host_read_available(review->host, review->jobs_cgroup);
     review->node_available_bytes = isnan(earlier + later) ? NAN : fmin(earlier, later);
     lending->uncertain_bytes = fabs(later - earlier);
@@ -226,8 +226,8 @@ static int store(struct review *review, const json_t *snapshot, const json_t *ol
     bool lent = VEC_FIND(loan, &review->lending.loans, is_lent(loan));
     double bytes = lent ? unbacked(review, snapshot) : 0;
     json_auto_t *book =
-        loan_book_document(&review->lending.loans, review->host->boot_id,
-                           isnan(bytes) ? get_number(old, "unbacked_bytes") : bytes);
+        loan_table_document(&review->lending.loans, review->host->boot_id,
+                            isnan(bytes) ? get_number(old, "unbacked_bytes") : bytes);
     /* A new file tells the guard to forget what it has taken back. */
     if (json_equal(book, old) &&
         !VEC_FIND(loan, &review->lending.loans,
@@ -256,9 +256,9 @@ static int carry_out(struct review *review, const json_t *snapshot, const json_t
         all->at[i].level_bytes = fmin(all->at[i].level_bytes, before[i].level_bytes);
         all->at[i].max_bytes = fmin(all->at[i].max_bytes, before[i].max_bytes);
     }
-    int unsaved = review->by == BY_GUARD ? 0 : store(review, snapshot, book);
+    int unsaved = review->by == BY_WATCHDOG ? 0 : store(review, snapshot, book);
     error = error ? error : unsaved;
-    for (size_t i = 0; !error && review->by != BY_GUARD && i < all->count; i++)
+    for (size_t i = 0; !error && review->by != BY_WATCHDOG && i < all->count; i++)
         error = give(review, &all->at[i], &before[i]);
     for (size_t i = 0; !unsaved && i < all->count; i++) {
         if (review->by == BY_LENDER)
@@ -272,25 +272,25 @@ static int carry_out(struct review *review, const json_t *snapshot, const json_t
 /* The guard cannot store its changes, so it goes on from its own list. */
 static json_t *open_book(struct review *review) {
     loans *all = &review->lending.loans;
-    if (review->by == BY_GUARD)
+    if (review->by == BY_WATCHDOG)
         return NULL;
     all->count = 0;
     json_t *book =
         document_load_for_boot(review->run_dir, LOANS_FILE, review->host->boot_id, false);
-    loan_book_read(book, all);
+    loan_table_read(book, all);
     return book;
 }
 
 int loans_review(struct review *review, bool lends) {
     const char *run_dir = review->run_dir;
     struct lending *lending = &review->lending;
-    AUTO_CLOSE int lock = review->by == BY_GUARD ? -1 : loans_open_lock(run_dir);
-    if (review->by != BY_GUARD && (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0))
+    AUTO_CLOSE int lock = review->by == BY_WATCHDOG ? -1 : loans_open_lock(run_dir);
+    if (review->by != BY_WATCHDOG && (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0))
         return lock < 0 ? lock : -EAGAIN;
     json_auto_t *book = open_book(review);
     double granted = lends ? granted_factor(review) : 1;
     review->active = review->host->cgroups.found && (lending->loans.count || granted > 1 ||
-                                                     marks_exist(marks_of(review), MARK_LOAN));
+                                                     tags_exist(marks_of(review), TAG_LOAN));
     review->unsettled = false;
     if (!review->active)
         return 0;
@@ -299,7 +299,7 @@ int loans_review(struct review *review, bool lends) {
     review->unsettled = true;
     if (!read_node(review, snapshot))
         return -EIO;
-    lending->all_or_nothing = review->by == BY_GUARD;
+    lending->all_or_nothing = review->by == BY_WATCHDOG;
     lends &= heartbeat_freshness(snapshot) != SAMPLE_STALLED;
     lending->may_stop = lends && review->by == BY_LENDER;
     if (lends)

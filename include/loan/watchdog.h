@@ -3,9 +3,9 @@
  */
 #pragma once
 
-#include "action/loan_review.h"
+#include "loan/review.h"
 
-struct loan_guard {
+struct loan_watchdog {
     struct host host;
     struct review review;
     int lock;
@@ -17,4 +17,4 @@ struct loan_guard {
 
 /* Call it at least once a second, with a guard that began as zeroes. Returns what the startd must
  * take off its offer. */
-double loan_guard_turn(struct loan_guard *guard, const char *run_dir);
+double loan_watchdog_turn(struct loan_watchdog *guard, const char *run_dir);

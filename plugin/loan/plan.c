@@ -1,4 +1,4 @@
-#include "action/loan.h"
+#include "loan/plan.h"
 
 /* A job waits this long for memory to come free before any is stopped for it. */
 static const double PATIENCE_SECONDS = 5;
@@ -20,7 +20,7 @@ static double step_of(const struct loan *loan) {
 }
 
 static double cushion_of(const struct loan *loan) {
-    return cgroup_cushion(loan->level_bytes);
+    return cgroup_max_margin(loan->level_bytes);
 }
 
 /* A job that may swap never passes its brake, so a part of its swap counts. */

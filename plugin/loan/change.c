@@ -1,12 +1,12 @@
-#include "action/loan_note.h"
+#include "loan/change.h"
 
-void loan_note_change(loan_notes *notes, const struct lending *lending, const struct loan *loan,
-                      const struct loan *before, const double values[VALUE_COUNT]) {
+void loan_change_add(loan_changes *notes, const struct lending *lending, const struct loan *loan,
+                     const struct loan *before, const double values[VALUE_COUNT]) {
     static const char *const ENDS[] = {[LOAN_GOES_ON] = "",
                                        [LOAN_NO_ROOM] = ": the node can lend it no more",
                                        [LOAN_AT_CEILING] = ": the lending factor allows no more",
                                        [LOAN_KILLED] = ": the kernel kills it at that limit"};
-    struct loan_note note = {"lend", .incident.who = loan->who};
+    struct loan_change note = {"lend", .incident.who = loan->who};
     if (loan->end != before->end)
         note.action = loan->end == LOAN_KILLED ? "recall" : "hold";
     else if (loan->level_bytes < before->level_bytes)
@@ -26,7 +26,7 @@ void loan_note_change(loan_notes *notes, const struct lending *lending, const st
     VEC_ADD(notes, note);
 }
 
-void loan_note_record(struct decision_journal *journal, struct loan_note note) {
+void loan_change_record(struct decision_journal *journal, struct loan_change note) {
     struct action action = {.threshold = VALUE_COUNT};
     TEXT_COPY(action.name, note.action);
     note.incident.action = &action;

@@ -2,7 +2,7 @@
  * reviews the loans at once. One thread uses it. */
 #pragma once
 
-#include "action/loan_review.h"
+#include "loan/review.h"
 
 /* What is watched in one job's cgroup. */
 struct loan_watch {

@@ -7,11 +7,11 @@
 int loans_open_lock(const char *run_dir);
 
 /* The lender beats once a second, for as long as it serves the brakes. */
-void lender_beat(const char *run_dir);
-bool lender_lives(const char *run_dir);
+void lender_keep_alive(const char *run_dir);
+bool lender_is_alive(const char *run_dir);
 
 /* The guard holds a lock, for as long as the descriptor that this returns is open. */
-int guard_announce(const char *run_dir);
+int watchdog_announce(const char *run_dir);
 
 /* Finds the guard's group, if there is a guard. */
-bool guard_find(const char *run_dir, int proc, pid_t startd, gid_t *group);
+bool watchdog_find(const char *run_dir, int proc, pid_t startd, gid_t *group);

@@ -1,4 +1,4 @@
-#include "action/elastic.h"
+#include "loan/elastic.h"
 
 #include "account/sizing.h"
 

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "action/exempt.h"
-#include "action/loan_book.h"
-#include "action/loan_note.h"
+#include "loan/change.h"
+#include "loan/table.h"
 
 enum reviewer {
-    BY_LENDER,  /* collectd's thread, which alone freezes and stops jobs. */
-    BY_COMMAND, /* `slotmem grow`. */
-    BY_GUARD,   /* It only takes back, and stores nothing. */
+    BY_LENDER,   /* collectd's thread, which alone freezes and stops jobs. */
+    BY_COMMAND,  /* `slotmem grow`. */
+    BY_WATCHDOG, /* It only takes back, and stores nothing. */
 };
 
 /* The caller sets the fields up to `exempt`, and zeroes the rest. */
@@ -20,7 +20,7 @@ struct review {
 
     struct lending lending;      /* The outcome of the latest review. */
     double node_available_bytes; /* What the node had then. */
-    loan_notes notes;            /* What has changed. The caller takes these. */
+    loan_changes changes;        /* What has changed. The caller takes these. */
     char jobs_cgroup[CGROUP_SIZE];
     bool active;    /* Some job has a loan, or may get one. */
     bool unsettled; /* The next sample may change the outcome. */

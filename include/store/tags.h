@@ -1,0 +1,40 @@
+/* What `grow` and `requeue` leave for `classad`: small files that only root can write. */
+#pragma once
+
+#include "account/ledger.h"
+#include "store/json.h"
+
+#define TAGS_DIR "marks"
+
+#define TAG_LOAN "loan"     /* This run may borrow. */
+#define TAG_STOP "stop"     /* The startd is to hold this run. */
+#define TAG_VACATE "vacate" /* This run was told to leave. */
+#define TAG_GRANT "grant"   /* For the node: every job may borrow. */
+
+struct tags {
+    const char *run_dir, *boot_id;
+};
+
+/* A mark is for one run of one job, or for the node. Takes over `content`, which comes from
+ * builder_begin_for_boot(). Logs a failure. */
+bool tag_set(struct tags tags, const char *kind, const struct identity *who,
+             struct builder *content);
+
+/* NULL if there is none. */
+json_t *tag_load(struct tags tags, const char *kind, const struct identity *who);
+
+void tag_remove(struct tags tags, const char *kind, const struct identity *who);
+
+/* Has the startd hold this run within that time. -ESRCH if it has ended. */
+int tag_stop(struct tags tags, int proc, const struct identity *who, const char *reason,
+             double seconds);
+
+bool tags_exist(struct tags tags, const char *kind);
+
+/* Counts a run that has concluded as saved or lost, by its tags, and removes them. Returns
+ * whether slotmem stopped it. */
+bool tags_count_ending(struct tags tags, struct ledger *ledger, const struct job *job);
+
+/* Removes the tags that runs have left long ago, unseen by collectd. `proc` is the open proc
+ * directory. */
+void tags_sweep(struct tags tags, int proc);
