@@ -27,7 +27,7 @@ struct job_identity {
     double joined_at; /* When it last gained a process that no other of its processes had forked. */
 };
 
-/* What HTCondor says of the job. sample/inquiry.c and endings.c write it. */
+/* What HTCondor says of the job. sample/startd_query.c and endings.c write it. */
 struct job_sizes {
     double requested_bytes, allocated_bytes;
     bool request_told; /* The startd has given a request, though perhaps not a usable one. */
@@ -59,7 +59,7 @@ struct job_memfds {
 
 /* What its processes' counters do not show. sample/measure.c and exact.c write it. */
 struct job_usage {
-    int64_t uncertainty; /* See account/share.h. */
+    int64_t uncertainty; /* See account/pss.h. */
     bool changed;        /* Its processes have run since the latest exact read. */
     bool read_once;      /* An exact read has returned, or was given up. */
     bool read_overdue;

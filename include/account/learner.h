@@ -21,7 +21,7 @@ struct learner {
     } latest[LEARNER_WINDOW];
 };
 
-struct lesson {
+struct learned_size {
     double request_mib; /* The owner's own if there is no cause to change it. */
     unsigned siblings, short_siblings;
     double peak_mib; /* If it is lowered, the peak that it allows for. */
@@ -30,7 +30,7 @@ struct lesson {
 /* Takes in what is known of a sibling at that time. The oldest must come first. */
 void learner_add(struct learner *learner, const struct sibling *job, double time);
 
-struct lesson learner_lesson(const struct learner *learner, enum learn_mode mode, double now);
+struct learned_size learner_size(const struct learner *learner, enum learn_mode mode, double now);
 
 /* The size of the slot that HTCondor makes for a request, unless the site rounds otherwise. */
 double learner_slot_mib(double request_mib);

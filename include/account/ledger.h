@@ -60,8 +60,8 @@ struct job *ledger_slot(const struct ledger *ledger, const char *slot);
 
 void ledger_sort_processes(struct ledger *ledger);
 
-/* Takes the process's share off its job, because its memory has gone or belongs elsewhere. */
-void ledger_end_share(struct ledger *ledger, struct process *process);
+/* Takes the process's PSS off its job, because its memory has gone or belongs elsewhere. */
+void ledger_end_pss(struct ledger *ledger, struct process *process);
 
 /* Counts each job once, however many of its processes the OOM killer takes. */
 void ledger_note_oom_kill(struct ledger *ledger, struct job *job);

@@ -1,7 +1,7 @@
 /* What holds memory: processes and SysV segments. Each carries the verdict on whose it is. */
 #pragma once
 
-#include "account/share.h"
+#include "account/pss.h"
 
 enum { PROGRAM_SIZE = 16 };
 
@@ -46,7 +46,7 @@ struct process {
     uid_t uid;
     uint32_t new_faults; /* Page faults since its counters were read. */
     uint64_t start_ticks, inode, cpu_nanoseconds, faults, resident_pages;
-    struct share share;
+    struct pss pss;
     int64_t table_bytes;                /* Its page tables. */
     int64_t highest_bytes, other_bytes; /* Its highest RSS, and its RSS that is not anonymous. */
     char name[PROGRAM_SIZE];            /* A label. */
@@ -62,7 +62,7 @@ struct process {
     bool new_user : 1; /* Its user has changed since the verdict. */
     bool searched : 1; /* Its environment has been searched for hints. */
     bool unreadable : 1;
-    bool counted : 1; /* `share` has begun. */
+    bool counted : 1; /* `pss` has begun. */
     bool stale : 1;   /* Its counters must be read again. */
     bool denied : 1;  /* The kernel refused an exact read. */
     bool stuck : 1;   /* An exact read of it never returned, and it has not run since. */

@@ -21,7 +21,7 @@ struct proc_status {
     uint64_t capabilities;                         /* The effective ones, a bit for each. */
 };
 
-/* smaps_rollup. "Own" is the proportional share: a page that n processes map counts 1/n. */
+/* smaps_rollup. "Own" is the PSS: a page that n processes map counts 1/n. */
 struct proc_rollup {
     int64_t anon_bytes, swap_bytes;
     int64_t lazy_bytes; /* Given up with MADV_FREE. It is in anon_bytes, and not in its own. */

@@ -24,7 +24,7 @@ void emptying_stop(struct task **task);
 void emptying_watch(struct task *task, const char *base);
 
 /* A descriptor that can be polled for new readings, or -1. */
-int emptying_news(struct task *task);
+int emptying_descriptor(struct task *task);
 
 /* Appends the readings that are new, oldest first. */
 void emptying_take(struct task *task, last_readings *out);

@@ -5,7 +5,7 @@
 #include "sample/measure.h"
 
 /* One job's exact reads. They draw on a credit, so that they stay rare where they cost much. */
-struct ration {
+struct read_budget {
     uint32_t job;
     struct task *task;     /* The read that is under way, if it did not return at once. */
     double credit_seconds; /* 0 when it is full. */
@@ -18,9 +18,9 @@ struct ration {
 };
 
 /* One for each of the ledger's jobs, in the same order. */
-typedef VEC(struct ration) rations;
+typedef VEC(struct read_budget) read_budgets;
 
 /* Needs each job's holdings, and leaves them up to date. */
-void exact_measure(rations *all, const struct movement *moved, struct pass *pass,
+void exact_measure(read_budgets *all, const struct movement *moved, struct pass *pass,
                    struct ledger *ledger);
-void exact_close(rations *all);
+void exact_close(read_budgets *all);

@@ -1,4 +1,4 @@
-/* Reads the node's memory, and the cheap counters of jobs' processes (see account/share.h). */
+/* Reads the node's memory, and the cheap counters of jobs' processes (see account/pss.h). */
 #pragma once
 
 #include "account/ledger.h"

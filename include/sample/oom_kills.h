@@ -6,9 +6,9 @@
 #pragma once
 
 #include "linux/oom_log.h"
-#include "sample/inquiry.h"
 #include "sample/last_peaks.h"
 #include "sample/oom.h"
+#include "sample/startd_query.h"
 
 enum { MAX_OOM_KILLS = 256 };
 

@@ -6,12 +6,12 @@
 #include "sample/endings.h"
 #include "sample/exact.h"
 #include "sample/hints.h"
-#include "sample/inquiry.h"
 #include "sample/last_peaks.h"
 #include "sample/memfds.h"
 #include "sample/oom_kills.h"
 #include "sample/scan.h"
 #include "sample/segments.h"
+#include "sample/startd_query.h"
 
 struct sampler_options {
     const char *root; /* See struct host. */
@@ -41,7 +41,7 @@ struct sampler {
     struct movement moved;
     struct availability availability;
     cgroup_bases cgroup_bases;
-    rations rations;
+    read_budgets read_budgets;
     struct memfd_search memfds;
     struct shm_listing shm;
     struct task *user_lookup;

@@ -7,7 +7,7 @@
 void learning_notice(struct queued *record, const struct job_ad *job);
 void learning_notice_leaving(const struct job_ad *job);
 
-/* Weighs the groups that have news, and edits one batch of jobs. Unless it is told to hurry, it
+/* Weighs the groups that have changed, and edits one batch of jobs. Unless it is told to hurry, it
  * rests between such steps, to spare the schedd. Returns whether more is to be done. */
 bool learning_advance(struct resizer *resizer, bool hurry);
 

@@ -5,17 +5,18 @@
 #include "condor/chirp.h"
 #include "sample/sampler.h"
 
-struct shared_starter {
+struct copied_starter {
     uint32_t serial;
     pid_t pid;
     uint64_t ticks;
     unsigned tries_left;
 };
 
-typedef VEC(struct shared_starter) shared_starters;
+typedef VEC(struct copied_starter) copied_starters;
 
 /* Copies the addresses of new jobs, and removes those of jobs that have ended. */
-void starters_share(shared_starters *shared, const struct sampler *sampler, const char *run_dir);
+void starters_copy_addresses(copied_starters *shared, const struct sampler *sampler,
+                             const char *run_dir);
 
 bool starters_load(const char *run_dir, const char *boot_id, const struct identity *who,
                    struct chirp_address *out);

@@ -41,11 +41,11 @@ static size_t kept(const struct learner *learner) {
 
 void learner_add(struct learner *learner, const struct sibling *job, double time) {
     struct evidence evidence = evidence_of(job, learner->requested_mib, time);
-    /* A job that failed or still runs may be far from its peak, so only bad news counts. */
+    /* A job that failed or still runs may be far from its peak, so it counts only upward. */
     bool counts = job->succeeded ? evidence.bound_mib > 0 : evidence.needed_mib > 0;
     if (!counts && evidence.bound_mib > 0) {
         counts = evidence.bound_mib >= learner->requested_mib;
-        counts |= evidence.bound_mib > learner_lesson(learner, LEARN_BOTH, time).request_mib;
+        counts |= evidence.bound_mib > learner_size(learner, LEARN_BOTH, time).request_mib;
     }
     if (counts)
         learner->latest[learner->count++ % LEARNER_WINDOW] = evidence;
@@ -65,8 +65,8 @@ static void rank(struct largest *largest, size_t places, double number) {
         largest->at[place] = number;
 }
 
-struct lesson learner_lesson(const struct learner *learner, enum learn_mode mode, double now) {
-    struct lesson lesson = {.request_mib = learner->requested_mib};
+struct learned_size learner_size(const struct learner *learner, enum learn_mode mode, double now) {
+    struct learned_size learned = {.request_mib = learner->requested_mib};
     struct largest needs = {0};
     struct largest bounds = {0};
     unsigned proven = 0;
@@ -76,25 +76,25 @@ struct lesson learner_lesson(const struct learner *learner, enum learn_mode mode
          each++) {
         if (each->time < now - LEARNER_MAX_AGE_SECONDS)
             continue;
-        lesson.siblings++;
-        lesson.short_siblings += each->needed_mib > 0;
+        learned.siblings++;
+        learned.short_siblings += each->needed_mib > 0;
         rank(&needs, COUNT_OF(needs.at), each->needed_mib);
         rank(&bounds, LEARNER_WINDOW / LOWER_SKIPS_ONE_IN + 1, each->bound_mib);
         proven += each->proven;
         sum += each->proven ? each->bound_mib : 0;
         squares += each->proven ? each->bound_mib * each->bound_mib : 0;
     }
-    double needed = needs.at[lesson.siblings / RAISE_SKIPS_ONE_IN];
+    double needed = needs.at[learned.siblings / RAISE_SKIPS_ONE_IN];
     if (needed > 0 && mode != LEARN_OFF) {
-        lesson.request_mib = learner_slot_mib(needed);
+        learned.request_mib = learner_slot_mib(needed);
     } else if (proven >= MIN_TO_LOWER && mode == LEARN_BOTH) {
         /* The largest of n draws falls short of a uniform range's end by about 1/n of it. The
          * second term allows for siblings that differ. Both shrink as more of them end. */
-        double peak = bounds.at[lesson.siblings / LOWER_SKIPS_ONE_IN];
+        double peak = bounds.at[learned.siblings / LOWER_SKIPS_ONE_IN];
         double variance = fmax(squares - sum * sum / proven, 0) / (proven - 1);
         double margin = peak / proven + STANDARD_ERRORS * sqrt(variance / proven);
-        lesson.request_mib = fmin(learner_slot_mib(peak + margin), learner->requested_mib);
-        lesson.peak_mib = peak;
+        learned.request_mib = fmin(learner_slot_mib(peak + margin), learner->requested_mib);
+        learned.peak_mib = peak;
     }
-    return lesson;
+    return learned;
 }

@@ -71,10 +71,10 @@ struct job *ledger_slot(const struct ledger *ledger, const char *slot) {
     return newest;
 }
 
-void ledger_end_share(struct ledger *ledger, struct process *process) {
+void ledger_end_pss(struct ledger *ledger, struct process *process) {
     struct job *job = process->counted ? ledger_job(ledger, process->verdict.job) : NULL;
     if (job) {
-        job->usage.uncertainty += share_end(&process->share);
+        job->usage.uncertainty += pss_end(&process->pss);
         job->usage.ran = job->usage.memfds.ran = true;
     }
     process->counted = false;

@@ -129,7 +129,7 @@ static bool faults_show(double rise, double faults, double huge_faults) {
 void peak_take_status(struct job *job, const struct process *process,
                       const struct proc_status *status, double huge_faults) {
     struct spikes *spikes = &job->usage.spikes;
-    double anon_before = (double)process->share.mapped.anon;
+    double anon_before = (double)process->pss.mapped.anon;
     double other_before = (double)process->other_bytes;
     double other = (double)(status->file_bytes + status->shmem_bytes);
     double top = (double)status->peak_bytes - fmax(other_before, other);

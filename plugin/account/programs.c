@@ -8,7 +8,7 @@ enum { MAX_TALLIED = 128 };
 typedef VEC(struct program) tally;
 
 static int add(tally *programs, const struct process *process) {
-    double bytes = (double)pages_in_ram(process->share.own);
+    double bytes = (double)pages_in_ram(process->pss.own);
     struct program *smallest = NULL;
     VEC_EACH (program, programs) {
         if (memcmp(program->name, process->name, PROGRAM_SIZE) == 0) {

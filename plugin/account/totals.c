@@ -13,23 +13,23 @@ void totals_gather(struct ledger *ledger) {
         if (!job)
             continue;
         struct holdings *holds = &job->totals.holds;
-        pages_add(&holds->own, process->share.own);
+        pages_add(&holds->own, process->pss.own);
         if (process->escaped)
-            pages_add(&holds->escaped, process->share.own);
+            pages_add(&holds->escaped, process->pss.own);
         holds->escapes += process->escaped;
-        int64_t anon = process->share.mapped.anon;
+        int64_t anon = process->pss.mapped.anon;
         holds->mapped_anon += anon;
-        int64_t shmem = process->share.mapped.shmem;
+        int64_t shmem = process->pss.mapped.shmem;
         holds->mapped_shmem += shmem;
         holds->largest_shmem = shmem > holds->largest_shmem ? shmem : holds->largest_shmem;
         holds->table_bytes += process->table_bytes;
         holds->rss_bytes += anon + process->other_bytes;
-        holds->mapped_all += pages_in_ram(process->share.mapped);
+        holds->mapped_all += pages_in_ram(process->pss.mapped);
         holds->largest_anon = anon > holds->largest_anon ? anon : holds->largest_anon;
         holds->stuck += process->stuck;
         holds->exiting += process->exiting && !process->defunct;
-        int64_t unbilled = process->stuck ? 0 : share_unbilled(&process->share);
-        bool unread = process->share.basis == SHARE_UNREAD && !process->stuck;
+        int64_t unbilled = process->stuck ? 0 : pss_unbilled(&process->pss);
+        bool unread = process->pss.basis == PSS_UNREAD && !process->stuck;
         holds->unbilled += unbilled;
         holds->unread_unbilled += unread ? unbilled : 0;
         holds->unread += unread;

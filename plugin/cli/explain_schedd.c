@@ -3,7 +3,7 @@
 #include "cli/schedd.h"
 #include "condor/queue.h"
 #include "schedd/blame.h"
-#include "schedd/pulse.h"
+#include "schedd/liveness.h"
 #include "schedd/resize.h"
 
 enum { INDENT = 11 };
@@ -117,12 +117,12 @@ static struct retry foresee(struct story *story, const struct schedd_settings *s
     return retry;
 }
 
-static struct formatted release_moment(struct story *story, struct pulse pulse) {
-    if (pulse.state == PULSE_PAUSED)
+static struct formatted release_moment(struct story *story, struct liveness liveness) {
+    if (liveness.state == LIVENESS_PAUSED)
         return text_formatted("once the admin has ended slotmem's pause");
-    if (pulse.state != PULSE_FOLLOWING)
+    if (liveness.state != LIVENESS_FOLLOWING)
         return text_formatted("once slotmem's daemon, which is %s, is back at work",
-                              pulse.state == PULSE_DEAD ? "not running" : "behind");
+                              liveness.state == LIVENESS_DEAD ? "not running" : "behind");
     if (get_number(story->out.object, "release_time") <= clock_wall())
         return text_formatted("in a moment");
     return text_formatted("after %s", cli_time(story->out.object, "release_time").text);
@@ -133,7 +133,7 @@ static void tell_next(struct story *story) {
     struct schedd_settings settings;
     struct retry retry =
         settings_read(&condor, &settings) ? foresee(story, &settings) : retry_leave(condor.problem);
-    struct pulse pulse = pulse_read(&settings);
+    struct liveness liveness = liveness_read(&settings);
     settings_free(&settings);
     put_number(&story->out, "release_time", floor(retry.release_time));
     if (!isnan(retry.release_time)) {
@@ -141,7 +141,7 @@ static void tell_next(struct story *story) {
         if (!isnan(retry.request_mib))
             story->queued.request_bytes = retry.request_mib * MIB;
         say(story, "Next", "It is released %s, and runs again with %.0f MiB. %s",
-            release_moment(story, pulse).text, story->queued.request_bytes / MIB,
+            release_moment(story, liveness).text, story->queued.request_bytes / MIB,
             ask_pool(story, &verdict) == EXIT_NEVER ? verdict.text : "There is nothing to do.");
         return;
     }

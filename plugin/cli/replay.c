@@ -59,7 +59,7 @@ static bool replay_group(struct sibling_group group) {
         job->learned_mib = job->requested_mib;
         if (!job->exempt && job->requested_mib > 0) {
             enum learn_mode mode = job->may_lower ? LEARN_BOTH : LEARN_UP;
-            double size = learner_lesson(&learner, mode, job->started).request_mib;
+            double size = learner_size(&learner, mode, job->started).request_mib;
             job->learned_mib = (float)fmin(size, most);
         }
     }

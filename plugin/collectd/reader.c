@@ -4,7 +4,7 @@
 #include "account/view.h"
 #include "loan/table.h"
 #include "sample/events.h"
-#include "sample/lookout.h"
+#include "sample/meminfo_poll.h"
 #include "store/journal.h"
 #include "store/snapshot.h"
 #include "store/starters.h"
@@ -38,7 +38,7 @@ static struct {
 
 static struct sampler sampler;
 static struct events events;
-static struct lookout lookout;
+static struct meminfo_poll meminfo_poll;
 static bool started, slow;
 static struct sample_timing timing;
 static struct actions_report actions = {.mode = "none"};
@@ -47,7 +47,7 @@ static struct {
     bool enabled, state_failing, snapshot_failing, journal_failing;
     double state_at, snapshot_at;
     uint64_t own_ticks;
-    shared_starters starters;
+    copied_starters starters;
 } stored;
 
 static pthread_mutex_t view_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -128,7 +128,7 @@ static void store(void) {
         quiet = fmax(quiet, QUIET_SAMPLES * timing.interval);
     if (ledger->changed || !stored.state_at || ledger->now - stored.state_at >= quiet * 0.95)
         save_state();
-    starters_share(&stored.starters, &sampler, config.run_dir);
+    starters_copy_addresses(&stored.starters, &sampler, config.run_dir);
     timing.took = clock_uptime() - timing.began_at;
     if (ledger->now - stored.snapshot_at >= SNAPSHOT_SECONDS || sampler.oom_kills.unpublished)
         save_snapshot();
@@ -167,7 +167,8 @@ static void take_sample(bool early) {
         reader_send_values(&sampler.ledger, time);
     reader_notify(time);
     events_watch_jobs(&events, &sampler.host, &sampler.ledger);
-    lookout_reset(&lookout, clock_uptime(), early ? clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu : 0);
+    meminfo_poll_reset(&meminfo_poll, clock_uptime(),
+                       early ? clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu : 0);
 }
 
 /* A job with an event is read at once, so that its peak and alerts need not wait for a sample. */
@@ -209,12 +210,13 @@ static void *serve(void *unused) {
     struct pollfd sources[] = {
         {worker.requests, POLLIN, 0},
         {stored.enabled ? events.inotify : -1, POLLIN, 0},
-        {stored.enabled ? emptying_news(sampler.last_peaks.watcher) : -1, POLLIN, 0},
+        {stored.enabled ? emptying_descriptor(sampler.last_peaks.watcher) : -1, POLLIN, 0},
         {-1, POLLIN, 0}};
     for (;;) {
         eventfd_t request;
         double now = clock_uptime();
-        double wait = lookout_wait(&lookout, &sampler.ledger, &config.rules, now, timing.interval);
+        double wait =
+            meminfo_poll_wait(&meminfo_poll, &sampler.ledger, &config.rules, now, timing.interval);
         double log_wait =
             stored.enabled ? oom_kills_wait(&sampler.oom_kills, now, &sources[3].fd) : INFINITY;
         double least = fmin(wait, log_wait);
@@ -228,7 +230,8 @@ static void *serve(void *unused) {
         }
         if (stored.enabled)
             take_endings(sources[3].revents || log_wait == 0, sources[2].revents);
-        if (wait == 0 && !sources[0].revents && lookout_look(&lookout, &sampler, &config.rules))
+        if (wait == 0 && !sources[0].revents &&
+            meminfo_poll_read(&meminfo_poll, &sampler, &config.rules))
             take_sample(true);
         if (sources[1].revents)
             take_events();

@@ -86,7 +86,7 @@ bool proc_parse_rollup(const char *text, struct proc_rollup *out) {
         .shared_huge_bytes = bytes_of(text, "Shared_Hugetlb:"),
     };
     out->own_locked_bytes = MIN(bytes_of(text, "Locked:"), bytes_of(text, "Pss_File:"));
-    /* Before Linux 5.3 the share is not split. Taking all file pages off can only err low. */
+    /* Before Linux 5.3 the PSS is not split. Taking all file pages off can only err low. */
     if (isnan(text_field(text, "Pss_Anon:")))
         out->own_anon_bytes = bytes_of(text, "Pss:") - (bytes_of(text, "Rss:") - out->anon_bytes);
     /* The kernel may drop pages given up with MADV_FREE. */

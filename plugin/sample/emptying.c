@@ -18,7 +18,7 @@ struct watch {
 struct watcher {
     struct cgroup_tree tree;
     double (*uptime)(void);
-    int inotify, stop, news;
+    int inotify, stop, ready;
     pthread_mutex_t lock; /* For the rest. */
     VEC(struct watch) bases, cgroups;
     last_readings readings;
@@ -44,7 +44,7 @@ static void read_if_empty(struct watcher *watcher, const char *path) {
     if (watcher->readings.count < MAX_LAST_READINGS && cgroup_is_empty(&watcher->tree, path) &&
         !cgroup_read(&watcher->tree, path, &reading.memory) && reading.memory.faulted_bytes > 0 &&
         TEXT_COPY(reading.path, path) && VEC_ADD(&watcher->readings, reading))
-        eventfd_write(watcher->news, 1);
+        eventfd_write(watcher->ready, 1);
 }
 
 /* The kernel keeps a watch after its cgroup has been removed. */
@@ -123,7 +123,7 @@ static void free_watcher(void *data) {
     struct watcher *watcher = data;
     file_close(&watcher->inotify);
     file_close(&watcher->stop);
-    file_close(&watcher->news);
+    file_close(&watcher->ready);
     VEC_FREE(&watcher->bases);
     VEC_FREE(&watcher->cgroups);
     VEC_FREE(&watcher->readings);
@@ -140,7 +140,7 @@ struct task *emptying_start(const struct cgroup_tree *tree, double (*uptime)(voi
                                 eventfd(0, EFD_CLOEXEC),
                                 eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (watcher->inotify >= 0 && watcher->stop >= 0 && watcher->news >= 0)
+    if (watcher->inotify >= 0 && watcher->stop >= 0 && watcher->ready >= 0)
         return task_start(follow_events, free_watcher, watcher);
     free_watcher(watcher);
     return NULL;
@@ -167,9 +167,9 @@ void emptying_watch(struct task *task, const char *base) {
     pthread_mutex_unlock(&watcher->lock);
 }
 
-int emptying_news(struct task *task) {
+int emptying_descriptor(struct task *task) {
     const struct watcher *watcher = task_peek(task);
-    return watcher ? watcher->news : -1;
+    return watcher ? watcher->ready : -1;
 }
 
 void emptying_take(struct task *task, last_readings *out) {
@@ -177,7 +177,7 @@ void emptying_take(struct task *task, last_readings *out) {
     if (!watcher)
         return;
     pthread_mutex_lock(&watcher->lock);
-    eventfd_read(watcher->news, &(eventfd_t){0});
+    eventfd_read(watcher->ready, &(eventfd_t){0});
     VEC_EACH (reading, &watcher->readings)
         if (out->count < MAX_LAST_READINGS)
             VEC_ADD(out, *reading);

@@ -25,44 +25,44 @@ static const double MAX_BATCHED_BYTES = 64 * MIB;
 enum { MAX_BATCHED_READINGS = 256 };
 
 struct round {
-    rations *rations;
+    read_budgets *read_budgets;
     double lazy_pages_at;
     struct pass *pass;
     struct ledger *ledger;
     bool forks_only; /* It reads just the forks that have never been read. */
 };
 
-static struct ration *ration_of(const struct round *round, const struct job *job) {
-    return &round->rations->at[job - round->ledger->jobs.at];
+static struct read_budget *budget_of(const struct round *round, const struct job *job) {
+    return &round->read_budgets->at[job - round->ledger->jobs.at];
 }
 
 /* Returns the shared huge pages that have been billed so far. */
 static int64_t settle(struct process *process, const struct reading *reading, int64_t billed) {
     const struct proc_rollup *rollup = &reading->rollup;
-    struct pages then = reading->process.share.mapped;
+    struct pages then = reading->process.pss.mapped;
     then.anon = rollup->anon_bytes;
     then.swap = rollup->swap_bytes;
     /* The kernel gives no proportional figure for these. The largest mapping errs low. */
     int64_t unbilled = rollup->shared_huge_bytes > billed ? rollup->shared_huge_bytes - billed : 0;
-    share_settle(&process->share, then,
-                 (struct pages){rollup->own_anon_bytes, rollup->own_shmem_bytes,
-                                rollup->own_swap_bytes, rollup->private_huge_bytes + unbilled,
-                                rollup->own_locked_bytes});
+    pss_settle(&process->pss, then,
+               (struct pages){rollup->own_anon_bytes, rollup->own_shmem_bytes,
+                              rollup->own_swap_bytes, rollup->private_huge_bytes + unbilled,
+                              rollup->own_locked_bytes});
     return billed + unbilled;
 }
 
-/* A job's shares add up to its largest process at least. If they do not, a child that came and went
+/* A job's PSS adds up to its largest process at least. If it does not, a child that came and went
  * unseen held a part during the read, and no counter will show that it has let go. */
 static int64_t held_by_unseen(const struct exact_read *read) {
     int64_t largest = 0;
-    int64_t shares = 0;
+    int64_t pss = 0;
     VEC_EACH (reading, &read->readings) {
         if (reading->error || reading->borrows)
             continue;
         largest = MAX(largest, reading->rollup.anon_bytes);
-        shares += reading->rollup.own_anon_bytes + reading->rollup.lazy_bytes;
+        pss += reading->rollup.own_anon_bytes + reading->rollup.lazy_bytes;
     }
-    return read->forks_only ? 0 : MAX(largest - shares, 0);
+    return read->forks_only ? 0 : MAX(largest - pss, 0);
 }
 
 static void take_read(const struct round *round, struct job *job, const struct exact_read *read,
@@ -74,7 +74,7 @@ static void take_read(const struct round *round, struct job *job, const struct e
                     process->start_ticks == reading->process.start_ticks;
         /* The processes that shared its pages may have gained all that it mapped. */
         if ((!same || reading->error) && !read->forks_only)
-            job->usage.uncertainty += pages_in_ram(reading->process.share.mapped);
+            job->usage.uncertainty += pages_in_ram(reading->process.pss.mapped);
         if (!same || pass_ran_short(round->pass, reading->error))
             continue;
         job->usage.uncertainty += reading->moved;
@@ -82,10 +82,10 @@ static void take_read(const struct round *round, struct job *job, const struct e
         process->exiting = reading->error == -ESRCH;
         process->stale |= process->exiting;
         if (process->exiting || reading->borrows)
-            share_disown(&process->share);
+            pss_disown(&process->pss);
         else if (!reading->error && read->forks_only)
-            share_settle_alone(&process->share, reading->rollup.anon_bytes,
-                               reading->rollup.own_anon_bytes);
+            pss_settle_alone(&process->pss, reading->rollup.anon_bytes,
+                             reading->rollup.own_anon_bytes);
         else if (!reading->error)
             shared_huge = settle(process, reading, shared_huge);
         if (late) { /* It may have shrunk since, or copied shared pages. */
@@ -94,21 +94,21 @@ static void take_read(const struct round *round, struct job *job, const struct e
         }
     }
     job->usage.uncertainty += held_by_unseen(read);
-    ration_of(round, job)->credit_seconds -= read->seconds;
-    ration_of(round, job)->read_seconds = read->seconds;
+    budget_of(round, job)->credit_seconds -= read->seconds;
+    budget_of(round, job)->read_seconds = read->seconds;
     job->usage.read_once = true;
 }
 
 /* Returns whether the holdings may have changed. */
 static bool take_or_abandon(const struct round *round, struct job *job) {
-    struct ration *ration = ration_of(round, job);
-    struct exact_batch *batch = task_peek(ration->task);
+    struct read_budget *budget = budget_of(round, job);
+    struct exact_batch *batch = task_peek(budget->task);
     if (!batch)
         return false;
     const struct exact_read *read = batch->reads.at;
-    if (task_result(ration->task, 0)) {
+    if (task_result(budget->task, 0)) {
         take_read(round, job, read, true);
-        task_release(&ration->task);
+        task_release(&budget->task);
         return true;
     }
     size_t place = batch->place;
@@ -116,18 +116,18 @@ static bool take_or_abandon(const struct round *round, struct job *job) {
         batch->seen_at = round->pass->now;
     batch->seen_place = place;
     if (place >= read->readings.count || round->pass->now - batch->seen_at < STUCK_SECONDS ||
-        ration->abandoned == MAX_ABANDONED_READS || !pass_can_abandon(round->pass))
+        budget->abandoned == MAX_ABANDONED_READS || !pass_can_abandon(round->pass))
         return false;
     const struct process *culprit = &read->readings.at[place].process;
     struct process *process = ledger_process(round->ledger, culprit->pid);
     if (process && process->start_ticks == culprit->start_ticks) {
         process->stuck = true;
-        share_disown(&process->share);
+        pss_disown(&process->pss);
     }
     job->usage.uncertainty += job->totals.holds.mapped_anon;
     job->usage.read_once = true;
-    ration->abandoned++;
-    pass_abandon(round->pass, &ration->task);
+    budget->abandoned++;
+    pass_abandon(round->pass, &budget->task);
     return true;
 }
 
@@ -138,24 +138,24 @@ static bool seems_over(const struct round *round, const struct job *job) {
     const struct pages *own = &job->totals.holds.own;
     bool confirmed = round->lazy_pages_at < job->identity.started_at &&
                      !isnan(job->totals.exceeded_since) &&
-                     round->pass->now - ration_of(round, job)->read_at < CONFIRMED_SECONDS;
+                     round->pass->now - budget_of(round, job)->read_at < CONFIRMED_SECONDS;
     return !job->cgroup.readable && job->usage.changed && !confirmed &&
            (double)(pages_in_ram(*own) + own->swap) > job->sizes.allocated_bytes;
 }
 
 static int64_t excess_uncertainty(const struct job *job) {
     const struct holdings *holds = &job->totals.holds;
-    return job->usage.uncertainty + holds->unbilled - share_tolerance(pages_in_ram(holds->own));
+    return job->usage.uncertainty + holds->unbilled - pss_tolerance(pages_in_ram(holds->own));
 }
 
 static bool wants_read(const struct round *round, const struct job *job) {
     const struct holdings *holds = &job->totals.holds;
-    const struct ration *ration = ration_of(round, job);
+    const struct read_budget *budget = budget_of(round, job);
     int64_t excess = excess_uncertainty(job);
     bool over = seems_over(round, job);
     /* Other reads leave the credit for one more, in case the job goes over its allocation. */
-    double credit = ration->credit_seconds + (over ? ration->read_seconds : 0);
-    if (ration->task || ration->batched || !holds->live || credit <= -MAX_CREDIT_SECONDS)
+    double credit = budget->credit_seconds + (over ? budget->read_seconds : 0);
+    if (budget->task || budget->batched || !holds->live || credit <= -MAX_CREDIT_SECONDS)
         return false;
     /* A few new forks among many are most often all the uncertainty, and far cheaper to read. */
     if (round->forks_only)
@@ -168,7 +168,7 @@ static void clear_uncertainty(const struct round *round, struct job *job) {
     if (round->forks_only)
         return;
     job->usage.uncertainty = job->usage.changed = 0;
-    ration_of(round, job)->read_at = round->pass->now;
+    budget_of(round, job)->read_at = round->pass->now;
 }
 
 /* Small reads, for as many of the jobs as fit. If one does not return in time, its job is read
@@ -182,7 +182,7 @@ static void read_batch(const struct round *round) {
         const struct holdings *holds = &job->totals.holds;
         size_t count = round->forks_only ? holds->unread : holds->live;
         double bytes = (double)(round->forks_only ? holds->unread_unbilled : holds->mapped_all);
-        if (!wants_read(round, job) || ration_of(round, job)->alone || bytes > MAX_BATCHED_BYTES ||
+        if (!wants_read(round, job) || budget_of(round, job)->alone || bytes > MAX_BATCHED_BYTES ||
             readings + count > MAX_BATCHED_READINGS)
             continue;
         exact_batch_add(&batch, round->pass, round->ledger, job->serial, round->forks_only);
@@ -196,8 +196,8 @@ static void read_batch(const struct round *round) {
     size_t done = batch->done;
     for (size_t i = 0; i < batch->reads.count && i <= done; i++) {
         struct job *job = ledger_job(round->ledger, batch->reads.at[i].job);
-        ration_of(round, job)->alone = i == done;
-        ration_of(round, job)->batched = i < done;
+        budget_of(round, job)->alone = i == done;
+        budget_of(round, job)->batched = i < done;
         if (i < done) {
             clear_uncertainty(round, job);
             take_read(round, job, &batch->reads.at[i], false);
@@ -207,7 +207,7 @@ static void read_batch(const struct round *round) {
 }
 
 static void read_alone(const struct round *round, struct job *job) {
-    struct task **task = &ration_of(round, job)->task;
+    struct task **task = &budget_of(round, job)->task;
     struct exact_batch *batch = NULL;
     if (exact_batch_add(&batch, round->pass, round->ledger, job->serial, round->forks_only))
         *task = task_start(exact_batch_run, exact_batch_free, batch);
@@ -226,40 +226,40 @@ static void read_alone(const struct round *round, struct job *job) {
 static void read_where_wanted(const struct round *round) {
     bool any = false;
     size_t under_way = 0;
-    VEC_EACH (ration, round->rations)
-        under_way += ration->task != NULL;
+    VEC_EACH (budget, round->read_budgets)
+        under_way += budget->task != NULL;
     read_batch(round);
     /* Each sample starts elsewhere, so that the same jobs are not always last. */
     size_t count = round->ledger->jobs.count;
     size_t first = count > MAX_READS_UNDER_WAY ? round->pass->number * LARGE_PRIME % count : 0;
     for (size_t i = 0; i < count; i++) {
         struct job *job = &round->ledger->jobs.at[(first + i) % count];
-        struct ration *ration = ration_of(round, job);
+        struct read_budget *budget = budget_of(round, job);
         bool wanted = under_way < MAX_READS_UNDER_WAY && wants_read(round, job);
         if (wanted)
             read_alone(round, job);
-        under_way += wanted && ration->task;
-        any |= wanted || ration->batched;
-        ration->batched = false;
+        under_way += wanted && budget->task;
+        any |= wanted || budget->batched;
+        budget->batched = false;
     }
     if (any)
         totals_gather(round->ledger);
 }
 
 /* New jobs always come last in the ledger, so the two lists stay in step. */
-static bool match_jobs(rations *all, struct pass *pass, const struct ledger *ledger) {
-    VEC_EACH (ration, all)
-        if (!ledger_job(ledger, ration->job)) {
-            pass_abandon(pass, &ration->task);
-            pass_abandon(pass, &ration->shared.task);
+static bool match_jobs(read_budgets *all, struct pass *pass, const struct ledger *ledger) {
+    VEC_EACH (budget, all)
+        if (!ledger_job(ledger, budget->job)) {
+            pass_abandon(pass, &budget->task);
+            pass_abandon(pass, &budget->shared.task);
         }
-    VEC_KEEP(ration, all, ledger_job(ledger, ration->job));
-    for (struct ration *added; all->count < ledger->jobs.count && (added = VEC_PUSH(all));)
+    VEC_KEEP(budget, all, ledger_job(ledger, budget->job));
+    for (struct read_budget *added; all->count < ledger->jobs.count && (added = VEC_PUSH(all));)
         added->job = ledger->jobs.at[all->count - 1].serial;
     return all->count == ledger->jobs.count;
 }
 
-void exact_measure(rations *all, const struct movement *moved, struct pass *pass,
+void exact_measure(read_budgets *all, const struct movement *moved, struct pass *pass,
                    struct ledger *ledger) {
     if (!match_jobs(all, pass, ledger)) {
         pass_ran_short(pass, -ENOMEM);
@@ -268,7 +268,7 @@ void exact_measure(rations *all, const struct movement *moved, struct pass *pass
     struct round round = {all, moved->lazy_pages_at, pass, ledger, .forks_only = true};
     bool any = false;
     VEC_EACH (job, &ledger->jobs) {
-        double *credit = &ration_of(&round, job)->credit_seconds;
+        double *credit = &budget_of(&round, job)->credit_seconds;
         double rate = job->cgroup.readable ? CGROUP_CREDIT_RATE : CREDIT_RATE;
         *credit = fmin(*credit + pass->elapsed * rate, 0);
         any |= take_or_abandon(&round, job);
@@ -282,16 +282,16 @@ void exact_measure(rations *all, const struct movement *moved, struct pass *pass
     }
     VEC_EACH (job, &ledger->jobs) {
         job->usage.read_overdue = job->totals.holds.unread && excess_uncertainty(job) > 0;
-        struct ration *ration = ration_of(&round, job);
+        struct read_budget *budget = budget_of(&round, job);
         if (pass->host->can_inspect)
-            exact_shared_measure(&ration->shared, ration->task, job, pass, ledger);
+            exact_shared_measure(&budget->shared, budget->task, job, pass, ledger);
     }
 }
 
-void exact_close(rations *all) {
-    VEC_EACH (ration, all) {
-        task_release(&ration->task);
-        task_release(&ration->shared.task);
+void exact_close(read_budgets *all) {
+    VEC_EACH (budget, all) {
+        task_release(&budget->task);
+        task_release(&budget->shared.task);
     }
     VEC_FREE(all);
 }

@@ -10,7 +10,7 @@ bool exact_batch_add(struct exact_batch **batch, const struct pass *pass,
     bool complete = *batch && (*batch)->proc >= 0;
     VEC_EACH (process, &ledger->processes)
         if (complete && process->verdict.job == job && process->counted && !process->stuck &&
-            (!forks_only || process->share.basis == SHARE_UNREAD))
+            (!forks_only || process->pss.basis == PSS_UNREAD))
             complete = VEC_ADD(&read.readings, (struct reading){.process = *process});
     if (complete && VEC_ADD(&(*batch)->reads, read))
         return true;
@@ -28,10 +28,10 @@ static void read_one(const struct exact_batch *batch, struct reading *reading) {
 }
 
 /* The readings are not of one instant. A page that a sharer mapped or gave up meanwhile may be in
- * them more than once, so what has moved comes off its share. */
+ * them more than once, so what has moved comes off its PSS. */
 static void allow_for_movement(const struct exact_batch *batch, struct reading *reading) {
     struct proc_rollup *rollup = &reading->rollup;
-    /* Among hundreds of sharers each share is small, and their errors add up. */
+    /* Among hundreds of sharers each PSS is small, and their errors add up. */
     if ((double)(rollup->anon_bytes - rollup->own_anon_bytes) < MIB &&
         (double)rollup->own_shmem_bytes < 16 * KIB)
         return;
@@ -43,7 +43,7 @@ static void allow_for_movement(const struct exact_batch *batch, struct reading *
     if (reading->error)
         return;
     int64_t anon = rollup->anon_bytes > now.anon_bytes ? rollup->anon_bytes - now.anon_bytes : 0;
-    int64_t shmem = llabs(now.shmem_bytes - reading->process.share.mapped.shmem);
+    int64_t shmem = llabs(now.shmem_bytes - reading->process.pss.mapped.shmem);
     /* The cheap counters lag a little. */
     if ((double)anon >= MIB) {
         rollup->anon_bytes -= anon;

@@ -10,7 +10,7 @@ static const double REST_FACTOR = 200;
 
 static bool is_wanted(const struct shared_read *state, const struct job *job, double now) {
     const struct holdings *holds = &job->totals.holds;
-    int64_t tolerance = share_tolerance(holds->largest_shmem);
+    int64_t tolerance = pss_tolerance(holds->largest_shmem);
     double known = fmax((double)holds->own.shmem, job->usage.widely_shared_bytes);
     return !job->cgroup.readable && now >= state->rest_until &&
            holds->mapped_shmem >= MIN_SHARERS * holds->largest_shmem &&
@@ -27,7 +27,7 @@ static struct exact_batch *prepare(const struct job *job, const struct pass *pas
     }
     struct exact_read *read = batch->reads.at;
     VEC_EACH (reading, &read->readings)
-        if (reading->process.share.mapped.shmem > read->readings.at->process.share.mapped.shmem)
+        if (reading->process.pss.mapped.shmem > read->readings.at->process.pss.mapped.shmem)
             *read->readings.at = *reading;
     read->readings.count = read->readings.count ? 1 : 0;
     return batch;
@@ -45,16 +45,16 @@ void exact_shared_measure(struct shared_read *state, bool reading_all, struct jo
     double *shared = &job->usage.widely_shared_bytes;
     if (batch) {
         const struct reading *widest = batch->reads.at->readings.at;
-        /* Sharers in other jobs make its share smaller, and so this job's. */
-        if (batch->reads.at->readings.count && !widest->error && widest->process.share.mapped.shmem)
+        /* Sharers in other jobs make its PSS smaller, and so this job's. */
+        if (batch->reads.at->readings.count && !widest->error && widest->process.pss.mapped.shmem)
             *shared = (double)state->mapped * (double)widest->rollup.own_shmem_bytes /
-                      (double)widest->process.share.mapped.shmem;
+                      (double)widest->process.pss.mapped.shmem;
         else
             state->mapped = 0;
         state->rest_until = pass->now + REST_FACTOR * batch->reads.at->seconds;
         task_release(&state->task);
     }
     /* It stands only until the job's processes have all been read again. */
-    bool superseded = !reading_all && job->usage.uncertainty + holds->unbilled < share_tolerance(0);
+    bool superseded = !reading_all && job->usage.uncertainty + holds->unbilled < pss_tolerance(0);
     *shared = superseded ? 0 : fmin(*shared, (double)holds->largest_shmem);
 }

@@ -201,7 +201,7 @@ static int record_verdict(const struct examination *it) {
         const struct job *record = suspects_record(it);
         if (!record)
             return -ENOMEM;
-        ledger_end_share(it->ledger, process);
+        ledger_end_pss(it->ledger, process);
         verdict.job = record->serial;
     }
     it->ledger->changed |= verdict.job != process->verdict.job ||

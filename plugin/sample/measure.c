@@ -46,7 +46,7 @@ void measure_take_status(const struct pass *pass, struct ledger *ledger, struct 
     process->exiting = !status->has_memory;
     process->unreadable = status->has_memory && (!pass->host->can_inspect || process->denied);
     if (!job || process->exiting || process->uid == 0) {
-        ledger_end_share(ledger, process);
+        ledger_end_pss(ledger, process);
         return;
     }
     /* After a restart, the peak from before is better than one guess at the process's whole life.
@@ -58,8 +58,8 @@ void measure_take_status(const struct pass *pass, struct ledger *ledger, struct 
     struct pages mapped = {status->anon_bytes, status->shmem_bytes, status->swap_bytes,
                            status->huge_bytes, MIN(status->locked_bytes, status->file_bytes)};
     job->usage.uncertainty += process->counted
-                                  ? share_follow(&process->share, mapped, process->new_faults)
-                                  : share_begin(&process->share, mapped, process->forked);
+                                  ? pss_follow(&process->pss, mapped, process->new_faults)
+                                  : pss_begin(&process->pss, mapped, process->forked);
     process->table_bytes = status->table_bytes;
     process->counted = job->usage.changed = true;
     process->new_faults = 0;
@@ -86,7 +86,7 @@ void measure_counters(const struct movement *moved, struct pass *pass, struct le
         if (job)
             job->usage.ran = job->usage.changed = job->usage.memfds.ran = true;
         /* Unlocking a file shows in none of the counters that mark a process as stale. */
-        bool due = process->stale || (process->ran && process->share.own.locked) ||
+        bool due = process->stale || (process->ran && process->pss.own.locked) ||
                    !process->counted || moved->swap ||
                    (pass->number + (uint64_t)process->pid) % REFRESH_SAMPLES == 0;
         if (due && process->role == ROLE_NONE && !process->defunct)

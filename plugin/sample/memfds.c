@@ -2,7 +2,7 @@
 
 #include "sample/scan.h"
 
-/* A job's search may overdraw the sample's ration, and later samples then pay for it. */
+/* A job's search may overdraw the sample's budget, and later samples then pay for it. */
 enum { DESCRIPTORS_PER_SAMPLE = 1024, MAX_DESCRIPTORS_PER_JOB = 16384, PROCESS_COST = 4 };
 
 /* In the first sample every job is due, and a memfd would otherwise go unseen for minutes. */

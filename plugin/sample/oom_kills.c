@@ -92,7 +92,7 @@ static bool was_past_allocation(const struct oom_kills *kills, const struct vict
     values_forget(job.subject.value);
     if (victim->job) {
         job = *victim->job;
-        inquiry_preview(from->startd, &job);
+        startd_query_preview(from->startd, &job);
     }
     double most = job.subject.value[SLOT_PEAK];
     double allocated = job.sizes.allocated_bytes;

@@ -38,7 +38,7 @@ int sampler_open(struct sampler *sampler, const struct sampler_options *options)
 
 void sampler_close(struct sampler *sampler) {
     last_peaks_close(&sampler->last_peaks);
-    exact_close(&sampler->rations);
+    exact_close(&sampler->read_budgets);
     task_release(&sampler->startd.question);
     task_release(&sampler->user_lookup);
     task_release(&sampler->hints.task);
@@ -57,7 +57,7 @@ void sampler_close(struct sampler *sampler) {
 
 /* From HTCondor: the jobs' names and sizes, and the history of those that have ended. */
 static void hear_htcondor(struct sampler *sampler, struct pass *pass, struct ledger *ledger) {
-    inquiry_collect(&sampler->startd, &sampler->layout, pass, ledger);
+    startd_query_collect(&sampler->startd, &sampler->layout, pass, ledger);
     endings_read_history(&sampler->endings, sampler->startd.config.history_file, pass);
 }
 
@@ -107,7 +107,7 @@ static void measure_jobs(struct sampler *sampler, struct pass *pass, struct ledg
     measure_private_shm(&sampler->moved, pass, ledger);
     totals_gather(ledger);
     memfds_measure(&sampler->memfds, &sampler->moved, pass, ledger);
-    exact_measure(&sampler->rations, &sampler->moved, pass, ledger);
+    exact_measure(&sampler->read_budgets, &sampler->moved, pass, ledger);
     if (escapes_find(pass, ledger))
         totals_gather(ledger);
     ledger->leftovers_known &= segments_update(pass, ledger);
@@ -137,7 +137,7 @@ static void compute(struct sampler *sampler, const struct pass *pass, struct led
     if (ledger->leftovers_known)
         sampler->first_full_look_at = fmin(sampler->first_full_look_at, pass->now);
     ledger->leftovers_known &= !first_leftovers_settling(sampler);
-    inquiry_sum_slots(&sampler->startd, sampler->options.smallest_request, ledger);
+    startd_query_sum_slots(&sampler->startd, sampler->options.smallest_request, ledger);
     availability_locate(&sampler->availability, pass->host, sampler->startd.pid,
                         sampler->startd.config.base_cgroup, ledger);
     availability_update(&sampler->availability, pass->host, &sampler->moved.memory, ledger);
@@ -161,7 +161,7 @@ void sampler_run(struct sampler *sampler, double wall) {
     settle_endings(sampler, pass, ledger);
     measure_jobs(sampler, pass, ledger);
     compute(sampler, pass, ledger);
-    inquiry_ask(&sampler->startd, &sampler->host, ledger);
+    startd_query_ask(&sampler->startd, &sampler->host, ledger);
     ledger->node.value[NODE_SAMPLE_SECONDS] = pass->uptime() - pass->now;
 }
 

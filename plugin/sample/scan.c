@@ -36,7 +36,7 @@ static void take_stat(struct ledger *ledger, struct process *process,
     process->faults = stat->faults;
     process->resident_pages = stat->resident_pages;
     if (has_execed || process->defunct)
-        ledger_end_share(ledger, process);
+        ledger_end_pss(ledger, process);
     bool young = ledger->now - proc_ticks_to_seconds(stat->start_ticks) < YOUNG_SECONDS;
     if (stat->kernel_thread) {
         process->role = ROLE_KERNEL;
@@ -63,7 +63,7 @@ static int look_at(int proc, struct ledger *ledger, const struct proc_entry *ent
     if (error)
         return error;
     if (!process->pid || process->start_ticks != stat.start_ticks) {
-        ledger_end_share(ledger, process);
+        ledger_end_pss(ledger, process);
         *process = (struct process){
             .pid = entry->pid, .uid = UNKNOWN_UID, .start_ticks = stat.start_ticks};
     }
@@ -114,7 +114,7 @@ void scan_processes(struct scan *scan, struct pass *pass, struct ledger *ledger)
     ledger->processes_known = !error;
     VEC_EACH (process, &ledger->processes)
         if (process->gone)
-            ledger_end_share(ledger, process);
+            ledger_end_pss(ledger, process);
     bool hidden = error == -EPERM || error == -EACCES;
     if (hidden)
         LOG_ONCE(&scan->said_hidden, LOG_WARNING,

@@ -4,7 +4,7 @@
 #include "base/system.h"
 #include "schedd/held.h"
 #include "schedd/learning.h"
-#include "schedd/pulse.h"
+#include "schedd/liveness.h"
 #include "schedd/restore.h"
 
 #include <grp.h>
@@ -27,7 +27,7 @@ static struct {
     struct daemon_options options;
     char settings_problem[PROBLEM_SIZE]; /* While this is set, no job is changed. */
     char problem[PROBLEM_SIZE];          /* The failure that the journal has last been told of. */
-    double retry_at, retry_seconds, repair_at, pulse_at, caught_up_at;
+    double retry_at, retry_seconds, repair_at, liveness_at, caught_up_at;
     bool paused, said_damaged;
 } state = {.retry_at = INFINITY};
 
@@ -97,7 +97,7 @@ static void take_up_settings(void) {
     if (!learns())
         learning_stop();
     review_all();
-    state.pulse_at = 0;
+    state.liveness_at = 0;
 }
 
 static void notice(struct queued *record, void *unused) {
@@ -210,9 +210,9 @@ static bool pass(void) {
     if (retries && !resizer.problem[0])
         state.retry_seconds = state.problem[0] = 0;
     take_failure();
-    if (clock_uptime() >= state.pulse_at) {
-        pulse_write(&resizer.settings, state.caught_up_at, state.paused, state.problem);
-        state.pulse_at = clock_uptime() + PULSE_SECONDS;
+    if (clock_uptime() >= state.liveness_at) {
+        liveness_write(&resizer.settings, state.caught_up_at, state.paused, state.problem);
+        state.liveness_at = clock_uptime() + LIVENESS_SECONDS;
     }
     return resizer.edits != edits;
 }
@@ -265,7 +265,7 @@ static int follow(const sigset_t *signals) {
         received = sigtimedwait(signals, NULL, &wait);
     }
     if (has_turn())
-        pulse_remove(&resizer.settings);
+        liveness_remove(&resizer.settings);
     read_settings();
     /* If the drop-in has been removed, no other process will come to restore the jobs. */
     if (resizer.settings.installed)

@@ -119,7 +119,7 @@ static void collect(const void *node, VISIT order, void *context) {
 }
 
 /* Whether the journal lacks this, about this hold. */
-static bool is_news(struct held *held, const char *text) {
+static bool is_unsaid(struct held *held, const char *text) {
     uint64_t before = held->said;
     held->said = text_hash(text, strlen(text));
     return held->said != before;
@@ -146,7 +146,7 @@ static void add_cause_to_reason(struct round *round, struct held *held, const st
 static void stay(struct round *round, struct held *held, const struct queued *record,
                  const struct job_ad *job, const struct retry *retry) {
     struct resizer *resizer = round->resizer;
-    if (retry->why_not[0] && is_news(held, retry->why_not))
+    if (retry->why_not[0] && is_unsaid(held, retry->why_not))
         resizer_record(resizer, (struct resizer_line){"resize", "refused", retry->why_not,
                                                       job->hold_reason, job, 1});
     if (retry->step == RETRY_REFUSE && !resizer->settings.dry_run &&
@@ -168,7 +168,7 @@ static void resize(struct round *round, struct held *held, const struct queued *
                              resizer->settings.rules.max_retries,
                              isnan(retry->request_mib) ? "what its own expression gives"
                                                        : FORMAT("%.0f MiB", retry->request_mib));
-    if (dry_run && !is_news(held, reason.text))
+    if (dry_run && !is_unsaid(held, reason.text))
         return;
     struct formatted lines = {""};
     if (retry->number)
@@ -198,7 +198,7 @@ static void release(struct round *round, struct held *held, const struct queued 
         return set_due(held, round->now + wait);
     struct formatted reason =
         retry_release_reason(retry, job, &settings->rules, round->due.count > MAX_EXACT_REASONS);
-    if (dry_run && (!settings->installed || !is_news(held, reason.text)))
+    if (dry_run && (!settings->installed || !is_unsaid(held, reason.text)))
         return;
     if (!dry_run)
         set_due(held, round->now + RECHECK_SECONDS);

@@ -22,13 +22,13 @@ enum { MAX_REQUIREMENTS_LENGTH = MAX_VALUE_LENGTH - 64 };
 struct change {
     uint32_t group;
     double first_mib, mib, time;
-    struct lesson lesson;
+    struct learned_size learned;
     VEC(struct job_id) jobs; /* It is taken from its end. */
 };
 
 static struct {
     uint8_t marks[GROUP_MARKS / CHAR_BIT];
-    bool news;
+    bool changed;
     double weigh_at, edit_at;
     VEC(struct change) changes;
 } learning;
@@ -41,16 +41,16 @@ static bool has_news(uint32_t group) {
     return learning.marks[group / CHAR_BIT] >> group % CHAR_BIT & 1;
 }
 
-static uint32_t mark_news(const struct sibling *job) {
+static uint32_t note_change(const struct sibling *job) {
     uint32_t group = group_of(job);
     learning.marks[group / CHAR_BIT] |= 1U << group % CHAR_BIT;
-    learning.news = true;
+    learning.changed = true;
     return group;
 }
 
 void learning_notice(struct queued *record, const struct job_ad *job) {
     struct sibling sibling = evidence_sibling(job);
-    record->group = mark_news(&sibling);
+    record->group = note_change(&sibling);
 }
 
 void learning_notice_leaving(const struct job_ad *job) {
@@ -58,7 +58,7 @@ void learning_notice_leaving(const struct job_ad *job) {
         return;
     struct sibling sibling = evidence_sibling(job);
     evidence_add(sibling);
-    mark_news(&sibling);
+    note_change(&sibling);
 }
 
 /* A job that is held for memory gets its retry's size first. */
@@ -126,7 +126,7 @@ static bool waits(const struct sibling *job) {
     return !job->ended && !job->exempt;
 }
 
-static struct lesson lesson_of(struct sibling_group group, enum learn_mode mode) {
+static struct learned_size size_learned_from(struct sibling_group group, enum learn_mode mode) {
     struct learner learner = {.requested_mib = group.at->requested_mib};
     double now = clock_wall();
     VEC_SORT(&group, compare_ends);
@@ -135,7 +135,7 @@ static struct lesson lesson_of(struct sibling_group group, enum learn_mode mode)
         if (mode == LEARN_BOTH && waits(job) && !job->may_lower)
             mode = LEARN_UP;
     }
-    return learner_lesson(&learner, mode, now);
+    return learner_size(&learner, mode, now);
 }
 
 static struct queued *record_of(struct resizer *resizer, const struct sibling *job) {
@@ -158,8 +158,8 @@ static bool plan_group(struct resizer *resizer, struct sibling_group group) {
     if (!VEC_FIND(job, &group, waits(job)))
         return true;
     struct change change = {group_of(group.at), group.at->requested_mib,
-                            .lesson = lesson_of(group, resizer->settings.learn)};
-    change.mib = change.lesson.request_mib;
+                            .learned = size_learned_from(group, resizer->settings.learn)};
+    change.mib = change.learned.request_mib;
     bool whole = true;
     for (const struct sibling *job = group.at + group.count; job-- > group.at;) {
         struct queued *record = waits(job) ? record_of(resizer, job) : NULL;
@@ -193,7 +193,7 @@ static void weigh(struct resizer *resizer) {
         in.failed |= has_news(group_of(&ended[i])) && !VEC_ADD(&in.set.jobs, ended[i]);
     VEC_KEEP(change, &learning.changes, keep_change(change, !has_news(change->group)));
     memset(learning.marks, 0, sizeof learning.marks);
-    learning.news = false;
+    learning.changed = false;
     siblings_sort(&in.set);
     SIBLINGS_EACH (group, &in.set)
         in.failed = in.failed || !plan_group(resizer, group);
@@ -203,13 +203,13 @@ static void weigh(struct resizer *resizer) {
 }
 
 static struct formatted describe(const struct change *change, double mib) {
-    const struct lesson *lesson = &change->lesson;
+    const struct learned_size *learned = &change->learned;
     bool raised = mib > change->first_mib;
     return text_formatted(
         "%s from %.0f to %.0f MiB at %.0f, since %s", raised ? "raised" : "lowered",
         change->first_mib, mib, floor(clock_wall()),
-        raised ? FORMAT("%u of %u siblings needed more", lesson->short_siblings, lesson->siblings)
-               : FORMAT("%u siblings peaked at %.0f MiB", lesson->siblings, lesson->peak_mib));
+        raised ? FORMAT("%u of %u siblings needed more", learned->short_siblings, learned->siblings)
+               : FORMAT("%u siblings peaked at %.0f MiB", learned->siblings, learned->peak_mib));
 }
 
 /* The schedd would run lowered jobs in the large slots that it has claimed, and gain nothing. A
@@ -319,7 +319,7 @@ bool learning_advance(struct resizer *resizer, bool hurry) {
     if (!evidence_load(&resizer->condor, resizer->settings.history, resizer->problem))
         return true;
     double began = clock_uptime();
-    if (learning.news && (hurry || began >= learning.weigh_at)) {
+    if (learning.changed && (hurry || began >= learning.weigh_at)) {
         weigh(resizer);
         learning.weigh_at = clock_uptime() + REST_PER_WEIGHING * (clock_uptime() - began);
     }
@@ -328,7 +328,7 @@ bool learning_advance(struct resizer *resizer, bool hurry) {
         edit_next(resizer);
         learning.edit_at = clock_uptime() + REST_PER_EDITING * (clock_uptime() - began);
     }
-    return learning.news || learning.changes.count;
+    return learning.changed || learning.changes.count;
 }
 
 void learning_stop(void) {

@@ -1,5 +1,5 @@
 /* The schedd's part: without it, a job that slotmem or the kernel stops stays held for ever. */
-#include "schedd/pulse.h"
+#include "schedd/liveness.h"
 #include "setup/doctor.h"
 #include "setup/setup.h"
 #include "setup/terms.h"
@@ -9,37 +9,37 @@
 /* After a reconfig, the master takes a moment to start the daemon, and that to read the config. */
 enum { DAEMON_SECONDS = 15 };
 
-static struct pulse await_pulse(const struct schedd_settings *settings) {
-    struct pulse pulse = pulse_read(settings);
+static struct liveness await_pulse(const struct schedd_settings *settings) {
+    struct liveness liveness = liveness_read(settings);
     for (double deadline = clock_uptime() + DAEMON_SECONDS;
-         clock_uptime() < deadline && pulse.state != PULSE_BEHIND &&
-         (pulse.state == PULSE_DEAD ||
-          !text_equal(pulse.settings, settings_describe(settings).text));
-         pulse = pulse_read(settings))
+         clock_uptime() < deadline && liveness.state != LIVENESS_BEHIND &&
+         (liveness.state == LIVENESS_DEAD ||
+          !text_equal(liveness.settings, settings_describe(settings).text));
+         liveness = liveness_read(settings))
         clock_pause(0.5);
-    return pulse;
+    return liveness;
 }
 
 static void check_daemon(const struct schedd_settings *settings) {
-    struct pulse pulse = await_pulse(settings);
-    if (pulse.state == PULSE_DEAD)
+    struct liveness liveness = await_pulse(settings);
+    if (liveness.state == LIVENESS_DEAD)
         doctor_fault("Run `condor_on -subsystem " DAEMON_NAME "`, and read the MasterLog.",
                      "`slotmem learn --follow` does not run, so a job that is stopped stays held.");
-    else if (pulse.problem[0])
+    else if (liveness.problem[0])
         doctor_fault("Mend that. `slotmem history` has more.", "The daemon keeps failing: %s.",
-                     pulse.problem);
-    else if (pulse.state == PULSE_BEHIND)
+                     liveness.problem);
+    else if (liveness.state == LIVENESS_BEHIND)
         doctor_fault("See whether `slotmem learn --follow` is stopped, or waits for the schedd or "
                      "the collector.",
                      "The daemon is behind: it last caught up with the queue %s ago.",
-                     show(round(pulse.age_seconds), UNIT_SECONDS).text);
-    else if (!text_equal(pulse.settings, settings_describe(settings).text))
+                     show(round(liveness.age_seconds), UNIT_SECONDS).text);
+    else if (!text_equal(liveness.settings, settings_describe(settings).text))
         doctor_fault("Run condor_reconfig.", "The daemon has older settings than the files: %s.",
-                     pulse.settings);
-    else if (pulse.state == PULSE_PAUSED)
+                     liveness.settings);
+    else if (liveness.state == LIVENESS_PAUSED)
         doctor_warning("Run `slotmem resume`.", "The daemon is paused, so held jobs wait.");
     else
-        doctor_ok("The daemon follows the queue: %s.", pulse.settings);
+        doctor_ok("The daemon follows the queue: %s.", liveness.settings);
 }
 
 static void check_modes(const struct schedd_settings *settings) {

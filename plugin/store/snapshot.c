@@ -16,8 +16,8 @@ static void put_processes(struct builder *out, const struct ledger *ledger, cons
         struct builder item = builder_begin();
         put_number(&item, "pid", process->pid);
         put_text(&item, "name", process->name);
-        put_number(&item, "used_bytes", (double)pages_in_ram(process->share.own) + unknown);
-        put_number(&item, "swap_bytes", (double)process->share.own.swap + unknown);
+        put_number(&item, "used_bytes", (double)pages_in_ram(process->pss.own) + unknown);
+        put_number(&item, "swap_bytes", (double)process->pss.own.swap + unknown);
         put_flag(&item, "defunct", process->defunct);
         put_item(out, "processes", builder_end(&item));
     }

@@ -63,7 +63,8 @@ static bool copy_address(struct tags tags, const struct sampler *sampler,
     return tag_set(tags, KIND, who, &out);
 }
 
-void starters_share(shared_starters *shared, const struct sampler *sampler, const char *run_dir) {
+void starters_copy_addresses(copied_starters *shared, const struct sampler *sampler,
+                             const char *run_dir) {
     struct formatted dir = dir_in(run_dir);
     struct tags tags = {dir.text, sampler->host.boot_id};
     if (!shared->room)
@@ -82,9 +83,9 @@ void starters_share(shared_starters *shared, const struct sampler *sampler, cons
         if (job->state != JOB_RUNNING || !job->totals.holds.live ||
             !sampler->startd.config.address_file[0])
             continue;
-        struct shared_starter *known = VEC_FIND(each, shared, each->serial == job->serial);
+        struct copied_starter *known = VEC_FIND(each, shared, each->serial == job->serial);
         if (!known)
-            known = VEC_ADD(shared, (struct shared_starter){job->serial, who->starter,
+            known = VEC_ADD(shared, (struct copied_starter){job->serial, who->starter,
                                                             who->starter_ticks, MAX_TRIES});
         if (known && known->tries_left)
             known->tries_left = copy_address(tags, sampler, who) ? 0 : known->tries_left - 1;

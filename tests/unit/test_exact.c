@@ -7,7 +7,7 @@
 
 /* As after a read that took this long. */
 static void spend(struct fake_node *node, size_t job, double seconds) {
-    node->sampler.rations.at[job].credit_seconds = -seconds;
+    node->sampler.read_budgets.at[job].credit_seconds = -seconds;
 }
 
 TEST(slow_reads_are_rationed_and_the_job_is_then_at_least_its_largest_process) {
@@ -33,7 +33,7 @@ TEST(a_job_with_no_credit_is_still_read_as_it_crosses_its_allocation) {
     FAKE(&node, 82, 81, ALICE, .anon_mib = 100, .started = 1000);
     fake_sample(&node, 3);
     spend(&node, 0, 2);
-    node.sampler.rations.at[0].read_seconds = 2;
+    node.sampler.read_budgets.at[0].read_seconds = 2;
     /* Half of it has been given up with MADV_FREE. */
     FAKE(&node, 82, 81, ALICE, .anon_mib = 200, .own_mib = 100, .faults = 25600, .started = 1000);
     fake_sample(&node, 1);
@@ -131,10 +131,10 @@ TEST(a_job_that_blocks_a_shared_read_holds_up_no_other_and_does_so_once) {
     ck_assert_int_eq(fake_kernel.blocked_readers, 2);
 
     fake_kernel.blocked_mib = 0;
-    ck_assert_ptr_nonnull(task_result(node.sampler.rations.at[0].task, 30));
+    ck_assert_ptr_nonnull(task_result(node.sampler.read_budgets.at[0].task, 30));
     fake_sample(&node, 1);
     assert_mib(fake_value(&node, SLOT_USED), 9);
-    ck_assert(node.sampler.rations.at[0].alone);
+    ck_assert(node.sampler.read_budgets.at[0].alone);
 }
 
 TEST(reads_that_hang_in_every_job_take_a_bounded_number_of_threads) {
@@ -154,14 +154,14 @@ TEST(reads_that_hang_in_every_job_take_a_bounded_number_of_threads) {
          fake_kernel.blocked_readers < 128 && clock_uptime() < deadline;)
         clock_pause(0.01);
     size_t under_way = 0;
-    VEC_EACH (ration, &node.sampler.rations)
-        under_way += ration->task != NULL;
+    VEC_EACH (budget, &node.sampler.read_budgets)
+        under_way += budget->task != NULL;
     ck_assert_uint_eq(under_way, 96);
     ck_assert_int_eq(fake_kernel.blocked_readers, 96 + MAX_ABANDONED_TASKS);
 
     fake_kernel.blocked_mib = 0;
-    VEC_EACH (ration, &node.sampler.rations)
-        task_result(ration->task, 30);
+    VEC_EACH (budget, &node.sampler.read_budgets)
+        task_result(budget->task, 30);
     for (size_t i = 0; i < MAX_ABANDONED_TASKS; i++)
         ck_assert_ptr_nonnull(task_result(node.sampler.pass.abandoned[i], 30));
     node.sampler.pass.patient = true;

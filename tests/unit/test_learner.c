@@ -20,13 +20,13 @@ static void begin(double requested) {
 static int add(int count, struct sibling job) {
     while (count--)
         learner_add(&learner, &job, 1000);
-    return (int)learner_lesson(&learner, LEARN_BOTH, 2000).request_mib;
+    return (int)learner_size(&learner, LEARN_BOTH, 2000).request_mib;
 }
 
 TEST(a_stopped_sibling_raises_until_its_real_need_is_known) {
     begin(1000);
     ck_assert_int_eq(add(1, stopped(1024)), 1536);
-    ck_assert_int_eq((int)learner_lesson(&learner, LEARN_OFF, 2000).request_mib, 1000);
+    ck_assert_int_eq((int)learner_size(&learner, LEARN_OFF, 2000).request_mib, 1000);
     begin(1000);
     ck_assert_int_eq(add(1, done(1024)), 1000);
     ck_assert_int_eq(add(1, done(1050)), 1280);
@@ -42,14 +42,14 @@ TEST(the_margin_shrinks_with_the_count_and_grows_with_the_spread) {
     ck_assert_int_eq(add(1, done(6000)), 8064);
     ck_assert_int_eq(add(27, done(6000)), 6272);
     ck_assert_int_gt(add(1, done(1000)), 6272 + 256);
-    ck_assert_int_eq((int)learner_lesson(&learner, LEARN_UP, 2000).request_mib, 20000);
+    ck_assert_int_eq((int)learner_size(&learner, LEARN_UP, 2000).request_mib, 20000);
 }
 
 TEST(one_outlier_is_soon_passed_over_and_in_a_week_forgotten) {
     begin(1000);
     ck_assert_int_eq(add(1, stopped(8000)), 12032);
     double later = 1001 + LEARNER_MAX_AGE_SECONDS;
-    ck_assert_int_eq((int)learner_lesson(&learner, LEARN_BOTH, later).request_mib, 1000);
+    ck_assert_int_eq((int)learner_size(&learner, LEARN_BOTH, later).request_mib, 1000);
     ck_assert_int_eq(add(9, done(100)), 1000);
     ck_assert_int_eq(add(LEARNER_WINDOW, done(100)), 128);
 }

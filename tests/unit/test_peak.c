@@ -306,7 +306,7 @@ TEST(a_running_job_takes_its_last_reading_between_samples) {
     struct last_peaks *last = &node.sampler.last_peaks;
     last_peaks_open(last, &node.sampler.pass);
     emptying_watch(last->watcher, "/htcondor");
-    struct pollfd news = {emptying_news(last->watcher), POLLIN, 0};
+    struct pollfd news = {emptying_descriptor(last->watcher), POLLIN, 0};
     CGROUP_HAS(&node, 0, .peak = 120, .faulted = 120);
     write_file(node.root, "sys/fs/cgroup" SLOT_CGROUP "/cgroup.events", "populated 0\n");
     ck_assert_int_eq(poll(&news, 1, 60000), 1);
@@ -331,7 +331,7 @@ TEST(the_kernels_log_gives_the_limit_and_whose_it_was) {
 
 static void start_sharers(struct fake_node *node, int own_mib) {
     fake_open_with_job(node);
-    node->sampler.rations.at[0].credit_seconds = -100;
+    node->sampler.read_budgets.at[0].credit_seconds = -100;
     for (pid_t pid = 100; pid < 120; pid++) {
         FAKE(node, pid, 82, ALICE, .shmem_mib = 200);
         write_file(node->root, FORMAT("proc/%d/smaps_rollup", pid),

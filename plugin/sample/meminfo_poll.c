@@ -1,4 +1,4 @@
-#include "sample/lookout.h"
+#include "sample/meminfo_poll.h"
 
 #include "linux/proc.h"
 
@@ -9,10 +9,10 @@ static const double SHORTEST_WAIT_SECONDS = 0.25;
 /* Early samples get this share of a core, and may take a few minutes' worth of it at once. */
 static const double SHARE_OF_CORE = 0.005, MOST_SPENT_SECONDS = 1;
 
-void lookout_reset(struct lookout *lookout, double now, double early_seconds) {
-    double forgiven = SHARE_OF_CORE * (now - lookout->sampled_at);
-    *lookout = (struct lookout){
-        now, now, .spent_seconds = fmax(lookout->spent_seconds - forgiven, 0) + early_seconds};
+void meminfo_poll_reset(struct meminfo_poll *meminfo_poll, double now, double early_seconds) {
+    double forgiven = SHARE_OF_CORE * (now - meminfo_poll->sampled_at);
+    *meminfo_poll = (struct meminfo_poll){
+        now, now, .spent_seconds = fmax(meminfo_poll->spent_seconds - forgiven, 0) + early_seconds};
 }
 
 static bool would_raise(const struct subject *node, const struct alert_rules *rules,
@@ -29,18 +29,18 @@ static bool would_raise(const struct subject *node, const struct alert_rules *ru
                         alert_test(rule, values) == TRUTH_YES);
 }
 
-double lookout_wait(const struct lookout *lookout, const struct ledger *ledger,
-                    const struct alert_rules *rules, double now, double interval) {
+double meminfo_poll_wait(const struct meminfo_poll *meminfo_poll, const struct ledger *ledger,
+                         const struct alert_rules *rules, double now, double interval) {
     const struct subject *node = &ledger->node;
     bool leftovers_live = node->value[NODE_LEFTOVER_PROCESSES] > 0;
-    for (int doublings = 0; lookout->spent_seconds < MOST_SPENT_SECONDS; doublings++) {
+    for (int doublings = 0; meminfo_poll->spent_seconds < MOST_SPENT_SECONDS; doublings++) {
         double wait = ldexp(SHORTEST_WAIT_SECONDS, doublings);
         double taken = 2 * wait * FILL_BYTES_PER_SECOND;
         if (!(2 * wait < interval))
             break;
-        if (would_raise(node, rules, lookout->fall_bytes + taken,
-                        lookout->leftover_bytes + (leftovers_live ? taken : 0)))
-            return fmax(lookout->looked_at + wait - now, 0);
+        if (would_raise(node, rules, meminfo_poll->fall_bytes + taken,
+                        meminfo_poll->leftover_bytes + (leftovers_live ? taken : 0)))
+            return fmax(meminfo_poll->looked_at + wait - now, 0);
     }
     return INFINITY;
 }
@@ -51,16 +51,16 @@ static bool a_leftover_has_run(const struct ledger *ledger) {
                         proc_cpu_nanoseconds(process->pid) != process->cpu_nanoseconds);
 }
 
-bool lookout_look(struct lookout *lookout, const struct sampler *sampler,
-                  const struct alert_rules *rules) {
+bool meminfo_poll_read(struct meminfo_poll *meminfo_poll, const struct sampler *sampler,
+                       const struct alert_rules *rules) {
     const struct ledger *ledger = &sampler->ledger;
     double fall = ledger->node.value[NODE_AVAILABLE] -
                   host_read_available(&sampler->host, sampler->availability.jobs_cgroup);
-    lookout->looked_at = sampler->pass.uptime();
+    meminfo_poll->looked_at = sampler->pass.uptime();
     if (isnan(fall))
         return false;
-    if (fall > lookout->fall_bytes + MIB && a_leftover_has_run(ledger))
-        lookout->leftover_bytes += fall - lookout->fall_bytes;
-    lookout->fall_bytes = fall;
-    return would_raise(&ledger->node, rules, fall, lookout->leftover_bytes);
+    if (fall > meminfo_poll->fall_bytes + MIB && a_leftover_has_run(ledger))
+        meminfo_poll->leftover_bytes += fall - meminfo_poll->fall_bytes;
+    meminfo_poll->fall_bytes = fall;
+    return would_raise(&ledger->node, rules, fall, meminfo_poll->leftover_bytes);
 }

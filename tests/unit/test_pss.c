@@ -1,5 +1,5 @@
 #include "account/growth.h"
-#include "account/share.h"
+#include "account/pss.h"
 #include "account/sizing.h"
 #include "account/totals.h"
 #include "unit.h"
@@ -11,69 +11,69 @@ static struct pages anon(int64_t mib) {
 }
 
 TEST(a_program_that_shares_nothing_needs_no_exact_read) {
-    struct share share;
-    ck_assert_int_eq(share_begin(&share, anon(100), false), 0);
-    ck_assert_int_eq(share_follow(&share, anon(300), 51200), 0);
-    ck_assert_int_eq(share_follow(&share, anon(50), 99999), 0);
-    assert_mib(share.own.anon, 50);
-    ck_assert_int_eq(share_end(&share), 0);
+    struct pss pss;
+    ck_assert_int_eq(pss_begin(&pss, anon(100), false), 0);
+    ck_assert_int_eq(pss_follow(&pss, anon(300), 51200), 0);
+    ck_assert_int_eq(pss_follow(&pss, anon(50), 99999), 0);
+    assert_mib(pss.own.anon, 50);
+    ck_assert_int_eq(pss_end(&pss), 0);
 }
 
 TEST(a_fork_adds_uncertainty_and_no_memory) {
-    struct share share;
-    share_begin(&share, anon(100), true);
-    share_follow(&share, anon(200), 25600);
-    assert_mib(share.own.anon, 0);
-    assert_mib(share_unbilled(&share), 200);
-    share_settle_alone(&share, 200 << 20, 150 << 20);
-    assert_mib(share.own.anon, 100);
-    assert_mib(share_unbilled(&share), 100);
-    ck_assert_int_eq(share_end(&share), 0);
+    struct pss pss;
+    pss_begin(&pss, anon(100), true);
+    pss_follow(&pss, anon(200), 25600);
+    assert_mib(pss.own.anon, 0);
+    assert_mib(pss_unbilled(&pss), 200);
+    pss_settle_alone(&pss, 200 << 20, 150 << 20);
+    assert_mib(pss.own.anon, 100);
+    assert_mib(pss_unbilled(&pss), 100);
+    ck_assert_int_eq(pss_end(&pss), 0);
 }
 
 TEST(copying_shared_pages_raises_uncertainty_though_no_counter_moves) {
-    struct share share;
-    share_begin(&share, anon(100), true);
-    share_settle(&share, anon(100), anon(12));
-    ck_assert_int_gt(share_follow(&share, anon(100), 25600), 88 << 20);
+    struct pss pss;
+    pss_begin(&pss, anon(100), true);
+    pss_settle(&pss, anon(100), anon(12));
+    ck_assert_int_gt(pss_follow(&pss, anon(100), 25600), 88 << 20);
 }
 
 TEST(a_few_shared_pages_are_uncertain_once_however_long_the_process_works) {
-    struct share share;
-    share_begin(&share, anon(100), true);
-    share_settle(&share, anon(100), anon(99));
+    struct pss pss;
+    pss_begin(&pss, anon(100), true);
+    pss_settle(&pss, anon(100), anon(99));
     int64_t uncertainty = 0;
     for (int look = 1; look <= 100; look++)
-        uncertainty += share_follow(&share, anon(100 + look), 25600);
+        uncertainty += pss_follow(&pss, anon(100 + look), 25600);
     assert_mib(uncertainty, 2);
 }
 
 TEST(huge_page_growth_hides_no_copying) {
-    struct share share;
-    share_begin(&share, anon(1000), true);
-    share_settle(&share, anon(1000), anon(500));
-    ck_assert_int_ge(share_follow(&share, anon(2000), 256000 + 500), 1000 << 20);
+    struct pss pss;
+    pss_begin(&pss, anon(1000), true);
+    pss_settle(&pss, anon(1000), anon(500));
+    ck_assert_int_ge(pss_follow(&pss, anon(2000), 256000 + 500), 1000 << 20);
 }
 
 TEST(a_late_read_brings_back_no_shared_memory_that_has_been_unmapped) {
     struct pages then = {.anon = 100 << 20, .shmem = 1000 << 20, .huge = 64 << 20};
-    struct share share;
-    share_begin(&share, then, false);
-    share_follow(&share, anon(1100), 256000);
-    share_settle(&share, then, then);
-    share_follow(&share, anon(1100), 256000);
-    assert_mib(pages_in_ram(share.own), 1100);
+    struct pss pss;
+    pss_begin(&pss, then, false);
+    pss_follow(&pss, anon(1100), 256000);
+    pss_settle(&pss, then, then);
+    pss_follow(&pss, anon(1100), 256000);
+    assert_mib(pages_in_ram(pss.own), 1100);
 }
 
 TEST(shared_pages_that_go_to_swap_and_back_are_uncertain_each_time) {
     struct pages swapped = {.swap = 100 << 20};
-    struct share share;
-    share_begin(&share, anon(100), true);
-    share_settle(&share, anon(100), anon(90));
+    struct pss pss;
+    pss_begin(&pss, anon(100), true);
+    pss_settle(&pss, anon(100), anon(90));
     int64_t uncertainty = 0;
     for (int round = 0; round < 6; round++) {
-        uncertainty += share_follow(&share, round % 2 ? anon(100) : swapped, 0);
-        int64_t own = share.own.anon + share.own.swap;
+        uncertainty += pss_follow(&pss, round % 2 ? anon(100) : swapped, 0);
+        int64_t own = pss.own.anon + pss.own.swap;
         ck_assert_int_le(own, 90 << 20);
         ck_assert_int_ge(own + uncertainty, 90 << 20);
     }
@@ -83,7 +83,7 @@ TEST(shared_pages_that_go_to_swap_and_back_are_uncertain_each_time) {
 struct family {
     int frame[KIN][PAGES]; /* 0 is unmapped. */
     int users[KIN * PAGES + 1];
-    struct share share[KIN];
+    struct pss pss[KIN];
 };
 
 static void map(struct family *family, int process, int page, int frame) {
@@ -105,12 +105,12 @@ static int64_t act(struct family *family, uint64_t *seed) {
     int process = (int)random_below(seed, KIN);
     int parent = (int)random_below(seed, KIN);
     uint32_t choice = random_below(seed, 8);
-    struct share *share = &family->share[process];
+    struct pss *pss = &family->pss[process];
     if (choice == 0 && parent != process) {
-        int64_t uncertainty = share_end(share);
+        int64_t uncertainty = pss_end(pss);
         for (int page = 0; page < PAGES; page++)
             map(family, process, page, family->frame[parent][page]);
-        return uncertainty + share_begin(share, pages_of(family, process, false), true);
+        return uncertainty + pss_begin(pss, pages_of(family, process, false), true);
     }
     uint64_t faults = 0;
     int first = (int)random_below(seed, PAGES);
@@ -126,7 +126,7 @@ static int64_t act(struct family *family, uint64_t *seed) {
             faults++;
         }
     }
-    return share_follow(share, pages_of(family, process, false), faults);
+    return pss_follow(pss, pages_of(family, process, false), faults);
 }
 
 TEST(property_the_estimate_never_errs_high_nor_lower_than_its_doubt) {
@@ -141,20 +141,20 @@ TEST(property_the_estimate_never_errs_high_nor_lower_than_its_doubt) {
             truth += family.users[frame] ? PAGE : 0;
         int64_t standing = 0;
         for (int process = 0; process < KIN; process++) {
-            struct share *share = &family.share[process];
-            if (share->basis == SHARE_UNREAD && random_below(&seed, 2))
-                share_settle_alone(share, pages_of(&family, process, false).anon,
-                                   pages_of(&family, process, true).anon);
-            estimate += share->own.anon;
-            standing += share_unbilled(share);
+            struct pss *pss = &family.pss[process];
+            if (pss->basis == PSS_UNREAD && random_below(&seed, 2))
+                pss_settle_alone(pss, pages_of(&family, process, false).anon,
+                                 pages_of(&family, process, true).anon);
+            estimate += pss->own.anon;
+            standing += pss_unbilled(pss);
         }
         ck_assert_int_le(estimate, truth);
         ck_assert_int_ge(estimate + uncertainty + standing + KIN, truth);
-        if (uncertainty + standing <= 2 * share_tolerance(estimate))
+        if (uncertainty + standing <= 2 * pss_tolerance(estimate))
             continue;
         for (int process = 0; process < KIN; process++)
-            share_settle(&family.share[process], pages_of(&family, process, false),
-                         pages_of(&family, process, true));
+            pss_settle(&family.pss[process], pages_of(&family, process, false),
+                       pages_of(&family, process, true));
         uncertainty = 0;
         exact_reads++;
     }

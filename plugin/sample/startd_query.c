@@ -1,7 +1,7 @@
 /* The startd is the one source of sizes and identities that no job can write. A question costs more
  * than a whole sample, so it is asked when a job comes or goes, and then only until the two agree.
  */
-#include "sample/inquiry.h"
+#include "sample/startd_query.h"
 
 #include "account/totals.h"
 #include "condor/startd.h"
@@ -115,8 +115,8 @@ static void take_answer(struct startd_link *link, struct ledger *ledger,
     question->slots = (slot_ads){0};
 }
 
-void inquiry_collect(struct startd_link *link, struct layout *layout, const struct pass *pass,
-                     struct ledger *ledger) {
+void startd_query_collect(struct startd_link *link, struct layout *layout, const struct pass *pass,
+                          struct ledger *ledger) {
     struct question *question = task_result(link->question, 0);
     if (question) {
         take_answer(link, ledger, question);
@@ -128,7 +128,7 @@ void inquiry_collect(struct startd_link *link, struct layout *layout, const stru
     }
 }
 
-void inquiry_preview(const struct startd_link *link, struct job *copy) {
+void startd_query_preview(const struct startd_link *link, struct job *copy) {
     const struct question *question = task_result(link->question, 0);
     if (question && question->answered &&
         VEC_FIND(asked, &question->jobs, asked->serial == copy->serial))
@@ -206,7 +206,8 @@ static bool question_is_due(const struct startd_link *link, const struct ledger 
            now - fmax(link->asked_at, link->ran_at) >= STILL_SECONDS;
 }
 
-void inquiry_ask(struct startd_link *link, const struct host *host, const struct ledger *ledger) {
+void startd_query_ask(struct startd_link *link, const struct host *host,
+                      const struct ledger *ledger) {
     struct question *question = question_is_due(link, ledger) ? calloc(1, sizeof *question) : NULL;
     if (!question)
         return;
@@ -227,8 +228,8 @@ void inquiry_ask(struct startd_link *link, const struct host *host, const struct
     link->starts_and_ends = ledger->starts_and_ends;
 }
 
-void inquiry_sum_slots(struct startd_link *link, struct amount smallest_request,
-                       struct ledger *ledger) {
+void startd_query_sum_slots(struct startd_link *link, struct amount smallest_request,
+                            struct ledger *ledger) {
     double *node = ledger->node.value;
     if (ledger->processes_known)
         follow_startd(link, ledger);

@@ -7,7 +7,7 @@
 #include "account/alert.h"
 #include "sample/sampler.h"
 
-struct lookout {
+struct meminfo_poll {
     double sampled_at, looked_at; /* Uptimes. */
     double fall_bytes;            /* Of what is available, since the latest sample. */
     double leftover_bytes;        /* The most that leftovers can have taken since then. */
@@ -15,12 +15,12 @@ struct lookout {
 };
 
 /* Call it after each sample. `early_seconds` is the CPU time that one before its time has taken. */
-void lookout_reset(struct lookout *lookout, double now, double early_seconds);
+void meminfo_poll_reset(struct meminfo_poll *meminfo_poll, double now, double early_seconds);
 
 /* The time until the next look, or INFINITY if none is needed within `interval`. */
-double lookout_wait(const struct lookout *lookout, const struct ledger *ledger,
-                    const struct alert_rules *rules, double now, double interval);
+double meminfo_poll_wait(const struct meminfo_poll *meminfo_poll, const struct ledger *ledger,
+                         const struct alert_rules *rules, double now, double interval);
 
 /* Returns whether a sample would now be likely to raise an alert on the node. */
-bool lookout_look(struct lookout *lookout, const struct sampler *sampler,
-                  const struct alert_rules *rules);
+bool meminfo_poll_read(struct meminfo_poll *meminfo_poll, const struct sampler *sampler,
+                       const struct alert_rules *rules);

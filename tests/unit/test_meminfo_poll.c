@@ -1,4 +1,4 @@
-#include "sample/lookout.h"
+#include "sample/meminfo_poll.h"
 #include "unit.h"
 
 static const struct alert_rule SHORT = {
@@ -15,23 +15,24 @@ static struct ledger node_with(double headroom_gib, double leftover_processes) {
     return ledger;
 }
 
-static double wait_with(struct ledger ledger, struct alert_rule rule, struct lookout lookout) {
+static double wait_with(struct ledger ledger, struct alert_rule rule,
+                        struct meminfo_poll meminfo_poll) {
     struct alert_rules rules = {.at = {rule}, .count = 1};
-    return lookout_wait(&lookout, &ledger, &rules, lookout.looked_at, 10);
+    return meminfo_poll_wait(&meminfo_poll, &ledger, &rules, meminfo_poll.looked_at, 10);
 }
 
 TEST(the_node_is_looked_at_more_often_as_its_room_shrinks) {
-    struct lookout fresh = {0};
+    struct meminfo_poll fresh = {0};
     ck_assert(isinf(wait_with(node_with(60, 0), SHORT, fresh)));
     ck_assert_double_eq(wait_with(node_with(20, 0), SHORT, fresh), 4);
     ck_assert_double_eq(wait_with(node_with(2, 0), SHORT, fresh), 0.25);
     ck_assert_double_eq(
-        wait_with(node_with(20, 0), SHORT, (struct lookout){.fall_bytes = 18 * GIB}), 0.25);
+        wait_with(node_with(20, 0), SHORT, (struct meminfo_poll){.fall_bytes = 18 * GIB}), 0.25);
     ck_assert(isinf(wait_with(node_with(NAN, 0), SHORT, fresh)));
 }
 
 TEST(only_an_alert_that_could_come_at_once_is_looked_out_for) {
-    struct lookout fresh = {0};
+    struct meminfo_poll fresh = {0};
     struct alert_rule patient = SHORT;
     patient.for_seconds = 30;
     ck_assert(isinf(wait_with(node_with(2, 0), patient, fresh)));
@@ -43,12 +44,12 @@ TEST(only_an_alert_that_could_come_at_once_is_looked_out_for) {
 }
 
 TEST(early_samples_take_half_a_percent_of_a_core_at_most) {
-    struct lookout lookout = {0};
+    struct meminfo_poll meminfo_poll = {0};
     double spent = 0;
     for (int tick = 1; tick <= 40000; tick++) {
-        bool early = isfinite(wait_with(node_with(2, 0), SHORT, lookout));
+        bool early = isfinite(wait_with(node_with(2, 0), SHORT, meminfo_poll));
         if (early || tick % 40 == 0)
-            lookout_reset(&lookout, tick * 0.25, early ? 0.05 : 0);
+            meminfo_poll_reset(&meminfo_poll, tick * 0.25, early ? 0.05 : 0);
         spent += early ? 0.05 : 0;
     }
     ck_assert_double_eq_tol(spent, 0.005 * 10000, 1.1);

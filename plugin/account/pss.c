@@ -1,4 +1,4 @@
-#include "account/share.h"
+#include "account/pss.h"
 
 #include <sys/param.h>
 
@@ -31,12 +31,12 @@ void pages_add(struct pages *sum, struct pages more) {
     sum->locked += more.locked;
 }
 
-int64_t share_begin(struct share *share, struct pages mapped, bool forked) {
-    *share = (struct share){.mapped = mapped, .basis = forked ? SHARE_UNREAD : SHARE_WHOLE};
+int64_t pss_begin(struct pss *pss, struct pages mapped, bool forked) {
+    *pss = (struct pss){.mapped = mapped, .basis = forked ? PSS_UNREAD : PSS_WHOLE};
     if (forked)
         return 0;
-    share->own = (struct pages){.anon = mapped.anon, .swap = mapped.swap};
-    return all_of(mapped) - all_of(share->own);
+    pss->own = (struct pages){.anon = mapped.anon, .swap = mapped.swap};
+    return all_of(mapped) - all_of(pss->own);
 }
 
 /* Lost pages are taken to have been the process's own, which errs low. */
@@ -57,64 +57,63 @@ static int64_t most_shared(struct pages mapped, struct pages own) {
     return 2 * unbilled_anon(mapped, own);
 }
 
-int64_t share_follow(struct share *share, struct pages mapped, uint64_t faults) {
-    struct pages before = share->mapped;
-    int64_t shared = most_shared(before, share->own);
-    int64_t aged = unbilled_anon(before, share->own) / AGEING_DIVISOR;
+int64_t pss_follow(struct pss *pss, struct pages mapped, uint64_t faults) {
+    struct pages before = pss->mapped;
+    int64_t shared = most_shared(before, pss->own);
+    int64_t aged = unbilled_anon(before, pss->own) / AGEING_DIVISOR;
     int64_t uncertainty =
         llabs(before.shmem - mapped.shmem) + llabs(before.huge - mapped.huge) +
         llabs(before.locked - mapped.locked) +
-        positive(before.shmem + before.huge - share->own.shmem - share->own.huge) / AGEING_DIVISOR;
+        positive(before.shmem + before.huge - pss->own.shmem - pss->own.huge) / AGEING_DIVISOR;
     int64_t grown = positive(mapped.anon - before.anon);
     int64_t swapped = llabs(before.swap - mapped.swap);
-    lose(&share->own, before, mapped);
-    share->mapped = mapped;
-    if (share->basis == SHARE_PRIVATE && !swapped)
-        share->own.anon += grown;
-    if (share->basis != SHARE_WHOLE)
+    lose(&pss->own, before, mapped);
+    pss->mapped = mapped;
+    if (pss->basis == PSS_PRIVATE && !swapped)
+        pss->own.anon += grown;
+    if (pss->basis != PSS_WHOLE)
         return 0;
 
     /* What moves to or from swap may be the shared part. */
     int64_t moved_shared = MIN(shared, swapped);
-    share->own.anon += mapped.swap < before.swap ? positive(grown - moved_shared) : grown;
-    share->own.swap += positive(mapped.swap - before.swap - moved_shared);
+    pss->own.anon += mapped.swap < before.swap ? positive(grown - moved_shared) : grown;
+    pss->own.swap += positive(mapped.swap - before.swap - moved_shared);
     /* Any fault may have copied a shared page: one huge page can explain all of the growth. */
     int64_t copied = (int64_t)faults * PAGE_BYTES;
     int64_t unshared = aged + MIN(shared, copied + positive(before.anon - mapped.anon));
-    unshared = MIN(unshared, share->unaccounted);
-    share->unaccounted += 2 * moved_shared - unshared;
+    unshared = MIN(unshared, pss->unaccounted);
+    pss->unaccounted += 2 * moved_shared - unshared;
     return uncertainty + moved_shared + unshared;
 }
 
-int64_t share_end(struct share *share) {
-    int64_t own = all_of(share->own);
-    int64_t uncertainty = share->basis == SHARE_WHOLE
-                              ? MIN(own, positive(all_of(share->mapped) - own)) + share->own.huge
-                              : 0;
-    *share = (struct share){0};
+int64_t pss_end(struct pss *pss) {
+    int64_t own = all_of(pss->own);
+    int64_t uncertainty =
+        pss->basis == PSS_WHOLE ? MIN(own, positive(all_of(pss->mapped) - own)) + pss->own.huge : 0;
+    *pss = (struct pss){0};
     return uncertainty;
 }
 
-void share_settle(struct share *share, struct pages then, struct pages own) {
-    *share = (struct share){.mapped = then, .own = own, .unaccounted = most_shared(then, own)};
+void pss_settle(struct pss *pss, struct pages then, struct pages own) {
+    *pss = (struct pss){.mapped = then, .own = own, .unaccounted = most_shared(then, own)};
 }
 
-void share_settle_alone(struct share *share, int64_t anon, int64_t own_anon) {
+void pss_settle_alone(struct pss *pss, int64_t anon, int64_t own_anon) {
     /* A shared page counts a half at most, so at least this much is private. */
-    share->own = (struct pages){.anon = positive(2 * own_anon - anon)};
-    share->mapped.anon = anon;
-    share->basis = SHARE_PRIVATE;
+    pss->own = (struct pages){.anon = positive(2 * own_anon - anon)};
+    pss->mapped.anon = anon;
+    pss->basis = PSS_PRIVATE;
 }
 
-int64_t share_unbilled(const struct share *share) {
-    return share->basis == SHARE_WHOLE ? 0 : positive(all_of(share->mapped) - all_of(share->own));
+int64_t pss_unbilled(const struct pss *pss) {
+    return pss->basis == PSS_WHOLE ? 0 : positive(all_of(pss->mapped) - all_of(pss->own));
 }
 
-void share_disown(struct share *share) {
-    share->own = (struct pages){0};
-    share->basis = SHARE_UNREAD;
+void pss_disown(struct pss *pss) {
+    pss->own = (struct pages){0};
+    pss->basis = PSS_UNREAD;
 }
 
-int64_t share_tolerance(int64_t job_bytes) {
+int64_t pss_tolerance(int64_t job_bytes) {
     return MAX(job_bytes / TOLERANCE_DIVISOR, LEAST_TOLERANCE);
 }

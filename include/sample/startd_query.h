@@ -18,15 +18,16 @@ struct startd_link {
 };
 
 /* Takes the latest answer: each job's name and sizes, and the execute directories. */
-void inquiry_collect(struct startd_link *link, struct layout *layout, const struct pass *pass,
-                     struct ledger *ledger);
+void startd_query_collect(struct startd_link *link, struct layout *layout, const struct pass *pass,
+                          struct ledger *ledger);
 
 /* Between samples: gives a copy of a job the name and sizes from an answer that waits. */
-void inquiry_preview(const struct startd_link *link, struct job *copy);
+void startd_query_preview(const struct startd_link *link, struct job *copy);
 
 /* Follows the startd's process, and sums the node's slots. */
-void inquiry_sum_slots(struct startd_link *link, struct amount smallest_request,
-                       struct ledger *ledger);
+void startd_query_sum_slots(struct startd_link *link, struct amount smallest_request,
+                            struct ledger *ledger);
 
 /* Asks again, if it is time. */
-void inquiry_ask(struct startd_link *link, const struct host *host, const struct ledger *ledger);
+void startd_query_ask(struct startd_link *link, const struct host *host,
+                      const struct ledger *ledger);
