@@ -1,16 +1,18 @@
 # Tests and the demo, on throwaway HTCondor pools. See docs/contributing.md.
 # They compile in a second make, which starts only once the packages are there.
 
-.PHONY: test demo test-stage workloads
+.PHONY: test test-all demo test-stage workloads
 
 ifeq ($(MAKELEVEL)-$(if $(SUDO_UID),sudo),0-sudo)
 SHELL = tests/harness/hand-back
 endif
 
-test: ## Run every test, after installing what is missing (root; ONLY="drain 25" picks some)
+test: ## Run the quick tests, after installing what is missing (root; ONLY="drain 23" picks some)
+test-all: ## Run every test: the long ones, both versions of HTCondor, and every guest (root)
+test test-all:
 	@tests/harness/install-packages build pool guest
 	@$(MAKE) --no-print-directory test-stage
-	@tests/run $(ONLY)
+	@tests/run $(if $(filter test-all,$@),--all) $(ONLY)
 
 demo: ## Show slotmem at work on a throwaway pool, after installing what is missing (root)
 	@tests/harness/install-packages build pool

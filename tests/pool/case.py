@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from lib import slotmem
+from lib import memory, slotmem
 from lib.case import LoggedCase
 from lib.collectd import Collectd
 from lib.condor import MEMLOAD, Daemons, Mailbox, Pool
@@ -79,6 +79,7 @@ class NodeCase(LoggedCase):
     def setUp(self):
         self.collectd = None
         slotmem.forget()
+        self.addCleanup(memory.stage)
         for user in USERS:
             add_user(user)
 

@@ -6,6 +6,7 @@ import subprocess
 import threading
 from pathlib import Path
 
+from lib import memory
 from lib.collectd import Collectd
 from lib.condor import Daemons, startd_ads
 from lib.system import pids, read, run, tail, wait_for
@@ -37,7 +38,7 @@ SLOT_TYPE_1_PARTITIONABLE = false
 NUM_SLOTS_TYPE_1 = 2
 """
 
-BOOT = """
+BOOT = memory.MOUNT + """
 hostname "$0"
 for directory in /run /var/log/condor /var/lib/condor /var/spool/condor /var/lib/slotmem; do
     mkdir -p $directory

@@ -1,19 +1,29 @@
 """The tests' own helpers fail when they cannot get their answer, and never say "there is none"."""
 
-import runpy
 import signal
+import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 from unittest import mock
 
+from harness.tally import Tally
+from lib import memory
 from lib.collectd import TYPES, Collectd
 from lib.condor import evaluate_in_slot
-from lib.system import alive, pids, read, run, wait_for
+from lib.system import MIB, alive, pids, read, run, wait_for
 from pool.case import NodeCase, PoolCase, kill, stopped
 
 HTCONDOR = "23"
 UNKNOWN = "node/node_bytes-unallocated"  # where no startd runs
+READER = """
+import os
+meminfo, seen, reads = os.open("/proc/meminfo", os.O_RDONLY), set(), 0
+while len(seen) < 2 or reads < 100000:
+    seen.add(os.pread(meminfo, 4096, 0).partition(b"MemAvailable:")[2].split()[0].decode())
+    reads += 1
+print(*sorted(seen))
+"""
 
 
 class Helpers(NodeCase):
@@ -47,29 +57,75 @@ class Helpers(NodeCase):
         self.assertRaisesRegex(AssertionError, "no value", collectd.names_ever)
 
 
-class Counting(unittest.TestCase):
-    """tests/run, on what this root's unittest really prints."""
+class Memory(NodeCase):
+    def test_the_node_has_what_the_test_sets(self):
+        collectd = self.start()
+        collectd.wait_value("node/node_bytes-available", memory.AVAILABLE_MIB * MIB)
+        memory.stage(600, ram_mib=4096)
+        collectd.wait_value("node/node_bytes-total", 4096 * MIB)
+        collectd.wait_value("node/node_bytes-available", 600 * MIB)
+        memory.stage(600, ram_mib=4096, follow=True)
+        self.login("alice", "touch 100")
+        self.wait_mib("node/node_bytes-available", 500)
 
-    def count(self, *bodies):
+    def test_an_open_descriptor_sees_each_change_and_never_half_of_one(self):
+        memory.stage(9)
+        reader = subprocess.Popen(["python3", "-c", READER], stdout=subprocess.PIPE, text=True)
+        while reader.poll() is None:
+            memory.stage(12000)
+            memory.stage(9)
+        self.assertEqual(reader.stdout.read().split(), [str(12000 * 1024), str(9 * 1024)])
+
+
+class Counting(unittest.TestCase):
+    """What tests/run makes of real runs."""
+
+    def count(self, *bodies, top="", inside="pass", everything="0"):
         directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
         (directory / "sample.py").write_text(
-            "import os, unittest\nclass Sample(unittest.TestCase):\n    pass\n" + "".join(
-                f"    def test_{number}(self):\n        {body}\n"
-                for number, body in enumerate(bodies)))
-        done = run("sh", "-c", "python3 -m unittest -v sample 2>&1", cwd=directory, check=False)
-        tally = runpy.run_path("/opt/tests/run")["count"](done.stdout, done.returncode, False)
-        return tally.passed, tally.skipped, tally.failures
+            f"import os, unittest\n{top}\nclass Sample(unittest.TestCase):\n    {inside}\n"
+            + "".join(f"    def test_{number}(self):\n        {body}\n"
+                      for number, body in enumerate(bodies)))
+        done = run("env", f"SLOTMEM_ALL_TESTS={everything}", "python3", "-m", "harness.results",
+                   "sample", cwd=directory, check=False)
+        tally = Tally()
+        for line in done.stdout.split("\n"):
+            tally.take(line)
+        tally.close(done.returncode, False)
+        return str(tally).split("\n")
 
     def test_each_test_counts_once(self):
         twice = "for n in 1, 2:\n            with self.subTest(n): self.fail()"
-        counted = self.count("pass", "print('text')", "self.skipTest('why')", "1 / 0", twice)
-        self.assertEqual(counted, (2, 1, ["sample.Sample.test_3", "sample.Sample.test_4"]))
+        self.assertEqual(
+            self.count("pass", "print('x ... ok', end='')", "self.skipTest('why')", "1 / 0", twice,
+                       "self.addCleanup(self.fail)"),
+            ["SKIP 1: why", *(f"FAIL sample.Sample.test_{n}" for n in (3, 4, 5)),
+             "2 passed, 3 failed, 1 skipped"])
+
+    def test_a_class_that_cannot_be_set_up_is_a_failure(self):
+        self.assertEqual(self.count("pass", inside="setUpClass = classmethod(lambda _: 1 / 0)"),
+                         ["FAIL setUpClass (sample.Sample)", "0 passed, 1 failed"])
 
     def test_a_crash_a_timeout_and_no_test_are_failures(self):
-        self.assertEqual(self.count(), (0, 0, ["ran no test"]))
+        self.assertEqual(self.count(), ["FAIL ran no test", "0 passed, 1 failed"])
         for status, failure in ((0, "ended before its report"), (1, "ended with status 1"),
                                 (124, "timed out"), (139, "ended with status 139")):
-            self.assertEqual(self.count("pass", f"os._exit({status})"), (1, 0, [failure]))
+            self.assertEqual(self.count("pass", f"os._exit({status})"),
+                             [f"FAIL {failure}", "1 passed, 1 failed"])
+
+    def test_long_tests_are_left_and_not_passed(self):
+        for where in {"top": "LONG = True"}, {"inside": "LONG = True"}:
+            self.assertEqual(self.count("pass", "pass", **where),
+                             ["2 more are left to `make test-all`", "0 passed, 0 failed"])
+            self.assertEqual(self.count("pass", everything="1", **where), ["1 passed, 0 failed"])
+
+    def test_a_log_of_libcheck_that_has_no_end_is_a_failure(self):
+        log = "ok 1 - a.c:a.c:one: Passed\nnot ok 2 - a.c:a.c:two: Failed\n"
+        for end, more in ("1..2\n", []), ("", ["ended with status 2"]):
+            tally = Tally()
+            tally.take_tap(log + end)
+            tally.close(2, False)
+            self.assertEqual((tally.passed, tally.failures), (1, ["a.c:a.c:two: Failed", *more]))
 
 
 class PoolHelpers(PoolCase):
