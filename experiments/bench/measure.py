@@ -8,6 +8,7 @@ import signal
 import statistics
 import sys
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 from lib.condor import Daemons, Mailbox, Pool
@@ -81,14 +82,14 @@ def compare(load: str, interval: float, samples: int, peers: list[str]) -> dict:
     wait_for(lambda: int(run("pgrep", "-c", "-x", "crowd", check=False).stdout) >= processes,
              "the load", 900, every=3)
     monitors: dict[str, Monitor] = {"stat": StatPass()}
-    configs = {"slotmem": SLOTMEM, **({"released": RELEASED} if "released" in peers else {}),
-               "processes": PROCESSES, "bare": NEARLY_NOTHING}
+    configs = {"slotmem": SLOTMEM, "released": RELEASED, "processes": PROCESSES,
+               "bare": NEARLY_NOTHING}
     for name, plugins in configs.items():
         monitors[name] = InCollectd(plugins, interval)
         time.sleep(interval / (len(configs) + 1))  # So that their samples do not meet.
     cost(monitors, interval, WARM_UP_SAMPLES)
     result = cost(monitors, interval, samples)
-    for seen in [slots_seen(), *([slots_seen(RELEASED_RUN_DIR)] if "released" in peers else [])]:
+    for seen in slots_seen(), slots_seen(RELEASED_RUN_DIR):
         assert sum(slot["live_processes"] for slot in seen) >= processes, "slotmem missed the load"
         assert all(slot["used_ratio"] and bool(slot["cgroup"]) == (load == "cgroups")
                    for slot in seen)
@@ -100,14 +101,12 @@ def compare(load: str, interval: float, samples: int, peers: list[str]) -> dict:
     return {**result, "cache": cache_cost(slots)}
 
 
-def slowdown(request_mib: int, pairs: int) -> dict:
+def slowdown(log: Path, plugins: str, run_dir: str, pairs: int) -> dict:
     """The job's pace wanders, so it is compared between short windows in which collectd runs or is
     stopped. Its waiting comes from an unbroken run, as a stopped collectd saves up exact reads."""
-    log = Mailbox().path / "pieces"
-    start_pool().submit_script(f"exec {CROWD} fault {FAULT_MIB} >{log}", memory=request_mib)
-    collectd = InCollectd(SLOTMEM, 1)
+    collectd = InCollectd(plugins, 1)
     wait_for(lambda: any((slot["peak_bytes"] or 0) >= (FAULT_MIB - 64) << 20 and slot["used_ratio"]
-                         for slot in slots_seen()), "slotmem to see the load", 600)
+                         for slot in slots_seen(run_dir)), "slotmem to see the load", 600)
     edges = []
     for state, seconds in [(signal.SIGCONT, UNBROKEN_SECONDS),
                            *[(signal.SIGSTOP, 1), (signal.SIGCONT, 1)] * pairs,
@@ -115,6 +114,7 @@ def slowdown(request_mib: int, pairs: int) -> dict:
         edges.append(time.monotonic())
         collectd.process.send_signal(state)
         time.sleep(seconds)
+    collectd.stop()
     windows: list[list[Piece]] = [[] for _ in edges[1:]]
     for line in read(log).split("\n")[:-1]:
         piece = Piece(*map(float, line.split()))
@@ -128,9 +128,17 @@ def slowdown(request_mib: int, pairs: int) -> dict:
             "waiting": wait(unbroken) - wait(sum(stopped, []))}
 
 
+def slowdowns(request_mib: int, pairs: int) -> dict:
+    """This build and the release watch the same job in turn."""
+    log = Mailbox().path / "pieces"
+    start_pool().submit_script(f"exec {CROWD} fault {FAULT_MIB} >{log}", memory=request_mib)
+    return {"slotmem": slowdown(log, SLOTMEM, "/run/slotmem", pairs),
+            "released": slowdown(log, RELEASED, RELEASED_RUN_DIR, pairs)}
+
+
 def main(load: str, interval: str, samples: str, pairs: str, *peers: str) -> None:
     requests = {"fault": FAULT_MIB + 1024, "offender": 1024}
-    print(json.dumps(slowdown(requests[load], int(pairs)) if load in requests
+    print(json.dumps(slowdowns(requests[load], int(pairs)) if load in requests
                      else compare(load, float(interval), int(samples), list(peers))))
 
 

@@ -33,7 +33,7 @@ LoadPlugin notify_slotmem
 """
 # The release that mk/upgrade.mk builds. With files of its own, it can run beside this build.
 RELEASED_RUN_DIR = "/run/released"
-RELEASED = 'PluginDir "/opt/released/75f4a4c/usr/lib/collectd"' + SLOTMEM.replace(
+RELEASED = 'PluginDir "/opt/released/92e705a/usr/lib/collectd"' + SLOTMEM.replace(
     "<Plugin slotmem>",
     f'<Plugin slotmem>\n  RunDir "{RELEASED_RUN_DIR}"\n  StateDir "/var/lib/released"')
 PROCESSES = 'LoadPlugin processes\n<Plugin processes>\n  Process "crowd"\n</Plugin>\n'

@@ -1,5 +1,5 @@
-"""Times `slotmem report` and condor_history on copies of a real job's record. No two of the jobs
-are siblings, which takes the report the most time and memory."""
+"""Times `slotmem report`, its release and condor_history on copies of a real job's record. No two
+of the jobs are siblings, which takes the report the most time and memory."""
 
 import os
 import re
@@ -8,8 +8,11 @@ import sys
 import time
 from pathlib import Path
 
+from lib import release
 from lib.condor import Daemons, Pool
 from lib.system import run, wait_for
+
+from .verdict import Figure, conclude
 
 HISTORY = Path("/srv/history")
 VARIED = "ClusterId|Cmd|RequestMemory|SlotmemPeakUsage"
@@ -27,7 +30,8 @@ def write_history(records: int) -> None:
                        "CompletionDate = 1\n")
 
 
-def measure(*command: str) -> None:
+def measure(*command: str) -> tuple[float, float]:
+    """Returns the seconds of CPU and the most MiB."""
     began = time.monotonic()
     process = subprocess.Popen(command, stdout=subprocess.PIPE,
                                env={**os.environ, "_CONDOR_HISTORY": str(HISTORY)})
@@ -37,18 +41,24 @@ def measure(*command: str) -> None:
     assert status == 0, f"{command} ended with {status}"
     print(f"{' '.join(command):32} {lines:8} lines {time.monotonic() - began:6.1f} s, "
           f"{usage.ru_utime + usage.ru_stime:6.1f} s of CPU, {usage.ru_maxrss / 1024:4.0f} MiB")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def main() -> None:
+def main() -> int:
     Daemons.configure()
     Daemons.start()
     Pool().wait_ready()
     write_history(int(sys.argv[1]))
     print(f"{HISTORY.stat().st_size / 1e9:.1f} GB")
-    measure("slotmem", "report", "--schedd")
-    measure("slotmem", "report", "--schedd", "--json")
+    figures = []
+    for words in ["report", "--schedd"], ["report", "--schedd", "--json"]:
+        ours, released = (measure(program, *words)
+                          for program in ("slotmem", f"{release.RELEASED}/usr/bin/slotmem"))
+        figures += [Figure(f"{' '.join(words)}: the CPU", "{:.1f} s", ours[0], released[0]),
+                    Figure(f"{' '.join(words)}: the memory", "{:.0f} MiB", ours[1], released[1])]
     measure("condor_history")
+    return conclude(figures)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

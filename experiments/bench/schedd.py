@@ -19,6 +19,8 @@ from lib.condor import Daemons, Job, Pool
 from lib.setup import setup
 from lib.system import pids, read, run, stat_fields, wait_for
 
+from .verdict import Figure, conclude
+
 LONG = 1800
 EDIT_SECONDS, SETTLE_SECONDS, QUIET_SECONDS = 60, 10, 30
 TARGETS = {"memory": 1.15, "log": 1.1, "CPU": 1.4, "autoclusters": 1}
@@ -112,10 +114,11 @@ def measure_queue(jobs: int, slotmem: bool) -> dict[str, float]:
 def try_cost(jobs: int) -> bool:
     print(f"{jobs} idle jobs, {EDIT_SECONDS} s of edits and {QUIET_SECONDS} s of quiet")
     without, with_it = measure_queue(jobs, False), measure_queue(jobs, True)
-    for name, target in TARGETS.items():
-        print(f"  the schedd's {name}: {with_it[name]:.1f} against {without[name]:.1f}, "
-              f"{with_it[name] / without[name]:.2f} times (at most {target})")
-    return all(with_it[name] <= target * without[name] for name, target in TARGETS.items())
+    # The release's job transform would take 10 GB at 200,000 jobs, so the baseline is a stricter one.
+    return not conclude([Figure(f"the schedd's {name}", "{:.1f}", with_it[name], without[name],
+                                target * without[name], noise=target - 1,
+                                against="without slotmem")
+                         for name, target in TARGETS.items()])
 
 
 def try_dag_cost(jobs: int) -> bool:

@@ -8,7 +8,7 @@ import urllib.request
 from pathlib import Path
 from typing import Callable
 
-from lib import prometheus
+from lib import prometheus, release
 from lib.condor import Daemons, Mailbox, Pool
 from lib.system import pids, run, wait_for
 
@@ -76,14 +76,14 @@ def answer(result: object) -> None:
     sys.stdin.readline()
 
 
-def whole_cost(load: str, slots: int, seconds: int) -> None:
-    """The load is changing, steady or without, which is changing with no slotmem."""
+def whole_cost(load: str, slots: int, seconds: int, with_slotmem: bool) -> None:
+    """The load is changing or steady."""
     steady = Mailbox().path / "steady"
-    pool = fill_node(slots, seconds, steady, load != "without")
+    pool = fill_node(slots, seconds, steady, with_slotmem)
     if load == "steady":
         steady.touch()
-    collectd = (InCollectd(PROCESSES, INTERVAL, prometheus.CONFIG) if load == "without"
-                else start_slotmem(pool, slots))
+    collectd = (start_slotmem(pool, slots) if with_slotmem
+                else InCollectd(PROCESSES, INTERVAL, prometheus.CONFIG))
     answer("ready")
     time.sleep(WARM_UP_SECONDS)
     answer(shares(collectd, seconds))
@@ -109,8 +109,16 @@ def gate_seconds(slots: int) -> None:
     answer(times)
 
 
-if __name__ == "__main__":
-    if sys.argv[1] == "gate":
-        gate_seconds(int(sys.argv[2]))
+def main(build: str, load: str, slots: str, seconds: str = "0") -> None:
+    """The build is this, released or none."""
+    if build == "released":
+        release.require()
+        release.install_released()
+    if load == "gate":
+        gate_seconds(int(slots))
     else:
-        whole_cost(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
+        whole_cost(load, int(slots), int(seconds), build != "none")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
