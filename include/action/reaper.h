@@ -22,6 +22,11 @@ struct reap_tally {
 
 typedef VEC(struct reap_tally) reap_tallies;
 
+/* Two reapers would undo each other's SIGSTOP with the SIGCONT that follows each SIGTERM, so one
+ * runs at a time. This takes the turn until the process ends, and comes before the sample. It is
+ * false only if another reaper has the turn and `wait` is false. */
+bool reaper_take_turn(const char *run_dir, bool wait);
+
 /* The sampler must be at rest. Takes the grace time and ten seconds at most, and a sample's time.
  * False if memory ran out or the last sample was incomplete, so that `out` may lack something. */
 bool reaper_run(struct sampler *sampler, const struct reap_request *request, reap_tallies *out);

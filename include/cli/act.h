@@ -1,6 +1,7 @@
 /* The one way to act. Every action chooses its target, checks, acts, and ends with one outcome. */
 #pragma once
 
+#include "action/result.h"
 #include "action/script.h"
 #include "action/target.h"
 #include "cli/cli.h"
@@ -44,20 +45,19 @@ _Noreturn void act_run(struct act_steps steps);
 /* Prints the line that the journal keeps, and ends the command with that exit status. */
 _Noreturn void act_end(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* What was put off or refused leaves nothing to undo. An action is put off if the cause can pass by
- * itself, and refused if no later try would work unless somebody steps in. */
+_Noreturn void act_end_with(struct result result);
+
+/* action/result.h says when an action is put off, and when it is refused. */
 #define act_done(...) act_end(EXIT_SUCCESS, __VA_ARGS__)
 #define act_fail(...) act_end(EXIT_FAILURE, __VA_ARGS__)
 #define act_put_off(...) act_end(SCRIPT_TRY_LATER, __VA_ARGS__)
 #define act_refuse(...) act_end(SCRIPT_REFUSES, __VA_ARGS__)
 
-/* These put off an action whose tries cost little, so that the next should come soon. */
+/* Puts off an action whose tries cost little, so that the next should come soon. */
 _Noreturn void act_retry_soon(const char *why);
-_Noreturn void act_put_off_for_startd(void);
 
 /* A variable of the alert's environment, or NULL if it is unset or empty. */
 const char *act_variable(const char *name);
 
-/* Both are false while /proc cannot be read. */
+/* False while /proc cannot be read. */
 bool act_job_runs(void);
-bool act_job_ends_within(double seconds);

@@ -1,6 +1,7 @@
 #include "action/reaper.h"
 
 #include "action/kill.h"
+#include "action/run_lock.h"
 
 static const double GRACE_STEP_SECONDS = 0.2, KILL_STEP_SECONDS = 0.05, KILL_SECONDS = 10;
 enum { MAX_FREEZES = 10 };
@@ -76,7 +77,7 @@ static void look_again(struct reaping *reaping, double pause_seconds) {
     sampler_run(reaping->sampler, clock_wall());
 }
 
-/* Two empty looks, since a listing misses a child that is forked behind it. */
+/* Two samples in a row must be empty, since one misses a child that is forked as it reads. */
 static void signal_until_gone(struct reaping *reaping, int signal, double seconds, double step) {
     double deadline = clock_uptime() + seconds;
     for (int empty = 0; empty < 2;) {
@@ -124,6 +125,15 @@ static void count_remains(struct reaping *reaping) {
         const struct job *job = ledger_job(ledger, tally->serial);
         tally->bytes_after = job ? job->subject.value[SLOT_USED] : 0;
     }
+}
+
+/* A run directory that is full or unsafe must not keep a clogged node from being cleaned. */
+bool reaper_take_turn(const char *run_dir, bool wait) {
+    int lock = run_lock_take(run_dir, "reap.lock", wait);
+    if (lock < 0 && lock != -EWOULDBLOCK)
+        log_line(LOG_WARNING, "cannot lock %s/reap.lock (%s), so another reap may run beside this",
+                 run_dir, file_problem(lock));
+    return lock != -EWOULDBLOCK;
 }
 
 bool reaper_run(struct sampler *sampler, const struct reap_request *request, reap_tallies *out) {

@@ -30,30 +30,22 @@ void act_end(int status, const char *format, ...) {
     cli_exit(status);
 }
 
-void act_retry_soon(const char *why) {
-    if (act_variable("SLOTMEM_ACTION"))
+void act_end_with(struct result result) {
+    static const int STATUSES[] = {[RESULT_FAILED] = EXIT_FAILURE,
+                                   [RESULT_PUT_OFF] = SCRIPT_TRY_LATER,
+                                   [RESULT_RETRY_SOON] = SCRIPT_TRY_LATER,
+                                   [RESULT_REFUSED] = SCRIPT_REFUSES};
+    if (result.kind == RESULT_RETRY_SOON && act_variable("SLOTMEM_ACTION"))
         puts(SCRIPT_RETRY_SOON);
-    act_put_off("%s", why);
+    act_end(STATUSES[result.kind], "%s", result.text);
 }
 
-void act_put_off_for_startd(void) {
-    log_line(LOG_WARNING, "%s", act.condor.problem);
-    act_retry_soon("the startd does not answer");
+void act_retry_soon(const char *why) {
+    act_end_with(result_of(RESULT_RETRY_SOON, "%s", why));
 }
 
 bool act_job_runs(void) {
     return proc_is_alive(act.host.proc, act.job.who.starter, act.job.who.starter_ticks);
-}
-
-bool act_job_ends_within(double seconds) {
-    for (double deadline = clock_uptime() + seconds;; clock_pause(0.05)) {
-        struct proc_stat stat;
-        int error = proc_read_stat_of(act.host.proc, act.job.who.starter, &stat);
-        if (error ? error == -ESRCH : stat.zombie || stat.start_ticks != act.job.who.starter_ticks)
-            return true;
-        if (clock_uptime() >= deadline)
-            return false;
-    }
 }
 
 /* An action takes one job or none. A cluster is not a job, even while only one of them runs. */

@@ -56,7 +56,20 @@ static bool print_tallies(reap_tallies *all) {
     return !sum.survivors && !sum.error;
 }
 
+/* An action that waited would use up its Timeout, and count as a run although it found nothing
+ * left. So it is put off, and tried again only if its alert lasts. An admin wants the result. */
+static void take_turn(void) {
+    if (reaper_take_turn(paths_run_dir(), false))
+        return;
+    if (act_variable("SLOTMEM_ACTION"))
+        act_retry_soon("another reap is running");
+    log_line(LOG_WARNING, "waiting for another reap to end");
+    reaper_take_turn(paths_run_dir(), true);
+}
+
 static void reap(void) {
+    if (!request.dry_run)
+        take_turn();
     struct sampler *sampler = this_node_sampler();
     sampler_run_to_rest(sampler);
     if (!sampler->ledger.leftovers_known)
@@ -96,4 +109,5 @@ static int command_reap(void) {
     act_run((struct act_steps){ON_ANYTHING, .check = check_reap, reap});
 }
 
-COMMAND(reap, TO_STEER, FLAGS, "End what ended jobs are proven to have left behind.");
+COMMAND(reap, TO_STEER, FLAGS,
+        "End what ended jobs are proven to have left behind. --dry-run only lists it.");
