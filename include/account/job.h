@@ -45,8 +45,8 @@ struct job_cgroup {
 
 /* What its processes have held and given back since the previous sample. */
 struct spikes {
-    double top;          /* The most that one of them is shown to have held, */
-    double before, drop; /* the job's used at the start with that rise, and its fall since. */
+    double top;          /* The most that one of them is shown to have held. */
+    double before, drop; /* The job's earlier used plus that rise; the fall since. */
     double most;         /* The sum of all that they may have given back. */
 };
 
@@ -64,7 +64,7 @@ struct job_usage {
     bool read_once;      /* An exact read has returned, or was given up. */
     bool read_overdue;
     double private_shm_bytes; /* Files in a /dev/shm of its own. */
-    bool ran, shm_measured;   /* The first says that a process has run since that was measured. */
+    bool ran, shm_measured;   /* `ran` says that a process has run since /dev/shm was measured. */
     unsigned shm_tries;
     double widely_shared_bytes; /* See sample/exact_shared.h. */
     struct job_memfds memfds;
@@ -74,7 +74,7 @@ struct job_usage {
 /* A reading of a cgroup, in bytes, as account/peak.h needs it. */
 struct peak_mark {
     double highest;            /* The kernel's high-water mark of the next two together. */
-    double held, cache, clean; /* The last is the part of the cache that is not dirty. */
+    double held, cache, clean; /* `clean` is the part of the cache that is not dirty. */
     double faulted, reclaimed, limit_hits; /* Running totals: see struct cgroup_memory. */
     uint64_t source;                       /* Its stat_inode. */
 };
@@ -157,7 +157,7 @@ struct job_totals {
     struct growth growth;
     struct job_swap swap;
     double exceeded_since;                     /* NaN while it is within its allocation. */
-    struct program programs[MAX_PROGRAMS + 1]; /* The last is the rest. */
+    struct program programs[MAX_PROGRAMS + 1]; /* The last entry sums the others. */
     size_t program_count;
     char named[PROGRAM_NAMES_PER_JOB][PROGRAM_SIZE];
 };

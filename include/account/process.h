@@ -32,7 +32,7 @@ enum tie {
 enum end_proof { END_UNPROVEN, END_STARTER_GONE, END_SCRATCH_GONE };
 
 struct verdict {
-    uint32_t job;   /* The serial of the record that the memory is booked to, or 0. */
+    uint32_t job;   /* The serial of the job that is billed for it, or 0. */
     uid_t job_user; /* The owner of the job's scratch directory. */
     enum verdict_kind kind : 8;
     enum tie tie : 8;
@@ -50,7 +50,7 @@ struct process {
     int64_t table_bytes;                /* Its page tables. */
     int64_t highest_bytes, other_bytes; /* Its highest RSS, and its RSS that is not anonymous. */
     char name[PROGRAM_SIZE];            /* A label. */
-    struct verdict verdict;             /* A starter's names its job, and is otherwise unrelated. */
+    struct verdict verdict;             /* For a starter, it only names the job. */
     enum role role : 8;
     uint8_t signal;  /* The latest that `reap` has sent it. */
     bool forked : 1; /* It has not called exec since its fork. */

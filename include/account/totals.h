@@ -3,7 +3,7 @@
 
 #include "account/ledger.h"
 
-/* The first makes each job's `holds` anew from its processes, and the second adds its segments. */
+/* totals_gather() sums each job's processes into its `holds`. The other adds its SysV segments. */
 void totals_gather(struct ledger *ledger);
 void totals_gather_segments(struct ledger *ledger);
 

@@ -2,7 +2,8 @@
 
 #include "account/peak.h"
 
-/* The session's cgroup is followed as that of a job apart, which holds the rest of this one too. */
+/* The session's peak is tracked as if it were a job of its own, to which the real job's use is
+ * added. */
 static void follow_peak(struct job *job, double now) {
     struct job_session *session = &job->session;
     struct job apart = {.peak = session->peak};

@@ -50,7 +50,8 @@ static enum tie tie_of(const struct signs *signs) {
     return signs->hinted ? TIE_HINT : TIE_NONE;
 }
 
-/* The last is ancestry or mounts, from a state of version 0.1, which does not say which. */
+/* A state of version 0.1 does not say whether a tie was by ancestry or by mounts. Either is
+ * proof. */
 bool verdict_proves_tie(const struct verdict *verdict) {
     return verdict->tie == TIE_ANCESTRY || verdict->tie == TIE_CREATOR ||
            verdict->tie == TIE_MOUNTS || verdict->tie == TIE_CGROUP ||

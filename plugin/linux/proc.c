@@ -75,7 +75,7 @@ static int read_status(int dir, const char *name, struct proc_status *out) {
     char text[4096];
     AUTO_FREE char *long_text = NULL;
     ssize_t length = file_peek(dir, name, text, sizeof text);
-    if (length == sizeof text - 1) /* A user in hundreds of groups. */
+    if (length == sizeof text - 1) /* The file is longer only for a user in hundreds of groups. */
         length = file_load(dir, name, STATUS_LIMIT, &long_text);
     if (length <= 0)
         return failure(length);

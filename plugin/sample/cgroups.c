@@ -74,7 +74,8 @@ static void seek(const struct search *search, struct job *job) {
     }
 }
 
-/* The slot's next job may have begun behind the listing's back, and been read as this one. */
+/* The slot's next job can start after /proc was listed, in a cgroup of the same name. Its memory
+ * must not be billed to the job that has just ended. */
 static void forget_successors_memory(const struct ledger *ledger, struct job *job) {
     struct job_cgroup *cgroup = &job->cgroup;
     const struct job *next = job_is_over(job) ? ledger_slot(ledger, job->subject.who.slot) : NULL;
@@ -110,7 +111,8 @@ void cgroups_read_job(struct pass *pass, struct ledger *ledger, struct job *job)
         cgroup->readable = false;
         return;
     }
-    /* Of a job that ran before slotmem began, nothing tells a spike from files that have gone. */
+    /* For a job that is older than slotmem, memory.peak may come from page cache that has since
+     * gone, so it cannot be taken for a spike. */
     if (pass->number == 1 && job->peak.inode != memory.inode) {
         peak_raise(job, (struct bounds){NAN, fmin(memory.peak_bytes, memory.limit_bytes)});
         peak_begin_at(job, &memory, pass->now);

@@ -6,7 +6,8 @@
 static bool runs_program(const struct process *process, int handle) {
     char program[PATH_MAX];
     int error = proc_read_link(handle, "exe", program, sizeof program);
-    if (error) /* Without the right to look, nothing is read that could be acted on. */
+    if (error) /* A process whose program cannot be read is not recognised, so nothing is acted on
+                  for it. */
         return error == -EACCES;
     const char *name = strrchr(program, '/');
     const char *rest = name ? text_after(name + 1, process->name) : NULL;
@@ -18,7 +19,8 @@ static bool recognise_starter(struct pass *pass, struct layout *layout, struct l
     char cmdline[4096];
     char slot[SLOT_SIZE];
     ssize_t length = file_peek(handle, "cmdline", cmdline, sizeof cmdline);
-    if (pass_ran_short(pass, length) || length <= 0) /* It is empty in the middle of an exec. */
+    if (pass_ran_short(pass, length) ||
+        length <= 0) /* A command line reads as empty in the middle of an exec. */
         return false;
     if (!starter_slot(cmdline, (size_t)length, slot))
         return true;

@@ -19,7 +19,7 @@ struct watcher {
     struct cgroup_tree tree;
     double (*uptime)(void);
     int inotify, stop, ready;
-    pthread_mutex_t lock; /* For the rest. */
+    pthread_mutex_t lock; /* It protects the fields below. */
     VEC(struct watch) bases, cgroups;
     last_readings readings;
     bool said_no_watch;
@@ -56,7 +56,8 @@ static void forget_cgroup(struct watcher *watcher, const char *path) {
     *known = watcher->cgroups.at[--watcher->cgroups.count];
 }
 
-/* A slot's name has an '@' in it. Whose the cgroup really is, the sample decides. */
+/* Any cgroup with an '@' in its name may be a slot's, and is watched. The sample decides later
+ * whether it really is one. */
 static bool watch_cgroup(struct watcher *watcher, const char *path) {
     struct watch watch;
     if ((!strchr(strrchr(path, '/'), '@') && !cgroup_of_container(path)) ||

@@ -17,11 +17,11 @@ static bool is_same_run(const struct pass *pass, const struct job *job,
                scratch_starter(entry->scratch, job->identity.execute) == who->starter;
     if (!text_equal(who->slot, entry->who.slot))
         return false;
-    /* HTCondor's times are by the wall clock, which may have stepped. A run that has ended and has
-     * the job's name needs none: entries come in order, and the oldest such run is asked first. */
+    /* Matches a history entry to a run by its start time. If the job ids agree and the run has
+     * ended, the times are not compared, since the wall clock may have stepped. */
     double lag = job->identity.started_at - began;
-    /* The slot's previous job may have begun as little before this one, but it also ended before.
-     */
+    /* After a very short job, the next one in the slot has nearly the same start time. The time of
+     * the end tells them apart. */
     bool same_start = fabs(lag) < 2.5 && (lag < entry->run_seconds || lag < 1.5);
     /* A busy startd may start the starter long after the time that it records. */
     bool late_start = lag > 0 && lag < entry->run_seconds - 1;
@@ -93,7 +93,8 @@ static void take_entry(const struct history_entry *entry, const struct pass *pas
     conclude(job, entry);
     job->ending.history_at = pass_uptime_at(pass, entry->ended_wall);
     place_oom_kills(pass, ledger, job, entry);
-    /* A name is no proof of a user, so it serves only for a job that no process can be tied to. */
+    /* An owner's name does not prove which Unix user ran the job. So it is used only for a job that
+     * has no process to act on. */
     VEC_EACH (user, &ledger->users)
         if (!job->subject.who.starter && text_equal(user->name, entry->who.owner))
             job->identity.user = user->uid;
@@ -121,7 +122,7 @@ static bool history_will_come(struct ledger *ledger, const struct job *job) {
     const struct identity *who = &job->subject.who;
     if (!job->ending.oom_unplaced)
         return who->starter_ticks && is_live_startd(ledger_process(ledger, job->identity.startd));
-    /* No entry will come for a while if the kill was in a job that runs on. */
+    /* If the job survived the OOM kill, its history entry is not worth waiting for. */
     const struct job *seen = oom_job_in_slot_at(ledger, who->slot, job->ending.oom_at);
     return (!seen || seen->state != JOB_RUNNING) &&
            VEC_FIND(process, &ledger->processes, is_live_startd(process));
@@ -164,6 +165,6 @@ static bool is_wanted(const struct job *job) {
 }
 
 void endings_forget(struct ledger *ledger) {
-    if (ledger->processes_known) /* It is false before the first sample, too. */
+    if (ledger->processes_known) /* Before the first sample the processes are unknown as well. */
         VEC_KEEP(job, &ledger->jobs, is_wanted(job));
 }

@@ -5,7 +5,8 @@
 
 #include "sample/scan.h"
 
-/* It is worth asking each process only if they hold more than the cgroup knows of. */
+/* Reading each process's cgroup is worth its cost only if the processes hold more than the job's
+ * cgroup is charged for. */
 static bool may_have_escapes(const struct job *job) {
     const struct pages *own = &job->totals.holds.own;
     return job->cgroup.readable && job->identity.mount_namespace &&

@@ -153,7 +153,8 @@ static bool wants_read(const struct round *round, const struct job *job) {
     const struct read_budget *budget = budget_of(round, job);
     int64_t excess = excess_uncertainty(job);
     bool over = seems_over(round, job);
-    /* Other reads leave the credit for one more, in case the job goes over its allocation. */
+    /* Enough of the budget is kept back for one more read, in case the job goes over its
+     * allocation. */
     double credit = budget->credit_seconds + (over ? budget->read_seconds : 0);
     if (budget->task || budget->batched || !holds->live || credit <= -MAX_CREDIT_SECONDS)
         return false;

@@ -27,8 +27,8 @@ static void read_one(const struct exact_batch *batch, struct reading *reading) {
         reading->error = proc_read_rollup(handle, &reading->rollup);
 }
 
-/* The readings are not of one instant. A page that a sharer mapped or gave up meanwhile may be in
- * them more than once, so what has moved comes off its PSS. */
+/* The processes are read one after another. A shared page that one of them maps or unmaps meanwhile
+ * could count twice, so any such change is taken off its PSS. */
 static void allow_for_movement(const struct exact_batch *batch, struct reading *reading) {
     struct proc_rollup *rollup = &reading->rollup;
     /* Among hundreds of sharers each PSS is small, and their errors add up. */

@@ -54,7 +54,7 @@ void exact_shared_measure(struct shared_read *state, bool reading_all, struct jo
         state->rest_until = pass->now + REST_FACTOR * batch->reads.at->seconds;
         task_release(&state->task);
     }
-    /* It stands only until the job's processes have all been read again. */
+    /* This estimate is dropped once all of the job's processes have been read exactly. */
     bool superseded = !reading_all && job->usage.uncertainty + holds->unbilled < pss_tolerance(0);
     *shared = superseded ? 0 : fmin(*shared, (double)holds->largest_shmem);
 }

@@ -28,7 +28,8 @@ struct process_facts judge_facts_of(const struct job *job, uid_t uid) {
                                   .starter_seen = job->subject.who.starter_ticks};
 }
 
-/* For a job that is known from the name of its scratch directory alone, and ran by `since`. */
+/* Reads the facts on a job that no sample saw, and that is known only by the name of its scratch
+ * directory. The job was running at the uptime `since`. */
 static struct job_facts read_unseen_job(struct pass *pass, const struct ledger *ledger,
                                         const char *execute, pid_t starter, double since) {
     struct proc_stat stat;
@@ -95,7 +96,8 @@ static int find_job_of_scratch(struct examination *it) {
         read_unseen_job(it->pass, it->ledger, scratch->execute, scratch->mount.starter, started_at);
     const struct process *starter = ledger_process(it->ledger, scratch->mount.starter);
     if (!facts.starter_gone && (!starter || starter->gone || !starter->verdict.kind))
-        return NOT_YET; /* It began after the listing, and may yet be recognised. */
+        return NOT_YET; /* That starter began after /proc was listed, so the next sample may
+                           recognise it. */
     bool seen = over && over->subject.who.starter_ticks;
     enum job_state state = verdict_on_job(seen ? JOB_RUNNING : JOB_SUSPECT, facts);
     it->job = state == JOB_ENDING ? over : job_of_starter(it, JOB_SUSPECT);
@@ -171,7 +173,8 @@ static uid_t learn_of_job(const struct examination *it) {
     return owner;
 }
 
-/* Suspects are booked by user and by cgroup, so that no job in that cgroup is billed for them. */
+/* Suspects get a record for each user and cgroup, so that no job in that cgroup is billed for
+ * them. */
 static struct job *suspects_record(const struct examination *it) {
     const char *path = it->cgroup.slot[0] ? it->cgroup.path : "";
     struct job *job = VEC_FIND(known, &it->ledger->jobs,

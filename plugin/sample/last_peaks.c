@@ -68,7 +68,8 @@ static void take(struct job *job, const struct last_reading *reading, struct led
 /* Returns whether the reading has been dealt with. */
 static bool give(const struct last_reading *reading, const struct layout *layout, struct pass *pass,
                  struct ledger *ledger) {
-    if (cgroup_is_above_sessions(reading->path)) /* Its peak may be an earlier job's. */
+    /* The cgroup above a slot's sessions outlives its jobs, so its peak may be an earlier job's. */
+    if (cgroup_is_above_sessions(reading->path))
         return true;
     struct job *job = NULL;
     VEC_EACH (each, &ledger->jobs)
@@ -120,7 +121,8 @@ bool last_peaks_take_early(struct last_peaks *last, struct ledger *ledger) {
         struct job *job =
             VEC_FIND(each, &ledger->jobs,
                      each->state == JOB_RUNNING && each->peak.inode == reading->memory.inode);
-        /* A new OOM kill waits for the sample, whose time tells whether it ended the job. */
+        /* A reading with a new OOM kill is left for the next sample, which can tell whether the
+         * kill ended the job. */
         if (!job || (reading->memory.limit_ooms > 0 && !job->ending.oom_killed))
             continue;
         double peak = fmax(job->subject.value[SLOT_PEAK], 0);

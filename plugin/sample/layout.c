@@ -28,14 +28,16 @@ int layout_read_scratch(const struct layout *layout, const struct host *host, in
         return error;
     AUTO_MOUNTS struct mounts mounts = {0};
     error = mounts_read(process, &mounts);
-    if (error) /* Only a user's own namespace can be past the limit, and that proves nothing. */
+    if (error) /* Only a namespace that a user has built can have more mounts than are read, and
+                  such a namespace proves nothing. */
         return error == -EFBIG ? 0 : error;
     const struct mount *mount = NULL;
     VEC_EACH (dir, &layout->execute)
         if (!mount && (mount = scratch_find_mount(&mounts, dir, &out->mount)))
             out->execute = dir->path;
     out->on_slot_volume = scratch_on_slot_volume(&mounts);
-    /* This is asked afterwards, since a process can leave root's namespace but cannot return. */
+    /* The namespace's owner is checked after its mounts were read. A process can leave root's
+     * namespace but cannot return, so the mounts were then root's too. */
     int by_root = mounts_built_by_root(host->proc, process);
     out->built_by_root = by_root > 0;
     if (!mount || by_root <= 0 || mounts_holding(&mounts, mount->point) != mount)

@@ -59,7 +59,8 @@ void memfds_measure(struct memfd_search *search, const struct movement *moved, s
             search->next = job->serial + 1;
             *memfds = (struct job_memfds){memfds->bytes, .node_bytes = node_bytes};
         } else if (due && node_bytes < memfds->node_bytes) {
-            /* Until its turn, what the node has lost is taken to be this job's, which errs low. */
+            /* Until this job is searched again, any fall in the node's shared memory is taken off
+             * its memfds, which can only err low. */
             memfds->bytes = fmax(memfds->bytes - (memfds->node_bytes - node_bytes), 0);
         }
     }

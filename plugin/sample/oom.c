@@ -80,7 +80,8 @@ void oom_read_log(struct oom_watch *watch, const struct layout *layout, struct p
                   struct ledger *ledger) {
     if (!watch->tried && !pass->patient) /* Only the daemon counts OOM kills. */
         open_log(watch, pass);
-    if (!layout->execute.count) /* Until then, no cgroup's name can be told. */
+    if (!layout->execute.count) /* A cgroup's name cannot be turned into a slot's until an execute
+                                   directory is known. */
         return;
     struct oom_record record;
     while (oom_watch_next(watch, pass, &record)) {

@@ -3,7 +3,8 @@
 #include "account/peak.h"
 #include "linux/proc.h"
 
-/* A `job` entry only ends the access point's wait. A `node` entry must outlast its restart. */
+/* The access point waits a few seconds to hear whose fault a kill was. A kill by the node is listed
+ * for longer, since the daemon there may be restarting, and would otherwise resize the job. */
 static const double JOB_ENTRY_SECONDS = 60, NODE_ENTRY_SECONDS = 3600;
 
 /* Processes of one slot that are killed this close together are killed in one go. */

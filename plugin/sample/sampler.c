@@ -116,7 +116,8 @@ static void measure_jobs(struct sampler *sampler, struct pass *pass, struct ledg
     users_name(&sampler->user_lookup, pass, ledger);
 }
 
-/* What was found at the first full look has yet to settle, and until then is not "none". */
+/* Just after the start, an ended job's processes are not yet proven leftover. Until they can be,
+ * the leftovers are unknown, and not zero. */
 static bool first_leftovers_settling(const struct sampler *sampler) {
     return VEC_FIND(
         job, &sampler->ledger.jobs,

@@ -8,7 +8,7 @@
 #include "sample/scan.h"
 
 static const double SHORTEST_QUIET_SECONDS = 1, LONGEST_QUIET_SECONDS = 300;
-static const double SETTLED_SECONDS = 3600; /* A claim that never gets a job shows only this way. */
+static const double SETTLED_SECONDS = 3600; /* Only this regular query finds a claim with no job. */
 static const double STILL_SECONDS = 60;     /* A startd that has not run for so long may be hung. */
 static const double RETRY_SECONDS = 5;      /* The longest quiet while an answer is missing. */
 static const double SILENT_SECONDS = 8;     /* A question that takes longer means a hung startd. */
@@ -46,7 +46,7 @@ static void ask(void *data) {
     question->answered =
         startd_read_slots(condor, question->config.address_file, &question->slots) &&
         proc_is_alive(question->proc, daemon->pid, daemon->start_ticks);
-    /* The slot's ad is that of a job that ran from before the question until after it. */
+    /* An ad is sure to be a job's only if that job ran both before and after the query. */
     VEC_KEEP(job, &question->jobs, proc_is_alive(question->proc, job->starter, job->starter_ticks));
 }
 
@@ -192,8 +192,8 @@ static bool is_settled(const struct startd_link *link, const struct ledger *ledg
 static bool question_is_due(const struct startd_link *link, const struct ledger *ledger) {
     if (link->question || (!link->pid && link->config_current))
         return false;
-    /* A job with no name is worth a question of its own, and one that lacks other details is not.
-     */
+    /* A job whose id is unknown is asked about again soon. Other missing details wait for the next
+     * regular query. */
     bool missing = (link->pid && link->answering != TRUTH_YES) ||
                    VEC_FIND(job, &ledger->jobs,
                             runs_under_startd(link, job) && !job->subject.who.global_job_id[0]);

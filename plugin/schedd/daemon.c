@@ -142,7 +142,7 @@ static bool look(void) {
         repair();
     if (whole && resizer.log.file)
         state.caught_up_at = clock_uptime();
-    /* Leaving is an admin's word too, and comes later than a pause. */
+    /* Removing the drop-in overrides a pause, since lowered jobs must get their requests back. */
     state.paused = resizer.settings.installed && !resizer.only_restores &&
                    pause_is_on(state.options.run_dir, state.options.state_dir);
     if (!whole || state.paused)
@@ -154,7 +154,7 @@ static bool look(void) {
     return true;
 }
 
-/* A held job gets its new request, then what its siblings teach, and then its release. Returns
+/* A held job is resized, then given any size learned from its siblings, and then released. Returns
  * whether anything is left that could be done now. */
 static bool act(bool hurry) {
     size_t edits = resizer.edits;

@@ -104,7 +104,7 @@ struct round {
     struct batch *batch;
     edit_list edits, dry_edits;
     size_t refusals, kinds;
-    const char *requirements; /* Those of the batch's last job. */
+    const char *requirements; /* The Requirements of the batch's last job. */
 };
 
 static void collect(const void *node, VISIT order, void *context) {
@@ -226,7 +226,8 @@ static void decide_batch(struct round *round) {
     round->kinds = 0;
 }
 
-/* Such a process is about to end, so it can wait for nothing. */
+/* A process that only gives jobs their requests back is about to exit, so it cannot wait for a node
+ * or a delay. */
 static bool only_restores(const struct resizer *resizer) {
     return resizer->only_restores || !resizer->settings.installed;
 }
@@ -261,7 +262,7 @@ static void advance(struct round *round, struct held *held) {
     if (held->refusal)
         return add_cause_to_reason(round, held, record);
     job_table_read(&resizer->table, record, &job);
-    /* Once either of these has been edited, it comes here again. */
+    /* restore.c edits such a job first, and that edit brings it here again. */
     if (job.transformed || job.lowered || !settle_blame(round, held, &job))
         return;
     struct retry retry = retry_plan(&job, &resizer->settings.rules, clock_wall());

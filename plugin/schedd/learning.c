@@ -12,7 +12,8 @@
  * keeps the schedd busy for half of its time at most. */
 static const double REST_PER_WEIGHING = 20, REST_PER_EDITING = 1;
 
-/* Groups are marked by a few bits of their key. One that shares those is weighed for nothing. */
+/* Changed groups are noted in a bitmap, by a few bits of their key. A collision only costs a
+ * needless look at another group. */
 enum { GROUP_MARKS = 1 << 20 };
 
 /* Long Requirements are not rewritten, so a job that has them is not lowered. */
@@ -294,7 +295,7 @@ static bool edit_batch(struct resizer *resizer, struct change *change, struct ba
         if (mib == job->current_bytes / MIB)
             continue;
         add_edit(resizer, &edits, record, change, mib, why.text);
-        /* Its edit may yet be left out, so only what the ad then shows counts as done. */
+        /* The edit can still be refused, so only what the ad shows afterwards counts as done. */
         record->weighed_mib = dry_run ? record->weighed_mib : 0;
     }
     edits_apply(resizer, &edits, dry_run);

@@ -81,7 +81,8 @@ bool resize_decide(struct condor *condor, const struct schedd_settings *settings
     for (size_t i = 0; i < batch->count; i++) {
         const struct job_ad *job = &batch->jobs[i];
         double present = job->current_bytes / MIB;
-        /* An expression may read attributes that its owner can edit, so its value is no right. */
+        /* An expression may read attributes that its owner can edit, so its value must pass the
+         * site's limits too. */
         double value = isnan(present) ? batch->trials[i].result : present;
         if (isnan(present))
             present = fmin(value, job->hold.reached_mib);

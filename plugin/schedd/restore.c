@@ -104,7 +104,8 @@ struct work {
     double mib;
 };
 
-/* No retry is counted for a lowered run. The marks have it released, also after a restart. */
+/* A lowered run that fell short counts as no retry. These attributes make sure that the job is
+ * released, even if the daemon restarts first. */
 static void print_debt(FILE *out, const struct job_ad *job) {
     if (job->lowered && job->status == STATUS_HELD && job->hold.cause != HOLD_NOT_MEMORY)
         fprintf(out, "SlotmemRetries=0\nSlotmemRetriedRun=%.0f\n", job->runs);
@@ -201,7 +202,8 @@ static bool convert(struct resizer *resizer, struct batch *batch, edit_list *edi
     return true;
 }
 
-/* An owner can write SlotmemFirstRequest, so beyond what has been granted it meets the limits. */
+/* An owner can write SlotmemFirstRequest. So any part of it above what the site has granted
+ * must pass the site's limits. */
 static bool restore(struct resizer *resizer, struct batch *batch, edit_list *edits) {
     static struct raise raises[BATCH_JOBS];
     for (size_t i = 0; i < batch->count; i++) {
