@@ -12,7 +12,7 @@ enum monitor advert_monitor(bool collectd_lives, double age, double interval, do
 /* Rounds down to whole MiB, by less than 1/64, so that a steady job's attributes stay the same. */
 double advert_steady_mib(double bytes);
 
-/* This holds what the collector was last sent, and starts as zeroes. */
+/* What the collector was last sent. It starts as zeroes. */
 struct advert_pace {
     bool begun;
     int state;
@@ -21,4 +21,4 @@ struct advert_pace {
 };
 
 /* Whether to update the collector now. Any change of `state` must arrive at once. */
-bool advert_is_news(struct advert_pace *pace, int state, double available_bytes, double now);
+bool advert_is_due(struct advert_pace *pace, int state, double available_bytes, double now);

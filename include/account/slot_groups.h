@@ -34,7 +34,7 @@ struct slot_group slot_group_of(const struct slot_row *rows, size_t count);
  * or the groups run out. */
 struct slot_groups slot_groups_divide(slot_rows *all);
 
-/* A policy could turn on news, but not on drift. */
-enum slot_change { CHANGE_NONE, CHANGE_DRIFT, CHANGE_NEWS };
+/* An urgent change is one that could alter what a PREEMPT expression decides. Drift can wait. */
+enum slot_change { CHANGE_NONE, CHANGE_DRIFT, CHANGE_URGENT };
 
 enum slot_change slot_group_change(const slot_rows *printed, struct slot_group group);

@@ -3,7 +3,7 @@
 /* A fall is sent sooner than a rise, because a figure that is too high attracts jobs that then die,
  * while one that is too low only delays them. */
 static const double FALL_SECONDS = 10, RISE_SECONDS = 30;
-static const double NEWS_SHARE = 0.2, NEWS_BYTES = 32 * MIB;
+static const double LARGE_RATIO = 0.2, LARGE_BYTES = 32 * MIB;
 
 enum monitor advert_monitor(bool collectd_lives, double age, double interval, double stall_limit) {
     if (!collectd_lives || isnan(age) || isnan(interval))
@@ -20,17 +20,17 @@ double advert_steady_mib(double bytes) {
 }
 
 static bool far_apart(double low, double high) {
-    return high - low >= fmax(NEWS_BYTES, NEWS_SHARE * high);
+    return high - low >= fmax(LARGE_BYTES, LARGE_RATIO * high);
 }
 
-bool advert_is_news(struct advert_pace *pace, int state, double available_bytes, double now) {
+bool advert_is_due(struct advert_pace *pace, int state, double available_bytes, double now) {
     double quiet = now - pace->pushed_at;
-    bool news = !pace->begun || state != pace->state ||
-                (quiet >= FALL_SECONDS && far_apart(available_bytes, pace->highest)) ||
-                (quiet >= RISE_SECONDS && far_apart(pace->lowest, available_bytes));
-    if (news)
+    bool due = !pace->begun || state != pace->state ||
+               (quiet >= FALL_SECONDS && far_apart(available_bytes, pace->highest)) ||
+               (quiet >= RISE_SECONDS && far_apart(pace->lowest, available_bytes));
+    if (due)
         *pace = (struct advert_pace){true, state, now, available_bytes, available_bytes};
     pace->lowest = fmin(pace->lowest, available_bytes);
     pace->highest = fmax(pace->highest, available_bytes);
-    return news;
+    return due;
 }

@@ -4,8 +4,8 @@
 
 #include <sys/param.h>
 
-/* Policies compare a job's figures with its size, or with a large share of it. */
-static const double NEAR_SHARE = 0.75, DRIFT_SHARE = 1.0 / 16;
+/* Policies compare a job's figures with its size, or with a large part of it. */
+static const double NEAR_RATIO = 0.75, DRIFT_RATIO = 1.0 / 16;
 
 static size_t shared_by(const struct slot_row *a, const struct slot_row *b) {
     size_t shared = 0;
@@ -69,23 +69,23 @@ struct slot_groups slot_groups_divide(slot_rows *all) {
 static enum slot_change figure_change(double before, double now, const struct slot_row *row) {
     if (before == now || (isnan(before) && isnan(now)))
         return CHANGE_NONE;
-    double near = NEAR_SHARE * fmin(row->allocated_mib, row->requested_mib);
+    double near = NEAR_RATIO * fmin(row->allocated_mib, row->requested_mib);
     bool drift =
-        before < near && now < near && fabs(now - before) < DRIFT_SHARE * row->allocated_mib;
-    return drift ? CHANGE_DRIFT : CHANGE_NEWS;
+        before < near && now < near && fabs(now - before) < DRIFT_RATIO * row->allocated_mib;
+    return drift ? CHANGE_DRIFT : CHANGE_URGENT;
 }
 
 static enum slot_change row_change(const struct slot_row *before, const struct slot_row *now) {
     if (!before || !identity_same_run(&before->who, &now->who) ||
         !text_equal(before->who.name, now->who.name))
-        return CHANGE_NEWS;
+        return CHANGE_URGENT;
     enum slot_change used = figure_change(before->used_mib, now->used_mib, now);
     enum slot_change peak = figure_change(before->peak_mib, now->peak_mib, now);
     return MAX(used, peak);
 }
 
 enum slot_change slot_group_change(const slot_rows *printed, struct slot_group group) {
-    enum slot_change most = printed->count == group.count ? CHANGE_NONE : CHANGE_NEWS;
+    enum slot_change most = printed->count == group.count ? CHANGE_NONE : CHANGE_URGENT;
     for (size_t i = 0; i < group.count; i++) {
         enum slot_change change =
             row_change(i < printed->count ? &printed->at[i] : NULL, &group.rows[i]);

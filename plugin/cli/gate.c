@@ -1,23 +1,23 @@
 #include "cli/act.h"
-#include "startd/classad.h"
+#include "startd/facts.h"
 
 static const double CHECK_SECONDS = 10;
 
 /* Returns whether it is closed. */
 static bool print_gate(void) {
-    struct ad_facts facts = {.stall_limit = NAN};
-    classad_learn(&facts, clock_uptime());
-    json_decref(facts.snapshot);
+    struct admission now = facts_admission_now();
     struct gate gate = gate_read(paths_run_dir());
-    if (!gate.holders)
-        puts("the gate is open");
-    else if (facts.monitor == MONITOR_STOPPED)
-        printf("the gate is open until collectd runs, and then closed: %s\n", gate.reason);
+    bool closed = now.closed_by == CLOSED_BY_HAND || now.closed_by == CLOSED_BY_ACTION;
+    if (closed)
+        printf("the gate is closed: %s\n", now.reason);
+    else if (gate.holders)
+        printf("the gate is open until collectd runs live actions, and then closed: %s\n",
+               gate.reason);
     else
-        printf("the gate is closed: %s\n", gate.reason);
-    if (facts.monitor == MONITOR_STALLED)
+        puts("the gate is open");
+    if (now.closed_by == CLOSED_BY_STALL)
         puts("collectd is stalled, which by default also keeps new jobs out");
-    return gate.holders && facts.monitor != MONITOR_STOPPED;
+    return closed;
 }
 
 static const char *verb, *reason;
@@ -82,7 +82,7 @@ static int command_gate(void) {
     if (text_equal(verb, "close"))
         act_run((struct act_steps){check_start ? ON_NODE : ON_ANYTHING, "the gate",
                                    .perform = close_gate});
-    if (!text_equal(verb, "open") && !text_equal(verb, "reopen"))
+    if (!text_equal(verb, "open"))
         return cli_bad_usage("unexpected argument", verb);
     if (reason)
         return cli_bad_usage("unexpected argument", reason);

@@ -1,18 +1,51 @@
-/* How large a job the node can really take. 50-slotmem.conf has START refuse a larger one. */
-#include "startd/classad.h"
+#include "startd/admission.h"
+
+#include "store/json.h"
+
+/* A restart of collectd must not let jobs through a gate that an action has closed. */
+static const double RESTART_SECONDS = 5;
 
 /* For this long, a job is expected to fill its allocation. */
 static const double GROWING_SECONDS = 120;
 
 /* While this much of the node is available, it takes all that it advertises, since its admin may
  * advertise more than the RAM on purpose. */
-static const double IDLE_SHARE = 0.5;
+static const double IDLE_RATIO = 0.5;
 
-struct room classad_room(const json_t *snapshot) {
+struct admission admission_decide(const struct admission_input *input, double now) {
+    const struct sample_timing *timing = &input->timing;
+    struct admission out = {.monitor =
+                                advert_monitor(input->collectd_lives, now - timing->began_at,
+                                               timing->interval, input->on_stall.limit_seconds)};
+    bool runs = out.monitor != MONITOR_STOPPED;
+    bool restarts = input->collectd_seen_at > 0 && now - input->collectd_seen_at < RESTART_SECONDS;
+    out.may_refuse = runs && input->refuses_jobs && !input->paused;
+
+    /* An action's close counts only while a live action is there to undo it. */
+    if (input->gate.by_hand) {
+        out.closed_by = CLOSED_BY_HAND;
+        TEXT_COPY(out.reason, input->gate.reason);
+    } else if (input->gate.holders && input->actions_live && (runs || restarts)) {
+        out.closed_by = CLOSED_BY_ACTION;
+        TEXT_COPY(out.reason, input->gate.reason);
+    } else if (out.may_refuse && out.monitor == MONITOR_STALLED && input->on_stall.closes_gate) {
+        out.closed_by = CLOSED_BY_STALL;
+        TEXT_COPY(out.reason, "collectd is stalled, and the node may be thrashing");
+    }
+
+    /* Slow samples close the gate too, but loans and requeues need their figures in the ad. */
+    if (out.monitor == MONITOR_STALLED && sampling_is_slow(timing) &&
+        sample_freshness(timing, now) == SAMPLE_FRESH)
+        out.monitor = MONITOR_MEASURING;
+    return out;
+}
+
+struct room admission_room(const struct admission *admission, const json_t *snapshot) {
     const json_t *node = json_object_get(snapshot, "node");
     double available = get_number(node, "available_bytes");
     double total = fmin(get_number(node, "total_bytes"), get_number(node, "limit_bytes"));
-    if (!(available < IDLE_SHARE * total))
+    if (!admission->may_refuse || admission->monitor != MONITOR_MEASURING ||
+        !(available < IDLE_RATIO * total))
         return (struct room){NAN, NAN};
     double growing = 0;
     double largest = 0;

@@ -1,13 +1,14 @@
-#include "startd/classad.h"
+#include "startd/facts.h"
+
+#include "action/mode.h"
+#include "action/pause.h"
+#include "loan/elastic.h"
 #include "store/heartbeat.h"
 #include "store/paths.h"
 #include "store/snapshot.h"
 
-/* A restart of collectd must not let jobs through a closed gate. */
-static const double RESTART_SECONDS = 5;
-
 /* This runs every second, so a snapshot that has not changed is not parsed again. */
-static bool load_snapshot(struct ad_facts *facts) {
+static bool load_snapshot(struct facts *facts) {
     struct stat file = {0};
     const struct stat *known = &facts->snapshot_file;
     if (stat(FORMAT("%s/" SNAPSHOT_FILE, paths_run_dir()), &file) == 0 && facts->snapshot &&
@@ -18,28 +19,68 @@ static bool load_snapshot(struct ad_facts *facts) {
     facts->snapshot =
         document_load_for_boot(paths_run_dir(), SNAPSHOT_FILE, node_boot_id("").text, false);
     facts->snapshot_file = file;
-    facts->collectd_gone = false;
+    facts->input.collectd_lives = true;
     return true;
 }
 
-bool classad_learn(struct ad_facts *facts, double now) {
+/* A state directory that this user may not enter could hold a pause. */
+static bool may_be_paused(void) {
+    return pause_is_on(paths_run_dir(), paths_state_dir()) ||
+           (access(paths_state_dir(), X_OK) < 0 && errno == EACCES);
+}
+
+/* Returns whether `current` has changed. */
+static bool update_admission(struct facts *facts, double now) {
     bool loaded = load_snapshot(facts), was_current = facts->current;
-    facts->collectd_gone |= !heartbeat_collectd_lives(facts->snapshot);
-    struct sample_timing timing = heartbeat_timing(facts->snapshot);
-    facts->monitor = advert_monitor(!facts->collectd_gone, now - timing.began_at, timing.interval,
-                                    facts->stall_limit);
-    if (facts->monitor != MONITOR_STOPPED)
-        facts->lived_at = now;
-    bool collectd_seen = facts->lived_at > 0 && now - facts->lived_at < RESTART_SECONDS;
-    facts->gate = collectd_seen ? gate_read(paths_run_dir()) : (struct gate){0};
-    bool stalled = facts->monitor == MONITOR_STALLED && facts->stall_closes;
-    if (stalled && !facts->gate.holders)
-        TEXT_COPY(facts->gate.reason, "collectd is stalled, and the node may be thrashing");
-    facts->healthy = !facts->gate.holders && !stalled;
-    /* Slow samples close the gate too, but loans and requeues need their figures in the ad. */
-    if (facts->monitor == MONITOR_STALLED && sampling_is_slow(&timing) &&
-        sample_freshness(&timing, now) == SAMPLE_FRESH)
-        facts->monitor = MONITOR_MEASURING;
-    facts->current = facts->monitor == MONITOR_MEASURING ? facts->snapshot : NULL;
+    const json_t *snapshot = facts->snapshot;
+    struct admission_input *input = &facts->input;
+    /* Once that collectd has ended, its PID can only be another process's. */
+    input->collectd_lives = input->collectd_lives && heartbeat_collectd_lives(snapshot);
+    if (input->collectd_lives)
+        input->collectd_seen_at = now;
+    input->timing = heartbeat_timing(snapshot);
+    input->actions_live =
+        text_equal(get_text(snapshot, "actions"), ACTIONS_MODE_NAMES[ACTIONS_LIVE]);
+    input->refuses_jobs = get_flag(snapshot, "refuses_jobs");
+    input->paused = input->refuses_jobs && may_be_paused();
+    input->gate = gate_read(paths_run_dir());
+    facts->admission = admission_decide(input, now);
+    facts->current = facts->admission.monitor == MONITOR_MEASURING ? snapshot : NULL;
     return loaded || was_current != (facts->current != NULL);
+}
+
+json_t *facts_load_tag(const json_t *snapshot, const char *kind, const struct identity *who) {
+    return tag_load((struct tags){paths_run_dir(), get_text(snapshot, "boot_id")}, kind, who);
+}
+
+/* What jobs that have a loan use beyond their allocations. */
+static double borrowed_bytes(const json_t *snapshot) {
+    double borrowed = 0;
+    JSON_EACH (slot, json_object_get(snapshot, "slots")) {
+        double exceeded = get_number(slot, "exceeded_bytes");
+        if (!(exceeded > 0))
+            continue;
+        struct identity who = get_identity(slot);
+        json_auto_t *loan = facts_load_tag(snapshot, TAG_LOAN, &who);
+        borrowed += loan ? exceeded : 0;
+    }
+    return borrowed;
+}
+
+bool facts_update(struct facts *facts, bool tags_changed, double lent_bytes, double now) {
+    bool might_refuse = facts->admission.may_refuse;
+    bool jobs_changed = update_admission(facts, now) || tags_changed;
+    if (jobs_changed)
+        facts->borrowed_bytes = borrowed_bytes(facts->current);
+    if (jobs_changed || might_refuse != facts->admission.may_refuse)
+        facts->room = admission_room(&facts->admission, facts->current);
+    facts->withheld_mib = elastic_withheld_mib(fmax(facts->borrowed_bytes, lent_bytes));
+    return jobs_changed;
+}
+
+struct admission facts_admission_now(void) {
+    struct facts facts = {.input.on_stall = {NAN, true}};
+    update_admission(&facts, clock_uptime());
+    json_decref(facts.snapshot);
+    return facts.admission;
 }

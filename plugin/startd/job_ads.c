@@ -26,7 +26,7 @@ struct run {
     pid_t starter;
     uint64_t ticks;
     double told[FIGURES];
-    double marked_at, marked_peak, prior_peak; /* The peaks of the latest two regular samples. */
+    double sampled_at, sampled_peak, prior_peak; /* The peaks of the latest two regular samples. */
     double quiet_seconds, quiet_until;
     struct task *delivery;
     bool running;
@@ -57,12 +57,12 @@ static void collect(struct run *run, double now) {
 
 /* A sample that an event brought forward, or that came after the job's last process, does not show
  * that the job has stopped rising. */
-static void mark_peak(struct run *run, const json_t *snapshot, const double *value) {
+static void note_peak(struct run *run, const json_t *snapshot, const double *value) {
     double at = get_number(snapshot, "uptime");
-    if (value[SLOT_LIVE] > 0 && at - run->marked_at > 0.9 * get_number(snapshot, "interval")) {
-        run->prior_peak = run->marked_peak;
-        run->marked_peak = elastic_peak_mib(value);
-        run->marked_at = at;
+    if (value[SLOT_LIVE] > 0 && at - run->sampled_at > 0.9 * get_number(snapshot, "interval")) {
+        run->prior_peak = run->sampled_peak;
+        run->sampled_peak = elastic_peak_mib(value);
+        run->sampled_at = at;
     }
 }
 
@@ -87,15 +87,15 @@ static struct message figures_of(const struct run *run, const json_t *slot, cons
 
 static void tell(struct run *run, const json_t *snapshot, const json_t *slot,
                  const struct target *job) {
-    mark_peak(run, snapshot, job->value);
+    note_peak(run, snapshot, job->value);
     struct message message = figures_of(run, slot, job->value);
-    bool news = false;
+    bool risen = false;
     for (size_t i = 0; i < FIGURES; i++) {
-        news |= message.figures[i] > run->told[i];
+        risen |= message.figures[i] > run->told[i];
         if (!(message.figures[i] > run->told[i]))
             message.figures[i] = NAN;
     }
-    if (!news ||
+    if (!risen ||
         !starters_load(paths_run_dir(), get_text(snapshot, "boot_id"), &job->who, &message.address))
         return;
     struct message *copy = malloc(sizeof *copy);

@@ -1,23 +1,6 @@
-/* Prints the node's ad, and then those of its slots, as docs/values.md describes them. An
- * attribute that is no longer printed lingers in the startd, so one that has no value is printed as
- * undefined. */
-#include "action/pause.h"
-#include "loan/elastic.h"
-#include "startd/classad.h"
-#include "store/paths.h"
-#include "store/snapshot.h"
-
-struct ad {
-    char text[4096 + OOM_KILLS_TEXT_SIZE];
-};
-
-static struct {
-    struct ad node;
-    struct advert_pace pace, room_pace;
-    struct room room;
-    double borrowed_mib, withheld_mib;
-    bool rules_cleared;
-} printed;
+/* An attribute that is no longer printed lingers in the startd, so one that has no value is printed
+ * as undefined. */
+#include "startd/machine_ad.h"
 
 /* What jobs borrow is not offered to new ones, nor to the next job on a claim. */
 static const char FITS_OFFER[] =
@@ -33,52 +16,41 @@ static const char FITS_ROOM[] =
     "(MY.PartitionableSlot =!= true || MY.TotalSlotMemory != MY.TotalMemory || "
     "TARGET.RequestMemory <= MY.Memory - MY.SlotmemMissing))";
 
-static void assign(struct ad *ad, const char *name, const char *expression) {
+static void assign(struct ad_text *ad, const char *name, const char *expression) {
     TEXT_APPEND(ad->text, "%s = %s\n", name, expression ? expression : "undefined");
 }
 
-static void assign_figure(struct ad *ad, const char *name, double number, int decimals) {
+static void assign_figure(struct ad_text *ad, const char *name, double number, int decimals) {
     assign(ad, name, isfinite(number) ? FORMAT("%.*f", decimals, number) : NULL);
 }
 
-json_t *classad_load_mark(const json_t *snapshot, const char *kind, const struct identity *who) {
-    return tag_load((struct tags){paths_run_dir(), get_text(snapshot, "boot_id")}, kind, who);
+static void assign_reason(struct ad_text *ad, const struct admission *admission) {
+    assign(ad, "SlotmemClosedReason",
+           admission->closed_by ? FORMAT("\"%s\"", admission->reason) : NULL);
 }
 
-/* This much is taken off the node's offer for the jobs that borrow. */
-static double borrowed_mib(const json_t *snapshot) {
-    double borrowed = 0;
-    JSON_EACH (slot, json_object_get(snapshot, "slots")) {
-        double exceeded = get_number(slot, "exceeded_bytes");
-        if (!(exceeded > 0))
-            continue;
-        struct identity who = get_identity(slot);
-        json_auto_t *loan = classad_load_mark(snapshot, TAG_LOAN, &who);
-        borrowed += loan ? exceeded : 0;
-    }
-    return elastic_withheld_mib(borrowed);
+static bool has_size_rules(const struct facts *facts) {
+    return facts->withheld_mib > 0 || isfinite(facts->room.bytes);
 }
 
-static bool can_refuse(double withheld) {
-    return withheld > 0 || isfinite(printed.room.bytes);
-}
-
-static struct ad node_ad(const struct ad_facts *facts, const json_t *node, double withheld) {
+static struct ad_text compose(const struct facts *facts, bool rules_cleared) {
     static const char *const STATES[] = {[MONITOR_STOPPED] = "\"stopped\"",
                                          [MONITOR_STALLED] = "\"stalled\"",
                                          [MONITOR_MEASURING] = "\"measuring\""};
-    struct ad ad = {""};
+    const json_t *node = json_object_get(facts->current, "node");
+    const struct admission *admission = &facts->admission;
+    double withheld = facts->withheld_mib;
+    struct ad_text ad = {""};
     assign_figure(&ad, "SlotmemAvailable", floor(get_number(node, "available_bytes") / MIB), 0);
     assign_figure(&ad, "SlotmemHeadroom", floor(get_number(node, "headroom_bytes") / MIB), 0);
     assign_figure(&ad, "SlotmemLeftover", floor(get_number(node, "leftover_bytes") / MIB), 0);
     assign_figure(&ad, "SlotmemZombiePressure", get_number(node, "zombie_pressure"), 2);
     assign_figure(&ad, "SlotmemUpdated", get_number(facts->snapshot, "time"), 0);
-    assign(&ad, "SlotmemState", STATES[facts->monitor]);
+    assign(&ad, "SlotmemState", STATES[admission->monitor]);
     /* The slots' ad is merged later, and overrides this in the slots that it serves. */
     assign(&ad, "SlotmemMeasured", "false");
-    assign(&ad, "SlotmemHealthy", facts->healthy ? "true" : "false");
-    assign(&ad, "SlotmemClosedReason",
-           facts->healthy ? NULL : FORMAT("\"%s\"", facts->gate.reason));
+    assign(&ad, "SlotmemHealthy", admission->closed_by ? "false" : "true");
+    assign_reason(&ad, admission);
     char kills[OOM_KILLS_TEXT_SIZE];
     assign(&ad, "SlotmemOomKills", snapshot_quote_oom_kills(facts->current, kills) ? kills : NULL);
 
@@ -90,68 +62,45 @@ static struct ad node_ad(const struct ad_facts *facts, const json_t *node, doubl
 
     /* Each attribute costs the startd on each poll, so rules that can refuse no job are printed
      * only once, to replace what lingers. */
-    double room = floor(printed.room.bytes / MIB);
-    if (can_refuse(withheld) || !printed.rules_cleared) {
+    double room = floor(facts->room.bytes / MIB);
+    if (has_size_rules(facts) || !rules_cleared) {
         assign(&ad, "SlotmemFitsOffer", withheld > 0 ? FITS_OFFER : NULL);
         assign_figure(&ad, "SlotmemRoom", room, 0);
-        assign_figure(&ad, "SlotmemRoomOnClaim", floor(printed.room.on_claim_bytes / MIB), 0);
+        assign_figure(&ad, "SlotmemRoomOnClaim", floor(facts->room.on_claim_bytes / MIB), 0);
         assign_figure(&ad, "SlotmemMissing", unallocated - room, 0);
         assign(&ad, "SlotmemFitsRoom", isfinite(room) ? FITS_ROOM : NULL);
     }
-
-    json_auto_t *grant = classad_load_mark(facts->current, TAG_GRANT, &(struct identity){0});
-    double share = get_number(grant, "factor") - 1;
-    bool granted = share > 0 && clock_uptime() < get_number(grant, "until_uptime") &&
-                   !pause_is_on(paths_run_dir(), paths_state_dir());
-    /* The starter evaluates this against its job where 55-slotmem-grant.conf of version 0.1 is in
-     * force, and would add it to the limit. Such loans could add up to more than the node has. */
-    assign(&ad, "SlotmemGrant",
-           granted ? FORMAT("ifThenElse(isUndefined(TARGET.ClusterId), "
-                            "int(max({0, min({MY.Memory * %f, MY.SlotmemHeadroom ?: 0})})), 0)",
-                            share)
-                   : "0");
     return ad;
 }
 
-bool classad_print_changes(struct ad_facts *facts, bool marks_changed) {
-    double now = clock_uptime();
-    bool jobs_changed = classad_learn(facts, now) || marks_changed;
-    const json_t *node = json_object_get(facts->current, "node");
-    if (jobs_changed) {
-        printed.borrowed_mib = borrowed_mib(facts->current);
-        printed.room = classad_room(facts->current);
-    }
-    double withheld = fmax(printed.borrowed_mib, elastic_withheld_mib(facts->lent_bytes));
-    struct ad ad = node_ad(facts, node, withheld);
-    bool news = advert_is_news(&printed.pace, (int)facts->monitor * 2 + facts->healthy,
-                               get_number(node, "available_bytes"), now);
+enum ad_audience machine_ad_update(struct machine_ad *ad, const struct facts *facts, double now) {
+    struct ad_text next = compose(facts, ad->rules_cleared);
+    int state = (int)facts->admission.monitor * 2 + !facts->admission.closed_by;
+    double available = get_number(json_object_get(facts->current, "node"), "available_bytes");
+    bool due = advert_is_due(&ad->pace, state, available, now);
     /* The negotiator must know what is on offer, or it matches jobs that the startd turns down. */
-    news |= withheld != printed.withheld_mib;
-    news |=
-        advert_is_news(&printed.room_pace, isfinite(printed.room.bytes), printed.room.bytes, now);
-    /* Each ad says whether the collector needs it, which overrides STARTD_CRON_AUTOPUBLISH. */
-    if (news || !text_equal(ad.text, printed.node.text))
-        printf("%s- update:%s\n", ad.text, news ? "true" : "false");
-    printed.node = ad;
-    printed.withheld_mib = withheld;
-    printed.rules_cleared = !can_refuse(withheld);
-    /* The gate need not wait for the slots' tables to be made. */
-    if (fflush(stdout) == 0 && jobs_changed)
-        classad_print_slots(facts->current);
-    return news;
+    due |= facts->withheld_mib != ad->withheld_mib;
+    due |= advert_is_due(&ad->room_pace, isfinite(facts->room.bytes), facts->room.bytes, now);
+    bool changed = !text_equal(next.text, ad->latest.text);
+    ad->latest = next;
+    ad->withheld_mib = facts->withheld_mib;
+    ad->rules_cleared = !has_size_rules(facts);
+    return due ? AD_FOR_COLLECTOR : changed ? AD_FOR_STARTD : AD_FOR_NOBODY;
 }
 
-void classad_print_last(const struct ad_facts *facts, double until) {
+struct ad_text machine_ad_last(const struct facts *facts, double until) {
+    const struct admission *admission = &facts->admission;
     struct formatted later = text_formatted("time() > %.0f", until);
-    struct ad ad = {""};
+    struct ad_text ad = {""};
     assign(&ad, "SlotmemHealthy",
-           !facts->healthy                     ? "false"
-           : facts->monitor == MONITOR_STOPPED ? "true"
-                                               : later.text);
-    assign(&ad, "SlotmemClosedReason",
-           facts->healthy ? NULL : FORMAT("\"%s\"", facts->gate.reason));
-    assign(&ad, "SlotmemFitsOffer", printed.withheld_mib > 0 ? later.text : NULL);
+           admission->closed_by == CLOSED_BY_HAND          ? "false"
+           : admission->closed_by || admission->may_refuse ? later.text
+                                                           : "true");
+    assign_reason(&ad, admission);
+    assign(&ad, "SlotmemFitsOffer",
+           facts->withheld_mib > 0 ? FORMAT("%s || %s", later.text, FITS_OFFER) : NULL);
     assign(&ad, "SlotmemFitsRoom", NULL);
+    assign(&ad, "SlotmemRoom", NULL);
     assign(&ad, "SlotmemOomKills", NULL);
-    printf("%s- update:false\n", ad.text);
+    return ad;
 }

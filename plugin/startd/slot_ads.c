@@ -1,11 +1,13 @@
-/* Prints the attributes of running slots. On each poll, and for each ad that is printed, the startd
+/* On each poll, and for each ad that is printed, the startd
  * merges every ad that it holds into every slot that it fits. So one ad serves all running slots,
  * with a table and the expressions by which a slot finds its own row. The table goes to the
  * collector with each slot, so on a large node a few later ads replace it for groups of slots. */
+#include "startd/slot_ads.h"
+
 #include "account/slot_groups.h"
 #include "action/target.h"
 #include "loan/elastic.h"
-#include "startd/classad.h"
+#include "startd/facts.h"
 #include "store/paths.h"
 
 /* A table whose figures have only drifted waits this long for each running slot. */
@@ -43,23 +45,19 @@ static bool is_named(const struct identity *who) {
     return who->name[0] && who->global_job_id[0];
 }
 
-/* Most of the time no run has a mark, and then no slot need be looked at. */
-static json_t *slots_if_marked(const json_t *snapshot, const char *kind) {
+/* Most of the time no run has a tag, and then no slot need be looked at. */
+static json_t *slots_if_tagged(const json_t *snapshot, const char *kind) {
     return tags_exist((struct tags){.run_dir = paths_run_dir()}, kind)
                ? json_object_get(snapshot, "slots")
                : NULL;
 }
 
 static bool load_stop(const json_t *snapshot, const json_t *slot, struct stop *out) {
-    struct target job = target_from(snapshot, slot);
-    json_auto_t *mark = classad_load_mark(snapshot, TAG_STOP, &job.who);
-    *out =
-        (struct stop){job.who, get_number(mark, "started_before"), get_number(mark, "until"), ""};
-    text_line(out->reason, sizeof out->reason, get_text(mark, "reason"));
-    /* A mark of version 0.1 has no reason. */
-    return is_named(&job.who) && isfinite(out->started_before + out->until) &&
-           (out->reason[0] ||
-            elastic_hold_reason(job.value, true, out->reason, sizeof out->reason));
+    struct identity who = get_identity(slot);
+    json_auto_t *tag = facts_load_tag(snapshot, TAG_STOP, &who);
+    *out = (struct stop){who, get_number(tag, "started_before"), get_number(tag, "until"), ""};
+    text_line(out->reason, sizeof out->reason, get_text(tag, "reason"));
+    return is_named(&who) && isfinite(out->started_before + out->until);
 }
 
 /* Returns whether they have changed. */
@@ -67,7 +65,7 @@ static bool load_stops(const json_t *snapshot) {
     VEC(struct stop) before = {stops.at, stops.count, stops.room};
     memset(&stops, 0, sizeof stops);
     bool changed = false;
-    JSON_EACH (slot, slots_if_marked(snapshot, TAG_STOP)) {
+    JSON_EACH (slot, slots_if_tagged(snapshot, TAG_STOP)) {
         struct stop stop;
         if (load_stop(snapshot, slot, &stop) && VEC_ADD(&stops, stop))
             changed |=
@@ -147,7 +145,7 @@ static void print_table(size_t number, struct slot_group group, struct slot_grou
     struct formatted prefix = prefix_of(reach);
     enum slot_change change = printed->whole && text_equal(prefix.text, printed->prefix)
                                   ? slot_group_change(&printed->rows, group)
-                                  : CHANGE_NEWS;
+                                  : CHANGE_URGENT;
     double now = clock_uptime();
     double wait = DRIFT_SECONDS * (double)json_array_size(json_object_get(snapshot, "slots"));
     if (change == CHANGE_NONE || (change == CHANGE_DRIFT && now - printed->at < wait))
@@ -198,7 +196,7 @@ static void print_tables(const json_t *snapshot) {
 static void print_borrower(const json_t *snapshot, const struct target *job) {
     double peak = elastic_peak_mib(job->value);
     bool exceeded = peak * MIB > job->value[SLOT_ALLOCATED];
-    json_auto_t *loan = exceeded ? classad_load_mark(snapshot, TAG_LOAN, &job->who) : NULL;
+    json_auto_t *loan = exceeded ? facts_load_tag(snapshot, TAG_LOAN, &job->who) : NULL;
     if (!loan)
         return;
     struct printed_borrower ad;
@@ -217,9 +215,9 @@ static void print_borrower(const json_t *snapshot, const struct target *job) {
     *last = ad;
 }
 
-void classad_print_slots(const json_t *snapshot) {
+void slot_ads_print(const json_t *snapshot) {
     print_tables(snapshot);
-    JSON_EACH (slot, slots_if_marked(snapshot, TAG_LOAN)) {
+    JSON_EACH (slot, slots_if_tagged(snapshot, TAG_LOAN)) {
         struct target job = target_from(snapshot, slot);
         if (is_named(&job.who))
             print_borrower(snapshot, &job);

@@ -19,14 +19,25 @@ int gate_close(const char *dir, const char *holder, const char *reason) {
     return document_save(dir, file_of(holder).text, builder_end(&out), 0644, &failing);
 }
 
-int gate_reopen(const char *dir, const char *holder) {
+static bool is_file_of(const char *name, const char *const *holders, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (text_equal(name, file_of(holders[i]).text))
+            return true;
+    return false;
+}
+
+static bool is_by_hand(const char *name) {
+    return text_equal(name, file_of(GATE_BY_HAND).text);
+}
+
+static int remove_holds(const char *dir, bool also_by_hand, const char *const *kept, size_t count) {
     AUTO_CLOSEDIR DIR *listing = opendir(dir);
     if (!listing)
         return errno == ENOENT ? 0 : -errno;
     int removed = 0;
     for (const struct dirent *entry; (entry = readdir(listing));) {
-        if (!text_after(entry->d_name, PREFIX) ||
-            (holder && !text_equal(entry->d_name, file_of(holder).text)))
+        if (!text_after(entry->d_name, PREFIX) || is_file_of(entry->d_name, kept, count) ||
+            (!also_by_hand && is_by_hand(entry->d_name)))
             continue;
         if (unlinkat(dirfd(listing), entry->d_name, 0) == 0)
             removed++;
@@ -34,6 +45,18 @@ int gate_reopen(const char *dir, const char *holder) {
             return -errno;
     }
     return removed;
+}
+
+int gate_reopen(const char *dir, const char *holder) {
+    if (!holder)
+        return remove_holds(dir, true, NULL, 0);
+    if (unlink(FORMAT("%s/%s", dir, file_of(holder).text)) == 0)
+        return 1;
+    return errno == ENOENT ? 0 : -errno;
+}
+
+int gate_reopen_except(const char *dir, const char *const *actions, size_t count) {
+    return remove_holds(dir, false, actions, count);
 }
 
 struct gate gate_read(const char *dir) {
@@ -45,8 +68,10 @@ struct gate gate_read(const char *dir) {
             continue;
         json_t *hold = document_load_for_boot(dir, entry->d_name, node_boot_id("").text, false);
         gate.holders += hold != NULL;
-        if (get_number(hold, "uptime") < oldest) {
-            oldest = get_number(hold, "uptime");
+        bool by_hand = hold && is_by_hand(entry->d_name);
+        gate.by_hand |= by_hand;
+        if (by_hand || get_number(hold, "uptime") < oldest) {
+            oldest = by_hand ? -INFINITY : get_number(hold, "uptime");
             text_line(gate.reason, sizeof gate.reason, get_text(hold, "reason"));
         }
         json_decref(hold);

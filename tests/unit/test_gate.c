@@ -27,7 +27,7 @@ static int updates_in_an_hour(double low_mib, double high_mib) {
     uint64_t seed = 1;
     int updates = 0;
     for (int second = 0; second < 3600; second++)
-        updates += advert_is_news(
+        updates += advert_is_due(
             &pace, 0, (low_mib + random_below(&seed, (uint32_t)(high_mib - low_mib))) * MIB,
             second);
     return updates;
@@ -39,15 +39,15 @@ TEST(a_steady_node_updates_the_collector_once_and_a_wild_one_every_ten_seconds_a
     ck_assert_int_le(updates_in_an_hour(100, 11000), 360);
 }
 
-TEST(the_gate_is_news_at_once_a_fall_soon_and_a_rise_later) {
+TEST(the_gate_is_sent_at_once_a_fall_soon_and_a_rise_later) {
     struct advert_pace pace = {0};
-    ck_assert(advert_is_news(&pace, 0, 650 * MIB, 0));
-    ck_assert(advert_is_news(&pace, 1, 650 * MIB, 0));
-    ck_assert(!advert_is_news(&pace, 1, 100 * MIB, 9));
-    ck_assert(advert_is_news(&pace, 1, 100 * MIB, 10));
-    ck_assert(!advert_is_news(&pace, 1, 650 * MIB, 39));
-    ck_assert(advert_is_news(&pace, 1, 650 * MIB, 40));
-    ck_assert(!advert_is_news(&pace, 1, NAN, 100));
+    ck_assert(advert_is_due(&pace, 0, 650 * MIB, 0));
+    ck_assert(advert_is_due(&pace, 1, 650 * MIB, 0));
+    ck_assert(!advert_is_due(&pace, 1, 100 * MIB, 9));
+    ck_assert(advert_is_due(&pace, 1, 100 * MIB, 10));
+    ck_assert(!advert_is_due(&pace, 1, 650 * MIB, 39));
+    ck_assert(advert_is_due(&pace, 1, 650 * MIB, 40));
+    ck_assert(!advert_is_due(&pace, 1, NAN, 100));
 }
 
 TEST(the_gate_opens_when_its_last_holder_lets_go) {

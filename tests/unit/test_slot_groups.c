@@ -71,15 +71,15 @@ TEST(a_figure_is_news_when_it_jumps_or_nears_the_jobs_size) {
     ck_assert_int_eq(change_of(using(100, 1024), using(100, 1024)), CHANGE_NONE);
     ck_assert_int_eq(change_of(using(NAN, 1024), using(NAN, 1024)), CHANGE_NONE);
     ck_assert_int_eq(change_of(using(100, 1024), using(163, 1024)), CHANGE_DRIFT);
-    ck_assert_int_eq(change_of(using(100, 1024), using(164, 1024)), CHANGE_NEWS);
-    ck_assert_int_eq(change_of(using(749, 1024), using(750, 1024)), CHANGE_NEWS);
-    ck_assert_int_eq(change_of(using(750, 1024), using(749, 1024)), CHANGE_NEWS);
-    ck_assert_int_eq(change_of(using(100, 1024), using(NAN, 1024)), CHANGE_NEWS);
-    ck_assert_int_eq(change_of(using(100, NAN), using(101, NAN)), CHANGE_NEWS);
+    ck_assert_int_eq(change_of(using(100, 1024), using(164, 1024)), CHANGE_URGENT);
+    ck_assert_int_eq(change_of(using(749, 1024), using(750, 1024)), CHANGE_URGENT);
+    ck_assert_int_eq(change_of(using(750, 1024), using(749, 1024)), CHANGE_URGENT);
+    ck_assert_int_eq(change_of(using(100, 1024), using(NAN, 1024)), CHANGE_URGENT);
+    ck_assert_int_eq(change_of(using(100, NAN), using(101, NAN)), CHANGE_URGENT);
 }
 
 TEST(a_new_run_is_news) {
     struct slot_row again = using(100, 1024);
     again.who.starter_ticks = 7;
-    ck_assert_int_eq(change_of(using(100, 1024), again), CHANGE_NEWS);
+    ck_assert_int_eq(change_of(using(100, 1024), again), CHANGE_URGENT);
 }
