@@ -37,9 +37,21 @@ int file_owner(int dir, const char *name, uid_t *out);
 
 int file_write_all(int descriptor, const char *text, size_t length);
 
-/* Creates the directory if it is missing. A reader sees the old text or the new, never a part. */
+/* A reader sees one whole version, also when several processes replace the file at once or one is
+ * killed. Once these return 0, the new version outlasts a power loss. The first creates the
+ * directory as file_own_dir() does. */
 int file_replace(const char *dir, const char *name, const char *text, mode_t mode);
 int file_replace_in(int parent, const char *name, const char *text, mode_t mode);
+
+/* The same for a file that means nothing after a reboot. It does not wait for the disk. */
+int file_replace_for_boot(const char *dir, const char *name, const char *text, mode_t mode);
+
+/* Removes a file so that no power loss brings it back, and any draft of it that a killed process
+ * has left. -ENOENT if there was no such file. */
+int file_remove(const char *dir, const char *name);
+
+/* Creates a directory that all can read, unless it exists. Its parent must exist. */
+int file_make_dir(const char *dir);
 
 /* Creates the directory if it is missing, and opens it. -EPERM if others could write in it. */
 int file_own_dir(const char *dir);

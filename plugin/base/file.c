@@ -4,8 +4,12 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* So many processes can replace one file at once. */
+enum { MAX_DRAFTS = 64 };
 
 void file_close(const int *descriptor) {
     if (*descriptor >= 0)
@@ -130,9 +134,21 @@ int file_write_all(int descriptor, const char *text, size_t length) {
     return 0;
 }
 
+/* Some file systems cannot sync a directory, and say so with EINVAL. */
+static int sync_descriptor(int descriptor) {
+    return fsync(descriptor) < 0 && errno != EINVAL ? -errno : 0;
+}
+
+int file_make_dir(const char *dir) {
+    if (mkdir(dir, 0755) < 0)
+        return errno == EEXIST ? 0 : -errno;
+    chmod(dir, 0755); /* Whatever the umask: ordinary users read the snapshot. */
+    AUTO_CLOSE int parent = open(FORMAT("%s/..", dir), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return parent < 0 ? -errno : sync_descriptor(parent);
+}
+
 int file_own_dir(const char *dir) {
-    if (mkdir(dir, 0755) == 0)
-        chmod(dir, 0755); /* Whatever the umask: ordinary users read the snapshot. */
+    file_make_dir(dir);
     int opened = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (opened < 0)
         return -errno;
@@ -142,22 +158,78 @@ int file_own_dir(const char *dir) {
     return -EPERM;
 }
 
-int file_replace(const char *dir, const char *name, const char *text, mode_t mode) {
-    AUTO_CLOSE int parent = file_own_dir(dir);
-    return parent < 0 ? parent : file_replace_in(parent, name, text, mode);
+/* collectd and HTCondor both pass over a name that starts with a dot. */
+static struct formatted draft_name(const char *name, int number) {
+    return text_formatted(".%s.%d.new", name, number);
 }
 
-int file_replace_in(int parent, const char *name, const char *text, mode_t mode) {
-    char draft[NAME_MAX + 1];
-    TEXT_FORMAT(draft, ".%s.new", name);
-    unlinkat(parent, draft, 0);
-    AUTO_CLOSE int file = file_open_regular(parent, draft, O_WRONLY | O_CREAT | O_EXCL, mode);
+/* A draft belongs to the process that has locked it, and the lock ends with that process. So the
+ * next writer takes over the draft of one that was killed, and drafts do not pile up. Returns
+ * -EBUSY if this name cannot be had. */
+static int claim_draft(int parent, const char *draft, int flags) {
+    int file = file_open_regular(parent, draft, O_WRONLY | flags, 0600);
+    if (file < 0)
+        return file == -EINVAL || file == -ELOOP || file == -EISDIR || file == -ENXIO ? -EBUSY
+                                                                                      : file;
+    int error = 0;
+    struct stat held;
+    struct stat named;
+    if (flock(file, LOCK_EX | LOCK_NB) < 0)
+        error = errno == EWOULDBLOCK ? -EBUSY : -errno;
+    /* Its last holder may have renamed it between the opening and the locking. */
+    else if (fstat(file, &held) < 0 || fstatat(parent, draft, &named, AT_SYMLINK_NOFOLLOW) < 0 ||
+             held.st_ino != named.st_ino || held.st_nlink != 1)
+        error = -EBUSY;
+    else if (held.st_size && ftruncate(file, 0) < 0)
+        error = -errno;
+    if (error)
+        close(file);
+    return error ? error : file;
+}
+
+static int replace(int parent, const char *name, const char *text, mode_t mode, bool durable) {
+    struct formatted draft;
+    AUTO_CLOSE int file = -EBUSY;
+    for (int number = 0; file == -EBUSY && number < MAX_DRAFTS; number++) {
+        draft = draft_name(name, number);
+        file = claim_draft(parent, draft.text, O_CREAT);
+    }
     if (file < 0)
         return file;
     int error = file_write_all(file, text, strlen(text));
-    if (!error && (fchmod(file, mode) < 0 || renameat(parent, draft, parent, name) < 0))
+    if (!error && fchmod(file, mode) < 0)
+        error = -errno;
+    if (!error && durable)
+        error = sync_descriptor(file);
+    if (!error && renameat(parent, draft.text, parent, name) < 0)
         error = -errno;
     if (error)
-        unlinkat(parent, draft, 0);
-    return error;
+        unlinkat(parent, draft.text, 0);
+    return error || !durable ? error : sync_descriptor(parent);
+}
+
+int file_replace_in(int parent, const char *name, const char *text, mode_t mode) {
+    return replace(parent, name, text, mode, true);
+}
+
+int file_replace(const char *dir, const char *name, const char *text, mode_t mode) {
+    AUTO_CLOSE int parent = file_own_dir(dir);
+    return parent < 0 ? parent : replace(parent, name, text, mode, true);
+}
+
+int file_replace_for_boot(const char *dir, const char *name, const char *text, mode_t mode) {
+    AUTO_CLOSE int parent = file_own_dir(dir);
+    return parent < 0 ? parent : replace(parent, name, text, mode, false);
+}
+
+int file_remove(const char *dir, const char *name) {
+    AUTO_CLOSE int parent = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (parent < 0)
+        return -errno;
+    for (int number = 0; number < MAX_DRAFTS; number++) {
+        AUTO_CLOSE int draft = claim_draft(parent, draft_name(name, number).text, 0);
+        if (draft >= 0)
+            unlinkat(parent, draft_name(name, number).text, 0);
+    }
+    return unlinkat(parent, name, 0) < 0 ? -errno : sync_descriptor(parent);
 }

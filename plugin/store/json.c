@@ -138,7 +138,7 @@ int document_save(const char *dir, const char *name, json_t *document, mode_t mo
     char *checksum = text ? strstr(text, CHECKSUM_KEY) : NULL;
     if (checksum)
         memcpy(checksum + strlen(CHECKSUM_KEY), checksum_of(text).text, CHECKSUM_DIGITS);
-    int error = text ? file_replace(dir, name, text, mode) : -ENOMEM;
+    int error = text ? file_replace_for_boot(dir, name, text, mode) : -ENOMEM;
     if (error)
         LOG_ONCE(failing, LOG_WARNING, "cannot write %s/%s, and will keep trying: %s", dir, name,
                  file_problem(error));
