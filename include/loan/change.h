@@ -1,5 +1,5 @@
-/* A change to a loan, for the log and the journal. It is noted first and recorded later, as a slow
- * disk must not keep other jobs at their brakes. */
+/* A change to a loan, for the log and the journal. Another thread writes it, since a slow disk
+ * must not keep throttled jobs waiting for their loans. */
 #pragma once
 
 #include "action/decision.h"
@@ -13,8 +13,8 @@ struct loan_change {
 
 typedef VEC(struct loan_change) loan_changes;
 
-/* Adds a note if the loan has changed. */
-void loan_change_add(loan_changes *notes, const struct lending *lending, const struct loan *loan,
+/* Adds an entry if the loan has changed. */
+void loan_change_add(loan_changes *changes, const struct lending *lending, const struct loan *loan,
                      const struct loan *before, const double values[VALUE_COUNT]);
 
-void loan_change_record(struct decision_journal *journal, struct loan_change note);
+void loan_change_record(struct decision_journal *journal, struct loan_change change);

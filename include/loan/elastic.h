@@ -1,5 +1,4 @@
-/* What loans take off the startd's offer, and what to tell the owner of one that is stopped. No
- * I/O. */
+/* What loans take off the startd's offer, and what to tell the owner of a job that is stopped. */
 #pragma once
 
 #include "account/values.h"

@@ -1,4 +1,4 @@
-/* Waits for the kernel's word that a job has started, has ended or has reached its brake, and
+/* Waits for the kernel to report that a job has started, has ended or has reached memory.high, and
  * reviews the loans at once. One thread uses it. */
 #pragma once
 
@@ -7,9 +7,9 @@
 /* What is watched in one job's cgroup. */
 struct loan_watch {
     uint64_t inode;
-    int watch; /* It is -1 once its one event has come. */
-    bool braked;
-    double rest_seconds, rest_until, tripped_at, most_held_bytes;
+    int watch; /* A one-shot inotify watch, or -1 after its event. */
+    bool uses_high;
+    double backoff_seconds, backoff_until, event_at, most_held_bytes;
 };
 
 struct lender {
@@ -17,8 +17,8 @@ struct lender {
     int inotify, run_watch;
     VEC(struct loan_watch) watches;
     bool due;
-    double reviewed_at, beat_at;
-    int rechecks; /* So many more seconds each get a review. */
+    double reviewed_at, ticked_at;
+    int rechecks; /* The number of coming seconds in which to review, event or not. */
     int said_error;
 };
 
@@ -29,5 +29,5 @@ int lender_open(struct lender *lender);
 void lender_work(struct lender *lender);
 void lender_wait(struct lender *lender, int stop);
 
-/* Lifts every brake, and lets the loans lapse that are not in use. */
+/* Removes every memory.high, and lets the loans lapse that are not in use. */
 void lender_close(struct lender *lender);

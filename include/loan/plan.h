@@ -1,4 +1,5 @@
-/* Decides every loan on the node. There is no I/O here, and times are uptimes.
+/* Decides every loan on the node. A job's level is the memory that it may use: its own limit and
+ * its loan. There is no I/O here, and times are uptimes.
  *
  * One rule keeps bystanders safe: if every job filled its limit at once, the node would still have
  * the memory. The kernel enforces those limits, so nothing has to react in time. */
@@ -19,21 +20,21 @@ struct loan {
     /* These are kept from one review to the next. */
     char cgroup[CGROUP_SIZE];
     uint64_t inode;
-    double own_bytes;   /* The limit that HTCondor gave it, which is never lowered. */
-    double level_bytes; /* That and its loan. */
-    double max_bytes;   /* That and, if it is braked, the distance in which the brake stops it. */
-    double high_bytes;  /* The brake. */
-    double former_max_bytes;
+    double own_bytes;        /* The limit that HTCondor gave it, which is never lowered. */
+    double level_bytes;      /* Its own limit plus its loan. */
+    double max_bytes;        /* memory.max: the level, plus a margin if it has memory.high. */
+    double high_bytes;       /* memory.high, where the kernel throttles it and reports that. */
+    double former_max_bytes; /* memory.max before the latest change, which may have failed. */
     double lent_at, frozen_at, stopped_at; /* Each is 0 unless that has happened. */
     unsigned end;                          /* An enum loan_end. */
 
-    /* These are found anew. */
+    /* These are read anew for each review. */
     struct cgroup_limits found;
     struct identity who; /* Only the slot is known until a sample has seen the job. */
     double allocated_bytes, peak_bytes;
     double ceiling_bytes; /* The highest level that it may be given. */
     bool asked;           /* `grow` has run for it, so it may have what new jobs would get. */
-    bool brakes;          /* It borrows in steps as it needs them, and otherwise in advance. */
+    bool uses_high;       /* It borrows in steps at memory.high, and not in advance. */
     bool holdable;        /* The startd may be asked to hold it. */
 };
 
@@ -42,13 +43,14 @@ typedef VEC(struct loan) loans;
 struct lending {
     loans loans; /* The oldest job is first. */
     double now;
-    double available_bytes;   /* Less what jobs that have no limit may still take. May be NaN. */
-    double uncertain_bytes;   /* It may be this much more, as it moved while jobs were read. */
+    /* What the node has available, less what jobs with no limit may still take. May be NaN. */
+    double available_bytes;
+    double uncertain_bytes;   /* How far that figure moved while the jobs were read. */
     double reserve_bytes;     /* No loan comes out of this. */
     double unallocated_bytes; /* What the startd offers to new jobs. */
     bool offer_shrinks;       /* The startd takes loans off that offer. */
     bool may_stop;            /* Otherwise no job is frozen or held. */
-    bool all_or_nothing;      /* No loan is trimmed, since its new level could not be stored. */
+    bool all_or_nothing;      /* A loan is kept or ended whole, as no new level can be stored. */
     double room_bytes;        /* The result: what would be left if every job filled its level. */
 };
 

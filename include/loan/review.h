@@ -8,7 +8,7 @@
 enum reviewer {
     BY_LENDER,   /* collectd's thread, which alone freezes and stops jobs. */
     BY_COMMAND,  /* `slotmem grow`. */
-    BY_WATCHDOG, /* It only takes back, and stores nothing. */
+    BY_WATCHDOG, /* The startd's cron job, which only takes back, and stores nothing. */
 };
 
 /* The caller sets the fields up to `exempt`, and zeroes the rest. */
@@ -24,9 +24,9 @@ struct review {
     char jobs_cgroup[CGROUP_SIZE];
     bool active;    /* Some job has a loan, or may get one. */
     bool unsettled; /* The next sample may change the outcome. */
-    bool save_failing, said_unshared;
+    bool save_failing, said_no_chown;
 };
 
 /* Returns 0, or a negative errno value: -EAGAIN if it should be tried again at once. Without
- * `lends`, every brake is lifted, and loans that are not in use lapse. */
+ * `lends`, and under a pause, no limit rises, memory.high is removed, and unused loans lapse. */
 int loans_review(struct review *review, bool lends);

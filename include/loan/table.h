@@ -1,4 +1,4 @@
-/* The record of the loans in the run directory, and the kernel's own word on each job's cgroup. */
+/* The table of loans: stored in the run directory, and checked against each job's cgroup. */
 #pragma once
 
 #include "linux/host.h"
@@ -8,13 +8,13 @@
 #define LOANS_FILE "loans.json"
 
 /* Adds the loans of that document, which may be NULL. Returns false if memory has run out. */
-bool loan_table_read(const json_t *book, loans *out);
+bool loan_table_read(const json_t *table, loans *out);
 
 /* `unbacked_bytes` is what the startd advertises beyond what the node has, and may be negative. */
 json_t *loan_table_document(const loans *all, const char *boot_id, double unbacked_bytes);
 
 /* What the startd must take off its offer so that new jobs leave these loans backed. */
-double loan_table_withheld(const loans *all, const json_t *book);
+double loan_table_withheld(const loans *all, const json_t *table);
 
 /* Reads the cgroup of every job: of those in the list, in the snapshot, and in HTCondor's base
  * cgroup. Those that have gone are dropped. Returns false if any is unknown. */

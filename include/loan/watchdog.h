@@ -1,6 +1,6 @@
-/* The guard runs in the startd's cron job, and so outlives collectd. Once the lender has fallen
- * silent, it lifts every brake, thaws every job, and takes back what is not in use or not backed.
- */
+/* The watchdog runs in the startd's cron job, and so outlives collectd. If the lender dies or
+ * hangs, it removes every memory.high, thaws every job, and takes back each loan that is not in use
+ * or that the node cannot back. */
 #pragma once
 
 #include "loan/review.h"
@@ -10,11 +10,11 @@ struct loan_watchdog {
     struct review review;
     int lock;
     ino_t dir_inode;
-    json_t *book;
-    struct stat book_file;
+    json_t *table;
+    struct stat table_file;
     double review_at;
 };
 
-/* Call it at least once a second, with a guard that began as zeroes. Returns what the startd must
- * take off its offer. */
-double loan_watchdog_turn(struct loan_watchdog *guard, const char *run_dir);
+/* Call it at least once a second, with a watchdog that began as zeroes. Returns what the startd
+ * must take off its offer. */
+double loan_watchdog_turn(struct loan_watchdog *watchdog, const char *run_dir);

@@ -1,4 +1,5 @@
-/* What `grow` and `requeue` leave for `classad`: small files that only root can write. */
+/* Tags are small files that only root can write. Through them, actions tell the lender and the
+ * startd's cron job what was decided about one run of a job, or about the node. */
 #pragma once
 
 #include "account/ledger.h"
@@ -6,7 +7,7 @@
 
 #define TAGS_DIR "marks"
 
-#define TAG_LOAN "loan"     /* This run may borrow. */
+#define TAG_LOAN "loan"     /* This run has borrowed, or with a "factor" may do so. */
 #define TAG_STOP "stop"     /* The startd is to hold this run. */
 #define TAG_VACATE "vacate" /* This run was told to leave. */
 #define TAG_GRANT "grant"   /* For the node: every job may borrow. */
@@ -15,7 +16,7 @@ struct tags {
     const char *run_dir, *boot_id;
 };
 
-/* A mark is for one run of one job, or for the node. Takes over `content`, which comes from
+/* A tag is for one run of one job, or for the node. Takes over `content`, which comes from
  * builder_begin_for_boot(). Logs a failure. */
 bool tag_set(struct tags tags, const char *kind, const struct identity *who,
              struct builder *content);

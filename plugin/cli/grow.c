@@ -1,5 +1,5 @@
-/* Nothing resizes a running slot, so a loan is a higher limit in the job's cgroup. This leaves a
- * mark that allows one, and action/loan.c decides how much the node can back. */
+/* Nothing resizes a running slot, so a loan is a higher limit in the job's cgroup. This sets a
+ * tag that allows one, and loan/plan.c decides how much the node can back. */
 #include "cli/act.h"
 #include "loan/review.h"
 
@@ -24,10 +24,10 @@ static void grant(void) {
         tag_remove(act.tags, TAG_GRANT, &node);
         act_done("jobs start with no loan");
     }
-    struct builder mark = builder_begin_for_boot(act.host.boot_id);
-    put_number(&mark, "factor", factor);
-    put_number(&mark, "until_uptime", clock_uptime() + GRANT_SECONDS);
-    if (!tag_set(act.tags, TAG_GRANT, &node, &mark))
+    struct builder tag = builder_begin_for_boot(act.host.boot_id);
+    put_number(&tag, "factor", factor);
+    put_number(&tag, "until_uptime", clock_uptime() + GRANT_SECONDS);
+    if (!tag_set(act.tags, TAG_GRANT, &node, &tag))
         cli_exit(EXIT_FAILURE);
     act_done("jobs that start within %g minutes may use %g times their allocation",
              GRANT_SECONDS / 60, factor);
@@ -35,10 +35,10 @@ static void grant(void) {
 
 static void allow(void) {
     json_auto_t *earlier = tag_load(act.tags, TAG_LOAN, &act.job.who);
-    struct builder mark = builder_begin_for_boot(act.host.boot_id);
-    put_number(&mark, "factor", fmax(factor, get_number(earlier, "factor")));
+    struct builder tag = builder_begin_for_boot(act.host.boot_id);
+    put_number(&tag, "factor", fmax(factor, get_number(earlier, "factor")));
     tags_sweep(act.tags, act.host.proc);
-    if (!tag_set(act.tags, TAG_LOAN, &act.job.who, &mark))
+    if (!tag_set(act.tags, TAG_LOAN, &act.job.who, &tag))
         cli_exit(EXIT_FAILURE);
 }
 
@@ -53,9 +53,9 @@ static const struct loan *review_loans(void) {
         error = loans_review(&review, true);
     }
     struct decision_journal journal = {review.run_dir, .state_dir = review.state_dir};
-    VEC_EACH (note, &review.changes)
-        if (!identity_same_run(&note->incident.who, &act.job.who))
-            loan_change_record(&journal, *note);
+    VEC_EACH (change, &review.changes)
+        if (!identity_same_run(&change->incident.who, &act.job.who))
+            loan_change_record(&journal, *change);
     if (error == -EAGAIN)
         act_retry_soon("collectd is busy with the loans");
     if (error)
@@ -81,12 +81,12 @@ static void lend(void) {
     const struct loan *loan = review_loans();
     if (!act_job_runs())
         act_refuse("%s has ended", who.text);
-    if (!loan || (!loan->brakes && loan->level_bytes < most))
+    if (!loan || (!loan->uses_high && loan->level_bytes < most))
         act_retry_soon("its limit is as high as the headroom allows, and will follow that");
     act_done("%s was allocated %s, and may use %s%s", who.text,
              show(value[SLOT_ALLOCATED], UNIT_BYTES).text,
              show(fmax(most, loan->level_bytes), UNIT_BYTES).text,
-             loan->brakes ? " as it needs it, while the node has room" : "");
+             loan->uses_high ? " as it needs it, while the node has room" : "");
 }
 
 static int command_grow(void) {

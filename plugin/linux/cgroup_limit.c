@@ -70,7 +70,7 @@ bool cgroup_is_frozen(int cgroup) {
     return file_peek(cgroup, "cgroup.freeze", text, sizeof text) < 0 || text[0] != '0';
 }
 
-static int share(int cgroup, const char *name, gid_t group) {
+static int give_to_group(int cgroup, const char *name, gid_t group) {
     struct stat file;
     bool failed = fstatat(cgroup, name, &file, 0) < 0 ||
                   (file.st_gid != group && fchownat(cgroup, name, (uid_t)-1, group, 0) < 0) ||
@@ -78,11 +78,11 @@ static int share(int cgroup, const char *name, gid_t group) {
     return failed ? -errno : 0;
 }
 
-int cgroup_share_limits(int cgroup, bool v1, gid_t group) {
-    int error = share(cgroup, max_file(v1), group);
+int cgroup_delegate_limits(int cgroup, bool v1, gid_t group) {
+    int error = give_to_group(cgroup, max_file(v1), group);
     if (!error)
-        error = share(cgroup, v1 ? WITH_SWAP : "memory.high", group);
+        error = give_to_group(cgroup, v1 ? WITH_SWAP : "memory.high", group);
     if (v1)
         return error == -ENOENT ? 0 : error;
-    return error ? error : share(cgroup, "cgroup.freeze", group);
+    return error ? error : give_to_group(cgroup, "cgroup.freeze", group);
 }

@@ -8,13 +8,14 @@
 #include <poll.h>
 #include <sys/inotify.h>
 
-/* This finds what no event tells, such as the end of a grant. */
+/* A periodic review finds what no event reports, such as a grant that has run out. */
 static const double REVIEW_SECONDS = 30;
 
-/* A job that trips its brake and needs nothing is heard less and less often. Its brake holds it
- * for seconds, should it then begin to grow. */
-static const double LEAST_REST_SECONDS = 0.005, LONGEST_REST_SECONDS = 0.5;
-static const double SHARE_OF_CORE = 0.01;
+/* A job that only fills the page cache reaches memory.high without end, so its events are ignored
+ * for longer and longer. Should it begin to grow, the kernel throttles it for some seconds, which
+ * outlasts that backoff. */
+static const double LEAST_BACKOFF_SECONDS = 0.005, LONGEST_BACKOFF_SECONDS = 0.5;
+static const double MAX_CPU_FRACTION = 0.01;
 
 int lender_open(struct lender *lender) {
     lender->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
@@ -56,37 +57,38 @@ static struct loan *loan_of(const struct lender *lender, const struct loan_watch
 /* A new cgroup has no limit until HTCondor has written one. */
 static void arm(const struct lender *lender, struct loan_watch *watch, const struct loan *loan) {
     const char *limit = lender->review.host->cgroups.v1 ? "memory.limit_in_bytes" : "memory.max";
-    watch->watch = watch_cgroup(lender, loan->cgroup, watch->braked ? "memory.events" : limit,
+    watch->watch = watch_cgroup(lender, loan->cgroup, watch->uses_high ? "memory.events" : limit,
                                 IN_MODIFY | IN_ONESHOT);
 }
 
 /* The kernel keeps a watch after its cgroup has been removed. */
 static bool keep_watch(const struct lender *lender, const struct loan_watch *watch) {
     const struct loan *loan = loan_of(lender, watch);
-    if (loan && (watch->braked ? loan->brakes : isinf(loan->own_bytes) && watch->watch >= 0))
+    if (loan && (watch->uses_high ? loan->uses_high : isinf(loan->own_bytes) && watch->watch >= 0))
         return true;
     inotify_rm_watch(lender->inotify, watch->watch);
     return false;
 }
 
-/* What happened before a watch was set is not told, so each new one costs another look. */
+/* A watch reports nothing that happened before it was set, so each new one costs another look. */
 static void watch_jobs(struct lender *lender) {
     VEC_KEEP(watch, &lender->watches, keep_watch(lender, watch));
     VEC_EACH (loan, &lender->review.lending.loans) {
-        if (!(loan->brakes || isinf(loan->own_bytes)) ||
+        if (!(loan->uses_high || isinf(loan->own_bytes)) ||
             VEC_FIND(known, &lender->watches, known->inode == loan->inode))
             continue;
-        struct loan_watch watch = {loan->inode, -1, loan->brakes, .rest_until = 1};
-        if (!loan->brakes)
+        struct loan_watch watch = {loan->inode, -1, loan->uses_high, .backoff_until = 1};
+        if (!loan->uses_high)
             arm(lender, &watch, loan);
-        if (loan->brakes || watch.watch >= 0)
-            lender->due |= VEC_ADD(&lender->watches, watch) && !loan->brakes;
+        if (loan->uses_high || watch.watch >= 0)
+            lender->due |= VEC_ADD(&lender->watches, watch) && !loan->uses_high;
     }
 }
 
-/* After a pause of the lender's own, the guard has lifted the brakes, or is just doing so. A lender
- * that fails leaves the brakes to the guard too. */
-static void beat(struct lender *lender) {
+/* If the lender was stalled, the watchdog has removed memory.high or is just doing so, and two
+ * more reviews put it back. A lender that keeps failing stays silent, so the watchdog takes over.
+ */
+static void keep_alive(struct lender *lender) {
     if (lender->said_error && lender->said_error != -EAGAIN)
         return;
     if (lender->review.active && !lender_is_alive(lender->review.run_dir))
@@ -99,7 +101,7 @@ static void review(struct lender *lender) {
     AUTO_CLOSE int dir = file_own_dir(run_dir);
     lender->run_watch = inotify_add_watch(lender->inotify, run_dir, IN_MOVED_TO | IN_CREATE);
     inotify_add_watch(lender->inotify, FORMAT("%s/" TAGS_DIR, run_dir), IN_MOVED_TO | IN_DELETE);
-    beat(lender);
+    keep_alive(lender);
     int error = loans_review(&lender->review, true);
     lender->reviewed_at = clock_uptime();
     lender->due = error == -EAGAIN;
@@ -109,13 +111,13 @@ static void review(struct lender *lender) {
         log_line(LOG_WARNING, "cannot change a job's limit, so nothing is lent: %s",
                  strerror(-error));
     lender->said_error = error;
-    beat(lender);
+    keep_alive(lender);
     lender->due |= watch_base(lender);
     watch_jobs(lender);
 }
 
 /* Reads the one job, which costs far less than a review. */
-static void check(struct lender *lender, struct loan_watch *watch, bool tripped) {
+static void check(struct lender *lender, struct loan_watch *watch, bool on_event) {
     double cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
     double now = clock_uptime();
     const struct loan *loan = loan_of(lender, watch);
@@ -124,21 +126,21 @@ static void check(struct lender *lender, struct loan_watch *watch, bool tripped)
     if (cgroup >= 0 && !cgroup_read_limits(cgroup, false, &found) && !loan->frozen_at)
         lender->due |= loan_is_overdrawn(loan, &found) ||
                        (loan_is_needed(loan, &found) && loan->high_bytes < loan->level_bytes);
-    if (!tripped)
+    if (!on_event)
         return;
     bool afresh = found.held_bytes > watch->most_held_bytes + MIB ||
-                  now - watch->tripped_at > 2 * watch->rest_seconds + 1;
+                  now - watch->event_at > 2 * watch->backoff_seconds + 1;
     size_t busy = 0;
     VEC_EACH (other, &lender->watches)
         busy += other == watch || other->watch < 0;
-    /* Each trip is read twice, and the kernel's part of it costs about as much again. */
+    /* Each event makes two reads, and the kernel's part of it costs about as much again. */
     double rationed =
-        4 * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu) * (double)busy / SHARE_OF_CORE;
-    watch->rest_seconds = afresh
-                              ? LEAST_REST_SECONDS
-                              : fmin(2 * watch->rest_seconds, fmax(LONGEST_REST_SECONDS, rationed));
-    watch->rest_until = now + watch->rest_seconds;
-    watch->tripped_at = now;
+        4 * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu) * (double)busy / MAX_CPU_FRACTION;
+    watch->backoff_seconds =
+        afresh ? LEAST_BACKOFF_SECONDS
+               : fmin(2 * watch->backoff_seconds, fmax(LONGEST_BACKOFF_SECONDS, rationed));
+    watch->backoff_until = now + watch->backoff_seconds;
+    watch->event_at = now;
     watch->most_held_bytes = afresh ? found.held_bytes : watch->most_held_bytes;
 }
 
@@ -150,7 +152,7 @@ static void take_event(struct lender *lender, const struct inotify_event *event)
         lender->due = true;
     } else if (watch) {
         watch->watch = -1;
-        if (watch->braked)
+        if (watch->uses_high)
             check(lender, watch, true);
         else
             lender->due = true;
@@ -163,19 +165,20 @@ static void take_event(struct lender *lender, const struct inotify_event *event)
     }
 }
 
-/* Returns the time until the next watch has rested. */
-static double wake_rested(struct lender *lender) {
+/* Sets the watches whose backoff is over. Returns the time until the next one's is. */
+static double end_backoffs(struct lender *lender) {
     double wait = 1;
     VEC_EACH (watch, &lender->watches) {
-        const struct loan *loan = watch->braked && watch->watch < 0 ? loan_of(lender, watch) : NULL;
-        double left = watch->rest_until - clock_uptime();
+        const struct loan *loan =
+            watch->uses_high && watch->watch < 0 ? loan_of(lender, watch) : NULL;
+        double left = watch->backoff_until - clock_uptime();
         if (loan && left > 0)
             wait = fmin(wait, left);
         if (!loan || left > 0)
             continue;
         arm(lender, watch, loan);
         check(lender, watch, false);
-        watch->rest_until = watch->watch < 0 ? clock_uptime() + LONGEST_REST_SECONDS : 0;
+        watch->backoff_until = watch->watch < 0 ? clock_uptime() + LONGEST_BACKOFF_SECONDS : 0;
     }
     return wait;
 }
@@ -195,19 +198,19 @@ static bool time_has_come(const struct lender *lender, double now) {
 
 void lender_work(struct lender *lender) {
     double now = clock_uptime();
-    if (now - lender->beat_at >= 0.9) {
-        lender->beat_at = now;
+    if (now - lender->ticked_at >= 0.9) {
+        lender->ticked_at = now;
         lender->due |= lender->rechecks || time_has_come(lender, now);
         lender->rechecks -= lender->rechecks > 0;
         if (lender->review.active)
-            beat(lender);
+            keep_alive(lender);
     }
     if (lender->due)
         review(lender);
 }
 
 void lender_wait(struct lender *lender, int stop) {
-    double wait = wake_rested(lender);
+    double wait = end_backoffs(lender);
     struct pollfd sources[] = {{lender->inotify, POLLIN, 0}, {stop, POLLIN, 0}};
     if (poll(sources, COUNT_OF(sources), lender->due ? 0 : (int)ceil(wait * 1000)) <= 0)
         return;

@@ -19,11 +19,12 @@ static double step_of(const struct loan *loan) {
     return whole_mib(fmax(loan->own_bytes / 4, 32 * MIB));
 }
 
-static double cushion_of(const struct loan *loan) {
+static double margin_of(const struct loan *loan) {
     return cgroup_max_margin(loan->level_bytes);
 }
 
-/* A job that may swap never passes its brake, so a part of its swap counts. */
+/* A job that may swap is swapped out at memory.high and never passes it, so a part of its swap
+ * counts as memory that it needs. */
 static double demand(const struct loan *loan, const struct cgroup_limits *found) {
     return found->held_bytes + fmin(found->swap_bytes, loan->level_bytes / 8);
 }
@@ -33,7 +34,7 @@ bool loan_is_needed(const struct loan *loan, const struct cgroup_limits *found) 
 }
 
 bool loan_is_overdrawn(const struct loan *loan, const struct cgroup_limits *found) {
-    return found->proven_bytes > loan->level_bytes + cushion_of(loan) / 8;
+    return found->proven_bytes > loan->level_bytes + margin_of(loan) / 8;
 }
 
 static double promised(const struct loan *loan) {
@@ -46,7 +47,8 @@ static void set_level(struct lending *lending, struct loan *loan, double bytes) 
     lending->room_bytes -= promised(loan);
 }
 
-/* Nothing is given unless the lower reading backs it, nor taken unless the higher one does not. */
+/* Available memory is read twice. Lending goes by the lower reading, and calling back by the
+ * higher one, so that a job which freed memory in between costs no borrower its life. */
 static double most_room(const struct lending *lending) {
     return lending->room_bytes + lending->uncertain_bytes;
 }
@@ -64,18 +66,19 @@ static void trim(struct lending *lending, struct loan *loan, double slack) {
         set_level(lending, loan, fmin(loan->level_bytes, fmax(level, loan->own_bytes)));
 }
 
-/* What is lent in advance is taken back here and lent again last, if nobody else needs it. */
+/* A loan made in advance is cut here, so that jobs which need memory now come first. What they
+ * leave is lent again by lend_in_advance(). */
 static void trim_unused(struct lending *lending) {
     EACH_LOAN (loan, lending)
-        if (!loan->brakes || lending->now - loan->lent_at >= SHORTEST_LOAN_SECONDS)
-            trim(lending, loan, (loan->brakes ? 2 : 1) * step_of(loan));
+        if (!loan->uses_high || lending->now - loan->lent_at >= SHORTEST_LOAN_SECONDS)
+            trim(lending, loan, (loan->uses_high ? 2 : 1) * step_of(loan));
     EACH_LOAN (loan, lending)
         if (most_room(lending) < lending->reserve_bytes / 2)
             trim(lending, loan, 0);
 }
 
 /* What comes free once the jobs that are being stopped have gone, or only those being killed.
- * A job that can swap may outlive that. */
+ * A job that can swap may survive its lowered limit, and then frees only its loan. */
 static double coming_free(const struct lending *lending, bool killed_only) {
     double sum = 0;
     EACH_LOAN (loan, lending) {
@@ -127,7 +130,7 @@ static double next_step(const struct loan *loan) {
 static void lend_step(struct lending *lending, struct loan *loan) {
     double most = spare(lending, true);
     double step = next_step(loan);
-    if (step > 0 && most >= fmin(step, 2 * cushion_of(loan))) {
+    if (step > 0 && most >= fmin(step, 2 * margin_of(loan))) {
         set_level(lending, loan, loan->level_bytes + fmin(step, most));
         loan->lent_at = lending->now;
     }
@@ -137,7 +140,7 @@ static void lend_step(struct lending *lending, struct loan *loan) {
 static void lend_steps(struct lending *lending) {
     bool waiting = false;
     EACH_LOAN (loan, lending) {
-        if (!loan->brakes || loan->end)
+        if (!loan->uses_high || loan->end)
             continue;
         if (loan_is_overdrawn(loan, &loan->found))
             lend_step(lending, loan);
@@ -150,7 +153,7 @@ static void lend_steps(struct lending *lending) {
         waiting |= loan->frozen_at && !loan->end;
     }
     EACH_LOAN (loan, lending)
-        if (!waiting && loan->brakes && !loan->end && loan_is_needed(loan, &loan->found))
+        if (!waiting && loan->uses_high && !loan->end && loan_is_needed(loan, &loan->found))
             lend_step(lending, loan);
 }
 
@@ -173,7 +176,8 @@ static void choose_who_goes(struct lending *lending) {
     }
 }
 
-/* A job is frozen while it is being stopped. If that comes to nothing, the kernel ends it. */
+/* A job stays frozen until the startd has held it. If no hold comes, its own limit is put back
+ * and the kernel kills it. */
 static void follow_ends(struct lending *lending) {
     EACH_LOAN (loan, lending) {
         bool held = loan->end == LOAN_NO_ROOM || loan->end == LOAN_AT_CEILING;
@@ -182,53 +186,55 @@ static void follow_ends(struct lending *lending) {
         else if (held && !loan->frozen_at && lending->may_stop)
             loan->frozen_at = lending->now;
         if (loan->end == LOAN_KILLED) {
-            loan->brakes = false;
+            loan->uses_high = false;
             loan->level_bytes = loan->own_bytes;
         }
-        if (!loan->brakes)
+        if (!loan->uses_high)
             loan->frozen_at = 0;
     }
 }
 
-/* A cushion may come out of the reserve, as no job fills it for longer than it waits. A job whose
- * cushion the node cannot back gets no brake, and dies at its limit as it would without slotmem.
- * Returns what the cushions take. */
-static double place_cushions(struct lending *lending) {
+/* The margin between memory.high and memory.max may come out of the reserve, since a job fills it
+ * only while it waits for a loan. If the node cannot back a job's margin, that job gets no
+ * memory.high, and dies at its limit as it would without slotmem. Borrowers are served first.
+ * Returns the sum of the margins. */
+static double place_margins(struct lending *lending) {
     double taken = 0;
     for (int borrowers = 1; borrowers >= 0; borrowers--)
         EACH_LOAN (loan, lending) {
             bool over = loan->found.held_bytes > loan->level_bytes;
-            if (!loan->brakes || borrowers != (over || loan->level_bytes > loan->own_bytes))
+            if (!loan->uses_high || borrowers != (over || loan->level_bytes > loan->own_bytes))
                 continue;
-            double cost = fmax(loan->level_bytes + cushion_of(loan) - promised(loan), 0);
+            double cost = fmax(loan->level_bytes + margin_of(loan) - promised(loan), 0);
             double room = isinf(loan->high_bytes) ? lending->room_bytes : most_room(lending);
-            loan->brakes = over || loan->frozen_at || taken + cost <= room;
-            taken += loan->brakes ? cost : 0;
+            loan->uses_high = over || loan->frozen_at || taken + cost <= room;
+            taken += loan->uses_high ? cost : 0;
         }
     return taken;
 }
 
-static void lend_in_advance(struct lending *lending, double cushions) {
+static void lend_in_advance(struct lending *lending, double margins) {
     EACH_LOAN (loan, lending) {
-        double most = spare(lending, loan->asked) - cushions;
+        double most = spare(lending, loan->asked) - margins;
         double rest = loan->ceiling_bytes - loan->level_bytes;
         /* In whole steps, the limit does not follow every ripple of the free memory. */
         double steps = floor((loan->level_bytes - loan->own_bytes + most) / step_of(loan));
         double level = most >= rest ? loan->ceiling_bytes : loan->own_bytes + steps * step_of(loan);
-        if (!loan->brakes && !loan->end && level > loan->level_bytes)
+        if (!loan->uses_high && !loan->end && level > loan->level_bytes)
             set_level(lending, loan, level);
     }
 }
 
-/* The brake is a little early, so that page cache never shows above the allocation, where a site
- * might hold the job for it. That is too little for the kernel to slow a job within its level. */
+/* memory.high is a little below the level, so that page cache never shows as use above the
+ * allocation, for which a site might hold the job. The gap is too small for the kernel to slow a
+ * job that stays within its level. */
 static void set_limits(struct loan *loan) {
-    if (!loan->brakes && loan->end != LOAN_KILLED && loan->found.held_bytes > loan->level_bytes)
+    if (!loan->uses_high && loan->end != LOAN_KILLED && loan->found.held_bytes > loan->level_bytes)
         loan->level_bytes = loan->found.max_bytes;
     double level = loan->level_bytes;
-    double brake = loan_is_needed(loan, &loan->found) ? level : level * 127 / 128;
-    loan->high_bytes = loan->brakes ? floor(brake / MIB) * MIB : INFINITY;
-    loan->max_bytes = level + (loan->brakes ? cushion_of(loan) : 0);
+    double high = loan_is_needed(loan, &loan->found) ? level : level * 127 / 128;
+    loan->high_bytes = loan->uses_high ? floor(high / MIB) * MIB : INFINITY;
+    loan->max_bytes = level + (loan->uses_high ? margin_of(loan) : 0);
 }
 
 void loans_plan(struct lending *lending) {
@@ -241,7 +247,7 @@ void loans_plan(struct lending *lending) {
     if (lending->may_stop)
         choose_who_goes(lending);
     follow_ends(lending);
-    lend_in_advance(lending, place_cushions(lending));
+    lend_in_advance(lending, place_margins(lending));
     EACH_LOAN (loan, lending)
         set_limits(loan);
 }

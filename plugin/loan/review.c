@@ -16,12 +16,12 @@ static const double STOP_SECONDS = 60;
 /* In such steps, the startd's offer does not follow every ripple of the free memory. */
 static const double OFFER_STEP_BYTES = 32 * MIB;
 
-static struct tags marks_of(const struct review *review) {
+static struct tags tags_of(const struct review *review) {
     return (struct tags){review->run_dir, review->host->boot_id};
 }
 
 static double granted_factor(const struct review *review) {
-    json_auto_t *grant = tag_load(marks_of(review), TAG_GRANT, &(struct identity){0});
+    json_auto_t *grant = tag_load(tags_of(review), TAG_GRANT, &(struct identity){0});
     bool granted = clock_uptime() < get_number(grant, "until_uptime") &&
                    !pause_is_on(review->run_dir, review->state_dir);
     return granted ? fmax(get_number(grant, "factor"), 1) : 1;
@@ -68,35 +68,36 @@ static double name_jobs(struct review *review, const json_t *snapshot) {
     return pending;
 }
 
-/* A job is braked only if the guard could lift that brake. */
+/* Sets how much each job may borrow, and how. A job gets memory.high only if the watchdog could
+ * remove it again, since it would otherwise stay throttled for good once collectd died. */
 static void set_terms(struct review *review, const json_t *snapshot, double granted) {
     gid_t group = 0;
     pid_t startd = (pid_t)(get_count(snapshot, "startd_pid") & INT32_MAX);
     bool v1 = review->host->cgroups.v1;
-    bool guarded = review->lending.offer_shrinks =
+    bool has_watchdog = review->lending.offer_shrinks =
         watchdog_find(review->run_dir, review->host->proc, startd, &group);
     bool served = review->by == BY_LENDER || lender_is_alive(review->run_dir);
     bool paused = pause_is_on(review->run_dir, review->state_dir);
     VEC_EACH (loan, &review->lending.loans) {
-        json_auto_t *mark =
-            loan->who.starter ? tag_load(marks_of(review), TAG_LOAN, &loan->who) : NULL;
-        double asked = fmax(get_number(mark, "factor"), 1);
+        json_auto_t *tag =
+            loan->who.starter ? tag_load(tags_of(review), TAG_LOAN, &loan->who) : NULL;
+        double asked = fmax(get_number(tag, "factor"), 1);
         double factor = fmax(asked, granted);
         if (factor == 1 || isinf(loan->own_bytes))
             continue;
         AUTO_CLOSE int cgroup = loan_open(loan, review->host);
-        int error = guarded && served ? cgroup_share_limits(cgroup, v1, group) : -ESRCH;
+        int error = has_watchdog && served ? cgroup_delegate_limits(cgroup, v1, group) : -ESRCH;
         if (error == -EPERM)
-            LOG_ONCE(&review->said_unshared, LOG_WARNING,
+            LOG_ONCE(&review->said_no_chown, LOG_WARNING,
                      "without CAP_CHOWN, jobs cannot borrow at the moment of their need: copy the "
                      "systemd drop-in slotmem.conf anew");
         /* A memory.high that is not slotmem's stays as it is. */
         bool foreign = isfinite(loan->found.high_bytes) && loan->found.max_bytes == loan->own_bytes;
         loan->ceiling_bytes = floor(factor * loan->allocated_bytes / MIB) * MIB;
         loan->asked = asked > 1;
-        loan->brakes = !error && !v1 && !foreign && granted >= asked;
+        loan->uses_high = !error && !v1 && !foreign && granted >= asked;
         loan->holdable =
-            guarded && !paused &&
+            has_watchdog && !paused &&
             (!review->exempt || exemption_of(review->exempt, &loan->who) <= EXEMPT_MAYBE);
     }
 }
@@ -105,17 +106,18 @@ static bool is_lent(const struct loan *loan) {
     return loan->level_bytes > loan->own_bytes;
 }
 
-/* Comes before the book is stored, so that the book never shows less than the kernel allows. */
+/* Lowers limits. It runs before the table is stored, and give() runs after, so that the stored
+ * table never shows less than the kernel allows. */
 static int take_back(const struct review *review, struct loan *loan, const struct loan *before) {
     bool v1 = review->host->cgroups.v1;
     bool thaws = before->frozen_at && !loan->frozen_at;
     bool lowers = loan->max_bytes < loan->found.max_bytes;
-    bool was_braked = isfinite(before->high_bytes) && isfinite(loan->found.high_bytes);
-    if (!lowers && !(was_braked && isinf(loan->high_bytes)) && !thaws)
+    bool had_high = isfinite(before->high_bytes) && isfinite(loan->found.high_bytes);
+    if (!lowers && !(had_high && isinf(loan->high_bytes)) && !thaws)
         return 0;
     AUTO_CLOSE int cgroup = loan_open(loan, review->host);
     int error = cgroup < 0 ? cgroup : 0;
-    if (!error && (was_braked || (lowers && loan->brakes)) && (lowers || !loan->brakes))
+    if (!error && (had_high || (lowers && loan->uses_high)) && (lowers || !loan->uses_high))
         error = cgroup_set_high(cgroup, loan->high_bytes);
     /* The job may have grown since it was read. */
     struct cgroup_limits now;
@@ -128,7 +130,8 @@ static int take_back(const struct review *review, struct loan *loan, const struc
     error = error ? error : still_frozen;
     if (!error || error == -ENOENT || error == -ENODEV)
         return 0;
-    /* The book must go on showing a brake or a freeze, or nobody would try again to lift it. */
+    /* The table must go on showing memory.high or a freeze, or nobody would try again to undo it.
+     */
     loan->level_bytes = before->level_bytes;
     loan->max_bytes = before->max_bytes;
     loan->high_bytes = isinf(loan->high_bytes) ? before->high_bytes : loan->high_bytes;
@@ -136,21 +139,21 @@ static int take_back(const struct review *review, struct loan *loan, const struc
     return error;
 }
 
-/* The brake is set before the limit is first raised, or page cache would take the cushion. */
+/* memory.high is set before memory.max is first raised, or page cache would fill the margin. */
 static int give(const struct review *review, const struct loan *loan, const struct loan *before) {
-    bool brakes = loan->brakes && loan->high_bytes != loan->found.high_bytes;
+    bool sets_high = loan->uses_high && loan->high_bytes != loan->found.high_bytes;
     bool raises = loan->max_bytes > loan->found.max_bytes;
     bool freezes = loan->frozen_at && !before->frozen_at;
-    if (!brakes && !raises && !freezes)
+    if (!sets_high && !raises && !freezes)
         return 0;
     AUTO_CLOSE int cgroup = loan_open(loan, review->host);
     int error = cgroup < 0 ? cgroup : 0;
     bool first = isinf(loan->found.high_bytes);
-    if (!error && brakes && first)
+    if (!error && sets_high && first)
         error = cgroup_set_high(cgroup, loan->high_bytes);
     if (!error && raises)
         error = cgroup_set_max(cgroup, review->host->cgroups.v1, loan->max_bytes);
-    if (!error && brakes && !first)
+    if (!error && sets_high && !first)
         error = cgroup_set_high(cgroup, loan->high_bytes);
     if (!error && freezes)
         error = cgroup_set_frozen(cgroup, true);
@@ -168,26 +171,26 @@ static void values_of(const struct review *review, const struct loan *loan, doub
     values[NODE_HEADROOM] = review->node_available_bytes - review->lending.reserve_bytes;
 }
 
-/* The marks wait until a sample has seen the job, since they name its run. */
-static void leave_marks(const struct review *review, const struct loan *loan) {
+/* A tag names a job's run, so it waits until a sample has seen the job. */
+static void set_tags(const struct review *review, const struct loan *loan) {
     bool stops = loan->end == LOAN_NO_ROOM || loan->end == LOAN_AT_CEILING;
     if (!loan->who.starter || !(stops || is_lent(loan)))
         return;
-    json_auto_t *lent = tag_load(marks_of(review), TAG_LOAN, &loan->who);
-    json_auto_t *stop = tag_load(marks_of(review), TAG_STOP, &loan->who);
+    json_auto_t *lent = tag_load(tags_of(review), TAG_LOAN, &loan->who);
+    json_auto_t *stop = tag_load(tags_of(review), TAG_STOP, &loan->who);
     if (!lent && is_lent(loan)) {
-        struct builder mark = builder_begin_for_boot(review->host->boot_id);
-        tag_set(marks_of(review), TAG_LOAN, &loan->who, &mark);
+        struct builder tag = builder_begin_for_boot(review->host->boot_id);
+        tag_set(tags_of(review), TAG_LOAN, &loan->who, &tag);
     }
     double values[VALUE_COUNT];
     char reason[HOLD_REASON_SIZE];
     values_of(review, loan, values);
     if (stops && !stop &&
         elastic_hold_reason(values, loan->end == LOAN_NO_ROOM, reason, sizeof reason))
-        tag_stop(marks_of(review), review->host->proc, &loan->who, reason, STOP_SECONDS);
+        tag_stop(tags_of(review), review->host->proc, &loan->who, reason, STOP_SECONDS);
 }
 
-static void take_note(struct review *review, const struct loan *loan, const struct loan *before) {
+static void add_change(struct review *review, const struct loan *loan, const struct loan *before) {
     double values[VALUE_COUNT];
     values_of(review, loan, values);
     loan_change_add(&review->changes, &review->lending, loan, before, values);
@@ -225,20 +228,21 @@ static double unbacked(const struct review *review, const json_t *snapshot) {
 static int store(struct review *review, const json_t *snapshot, const json_t *old) {
     bool lent = VEC_FIND(loan, &review->lending.loans, is_lent(loan));
     double bytes = lent ? unbacked(review, snapshot) : 0;
-    json_auto_t *book =
+    json_auto_t *table =
         loan_table_document(&review->lending.loans, review->host->boot_id,
                             isnan(bytes) ? get_number(old, "unbacked_bytes") : bytes);
-    /* A new file tells the guard to forget what it has taken back. */
-    if (json_equal(book, old) &&
+    /* A limit that is about to change needs a new file even if the table is the same, since that
+     * makes the watchdog forget what it has taken back. */
+    if (json_equal(table, old) &&
         !VEC_FIND(loan, &review->lending.loans,
                   loan->max_bytes != loan->found.max_bytes ||
-                      loan->brakes != (bool)isfinite(loan->found.high_bytes)))
+                      loan->uses_high != (bool)isfinite(loan->found.high_bytes)))
         return 0;
-    return document_save(review->run_dir, LOANS_FILE, json_incref(book), 0644,
+    return document_save(review->run_dir, LOANS_FILE, json_incref(table), 0644,
                          &review->save_failing);
 }
 
-static int carry_out(struct review *review, const json_t *snapshot, const json_t *book) {
+static int carry_out(struct review *review, const json_t *snapshot, const json_t *table) {
     loans *all = &review->lending.loans;
     struct loan *before = calloc(all->count + 1, sizeof *before);
     if (!before)
@@ -256,29 +260,29 @@ static int carry_out(struct review *review, const json_t *snapshot, const json_t
         all->at[i].level_bytes = fmin(all->at[i].level_bytes, before[i].level_bytes);
         all->at[i].max_bytes = fmin(all->at[i].max_bytes, before[i].max_bytes);
     }
-    int unsaved = review->by == BY_WATCHDOG ? 0 : store(review, snapshot, book);
+    int unsaved = review->by == BY_WATCHDOG ? 0 : store(review, snapshot, table);
     error = error ? error : unsaved;
     for (size_t i = 0; !error && review->by != BY_WATCHDOG && i < all->count; i++)
         error = give(review, &all->at[i], &before[i]);
     for (size_t i = 0; !unsaved && i < all->count; i++) {
         if (review->by == BY_LENDER)
-            leave_marks(review, &all->at[i]);
-        take_note(review, &all->at[i], &before[i]);
+            set_tags(review, &all->at[i]);
+        add_change(review, &all->at[i], &before[i]);
     }
     free(before);
     return error;
 }
 
-/* The guard cannot store its changes, so it goes on from its own list. */
-static json_t *open_book(struct review *review) {
+/* The watchdog cannot store its changes, so it goes on from its own list. */
+static json_t *open_table(struct review *review) {
     loans *all = &review->lending.loans;
     if (review->by == BY_WATCHDOG)
         return NULL;
     all->count = 0;
-    json_t *book =
+    json_t *table =
         document_load_for_boot(review->run_dir, LOANS_FILE, review->host->boot_id, false);
-    loan_table_read(book, all);
-    return book;
+    loan_table_read(table, all);
+    return table;
 }
 
 int loans_review(struct review *review, bool lends) {
@@ -287,10 +291,10 @@ int loans_review(struct review *review, bool lends) {
     AUTO_CLOSE int lock = review->by == BY_WATCHDOG ? -1 : loans_open_lock(run_dir);
     if (review->by != BY_WATCHDOG && (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0))
         return lock < 0 ? lock : -EAGAIN;
-    json_auto_t *book = open_book(review);
+    json_auto_t *table = open_table(review);
     double granted = lends ? granted_factor(review) : 1;
-    review->active = review->host->cgroups.found && (lending->loans.count || granted > 1 ||
-                                                     tags_exist(marks_of(review), TAG_LOAN));
+    review->active = review->host->cgroups.found &&
+                     (lending->loans.count || granted > 1 || tags_exist(tags_of(review), TAG_LOAN));
     review->unsettled = false;
     if (!review->active)
         return 0;
@@ -304,9 +308,9 @@ int loans_review(struct review *review, bool lends) {
     lending->may_stop = lends && review->by == BY_LENDER;
     if (lends)
         set_terms(review, snapshot, granted);
-    int error = carry_out(review, snapshot, book);
+    int error = carry_out(review, snapshot, table);
     review->unsettled =
         error || !lends || !lending->loans.count ||
-        VEC_FIND(loan, &lending->loans, is_lent(loan) || loan->end || !loan->brakes);
+        VEC_FIND(loan, &lending->loans, is_lent(loan) || loan->end || !loan->uses_high);
     return error;
 }

@@ -20,8 +20,8 @@ static const struct field FIELDS[] = {
 static const struct loan UNLIMITED = {
     .own_bytes = INFINITY, .level_bytes = INFINITY, .max_bytes = INFINITY, .high_bytes = INFINITY};
 
-bool loan_table_read(const json_t *book, loans *out) {
-    JSON_EACH (entry, json_object_get(book, "loans")) {
+bool loan_table_read(const json_t *table, loans *out) {
+    JSON_EACH (entry, json_object_get(table, "loans")) {
         struct loan *loan = VEC_ADD(out, UNLIMITED);
         if (!loan)
             return false;
@@ -45,11 +45,11 @@ json_t *loan_table_document(const loans *all, const char *boot_id, double unback
     return builder_end(&out);
 }
 
-double loan_table_withheld(const loans *all, const json_t *book) {
+double loan_table_withheld(const loans *all, const json_t *table) {
     double lent = 0;
     VEC_EACH (loan, all)
         lent += fmax(loan->level_bytes - loan->own_bytes, 0);
-    double unbacked = get_number(book, "unbacked_bytes");
+    double unbacked = get_number(table, "unbacked_bytes");
     return lent > 0 ? fmax(lent + (isnan(unbacked) ? 0 : unbacked), 0) : 0;
 }
 
@@ -63,14 +63,15 @@ int loan_open(const struct loan *loan, const struct host *host) {
 }
 
 /* A limit that slotmem has not written is HTCondor's or an admin's, and so is the job's own. */
-static void believe_kernel(struct loan *loan, int cgroup) {
+static void adopt_kernel_limits(struct loan *loan, int cgroup) {
     double max = loan->found.max_bytes;
     if (max != loan->max_bytes && max != loan->former_max_bytes && max != loan->level_bytes &&
         max != loan->own_bytes) {
-        /* A brake must be lifted one day, even if the book has been lost. */
-        double braked = cgroup_high_level(max, loan->found.high_bytes);
-        loan->own_bytes = loan->level_bytes = fmin(braked, max);
-        loan->high_bytes = isnan(braked) ? loan->high_bytes : loan->found.high_bytes;
+        /* A memory.high of slotmem's is recognised by its distance from memory.max, so that it is
+         * removed in the end even if the stored table has been lost. */
+        double level = cgroup_high_level(max, loan->found.high_bytes);
+        loan->own_bytes = loan->level_bytes = fmin(level, max);
+        loan->high_bytes = isnan(level) ? loan->high_bytes : loan->found.high_bytes;
     }
     loan->level_bytes = fmin(loan->level_bytes, max);
     loan->max_bytes = loan->former_max_bytes = max;
@@ -82,8 +83,9 @@ static int read_loan(struct loan *loan, const struct host *host) {
     AUTO_CLOSE int cgroup = loan_open(loan, host);
     int error = cgroup < 0 ? cgroup : cgroup_read_limits(cgroup, host->cgroups.v1, &loan->found);
     if (!error)
-        believe_kernel(loan, cgroup);
-    /* A job owns its cgroup's directory, and may shut the guard out. That must not stop it. */
+        adopt_kernel_limits(loan, cgroup);
+    /* A job owns its cgroup's directory, and may make it unreadable to the watchdog. The other
+     * jobs must still be reviewed. */
     if (error == -EACCES)
         loan->found = (struct cgroup_limits){loan->max_bytes, loan->high_bytes, .held_bytes = 0};
     return error == -EACCES ? 0 : error;
@@ -101,7 +103,8 @@ static int add(loans *all, const struct host *host, const char *path) {
     return VEC_ADD(all, loan) ? 0 : -ENOMEM;
 }
 
-/* A job can fill its slot long before a sample sees it. A slot's name has an @ in it. */
+/* A job can fill its slot long before a sample sees it, so HTCondor's base cgroup is listed too.
+ * A job's cgroup there is named after its slot, and so has an @ in its name. */
 static int add_from_base(loans *all, const struct host *host, const char *base) {
     AUTO_CLOSE int cgroup = base[0] ? cgroup_open(&host->cgroups, base) : -ENOENT;
     AUTO_CLOSEDIR DIR *dir = cgroup < 0 ? NULL : file_open_dir(cgroup, ".");
@@ -126,7 +129,7 @@ bool loan_table_survey(loans *all, const struct host *host, const json_t *snapsh
     VEC_EACH (loan, all) {
         int error = read_loan(loan, host);
         known &= !error || error == -ENOENT;
-        /* A cgroup that has outlived its job takes no more than it has. */
+        /* An empty cgroup that has outlived its job cannot grow, so its limit is not counted. */
         if (error == -ENOENT ||
             (!error && isfinite(loan->own_bytes) && loan->found.max_bytes == loan->own_bytes &&
              cgroup_is_empty(&host->cgroups, loan->cgroup)))

@@ -2,10 +2,10 @@
 
 #include "linux/proc.h"
 
-/* A mark must outlast its run until collectd has counted it. */
+/* A tag must outlast its run until collectd has counted it. */
 static const double KEPT_SECONDS = 600;
 
-/* The startd notes JobStart just after it has started the starter. */
+/* The startd sets JobStart just after it has started the starter. */
 static const double JOB_START_SLACK_SECONDS = 0.5;
 
 static struct formatted dir_of(struct tags tags) {
@@ -39,11 +39,11 @@ int tag_stop(struct tags tags, int proc, const struct identity *who, const char 
         return -ESRCH;
     /* JobStart is in whole seconds, so a run that has only just begun needs a later bound. */
     double started = clock_wall() - clock_uptime() + proc_ticks_to_seconds(who->starter_ticks);
-    struct builder mark = builder_begin_for_boot(tags.boot_id);
-    put_number(&mark, "started_before", fmax(now, floor(started + JOB_START_SLACK_SECONDS) + 1));
-    put_number(&mark, "until", now + ceil(seconds));
-    put_text(&mark, "reason", reason);
-    return tag_set(tags, TAG_STOP, who, &mark) ? 0 : -EIO;
+    struct builder tag = builder_begin_for_boot(tags.boot_id);
+    put_number(&tag, "started_before", fmax(now, floor(started + JOB_START_SLACK_SECONDS) + 1));
+    put_number(&tag, "until", now + ceil(seconds));
+    put_text(&tag, "reason", reason);
+    return tag_set(tags, TAG_STOP, who, &tag) ? 0 : -EIO;
 }
 
 bool tags_exist(struct tags tags, const char *kind) {

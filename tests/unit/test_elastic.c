@@ -75,12 +75,12 @@ TEST(a_loan_on_v1_keeps_the_room_in_swap) {
     assert_file(cgroup, "memory.memsw.limit_in_bytes", "9223372036854771712\n");
 }
 
-static bool has_mark(struct tags tags, const char *kind, const struct identity *who) {
-    json_auto_t *mark = tag_load(tags, kind, who);
-    return mark;
+static bool has_tag(struct tags tags, const char *kind, const struct identity *who) {
+    json_auto_t *tag = tag_load(tags, kind, who);
+    return tag;
 }
 
-TEST(a_mark_belongs_to_one_run_in_one_boot) {
+TEST(a_tag_belongs_to_one_run_in_one_boot) {
     struct tags tags = {scratch_dir(), "boot"};
     const struct identity node = {0};
     const struct identity run = {.starter = 7, .starter_ticks = 100};
@@ -89,21 +89,21 @@ TEST(a_mark_belongs_to_one_run_in_one_boot) {
     content = builder_begin_for_boot("boot");
     ck_assert(tag_set(tags, TAG_GRANT, &node, &content));
 
-    ck_assert(has_mark(tags, TAG_STOP, &run));
-    ck_assert(!has_mark(tags, TAG_LOAN, &run));
-    ck_assert(!has_mark(tags, TAG_STOP, &(struct identity){.starter = 7, .starter_ticks = 101}));
-    ck_assert(!has_mark((struct tags){tags.run_dir, "next"}, TAG_STOP, &run));
+    ck_assert(has_tag(tags, TAG_STOP, &run));
+    ck_assert(!has_tag(tags, TAG_LOAN, &run));
+    ck_assert(!has_tag(tags, TAG_STOP, &(struct identity){.starter = 7, .starter_ticks = 101}));
+    ck_assert(!has_tag((struct tags){tags.run_dir, "next"}, TAG_STOP, &run));
 
     AUTO_CLOSE int no_processes = open(scratch_dir(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     tags_sweep(tags, -1); /* A starter that cannot be read may still run. */
-    ck_assert(has_mark(tags, TAG_STOP, &run));
+    ck_assert(has_tag(tags, TAG_STOP, &run));
     tags_sweep(tags, no_processes); /* It has yet to be counted. */
-    ck_assert(has_mark(tags, TAG_STOP, &run));
+    ck_assert(has_tag(tags, TAG_STOP, &run));
     const struct timespec long_ago[2] = {{1, 0}, {1, 0}};
     ck_assert(!utimensat(AT_FDCWD, FORMAT("%s/tags/7-100.stop", tags.run_dir), long_ago, 0));
     tags_sweep(tags, no_processes);
-    ck_assert(!has_mark(tags, TAG_STOP, &run));
-    ck_assert(has_mark(tags, TAG_GRANT, &node));
+    ck_assert(!has_tag(tags, TAG_STOP, &run));
+    ck_assert(has_tag(tags, TAG_GRANT, &node));
 }
 
 TEST(a_run_can_be_stopped_in_the_second_of_its_start) {
@@ -119,6 +119,6 @@ TEST(a_run_can_be_stopped_in_the_second_of_its_start) {
     int error = tag_stop(tags, proc, &who, "why", 50);
     kill(starter, SIGKILL);
     ck_assert_int_eq(error, 0);
-    json_auto_t *mark = tag_load(tags, TAG_STOP, &who);
-    ck_assert_double_gt(get_number(mark, "started_before"), job_start);
+    json_auto_t *tag = tag_load(tags, TAG_STOP, &who);
+    ck_assert_double_gt(get_number(tag, "started_before"), job_start);
 }

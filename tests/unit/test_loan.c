@@ -32,13 +32,13 @@ static void end_job(size_t job) {
     VEC_KEEP(loan, &lending.loans, loan->own_bytes);
 }
 
-static struct loan *plan(double seconds, bool brakes) {
+static struct loan *plan(double seconds, bool uses_high) {
     lending.now += seconds;
     lending.available_bytes = capacity;
     VEC_EACH (loan, &lending.loans) {
         lending.available_bytes -= loan->found.held_bytes;
         loan->found.max_bytes = loan->max_bytes;
-        loan->brakes = brakes;
+        loan->uses_high = uses_high;
     }
     loans_plan(&lending);
     return lending.loans.at;
@@ -135,7 +135,7 @@ TEST(the_limits_never_add_up_to_more_than_the_node_has_because_of_a_loan) {
         plan(random_below(&seed, 4), lending.may_stop);
         double own = 0;
         double limits = 0;
-        double cushions_in_use = 0;
+        double margins_in_use = 0;
         VEC_EACH (loan, &lending.loans) {
             ck_assert(loan->max_bytes >= loan->own_bytes);
             ck_assert(loan->end != LOAN_KILLED || loan->found.held_bytes > loan->own_bytes);
@@ -145,10 +145,10 @@ TEST(the_limits_never_add_up_to_more_than_the_node_has_because_of_a_loan) {
             own += loan->own_bytes;
             limits += loan->max_bytes;
             if (loan->found.held_bytes > loan->own_bytes || loan->frozen_at)
-                cushions_in_use += cgroup_max_margin(loan->level_bytes);
+                margins_in_use += cgroup_max_margin(loan->level_bytes);
             lent += loan->level_bytes > loan->own_bytes;
         }
-        ck_assert_msg(limits - cushions_in_use <= fmax(own, capacity), "turn %d", turn);
+        ck_assert_msg(limits - margins_in_use <= fmax(own, capacity), "turn %d", turn);
         VEC_KEEP(loan, &lending.loans, loan->end != LOAN_KILLED);
     }
     ck_assert_uint_gt(lent, 1000);
