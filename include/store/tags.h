@@ -16,6 +16,8 @@ struct tags {
     const char *run_dir, *boot_id;
 };
 
+struct formatted tags_dir(struct tags tags);
+
 /* A tag is for one run of one job, or for the node. Takes over `content`, which comes from
  * builder_begin_for_boot(). Logs a failure. */
 bool tag_set(struct tags tags, const char *kind, const struct identity *who,

@@ -1,6 +1,8 @@
 /* Nothing resizes a running slot, so a loan is a higher limit in the job's cgroup. This sets a
  * tag that allows one, and loan/plan.c decides how much the node can back. */
+#include "action/pause.h"
 #include "cli/act.h"
+#include "loan/permit.h"
 #include "loan/review.h"
 
 enum { MAX_REVIEWS = 100 };
@@ -24,8 +26,7 @@ static void grant(void) {
         tag_remove(act.tags, TAG_GRANT, &node);
         act_done("jobs start with no loan");
     }
-    struct builder tag = builder_begin_for_boot(act.host.boot_id);
-    put_number(&tag, "factor", factor);
+    struct builder tag = permit_begin(act.tags, factor, act_variable("SLOTMEM_ACTION"));
     put_number(&tag, "until_uptime", clock_uptime() + GRANT_SECONDS);
     if (!tag_set(act.tags, TAG_GRANT, &node, &tag))
         cli_exit(EXIT_FAILURE);
@@ -35,8 +36,8 @@ static void grant(void) {
 
 static void allow(void) {
     json_auto_t *earlier = tag_load(act.tags, TAG_LOAN, &act.job.who);
-    struct builder tag = builder_begin_for_boot(act.host.boot_id);
-    put_number(&tag, "factor", fmax(factor, get_number(earlier, "factor")));
+    struct builder tag = permit_begin(act.tags, fmax(factor, get_number(earlier, "factor")),
+                                      act_variable("SLOTMEM_ACTION"));
     tags_sweep(act.tags, act.host.proc);
     if (!tag_set(act.tags, TAG_LOAN, &act.job.who, &tag))
         cli_exit(EXIT_FAILURE);
@@ -67,6 +68,8 @@ static const struct loan *review_loans(void) {
 static void lend(void) {
     const double *value = act.job.value;
     struct formatted who = identity_describe(&act.job.who);
+    if (pause_is_on(paths_run_dir(), paths_state_dir()))
+        act_put_off("nothing is lent during a pause");
     /* A cgroup that could not be read has no cache figure, and must not pass for unlimited. */
     if (isnan(value[SLOT_ALLOCATED] + value[SLOT_USED] + value[NODE_HEADROOM]) ||
         (act.job.cgroup[0] && isnan(value[SLOT_CACHE])))

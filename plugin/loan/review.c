@@ -22,8 +22,7 @@ static struct tags tags_of(const struct review *review) {
 
 static double granted_factor(const struct review *review) {
     json_auto_t *grant = tag_load(tags_of(review), TAG_GRANT, &(struct identity){0});
-    bool granted = clock_uptime() < get_number(grant, "until_uptime") &&
-                   !pause_is_on(review->run_dir, review->state_dir);
+    bool granted = clock_uptime() < get_number(grant, "until_uptime");
     return granted ? fmax(get_number(grant, "factor"), 1) : 1;
 }
 
@@ -77,7 +76,6 @@ static void set_terms(struct review *review, const json_t *snapshot, double gran
     bool has_watchdog = review->lending.offer_shrinks =
         watchdog_find(review->run_dir, review->host->proc, startd, &group);
     bool served = review->by == BY_LENDER || lender_is_alive(review->run_dir);
-    bool paused = pause_is_on(review->run_dir, review->state_dir);
     VEC_EACH (loan, &review->lending.loans) {
         json_auto_t *tag =
             loan->who.starter ? tag_load(tags_of(review), TAG_LOAN, &loan->who) : NULL;
@@ -96,9 +94,8 @@ static void set_terms(struct review *review, const json_t *snapshot, double gran
         loan->ceiling_bytes = floor(factor * loan->allocated_bytes / MIB) * MIB;
         loan->asked = asked > 1;
         loan->uses_high = !error && !v1 && !foreign && granted >= asked;
-        loan->holdable =
-            has_watchdog && !paused &&
-            (!review->exempt || exemption_of(review->exempt, &loan->who) <= EXEMPT_MAYBE);
+        loan->holdable = has_watchdog && (!review->exempt ||
+                                          exemption_of(review->exempt, &loan->who) <= EXEMPT_MAYBE);
     }
 }
 
@@ -292,6 +289,7 @@ int loans_review(struct review *review, bool lends) {
     if (review->by != BY_WATCHDOG && (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0))
         return lock < 0 ? lock : -EAGAIN;
     json_auto_t *table = open_table(review);
+    lends = lends && !pause_is_on(run_dir, review->state_dir);
     double granted = lends ? granted_factor(review) : 1;
     review->active = review->host->cgroups.found &&
                      (lending->loans.count || granted > 1 || tags_exist(tags_of(review), TAG_LOAN));

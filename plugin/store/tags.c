@@ -8,7 +8,7 @@ static const double KEPT_SECONDS = 600;
 /* The startd sets JobStart just after it has started the starter. */
 static const double JOB_START_SLACK_SECONDS = 0.5;
 
-static struct formatted dir_of(struct tags tags) {
+struct formatted tags_dir(struct tags tags) {
     return text_formatted("%s/" TAGS_DIR, tags.run_dir);
 }
 
@@ -19,16 +19,17 @@ static struct formatted name_of(const char *kind, const struct identity *who) {
 bool tag_set(struct tags tags, const char *kind, const struct identity *who,
              struct builder *content) {
     bool failing = false;
-    return document_save(dir_of(tags).text, name_of(kind, who).text, builder_end(content), 0644,
+    return document_save(tags_dir(tags).text, name_of(kind, who).text, builder_end(content), 0644,
                          &failing) == 0;
 }
 
 json_t *tag_load(struct tags tags, const char *kind, const struct identity *who) {
-    return document_load_for_boot(dir_of(tags).text, name_of(kind, who).text, tags.boot_id, false);
+    return document_load_for_boot(tags_dir(tags).text, name_of(kind, who).text, tags.boot_id,
+                                  false);
 }
 
 void tag_remove(struct tags tags, const char *kind, const struct identity *who) {
-    unlink(FORMAT("%s/%s", dir_of(tags).text, name_of(kind, who).text));
+    unlink(FORMAT("%s/%s", tags_dir(tags).text, name_of(kind, who).text));
 }
 
 int tag_stop(struct tags tags, int proc, const struct identity *who, const char *reason,
@@ -47,7 +48,7 @@ int tag_stop(struct tags tags, int proc, const struct identity *who, const char 
 }
 
 bool tags_exist(struct tags tags, const char *kind) {
-    AUTO_CLOSEDIR DIR *dir = opendir(dir_of(tags).text);
+    AUTO_CLOSEDIR DIR *dir = opendir(tags_dir(tags).text);
     for (struct dirent *found; dir && (found = readdir(dir));)
         if (strstr(found->d_name, kind))
             return true;
@@ -73,7 +74,7 @@ bool tags_count_ending(struct tags tags, struct ledger *ledger, const struct job
 }
 
 void tags_sweep(struct tags tags, int proc) {
-    AUTO_CLOSEDIR DIR *dir = opendir(dir_of(tags).text);
+    AUTO_CLOSEDIR DIR *dir = opendir(tags_dir(tags).text);
     for (struct dirent *found; dir && (found = readdir(dir));) {
         const char *at = found->d_name;
         uint64_t starter;
