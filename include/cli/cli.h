@@ -41,6 +41,7 @@ struct shown cli_text(const json_t *object, const char *key); /* "?" if it is un
 struct shown cli_time(const json_t *object, const char *key); /* A local date and time, or "?". */
 struct shown cli_mib(const json_t *object, const char *key);  /* "896" for a table, or "?". */
 struct shown cli_size(const json_t *object, const char *key); /* "896 MiB", or "unknown". */
+struct shown cli_gib_hours(const json_t *object, const char *key); /* Of byte-seconds, or "?". */
 
 /* "1 node", "3 nodes" or "? nodes". With NULL for the noun, the number alone. */
 struct shown cli_count(const json_t *object, const char *key, const char *noun);

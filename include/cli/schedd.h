@@ -8,10 +8,6 @@
  * or the caller is not root. */
 bool schedd_is_default(void);
 
-/* Visits the jobs in the queue, then those in the history. Returns false, after logging why, if
- * either cannot be read. With a cluster that is not NaN, it may leave out all others. */
-bool schedd_read_jobs(double cluster, job_ad_visitor *visit, void *context);
-
 /* Returns the exit status. */
 int report_schedd(struct filter *filter);
 

@@ -18,6 +18,9 @@ struct ad_value {
 /* Reads a value as -long prints it. A string is copied into `room`, and any other text is not. */
 struct ad_value ad_value_parse(const char *text, char room[AD_TEXT_SIZE]);
 
+/* A number from 0 to 10^12, which any count, size or time is. NaN for any other value. */
+double ad_value_amount(const struct ad_value *value);
+
 struct ad_visitor {
     void (*attribute)(void *context, const char *name, const struct ad_value *value);
     const char *(*end_of_ad)(void *context); /* Returns NULL, or why the reading must stop. */
@@ -26,3 +29,9 @@ struct ad_visitor {
 
 /* Returns false with the cause in `problem` if the text is cut short, or is something else. */
 bool ad_stream_read(FILE *file, const struct ad_visitor *visitor, char *problem, size_t size);
+
+/* Reads a history file of the schedd or the startd, from any offset. A daemon may be writing it, or
+ * a crash may have damaged it, so only a banner ends an ad, and a line that is no attribute is
+ * passed over. Returns the offset behind the last banner, or a negative errno value, which is
+ * -ENOMEM if the visitor stops the reading. */
+off_t ad_stream_read_history(FILE *file, const struct ad_visitor *visitor);

@@ -48,13 +48,16 @@ bool ads_row(char **rest, char **cells, size_t count);
 /* Cuts the quotes off a ClassAd string, in place. Any other value stays as it is. */
 char *ads_unquote(char *cell);
 
+/* Whether an attribute's name can have this character, without being put in quotes. */
+bool ads_is_name_character(char character);
+
 /* "host" for "slot1@host". */
 const char *ads_node_of(const char *slot_name);
 
 /* A ClassAd string as a label, up to the `stop` character; empty for any other value. */
 void ads_string(const char *literal, char stop, char *out, size_t size);
 
-/* From the ClassAd strings "slot1_2@host", "alice@example.org" and GlobalJobId. */
+/* From untrusted texts such as slot1_2@host and alice@example.org, and a GlobalJobId. */
 struct identity ads_identity(const char *slot, const char *user, const char *global_job_id);
 
 /* A ClassAd number from 0 to 10^12; NaN for any other value. */

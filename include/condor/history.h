@@ -20,7 +20,7 @@ struct history_cursor {
     double since_wall;
 };
 
-/* Parses whole entries, cutting the text up. Returns the length that they took, or -ENOMEM. */
+/* Parses the entries that are whole. Returns the length that they took, or -ENOMEM. */
 ssize_t history_parse(char *text, history_entries *out);
 
 /* Reads what is new into an empty list, up to 1 MiB of the file in one call. */

@@ -63,7 +63,7 @@ struct job_ad {
     double lost_runs;    /* How many of its runs ended for want of memory. */
     double retries;      /* How many of those slotmem has raised its request for. */
     bool retried;        /* slotmem has set the request for the run after its latest. */
-    bool owed;           /* It ran short when lowered, and has the marks of a free retry. */
+    bool owed;           /* It ran short when lowered, so its retry does not count. */
     bool released;       /* slotmem has released it since its latest run. */
 };
 
@@ -89,6 +89,10 @@ typedef bool job_ad_visitor(const struct job_ad *job, void *context);
 /* Reads -json or -long output. Returns false, with the cause in `problem`, if it is cut short or
  * foreign. The jobs before that point have then been visited. */
 bool job_ads_read(FILE *file, job_ad_visitor *visit, void *context, char problem[PROBLEM_SIZE]);
+
+/* Reads the schedd's history file, and passes over what is damaged or not yet whole. Returns 0 or a
+ * negative errno value. */
+int job_ads_read_history(FILE *file, job_ad_visitor *visit, void *context);
 
 /* Runs condor_q or condor_history with these words, asks it for just the attributes that are
  * needed, and visits the jobs as they come. On failure, condor->problem says why. */

@@ -2,6 +2,7 @@
 #include "account/sizing.h"
 #include "action/target.h"
 #include "cli/schedd.h"
+#include "cli/table.h"
 
 enum { INDENT = 11 };
 
@@ -131,10 +132,13 @@ static void print_use(const json_t *slot) {
     cli_paragraph(INDENT, "Used", "%s%s.", cli_size(slot, "used_bytes").text, text);
     if (!json_object_get(slot, "programs"))
         cli_paragraph(INDENT, "", "Only root is shown the programs.");
+    struct table programs = TABLE(">", "");
+    programs.indent = INDENT + 2;
     JSON_EACH (program, json_object_get(slot, "programs"))
         if (get_number(program, "used_bytes") >= MIB / 2)
-            printf("%*s%12s  %s\n", INDENT, "", cli_size(program, "used_bytes").text,
-                   cli_text(program, "name").text);
+            TABLE_ROW(&programs, cli_size(program, "used_bytes").text,
+                      cli_text(program, "name").text);
+    table_print(&programs);
     if (get_number(slot, "exceeded_bytes") > 0)
         printf("%-*s%s%s over the allocation.%s\n", INDENT, "Exceeded", cli_tone(TONE_BAD),
                cli_size(slot, "exceeded_bytes").text, cli_tone(TONE_PLAIN));

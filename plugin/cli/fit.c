@@ -1,4 +1,5 @@
 #include "cli/fit.h"
+#include "cli/table.h"
 
 static struct fit_job wanted = {.cpus = 1};
 static bool whole_pool;
@@ -11,76 +12,60 @@ static const struct flag FLAGS[] = {
     {0},
 };
 
-struct survey {
-    struct condor condor;
+struct answer {
     struct builder out;
-    struct offers sum;
+    struct fit_survey survey;
 };
 
-static json_t *fit_entry(const struct offer *offer, const struct fit *fit) {
+static json_t *fit_entry(const struct fit *fit, double stranded_bytes) {
     static const char *const STOPS[] = {"", "memory", "cpus", "requirement", "taken"};
     struct builder out = builder_begin();
     put_number(&out, "jobs", fit->jobs);
     put_number(&out, "allocated_bytes", fit->slot_bytes);
     put_number(&out, "left_bytes", fit->left.bytes);
-    put_number(&out, "stranded_bytes", offer_stranded(offer, fit));
+    put_number(&out, "stranded_bytes", stranded_bytes);
     put_text(&out, "limited_by", STOPS[fit->stop]);
     return builder_end(&out);
 }
 
-static bool add_slot(struct survey *survey, char *const cell[FIT_CELLS]) {
-    struct rounding rounding = {.bytes = NAN};
-    bool must = false;
-    if (offer_is_partitionable(cell) &&
-        !offer_ask_rounding(&survey->condor, &wanted, cell, &rounding, &must))
-        return false;
-    struct offer offer = offer_from(&wanted, cell, &rounding, must);
-    offers_add(&survey->sum, &offer);
-
-    char name[SLOT_SIZE];
-    ads_string(cell[FIT_NAME], '@', name, sizeof name);
+static bool add_slot(const struct slot_offer *offer, void *context) {
+    struct answer *answer = context;
+    struct slot_fit fit = fit_survey_slot(&answer->survey, offer);
     struct builder out = builder_begin();
-    put_text(&out, "slot", name);
-    put_text(&out, "kind", offer.slot.partitionable ? "partitionable" : "static");
-    put_flag(&out, "open", offer.open);
-    put_number(&out, "total_bytes", offer.all.bytes);
-    put_number(&out, "free_bytes", offer.open || offer.slot.partitionable ? offer.spare.bytes : 0);
-    put_number(&out, "rounded_bytes", rounding.bytes);
-    put_text(&out, "rounding_setting", rounding.setting);
-    put_text(&out, "rounding", rounding.expression);
-    put(&out, "now", fit_entry(&offer, &offer.now));
-    put(&out, "empty", fit_entry(&offer, &offer.empty));
-    put_item(&survey->out, "slots", builder_end(&out));
-    return true;
-}
-
-static bool add_slots(struct survey *survey) {
-    AUTO_FREE char *text =
-        STARTD_STATUS(&survey->condor, "-constraint",
-                      "SlotType =!= \"Dynamic\" && BackfillSlot =!= true", "-af:tV", FIT_COLUMNS);
-    size_t count = 0;
-    for (char *rest = text, *cell[FIT_CELLS]; ads_row(&rest, cell, FIT_CELLS); count++)
-        if (!add_slot(survey, cell))
-            return false;
-    return count;
+    put_text(&out, "slot", offer->slot);
+    put_text(&out, "kind", offer->partitionable ? "partitionable" : "static");
+    put_flag(&out, "open", offer->open);
+    put_number(&out, "total_bytes", offer->total_bytes);
+    put_number(&out, "free_bytes", offer->open || offer->partitionable ? offer->free_bytes : 0);
+    put_number(&out, "admits_bytes", offer->admits_bytes);
+    put_number(&out, "rounded_bytes", offer->rounding.bytes);
+    put_text(&out, "rounding_setting", offer->rounding.setting);
+    put_text(&out, "rounding", offer->rounding.expression);
+    put(&out, "now", fit_entry(&fit.now, fit.stranded_now_bytes));
+    put(&out, "empty", fit_entry(&fit.empty, fit.stranded_empty_bytes));
+    put_item(&answer->out, "slots", builder_end(&out));
+    return fit_survey_add(offer, &answer->survey);
 }
 
 static const char *limit_of(const json_t *slot) {
     return get_text(json_object_get(slot, "empty"), "limited_by");
 }
 
-static void print_row(const json_t *slot) {
+static void add_row(struct table *table, const json_t *slot) {
     const json_t *now = json_object_get(slot, "now");
     const json_t *empty = json_object_get(slot, "empty");
     bool takes_any = get_number(empty, "jobs") != 0;
     struct shown size = cli_mib(get_number(now, "jobs") > 0 ? now : empty, "allocated_bytes");
-    printf("%-9s %-13s %7s %7s %7s %4s %5s %8s  %s%s\n", cli_text(slot, "slot").text,
-           get_text(slot, "kind"), cli_mib(slot, "total_bytes").text,
-           cli_mib(slot, "free_bytes").text, takes_any ? size.text : "-",
-           cli_count(now, "jobs", NULL).text, cli_count(empty, "jobs", NULL).text,
-           takes_any ? cli_mib(empty, "stranded_bytes").text : "-",
-           text_equal(limit_of(slot), "taken") ? "one job" : limit_of(slot),
-           get_flag(slot, "open") ? "" : " (busy or closed)");
+    TABLE_ROW(table, cli_text(slot, "slot").text, get_text(slot, "kind"),
+              cli_mib(slot, "total_bytes").text, cli_mib(slot, "free_bytes").text,
+              takes_any ? size.text : "-", cli_count(now, "jobs", NULL).text,
+              cli_count(empty, "jobs", NULL).text,
+              takes_any ? cli_mib(empty, "stranded_bytes").text : "-",
+              text_equal(limit_of(slot), "taken") ? "one job" : limit_of(slot),
+              get_flag(slot, "open") ? "" : "(busy or closed)");
+    if (!isnan(get_number(slot, "admits_bytes")))
+        table_note(table, "The node is short of memory, and takes no request above %s now.",
+                   cli_size(slot, "admits_bytes").text);
 }
 
 static void print_rounding(const json_t *answer, const json_t *slot) {
@@ -121,9 +106,12 @@ static void print_summary(const json_t *answer) {
 
 static void print_answer(const json_t *answer) {
     print_summary(answer);
-    puts("\nSLOT      KIND            TOTAL    FREE    GETS  NOW EMPTY STRANDED  LIMITED BY");
+    putchar('\n');
+    struct table table = TABLE("SLOT", "KIND", ">TOTAL", ">FREE", ">GETS", ">NOW", ">EMPTY",
+                               ">STRANDED", "LIMITED BY", "");
     JSON_EACH (slot, json_object_get(answer, "slots"))
-        print_row(slot);
+        add_row(&table, slot);
+    table_print(&table);
     puts("\n Sizes are in MiB. NOW and EMPTY count jobs, by memory and cores alone.");
     JSON_EACH (slot, json_object_get(answer, "slots"))
         print_rounding(answer, slot);
@@ -144,15 +132,18 @@ static int command_fit(void) {
     struct sampler *sampler = this_node_sampler();
     if (sampler->host.can_inspect)
         sampler_run_to_rest(sampler);
-    struct survey survey = {.out = builder_begin_document()};
-    struct builder *out = &survey.out;
-    put_list(out, "slots");
-    if (!this_node_startd(&survey.condor, sampler) || !add_slots(&survey)) {
-        log_line(LOG_ERR, "cannot ask the startd for its slots: %s", survey.condor.problem);
-        json_decref(builder_end(out));
-        return EXIT_FAILURE;
-    }
-    return cli_show(out, print_answer, offers_put(out, &wanted, &survey.sum));
+    struct answer answer = {builder_begin_document(), fit_begin(&wanted)};
+    struct offer_query query = {wanted.request_bytes, wanted.cpus, add_slot, &answer};
+    struct condor startd;
+    put_list(&answer.out, "slots");
+    bool answered = this_node_startd(&startd, sampler) && slot_offers_of_node(&startd, &query);
+    int status = fit_put_answer(&answer.out, &answer.survey);
+    fit_survey_free(&answer.survey);
+    if (answered)
+        return cli_show(&answer.out, print_answer, status);
+    log_line(LOG_ERR, "cannot ask the startd for its slots: %s", startd.problem);
+    json_decref(builder_end(&answer.out));
+    return EXIT_FAILURE;
 }
 
 COMMAND(

@@ -51,6 +51,13 @@ struct shown cli_size(const json_t *object, const char *key) {
     return out;
 }
 
+struct shown cli_gib_hours(const json_t *object, const char *key) {
+    struct shown out = {"?"};
+    if (!isnan(get_number(object, key)))
+        TEXT_FORMAT(out.text, "%.2f", get_number(object, key) / GIB / 3600);
+    return out;
+}
+
 struct shown cli_count(const json_t *object, const char *key, const char *noun) {
     double count = get_number(object, key);
     struct shown out = {"?"};

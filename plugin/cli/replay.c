@@ -1,15 +1,13 @@
 /* Runs the learner over a history, and compares what it would have asked for with what was. */
 #include "account/learner.h"
-#include "cli/cli.h"
+#include "account/sizing.h"
+#include "cli/table.h"
 
 static const char *path;
 static double max_request_bytes = 16384 * MIB;
 
 static const struct flag FLAGS[] = {
     {NULL, "FILE", .text = &path}, {"--max-request", "SIZE", .bytes = &max_request_bytes}, {0}};
-
-/* A run that was too small is followed by one of this many times its slot. */
-static const double NEXT_RUN_FACTOR = 1.5;
 
 static struct {
     double scored, by_htcondor, lowered, raised, reruns, spared;
@@ -71,7 +69,7 @@ static double allocated_mib(const struct sibling *job, double request) {
     double slot = learner_slot_mib(request);
     double sum = slot;
     while (slot < job->peak_mib) {
-        slot = learner_slot_mib(fmax(NEXT_RUN_FACTOR * slot, job->requested_mib));
+        slot = learner_slot_mib(fmax(sizing_after_stop_mib(slot), job->requested_mib));
         sum += slot;
     }
     return sum;
@@ -93,18 +91,22 @@ static void score(const struct sibling *job) {
     total.as_learned += allocated_mib(job, job->learned_mib) * job->run_seconds;
 }
 
+static void add_row(struct table *table, const char *label, double mib_seconds) {
+    TABLE_ROW(table, label, FORMAT("%.1f", mib_seconds * MIB / GIB / 3600),
+              FORMAT("%.1f%%", 100 * total.used / mib_seconds));
+}
+
 static void print_text(size_t jobs) {
     printf("%zu jobs, of which %.0f have a request, a peak and a run time.\n", jobs, total.scored);
     if (!(total.used > 0)) {
         puts("That gives nothing to compare.");
         return;
     }
-    const double gib_hour = GIB / MIB * 3600;
-    printf("\n%-14s %12s %6s\n", "", "ALLOCATED", "USED");
-    printf("%-14s %12.1f %5.1f%%\n", "As requested", total.as_requested / gib_hour,
-           100 * total.used / total.as_requested);
-    printf("%-14s %12.1f %5.1f%%\n", "With learning", total.as_learned / gib_hour,
-           100 * total.used / total.as_learned);
+    putchar('\n');
+    struct table table = TABLE("", ">ALLOCATED", ">USED");
+    add_row(&table, "As requested", total.as_requested);
+    add_row(&table, "With learning", total.as_learned);
+    table_print(&table);
     printf("\nLowered: %.0f. Of those, %.0f would have run again, which is %.1f%% of jobs.\n",
            total.lowered, total.reruns, 100 * total.reruns / total.scored);
     printf("Raised:  %.0f. Of those, %.0f would have been spared a second run.\n", total.raised,

@@ -1,5 +1,6 @@
 #include "account/sizing.h"
 #include "cli/schedd.h"
+#include "cli/table.h"
 #include "store/snapshot.h"
 
 /* A group is one cluster. Each schedd numbers its own, so the schedd is part of the key. */
@@ -68,17 +69,19 @@ static json_t *group_entry(const struct group *group) {
     return builder_end(&item);
 }
 
-static void print_notes(const json_t *group) {
+static void add_notes(struct table *table, const json_t *group) {
     if (sizing_bounds_differ(get_number(group, "peak_bytes"),
                              get_number(group, "peak_upper_bytes")))
-        printf("  The peak is a lower bound. The advice allows for the upper one, %s.\n",
-               cli_size(group, "peak_upper_bytes").text);
+        table_note(table, "The peak is a lower bound. The advice allows for the upper one, %s.",
+                   cli_size(group, "peak_upper_bytes").text);
     if (get_number(group, "oom_jobs") > 0)
-        printf("  The OOM killer took a process of %.0f of them, so the peak is a lower bound.\n",
-               get_number(group, "oom_jobs"));
+        table_note(table,
+                   "The OOM killer took a process of %.0f of them, so the peak is a lower bound.",
+                   get_number(group, "oom_jobs"));
     if (get_number(group, "starved_jobs") > 0)
-        printf("  %.0f of them starved for want of page cache, and would run faster with more.\n",
-               get_number(group, "starved_jobs"));
+        table_note(table,
+                   "%.0f of them starved for want of page cache, and would run faster with more.",
+                   get_number(group, "starved_jobs"));
 }
 
 static void print_report(const json_t *report) {
@@ -87,20 +90,20 @@ static void print_report(const json_t *report) {
                filter_is_set(&filter) ? "such " : "", paths_state_dir(), JOBS_JOURNAL);
         return;
     }
-    puts("OWNER        CLUSTER  JOBS REQUESTED ALLOCATED    PEAK   WASTED EXCEEDED  OOM  USE");
+    struct table table = TABLE("OWNER", ">CLUSTER", ">JOBS", ">REQUESTED", ">ALLOCATED", ">PEAK",
+                               ">WASTED", ">EXCEEDED", ">OOM", "USE");
     JSON_EACH (group, json_object_get(report, "groups")) {
-        const char *owner = get_text(group, "owner");
-        double wasted = get_number(group, "wasted_byte_seconds") / GIB / 3600;
         double request = get_number(group, "request_memory_mib");
-        printf("%-12s %7.0f %5.0f %9s %9s %7s %8s %8.0f %4.0f  %s\n", owner[0] ? owner : "?",
-               get_number(group, "cluster"), get_number(group, "jobs"),
-               cli_mib(group, "requested_bytes").text, cli_mib(group, "allocated_bytes").text,
-               cli_mib(group, "peak_bytes").text, isnan(wasted) ? "?" : FORMAT("%.2f", wasted),
-               get_number(group, "exceeded_jobs"), get_number(group, "oom_jobs"),
-               isnan(request) ? "(too short to measure)"
-                              : FORMAT("request_memory = %.0f", request));
-        print_notes(group);
+        TABLE_ROW(
+            &table, get_text(group, "owner")[0] ? get_text(group, "owner") : "?",
+            cli_count(group, "cluster", NULL).text, cli_count(group, "jobs", NULL).text,
+            cli_mib(group, "requested_bytes").text, cli_mib(group, "allocated_bytes").text,
+            cli_mib(group, "peak_bytes").text, cli_gib_hours(group, "wasted_byte_seconds").text,
+            cli_count(group, "exceeded_jobs", NULL).text, cli_count(group, "oom_jobs", NULL).text,
+            isnan(request) ? "(too short to measure)" : FORMAT("request_memory = %.0f", request));
+        add_notes(&table, group);
     }
+    table_print(&table);
     puts("\nSizes are the largest in the cluster, in MiB. WASTED is in GiB-hours.");
 }
 

@@ -1,6 +1,7 @@
-/* `slotmem report` on an access point. There may be a million groups, so each is printed at once.
- */
+/* `slotmem report` on an access point. There may be a million groups, so no document holds all. */
 #include "cli/schedd.h"
+#include "cli/table.h"
+#include "condor/schedd_jobs.h"
 
 #include <pwd.h>
 
@@ -59,28 +60,39 @@ static json_t *group_entry(struct sibling_group group) {
     return builder_end(&item);
 }
 
-static void print_row(const json_t *group) {
+static void add_row(struct table *table, const json_t *group) {
     char clusters[24];
     TEXT_FORMAT(clusters, "%.0f", get_number(group, "cluster"));
     if (get_number(group, "last_cluster") != get_number(group, "cluster"))
         TEXT_APPEND(clusters, "-%.0f", get_number(group, "last_cluster"));
-    double wasted = get_number(group, "wasted_byte_seconds") / GIB / 3600;
     double request = get_number(group, "request_memory_mib");
     const char *why_not =
         isnan(get_number(group, "peak_bytes")) ? "(not measured)" : "(none has succeeded yet)";
-    printf("%-10s %9s %-12.12s %5.0f %6s %6s %6s%c %7s %4.0f  %s\n", cli_text(group, "owner").text,
-           clusters, cli_text(group, "program").text, get_number(group, "jobs"),
-           cli_mib(group, "requested_bytes").text, cli_mib(group, "median_peak_bytes").text,
-           cli_mib(group, "peak_bytes").text, get_number(group, "measured_by_htcondor") ? '*' : ' ',
-           isnan(wasted) ? "?" : FORMAT("%.2f", wasted), get_number(group, "lost_runs"),
-           isnan(request) ? why_not : FORMAT("request_memory = %.0f", request));
+    TABLE_ROW(table, cli_text(group, "owner").text, clusters, cli_text(group, "program").text,
+              cli_count(group, "jobs", NULL).text, cli_mib(group, "requested_bytes").text,
+              cli_mib(group, "median_peak_bytes").text,
+              FORMAT("%s%c", cli_mib(group, "peak_bytes").text,
+                     get_number(group, "measured_by_htcondor") ? '*' : ' '),
+              cli_gib_hours(group, "wasted_byte_seconds").text,
+              cli_count(group, "lost_runs", NULL).text,
+              isnan(request) ? why_not : FORMAT("request_memory = %.0f", request));
     if (!isnan(request) && sizing_bounds_differ(get_number(group, "peak_bytes"),
                                                 get_number(group, "peak_upper_bytes")))
-        printf("  The peak may have been higher. The advice allows for %s.\n",
-               cli_size(group, "peak_upper_bytes").text);
+        table_note(table, "The peak may have been higher. The advice allows for %s.",
+                   cli_size(group, "peak_upper_bytes").text);
 }
 
-static void print_notes(bool by_htcondor) {
+static void print_table(const struct sibling_group *groups, size_t count) {
+    struct table table = TABLE("OWNER", ">CLUSTER", "PROGRAM", ">JOBS", ">ASKED", ">MEDIAN",
+                               ">PEAK ", ">WASTED", ">LOST", "USE");
+    bool by_htcondor = false;
+    for (size_t i = 0; i < count; i++) {
+        json_auto_t *group = group_entry(groups[i]);
+        table.failed |= !group;
+        by_htcondor |= get_number(group, "measured_by_htcondor") > 0;
+        add_row(&table, group);
+    }
+    table_print(&table);
     puts("\nASKED, MEDIAN and PEAK (the largest) are in MiB. WASTED is in GiB-hours.\n"
          "LOST counts runs that ended for want of memory.\n"
          "Peaks are lower bounds: a rise in a job's last seconds can be missing.");
@@ -89,26 +101,16 @@ static void print_notes(bool by_htcondor) {
              "  miss a short peak, and can count cache or shared memory too.");
 }
 
-static bool print_groups(const struct sibling_group *groups, size_t count) {
-    bool by_htcondor = false;
-    if (cli_json)
-        printf("{\n  \"format\": %d,\n  \"source\": \"schedd\",\n  \"groups\": [", STORE_FORMAT);
-    else
-        puts("OWNER        CLUSTER PROGRAM       JOBS  ASKED MEDIAN   PEAK   WASTED LOST  USE");
+static bool print_json(const struct sibling_group *groups, size_t count) {
+    printf("{\n  \"format\": %d,\n  \"source\": \"schedd\",\n  \"groups\": [", STORE_FORMAT);
     for (size_t i = 0; i < count; i++) {
         json_auto_t *group = group_entry(groups[i]);
         if (!group)
             return false;
-        by_htcondor |= get_number(group, "measured_by_htcondor") > 0;
-        if (!cli_json)
-            print_row(group);
-        else if (printf("%s\n    ", i ? "," : "") > 0)
-            json_dumpf(group, stdout, JSON_REAL_PRECISION(13));
+        printf("%s\n    ", i ? "," : "");
+        json_dumpf(group, stdout, JSON_REAL_PRECISION(13));
     }
-    if (cli_json)
-        puts("\n  ]\n}");
-    else
-        print_notes(by_htcondor);
+    puts("\n  ]\n}");
     return true;
 }
 
@@ -128,8 +130,10 @@ int report_schedd(struct filter *filter) {
                                                                    ? " like that"
                                                                : filter->owner ? " of that owner"
                                                                                : "");
+    else if (read && !in.failed && !cli_json)
+        print_table(groups.at, groups.count);
     else if (read && !in.failed)
-        in.failed = !print_groups(groups.at, groups.count);
+        in.failed = !print_json(groups.at, groups.count);
     if (in.failed)
         log_line(LOG_ERR, "out of memory");
     VEC_FREE(&groups);

@@ -1,10 +1,10 @@
 #include "action/exempt.h"
 #include "action/mode.h"
-#include "cli/cli.h"
+#include "cli/table.h"
 #include "startd/classad.h"
 
 enum { WATCH_SECONDS = 2, STARTD_TIMEOUT_SECONDS = 5 };
-enum { BAR_CELLS = 10, OVER_CELLS = 5, MIDDLE_COLUMNS = 20 };
+enum { BAR_CELLS = 10, OVER_CELLS = 5 };
 static const double NEARLY_FULL = 0.9;
 
 static struct {
@@ -119,59 +119,64 @@ static void print_controls(const json_t *status) {
 }
 
 /* The bar fills up to the allocation, and gets a '!' for each fifth of that beyond it. */
-static void print_bar(double ratio) {
+static struct formatted bar_of(double ratio) {
+    if (isnan(ratio))
+        return (struct formatted){""};
     int filled = (int)round(fmin(fmax(ratio, 0), 1) * BAR_CELLS);
     int over = (int)ceil(fmin(fmax(ratio - 1, 0), 1) * OVER_CELLS);
-    enum tone within = ratio >= NEARLY_FULL ? TONE_WARNING : TONE_GOOD;
-    printf("  %s[%.*s%.*s]%-*.*s %3.0f%%%s", cli_tone(ratio > 1 ? TONE_BAD : within), filled,
-           "##########", BAR_CELLS - filled, "..........", OVER_CELLS, over, "!!!!!", ratio * 100,
-           cli_tone(TONE_PLAIN));
+    return text_formatted("[%.*s%.*s]%.*s %.0f%%", filled, "##########", BAR_CELLS - filled,
+                          "..........", over, "!!!!!", ratio * 100);
 }
 
-static void print_slot(const json_t *slot) {
-    printf(" %9s %9s %8s %8s", cli_mib(slot, "requested_bytes").text,
-           cli_mib(slot, "allocated_bytes").text, cli_mib(slot, "used_bytes").text,
-           cli_mib(slot, "exceeded_bytes").text);
-    if (!isnan(get_number(slot, "used_ratio")))
-        print_bar(get_number(slot, "used_ratio"));
+static struct formatted remarks_on(const json_t *slot) {
+    struct formatted out = {""};
     if (get_number(slot, "lent_bytes") > 0)
-        printf("  lent %s", cli_mib(slot, "lent_bytes").text);
+        TEXT_FORMAT(out.text, "lent %s", cli_mib(slot, "lent_bytes").text);
     if (get_flag(slot, "starved"))
-        printf("  %sstarved%s", cli_tone(TONE_WARNING), cli_tone(TONE_PLAIN));
+        TEXT_APPEND(out.text, "%sstarved", out.text[0] ? ", " : "");
     if (get_flag(slot, "oom_killed"))
-        printf("  %sOOM kill%s", cli_tone(TONE_BAD), cli_tone(TONE_PLAIN));
+        TEXT_APPEND(out.text, "%sOOM kill", out.text[0] ? ", " : "");
+    return out;
 }
 
-static void print_leftover(const json_t *leftover) {
-    printf(" %-9s %-9s %8s", cli_text(leftover, "kind").text,
-           get_flag(leftover, "proven") ? "proven" : "suspect",
-           cli_mib(leftover, "used_bytes").text);
+/* In both tables, a process's PID and name stand under its job and its owner. */
+static void add_processes(struct table *table, const json_t *job) {
+    JSON_EACH (process, given.processes ? json_object_get(job, "processes") : NULL)
+        TABLE_ROW(table, "", cli_count(process, "pid", NULL).text,
+                  FORMAT("%s%s", cli_text(process, "name").text,
+                         get_flag(process, "defunct") ? " <defunct>" : ""),
+                  "", "", cli_mib(process, "used_bytes").text);
 }
 
-static int column_width(json_t *rows, const char *key, int width) {
-    JSON_EACH (row, rows)
-        width = (int)fmax(width, (double)strlen(cli_text(row, key).text));
-    return width;
-}
-
-/* Each row starts with the job's names, and has MIDDLE_COLUMNS more before the USED column. */
-static void print_table(json_t *rows, const char *headings, void (*print_rest)(const json_t *)) {
-    int slot = column_width(rows, "slot", 8);
-    int job = column_width(rows, "job", 6);
-    int owner = column_width(rows, "owner", 8);
-    printf("%-*s %-*s %-*s %s  (MiB)\n", slot, "SLOT", job, "JOB", owner, "OWNER", headings);
-    JSON_EACH (row, rows) {
-        int names = printf("%-*s %-*s %-*s", slot, cli_text(row, "slot").text, job,
-                           cli_text(row, "job").text, owner, cli_text(row, "owner").text);
-        print_rest(row);
-        putchar('\n');
-        JSON_EACH (process, given.processes ? json_object_get(row, "processes") : NULL)
-            printf("%-*s %8s\n", names + MIDDLE_COLUMNS,
-                   FORMAT("  %7.0f %s%s", get_number(process, "pid"),
-                          cli_text(process, "name").text,
-                          get_flag(process, "defunct") ? " <defunct>" : ""),
-                   cli_mib(process, "used_bytes").text);
+static void print_slots(json_t *slots) {
+    enum { BAR = 7, REMARKS };
+    struct table table = TABLE("SLOT", "JOB", "OWNER", ">REQUESTED", ">ALLOCATED", ">USED",
+                               ">EXCEEDED", "(MiB)", "");
+    JSON_EACH (slot, slots) {
+        double ratio = get_number(slot, "used_ratio");
+        TABLE_ROW(&table, cli_text(slot, "slot").text, cli_text(slot, "job").text,
+                  cli_text(slot, "owner").text, cli_mib(slot, "requested_bytes").text,
+                  cli_mib(slot, "allocated_bytes").text, cli_mib(slot, "used_bytes").text,
+                  cli_mib(slot, "exceeded_bytes").text, bar_of(ratio).text, remarks_on(slot).text);
+        enum tone within = ratio >= NEARLY_FULL ? TONE_WARNING : TONE_GOOD;
+        table_tone(&table, BAR, ratio > 1 ? TONE_BAD : within);
+        if (get_flag(slot, "starved") || get_flag(slot, "oom_killed"))
+            table_tone(&table, REMARKS, get_flag(slot, "oom_killed") ? TONE_BAD : TONE_WARNING);
+        add_processes(&table, slot);
     }
+    table_print(&table);
+}
+
+static void print_leftovers(json_t *leftovers) {
+    struct table table = TABLE("SLOT", "JOB", "OWNER", "KIND", "PROOF", ">USED", "(MiB)");
+    JSON_EACH (each, leftovers) {
+        TABLE_ROW(&table, cli_text(each, "slot").text, cli_text(each, "job").text,
+                  cli_text(each, "owner").text, cli_text(each, "kind").text,
+                  get_flag(each, "proven") ? "proven" : "suspect",
+                  cli_mib(each, "used_bytes").text);
+        add_processes(&table, each);
+    }
+    table_print(&table);
 }
 
 static void print_status(const json_t *snapshot) {
@@ -184,13 +189,13 @@ static void print_status(const json_t *snapshot) {
     print_controls(snapshot);
     if (json_array_size(slots)) {
         putchar('\n');
-        print_table(slots, "REQUESTED ALLOCATED     USED EXCEEDED", print_slot);
+        print_slots(slots);
     } else if (json_is_true(htcondor)) {
         printf("\nNo job%s is running.\n", given.owner ? " of that owner" : "");
     }
     if (json_array_size(leftovers)) {
         printf("\n%sLeftovers%s\n", cli_tone(TONE_WARNING), cli_tone(TONE_PLAIN));
-        print_table(leftovers, "KIND      PROOF         USED", print_leftover);
+        print_leftovers(leftovers);
     }
 }
 

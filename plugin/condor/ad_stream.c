@@ -2,6 +2,8 @@
  * UTF-8. A library would also build a hundred values for each job, of which few are wanted. */
 #include "condor/ad_stream.h"
 
+#include "condor/ads.h"
+
 #include <ctype.h>
 
 /* No ad comes near this. It ends the reading of an endless stream that is no text. */
@@ -96,6 +98,11 @@ struct ad_value ad_value_parse(const char *text, char room[AD_TEXT_SIZE]) {
     return (struct ad_value){AD_STRING, NAN, room};
 }
 
+double ad_value_amount(const struct ad_value *value) {
+    bool counts = value->kind == AD_NUMBER && value->number >= 0 && value->number <= 1e12;
+    return counts ? value->number : NAN;
+}
+
 static void visit(struct stream *in, struct ad_value value) {
     in->visitor->attribute(in->visitor->context, in->name, &value);
 }
@@ -172,7 +179,7 @@ static bool json_list(struct stream *in) {
 
 static bool long_attribute(struct stream *in, char *line) {
     size_t length = 0;
-    while (isalnum((unsigned char)line[length]) || line[length] == '_' || line[length] == '.')
+    while (ads_is_name_character(line[length]) || line[length] == '.')
         length++;
     /* A submitter can give an attribute any name, which is then printed in quotes or as it is. */
     char *value = in->name[0] && line[length] != ' ' ? strstr(line, " =") : line + length;
@@ -247,4 +254,19 @@ bool ad_stream_read(FILE *file, const struct ad_visitor *visitor, char *problem,
     else if (in.problem)
         text_format(problem, size, "line %zu: %s", in.line, in.problem);
     return !ferror(file) && !in.problem;
+}
+
+off_t ad_stream_read_history(FILE *file, const struct ad_visitor *visitor) {
+    struct stream in = {file, visitor, getc_unlocked(file), .line = 1};
+    off_t taken = 0;
+    /* take_line() also stops at a zero byte, which a crash can leave in a file. */
+    for (char *line; (line = take_line(&in)) && in.next != EOF; advance(&in)) {
+        if (!text_after(line, "***"))
+            long_attribute(&in, line);
+        else if (end_ad(&in))
+            taken = ftello(file);
+        else
+            return -ENOMEM;
+    }
+    return ferror(file) ? -errno : taken;
 }

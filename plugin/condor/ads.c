@@ -1,5 +1,6 @@
 #include "condor/ads.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 
 bool ads_row(char **rest, char **cells, size_t count) {
@@ -20,6 +21,10 @@ char *ads_unquote(char *cell) {
         return cell;
     cell[length - 1] = '\0';
     return cell + 1;
+}
+
+bool ads_is_name_character(char character) {
+    return isalnum((unsigned char)character) || character == '_';
 }
 
 const char *ads_node_of(const char *slot_name) {
@@ -46,12 +51,20 @@ double ads_number(const char *literal) {
 
 struct identity ads_identity(const char *slot, const char *user, const char *global_job_id) {
     struct identity who = {0};
-    ads_string(slot, '@', who.slot, sizeof who.slot);
-    ads_string(slot, '\0', who.name, sizeof who.name);
-    ads_string(user, '@', who.owner, sizeof who.owner);
-    ads_string(user, '\0', who.user, sizeof who.user);
-    ads_string(global_job_id, '\0', who.global_job_id, sizeof who.global_job_id);
+    TEXT_LABEL(who.name, slot);
+    TEXT_LABEL(who.slot, slot);
+    who.slot[strcspn(who.slot, "@")] = '\0';
+    TEXT_LABEL(who.user, user);
+    TEXT_LABEL(who.owner, user);
+    who.owner[strcspn(who.owner, "@")] = '\0';
+    TEXT_LABEL(who.global_job_id, global_job_id);
     return who;
+}
+
+/* Cuts the quotes off a ClassAd string, in place. Any other value gives "". */
+static const char *text_of(char *cell) {
+    const char *text = ads_unquote(cell);
+    return text == cell ? "" : text;
 }
 
 /* These are in the order of ADS_COLUMNS. */
@@ -62,7 +75,8 @@ static struct slot_ad slot_from(char *const column[COLUMNS]) {
     const char *backfill_kind = text_after(kind, "Backfill");
     kind = backfill_kind ? backfill_kind : kind;
     struct slot_ad ad = {
-        .who = ads_identity(column[NAME], column[USER], column[GLOBAL_JOB]),
+        .who =
+            ads_identity(text_of(column[NAME]), text_of(column[USER]), text_of(column[GLOBAL_JOB])),
         .partitionable = text_equal(kind, "Partitionable"),
         .backfill = backfill_kind,
         .claimed = text_equal(kind, "Dynamic") || text_equal(column[STATE], "\"Claimed\"") ||

@@ -1,56 +1,87 @@
 #include "condor/history.h"
 
+#include "condor/ad_stream.h"
+
 enum { CHUNK_BYTES = 1 << 20, LOOK_BACK_BYTES = 1 << 17 };
 
-/* The lines of one entry, each of which ends with a NUL. */
-struct ad_lines {
-    const char *first, *end;
+enum { SLOT, USER, GLOBAL_JOB, SCRATCH, TEXTS };
+enum { REQUEST = TEXTS, ALLOCATED, RUN_TIME, END, CLUSTER, PROC, CODE, SIGNAL, BY_SIGNAL, WANTED };
+
+static const char *const NAMES[WANTED] = {
+    [SLOT] = "RemoteHost",
+    [USER] = "User",
+    [GLOBAL_JOB] = "GlobalJobId",
+    [SCRATCH] = "CondorScratchDir",
+    [REQUEST] = "RequestMemory",
+    [ALLOCATED] = "MemoryProvisioned",
+    [RUN_TIME] = "RemoteWallClockTime",
+    [END] = "CompletionDate",
+    [CLUSTER] = "ClusterId",
+    [PROC] = "ProcId",
+    [CODE] = "ExitCode",
+    [SIGNAL] = "ExitSignal",
+    [BY_SIGNAL] = "ExitBySignal",
 };
 
-/* The attribute's last value, or "" if the entry has none. */
-static const char *value_of(struct ad_lines ad, const char *name) {
-    const char *value = "";
-    size_t length = strlen(name);
-    for (const char *line = ad.first; line < ad.end; line += strlen(line) + 1)
-        if (strncasecmp(line, name, length) == 0 && text_after(line + length, " = "))
-            value = line + length + strlen(" = ");
-    return value;
+struct reading {
+    history_entries *out;
+    char text[TEXTS][AD_TEXT_SIZE];
+    double number[WANTED];
+};
+
+static void begin_entry(struct reading *in) {
+    for (size_t i = 0; i < TEXTS; i++)
+        in->text[i][0] = '\0';
+    for (size_t i = 0; i < WANTED; i++)
+        in->number[i] = NAN;
 }
 
-static struct history_entry entry_from(struct ad_lines ad) {
+static void take_attribute(void *context, const char *name, const struct ad_value *value) {
+    struct reading *in = context;
+    size_t found = 0;
+    while (found < WANTED && strcasecmp(NAMES[found], name) != 0)
+        found++;
+    if (found < TEXTS)
+        TEXT_COPY(in->text[found], value->kind == AD_STRING ? value->text : "");
+    else if (found < WANTED)
+        in->number[found] = found == BY_SIGNAL ? value->number : ad_value_amount(value);
+}
+
+static const char *end_entry(void *context) {
+    struct reading *in = context;
+    const double *number = in->number;
     struct history_entry entry = {
-        .who = ads_identity(value_of(ad, "RemoteHost"), value_of(ad, "User"),
-                            value_of(ad, "GlobalJobId")),
-        .requested_bytes = ads_number(value_of(ad, "RequestMemory")) * MIB,
-        .allocated_bytes = ads_number(value_of(ad, "MemoryProvisioned")) * MIB,
-        .run_seconds = ads_number(value_of(ad, "RemoteWallClockTime")),
-        .ended_wall = ads_number(value_of(ad, "CompletionDate")),
+        .who = ads_identity(in->text[SLOT], in->text[USER], in->text[GLOBAL_JOB]),
+        .requested_bytes = number[REQUEST] * MIB,
+        .allocated_bytes = number[ALLOCATED] * MIB,
+        .run_seconds = number[RUN_TIME],
+        .ended_wall = number[END],
     };
-    const char *scratch = text_after(value_of(ad, "CondorScratchDir"), "\"");
-    if (scratch)
-        TEXT_FORMAT(entry.scratch, "%.*s", (int)strcspn(scratch, "\""), scratch);
-    double cluster = ads_number(value_of(ad, "ClusterId"));
-    double proc = ads_number(value_of(ad, "ProcId"));
-    if (!isnan(cluster + proc))
-        TEXT_FORMAT(entry.who.job_id, "%.0f.%.0f", cluster, proc);
-    bool by_signal = strcasecmp(value_of(ad, "ExitBySignal"), "true") == 0;
-    double code = ads_number(value_of(ad, by_signal ? "ExitSignal" : "ExitCode"));
+    TEXT_COPY(entry.scratch, in->text[SCRATCH]);
+    if (!isnan(number[CLUSTER] + number[PROC]))
+        TEXT_FORMAT(entry.who.job_id, "%.0f.%.0f", number[CLUSTER], number[PROC]);
+    bool by_signal = number[BY_SIGNAL] > 0;
+    double code = number[by_signal ? SIGNAL : CODE];
     if (!isnan(code))
         TEXT_FORMAT(entry.ended, "%s %.0f", by_signal ? "signal" : "exit", code);
-    return entry;
+    begin_entry(in);
+    return VEC_ADD(in->out, entry) ? NULL : "out of memory";
+}
+
+static ssize_t parse(char *text, size_t length, history_entries *out) {
+    FILE *file = fmemopen(text, length, "r");
+    if (!file)
+        return -ENOMEM;
+    struct reading in = {.out = out};
+    begin_entry(&in);
+    off_t taken =
+        ad_stream_read_history(file, &(struct ad_visitor){take_attribute, end_entry, &in});
+    fclose(file);
+    return (ssize_t)taken;
 }
 
 ssize_t history_parse(char *text, history_entries *out) {
-    ssize_t taken = 0;
-    for (char *rest = text; strchr(rest, '\n');) {
-        const char *line = text_split(&rest, '\n');
-        if (!text_after(line, "***"))
-            continue;
-        if (!VEC_ADD(out, entry_from((struct ad_lines){text + taken, line})))
-            return -ENOMEM;
-        taken = rest - text;
-    }
-    return taken;
+    return parse(text, strlen(text), out);
 }
 
 int history_read(const char *path, struct history_cursor *cursor, history_entries *out) {
@@ -70,14 +101,11 @@ int history_read(const char *path, struct history_cursor *cursor, history_entrie
     size_t wanted = size - cursor->offset < CHUNK_BYTES ? size - cursor->offset : CHUNK_BYTES;
     if (!wanted)
         return 0;
-    AUTO_FREE char *text = malloc(wanted + 1);
+    AUTO_FREE char *text = malloc(wanted);
     ssize_t length = text ? pread(file, text, wanted, (off_t)cursor->offset) : -1;
     if (length < 0)
         return -errno;
-    text[length] = '\0';
-    for (char *gap = text; (gap = memchr(gap, '\0', (size_t)(text + length - gap)));)
-        *gap = '\n'; /* A crash can leave zeros in a file. */
-    ssize_t taken = history_parse(text, out);
+    ssize_t taken = parse(text, (size_t)length, out);
     if (taken < 0) {
         out->count = 0;
         return (int)taken;

@@ -1,7 +1,5 @@
 #include "condor/job_ad.h"
 
-#include <ctype.h>
-
 enum { UNIVERSE_SCHEDULER = 7, UNIVERSE_GRID = 9, UNIVERSE_PARALLEL = 11, UNIVERSE_LOCAL = 12 };
 
 /* Each attribute has its number here, or NaN. */
@@ -69,8 +67,8 @@ static bool mentions_any(const char *text, const char *const *words) {
 static bool needs_memory_of_its_own(const char *requirements) {
     for (const char *at = requirements; (at = strcasestr(at, "Memory")); at++) {
         const char *after = at + strlen("Memory");
-        bool in_name = (at > requirements && (isalpha((unsigned char)at[-1]) || at[-1] == '_')) ||
-                       isalpha((unsigned char)*after) || *after == '_';
+        bool in_name =
+            (at > requirements && ads_is_name_character(at[-1])) || ads_is_name_character(*after);
         if (!in_name && !text_after(after, " >= RequestMemory)"))
             return true;
     }
@@ -91,9 +89,7 @@ static bool forbids_lowering(enum job_attribute attribute, const char *text) {
 static void take_value(struct reading *in, enum job_attribute attribute,
                        const struct ad_value *value) {
     in->kind[attribute] = value->kind;
-    bool counts = value->kind == AD_NUMBER || attribute == SlotmemLearn;
-    in->number[attribute] =
-        counts && value->number >= 0 && value->number <= 1e12 ? value->number : NAN;
+    in->number[attribute] = attribute == SlotmemLearn ? value->number : ad_value_amount(value);
     if (value->kind == AD_STRING)
         take_text(in, attribute, value->text);
     if (value->kind != AD_EXPRESSION)
@@ -247,9 +243,13 @@ static void settle_job(struct reading *in) {
     settle_hold(job, in);
 }
 
+static bool has_id(const struct reading *in) {
+    return in->number[ClusterId] <= INT32_MAX && in->number[ProcId] <= INT32_MAX;
+}
+
 static const char *end_job(void *context) {
     struct reading *in = context;
-    if (!(in->number[ClusterId] <= INT32_MAX && in->number[ProcId] <= INT32_MAX))
+    if (!has_id(in))
         return "an ad that ends here has no ClusterId and ProcId, so it is no job, or not all of "
                "one";
     settle_job(in);
@@ -290,6 +290,21 @@ bool job_ads_read(FILE *file, job_ad_visitor *visit, void *context, char problem
     begin_job(&in);
     return ad_stream_read(file, &(struct ad_visitor){take_attribute, end_job, &in}, problem,
                           PROBLEM_SIZE);
+}
+
+static const char *end_record(void *context) {
+    if (has_id(context))
+        return end_job(context);
+    begin_job(context);
+    return NULL;
+}
+
+int job_ads_read_history(FILE *file, job_ad_visitor *visit, void *context) {
+    struct reading in = {.visit = visit, .context = context};
+    begin_job(&in);
+    off_t taken =
+        ad_stream_read_history(file, &(struct ad_visitor){take_attribute, end_record, &in});
+    return taken < 0 ? (int)taken : 0;
 }
 
 struct query {

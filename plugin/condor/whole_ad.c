@@ -2,7 +2,6 @@
 
 #include "base/system.h"
 
-#include <ctype.h>
 #include <sys/mman.h>
 
 /* This bounds the work for an ad whose attributes all mention each other. */
@@ -22,14 +21,11 @@ const char *whole_ad_get(const struct whole_ad *ad, const char *name) {
     return NULL;
 }
 
-static bool is_in_name(char character) {
-    return isalnum((unsigned char)character) || character == '_';
-}
-
 bool expression_mentions(const char *expression, const char *name) {
     size_t length = strlen(name);
     for (const char *at = expression; length && (at = strcasestr(at, name)); at++)
-        if ((at == expression || !is_in_name(at[-1])) && !is_in_name(at[length]))
+        if ((at == expression || !ads_is_name_character(at[-1])) &&
+            !ads_is_name_character(at[length]))
             return true;
     return false;
 }
@@ -54,7 +50,7 @@ void whole_ad_print_mentioned(FILE *out, const struct whole_ad *ad, const char *
 /* A submitter can give an attribute any name. No rule reads one that is not a plain word. */
 static bool add_line(struct whole_ad *ad, const char *line) {
     size_t name_length = 0;
-    while (is_in_name(line[name_length]))
+    while (ads_is_name_character(line[name_length]))
         name_length++;
     const char *value = text_after(line + name_length, " = ");
     if (!name_length || !value || !value[0] || ad->length > MAX_AD_LENGTH)

@@ -154,7 +154,7 @@ class Owners(PeakCase):
         self.assertEqual(rows("--job", "7.1", "--since", "2001-01-31"), [(7, 1, 512, 1536, 624)])
         done = report("--owner", "*")
         self.assertRegex(done.stdout, r"carol +8-9 x__2J .*\ndave")
-        self.assertIn("passed over the rest", done.stderr)
+        self.assertEqual(done.stderr, "")
 
     def test_the_nodes_journals_take_the_same_flags(self):
         entries = [{"format": 1, "time": int(time.time()) - age, "owner": owner, "job": job,

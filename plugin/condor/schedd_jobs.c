@@ -1,31 +1,16 @@
-#include "cli/schedd.h"
+#include "condor/schedd_jobs.h"
 
 #include <glob.h>
 
-bool schedd_is_default(void) {
-    /* Whoever names a state directory wants the journal in it. */
-    if (!text_equal(paths_state_dir(), STATE_DIR))
-        return false;
-    struct condor condor = condor_as_caller();
-    char daemons[1024];
-    condor_file_setting(&condor, "DAEMON_LIST", daemons, sizeof daemons);
-    return strcasestr(daemons, "SCHEDD") && (geteuid() || !strcasestr(daemons, "STARTD"));
-}
-
-/* The schedd may be appending a job, or rotating the file, at this moment. So a cut is no failure,
- * nor is a file that has gone. */
+/* The schedd may be rotating the file at this moment, so one that has gone is no failure. */
 static bool read_file(const char *path, job_ad_visitor *visit, void *context) {
     FILE *file = fopen(path, "re");
-    if (!file && errno != ENOENT) {
-        log_line(LOG_ERR, "cannot read %s: %s", path, strerror(errno));
-        return false;
-    }
-    char problem[PROBLEM_SIZE];
-    if (file && !job_ads_read(file, visit, context, problem))
-        log_line(LOG_WARNING, "passed over the rest of %s: %s", path, problem);
+    int error = file ? job_ads_read_history(file, visit, context) : -errno;
     if (file)
         fclose(file);
-    return true;
+    if (error && error != -ENOENT)
+        log_line(LOG_ERR, "cannot read %s: %s", path, strerror(-error));
+    return !error || error == -ENOENT;
 }
 
 /* These are the files that condor_history reads, which takes many times as long over them. */

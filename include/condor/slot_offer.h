@@ -1,0 +1,30 @@
+/* What each slot that is not dynamic has for a new job, by the startd or by the collector. */
+#pragma once
+
+#include "condor/startd.h"
+
+/* Unknown numbers are NaN. */
+struct slot_offer {
+    char slot[SLOT_SIZE];
+    uint64_t node_key; /* A hash of its node's name. */
+    bool partitionable;
+    bool open, claimed;           /* An open slot would start a job now, if that fits. */
+    double free_bytes, free_cpus; /* What jobs have borrowed is not free. */
+    double total_bytes, total_cpus;
+    double admits_bytes; /* While the node refuses jobs by size, the largest request it takes. */
+
+    struct rounding rounding; /* These three are only for a partitionable slot. */
+    bool must_round;
+    bool rounding_assumed; /* Its rule is not known, and is taken to be HTCondor's default. */
+};
+
+struct offer_query {
+    double request_bytes, cpus;
+    /* Returns false if memory has run out. */
+    bool (*visit)(const struct slot_offer *offer, void *context);
+    void *context;
+};
+
+/* Both fail, with the cause in the client's `problem`, unless there is a slot. */
+bool slot_offers_of_node(struct condor *startd, const struct offer_query *query);
+bool slot_offers_of_pool(struct condor *collector, const struct offer_query *query);
