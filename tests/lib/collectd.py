@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple, Sequence
 
+from . import watch
 from .system import DEADLINE, read, run, tail, wait_for
 
 TYPES = 'TypesDB "/usr/share/collectd/types.db" "/usr/share/collectd/types.db.d/slotmem.db"\n'
@@ -77,19 +78,30 @@ class Collectd:
         return done.returncode, done.stdout + done.stderr + self.log()
 
     def start(self) -> "Collectd":
+        watch.drop(self)
         with open(self.folder / "log", "ab") as log:
             self.process = subprocess.Popen(
                 [*self.wrapper, "collectd", "-f", "-C", self.config_file],
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        wait_for(lambda: not self.running() or self._listening(), "collectd to start")
+        wait_for(lambda: not self.running() or self._listening(), "collectd to start",
+                 every=0.02)
         assert self.running(), f"collectd did not start:\n{self.log()}"
+        watch.add(self, self._death)
         return self
+
+    def _death(self) -> str | None:
+        """It is reported once, so that the test's clean-up can still wait for other things."""
+        if self.running() or watch.ended_by_the_test(self.process.pid):
+            return None
+        watch.drop(self)
+        return f"collectd has ended by itself, with {self.process.returncode}"
 
     def running(self) -> bool:
         return self.process is not None and self.process.poll() is None
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int | None:
         """Returns its exit status, or None if it was not started."""
+        watch.drop(self)
         process, self.process = self.process, None
         if process is None:
             return None

@@ -1,16 +1,22 @@
 """A one-machine HTCondor pool: Daemons sets it up, and Pool uses it, whoever started it."""
 
+import contextlib
+import functools
 import json
 import os
+import re
 import shlex
 import shutil
+import signal
 import socket
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .system import DEADLINE, add_user, alive, pids, read, read_or_empty, run, tail, wait_for
+from . import drop_ins, watch
+from .system import (DEADLINE, add_user, alive, pids, read, read_or_empty, run, tail, wait_for,
+                     write_whole)
 
 CONFIG_DIR = Path("/etc/condor/config.d")
 LOG_DIR = Path("/var/log/condor")
@@ -20,6 +26,7 @@ MEMLOAD = "/opt/workloads/memload"
 MAILBOXES = Path("/srv/mailboxes")
 
 # Without URL transfers, no startd or starter runs the Python plugins to ask what they can do.
+# With no least time between cycles, a job starts in a third of a second, and not in two.
 BASE_CONFIG = """
 use ROLE : CentralManager
 use ROLE : Submit
@@ -32,19 +39,27 @@ ENABLE_KERNEL_TUNING = false
 DISCARD_SESSION_KEYRING_ON_STARTUP = false
 RUNBENCHMARKS = false
 ENABLE_URL_TRANSFERS = false
+CONDOR_FSYNC = false
 NUM_CPUS = 16
 MEMORY = 4096
 NEGOTIATOR_INTERVAL = 2
-NEGOTIATOR_CYCLE_DELAY = 1
-NEGOTIATOR_MIN_INTERVAL = 1
+NEGOTIATOR_CYCLE_DELAY = 0
+NEGOTIATOR_MIN_INTERVAL = 0
 SCHEDD_INTERVAL = 2
-SCHEDD_MIN_INTERVAL = 1
+SCHEDD_MIN_INTERVAL = 0
+SCHEDD_INTERVAL_TIMESLICE = 0.5
 UPDATE_INTERVAL = 5
 UID_DOMAIN = {domain}
 TRUST_UID_DOMAIN = true
 """
 
 Ad = dict[str, Any]
+
+
+@functools.cache
+def path_setting(name: str) -> Path:
+    """For a file that stays where it is for as long as the tests run."""
+    return Path(run("condor_config_val", name).stdout.strip())
 
 
 def startd_ads(address: str) -> list[Ad]:
@@ -65,16 +80,55 @@ def evaluate_in_slot(slot: str, expression: str, address: str | None) -> str:
     return found[0]
 
 
+class MasterWatch:
+    """Notices the end of the master, and reads those of its daemons in its log."""
+
+    LOG = LOG_DIR / "MasterLog"
+    ENDED = re.compile(rb"The (?:STARTD|SCHEDD|COLLECTOR|NEGOTIATOR|SHARED_PORT) \(pid (\d+)\) "
+                       rb"(?!exited with status 0\b)(?:exited|died|was killed).*")
+
+    def __init__(self, master: int) -> None:
+        self.master = master
+        self.offset = 0
+        # What stands before this master's banner is about earlier masters.
+        banner = self.new_lines().rfind(b"** PID = %d\n" % master)
+        if banner >= 0:
+            self.offset = banner
+
+    def new_lines(self) -> bytes:
+        try:
+            with open(self.LOG, "rb") as log:
+                size = log.seek(0, os.SEEK_END)
+                self.offset = log.seek(self.offset if self.offset <= size else 0)
+                text = log.read()
+        except FileNotFoundError:
+            return b""
+        text = text[:text.rfind(b"\n") + 1]
+        self.offset += len(text)
+        return text
+
+    def __call__(self) -> str | None:
+        if not alive(self.master):
+            asked = watch.ended_by_the_test(self.master) or \
+                read_or_empty(self.LOG).endswith("EXITING WITH STATUS 0\n")
+            return None if asked else f"condor_master (pid {self.master}) has died"
+        return "; ".join(line[0].decode() for line in self.ENDED.finditer(self.new_lines())
+                         if not watch.ended_by_the_test(int(line[1]))) or None
+
+
 class Daemons:
     """Configures the daemons, and runs them where no service manager does."""
 
     @staticmethod
-    def configure(config: str = "", cgroups: bool = False, drop_in: bool = False) -> None:
+    def configure(config: str = "", cgroups: bool = False, drop_in: bool | str = False) -> None:
+        """`drop_in` installs an execute node's drop-in as `setup` does, to be read after all of
+        the site's files. With "copy" it is copied into config.d, as an admin without setup does."""
         base = BASE_CONFIG.format(domain=socket.gethostname().partition(".")[2] or "localdomain")
         if not cgroups:
             base += "BASE_CGROUP =\n"
-        (CONFIG_DIR / "40-test.conf").write_text(f"{base}{config}\n")
-        if drop_in:
+        write_whole(CONFIG_DIR / "40-test.conf", f"{base}{config}\n")
+        drop_ins.install(execute="strict" if drop_in is True else None)
+        if drop_in == "copy":
             shutil.copy(DROP_IN, CONFIG_DIR)
         else:
             (CONFIG_DIR / DROP_IN.name).unlink(missing_ok=True)
@@ -86,10 +140,12 @@ class Daemons:
 
     @staticmethod
     def stop() -> None:
+        watch.drop(MasterWatch)
         masters = pids("-x", "condor_master")
         for master in masters:
-            run("kill", "-QUIT", str(master))
-        wait_for(lambda: not any(map(alive, masters)), "HTCondor to stop")
+            with contextlib.suppress(ProcessLookupError):  # It forks for a moment at times.
+                os.kill(master, signal.SIGQUIT)
+        wait_for(lambda: not any(map(alive, masters)), "HTCondor to stop", every=0.05)
 
 
 class Report(NamedTuple):
@@ -175,8 +231,12 @@ class Pool:
     """Submits to, and asks, the running daemons."""
 
     def wait_ready(self) -> None:
-        wait_for(self.slot_ads, "the startd", every=0.5)
-        wait_for(lambda: run("condor_q", "-allusers"), "the schedd", every=0.5)
+        """From here on, a daemon that dies ends every wait."""
+        masters = pids("-o", "-r", "D,R,S,T", "-x", "condor_master")
+        assert masters, f"condor_master does not run\n{tail(MasterWatch.LOG, 20)}"
+        watch.add(MasterWatch, MasterWatch(masters[0]))
+        wait_for(self.slot_ads, "the startd", every=0.2)
+        wait_for(lambda: run("condor_q", "-allusers"), "the schedd", every=0.2)
 
     def submit(self, steps: str, memory: int = 100, owner: str = "alice", extra: str = "",
                count: int = 1) -> Job:
@@ -230,7 +290,7 @@ class Pool:
 
     def schedd_claims(self) -> list[str]:
         """The slots that the schedd holds, or is asking the startd for."""
-        path = run("condor_config_val", "SCHEDD_ADDRESS_FILE").stdout.strip()
+        path = path_setting("SCHEDD_ADDRESS_FILE")
         done = run("condor_status", "-direct", read(path).partition("\n")[0], "-af", "Name")
         assert not done.stderr, done.stderr
         return done.stdout.split()
@@ -241,24 +301,26 @@ class Pool:
         If an idle job is removed while the schedd is claiming a slot for it, HTCondor leaves that
         slot Claimed and Idle (see pool/test_stuck_slots.py). So the jobs are first changed to fit
         no slot, and the idle ones go only once every earlier request has had its answer."""
-        def owners(constraint: str) -> set[str]:
-            return set(run("condor_q", "-allusers", "-constraint",
-                           f"JobStatus != 3 && JobStatus != 4 && {constraint}", "-af", "Owner")
-                       .stdout.split())
-
-        def none_left(tool: str, constraint: str, *arguments: str) -> bool:
+        def apply(tool: str, owners: set[str], constraint: str, *arguments: str) -> None:
             """A tool fails if its jobs have just left, so only the next look at the queue tells."""
-            found = owners(constraint)
-            for owner in found:
+            for owner in owners:
                 run(tool, "-constraint", f'Owner == "{owner}" && {constraint}', *arguments,
                     user=owner, check=False)
-            return not found
 
-        wait_for(lambda: none_left("condor_qedit", 'unparse(Requirements) != "false"',
-                                   "Requirements", "false"), "the jobs to fit no slot")
-        wait_for(lambda: none_left("condor_rm", "JobStatus != 1")
-                 and not (owners("true") and self.schedd_claims()), "the schedd's claims to end")
-        wait_for(lambda: none_left("condor_rm", "true"), "the idle jobs to go")
+        def emptied() -> bool:
+            may_match = 'unparse(Requirements) != "false"'
+            rows = [row.split() for row in run(
+                "condor_q", "-allusers", "-constraint", "JobStatus != 3 && JobStatus != 4",
+                "-af", "Owner", "JobStatus", may_match).stdout.splitlines()]
+            matching = {owner for owner, _, matches in rows if matches == "true"}
+            started = {owner for owner, status, _ in rows if status != "1"}
+            apply("condor_qedit", matching, may_match, "Requirements", "false")
+            apply("condor_rm", started, f"JobStatus != 1 && !({may_match})")
+            if rows and not matching and not started and not self.schedd_claims():
+                apply("condor_rm", {row[0] for row in rows}, f"!({may_match})")
+            return not rows
+
+        wait_for(emptied, "the queue to be empty")
 
     def taken_slots(self) -> list[tuple[str, str, str]]:
         return [(ad["Name"].partition("@")[0], ad["State"], ad["Activity"])
@@ -268,12 +330,14 @@ class Pool:
     def clear(self) -> None:
         """Removes every job, and fails unless every slot comes free."""
         self.remove_jobs()
+        self.wait_free()
 
+    def wait_free(self) -> None:
         def free() -> bool:
             left = self.taken_slots() + pids("-x", "condor_starter")
             assert not left, f"{left}\n{self.logs()}"
             return True
-        wait_for(free, "the slots to be free", every=0.3)
+        wait_for(free, "the slots to be free", every=0.2)
 
     def logs(self, lines: int = 20) -> str:
         paths = [LOG_DIR / "StartLog", LOG_DIR / "SchedLog", *sorted(LOG_DIR.glob("StarterLog.*"))]

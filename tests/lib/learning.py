@@ -1,11 +1,11 @@
 """What the tests of the daemon beside the schedd share with its trials."""
 
 import json
-import shutil
 import time
 
+from . import drop_ins
 from .condor import CONFIG_DIR, DROP_IN, LOG_DIR, Job
-from .system import read, read_or_empty, run, wait_for
+from .system import read, read_or_empty, run, wait_for, write_whole
 
 SCHEDD_DROP_IN = DROP_IN.parent / "50-slotmem-schedd.conf"
 PULSE = LOG_DIR / "slotmem-resizer.json"
@@ -17,10 +17,9 @@ PERIODIC_EXPR_TIMESLICE = 0.5
 
 
 def configure(mode: str, more: str = "") -> None:
-    """The mode is set after the drop-in, and `more` before it."""
-    shutil.copy(SCHEDD_DROP_IN, CONFIG_DIR)
-    (CONFIG_DIR / "45-learn.conf").write_text(f"{more}\n")
-    (CONFIG_DIR / "90-learn.conf").write_text(f"SLOTMEM_LEARN = {mode}\n")
+    """Installs the access point's drop-in, and the site's settings."""
+    write_whole(CONFIG_DIR / "45-learn.conf", f"SLOTMEM_LEARN = {mode}\n{more}\n")
+    drop_ins.install(submit="learn")
 
 
 def switch(mode: str, more: str = "", in_force: str = "") -> None:

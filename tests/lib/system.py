@@ -2,10 +2,13 @@
 
 import os
 import pwd
+import resource
 import subprocess
 import time
 from pathlib import Path
 from typing import Any, Callable, TypeVar
+
+from . import watch
 
 MIB = 1 << 20
 DEADLINE = float(os.environ.get("SLOTMEM_DEADLINE", "90"))
@@ -13,11 +16,23 @@ DEADLINE = float(os.environ.get("SLOTMEM_DEADLINE", "90"))
 T = TypeVar("T")
 
 
+def cpu_seconds() -> float:
+    """This thread's, and that of the commands that have ended."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.thread_time() + children.ru_utime + children.ru_stime
+
+
 def wait_for(condition: Callable[[], T | None], what: str = "a condition",
              deadline: float = DEADLINE, every: float = 0.1) -> T:
-    """Returns the condition's first true result. An AssertionError in it means "not yet"."""
-    end = time.monotonic() + deadline
+    """Returns the condition's first true result. An AssertionError in it means "not yet", and
+    the death of a daemon ends the wait.
+
+    Each of HTCondor's tools takes 20 ms of CPU to start. So as a wait goes on, a costly condition
+    is tried less often, down to 4% of a core. An `every` below the default is always kept."""
+    started = time.monotonic()
+    died = None
     while True:
+        cpu_before = cpu_seconds()
         try:
             result = condition()
             if result:
@@ -25,9 +40,16 @@ def wait_for(condition: Callable[[], T | None], what: str = "a condition",
             last = repr(result)
         except AssertionError as error:
             last = str(error)
-        if time.monotonic() > end:
+        if died:
+            raise watch.DaemonDied(f"{died}, in the wait for {what}; last: {last}")
+        # The condition gets one more try, as it may be waiting for just this death.
+        if died := watch.death():
+            continue
+        waited = time.monotonic() - started
+        if waited > deadline:
             raise AssertionError(f"waited {deadline:g} s for {what}; last: {last}")
-        time.sleep(every)
+        thrifty = min(25 * (cpu_seconds() - cpu_before), waited / 3, 1)
+        time.sleep(every if every < 0.1 else max(every, thrifty))
 
 
 def as_user(name: str | None) -> dict[str, Any]:
@@ -69,6 +91,13 @@ def read_or_empty(path: Path | str) -> str:
         return Path(path).read_text(errors="backslashreplace")
     except (FileNotFoundError, ProcessLookupError):
         return ""
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A daemon may be reading its config at any time, and would exit if it found half a file."""
+    draft = path.with_name(f".{path.name}.draft")
+    draft.write_text(text)
+    draft.replace(path)
 
 
 def tail(path: Path, lines: int) -> str:

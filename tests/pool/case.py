@@ -11,7 +11,7 @@ from pathlib import Path
 from lib import memory, slotmem
 from lib.case import LoggedCase
 from lib.collectd import Collectd
-from lib.condor import MEMLOAD, Daemons, Mailbox, Pool
+from lib.condor import MEMLOAD, Daemons, Mailbox, Pool, path_setting
 from lib.system import (MIB, add_user, alive, as_user, pids, read_or_empty, run, stat_fields,
                         wait_for)
 
@@ -36,7 +36,7 @@ LoadPlugin threshold
 def kill(pid):
     with contextlib.suppress(ProcessLookupError):
         os.kill(pid, signal.SIGKILL)
-    wait_for(lambda: not alive(pid), f"process {pid} to end")
+    wait_for(lambda: not alive(pid), f"process {pid} to end", every=0.02)
 
 
 @contextlib.contextmanager
@@ -93,7 +93,7 @@ class NodeCase(LoggedCase):
         self.collectd = collectd
         self.addCleanup(self.stop_cleanly, collectd)
         collectd.start()
-        wait_for(collectd.samples, "the first sample")
+        wait_for(collectd.samples, "the first sample", every=0.03)
         return collectd
 
     def stop_cleanly(self, collectd):
@@ -160,7 +160,7 @@ class PoolCase(NodeCase):
     def setUp(self):
         super().setUp()
         # A new collectd would journal the last test's jobs that ended in the second of its start.
-        history = Path(run("condor_config_val", "STARTD_HISTORY").stdout.strip())
+        history = path_setting("STARTD_HISTORY")
         if history.is_file():
             os.truncate(history, 0)
         self.addCleanup(self.clear)
@@ -172,7 +172,7 @@ class PoolCase(NodeCase):
             wait_for(lambda: all((ad["State"], ad["Activity"]) == ("Drained", "Idle")
                                  for ad in self.pool.slot_ads()), "the drain's end", every=0.5)
             run("condor_drain", "-cancel", self.pool.startd_address())
-        self.pool.clear()
+        self.pool.wait_free()
         for pid in pids("-U", ",".join(USERS)):
             kill(pid)
         run("ipcrm", "--all=shm")

@@ -6,7 +6,7 @@ import subprocess
 import threading
 from pathlib import Path
 
-from lib import memory
+from lib import memory, watch
 from lib.collectd import Collectd
 from lib.condor import Daemons, startd_ads
 from lib.system import pids, read, run, tail, wait_for
@@ -58,6 +58,16 @@ def store_secret(path: str, text: str) -> None:
     run("install", "-D", "-m", "600", "/dev/stdin", path, input=text)
 
 
+def watch_process(process: subprocess.Popen[bytes], name: str) -> None:
+    """These daemons have no master."""
+    def death() -> str | None:
+        if process.poll() is None or watch.ended_by_the_test(process.pid):
+            return None
+        watch.drop(process)
+        return f"{name} has ended by itself"
+    watch.add(process, death)
+
+
 class Relay:
     """Carries the startds' updates to the collector, each `delay` seconds late."""
 
@@ -97,6 +107,7 @@ class Collector:
 
     def start(self) -> None:
         self.process = subprocess.Popen(["condor_collector", "-f", "-p", str(COLLECTOR_PORT)])
+        watch_process(self.process, "the collector")
         wait_for(lambda: run("condor_status"), "the collector")
 
     def stop(self) -> None:
@@ -116,6 +127,7 @@ class Node:
             ["unshare", "--mount", "--pid", "--uts", "--ipc", "--fork", "--kill-child",
              "--mount-proc", "bash", "-ec", BOOT, self.host,
              f"NETWORK_HOSTNAME = {self.host}\n{config}"])
+        watch_process(self.process, f"the startd of {name}")
         init = wait_for(lambda: pids("-P", str(self.process.pid)), "the node's first process")[0]
         self.root = Path(f"/proc/{init}/root")
         self.enter = ["nsenter", f"--target={init}", "--mount", "--pid", "--uts", "--ipc"]

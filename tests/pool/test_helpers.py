@@ -1,5 +1,7 @@
 """The tests' own helpers fail when they cannot get their answer, and never say "there is none"."""
 
+import contextlib
+import os
 import signal
 import subprocess
 import tempfile
@@ -10,8 +12,9 @@ from unittest import mock
 from harness.tally import Tally
 from lib import memory
 from lib.collectd import TYPES, Collectd
-from lib.condor import evaluate_in_slot
+from lib.condor import Daemons, evaluate_in_slot
 from lib.system import MIB, alive, pids, read, run, wait_for
+from lib.watch import DaemonDied
 from pool.case import NodeCase, PoolCase, kill, stopped
 
 HTCONDOR = "23"
@@ -126,6 +129,45 @@ class Counting(unittest.TestCase):
             tally.take_tap(log + end)
             tally.close(2, False)
             self.assertEqual((tally.passed, tally.failures), (1, ["a.c:a.c:two: Failed", *more]))
+
+
+class Deaths(PoolCase):
+    """The command `kill` stands for a crash, as the helpers know of every signal from the test."""
+
+    CONFIG = "MASTER_BACKOFF_CONSTANT = 1\nMASTER_BACKOFF_FACTOR = 1"
+
+    def clear(self):
+        """The tests submit no job."""
+
+    def setUp(self):
+        super().setUp()
+        self.addCleanup(self.pool.wait_ready)
+        self.addCleanup(Daemons.start)
+        self.addCleanup(Daemons.stop)
+
+    def assert_noticed(self, pid, name):
+        run("kill", "-KILL", str(pid))
+        self.assertRaisesRegex(DaemonDied, name, wait_for, lambda: False)
+
+    def daemon(self, name):
+        return wait_for(lambda: pids("-o", "-f", f"^condor_{name}"), f"the {name}")[0]
+
+    def test_a_daemon_that_dies_ends_the_wait(self):
+        self.assert_noticed(self.start().process.pid, "collectd has ended")
+        self.assertEqual(self.collectd.stop(), -signal.SIGKILL)
+        for name in "negotiator", "schedd", "startd", "collector":
+            self.assert_noticed(self.daemon(name), name.upper())
+        self.assert_noticed(self.daemon("master"), "condor_master")
+        for pid in pids("^condor_"):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+
+    def test_a_daemon_that_the_test_kills_does_not(self):
+        self.start().process.kill()
+        startd = self.daemon("startd")
+        kill(startd)
+        wait_for(lambda: self.daemon("startd") != startd, "the next startd")
+        self.collectd.stop()
 
 
 class PoolHelpers(PoolCase):

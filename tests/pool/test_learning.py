@@ -2,8 +2,7 @@
 
 import re
 
-from lib import elastic, learning
-from lib.condor import CONFIG_DIR
+from lib import drop_ins, elastic, learning
 from lib.learning import cluster, ended, of_idle, switch
 from lib.system import pids, run, wait_for
 from pool.case import PoolCase, kill
@@ -115,7 +114,7 @@ class Learning(PoolCase):
         query = "condor_q", "-allusers", f"{cluster(job)}.4", "-af:r", "Requirements"
         submitted = run(*query).stdout
         self.wait_requests(job, 128, 128)
-        (CONFIG_DIR / learning.SCHEDD_DROP_IN.name).unlink()
+        drop_ins.install(submit=None)
         run("condor_reconfig")
         self.wait_requests(job, 300, 300)
         wait_for(lambda: not pids("-f", "slotmem learn"), "the daemon to end")
