@@ -1,17 +1,19 @@
 #include "fake_node.h"
 
 #include "account/verdict.h"
+#include "base/file.h"
 #include "base/text.h"
+#include "condor/client.h"
 #include "fake_kernel.h"
 #include "store/state.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 static const double WALL_AT_BOOT = 1.7e9;
 static const double INTERVAL = 1.5;
-static const struct alert_rules NO_RULES;
 
 static const char HOST_MOUNTS[] = "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
                                   "21 20 8:2 / /var/lib/condor rw shared:2 - xfs /dev/sda2 rw\n";
@@ -25,11 +27,29 @@ static void link_file(const char *dir, const char *name, const char *target) {
     ck_assert_int_eq(symlink(target, path), 0);
 }
 
-static void write_tool(const struct fake_node *node, const char *name, const char *output) {
-    char path[PATH_MAX];
-    write_file(node->root, name, "#!/bin/sh\ncat <<'END'\n%sEND\n", output);
-    TEXT_FORMAT(path, "%s/%s", node->root, name);
-    ck_assert_int_eq(chmod(path, 0755), 0);
+char *__real_condor_run(struct condor *condor, const char *const *words, bool *succeeded);
+char *__wrap_condor_run(struct condor *condor, const char *const *words, bool *succeeded);
+
+/* A tool whose output lies in a file beside it is not started. */
+char *__wrap_condor_run(struct condor *condor, const char *const *words, bool *succeeded) {
+    char *output = NULL;
+    if (!condor->dir[0] ||
+        file_load(AT_FDCWD, FORMAT("%s/%s.output", condor->dir, words[0]), 1 << 20, &output) < 0)
+        return __real_condor_run(condor, words, succeeded);
+    if (succeeded)
+        *succeeded = true;
+    return output;
+}
+
+void fake_tool(const struct fake_node *node, const char *name, const char *script) {
+    remove_tree(node->root, FORMAT("usr/bin/%s.output", name));
+    write_file(node->root, FORMAT("usr/bin/%s", name), "#!/bin/sh\n%s\n", script);
+    ck_assert_int_eq(chmod(FORMAT("%s/usr/bin/%s", node->root, name), 0755), 0);
+}
+
+static void write_output(const struct fake_node *node, const char *name, const char *output) {
+    fake_tool(node, name, "exec cat \"$0.output\"");
+    write_file(node->root, FORMAT("usr/bin/%s.output", name), "%s", output);
 }
 
 void fake_exit(struct fake_node *node, pid_t pid) {
@@ -147,7 +167,19 @@ static void open_sampler(struct fake_node *node) {
 void fake_slot_ads(struct fake_node *node, const char *more) {
     char ads[1024];
     TEXT_FORMAT(ads, "%s%s", SLOT_AD("1", "0") SLOT_AD("2", "1"), more);
-    write_tool(node, "usr/bin/condor_status", ads);
+    write_output(node, "condor_status", ads);
+}
+
+void fake_install_condor(struct fake_node *node) {
+    char config[PATH_MAX];
+    remove_tree(node->root, "address");
+    write_file(node->root, "address", "<127.0.0.1:9618>\n");
+    TEXT_FORMAT(config,
+                "EXECUTE = " EXECUTE
+                "\nSTARTD_HISTORY = /history\nSTARTD_ADDRESS_FILE = %s/address\n",
+                node->root);
+    write_output(node, "condor_config_val", config);
+    fake_slot_ads(node, "");
 }
 
 void fake_open(struct fake_node *node, bool v1) {
@@ -162,14 +194,7 @@ void fake_open(struct fake_node *node, bool v1) {
     write_file(node->root, "sys/fs/cgroup/cgroup.controllers", "cpu io memory\n");
     link_file(node->root, "proc/self/ns/mnt", "mnt:[4000]");
     write_file(node->root, "proc/self/ns/user", "%s", "");
-    char config[PATH_MAX];
-    write_file(node->root, "address", "<127.0.0.1:9618>\n");
-    TEXT_FORMAT(config,
-                "EXECUTE = " EXECUTE
-                "\nSTARTD_HISTORY = /history\nSTARTD_ADDRESS_FILE = %s/address\n",
-                node->root);
-    write_tool(node, "usr/bin/condor_config_val", config);
-    fake_slot_ads(node, "");
+    fake_install_condor(node);
     FAKE(node, 1, .name = "init", .started = 1);
     FAKE(node, STARTD, .name = "condor_startd", .started = 2);
     open_sampler(node);
@@ -192,9 +217,9 @@ bool fake_stalled_sample(struct fake_node *node, unsigned file,
     fake_kernel.uptime = node->now + INTERVAL;
     fake_kernel_stall(file, change, node);
     sampler_run(&node->sampler, WALL_AT_BOOT + fake_kernel.uptime);
+    task_result(node->sampler.startd.question, 60);
     bool stalled = fake_kernel_end_stall();
     node->now += INTERVAL;
-    task_result(node->sampler.startd.question, 60);
     return stalled;
 }
 
@@ -206,14 +231,14 @@ void fake_sample(struct fake_node *node, int times) {
 void fake_stop(struct fake_node *node) {
     bool failing = false;
     ck_assert_int_eq(document_save(node->root, STATE_FILE,
-                                   state_document(&node->sampler, &NO_RULES), 0600, &failing),
+                                   state_document(&node->sampler, &node->rules), 0600, &failing),
                      0);
     sampler_close(&node->sampler);
 }
 
 void fake_start(struct fake_node *node) {
     open_sampler(node);
-    state_restore(&node->sampler, &NO_RULES, node->root, true);
+    state_restore(&node->sampler, &node->rules, node->root, true);
 }
 
 void fake_restart(struct fake_node *node) {

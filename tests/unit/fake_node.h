@@ -1,6 +1,7 @@
 /* A node as a fixture tree, for states that cannot be staged. Its clock starts at 1,000 s. */
 #pragma once
 
+#include "account/alert.h"
 #include "sample/sampler.h"
 #include "unit.h"
 
@@ -33,6 +34,7 @@ struct fake_node {
     const char *root;
     bool v1;
     double now;
+    struct alert_rules rules; /* Their timers are stored with the state. */
     struct sampler sampler;
 };
 
@@ -65,6 +67,12 @@ bool fake_stalled_sample(struct fake_node *node, unsigned file, void (*change)(s
 
 /* From now on, the startd prints these lines after its two slots. */
 void fake_slot_ads(struct fake_node *node, const char *more);
+
+/* Puts a shell script in the place of one of HTCondor's tools. */
+void fake_tool(const struct fake_node *node, const char *name, const char *script);
+
+/* Puts the tools and the startd's address file back as they were at first. */
+void fake_install_condor(struct fake_node *node);
 
 /* As when collectd stops, starts, or does both. */
 void fake_stop(struct fake_node *node);
