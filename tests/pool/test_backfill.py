@@ -5,6 +5,7 @@ import json
 from lib.kinds import BACKFILL
 from lib.system import MIB, run
 from pool.case import PoolCase
+from pool.sharedcase import INTERVAL
 
 
 class Backfill(PoolCase):
@@ -15,7 +16,7 @@ class Backfill(PoolCase):
             self.collectd.wait_value(f"node/node_bytes-{name}", size * MIB)
 
     def test_its_memory_counts_once_and_its_jobs_are_measured(self):
-        self.start()
+        self.start(interval=INTERVAL)
         self.wait_node(allocated=0, unallocated=3072, stranded=0)
         self.assertEqual(sorted(ad.get("BackfillSlot", False) for ad in self.pool.slot_ads()),
                          [False, True])

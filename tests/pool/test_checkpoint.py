@@ -6,11 +6,12 @@ from lib import slotmem
 from lib.kinds import submit_checkpointing
 from lib.system import alive, read, run, wait_for
 from pool.case import PoolCase
+from pool.sharedcase import INTERVAL
 
 
 class Checkpoint(PoolCase):
     def test_it_is_the_same_job_with_its_peak_and_leaves_nothing(self):
-        self.start()
+        self.start(interval=INTERVAL)
         job = submit_checkpointing(
             self.pool, "touch 90 report @ready wait @go",
             "detach touch 10 report @helper wait @end -- touch 20 tmpfs /dev/shm/file 30 "

@@ -1,13 +1,12 @@
-"""500 short jobs pass through the slots while collectd samples five times a second."""
+"""Short jobs pass through the slots while collectd samples five times a second."""
 
 import bisect
 
 from lib.system import MIB, wait_for
 from pool.case import PoolCase
+from pool.sharedcase import outlast_settling
 
 HTCONDOR = "25"
-SLOW = True
-JOBS = 500
 
 
 def size_mib(proc):
@@ -16,6 +15,7 @@ def size_mib(proc):
 
 class Churn(PoolCase):
     CONFIG = "NUM_CPUS = 8"
+    JOBS = 32
 
     def by_sample(self, name):
         """The known values, keyed by the number of the sample that sent them."""
@@ -24,10 +24,11 @@ class Churn(PoolCase):
 
     def test_nothing_is_leftover_and_no_job_is_billed_for_another(self):
         collectd = self.start(interval=0.2)
-        job = self.pool.submit("touch $INT(size) fork 1 sleep 0.7", count=JOBS,
+        job = self.pool.submit("touch $INT(size) fork 1 sleep 0.7", count=self.JOBS,
                                extra="size = 8 + 8 * ($(Process) % 3)")
-        wait_for(lambda: job.events().count("Job terminated") == JOBS, "the jobs", 800, every=1)
-        collectd.wait_samples(20)
+        wait_for(lambda: job.events().count("Job terminated") == self.JOBS, "the jobs", 800,
+                 every=0.5)
+        outlast_settling(collectd)
         collectd.stop()
         self.assertEqual(self.highest("node/node_processes-leftover"), 0)
         self.assertEqual(self.highest("node/node_bytes-leftover"), 0)
@@ -47,4 +48,9 @@ class Churn(PoolCase):
                                 f"proc {proc} in {slot}, sample {sample}")
                 if peak.get(sample, 0) > truth - 4 * MIB:
                     measured.add(proc)
-        self.assertGreater(len(measured), JOBS / 4, "too few jobs were seen to prove anything")
+        self.assertGreater(len(measured), self.JOBS / 4, "too few jobs were seen to prove anything")
+
+
+class LongChurn(Churn):
+    LONG = True
+    JOBS = 500

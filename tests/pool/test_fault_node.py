@@ -29,7 +29,7 @@ class Directories(NodeCase):
         with fault(RUNTIME):
             collectd = self.start(slotmem.config(ALWAYS), interval=0.2)
             wait_for(lambda: self.alerts("FAILURE"), "the alert")
-            collectd.wait_samples(12)
+            collectd.wait_samples(7)
             for name in FILES:
                 line, = collectd.lines(f"cannot write {RUNTIME / name}")
                 self.assertIn(cause, line)
@@ -55,7 +55,7 @@ class Directories(NodeCase):
         for name in "actions.json", "state.json":
             collectd.wait_line(f"{name} can be written again")
         collectd.kill()
-        collectd.start().wait_samples(10)
+        collectd.start().wait_samples(5)
         self.assertEqual(len(recorder.runs()), 1)
 
     def test_a_directory_that_is_deleted_or_opened_to_all_is_mended(self):
@@ -105,7 +105,7 @@ class Killed(NodeCase):
                       "echo output; touch $0.spoke; exec sleep 1000")
         undo = Recorder()
         act = action("slow", 'On "always"', f'Exec "{slow}"', f'ExecOnClear "{undo.path}"',
-                     "Timeout 20")
+                     "Timeout 5")
         collectd = self.start(slotmem.config(ALWAYS, act), interval=0.2)
         pid = int(wait_for(lambda: read(f"{slow}.pids"), "the script to begin"))
         collectd.kill()
@@ -142,6 +142,8 @@ class NoPids(NodeCase):
 
 
 class Storm(NodeCase):
+    COUNT = 1000
+
     def send(self, commands):
         with socket.socket(socket.AF_UNIX) as peer:
             peer.settimeout(DEADLINE)
@@ -153,13 +155,13 @@ class Storm(NodeCase):
                         self.assertRegex(replies.readline(), "^0 Success")
 
     def storm(self):
-        """10,000 notifications, each about another slot, and 10,000 from the threshold plugin."""
+        """Notifications that are each about another slot, and as many from the threshold plugin."""
         host, now = self.collectd.host, time.time()
         self.send(f"PUTNOTIF severity=failure time={now} host={host} plugin=slotmem type=alert "
                   f'plugin_instance=slot{now}_{number} type_instance=always message="storm"'
-                  for number in range(10000))
+                  for number in range(self.COUNT))
         self.send(f"PUTVAL {host}/slotmem-slot{number % 2000}/slot_ratio-used interval=1000 "
-                  f"{now + number * 1e-6:.6f}:9" for number in range(10000))
+                  f"{now + number * 1e-6:.6f}:9" for number in range(self.COUNT))
 
     def test_a_storm_takes_no_memory_and_holds_nothing_up_while_a_script_hangs(self):
         hung = script("echo >>$0.runs; until [[ -e $0.go ]]; do sleep 0.2; done")
@@ -172,14 +174,15 @@ class Storm(NodeCase):
 
         def weather(storms):
             self.storm()
-            wait_for(lambda: collectd.log().count("above the failure") >= 10000 * storms,
+            wait_for(lambda: collectd.log().count("above the failure") >= self.COUNT * storms,
                      "the threshold plugin")
             collectd.wait_samples(2)
 
         weather(1)  # This one fills collectd's own cache.
         before = collectd.heap_bytes()
         weather(2)
-        wait_for(lambda: collectd.heap_bytes() - before < MIB / 4, "the heap to be as it was")
+        wait_for(lambda: collectd.heap_bytes() - before < 64 * 1024 + 16 * self.COUNT,
+                 "the heap to be as it was")
         times = sorted(float(row.partition(",")[0])
                        for path in collectd.folder.glob("csv/*/load/*")
                        for row in read(path).split("\n")[1:-1])
@@ -188,3 +191,8 @@ class Storm(NodeCase):
         hung.with_suffix(".go").touch()
         self.wait_counter("actions_done-hung", 1)
         self.assertEqual((read(f"{hung}.runs"), other.runs()), ("\n", []))
+
+
+class LongStorm(Storm):
+    LONG = True
+    COUNT = 10000

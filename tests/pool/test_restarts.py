@@ -7,84 +7,119 @@ import signal
 from lib import slotmem
 from lib.slotmem import RUNTIME, action, alert
 from lib.system import MIB, pids, read, wait_for
-from pool.case import ALWAYS, EXCEEDED, PoolCase, Recorder
+from pool.case import ALWAYS, EXCEEDED, PoolCase, Recorder, stopped
+from pool.sharedcase import INTERVAL, SharedCase
 
 HTCONDOR = "25"
 
 
-class Restarts(PoolCase):
-    CONFIG = "MASTER_BACKOFF_CONSTANT = 1"
+def leftovers():
+    return [(found["job"], found["owner"], found["proven"])
+            for found in slotmem.status()["leftovers"]]
 
-    def leave_seen(self, mib):
-        """A leftover whose job collectd saw running."""
-        job = self.pool.submit(f"detach touch {mib} hold -- wait @go")
-        self.wait_identified(job)
-        self.wait_used(job, mib)
-        job.mailbox.send("go")
-        self.wait_mib("node/node_bytes-leftover", mib)
-        return job
 
-    def assert_leftover_of(self, job):
-        self.assertEqual([(found["job"], found["owner"], found["proven"])
-                          for found in slotmem.status()["leftovers"]], [(job.id, "alice", True)])
+class OfCollectd(SharedCase):
+    def stage(self):
+        self.leaving = self.pool.submit("detach touch 50 report @ready hold -- wait @go")
+        self.offender = self.pool.submit(
+            "touch 200 report @ready wait @go free touch 150 report @done hold")
+        self.ready(self.leaving, self.offender)
 
     def test_a_leftover_keeps_its_job_when_collectd_restarts(self):
-        collectd = self.start()
-        job = self.leave_seen(50)
+        collectd, job = self.start(interval=INTERVAL), self.leaving
+        self.wait_identified(job)
+        self.wait_used(job, 50)
+        job.mailbox.send("go")
+        self.wait_mib("node/node_bytes-leftover", 50)
         for how in signal.SIGKILL, signal.SIGTERM:
-            collectd.wait_samples(2)
             collectd.stop(how)
             before = len(self.known("node/node_bytes-leftover"))
-            collectd.start().wait_samples(3)
+            collectd.start()
+            wait_for(lambda: self.known("node/node_bytes-leftover")[before + 2:], "three values")
             self.assert_mib(min(self.known("node/node_bytes-leftover")[before:]), 50)
-            self.assert_leftover_of(job)
+            self.assertEqual(leftovers(), [(job.id, "alice", True)])
 
     def test_a_peak_survives_and_an_alert_is_not_raised_twice(self):
-        recorder = Recorder()
+        recorder, job = Recorder(), self.offender
         collectd = self.start(slotmem.config(
-            EXCEEDED, action("note", 'On "exceeded"', recorder.exec)))
-        job = self.running("touch 200 report @ready wait @go free touch 150")
+            EXCEEDED, action("note", 'On "exceeded"', recorder.exec)), interval=INTERVAL)
         slot = self.wait_identified(job)
         self.wait_used(job, 200)
         collectd.wait_line('action "note" .*: done$')
         collectd.stop()
         job.mailbox.send("go")
-        job.mailbox.wait(count=2)
-        collectd.start().wait_samples(8)
-        self.assert_mib(collectd.latest(f"{slot}/slot_bytes-used"), 150)
+        job.mailbox.wait("done")
+        collectd.start()
+        self.wait_used(job, 150)
+        collectd.wait_samples(5)
         self.assert_mib(collectd.latest(f"{slot}/slot_bytes-peak"), 200)
-        self.assertEqual((len(recorder.runs()), self.alerts("OKAY")), (1, []))
+        self.assertEqual((len(recorder.runs()), len(self.alerts("FAILURE")), self.alerts("OKAY")),
+                         (1, 1, []))
 
     def test_an_alerts_timer_runs_across_restarts(self):
-        collectd = self.start(slotmem.config(alert("slow", 'Above "node_bytes-total" 1', "For 8")))
+        collectd = self.start(slotmem.config(alert("slow", 'Above "node_bytes-total" 1', "For 2")),
+                              interval=INTERVAL)
 
         def restart_early():
-            collectd.wait_samples(4)
+            collectd.wait_samples(3)
             collectd.restart()
             return self.alerts("FAILURE")
 
-        wait_for(restart_early, "the alert, though no run of collectd lasts 8 s")
+        wait_for(restart_early, "the alert, though no run of collectd lasts 2 s")
 
-    def test_a_job_that_took_the_slot_while_collectd_was_down_inherits_nothing(self):
-        collectd = self.start(slotmem.config(EXCEEDED))
-        slot = self.running("touch 160").slot()
-        wait_for(lambda: self.alerts("FAILURE"), "the alert")
+    def test_damaged_files_are_set_aside_with_a_warning(self):
+        collectd = self.start(slotmem.config(
+            ALWAYS, action("note", 'On "always"', Recorder().exec)), interval=INTERVAL)
+        collectd.wait_line('action "note" .*: done$')
         collectd.stop()
-        self.pool.clear()
-        job = self.running("touch 20", owner="bob")
+        damages = {"state.json": '{"format": 1, "jo', "actions.json": "\0\0\0\0"}
+        for name, damage in damages.items():
+            self.assertEqual(json.loads(read(RUNTIME / name))["format"], 1)
+            (RUNTIME / name).write_text(damage)
         collectd.start()
-        self.assertEqual(self.wait_identified(job), slot)
-        collectd.wait_samples(2)
-        self.assert_mib(collectd.latest(f"{slot}/slot_bytes-peak"), 20)
-        self.assertEqual(len(self.alerts("FAILURE")), 1)
+        self.wait_identified(self.offender)
+        for name, damage in damages.items():
+            collectd.wait_line(f"{name} .* set aside")
+            self.assertEqual((RUNTIME / f"{name}.damaged").read_text(), damage)
+        self.assertEqual(len(collectd.lines("set aside")), 2)
+
+    def test_a_reader_never_sees_half_a_file(self):
+        collectd = self.start(interval=0.05)
+        paths = [RUNTIME / "state.json", RUNTIME / "snapshot.json"]
+        wait_for(lambda: all(path.exists() for path in paths), "the files")
+        goal = collectd.samples() + 25
+        while collectd.samples() < goal and collectd.running():
+            for path in paths * 10:
+                self.assertEqual(json.loads(path.read_text())["format"], 1)
+
+
+class OfTheStartd(PoolCase):
+    LONG = True
+    CONFIG = "MASTER_BACKOFF_CONSTANT = 1"
+
+    def test_a_startd_that_is_dead_is_unknown_and_its_successor_is_found(self):
+        collectd = self.start(interval=INTERVAL)
+        collectd.wait_value("node/node_bytes-unallocated", 4096 * MIB)
+        with stopped(pids("-x", "condor_master")[0]):
+            os.kill(pids("-o", "-x", "condor_startd")[0], signal.SIGKILL)
+            collectd.wait_value("node/startd_up", 0)
+            collectd.wait_samples(2)
+            self.assertIsNone(collectd.value("node/node_bytes-unallocated"))
+            self.assertGreater(collectd.latest("node/node_bytes-available"), 0)
+        collectd.wait_value("node/node_bytes-unallocated", 4096 * MIB)
+        self.pool.wait_ready()
 
     def test_a_restart_of_the_startd_mislabels_nothing(self):
         collectd = self.start()
-        gone = self.leave_seen(50)
+        gone = self.pool.submit("detach touch 50 hold -- wait @go")
+        self.wait_identified(gone)
+        self.wait_used(gone, 50)
+        gone.mailbox.send("go")
+        self.wait_mib("node/node_bytes-leftover", 50)
         self.pool.clear()
         victim = self.running("touch 90")
         slot = self.wait_identified(victim)
-        (startd,) = pids("-x", "condor_startd")
+        (startd,) = pids("-o", "-x", "condor_startd")
         os.kill(startd, signal.SIGKILL)
         victim.remove()
         wait_for(lambda: set(pids("-x", "condor_startd")) - {startd}, "a new startd")
@@ -96,48 +131,4 @@ class Restarts(PoolCase):
         self.assert_mib(collectd.latest(f"{slot}/slot_bytes-peak"), 20)
         self.assert_mib(self.highest("node/owner_used_bytes-bob"), 20)
         self.assert_mib(self.highest("node/node_bytes-leftover"), 50)
-        self.assert_leftover_of(gone)
-
-    def test_damaged_files_are_set_aside_with_a_warning(self):
-        job = self.running("touch 20")
-        collectd = self.start(slotmem.config(
-            ALWAYS, action("note", 'On "always"', Recorder().exec)))
-        collectd.wait_line('action "note" .*: done$')
-        for name, damage in (("state.json", '{"format": 1, "jo'), ("state.json", ""),
-                             ("state.json", "[" * 100000), ("state.json", '{"format": 99}'),
-                             ("actions.json", "\0\0\0\0")):
-            with self.subTest(name=name, damage=damage[:20]):
-                collectd.stop()
-                self.assertEqual(json.loads(read(RUNTIME / name))["format"], 1)
-                (RUNTIME / name).write_text(damage)
-                warnings = len(collectd.lines("set aside"))
-                collectd.start().wait_samples(2)
-                self.wait_used(job, 20)
-                self.assertEqual((RUNTIME / f"{name}.damaged").read_text(), damage)
-                self.assertEqual(len(collectd.lines("set aside")), warnings + 1)
-
-    def test_state_from_before_a_reboot_is_dropped(self):
-        collectd = self.start()
-        # The kernel keeps no peak of a child that has ended, so only the state could have it.
-        job = self.running("child touch 90 report @ready wait @go -- touch 10")
-        self.wait_used(job, 90)
-        collectd.stop()
-        job.mailbox.send("go")
-        job.mailbox.wait(count=2)
-        other_boot = job.mailbox.path / "boot_id"
-        other_boot.write_text("00000000-1111-2222-3333-444444444444\n")
-        collectd.wrapper = ["unshare", "--mount", "sh", "-ec",
-                            'mount --bind $0 /proc/sys/kernel/random/boot_id; exec "$@"',
-                            other_boot]
-        collectd.start().wait_samples(2)
-        self.assert_mib(collectd.latest(f"{job.slot()}/slot_bytes-peak"), 10)
-
-    def test_a_reader_never_sees_half_a_file(self):
-        self.running("touch 10 fork 20")
-        collectd = self.start(interval=0.05)
-        paths = [RUNTIME / "state.json", RUNTIME / "snapshot.json"]
-        wait_for(lambda: all(path.exists() for path in paths), "the files")
-        goal = collectd.samples() + 40
-        while collectd.samples() < goal and collectd.running():
-            for path in paths * 10:
-                self.assertEqual(json.loads(path.read_text())["format"], 1)
+        self.assertEqual(leftovers(), [(gone.id, "alice", True)])

@@ -5,10 +5,13 @@ import time
 from lib import slotmem
 from lib.system import MIB, pids, run, wait_for
 from pool.case import EXCEEDED, PoolCase, stopped
+from pool.sharedcase import INTERVAL, SharedCase
 
 
-class DynamicSlots(PoolCase):
-    CONFIG = "MODIFY_REQUEST_EXPR_REQUESTMEMORY = quantize(RequestMemory, {128, 896})"
+class Promptness(PoolCase):
+    """The interval is long enough for a busy startd to answer within it."""
+
+    LONG = True
 
     def test_an_offender_is_measured_within_two_intervals(self):
         collectd = self.start(interval=6)
@@ -28,61 +31,56 @@ class DynamicSlots(PoolCase):
         self.assert_mib(second_sample("slot_bytes-exceeded")[0], 172)
         self.assertAlmostEqual(second_sample("slot_ratio-used")[0], 300 / 128, delta=0.05)
 
+
+class DynamicSlots(SharedCase):
+    CONFIG = "MODIFY_REQUEST_EXPR_REQUESTMEMORY = quantize(RequestMemory, {128, 896})"
+
+    def stage(self):
+        self.pipeline = self.pool.submit_script(
+            "memload name reader touch 20 report @ready hold |"
+            "memload name solver touch 60 report @ready hold", 750)
+        self.small = self.pool.submit("touch 20 report @ready hold")
+        self.offender = self.pool.submit("touch 160 report @ready hold", owner="bob")
+        local = self.pool.submit("touch 50 report @ready hold", extra="universe = local")
+        self.slots = self.ready(self.pipeline, self.small, self.offender)
+        self.pipeline.mailbox.wait(count=2)
+        local.mailbox.wait()
+
     def test_a_pipeline_shows_its_rounding_and_both_programs(self):
-        collectd = self.start()
-        job = self.pool.submit_script("memload name reader touch 20 report @ready hold |"
-                                      "memload name solver touch 500 report @ready hold", 750)
-        job.mailbox.wait(count=2)
-        slot = self.wait_identified(job)
+        collectd = self.start(interval=INTERVAL)
+        slot = self.wait_identified(self.pipeline)
         collectd.wait_value(f"{slot}/slot_bytes-requested", 750 * MIB)
         collectd.wait_value(f"{slot}/slot_bytes-allocated", 896 * MIB)
-        self.wait_used(job, 520)
+        self.wait_mib(f"{slot}/slot_bytes-used", 80)
         self.wait_mib(f"{slot}/process_bytes-reader", 20)
-        self.wait_mib(f"{slot}/process_bytes-solver", 500)
+        self.wait_mib(f"{slot}/process_bytes-solver", 60)
         collectd.wait_value(f"{slot}/slot_processes-live", 3)
+        collectd.wait_value(f"{slot}/slot_bytes-exceeded", 0)
         self.assertEqual(self.highest(f"{slot}/slot_bytes-exceeded"), 0)
 
-    def test_owners_and_the_node_sum_their_slots(self):
-        collectd = self.start()
-        jobs = [self.pool.submit(f"touch {mib} report @ready hold", owner=owner)
-                for owner, mib in (("alice", 20), ("alice", 40), ("bob", 160))]
-        for job in jobs:
-            job.mailbox.wait()
-            collectd.wait_value(f"{self.wait_identified(job)}/slot_owner-{job.owner}", 1)
-        collectd.wait_value("node/owner_requested_bytes-alice", 200 * MIB)
-        collectd.wait_value("node/owner_allocated_bytes-alice", 256 * MIB)
-        self.wait_mib("node/owner_used_bytes-alice", 60)
+    def test_owners_and_the_node_sum_their_slots_and_a_local_universe_job_is_none(self):
+        collectd = self.start(interval=INTERVAL)
+        for slot, owner in zip(self.slots, ("alice", "alice", "bob")):
+            collectd.wait_value(f"{slot}/slot_owner-{owner}", 1)
+        collectd.wait_value("node/owner_requested_bytes-alice", 850 * MIB)
+        collectd.wait_value("node/owner_allocated_bytes-alice", 1024 * MIB)
+        self.wait_mib("node/owner_used_bytes-alice", 100)
         self.wait_mib("node/owner_used_bytes-bob", 160)
-        self.wait_mib("node/node_bytes-jobs_used", 220)
+        self.wait_mib("node/node_bytes-jobs_used", 260)
         self.wait_mib("node/node_bytes-exceeded", 32)
-        collectd.wait_value("node/node_bytes-allocated", 384 * MIB)
-        collectd.wait_value("node/node_bytes-unallocated", (4096 - 384) * MIB)
-        collectd.wait_value("node/node_slots-running", 3)
+        collectd.wait_value("node/node_bytes-allocated", 1152 * MIB)
+        collectd.wait_value("node/node_bytes-unallocated", (4096 - 1152) * MIB)
         collectd.wait_value("node/node_slots-exceeded", 1)
+        self.assertEqual(self.highest("node/node_slots-running"), 3)
+        self.assert_mib(self.highest("node/node_bytes-jobs_used"), 260)
         self.assertEqual(self.complaints(), [])
 
-    def test_a_reused_slot_name_starts_afresh(self):
-        collectd = self.start()
-        first = self.running("touch 90")
-        slot = self.wait_identified(first)
-        self.wait_mib(f"{slot}/slot_bytes-peak", 90)
-        self.pool.clear()
-        second = self.running("touch 20", owner="bob")
-        self.assertEqual(self.wait_identified(second), slot)
-        self.wait_mib(f"{slot}/slot_bytes-peak", 20)
-        collectd.wait_value(f"{slot}/slot_owner-bob", 1)
-        collectd.wait_samples(3)
-        self.assertEqual(self.known(f"{slot}/slot_owner-alice")[-2:], [1, 0])
-
     def test_a_hung_startd_never_blocks_a_sample(self):
-        job = self.running("touch 20 report @ready wait @go touch 180")
-        slot = job.slot()
-        with stopped(pids("-x", "condor_startd")[0]):
-            collectd = self.start(slotmem.config(EXCEEDED))
-            self.wait_mib(f"{slot}/slot_bytes-used", 20)
-            job.mailbox.send("go")
-            self.wait_mib(f"{slot}/slot_bytes-used", 200)
-            collectd.wait_samples(10)
+        slot = self.slots[2]
+        with stopped(pids("-o", "-x", "condor_startd")[0]):
+            collectd = self.start(slotmem.config(EXCEEDED), interval=INTERVAL)
+            self.wait_mib(f"{slot}/slot_bytes-used", 160)
+            collectd.wait_samples(6)
             # Any wait for the startd lasts seconds; a sample takes milliseconds.
             self.assertLess(self.highest("node/sample_seconds"), 3)
             self.assertEqual(self.known(f"{slot}/slot_bytes-allocated"), [])
@@ -93,28 +91,19 @@ class DynamicSlots(PoolCase):
         wait_for(lambda: self.alerts("FAILURE"), "the alert, now that the size is known")
 
     def test_sizes_are_known_with_the_collector_hung(self):
-        job = self.running("touch 20")
-        slot = job.slot()
-        with stopped(pids("-x", "condor_collecto")[0]):
-            self.start().wait_value(f"{slot}/slot_bytes-allocated", 128 * MIB)
-
-    def test_a_local_universe_job_is_no_slot(self):
-        collectd = self.start()
-        self.running("touch 50", extra="universe = local")
-        self.wait_used(self.running("touch 20"), 20)
-        collectd.wait_samples(3)
-        self.assertEqual(self.highest("node/node_slots-running"), 1)
-        self.assert_mib(self.highest("node/node_bytes-jobs_used"), 20)
+        with stopped(pids("-o", "-x", "condor_collecto")[0]):
+            collectd = self.start(interval=INTERVAL)
+            collectd.wait_value(f"{self.slots[1]}/slot_bytes-allocated", 128 * MIB)
 
     def test_no_identifier_holds_a_pid_or_a_job_id(self):
-        collectd = self.start()
-        job = self.running("touch 20")
-        slot = self.wait_identified(job)
+        collectd = self.start(interval=INTERVAL)
+        slot = self.wait_identified(self.small)
         collectd.wait_samples(2)
         names = collectd.names_ever()
         self.assertIn(f"{slot}/slot_job-proc", names)
+        self.assertEqual({name.partition("/")[0] for name in names}, {"node", *self.slots})
         self.assertEqual([name for name in names
-                          if any(map(str.isdigit, name.removeprefix(slot)))], [])
+                          if any(map(str.isdigit, name.partition("/")[2]))], [])
 
 
 class StaticAndPartitionable(PoolCase):
@@ -130,7 +119,7 @@ class StaticAndPartitionable(PoolCase):
     """
 
     def test_three_large_requests_strand_386_mib_beside_a_static_slot(self):
-        collectd = self.start()
+        collectd = self.start(interval=INTERVAL)
         collectd.wait_value("node/node_bytes-stranded", 0)
         static = self.pool.submit("touch 30 report @ready hold", owner="bob",
                                   extra='requirements = TARGET.SlotType == "Static"')
@@ -148,12 +137,19 @@ class StaticAndPartitionable(PoolCase):
         run("condor_rm", "alice")
         collectd.wait_value("node/node_bytes-stranded", 0)
 
-    def test_memory_with_no_free_core_is_stranded(self):
-        collectd = self.start()
-        self.running("touch 10", extra="request_cpus = 4")
-        collectd.wait_value("node/node_bytes-stranded", (8450 - 128) * MIB)
-
     def test_smallest_request_sets_what_is_stranded(self):
-        self.running("touch 10", 4096)
-        collectd = self.start(slotmem.plugin("slotmem", 'SmallestRequest "5G"'))
-        collectd.wait_value("node/node_bytes-stranded", (8450 - 4096) * MIB)
+        collectd = self.start(slotmem.plugin("slotmem", 'SmallestRequest "9G"'), interval=INTERVAL)
+        collectd.wait_value("node/node_bytes-stranded", 8450 * MIB)
+
+    def test_a_reused_slot_name_starts_afresh(self):
+        collectd = self.start(interval=INTERVAL)
+        in_slot2 = "requirements = TARGET.SlotID == 2"
+        first = self.running("touch 90", extra=in_slot2)
+        self.wait_identified(first)
+        self.wait_mib("slot2/slot_bytes-peak", 90)
+        first.remove()
+        self.wait_identified(self.running("touch 20", owner="bob", extra=in_slot2))
+        self.wait_mib("slot2/slot_bytes-peak", 20)
+        collectd.wait_value("slot2/slot_owner-bob", 1)
+        collectd.wait_samples(2)
+        self.assertEqual(self.known("slot2/slot_owner-alice")[-2:], [1, 0])

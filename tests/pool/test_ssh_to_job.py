@@ -3,13 +3,14 @@
 from lib.kinds import interactive_job, ssh_session
 from lib.system import MIB
 from pool.case import PoolCase
+from pool.sharedcase import INTERVAL
 
 HTCONDOR = "25"  # the root that has OpenSSH
 
 
 class SshToJob(PoolCase):
     def test_a_session_counts_toward_the_jobs_slot(self):
-        collectd = self.start()
+        collectd = self.start(interval=INTERVAL)
         job = self.running("touch 20")
         slot = self.wait_identified(job)
         self.enterContext(ssh_session(job, "name debugger touch 60 report @session hold"))
@@ -20,7 +21,7 @@ class SshToJob(PoolCase):
         self.assertEqual(self.highest("node/node_bytes-leftover"), 0)
 
     def test_an_interactive_job_is_what_its_session_holds(self):
-        collectd = self.start()
+        collectd = self.start(interval=INTERVAL)
         job = self.enterContext(interactive_job(self.pool, "touch 150 report @ready hold", 256))
         job.mailbox.wait()
         slot = self.wait_identified(job)

@@ -46,6 +46,8 @@ def delayed(port):
 
 
 class RemovedWhileClaiming(PoolCase):
+    LONG = True
+
     def matches(self):
         return log("Sched").count(": 1 matched")
 
@@ -96,7 +98,7 @@ class RemovedWhileClaiming(PoolCase):
         job = self.running("touch 10", extra=LEASE)
         ad = job.slot_ad()
         run("condor_qedit", job.id, "Requirements", "false")
-        run("slotmem", "vacate", ad["Name"], ad["GlobalJobId"])
+        run("slotmem", "vacate", ad["GlobalJobId"])
         self.wait_evicted(job)
         wait_for(lambda: not self.pool.taken_slots(), "the slot to be free", every=0.3)
         self.assert_kept_until_the_lease_is_checked(
@@ -127,8 +129,8 @@ class SuspendedAndVacated(PoolCase):
 
     def vacate(self, job, grace):
         ad = job.slot_ad()
-        process = subprocess.Popen(["slotmem", "vacate", "--grace", grace, ad["Name"],
-                                    ad["GlobalJobId"]], stdout=subprocess.DEVNULL)
+        process = subprocess.Popen(["slotmem", "vacate", "--grace", grace, ad["GlobalJobId"]],
+                                   stdout=subprocess.DEVNULL)
         self.addCleanup(process.wait)
         self.addCleanup(process.kill)
         job.mailbox.wait("told")
@@ -165,7 +167,7 @@ class SuspendedAndVacated(PoolCase):
 
     def test_slotmems_vacate_ends_that_wait_after_its_grace(self):
         job = self.suspended()
-        vacate = self.vacate(job, "10")
+        vacate = self.vacate(job, "5")
         # Stopped, the schedd cannot release the claim, which on 25 would end the starter too.
         with stopped(daemon("schedd")):
             with stopped(vacate.pid):

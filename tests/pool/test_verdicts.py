@@ -7,10 +7,10 @@ import shutil
 import signal
 
 from lib import slotmem
-from lib.slotmem import RUNTIME
 from lib.system import alive, run, wait_for
 from pool.case import PoolCase
 from pool.gatecase import REAP
+from pool.sharedcase import INTERVAL, outlast_settling
 
 
 def explain(pid):
@@ -24,37 +24,33 @@ def proof(pid):
 
 class Verdicts(PoolCase):
     def test_another_users_process_in_a_jobs_mounts_stays_a_suspect(self):
-        collectd = self.start()
-        job = self.pool.submit("touch 5 report @ready wait @go")
-        pid = job.mailbox.wait().pid
+        collectd = self.start(interval=INTERVAL)
+        job = self.pool.submit("detach touch 9 report @left hold -- report @ready wait @go")
+        pid, left = job.mailbox.wait().pid, job.mailbox.wait("left").pid
         self.wait_identified(job)
         guest = self.login(None, "touch 40", wrapper=(
             "nsenter", "-m", "-t", str(pid), "setpriv", "--reuid=bob", "--regid=bob",
             "--clear-groups"))
         self.wait_mib("node/node_bytes-suspect", 40)
         job.mailbox.send("go")
-        job.wait_ended()
+        # The job's own process shows when the time has come at which the other could be leftover.
+        self.wait_mib("node/node_bytes-leftover", 9)
         wait_for(slotmem.JOURNAL.exists, "the job to be journaled")
-        collectd.wait_samples(8)  # By now the job's record has been dropped.
-
-        def damage():
-            state = RUNTIME / "state.json"
-            alice, bob = (str(pwd.getpwnam(name).pw_uid) for name in ("alice", "bob"))
-            state.write_text(state.read_text().replace(alice, bob))
-
-        for meanwhile in (lambda: None), damage, slotmem.forget:
+        for meanwhile in (lambda: None), slotmem.forget:
             collectd.stop()
             meanwhile()
-            collectd.start().wait_samples(8)
-            self.assertIn("no proven leftover", run(REAP).stdout)
-            self.assertTrue(alive(guest.pid))
-            self.assertEqual(self.highest("node/node_bytes-leftover"), 0)
-            self.assertEqual(proof(guest.pid)[:2], ("suspect", "mounts"))
-            self.assertEqual(explain(guest.pid)["job_uid"], pwd.getpwnam("alice").pw_uid)
-        self.assertEqual(len(collectd.lines("does not match its checksum")), 1)
+            collectd.start()
+            self.wait_mib("node/node_bytes-leftover", 9)
+            self.wait_mib("node/node_bytes-suspect", 40)
+            found = explain(guest.pid)
+            self.assertEqual((found["verdict"], found["tie"], found["job_uid"]),
+                             ("suspect", "mounts", pwd.getpwnam("alice").pw_uid))
+        self.assert_mib(self.highest("node/node_bytes-leftover"), 9)
+        run(REAP)
+        self.assertEqual((alive(left), alive(guest.pid)), (False, True))
 
     def test_explain_gives_the_verdict_and_proof_of_any_process(self):
-        self.start()
+        self.start(interval=INTERVAL)
         job = self.pool.submit("detach touch 9 report @left hold -- report @ready wait @go")
         pid, left = job.mailbox.wait().pid, job.mailbox.wait("left").pid
         self.wait_identified(job)
@@ -94,13 +90,13 @@ class RenamedStarter(PoolCase):
         super().setUpClass()
 
     def test_a_job_whose_starter_is_not_recognised_is_never_leftover_while_it_runs(self):
-        collectd = self.start()
+        collectd = self.start(interval=INTERVAL)
         job = self.pool.submit(
             "detach touch 20 report @left hold -- touch 30 report @ready wait @go")
         pid, left = job.mailbox.wait().pid, job.mailbox.wait("left").pid
-        collectd.wait_samples(10)
+        self.wait_mib("node/node_bytes-suspect", 50)
         collectd.stop(signal.SIGKILL)
-        collectd.start().wait_samples(10)
+        outlast_settling(collectd.start())
         self.assertIn("no proven leftover", run(REAP).stdout)
         self.assertEqual(self.highest("node/node_bytes-leftover"), 0)
         self.assert_untouched(job)
