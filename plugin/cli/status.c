@@ -1,7 +1,7 @@
 #include "action/exempt.h"
 #include "action/mode.h"
 #include "cli/table.h"
-#include "startd/classad.h"
+#include "startd/facts.h"
 
 enum { WATCH_SECONDS = 2, STARTD_TIMEOUT_SECONDS = 5 };
 enum { BAR_CELLS = 10, OVER_CELLS = 5 };
@@ -27,12 +27,11 @@ static void put_actions(struct builder *out, const struct host *host) {
 
 /* Whether a stalled collectd closes the gate is set in HTCondor's config, so it is unknown here. */
 static void put_gate(struct builder *out) {
-    struct ad_facts facts = {.stall_limit = NAN, .stall_closes = true};
-    classad_learn(&facts, clock_uptime());
-    json_decref(facts.snapshot);
-    const char *unless_closed = facts.healthy && can_read(paths_run_dir()) ? "open" : "";
-    put_text(out, "gate", facts.gate.holders ? "closed" : unless_closed);
-    put_text(out, "gate_reason", facts.gate.reason);
+    struct admission now = facts_admission_now();
+    bool closed = now.closed_by == CLOSED_BY_HAND || now.closed_by == CLOSED_BY_ACTION;
+    bool open = now.closed_by == CLOSED_BY_NOBODY && can_read(paths_run_dir());
+    put_text(out, "gate", closed ? "closed" : (open ? "open" : ""));
+    put_text(out, "gate_reason", closed ? now.reason : "");
 }
 
 static void put_drain(struct builder *out, const struct sampler *sampler) {

@@ -1,5 +1,6 @@
 #include "action/evict.h"
 #include "cli/act.h"
+#include "loan/permit.h"
 
 static double grace_seconds = 30;
 static bool unless_lent;
@@ -11,10 +12,10 @@ static const struct flag FLAGS[] = {
     {0},
 };
 
+/* A loan can end by itself, so this is no refusal. */
 static void check_loan(void) {
-    json_auto_t *loan = unless_lent ? tag_load(act.tags, TAG_LOAN, &act.job.who) : NULL;
-    if (loan)
-        act_refuse("%s is on a loan, and runs on", identity_describe(&act.job.who).text);
+    if (unless_lent && job_is_on_loan(act.tags, &act.host, &act.job))
+        act_put_off("%s is on a loan, and runs on", identity_describe(&act.job.who).text);
 }
 
 static void evict(void) {

@@ -10,6 +10,8 @@ HTCONDOR = "23"
 
 
 class Accounts(PoolCase):
+    LONG = True
+
     def test_only_a_run_that_slotmem_stopped_counts_and_advice_is_that_of_report(self):
         self.start()
         once = "requirements = NumJobStarts == 0"

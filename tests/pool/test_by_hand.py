@@ -20,13 +20,15 @@ def typed(*words, **variables):
     return done.returncode, done.stdout + done.stderr
 
 
-class Typed(PoolCase):
+class TypedCase(PoolCase):
     DROP_IN = True
 
     def assert_outcome(self, outcome, status, message):
         self.assertEqual(outcome[0], status, outcome[1])
         self.assertRegex(outcome[1], message)
 
+
+class Typed(TypedCase):
     def test_vacate_takes_a_job_id_or_a_slot_but_no_cluster_with_collectd_stopped(self):
         first, second, third = (self.running("touch 10") for _ in range(3))
         cluster = first.id.partition(".")[0]
@@ -42,16 +44,6 @@ class Typed(PoolCase):
         self.assert_outcome(typed("vacate", second.slot(), "--grace=5"), 0, f"job {second.id} ")
         self.wait_evicted(second)
         self.assert_untouched(third)
-
-    def test_vacate_works_with_the_run_directory_full(self):
-        with small_disk(slotmem.RUNTIME):
-            self.start()
-            with full(slotmem.RUNTIME):
-                job = self.running("touch 10")
-                self.wait_identified(job)
-                self.assertEqual(typed("vacate", job.ad()["GlobalJobId"])[0], 0)
-                self.wait_evicted(job)
-            self.collectd.stop()
 
     def test_drain_undrain_and_gate_open(self):
         self.start()
@@ -78,7 +70,22 @@ class Typed(PoolCase):
         self.assertIsNone(self.pool.drain_reason())
 
 
+class TypedOnAFullDisk(TypedCase):
+    LONG = True
+
+    def test_vacate_works_with_the_run_directory_full(self):
+        with small_disk(slotmem.RUNTIME):
+            self.start()
+            with full(slotmem.RUNTIME):
+                job = self.running("touch 10")
+                self.wait_identified(job)
+                self.assertEqual(typed("vacate", job.ad()["GlobalJobId"])[0], 0)
+                self.wait_evicted(job)
+            self.collectd.stop()
+
+
 class TwoSchedds(PoolCase):
+    LONG = True
     SPOOL = Path("/var/lib/condor/second")
     CONFIG = f"""
         SECOND = $(SCHEDD)
@@ -121,6 +128,8 @@ class TwoSchedds(PoolCase):
 
 
 class Requeue(ElasticCase):
+    LONG = True
+
     def test_requeue_takes_a_job_id(self):
         self.start()
         job, neighbour = self.running("touch 150"), self.running("touch 10")
@@ -134,6 +143,7 @@ class Requeue(ElasticCase):
 
 
 class Doctor(PoolCase):
+    LONG = True
     DROP_IN = True
 
     def test_doctor_knows_every_setting_that_the_drop_in_extends(self):

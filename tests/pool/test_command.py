@@ -33,6 +33,20 @@ class NoPool(NodeCase):
     def test_a_report_with_no_journal_is_empty(self):
         self.assertEqual(json.loads(run("slotmem", "report", "--json").stdout)["groups"], [])
 
+    def test_a_table_is_aligned_whole_and_harmless_at_any_length(self):
+        owners = ["a\x1b[2Jb", "x" * 30, *(f"z{i:05}" for i in range(10_001))]
+        slotmem.JOURNAL.parent.mkdir()
+        slotmem.JOURNAL.write_text("".join(
+            json.dumps({"format": 1, "owner": owner, "job": f"{i}.0", "peak_bytes": MIB,
+                        "oom_killed": i in (1, 10_002)}) + "\n" for i, owner in enumerate(owners)))
+        text = run("env", "COLUMNS=20", "slotmem", "report").stdout
+        heading, first, second, note, *rest = text.partition("\n\n")[0].splitlines()
+        self.assertEqual({first.index("request_memory"), second.index("request_memory")},
+                         {heading.index("USE")})
+        self.assertEqual((first.split()[0], second.split()[0]), ("a__2Jb", owners[1]))
+        self.assertRegex(note, "^    The OOM killer")
+        self.assertEqual([line.split()[0] for line in rest], [*owners[2:], "The"])
+
 
 class Status(PoolCase):
     def setUp(self):
@@ -99,6 +113,8 @@ class Status(PoolCase):
 
 
 class Report(PoolCase):
+    LONG = True
+
     def journal(self, count):
         return wait_for(lambda: len(lines := read(slotmem.JOURNAL).split("\n")[:-1]) >= count
                         and [json.loads(line) for line in lines], f"{count} lines in the journal")

@@ -1,12 +1,12 @@
-"""Draining the node, and undoing only slotmem's own drain."""
+"""Draining the node, and undoing only slotmem's own drain. tests/unit/test_drain.c has each
+decision, and these show that HTCondor does what is asked of it."""
 
 import os
-import subprocess
 
 from lib import slotmem
-from lib.condor import LOG_DIR, Mailbox
+from lib.condor import LOG_DIR
 from lib.slotmem import DRAIN, UNDRAIN, action, alert
-from lib.system import MIB, alive, pids, run, stat_fields, wait_for
+from lib.system import MIB, alive, pids, run, wait_for
 from pool.case import ALWAYS, PoolCase, kill
 from pool.staging import set_aside
 
@@ -19,7 +19,7 @@ def by_hand(*command):
     return run(*command, check=False, env={**os.environ, "SLOTMEM_REASON": "by hand"})
 
 
-class WithDropIn(PoolCase):
+class DrainCase(PoolCase):
     DROP_IN = True
 
     def wait_drained(self):
@@ -33,6 +33,8 @@ class WithDropIn(PoolCase):
     def admin_drains(self):
         run("condor_drain", "-reason", "new disk", self.pool.startd_address())
 
+
+class WithDropIn(DrainCase):
     def test_zombie_pressure_drains_the_node_until_the_leftover_goes(self):
         collectd = self.start(CLOGGED)
         running = self.running("touch 30", owner="bob")
@@ -56,27 +58,20 @@ class WithDropIn(PoolCase):
         self.assertIsNone(self.pool.drain_reason())
         self.assertTrue(alive(pid))
 
-    def test_a_drain_spares_such_a_job_that_starts_while_it_waits_for_its_turn(self):
-        wait_for(lambda: "0 of 1" in run(DRAIN, "--max-share", "0%", check=False).stdout,
-                 "the collector to be trusted", every=1)
-        # The script cannot open this lock until it has a reader.
-        run_dir = Mailbox().path
-        run_dir.chmod(0o755)
-        os.mkfifo(run_dir / "drain.lock")
-        drain = subprocess.Popen([DRAIN, "--max-share", "100%"], stdout=subprocess.PIPE, text=True,
-                                 env={**os.environ, "SLOTMEM_RUN_DIR": str(run_dir)})
-        self.addCleanup(drain.kill)
-        wait_for(lambda: stat_fields(drain.pid)[0] == "S" and not pids("-P", str(drain.pid))
-                 and stat_fields(drain.pid)[0] == "S", "the script to wait")
-        job = self.running("touch 1", extra="max_job_retirement_time = 0")
-        self.addCleanup(os.close, os.open(run_dir / "drain.lock", os.O_RDONLY | os.O_NONBLOCK))
-        self.assertIn("limits its own retirement time", drain.communicate()[0])
-        self.assertEqual((drain.returncode, self.pool.drain_reason()), (75, None))
-        self.assert_untouched(job)
-
     def test_a_jobs_alert_cannot_drain_the_node(self):
         done = run(DRAIN, check=False, env={**os.environ, "SLOTMEM_SLOT": "slot1_1@here"})
         self.assertEqual(done.returncode, 77)
+        self.assertIsNone(self.pool.drain_reason())
+
+
+class AmidOtherEvents(DrainCase):
+    LONG = True
+
+    def test_the_scripts_work_by_hand(self):
+        self.assertEqual(by_hand(UNDRAIN).returncode, 0)
+        self.assertEqual(by_hand(DRAIN).returncode, 0)
+        self.assertEqual(self.pool.drain_reason(), "slotmem: by hand")
+        run(UNDRAIN)
         self.assertIsNone(self.pool.drain_reason())
 
     def test_an_admins_drain_is_neither_replaced_nor_undone(self):
@@ -144,18 +139,8 @@ class WithDropIn(PoolCase):
         self.wait_evicted(job)
 
 
-class ByHand(PoolCase):
-    DROP_IN = True
-
-    def test_the_scripts_work_by_hand(self):
-        self.assertEqual(by_hand(UNDRAIN).returncode, 0)
-        self.assertEqual(by_hand(DRAIN).returncode, 0)
-        self.assertEqual(self.pool.drain_reason(), "slotmem: by hand")
-        run(UNDRAIN)
-        self.assertIsNone(self.pool.drain_reason())
-
-
 class QuickUndrain(PoolCase):
+    LONG = True
     DROP_IN = True
     CONFIG = "MAXJOBRETIREMENTTIME = 259200"
 
@@ -176,6 +161,8 @@ class QuickUndrain(PoolCase):
 
 
 class WithoutDropIn(PoolCase):
+    LONG = True
+
     def test_drain_refuses_and_names_the_drop_in(self):
         job = self.running("touch 10")
         collectd = self.start(slotmem.config(

@@ -53,7 +53,7 @@ class Arguments(NodeCase):
         self.assertEqual(run("slotmem", "explain", "1.0", check=False).returncode, 3)
 
 
-class Mixed(PoolCase):
+class MixedCase(PoolCase):
     DROP_IN = True
     CONFIG = """
         MEMORY = 4600
@@ -69,6 +69,8 @@ class Mixed(PoolCase):
         PROCD_MAX_SNAPSHOT_INTERVAL = 2
     """
 
+
+class Mixed(MixedCase):
     def test_fit_foretells_the_slots_that_htcondor_cuts(self):
         status, answer = ask("fit", "750", user="alice")
         self.assertEqual((status, answer["fits"], answer["jobs_now"], answer["stranded_bytes"]),
@@ -100,6 +102,28 @@ class Mixed(PoolCase):
         self.assertEqual(ask("fit", "2600", "--requires-memory", "2600")[0], 0)
         self.assertEqual(ask("fit", "3501")[0], 4)
 
+    def test_a_user_who_sees_no_process_is_not_told_that_there_is_no_job(self):
+        run("mount", "-o", "remount,hidepid=2", "/proc")
+        self.addCleanup(run, "mount", "-o", "remount,hidepid=0", "/proc")
+        self.assertIn("Slots unknown", prose("status", user="bob"))
+        self.assertEqual(run("slotmem", "explain", "slot1", user="bob", check=False).returncode, 1)
+        self.assertEqual(ask("fit", "100", user="bob")[0], 0)
+
+    def test_a_static_slot_and_colour(self):
+        job = self.running("touch 10", 100, extra='requirements = SlotType == "Static"')
+        self.assertIn("600 MiB. A static slot", prose("explain", job.id))
+        self.assertFalse(ask("fit", "100")[1]["slots"][1]["open"])
+        run("mount", "--mkdir", "-t", "devpts", "-o", "newinstance", "devpts", "/dev/pts")
+        for line in ["status"], ["fit", "100"]:
+            self.assertIn(b"\x1b[32m", on_terminal(*line))
+            self.assertNotIn(b"\x1b", on_terminal(*line, NO_COLOR="1"))
+            self.assertNotIn(b"\x1b", on_terminal(*line, TERM="dumb"))
+            self.assertNotIn(b"\x1b", on_terminal(*line, "--json"))
+
+
+class MixedWithCollectd(MixedCase):
+    LONG = True
+
     def test_explain_a_job_whose_processes_share_pages(self):
         job = self.running("name solver touch 60 fork 3", 750, reports=4)
         self.start()
@@ -129,30 +153,13 @@ class Mixed(PoolCase):
         run("slotmem", "gate", "close")
         wait_for(lambda: ask("fit", "100")[1]["fits"] == "later", "the gate to close", every=0.5)
         self.assertEqual(run("slotmem", "gate", check=False).returncode, 3)
-        run("slotmem", "gate", "reopen")
+        run("slotmem", "gate", "open")
         self.assertEqual(run("slotmem", "gate", check=False).returncode, 0)
         wait_for(lambda: ask("fit", "100")[0] == 0, "the gate to reopen", every=0.5)
 
-    def test_a_user_who_sees_no_process_is_not_told_that_there_is_no_job(self):
-        run("mount", "-o", "remount,hidepid=2", "/proc")
-        self.addCleanup(run, "mount", "-o", "remount,hidepid=0", "/proc")
-        self.assertIn("Slots unknown", prose("status", user="bob"))
-        self.assertEqual(run("slotmem", "explain", "slot1", user="bob", check=False).returncode, 1)
-        self.assertEqual(ask("fit", "100", user="bob")[0], 0)
-
-    def test_a_static_slot_and_colour(self):
-        job = self.running("touch 10", 100, extra='requirements = SlotType == "Static"')
-        self.assertIn("600 MiB. A static slot", prose("explain", job.id))
-        self.assertFalse(ask("fit", "100")[1]["slots"][1]["open"])
-        run("mount", "--mkdir", "-t", "devpts", "-o", "newinstance", "devpts", "/dev/pts")
-        for line in ["status"], ["fit", "100"]:
-            self.assertIn(b"\x1b[32m", on_terminal(*line))
-            self.assertNotIn(b"\x1b", on_terminal(*line, NO_COLOR="1"))
-            self.assertNotIn(b"\x1b", on_terminal(*line, TERM="dumb"))
-            self.assertNotIn(b"\x1b", on_terminal(*line, "--json"))
-
 
 class OwnRules(PoolCase):
+    LONG = True
     CONFIG = """
         SLOT_TYPE_1 = cpus=4, mem=1000
         SLOT_TYPE_1_PARTITIONABLE = true

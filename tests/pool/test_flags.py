@@ -52,6 +52,13 @@ class Flags(NodeCase):
                 ("reap --dry-run=no", "--dry-run expects no value"),
                 ("reap --spare --dry-run", "--spare expects"),
                 ("status --owner=", "--owner expects"),
+                ("drain --max-share", "--max-share expects"),
+                ("drain --max-share 40", "--max-share expects"),
+                ("drain --max-share 101%", "--max-share expects"),
+                ("drain --max-share -1%", "--max-share expects"),
+                ("drain --pool cm", "--pool is for --max-share"),
+                ("drain --max-share 5% --claim-only", 'unknown flag "--claim-only"'),
+                ("vacate slot1_1 host#1.0#1", 'unexpected argument "host#1.0#1"'),
                 ("pause 1h30", "DURATION expects a time"),
                 ("pause -5", "above 0")):
             status, out, err = said(line)

@@ -20,7 +20,7 @@ def prose(*words, user="alice"):
     return " ".join(run("slotmem", *words, user=user).stdout.split())
 
 
-class Owners(PeakCase):
+class OwnerCase(PeakCase):
     CONFIG = PeakCase.CONFIG + elastic.SITE + """
         SCHEDD.DENY_WRITE =
         SLOTMEM_RELEASE_DELAY = 3600
@@ -36,6 +36,8 @@ class Owners(PeakCase):
         wait_for(lambda: ask("explain", job.id, "--schedd")["state"] == state,
                  f"job {job.id} to be {state}", every=0.5)
 
+
+class Owners(OwnerCase):
     def test_forks_that_share_100_mib_are_advised_under_200(self):
         self.start()
         job = self.pool.submit("touch 100 fork 7 report @ready wait @go", 1024)
@@ -61,41 +63,6 @@ class Owners(PeakCase):
         for event in job.events().split("\n...\n"):
             self.assertLessEqual(sum(row.split()[:1] == ["Memory"] for row in event.split("\n")), 1)
 
-    def test_a_rise_that_only_htcondor_saw_is_allowed_for(self):
-        """The job is a pipeline. It brings HTCondor's figure along, as no update comes here."""
-        self.start()
-        job = self.pool.submit_script("memload touch 90 report @ready wait @go | cat", 1024,
-                                      extra=f"+ResidentSetSize = {216 * 1024}")
-        job.mailbox.wait()
-        wait_told(job, 90, "SlotmemPriorPeakUsage")
-        job.mailbox.send("go")
-        self.assert_mib(self.peak_in("condor_history", job), 91)
-        self.assertIn(ask("explain", job.id)["request_memory_mib"], (256, 272))
-        self.assertRegex(prose("explain", job.id), r"At least 9\d MiB, and perhaps up to 2\d\d MiB")
-        self.assertRegex(prose("report", "--job", job.id), r"allows for 2\d\d MiB.* lower bounds")
-
-    def test_a_job_that_ends_while_it_rises_is_advised_more(self):
-        self.start(interval=2)
-        job = self.pool.submit_script("memload leak 900 10 &\nmemload report @ready wait @go",
-                                      1024)
-        job.mailbox.wait()
-        wait_told(job, 40, "SlotmemPriorPeakUsage")
-        job.mailbox.send("go")
-        peak = self.peak_in("condor_history", job)
-        self.assertGreater(ask("explain", job.id)["peak_upper_bytes"], peak + 5 * MIB)
-
-    def test_without_slotmem_the_figure_is_htcondors(self):
-        job = self.pool.submit("touch 50 report @ready wait @go", 300)
-        job.mailbox.wait()
-        # When a starter would have sent its figure is a matter of chance.
-        run("condor_qedit", job.id, "ResidentSetSize", str(60 * 1024), user="alice")
-        job.mailbox.send("go")
-        self.wait_state(job, "completed")
-        wait_for(lambda: not job.in_queue(), "the job to leave the queue", every=0.5)
-        self.assertEqual(ask("explain", job.id)["measured_by"], "htcondor")
-        self.assertIn("HTCondor's own figure", prose("explain", job.id))
-        self.assertIn("HTCondor's own figure", prose("report", "--job", job.id))
-
     def test_why_a_job_is_idle(self):
         self.running("", 3000)
         wait_for(lambda: ask("fit", "1000", "--pool")["jobs_now"] == 1, "the collector", every=0.5)
@@ -107,28 +74,6 @@ class Owners(PeakCase):
                 (500, '(Memory >= 2600 || Cpus > 0) && Name == "none"', "Memory is not what it")]:
             job = self.pool.submit("hold", memory, extra=f"requirements = {requirements}")
             self.assertIn(why, prose("explain", job.id))
-
-    def test_why_a_job_is_held_and_what_comes_next(self):
-        # Both have all their memory before collectd starts, so neither is stopped on its way up.
-        retried, capped = (self.running(f"touch {mib}", 128) for mib in (200, 420))
-        self.start(elastic.policy("100%"))
-        other = self.pool.submit("hold", extra="hold = true")
-        for job in retried, capped:
-            self.wait_state(job, "held")
-        wait_for(lambda: retried.ad()["RequestMemory"] > 128, "the new request")
-        story = ask("explain", retried.id)
-        self.assertGreater(story["peak_bytes"], 128 * MIB)
-        self.assertEqual(story["lost_runs"], 1)
-        self.assertEqual(story["release_time"], retried.ad()["EnteredCurrentStatus"] + 3600)
-        self.assertIn(f"the job used {story['peak_bytes'] // MIB} MiB", story["hold_reason"])
-        self.assertRegex(prose("explain", retried.id),
-                         "It outgrew its slot.* released after .* runs again with "
-                         f"{story['current_request_bytes'] // MIB} MiB")
-        self.assertEqual(ask("report", "--job", retried.id)["groups"][0]["lost_runs"], 1)
-        self.assertRegex(prose("explain", capped.id),
-                         r"stays held: it needs more than 42\d MiB, and SLOTMEM_MAX_REQUEST_MEMORY "
-                         "is 400 MiB.* RequestMemory 640`")
-        self.assertIn("Not for memory's sake", prose("explain", other.id))
 
     def test_a_history_with_rotated_files_and_a_job_half_written(self):
         def record(cluster, proc, peak, days=0, owner="carol", more=""):
@@ -184,7 +129,69 @@ class Owners(PeakCase):
             self.assertIn(cause, done.stderr)
 
 
+class OwnersOfOddJobs(OwnerCase):
+    LONG = True
+
+    def test_a_rise_that_only_htcondor_saw_is_allowed_for(self):
+        """The job is a pipeline. It brings HTCondor's figure along, as no update comes here."""
+        self.start()
+        job = self.pool.submit_script("memload touch 90 report @ready wait @go | cat", 1024,
+                                      extra=f"+ResidentSetSize = {216 * 1024}")
+        job.mailbox.wait()
+        wait_told(job, 90, "SlotmemPriorPeakUsage")
+        job.mailbox.send("go")
+        self.assert_mib(self.peak_in("condor_history", job), 91)
+        self.assertIn(ask("explain", job.id)["request_memory_mib"], (256, 272))
+        self.assertRegex(prose("explain", job.id), r"At least 9\d MiB, and perhaps up to 2\d\d MiB")
+        self.assertRegex(prose("report", "--job", job.id), r"allows for 2\d\d MiB.* lower bounds")
+
+    def test_a_job_that_ends_while_it_rises_is_advised_more(self):
+        self.start(interval=2)
+        job = self.pool.submit_script("memload leak 900 10 &\nmemload report @ready wait @go",
+                                      1024)
+        job.mailbox.wait()
+        wait_told(job, 40, "SlotmemPriorPeakUsage")
+        job.mailbox.send("go")
+        peak = self.peak_in("condor_history", job)
+        self.assertGreater(ask("explain", job.id)["peak_upper_bytes"], peak + 5 * MIB)
+
+    def test_without_slotmem_the_figure_is_htcondors(self):
+        job = self.pool.submit("touch 50 report @ready wait @go", 300)
+        job.mailbox.wait()
+        # When a starter would have sent its figure is a matter of chance.
+        run("condor_qedit", job.id, "ResidentSetSize", str(60 * 1024), user="alice")
+        job.mailbox.send("go")
+        self.wait_state(job, "completed")
+        wait_for(lambda: not job.in_queue(), "the job to leave the queue", every=0.5)
+        self.assertEqual(ask("explain", job.id)["measured_by"], "htcondor")
+        self.assertIn("HTCondor's own figure", prose("explain", job.id))
+        self.assertIn("HTCondor's own figure", prose("report", "--job", job.id))
+
+    def test_why_a_job_is_held_and_what_comes_next(self):
+        # Both have all their memory before collectd starts, so neither is stopped on its way up.
+        retried, capped = (self.running(f"touch {mib}", 128) for mib in (200, 420))
+        self.start(elastic.policy("100%"))
+        other = self.pool.submit("hold", extra="hold = true")
+        for job in retried, capped:
+            self.wait_state(job, "held")
+        wait_for(lambda: retried.ad()["RequestMemory"] > 128, "the new request")
+        story = ask("explain", retried.id)
+        self.assertGreater(story["peak_bytes"], 128 * MIB)
+        self.assertEqual(story["lost_runs"], 1)
+        self.assertEqual(story["release_time"], retried.ad()["EnteredCurrentStatus"] + 3600)
+        self.assertIn(f"the job used {story['peak_bytes'] // MIB} MiB", story["hold_reason"])
+        self.assertRegex(prose("explain", retried.id),
+                         "It outgrew its slot.* released after .* runs again with "
+                         f"{story['current_request_bytes'] // MIB} MiB")
+        self.assertEqual(ask("report", "--job", retried.id)["groups"][0]["lost_runs"], 1)
+        self.assertRegex(prose("explain", capped.id),
+                         r"stays held: it needs more than 42\d MiB, and SLOTMEM_MAX_REQUEST_MEMORY "
+                         "is 400 MiB.* RequestMemory 640`")
+        self.assertIn("Not for memory's sake", prose("explain", other.id))
+
+
 class AccessPointAlone(PoolCase):
+    LONG = True
     CONFIG = "DAEMON_LIST = MASTER, SHARED_PORT, COLLECTOR, SCHEDD"
 
     @classmethod

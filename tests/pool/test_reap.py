@@ -1,9 +1,11 @@
 """reap ends what is proven to be an ended job's, and nothing else."""
 
+import os
 import re
+import subprocess
 
 from lib import slotmem
-from lib.system import MIB, alive, pids, read, run, wait_for
+from lib.system import DEADLINE, MIB, alive, pids, read, run, wait_for
 from pool.case import PoolCase
 from pool.gatecase import REAP
 
@@ -87,6 +89,38 @@ class Reap(PoolCase):
             touch $1/left""")
         self.assertIn("freed", run(REAP, "--grace", "1").stdout)
         self.assertEqual([pid for pid in pids("-U", "alice") if alive(pid)], [])
+
+    def test_one_reap_runs_at_a_time(self):
+        """The leftover outlasts TERM until it is told to go, which keeps the first reap at work."""
+        job = self.leave_script('trap "echo >>$1/terms" TERM; mkfifo $1/end; touch $1/left\n'
+                                'exec 3<>$1/end; until read -t 0.1 -u 3; do :; done')
+        terms = job.mailbox.path / "terms"
+
+        def reap(**variables):
+            process = subprocess.Popen([REAP, "--grace", "10m"], env={**os.environ, **variables},
+                                       stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+            self.enterContext(process)
+            self.addCleanup(process.kill)
+            return process
+
+        actions = [reap(SLOTMEM_ACTION=name) for name in ("one", "two", "three")]
+        wait_for(lambda: [each.poll() for each in actions].count(75) == 2 and terms.exists(),
+                 "one action to reap, and two to be put off")
+        self.assertEqual({each.stdout.read() for each in actions if each.returncode},
+                         {"retry soon\nanother reap is running\n"})
+        admin = reap()
+        wait_for(lambda: re.search(rf"-> FLOCK .* {admin.pid} ", read("/proc/locks")),
+                 "the admin's reap to wait")
+        self.assertIn("would free", run(REAP, "--dry-run").stdout)
+        self.assertIn("Permission denied", run("cat", str(slotmem.RUNTIME / "reap.lock"),
+                                               user="alice", check=False).stderr)
+        self.assertEqual(read(terms), "\n")
+
+        run("tee", str(job.mailbox.path / "end"), input="\n", user="alice")
+        self.assertEqual(admin.communicate(timeout=DEADLINE),
+                         ("no proven leftover has a process or a segment to end\n",
+                          "slotmem: waiting for another reap to end\n"))
+        self.assertEqual(sorted(each.wait(DEADLINE) for each in actions), [0, 75, 75])
 
     def test_bad_use_is_refused(self):
         for user, words, complaint in (

@@ -1,10 +1,12 @@
 """Five nodes and one collector: only a set share of the pool drains."""
 
 import fcntl
+import functools
 import os
 import signal
 import subprocess
 import time
+import unittest
 from concurrent.futures import ThreadPoolExecutor
 
 from lib import release, slotmem
@@ -14,7 +16,6 @@ from lib.system import pids, run, wait_for
 from pool.case import script, stopped
 from pool.nodes import STATIC_SLOTS, Collector, Node, Relay
 
-SLOW = True
 CAPPED = (DRAIN, "--max-share", "40%")
 # Each node counts only its own defunct processes, so they make trouble that one node can shed.
 TROUBLE = """
@@ -32,15 +33,21 @@ def at_once(function, items):
         return list(threads.map(function, items))
 
 
-class FiveNodes(LoggedCase):
+@functools.cache
+def five_nodes():
+    """Both classes use one pool, which ends with the module."""
+    relay, collector = Relay(), Collector()
+    unittest.addModuleCleanup(collector.stop)
+    nodes = [Node(f"exec{i}", STATIC_SLOTS if i % 2 else "") for i in range(5)]
+    for node in nodes:
+        unittest.addModuleCleanup(node.stop)
+    return relay, collector, nodes
+
+
+class PoolOfFive(LoggedCase):
     @classmethod
     def setUpClass(cls):
-        cls.relay = Relay()
-        cls.collector = Collector()
-        cls.addClassCleanup(cls.collector.stop)
-        cls.nodes = [Node(f"exec{i}", STATIC_SLOTS if i % 2 else "") for i in range(5)]
-        for node in cls.nodes:
-            cls.addClassCleanup(node.stop)
+        cls.relay, cls.collector, cls.nodes = five_nodes()
 
     def setUp(self):
         self.collectds = {}
@@ -71,6 +78,19 @@ class FiveNodes(LoggedCase):
         return [node for node in self.nodes
                 if node.ad().get("LastDrainStartTime") != self.earlier[node]]
 
+
+class FiveNodes(PoolOfFive):
+    def test_late_updates_do_not_break_the_cap(self):
+        self.relay.delay = 3
+        done = at_once(lambda node: node.run(*CAPPED), self.nodes)
+        self.assertEqual(sorted(each.returncode for each in done), [0, 0, 75, 75, 75], done)
+        self.assertEqual(len(self.ever_drained()), 2)
+        self.assertEqual({node.ad().get("SlotmemDrainClaim", 0) for node in self.nodes}, {0})
+
+
+class FiveNodesInTrouble(PoolOfFive):
+    LONG = True
+
     def test_five_in_trouble_at_once_drain_two_and_a_third_takes_a_freed_turn(self):
         gate = script('echo >>"$0.waiting"; flock --shared "$0" true; exec "$@"')
         config = slotmem.config(
@@ -99,13 +119,6 @@ class FiveNodes(LoggedCase):
         self.assertGreaterEqual(third.ad()["LastDrainStartTime"], healed.ad()["LastDrainStopTime"])
         self.assertEqual({node for node in self.nodes if node.ad().get("Draining")},
                          {still_sick, third})
-
-    def test_late_updates_do_not_break_the_cap(self):
-        self.relay.delay = 3
-        done = at_once(lambda node: node.run(*CAPPED), self.nodes)
-        self.assertEqual(sorted(each.returncode for each in done), [0, 0, 75, 75, 75], done)
-        self.assertEqual(len(self.ever_drained()), 2)
-        self.assertEqual({node.ad().get("SlotmemDrainClaim", 0) for node in self.nodes}, {0})
 
     def test_nodes_of_the_released_version_share_the_cap_with_new_ones(self):
         release.require()
@@ -168,10 +181,3 @@ class FiveNodes(LoggedCase):
         self.assertEqual(done.returncode, 75, done)
         self.assertIn("the collector has just started", done.stdout)
         self.assertEqual(self.ever_drained(), [first])
-
-    def test_bad_arguments_are_named(self):
-        for arguments in (["--max-share"], ["--max-share", "40"], ["--max-share", "101%"],
-                          ["--max-share", "-1%"], ["--pool", "cm"]):
-            done = self.nodes[0].run(DRAIN, *arguments)
-            self.assertEqual(done.returncode, 2, done)
-            self.assertRegex(done.stderr, f"^slotmem: {arguments[0]} ")

@@ -104,6 +104,10 @@ class WithPool(Shows, GateCase):
         with stopped(pids("-o", "-x", "condor_startd")[0]):
             self.assert_shows("Drain +unknown", ["alice"], drain=None, drain_reason=None)
 
+
+class WithJobs(Shows, GateCase):
+    LONG = True
+
     def test_owner_keeps_that_owners_jobs_and_leftovers(self):
         self.start()
         self.leave(20, "bob")

@@ -18,7 +18,7 @@ def vacate(slot, global_job_id, *arguments):
     return run(VACATE, *arguments, check=False, env={**os.environ, **facts}).returncode
 
 
-class Vacating(PoolCase):
+class VacateCase(PoolCase):
     def neighbours(self):
         jobs = [self.pool.submit("touch 30 report @ready hold", owner=owner)
                 for owner in ("alice", "bob")]
@@ -26,6 +26,8 @@ class Vacating(PoolCase):
             job.mailbox.wait()
         return jobs
 
+
+class Vacating(VacateCase):
     def test_after_its_grace_time_the_offender_alone_is_vacated(self):
         late = alert("exceeded", 'Above "slot_ratio-used" 1.0', 'Above "slot_seconds-running" 1',
                      "For 4")
@@ -45,6 +47,31 @@ class Vacating(PoolCase):
         collectd.wait_samples(4)
         for job in neighbours:
             self.assert_untouched(job)
+
+    def test_the_script_refuses_a_job_that_is_not_in_the_slot(self):
+        first, second = self.neighbours()
+        slot, job_id = first.slot_ad()["Name"], first.ad()["GlobalJobId"]
+        self.assertEqual(vacate(slot, second.ad()["GlobalJobId"]), 77)
+        self.assertEqual(vacate(re.sub("_[0-9]+@", "_9@", slot), job_id), 77)
+        for bad_slot, bad_id in (("", job_id), (slot, ""), ('" || true || "', job_id),
+                                 (slot, '" || true || "')):
+            self.assertNotEqual(vacate(bad_slot, bad_id), 0, (bad_slot, bad_id))
+        self.assert_untouched(first)
+        self.assertEqual(vacate(slot, job_id), 0)
+        self.wait_evicted(first)
+        self.assert_untouched(second)
+
+    def test_a_job_that_ignores_sigterm_goes_after_the_grace(self):
+        # Only in its first run: condor_rm would wait ten minutes for a second that is deaf too.
+        job = self.pool.submit_script("[[ -e @ready ]] || trap '' TERM\n"
+                                      "exec memload report @ready hold")
+        pid = job.mailbox.wait().pid
+        self.assertEqual(vacate(job.slot_ad()["Name"], job.ad()["GlobalJobId"], "--grace", "2"), 0)
+        wait_for(lambda: not alive(pid), "the job to be killed")
+
+
+class VacatingOnOtherCues(VacateCase):
+    LONG = True
 
     def test_forks_that_share_their_memory_are_left_alone(self):
         collectd = self.start(slotmem.config(EXCEEDED, VACATE_ACTION))
@@ -101,24 +128,3 @@ class Vacating(PoolCase):
         collectd.wait_line(r'action "vacate" for job .+: refused \(.+\)$')
         self.wait_counter("actions_refused-vacate", 1)
         self.assert_untouched(successor)
-
-    def test_the_script_refuses_a_job_that_is_not_in_the_slot(self):
-        first, second = self.neighbours()
-        slot, job_id = first.slot_ad()["Name"], first.ad()["GlobalJobId"]
-        self.assertEqual(vacate(slot, second.ad()["GlobalJobId"]), 77)
-        self.assertEqual(vacate(re.sub("_[0-9]+@", "_9@", slot), job_id), 77)
-        for bad_slot, bad_id in (("", job_id), (slot, ""), ('" || true || "', job_id),
-                                 (slot, '" || true || "')):
-            self.assertNotEqual(vacate(bad_slot, bad_id), 0, (bad_slot, bad_id))
-        self.assert_untouched(first)
-        self.assertEqual(vacate(slot, job_id), 0)
-        self.wait_evicted(first)
-        self.assert_untouched(second)
-
-    def test_a_job_that_ignores_sigterm_goes_after_the_grace(self):
-        # Only in its first run: condor_rm would wait ten minutes for a second that is deaf too.
-        job = self.pool.submit_script("[[ -e @ready ]] || trap '' TERM\n"
-                                      "exec memload report @ready hold")
-        pid = job.mailbox.wait().pid
-        self.assertEqual(vacate(job.slot_ad()["Name"], job.ad()["GlobalJobId"], "--grace", "2"), 0)
-        wait_for(lambda: not alive(pid), "the job to be killed")

@@ -1,4 +1,4 @@
-#include "account/fit.h"
+#include "account/fit_survey.h"
 #include "unit.h"
 
 static struct fit cut(double request, double rounded, double required, double free, double cpus) {
@@ -73,4 +73,48 @@ TEST(fit_agrees_with_placing_jobs_one_by_one) {
         ck_assert_double_eq(fit.jobs, jobs);
         assert_mib(fit.left.bytes, free);
     }
+}
+
+/* An idle partitionable slot of 4 GiB and 8 cores, which makes 512 MiB of a request. */
+static struct slot_offer idle_slot(uint64_t node) {
+    return (struct slot_offer){.node_key = node,
+                               .partitionable = true,
+                               .open = true,
+                               .free_bytes = 4 * GIB,
+                               .free_cpus = 8,
+                               .total_bytes = 4 * GIB,
+                               .total_cpus = 8,
+                               .admits_bytes = NAN,
+                               .rounding.bytes = 512 * MIB};
+}
+
+TEST(fit_counts_only_the_jobs_that_a_node_short_of_memory_admits) {
+    struct fit_survey survey = {.job = {500 * MIB, 1}};
+    struct slot_offer offer = idle_slot(1);
+    static const double ADMITS_AND_JOBS[][2] = {{NAN, 8},  {9000, 8}, {1012, 2},
+                                                {1011, 1}, {499, 0},  {0, 0}};
+    for (size_t i = 0; i < COUNT_OF(ADMITS_AND_JOBS); i++) {
+        offer.admits_bytes = ADMITS_AND_JOBS[i][0] * MIB;
+        struct slot_fit fit = fit_survey_slot(&survey, &offer);
+        ck_assert_double_eq(fit.now.jobs, ADMITS_AND_JOBS[i][1]);
+        ck_assert_double_eq(fit.empty.jobs, 8);
+    }
+}
+
+TEST(fit_for_a_pool_counts_nodes_once_and_says_what_is_in_the_way) {
+    struct slot_offer offers[] = {idle_slot(1), idle_slot(2), idle_slot(1),
+                                  idle_slot(3), idle_slot(3), idle_slot(4)};
+    offers[1].open = false;
+    offers[3].free_cpus = 0;
+    offers[4].admits_bytes = 100 * MIB;
+    offers[5].total_bytes = offers[5].free_bytes = 400 * MIB;
+    struct fit_survey survey = {.job = {500 * MIB, 1}, .smallest_request_bytes = GIB};
+    for (size_t i = 0; i < COUNT_OF(offers); i++)
+        ck_assert(fit_survey_add(&offers[i], &survey));
+    fit_survey_finish(&survey);
+    ck_assert(survey.nodes == 4 && survey.nodes_now == 1 && survey.nodes_empty == 3);
+    ck_assert(survey.sums.jobs_now == 16 && survey.sums.jobs_empty == 40 && !survey.sums.unknown);
+    ck_assert(survey.closed == 1 && survey.short_of_cores == 1 && survey.short_of_memory == 1);
+    ck_assert(survey.kinds.count == 2 && survey.kinds.at[0].slots == 5);
+    fit_survey_free(&survey);
 }
