@@ -70,7 +70,7 @@ class Scene(PoolCase):
         WANT_HOLD = TARGET.Greedy =?= true
         WANT_HOLD_SUBCODE = 102
         WANT_HOLD_REASON = "memory usage exceeded request_memory"
-        PREEMPT = MY.JobPid =!= undefined && (TARGET.Greedy =?= true || \\
+        PREEMPT = TARGET.JobPid =!= undefined && (TARGET.Greedy =?= true || \\
             TARGET.Restless =?= true && TARGET.NumShadowStarts =?= 1)
         SLOTMEM_CLOSE_ON_STALL = 3s
     """

@@ -13,7 +13,7 @@ ONCE = "requirements = NumJobStarts == 0"
 
 class JobAds(PeakCase):
     def test_a_job_that_ends_is_evicted_is_held_or_is_removed(self):
-        self.start(policies.policy("watch-only", {}),
+        self.start(policies.policy("watch-only"),
                    wrapper=["setpriv", "--bounding-set=-all,+sys_ptrace,+dac_read_search,+syslog"])
         ended = self.pool.submit("touch 100 fork 7 report @ready wait @go", 1024)
         evicted, held, removed = jobs = [self.pool.submit(f"touch {mib} report @ready hold",

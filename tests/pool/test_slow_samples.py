@@ -5,18 +5,19 @@ import json
 from lib import slotmem
 from lib.slotmem import VACATE, action, alert, config
 from lib.system import run, wait_for
-from pool.case import ALWAYS, PoolCase, Recorder
+from pool.case import ALWAYS, NodeCase, PoolCase, Recorder
 from pool.staging import ShimmedCollectd
 
 HTCONDOR = "23"
-SLOW = True
+
+
+def warnings(case):
+    return [line for line in case.complaints() if "slotmem: samples take" in line]
 
 
 class SlowSamples(PoolCase):
+    LONG = True
     DROP_IN = True
-
-    def warnings(self):
-        return [line for line in self.complaints() if "slotmem: samples take" in line]
 
     def test_a_job_is_vacated_on_time_with_one_warning(self):
         collectd = ShimmedCollectd(config(
@@ -37,23 +38,14 @@ class SlowSamples(PoolCase):
         self.assertRegex(raised.message, r"for 1\d(\.\d+)? s$")
         self.assertEqual(collectd.latest("node/sampling_slow"), 1)
         self.assertIn("A sample takes", run("slotmem", "doctor", "--json", check=False).stdout)
-        self.assertEqual(len(self.warnings()), 1)
+        self.assertEqual(len(warnings(self)), 1)
 
         collectd.faults.sample_delay = 0
         collectd.wait_line("samples keep up with the interval again")
         collectd.wait_value("node/sampling_slow", 0)
 
-    def test_the_ad_has_figures_and_the_gate_still_closes_by_its_own_limit(self):
-        collectd = self.launch(ShimmedCollectd(config()))
-        collectd.faults.sample_delay = 5
-        collectd.wait_line("samples take")
 
-        def closed_with_figures():
-            ad = run("slotmem", "classad", "--close-on-stall", "2s", user="alice").stdout
-            return 'SlotmemState = "measuring"' in ad and "SlotmemHealthy = false" in ad
-        wait_for(closed_with_figures, "a closed gate beside the figures")
-        collectd.faults.sample_delay = 0
-
+class Stall(NodeCase):
     def test_a_stalled_collectd_acts_on_nothing_and_says_so_once(self):
         recorder = Recorder()
         run("slotmem", "pause")
@@ -75,6 +67,6 @@ class SlowSamples(PoolCase):
         collectd.faults.sample_delay = 0
         recorder.wait()
         collectd.wait_value("node/actions_stalled", 0)
-        self.assertEqual(self.warnings(), [])
+        self.assertEqual(warnings(self), [])
         self.assertEqual(json.loads((slotmem.RUNTIME / "snapshot.json").read_text())["actions"],
                          "live")

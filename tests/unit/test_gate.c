@@ -71,3 +71,17 @@ TEST(a_damaged_hold_or_one_of_an_earlier_boot_leaves_the_gate_open) {
     ck_assert_uint_eq(gate_read(dir).holders, 0);
     ck_assert_int_eq(gate_reopen("/nonexistent/directory", NULL), 0);
 }
+
+TEST(only_the_admins_close_and_those_of_live_actions_are_kept) {
+    const char *dir = scratch_dir();
+    const char *const holders[] = {"live", "dry", "removed", GATE_BY_HAND};
+    for (size_t i = 0; i < COUNT_OF(holders); i++) {
+        ck_assert(!gate_read(dir).by_hand);
+        ck_assert_int_eq(gate_close(dir, holders[i], holders[i]), 0);
+    }
+    ck_assert_int_eq(gate_reopen_except(dir, holders, 1), 2);
+    struct gate gate = gate_read(dir);
+    ck_assert(gate.by_hand && gate.holders == 2);
+    ck_assert_str_eq(gate.reason, GATE_BY_HAND);
+    ck_assert_int_eq(gate_reopen(dir, "live"), 1);
+}
