@@ -15,8 +15,9 @@ from pool.case import EXCEEDED, USERS, PoolCase, stopped
 
 SLOW = True
 EVERY_POLICY = ("--policy", "strict,elastic,self-healing,learn")
-PEAKS = {f"Slotmem{name}Usage"
-         for name in ("Peak", "PriorPeak", "PeakBound", "Overcount", "Starved", "Killed")}
+# AutoClusterAttrs is the schedd's own list of the names that the pool's slots refer to.
+ALLOWED = {"AutoClusterAttrs", *(f"Slotmem{name}Usage" for name in (
+    "Peak", "PriorPeak", "PeakBound", "Overcount", "Starved", "Killed"))}
 RAM_MIB, AVAILABLE_MIB = 4096, 150
 IDLE = 1
 
@@ -51,7 +52,6 @@ def queue(seed):
         "large": plain(1024, 2048, 3072),
         "small": plain(64, 128),
         "over": (f"touch {dice.randint(270, 300)} report @ready wait @go", 128, ""),
-        "stray": (f"detach touch {dice.randint(5, 30)} report @left hold -- wait @left", 128, ""),
         "held by the site": ("touch 140 hold", 128, "+Greedy = true"),
         "evicted by the site": (RESTLESS, 128, "+Restless = true"),
     }), shuffled({
@@ -147,7 +147,10 @@ class Scene(PoolCase):
 
     def play(self, may_be_refused=False):
         first, second = queue(self.SEED)
-        jobs = self.submit(first)
+        # Each other job's start makes HTCondor look for processes, and it might catch the stray.
+        jobs = {"stray": self.pool.submit("detach touch 20 report @left hold -- wait @left", 128)}
+        jobs["stray"].mailbox.wait("left")
+        jobs |= self.submit(first)
         self.wait_settled(jobs, may_be_refused)
         with stopped(self.collectd.process.pid) if self.collectd else contextlib.nullcontext():
             if self.collectd:
@@ -168,7 +171,7 @@ class Scene(PoolCase):
                            re.findall(r"\((return value \d+|signal \d+)\)", job.events()),
                            ads[job.id]["RequestMemory"],
                            {key for key, value in ads[job.id].items()
-                            if "Slotmem" in f"{key} {value}"} - PEAKS,
+                            if "Slotmem" in f"{key} {value}"} - ALLOWED,
                            [alive(stray.pid) for stray in job.mailbox.reports("left")])
                 for name, job in jobs.items()}
 
