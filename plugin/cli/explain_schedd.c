@@ -3,8 +3,8 @@
 #include "cli/schedd.h"
 #include "condor/queue.h"
 #include "schedd/blame.h"
+#include "schedd/foresee.h"
 #include "schedd/liveness.h"
-#include "schedd/resize.h"
 
 enum { INDENT = 11 };
 
@@ -94,29 +94,6 @@ static void tell_idle(struct story *story) {
         cli_count(json_object_get(story->out.object, "pool"), "nodes_now", "node").text, story->id);
 }
 
-/* Comes to the daemon's own decision, by the same steps. */
-static struct retry foresee(struct story *story, const struct schedd_settings *settings) {
-    struct condor condor = condor_as_caller();
-    struct retry retry = retry_plan(&story->job, &settings->rules, clock_wall());
-    bool owed = retry.step == RETRY_RESTORE || (story->job.retried && story->job.owed);
-    if (retry.step == RETRY_LEAVE)
-        return retry;
-    if (!settings->installed)
-        return retry_leave("slotmem's daemon is not set up on this access point");
-    if (settings->dry_run && !owed)
-        return retry_leave("slotmem is in a dry run here");
-    if (retry.step != RETRY_RESIZE)
-        return retry;
-    AUTO_FREE struct batch *batch = calloc(1, sizeof *batch);
-    TEXT_COPY(condor.problem, "out of memory");
-    if (!batch || !batch_add(batch, &story->job) ||
-        !resize_decide(&condor, settings, batch, &retry))
-        retry = retry_leave(FORMAT("its next size cannot be worked out now (%s)", condor.problem));
-    if (batch)
-        batch_clear(batch);
-    return retry;
-}
-
 static struct formatted release_moment(struct story *story, struct liveness liveness) {
     if (liveness.state == LIVENESS_PAUSED)
         return text_formatted("once the admin has ended slotmem's pause");
@@ -131,8 +108,8 @@ static struct formatted release_moment(struct story *story, struct liveness live
 static void tell_next(struct story *story) {
     struct condor condor = condor_as_caller();
     struct schedd_settings settings;
-    struct retry retry =
-        settings_read(&condor, &settings) ? foresee(story, &settings) : retry_leave(condor.problem);
+    struct retry retry = settings_read(&condor, &settings) ? retry_foresee(&story->job, &settings)
+                                                           : retry_leave(condor.problem);
     struct liveness liveness = liveness_read(&settings);
     settings_free(&settings);
     put_number(&story->out, "release_time", floor(retry.release_time));

@@ -5,8 +5,8 @@
 #include <time.h>
 
 bool filter_parse_job(const char *text, double *cluster, double *proc) {
-    const char *mark = strchr(text, '#');
-    const char *at = mark ? mark + 1 : text;
+    const char *hash = strchr(text, '#');
+    const char *at = hash ? hash + 1 : text;
     uint64_t number = 0;
     bool good = text_digits(&at, &number) && number <= INT32_MAX;
     *cluster = (double)number;
@@ -15,7 +15,7 @@ bool filter_parse_job(const char *text, double *cluster, double *proc) {
         good = text_digits(&at, &number) && number <= INT32_MAX;
         *proc = (double)number;
     }
-    return good && *at == (mark ? '#' : '\0');
+    return good && *at == (hash ? '#' : '\0');
 }
 
 /* A time counts back from now, and a date is in the local time zone. NaN for anything else. */
