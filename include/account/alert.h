@@ -1,6 +1,7 @@
 /* Alert rules, and when they rise and clear. */
 #pragma once
 
+#include "account/settings.h"
 #include "account/subject.h"
 
 enum { MAX_CONDITIONS = 8 };
@@ -9,6 +10,7 @@ struct condition {
     enum value value;
     bool above;
     struct amount bound;
+    enum config_setting setting; /* The one that gives the bound, if any. */
 };
 
 struct alert_rule {
@@ -31,7 +33,7 @@ int alert_find(const struct alert_rules *rules, const char *name);
 bool alert_is_for_jobs(const struct alert_rule *rule);
 bool alert_uses(const struct alert_rule *rule, enum value value);
 
-/* Whether the rule asks only for more room, so that its rise is good news. */
+/* Whether the rule asks only for more room, so that it rises when all is well. */
 bool alert_is_good_news(const struct alert_rule *rule);
 
 /* Says whether all conditions hold. The answer is unknown if any of the rule's values is. */

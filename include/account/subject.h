@@ -4,7 +4,8 @@
 #include "account/values.h"
 #include "condor/identity.h"
 
-enum { MAX_ALERTS = 16 };
+/* The site may define half of these, so that policies never take its room, nor it theirs. */
+enum { MAX_ALERTS = 32 };
 
 enum truth { TRUTH_UNKNOWN, TRUTH_NO, TRUTH_YES };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "account/alert.h"
+#include "account/definitions.h"
 #include "account/fresh.h"
 
 struct view {
@@ -16,6 +17,7 @@ struct view {
 struct actions_report {
     const char *mode;
     bool refuses_jobs; /* RefuseJobs is on, and is no dry run. */
+    const definitions *definitions;
 };
 
 /* slotmem.so exports one of these. It is inside collectd's memory, where no notification, file or
@@ -23,13 +25,15 @@ struct actions_report {
 struct view_source {
     size_t subject_size; /* It shows up a plugin of another release. */
     const struct alert_rules *rules;
+    const definitions *definitions;
+    const struct amount *settings; /* There are SETTING_COUNT. */
     const char *run_dir, *state_dir;
     struct actions_report *actions;
     void (*refresh)(struct view *view); /* Swaps the caller's view for a newer one, if any. */
 };
 
-#define VIEW_SOURCE slotmem_view_source_5
-#define VIEW_SOURCE_NAME "slotmem_view_source_5"
+#define VIEW_SOURCE slotmem_view_source_6
+#define VIEW_SOURCE_NAME "slotmem_view_source_6"
 
 /* Finds the node, or that run of a job. Returns NULL if it is not there. */
 static inline const struct subject *view_find(const struct view *view, const struct identity *who) {

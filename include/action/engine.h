@@ -2,6 +2,7 @@
 #pragma once
 
 #include "action/decision.h"
+#include "action/script_check.h"
 
 #include <stdatomic.h>
 
@@ -26,6 +27,7 @@ struct engine {
     struct situation situation; /* The caller sets its policy, and keeps its view up to date. */
     struct decision_journal journal;
     double (*clock)(void); /* It gives the uptime. */
+    struct script_check scripts;
     double catch_up_at;
     char boot_id[40];
     bool unsaved, save_failing;

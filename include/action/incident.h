@@ -22,6 +22,7 @@ struct breach {
 struct incident {
     const struct action *action;
     struct identity who;
+    int cause; /* An index into the action's `on`. Each cause has incidents of its own. */
     enum phase phase;
     bool needs_undoing;          /* Exec may have had an effect. */
     bool dry;                    /* Exec was only logged, in a dry run. */
@@ -46,6 +47,7 @@ struct past_decision {
     const struct action *action;
     struct identity who;
     bool dry;
+    int cause;
     double at;
     double open_until; /* The latest time at which its incident was open. */
     double gone_at;    /* The first sample that did not have that run of the job. */
@@ -83,6 +85,13 @@ struct decision {
     char output[256]; /* The last line that the script printed. */
     bool retry_soon;
 };
+
+static inline const struct cause *incident_cause(const struct incident *incident) {
+    return &incident->action->on.at[incident->cause];
+}
+
+/* Whether the incident's cause depends on that value. */
+bool incident_uses(const struct incident *incident, enum value value);
 
 /* Whether the guards have counted it, which leaves its retries and repeats free. */
 bool incident_is_counted(const struct incident *incident);

@@ -2,16 +2,28 @@
 #pragma once
 
 #include "account/alert.h"
+#include "account/definitions.h"
 #include "action/exempt.h"
 
-enum { MAX_ACTIONS = 16, MAX_ARGUMENTS = 16 };
+/* The site may define half of MAX_ACTIONS, and the policies the other half. */
+enum { MAX_ACTIONS = 32, MAX_ARGUMENTS = 16, MAX_CAUSES = 4, FAULT_SIZE = 400 };
+
+/* What sets an action off. */
+struct cause {
+    char name[NAME_SIZE];          /* A name that On or OnThreshold gives. */
+    const struct alert_rule *rule; /* The alert of On, or NULL. */
+    int rule_index;
+};
 
 struct action {
     char name[NAME_SIZE];
-    char alert[NAME_SIZE];         /* The name that On or OnThreshold gives. */
+    char policy[NAME_SIZE]; /* It is "" for the site's own. */
+    char off[FAULT_SIZE];   /* Why it cannot work with the rest of the config, or "". */
+    struct {
+        struct cause at[MAX_CAUSES]; /* Only an action for the node can have several. */
+        size_t count;
+    } on;
     enum value threshold;          /* The value of OnThreshold, or VALUE_COUNT. */
-    const struct alert_rule *rule; /* The alert of On, or NULL. */
-    int rule_index;
     char *exec[MAX_ARGUMENTS + 2]; /* A script, its arguments, and NULL. */
     char *exec_on_clear[MAX_ARGUMENTS + 2];
     double timeout_seconds;
@@ -28,8 +40,10 @@ struct action {
 struct policy {
     struct action at[MAX_ACTIONS];
     size_t count;
-    bool dry_run, live;   /* Some <Plugin> block says DryRun true; some block says false. */
-    bool dry_run_for_all; /* A block with no action of its own has DryRun. */
+    definitions definitions;
+    bool dry_run;                  /* Actions are a dry run, unless they are `live`. */
+    bool site_dry, site_live;      /* Some block of the site's says DryRun true, or false. */
+    bool site_says_for_all;        /* One of those has no action of its own. */
     bool refuse_jobs, refuse_live; /* RefuseJobs is on; its block says DryRun false. */
     unsigned max_per_hour;         /* For all actions together. */
     struct exemptions exempt;
@@ -44,11 +58,18 @@ static inline bool action_is_dry(const struct policy *policy, const struct actio
     return policy->dry_run && !action->live;
 }
 
-static inline bool action_is_for_jobs(const struct action *action) {
-    return action->rule ? alert_is_for_jobs(action->rule) : value_is_of_slot(action->threshold);
+/* It is false for an action that is off because it has no alert that it could follow. */
+static inline bool action_has_cause(const struct action *action) {
+    return action->threshold != VALUE_COUNT || !VEC_FIND(cause, &action->on, !cause->rule);
 }
 
-/* Whether the action's cause depends on that value. */
-static inline bool action_uses(const struct action *action, enum value value) {
-    return action->rule ? alert_uses(action->rule, value) : action->threshold == value;
+static inline bool action_is_for_jobs(const struct action *action) {
+    const struct alert_rule *rule = action->on.at[0].rule;
+    return rule ? alert_is_for_jobs(rule) : value_is_of_slot(action->threshold);
+}
+
+/* Returns the index of the action's cause with that name, or -1. */
+static inline int action_find_cause(const struct action *action, const char *name) {
+    const struct cause *found = VEC_FIND(cause, &action->on, strcasecmp(cause->name, name) == 0);
+    return found ? (int)(found - action->on.at) : -1;
 }

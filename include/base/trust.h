@@ -12,6 +12,10 @@
 bool trust_descriptor(int file);
 int trust_path(const char *path, char *why, size_t size);
 
+/* Checks that the path leads to an executable file, and both it and the interpreter after its "#!"
+ * as trust_path() does. What the program goes on to read or run is not checked. */
+int trust_program(const char *path, char *why, size_t size);
+
 /* trust_script.c */
 struct script_trust {
     char why[600];

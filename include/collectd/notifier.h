@@ -7,8 +7,9 @@
 /* notifier_config.c: adds one <Plugin notify_slotmem> block. */
 bool notifier_configure(struct policy *policy, const oconfig_item_t *block);
 
-/* Finds each action's alert and the action that it follows, once all blocks have been read. */
-bool notifier_link(struct policy *policy, const struct alert_rules *rules);
+/* notifier_link.c: finds each action's alerts, its settings, and the action that it follows.
+ * Returns false for a mistake in the site's own config. */
+bool notifier_link(struct policy *policy, const struct view_source *source);
 
 /* notifier_lender.c: the thread that makes the loans which `grow` has allowed. */
 void notifier_start_lender(const struct view_source *source, const struct exemptions *exempt);

@@ -8,10 +8,15 @@
 struct reader_config {
     struct sampler_options options;
     struct alert_rules rules;
+    struct amount settings[SETTING_COUNT];
+    definitions definitions;
     char run_dir[DIR_OPTION_SIZE], state_dir[DIR_OPTION_SIZE];
 };
 
-/* reader_config.c: adds one <Plugin slotmem> block. */
+/* reader_config.c */
+void reader_set_defaults(struct reader_config *config);
+
+/* Adds one <Plugin slotmem> block, and brings the bounds that name a setting up to date. */
 bool reader_configure(struct reader_config *config, const oconfig_item_t *block);
 
 /* reader_values.c */

@@ -33,6 +33,7 @@ const struct type_info TYPES[] = {
     {.name = "actions_refused", .counter = true},
     {.name = "actions_dry_run", .counter = true},
     {.name = "actions_stalled"},
+    {.name = "actions_off"},
     {0},
 };
 

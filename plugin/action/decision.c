@@ -10,7 +10,7 @@ static bool is_evidence(enum value value, const struct incident *incident) {
         [SLOT_USED] = true,     [SLOT_PEAK] = true,      [SLOT_ALLOCATED] = true,
         [SLOT_EXCEEDED] = true, [NODE_AVAILABLE] = true, [NODE_HEADROOM] = true,
         [NODE_LEFTOVER] = true, [SLOT_LENT] = true,      [NODE_LENT] = true};
-    return (ALWAYS[value] || action_uses(incident->action, value)) &&
+    return (ALWAYS[value] || incident_uses(incident, value)) &&
            !(value_is_of_slot(value) && identity_is_node(&incident->who));
 }
 
@@ -46,7 +46,7 @@ void decision_record(struct decision_journal *journal, const struct incident *in
                      const struct decision *decision) {
     struct builder out = begin_entry(incident->action->name, incident->reason, decision);
     put_flag(&out, "on_clear", incident->clearing);
-    put_text(&out, "alert", incident->action->alert);
+    put_text(&out, "alert", incident_cause(incident)->name);
     put_identity(&out, &incident->who);
     put(&out, "evidence", decision_evidence(incident));
     append(journal, &out);

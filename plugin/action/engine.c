@@ -10,16 +10,19 @@ enum { MAX_RUNNING_PER_ACTION = 4, MAX_RUNNING_IN_SHORTFALL = 64 };
 
 static const double KILL_SECONDS = 2; /* A script ends within this time after its timeout. */
 static const double CATCH_UP_SECONDS = 10;
+static const double SCRIPT_CHECK_SECONDS = 0.1; /* A turn waits this long for the check. */
 
-static struct incident *find(const struct engine *engine, const struct action *action,
+static struct incident *find(const struct engine *engine, const struct action *action, int cause,
                              const struct identity *who) {
     return VEC_FIND(incident, &engine->situation.incidents,
-                    incident->action == action && identity_same_run(&incident->who, who));
+                    incident->action == action && incident->cause == cause &&
+                        identity_same_run(&incident->who, who));
 }
 
-static void open_incident(struct engine *engine, const struct action *action,
+static void open_incident(struct engine *engine, const struct action *action, int cause,
                           const struct subject *subject, struct breach breach) {
-    struct incident opened = {action, subject->who, .opened_at = engine->clock(), .breach = breach};
+    struct incident opened = {action, subject->who, cause, .opened_at = engine->clock(),
+                              .breach = breach};
     incident_explain(&opened, subject, opened.opened_at);
     VEC_ADD(&engine->situation.incidents, opened);
     engine->unsaved = true;
@@ -51,9 +54,9 @@ void engine_take_report(struct engine *engine, const struct threshold_report *re
     VEC_EACH (action, engine->situation.policy) {
         if (!subject || action->threshold != report->value)
             continue;
-        struct incident *incident = find(engine, action, &subject->who);
+        struct incident *incident = find(engine, action, 0, &subject->who);
         if (!incident && !report->breach.released)
-            open_incident(engine, action, subject, report->breach);
+            open_incident(engine, action, 0, subject, report->breach);
         if (incident && incident->breach.released != report->breach.released) {
             incident->breach.released = report->breach.released;
             engine->unsaved = true;
@@ -62,11 +65,15 @@ void engine_take_report(struct engine *engine, const struct threshold_report *re
 }
 
 static void open_for_alerts(struct engine *engine, const struct subject *subject) {
-    VEC_EACH (action, engine->situation.policy)
-        if (action->rule && subject->alert[action->rule_index].firing &&
-            action_is_for_jobs(action) != identity_is_node(&subject->who) &&
-            !find(engine, action, &subject->who))
-            open_incident(engine, action, subject, (struct breach){0});
+    VEC_EACH (action, engine->situation.policy) {
+        if (!action_has_cause(action) ||
+            action_is_for_jobs(action) == identity_is_node(&subject->who))
+            continue;
+        for (int i = 0; i < (int)action->on.count; i++)
+            if (action->on.at[i].rule && subject->alert[action->on.at[i].rule_index].firing &&
+                !find(engine, action, i, &subject->who))
+                open_incident(engine, action, i, subject, (struct breach){0});
+    }
 }
 
 /* What is refused or put off again for the same reason is recorded only once. */
@@ -121,6 +128,19 @@ static void run(struct engine *engine, struct incident *incident, const struct s
                (struct decision){OUTCOME_PUT_OFF, .why = "out of memory or threads"});
 }
 
+/* A refusal lets an action with After go ahead, so that only this one action is lost. An undoing
+ * that is owed needs no script but its own, and waits for that. */
+static bool is_off(const struct engine *engine, const struct incident *incident,
+                   struct decision *out) {
+    const struct policy *policy = engine->situation.policy;
+    const char *why = incident->clearing
+                          ? engine->scripts.faults[incident->action - policy->at].exec_on_clear
+                          : script_check_why_off(&engine->scripts, policy, incident->action);
+    *out = (struct decision){.outcome = incident->clearing ? OUTCOME_PUT_OFF : OUTCOME_REFUSED};
+    TEXT_FORMAT(out->why, "the action is off: %s", why);
+    return why[0] && !(incident->clearing && incident->dry);
+}
+
 static void attempt(struct engine *engine, struct incident *incident,
                     const struct subject *subject) {
     struct situation *situation = &engine->situation;
@@ -131,8 +151,8 @@ static void attempt(struct engine *engine, struct incident *incident,
     struct decision objection;
     size_t most = guards_shortfall(incident->action, situation->view) > 0 ? MAX_RUNNING_IN_SHORTFALL
                                                                           : MAX_RUNNING_PER_ACTION;
-    if (guards_object(situation, incident, &objection)) {
-        /* It stays due, so that it runs as soon as the guard lets it. */
+    if (guards_object(situation, incident, &objection) || is_off(engine, incident, &objection)) {
+        /* It stays due, so that it runs as soon as the guard lets it or its script is mended. */
         if (objection.outcome == OUTCOME_REFUSED && !incident->decided_at)
             incident->decided_at = situation->now;
         record(engine, incident, &objection);
@@ -211,6 +231,8 @@ bool engine_turn(struct engine *engine) {
     const struct view *view = engine->situation.view;
     catch_up(engine);
     collect_scripts(engine, 0);
+    engine->unsaved |= script_check_turn(&engine->scripts, engine->situation.policy,
+                                         engine->clock(), SCRIPT_CHECK_SECONDS);
     engine->situation.now = engine->clock();
     enum freshness freshness = sample_freshness(&view->timing, engine->situation.now);
     if (freshness == SAMPLE_STALLED && !engine->stalled)
@@ -237,6 +259,7 @@ void engine_stop(struct engine *engine, double seconds) {
                      incident->reason);
         task_release(&incident->script);
     }
+    task_release(&engine->scripts.task);
     VEC_FREE(&engine->situation.incidents);
     VEC_FREE(&engine->situation.counted);
     VEC_FREE(&engine->situation.leading);

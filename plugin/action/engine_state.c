@@ -2,7 +2,6 @@
 #include "action/engine.h"
 #include "action/mode.h"
 #include "base/system.h"
-#include "base/trust.h"
 #include "store/fields.h"
 
 static const struct field INCIDENT_FIELDS[] = {
@@ -32,15 +31,17 @@ static const struct field PAST_FIELDS[] = {
     {0},
 };
 
-static struct builder begin_entry(const struct action *action, const struct identity *who) {
+static struct builder begin_entry(const struct action *action, int cause,
+                                  const struct identity *who) {
     struct builder out = builder_begin();
     put_text(&out, "action", action->name);
+    put_text(&out, "alert", action->on.at[cause].name);
     put_identity(&out, who);
     return out;
 }
 
 static json_t *incident_entry(const struct incident *incident) {
-    struct builder out = begin_entry(incident->action, &incident->who);
+    struct builder out = begin_entry(incident->action, incident->cause, &incident->who);
     put_fields(&out, INCIDENT_FIELDS, incident);
     put_text(&out, "reason", incident->reason);
     put_flag(&out, "live", incident->action->live);
@@ -52,19 +53,14 @@ static json_t *incident_entry(const struct incident *incident) {
 static void put_past(struct builder *out, const char *key, const past_decisions *all) {
     put_list(out, key);
     VEC_EACH (past, all) {
-        struct builder item = begin_entry(past->action, &past->who);
+        struct builder item = begin_entry(past->action, past->cause, &past->who);
         put_fields(&item, PAST_FIELDS, past);
         put_item(out, key, builder_end(&item));
     }
 }
 
-static void put_scripts(struct builder *out, char *const *words) {
-    json_t *scripts = json_object_get(out->object, "scripts");
-    json_array_append_new(scripts, json_string(words[0]));
-    json_array_append_new(scripts, json_string(trust_script_argument(words)));
-}
-
-static json_t *action_entry(const struct policy *policy, const struct action *action) {
+static json_t *action_entry(const struct engine *engine, const struct action *action) {
+    const struct policy *policy = engine->situation.policy;
     char command[1024] = "";
     for (char *const *word = action->exec; *word; word++)
         TEXT_APPEND(command, "%s%s", command[0] ? " " : "", *word);
@@ -73,26 +69,25 @@ static json_t *action_entry(const struct policy *policy, const struct action *ac
     put_text(&out, "name", action->name);
     put_text(&out, "command", command);
     put_flag(&out, "dry_run", action_is_dry(policy, action));
+    put_text(&out, "policy", action->policy);
+    put_text(&out, "off", script_check_why_off(&engine->scripts, policy, action));
     return builder_end(&out);
 }
 
 /* The commands cannot read collectd's config, so `reap` and `doctor` find these parts here. */
-static void put_policy(struct builder *out, const struct policy *policy) {
+static void put_policy(struct builder *out, const struct engine *engine) {
+    const struct policy *policy = engine->situation.policy;
     put_flag(out, "dry_run", policy->dry_run);
     put_text(out, "exempt_owners", policy->exempt.owners);
     put_text(out, "exempt_slots", policy->exempt.slots);
-    put_list(out, "scripts");
     put_list(out, "actions");
-    VEC_EACH (action, policy) {
-        put_item(out, "actions", action_entry(policy, action));
-        put_scripts(out, action->exec);
-        put_scripts(out, action->exec_on_clear);
-    }
+    VEC_EACH (action, policy)
+        put_item(out, "actions", action_entry(engine, action));
 }
 
 void engine_save(struct engine *engine) {
     struct builder out = builder_begin_for_boot(engine->boot_id);
-    put_policy(&out, engine->situation.policy);
+    put_policy(&out, engine);
     put_list(&out, "incidents");
     VEC_EACH (incident, &engine->situation.incidents)
         if (incident->phase != PHASE_CLOSED)
@@ -107,8 +102,15 @@ void engine_save(struct engine *engine) {
 static const struct action *get_action(const struct policy *policy, const json_t *in) {
     const struct action *action = policy_find(policy, get_text(in, "action"));
     struct identity who = get_identity(in);
-    bool same = action && action_is_for_jobs(action) != identity_is_node(&who);
+    bool same =
+        action && action_has_cause(action) && action_is_for_jobs(action) != identity_is_node(&who);
     return same && (action_is_dry(policy, action) || !get_flag(in, "dry")) ? action : NULL;
+}
+
+/* If the action no longer follows the stored alert, its first one takes over what is owed. */
+static int get_cause(const struct action *action, const json_t *in) {
+    int cause = action ? action_find_cause(action, get_text(in, "alert")) : 0;
+    return cause < 0 ? 0 : cause;
 }
 
 static void restore_incident(struct situation *situation, const json_t *in, bool was_dry_run) {
@@ -118,6 +120,7 @@ static void restore_incident(struct situation *situation, const json_t *in, bool
         .phase = get_flag(in, "due") ? PHASE_DUE : PHASE_SPENT,
         .breach = {.min = NAN, .max = NAN},
     };
+    restored.cause = get_cause(restored.action, in);
     get_fields(in, INCIDENT_FIELDS, &restored);
     if (was_dry_run && !get_flag(in, "live"))
         restored.leader_decided_at = 0;
@@ -137,6 +140,7 @@ static void restore_incident(struct situation *situation, const json_t *in, bool
 static void restore_past(past_decisions *all, const struct policy *policy, json_t *list) {
     JSON_EACH (item, list) {
         struct past_decision past = {get_action(policy, item), .who = get_identity(item)};
+        past.cause = get_cause(past.action, item);
         get_fields(item, PAST_FIELDS, &past);
         if (past.action)
             VEC_ADD(all, past);

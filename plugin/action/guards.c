@@ -61,8 +61,9 @@ static bool is_worse(const struct subject *a, const struct subject *b) {
 double guards_shortfall(const struct action *action, const struct view *view) {
     const double *node = view->node.value;
     double shortfall = 0;
-    for (size_t i = 0; action->one_at_a_time && action->rule && i < action->rule->count; i++) {
-        const struct condition *condition = &action->rule->at[i];
+    const struct alert_rule *rule = action->on.at[0].rule;
+    for (size_t i = 0; action->one_at_a_time && rule && i < rule->count; i++) {
+        const struct condition *condition = &rule->at[i];
         if (!condition->above &&
             (condition->value == NODE_HEADROOM || condition->value == NODE_AVAILABLE))
             shortfall = fmax(shortfall, amount_of(condition->bound, node[NODE_TOTAL]) -

@@ -11,8 +11,8 @@ static double put_off_seconds(unsigned earlier) {
 
 /* Whether the cause holds. While that is unknown, nothing is done and nothing is undone. */
 static enum truth cause(const struct incident *incident, const struct subject *subject) {
-    if (incident->action->rule) {
-        const struct alert_timer *timer = &subject->alert[incident->action->rule_index];
+    if (incident_cause(incident)->rule) {
+        const struct alert_timer *timer = &subject->alert[incident_cause(incident)->rule_index];
         bool agree = timer->firing == (timer->now == TRUTH_YES);
         return agree ? timer->now : TRUTH_UNKNOWN;
     }
@@ -23,6 +23,14 @@ static enum truth cause(const struct incident *incident, const struct subject *s
     if ((value < breach->min || value > breach->max) != breach->inverted)
         return TRUTH_YES;
     return breach->released || !incident->needs_undoing ? TRUTH_NO : TRUTH_UNKNOWN;
+}
+
+/* A dry run must change nothing, so what the action did while it was live is undone at once. */
+static enum truth cause_in_force(const struct incident *incident, const struct subject *subject,
+                                 const struct policy *policy) {
+    bool left_from_live = action_is_dry(policy, incident->action) && incident->needs_undoing &&
+                          !incident->dry && incident->action->exec_on_clear[0];
+    return left_from_live ? TRUTH_NO : cause(incident, subject);
 }
 
 /* Two incidents with the same ExecOnClear may have asked for one and the same drain. */
@@ -45,9 +53,21 @@ static bool undoing_must_wait(const struct incident *incident, const struct subj
     VEC_EACH (other, &situation->incidents)
         if (share_undoing(incident, other) &&
             (script_may_run(other, now) ||
-             (other->needs_undoing && cause(other, subject) != TRUTH_NO)))
+             (other->needs_undoing && (incident->dry || !other->dry) &&
+              cause_in_force(other, subject, situation->policy) != TRUTH_NO)))
             return true;
     return script_may_run(incident, now) || (incident->clearing && now < incident->not_before);
+}
+
+/* An action with several alerts runs for one at a time. That run may cure the others too, which
+ * only a later sample can show. */
+static bool runs_for_another_alert(const struct incident *incident,
+                                   const struct situation *situation) {
+    return incident->action->on.count > 1 &&
+           VEC_FIND(other, &situation->incidents,
+                    other != incident && other->action == incident->action &&
+                        (script_may_run(other, situation->now) ||
+                         other->ran_at >= situation->view->timing.began_at));
 }
 
 /* Beside a running ExecOnClear, Exec would find the drain in force, and then lose it. */
@@ -56,7 +76,7 @@ static bool doing_must_wait(const struct incident *incident, const struct situat
         if ((other == incident || share_undoing(incident, other)) && other->clearing &&
             script_may_run(other, situation->now))
             return true;
-    return situation->now < incident->not_before;
+    return situation->now < incident->not_before || runs_for_another_alert(incident, situation);
 }
 
 /* After goes by the sample's time, so that the leading action has had its chance to show. */
@@ -65,6 +85,11 @@ static bool is_due(const struct incident *incident, const struct view *view) {
     return incident->phase == PHASE_DUE &&
            (!incident->action->leader ||
             (from && view->timing.began_at > from + incident->action->after_seconds));
+}
+
+bool incident_uses(const struct incident *incident, enum value value) {
+    const struct alert_rule *rule = incident_cause(incident)->rule;
+    return rule ? alert_uses(rule, value) : incident->action->threshold == value;
 }
 
 bool incident_is_counted(const struct incident *incident) {
@@ -84,7 +109,7 @@ enum step incident_next(const struct incident *incident, const struct situation 
     bool due = is_due(incident, view);
     if (incident->running || (!subject && !complete))
         return STEP_WAIT;
-    enum truth holds = subject ? cause(incident, subject) : TRUTH_NO;
+    enum truth holds = subject ? cause_in_force(incident, subject, situation->policy) : TRUTH_NO;
     if (holds == TRUTH_YES && due && view->timing.began_at > incident->ran_at)
         return doing_must_wait(incident, situation) ? STEP_WAIT : STEP_ACT;
     if (holds != TRUTH_NO)
@@ -129,14 +154,15 @@ void incident_record(struct incident *incident, enum outcome outcome, double now
 void incident_explain(struct incident *incident, const struct subject *subject, double now) {
     const struct action *action = incident->action;
     memcpy(incident->evidence, subject->value, sizeof incident->evidence);
-    if (action->rule) {
-        alert_explain(action->rule, &subject->alert[action->rule_index], subject->value,
-                      incident->reason, sizeof incident->reason);
+    const struct cause *on = incident_cause(incident);
+    if (on->rule) {
+        alert_explain(on->rule, &subject->alert[on->rule_index], subject->value, incident->reason,
+                      sizeof incident->reason);
         return;
     }
     const struct breach *breach = &incident->breach;
     enum unit unit = VALUES[action->threshold].unit;
-    TEXT_FORMAT(incident->reason, "%s is %s (threshold%s", action->alert,
+    TEXT_FORMAT(incident->reason, "%s is %s (threshold%s", on->name,
                 show(subject->value[action->threshold], unit).text,
                 breach->inverted ? ", inverted," : "");
     if (!isnan(breach->min))

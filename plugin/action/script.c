@@ -15,7 +15,7 @@ struct run {
     char *environment; /* It is an envz vector. */
     size_t environment_size;
     int trust_error;
-    struct script_trust trust;
+    char why_untrusted[FAULT_SIZE];
     struct child_result result;
 };
 
@@ -30,7 +30,10 @@ static void run_script(void *data) {
     struct run *run = data;
     char *environment[MAX_VARIABLES + 1];
     argz_extract(run->environment, run->environment_size, environment);
-    run->trust_error = trust_command(run->command, &run->trust);
+    /* What could not be undone is not done, so Exec needs both scripts. */
+    const char *const needed[] = {run->command[0], run->action->exec_on_clear[0]};
+    for (size_t i = 0; i < COUNT_OF(needed) && needed[i] && !run->trust_error; i++)
+        run->trust_error = trust_program(needed[i], run->why_untrusted, sizeof run->why_untrusted);
     if (!run->trust_error)
         run->result = child_run(&(struct child_request){
             run->command, environment, run->action->timeout_seconds, OUTPUT_LIMIT});
@@ -55,7 +58,7 @@ struct task *script_start(const struct incident *incident, const struct subject 
         {"LC_ALL", "C"},
         {"CONDOR_CONFIG", getenv("CONDOR_CONFIG")},
         {"SLOTMEM_ACTION", action->name},
-        {"SLOTMEM_ALERT", action->alert},
+        {"SLOTMEM_ALERT", incident_cause(incident)->name},
         {"SLOTMEM_SLOT", who->name},
         {"SLOTMEM_JOB", who->job_id},
         {"SLOTMEM_GLOBAL_JOB_ID", who->global_job_id},
@@ -65,7 +68,7 @@ struct task *script_start(const struct incident *incident, const struct subject 
         {"SLOTMEM_PEAK_BYTES", numbers[2].text},
         {"SLOTMEM_ALLOCATED_BYTES", numbers[3].text},
         {"SLOTMEM_REASON", incident->reason},
-        {"SLOTMEM_FORECAST", action_uses(action, SLOT_TO_LIMIT) ? "1" : ""},
+        {"SLOTMEM_FORECAST", incident_uses(incident, SLOT_TO_LIMIT) ? "1" : ""},
         {"SLOTMEM_RUN_DIR", run_dir},
         {"SLOTMEM_STATE_DIR", state_dir},
         {EXEMPT_OWNERS_VARIABLE, action->exempt.owners},
@@ -116,7 +119,8 @@ bool script_finish(struct task **script, double wait_seconds, struct decision *o
     /* A script that is put off runs again and again, and the decision's line has its reason. */
     log_output(run, status == SCRIPT_TRY_LATER, out);
     if (run->trust_error) {
-        text_line(out->why, sizeof out->why, run->trust.why);
+        out->outcome = OUTCOME_PUT_OFF; /* Nothing has run, and the script may yet be mended. */
+        text_line(out->why, sizeof out->why, run->why_untrusted);
     } else if (status == 0) {
         out->outcome = OUTCOME_DONE;
     } else if (status == SCRIPT_REFUSES || status == SCRIPT_TRY_LATER) {
@@ -126,8 +130,7 @@ bool script_finish(struct task **script, double wait_seconds, struct decision *o
         child_describe(result, run->action->timeout_seconds, out->why, sizeof out->why);
     }
     /* A node that is out of memory is just where actions must not run out of tries. */
-    if (file_is_shortage(run->trust_error) ||
-        (result->end == CHILD_NOT_STARTED && file_is_shortage(-result->code)))
+    if (result->end == CHILD_NOT_STARTED && file_is_shortage(-result->code))
         out->outcome = OUTCOME_PUT_OFF;
     task_release(script);
     return true;

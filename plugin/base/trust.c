@@ -1,28 +1,58 @@
 #include "base/trust.h"
 
+#include "base/file.h"
+
+#include <acl/libacl.h>
+#include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
-enum { MAX_LINKS = 40 };
+/* These are the kernel's own limits. */
+enum { MAX_LINKS = 40, MAX_INTERPRETERS = 5, FIRST_LINE_SIZE = 256 };
 
-static const char ACL[] = "system.posix_acl_access";
-
-static bool has_trusted_owner(const struct stat *status) {
-    return status->st_uid == 0 || status->st_uid == geteuid();
+static bool is_trusted_user(uid_t user) {
+    return user == 0 || user == geteuid();
 }
 
-/* The group's bits are also the mask of an ACL, so without S_IWGRP no entry in one can write.
- * The group root is trusted as root is. */
-static bool others_can_write(const struct stat *status, bool without_acl) {
-    return (status->st_mode & S_IWOTH) ||
-           ((status->st_mode & S_IWGRP) && !(without_acl && status->st_gid == 0));
+/* The group root is trusted as root is. */
+static bool lets_others_write(acl_entry_t entry, gid_t own_group) {
+    acl_tag_t tag;
+    acl_permset_t permissions;
+    if (acl_get_tag_type(entry, &tag) < 0 || acl_get_permset(entry, &permissions) < 0)
+        return true;
+    if (acl_get_perm(permissions, ACL_WRITE) == 0)
+        return false;
+    if (tag != ACL_USER && tag != ACL_GROUP)
+        return tag == ACL_GROUP_OBJ && own_group != 0;
+    id_t *id = acl_get_qualifier(entry);
+    bool trusted = id && (tag == ACL_USER ? is_trusted_user(*id) : *id == 0);
+    if (id)
+        acl_free(id);
+    return !trusted;
+}
+
+/* It looks at the path, or at the open file if that is NULL. */
+static bool others_can_write(const struct stat *status, const char *path, int file) {
+    /* The group's bits are also the mask of an ACL, so without S_IWGRP no entry in one can write.
+     */
+    if ((status->st_mode & S_IWOTH) || !(status->st_mode & S_IWGRP))
+        return status->st_mode & S_IWOTH;
+    acl_t acl = path ? acl_get_file(path, ACL_TYPE_ACCESS) : acl_get_fd(file);
+    if (!acl)
+        return errno == ENOMEM || status->st_gid != 0;
+    bool writable = false;
+    acl_entry_t entry;
+    for (int which = ACL_FIRST_ENTRY; acl_get_entry(acl, which, &entry) == 1;
+         which = ACL_NEXT_ENTRY)
+        writable |= lets_others_write(entry, status->st_gid);
+    acl_free(acl);
+    return writable;
 }
 
 bool trust_descriptor(int file) {
     struct stat status;
-    return fstat(file, &status) == 0 && has_trusted_owner(&status) &&
-           !others_can_write(&status, fgetxattr(file, ACL, NULL, 0) < 0);
+    return fstat(file, &status) == 0 && is_trusted_user(status.st_uid) &&
+           !others_can_write(&status, NULL, file);
 }
 
 static int fail(int error, const char *path, char *why, size_t size) {
@@ -49,13 +79,13 @@ int trust_path(const char *path, char *why, size_t size) {
             return -EPERM;
         }
         bool link = S_ISLNK(status.st_mode);
-        bool acl = (status.st_mode & S_IWGRP) && lgetxattr(here, ACL, NULL, 0) >= 0;
         const char *next = rest + strspn(rest, "/");
-        shared = !link && others_can_write(&status, !acl);
+        shared = !link && others_can_write(&status, here, -1);
         /* In a sticky directory, nobody can replace what is not theirs. */
-        if (!has_trusted_owner(&status) || (shared && !(*next && (status.st_mode & S_ISVTX)))) {
+        if (!is_trusted_user(status.st_uid) || (shared && !(*next && (status.st_mode & S_ISVTX)))) {
             text_format(why, size, "others can write %s (owner %u, mode %04o%s)", here,
-                        status.st_uid, status.st_mode & 07777, acl ? ", with an ACL" : "");
+                        status.st_uid, status.st_mode & 07777,
+                        acl_extended_file_nofollow(here) == 1 ? ", with an ACL" : "");
             return -EPERM;
         }
         size_t length = strcspn(next, "/");
@@ -76,4 +106,37 @@ int trust_path(const char *path, char *why, size_t size) {
         TEXT_COPY(rest, ahead);
     }
     return fail(ELOOP, path, why, size);
+}
+
+/* Sets `interpreter` to the one that the file names, or to "" if there is none to be read. */
+static int check_program(const char *path, char interpreter[FIRST_LINE_SIZE], char *why,
+                         size_t size) {
+    int error = trust_path(path, why, size);
+    if (error)
+        return error;
+    struct stat status;
+    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || access(path, X_OK) < 0) {
+        text_format(why, size, "%s is not an executable file", path);
+        return -EACCES;
+    }
+    char start[FIRST_LINE_SIZE];
+    ssize_t length = file_peek(AT_FDCWD, path, start, sizeof start);
+    if (file_is_shortage(length))
+        return fail((int)-length, path, why, size);
+    const char *name = text_after(start, "#!") ? start + 2 + strspn(start + 2, " \t") : "";
+    text_format(interpreter, FIRST_LINE_SIZE, "%.*s", (int)strcspn(name, " \t\n"), name);
+    return 0;
+}
+
+int trust_program(const char *path, char *why, size_t size) {
+    char interpreter[FIRST_LINE_SIZE];
+    int error = check_program(path, interpreter, why, size);
+    for (int depth = 0; !error && interpreter[0]; depth++) {
+        if (depth == MAX_INTERPRETERS)
+            return fail(ELOOP, path, why, size);
+        error = check_program(FORMAT("%s", interpreter), interpreter, why, size);
+        if (error)
+            text_append(why, size, ", and that is the interpreter of %s", path);
+    }
+    return error;
 }

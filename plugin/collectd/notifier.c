@@ -4,6 +4,8 @@
 
 #include "action/mode.h"
 #include "linux/node.h"
+#include "loan/permit.h"
+#include "store/gate.h"
 
 #include <dlfcn.h>
 #include <poll.h>
@@ -14,7 +16,7 @@ const char PLUGIN_NAME[] = "notify_slotmem";
 
 enum { IDLE_MILLISECONDS = 1000, BUSY_MILLISECONDS = 50 };
 
-static const double STOPPING_SECONDS = 3;
+static const double STOPPING_SECONDS = 3, FIRST_CHECK_SECONDS = 2;
 
 static struct policy policy;
 static struct view view;
@@ -27,10 +29,9 @@ static int wakeup; /* This eventfd is never closed, so that any thread may write
 static pthread_mutex_t reports_lock = PTHREAD_MUTEX_INITIALIZER;
 static threshold_reports reports;
 
-/* The handle stays open, because the source is used for as long as collectd runs. */
-static const struct view_source *find_source(void) {
-    void *reader = dlopen("slotmem.so", RTLD_NOW | RTLD_NOLOAD);
-    const struct view_source *found = reader ? dlsym(reader, VIEW_SOURCE_NAME) : NULL;
+/* Returns NULL if the read plugin is of another release. */
+static const struct view_source *find_source(void *reader) {
+    const struct view_source *found = dlsym(reader, VIEW_SOURCE_NAME);
     return found && found->subject_size == sizeof(struct subject) ? found : NULL;
 }
 
@@ -79,47 +80,88 @@ static int send_values(void) {
         for (size_t outcome = 0; outcome < COUNTED_OUTCOMES; outcome++)
             glue_send("node", COUNTERS[outcome], policy.at[action].name,
                       (value_t){.derive = (derive_t)engine.outcomes[action][outcome]}, 0);
+    for (size_t action = 0; action < policy.count; action++)
+        glue_send("node", "actions_off", policy.at[action].name,
+                  (value_t){.gauge = engine.scripts.off[action]}, 0);
     if (policy.count)
         glue_send("node", "actions_stalled", "", (value_t){.gauge = engine.stalled}, 0);
     return 0;
 }
 
-static int configure(oconfig_item_t *block) {
-    return notifier_configure(&policy, block) ? 0 : -1;
+static void turn_all_off(const char *why) {
+    log_line(LOG_ERR, "every action is off: %s", why);
+    for (size_t action = 0; action < policy.count; action++)
+        engine.scripts.off[action] = true;
 }
 
-static int start_worker(void) {
+/* An action that has been removed, or made a dry run, must not keep jobs off the node. */
+static void reopen_gate(void) {
+    const char *live[MAX_ACTIONS] = {0};
+    size_t count = 0;
+    VEC_EACH (action, &policy)
+        if (!action_is_dry(&policy, action))
+            live[count++] = action->name;
+    if (gate_reopen_except(source->run_dir, live, count) > 0)
+        log_line(LOG_NOTICE, "undid a close of the gate by an action that is no longer live");
+}
+
+static void start_worker(void) {
+    reopen_gate();
     TEXT_COPY(engine.boot_id, node_boot_id("").text);
     engine.journal = (struct decision_journal){source->run_dir, .state_dir = source->state_dir};
     engine_restore(&engine);
-    bool live = VEC_FIND(action, &policy, !action_is_dry(&policy, action));
-    source->actions->mode = ACTIONS_MODE_NAMES[live ? ACTIONS_LIVE : ACTIONS_DRY_RUN];
-    source->actions->refuses_jobs = policy.refuse_jobs && (policy.refuse_live || !policy.dry_run);
     /* With this, a first sample that never comes is a stall too. */
     view.timing = (struct sample_timing){clock_uptime(),
                                          .interval = CDTIME_T_TO_DOUBLE(plugin_get_interval())};
     wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    permits_withdraw((struct tags){source->run_dir, engine.boot_id}, &policy);
     notifier_start_lender(source, &policy.exempt);
     working = wakeup >= 0;
     int error = working ? plugin_thread_create(&worker, work, NULL, "slotmem actions") : errno;
-    if (!error)
-        return 0;
-    working = false;
-    log_line(LOG_ERR, "cannot start its thread: %s", strerror(error));
-    return -1;
+    if (error) {
+        working = false;
+        turn_all_off(FORMAT("cannot start its thread: %s", strerror(error)));
+        return;
+    }
+    bool live = VEC_FIND(action, &policy, !action_is_dry(&policy, action));
+    source->actions->mode = ACTIONS_MODE_NAMES[live ? ACTIONS_LIVE : ACTIONS_DRY_RUN];
 }
 
+/* A failure stops collectd, and with it all of the site's monitoring. So this fails only for a
+ * mistake in the site's own config. */
 static int start(void) {
-    if (!policy.count || source)
+    static bool started;
+    if (started || !(policy.count || policy.refuse_jobs))
         return 0;
-    source = find_source();
-    if (!source) {
-        log_line(LOG_ERR, "option Action: expects LoadPlugin slotmem, of the same release");
+    started = true;
+    /* The handle stays open, because the source is used for as long as collectd runs. */
+    void *reader = dlopen("slotmem.so", RTLD_NOW | RTLD_NOLOAD);
+    if (!reader) {
+        log_line(LOG_ERR, "option %s: expects LoadPlugin slotmem",
+                 policy.count ? "Action" : "RefuseJobs");
         return -1;
     }
-    if (!notifier_link(&policy, source->rules) || !glue_register_types())
+    glue_log_overrides(&policy.definitions);
+    glue_register_types();
+    source = find_source(reader);
+    if (!source) {
+        turn_all_off("slotmem.so is of another release than notify_slotmem.so");
+        return 0;
+    }
+    if (!notifier_link(&policy, source))
         return -1;
-    return glue_is_test_run() ? 0 : start_worker();
+    source->actions->definitions = &policy.definitions;
+    source->actions->refuses_jobs = policy.refuse_jobs && (policy.refuse_live || !policy.dry_run);
+    script_check_turn(&engine.scripts, &policy, clock_uptime(), FIRST_CHECK_SECONDS);
+    if (policy.count && !glue_is_test_run())
+        start_worker();
+    return 0;
+}
+
+static int configure(oconfig_item_t *block) {
+    if (glue_asks_for_check(block))
+        return start();
+    return notifier_configure(&policy, block) ? 0 : -1;
 }
 
 static int stop(void) {

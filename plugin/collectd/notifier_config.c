@@ -1,9 +1,17 @@
-#include "base/trust.h"
 #include "collectd/notifier.h"
 
 enum { MAX_PER_HOUR = 1000 };
 
 static const double DEFAULT_TIMEOUT_SECONDS = 60;
+
+/* One <Plugin notify_slotmem> block, while it is read. */
+struct block {
+    struct origin origin;
+    struct policy *policy;
+    bool dry, live; /* It says DryRun true, or false. */
+    bool has_actions, sets_refuse_jobs;
+    bool owns[MAX_ACTIONS]; /* Which of the actions in force are from this block. */
+};
 
 static bool read_command(const oconfig_item_t *item, void *out) {
     char **words = out;
@@ -20,30 +28,38 @@ static bool read_command(const oconfig_item_t *item, void *out) {
         if (!words[i])
             return option_error(item, "out of memory");
     }
-    struct script_trust trust;
-    if (trust_command(words, &trust) < 0)
-        return option_error(item, "expects an executable script that only root can write: %s%s",
-                            trust.why,
-                            strchr(words[0], ' ') ? " (quote each argument by itself)" : "");
-    if (trust.unchecked[0])
-        log_line(LOG_WARNING, "cannot check who can change all that is sourced: %s",
-                 trust.unchecked);
+    return true;
+}
+
+static bool read_alerts(const oconfig_item_t *item, struct action *action) {
+    if (item->values_num < 1 || item->values_num > MAX_CAUSES)
+        return option_error(item, "expects the names of 1 to %d alerts", MAX_CAUSES);
+    for (int i = 0; i < item->values_num; i++) {
+        char name[NAME_SIZE];
+        if (!option_name(&(oconfig_item_t){item->key, item->values + i, .values_num = 1}, name))
+            return false;
+        if (action_find_cause(action, name) >= 0)
+            return option_error(item, "names \"%s\" twice", name);
+        TEXT_COPY(action->on.at[action->on.count].name, name);
+        action->on.count++;
+    }
     return true;
 }
 
 static bool read_cause(const oconfig_item_t *item, void *out) {
     struct action *action = out;
-    if (action->alert[0])
+    if (action->on.count)
         return option_error(item, "an <Action> expects just one On or OnThreshold");
     if (option_is(item, "On"))
-        return option_name(item, action->alert);
+        return read_alerts(item, action);
     if (item->values_num != 1)
         return option_error(item, "expects one value's name, such as \"slot_ratio-used\"");
     if (!option_value(item, 0, &action->threshold))
         return false;
-    TEXT_COPY(action->alert, value_name(action->threshold).text);
+    struct cause *cause = &action->on.at[action->on.count++];
+    TEXT_COPY(cause->name, value_name(action->threshold).text);
     return !value_is_counter(action->threshold) ||
-           option_error(item, "expects a gauge, and %s is a counter", action->alert);
+           option_error(item, "expects a gauge, and %s is a counter", cause->name);
 }
 
 static bool read_period(const oconfig_item_t *item, void *seconds) {
@@ -89,18 +105,8 @@ static bool read_globs(const oconfig_item_t *item, void *globs) {
                                 GLOBS_SIZE / 2);
 }
 
-static bool read_action(const oconfig_item_t *block, void *out) {
-    struct policy *policy = out;
-    char name[NAME_SIZE];
-    if (!option_name(block, name))
-        return false;
-    if (policy_find(policy, name))
-        return option_error(block, "\"%s\" is defined twice", name);
-    if (policy->count == MAX_ACTIONS)
-        return option_error(block, "at most %d actions can be defined", MAX_ACTIONS);
-    struct action *action = &policy->at[policy->count++];
-    *action = (struct action){.threshold = VALUE_COUNT, .timeout_seconds = DEFAULT_TIMEOUT_SECONDS};
-    TEXT_COPY(action->name, name);
+static bool read_action_options(const oconfig_item_t *block, struct action *action) {
+    const char *name = action->name;
     const struct block_option options[] = {
         {"On", read_cause, action},
         {"OnThreshold", read_cause, action},
@@ -117,33 +123,74 @@ static bool read_action(const oconfig_item_t *block, void *out) {
         {0},
     };
     return options_read(block, "<Action>", options) &&
-           (action->alert[0] || option_error(block, "\"%s\" expects On or OnThreshold", name)) &&
+           (action->on.count || option_error(block, "\"%s\" expects On or OnThreshold", name)) &&
            (action->exec[0] || option_error(block, "\"%s\" expects Exec", name));
 }
 
-/* What one <Plugin> block says. */
-struct dry_run {
-    bool dry, live;
-};
+static void free_commands(struct action *action) {
+    for (size_t i = 0; i < COUNT_OF(action->exec); i++) {
+        free(action->exec[i]);
+        free(action->exec_on_clear[i]);
+    }
+}
+
+static bool read_action(const oconfig_item_t *item, void *out) {
+    struct block *block = out;
+    struct policy *policy = block->policy;
+    struct action action = {.threshold = VALUE_COUNT, .timeout_seconds = DEFAULT_TIMEOUT_SECONDS};
+    TEXT_COPY(action.policy, block->origin.policy);
+    block->has_actions = true;
+    bool good = origin_read_name(&block->origin, item, DEFINED_ACTION, MAX_ACTIONS, action.name) &&
+                read_action_options(item, &action);
+    if (!good ||
+        !definitions_add(&policy->definitions, DEFINED_ACTION, action.name, action.policy, false)) {
+        free_commands(&action);
+        return good;
+    }
+    const struct action *earlier = policy_find(policy, action.name);
+    size_t place = earlier ? (size_t)(earlier - policy->at) : policy->count++;
+    free_commands(&policy->at[place]);
+    policy->at[place] = action;
+    block->owns[place] = true;
+    return true;
+}
+
+static bool read_refuse_jobs(const oconfig_item_t *item, void *out) {
+    struct block *block = out;
+    block->sets_refuse_jobs = true;
+    return option_flag(item, &block->policy->refuse_jobs);
+}
 
 static bool read_dry_run(const oconfig_item_t *item, void *out) {
-    struct dry_run *said = out;
+    struct block *block = out;
     bool dry;
     if (!option_flag(item, &dry))
         return false;
-    *(dry ? &said->dry : &said->live) = true;
+    *(dry ? &block->dry : &block->live) = true;
     return true;
 }
 
 /* DryRun holds for the actions in its own block, so that each policy is live or not by itself. In a
- * block with no action it is meant for all, and no other block may then contradict it. */
-static bool apply_dry_run(struct policy *policy, size_t first_action, struct dry_run said) {
-    policy->dry_run |= said.dry;
-    policy->live |= said.live;
-    policy->dry_run_for_all |= first_action == policy->count && (said.dry || said.live);
-    for (size_t i = first_action; i < policy->count; i++)
-        policy->at[i].live = said.live;
-    if (!(said.dry && said.live) && !(policy->dry_run_for_all && policy->dry_run && policy->live))
+ * site's block with no action it holds for all: it overrides the policies, and the site's other
+ * blocks must agree with it. */
+static bool apply_dry_run(const struct block *block) {
+    struct policy *policy = block->policy;
+    bool by_site = !block->origin.policy[0];
+    if ((block->dry || block->live) && !(by_site && block->has_actions)) {
+        definitions_add(&policy->definitions, DEFINED_SETTING, "DryRun", block->origin.policy,
+                        false);
+        policy->site_says_for_all |= by_site;
+    }
+    policy->site_dry |= by_site && block->dry;
+    policy->site_live |= by_site && block->live;
+    bool for_all = policy->site_says_for_all;
+    policy->dry_run = for_all ? policy->site_dry : policy->dry_run || block->dry;
+    for (size_t i = 0; i < policy->count; i++)
+        if (for_all || block->owns[i])
+            policy->at[i].live = for_all ? policy->site_live : block->live;
+    if (for_all || block->sets_refuse_jobs)
+        policy->refuse_live = for_all ? policy->site_live : block->live;
+    if (!(block->dry && block->live) && !(for_all && policy->site_dry && policy->site_live))
         return true;
     log_line(LOG_ERR, "option DryRun: is true in one place and false in another: make them agree, "
                       "or give it once in each block, beside the actions that it is for");
@@ -151,81 +198,17 @@ static bool apply_dry_run(struct policy *policy, size_t first_action, struct dry
 }
 
 bool notifier_configure(struct policy *policy, const oconfig_item_t *block) {
-    size_t first_action = policy->count;
-    struct dry_run said = {0};
-    bool refuse_jobs = false;
+    struct block this = {{.all = &policy->definitions}, .policy = policy};
     const struct block_option options[] = {
-        {"<Action>", read_action, policy},
-        {"RefuseJobs", option_flag, &refuse_jobs},
-        {"DryRun", read_dry_run, &said},
-        {"MaxPerHour", read_cap, &policy->max_per_hour},
+        {"<Action>", read_action, &this},
+        {"DryRun", read_dry_run, &this},
+        SETTING_OPTION(&this.origin, "RefuseJobs", read_refuse_jobs, &this),
+        SETTING_OPTION(&this.origin, "MaxPerHour", read_cap, &policy->max_per_hour),
         {"ExemptOwner", read_globs, policy->exempt.owners},
         {"ExemptSlot", read_globs, policy->exempt.slots},
+        POLICY_OPTION,
         {0},
     };
-    if (!options_read(block, "<Plugin notify_slotmem>", options))
-        return false;
-    policy->refuse_jobs |= refuse_jobs;
-    policy->refuse_live |= refuse_jobs && said.live;
-    return apply_dry_run(policy, first_action, said);
-}
-
-static bool expects(const struct action *action, const char *option, const char *expected) {
-    log_line(LOG_ERR, "option %s in action \"%s\": expects %s", option, action->name, expected);
-    return false;
-}
-
-static bool link_cause(struct action *action, const struct alert_rules *rules) {
-    if (action->threshold != VALUE_COUNT)
-        return plugin_is_loaded("threshold") ||
-               expects(action, "OnThreshold", "LoadPlugin threshold");
-    action->rule_index = alert_find(rules, action->alert);
-    action->rule = action->rule_index < 0 ? NULL : &rules->at[action->rule_index];
-    char expected[600] = "the name of an <Alert> that <Plugin slotmem> has defined (";
-    VEC_EACH (rule, rules)
-        TEXT_APPEND(expected, "%s\"%s\"", rule == rules->at ? "" : ", ", rule->name);
-    TEXT_APPEND(expected, "%s), not \"%s\"", rules->count ? "" : "there is none", action->alert);
-    return action->rule || expects(action, "On", expected);
-}
-
-static bool link_leader(struct action *action, const struct policy *policy) {
-    action->leader = policy_find(policy, action->after);
-    for (const struct action *first = action->leader; first; first = first->leader)
-        if (first == action)
-            return expects(action, "After", "a chain with a first action, not a circle");
-    return action->leader || !action->after[0] ||
-           expects(action, "After",
-                   FORMAT("the name of another <Action>, not \"%s\"", action->after));
-}
-
-/* reap is the only script for the node that picks jobs. An admin's copy is known by its name. */
-static bool runs_reap(const struct action *action) {
-    for (char *const *word = action->exec; *word; word++)
-        if (strcasestr(basename(*word), "reap"))
-            return true;
-    return false;
-}
-
-/* An option that would be silently ignored is an error. */
-static bool check_node_action(const struct action *action) {
-    if (action->leader && action_is_for_jobs(action->leader))
-        return expects(action, "After", "an action for the node, as this one is");
-    if ((action->exempt.owners[0] || action->exempt.slots[0]) && !runs_reap(action))
-        return expects(action, action->exempt.owners[0] ? "ExemptOwner" : "ExemptSlot",
-                       "an alert about jobs, or a script with \"reap\" in its name");
-    return !action->one_at_a_time ||
-           expects(action, "OneAtATime", "an alert about jobs, and this one is about the node");
-}
-
-bool notifier_link(struct policy *policy, const struct alert_rules *rules) {
-    VEC_EACH (action, policy)
-        if (!link_cause(action, rules) || !link_leader(action, policy))
-            return false;
-    VEC_EACH (action, policy) {
-        if (!action_is_for_jobs(action) && !check_node_action(action))
-            return false;
-        globs_add(action->exempt.owners, policy->exempt.owners);
-        globs_add(action->exempt.slots, policy->exempt.slots);
-    }
-    return true;
+    return origin_read(&this.origin, block) &&
+           options_read(block, "<Plugin notify_slotmem>", options) && apply_dry_run(&this);
 }

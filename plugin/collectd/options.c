@@ -62,6 +62,45 @@ bool options_read(const oconfig_item_t *block, const char *where,
     return good;
 }
 
+bool origin_read(struct origin *origin, const oconfig_item_t *block) {
+    for (int i = 0; i < block->children_num; i++) {
+        const oconfig_item_t *item = &block->children[i];
+        if (!option_is(item, "Policy"))
+            continue;
+        if (origin->policy[0])
+            return option_error(item, "is given twice in one <Plugin>");
+        if (!option_name(item, origin->policy))
+            return false;
+    }
+    return true;
+}
+
+bool origin_read_name(const struct origin *origin, const oconfig_item_t *block, enum defined kind,
+                      size_t most, char name[NAME_SIZE]) {
+    if (!option_name(block, name))
+        return false;
+    bool by_site = !origin->policy[0];
+    if (by_site && definitions_find(origin->all, kind, name, ""))
+        return option_error(block, "\"%s\" is defined twice", name);
+    bool adds_one = by_site || !definitions_winner(origin->all, kind, name);
+    return !adds_one || definitions_count(origin->all, kind, by_site) < most / 2 ||
+           option_error(block, "at most %zu %ss can be defined%s", most / 2, DEFINED_NAMES[kind],
+                        by_site ? "" : " by policies");
+}
+
+bool option_overridable(const oconfig_item_t *item, void *overridable) {
+    const struct overridable *setting = overridable;
+    return !definitions_add(setting->origin->all, DEFINED_SETTING, setting->option.name,
+                            setting->origin->policy, false) ||
+           setting->option.read(item, setting->option.out);
+}
+
+bool option_skip(const oconfig_item_t *item, void *unused) {
+    (void)item;
+    (void)unused;
+    return true;
+}
+
 bool option_flag(const oconfig_item_t *item, void *flag) {
     static const char *const WORDS[] = {"false", "true", "no", "yes", "off", "on"};
     struct formatted got = arguments_from(item, 0);

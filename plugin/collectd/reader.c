@@ -2,6 +2,7 @@
 #include "collectd/reader.h"
 
 #include "account/view.h"
+#include "collectd/writers.h"
 #include "loan/table.h"
 #include "sample/events.h"
 #include "sample/meminfo_poll.h"
@@ -25,7 +26,7 @@ static const double STATE_SECONDS = 10, STATE_SECONDS_PER_JOB = 0.25;
 static const double QUIET_SAMPLES = 12; /* The state is rewritten in case it was lost. */
 static const double SNAPSHOT_SECONDS = 0.9, WRITERS_SECONDS = 0.1;
 
-static struct reader_config config = {.run_dir = RUN_DIR, .state_dir = STATE_DIR};
+static struct reader_config config;
 
 /* One thread takes the samples and the events, and alone uses what follows. On collectd's read
  * threads, each would keep a sample's worth of freed memory. */
@@ -66,7 +67,7 @@ static void refresh_view(struct view *taken) {
 }
 
 EXPORTED const struct view_source VIEW_SOURCE = {
-    sizeof(struct subject), &config.rules, config.run_dir,
+    sizeof(struct subject), &config.rules, &config.definitions, config.settings, config.run_dir,
     config.state_dir,       &actions,      refresh_view};
 
 static void publish_view(const struct ledger *ledger) {
@@ -91,6 +92,18 @@ static void save_state(void) {
     stored.state_at = sampler.ledger.now;
 }
 
+static void put_overrides(struct builder *out, const definitions *all) {
+    VEC_EACH (each, all) {
+        if (!definition_is_overridden(all, each))
+            continue;
+        struct builder item = builder_begin();
+        put_text(&item, "kind", DEFINED_NAMES[each->kind]);
+        put_text(&item, "name", each->name);
+        put_text(&item, "policy", each->policy);
+        put_item(out, "overrides", builder_end(&item));
+    }
+}
+
 static void save_snapshot(void) {
     struct builder out = snapshot_begin(&sampler, false);
     put_number(&out, "interval", timing.interval);
@@ -98,6 +111,10 @@ static void save_snapshot(void) {
     put_number(&out, "previous_took_seconds", timing.previous_took);
     put_text(&out, "actions", actions.mode);
     put_flag(&out, "refuses_jobs", actions.refuses_jobs);
+    put_list(&out, "overrides");
+    put_overrides(&out, &config.definitions);
+    if (actions.definitions)
+        put_overrides(&out, actions.definitions);
     put_number(&out, "startd_pid", sampler.startd.pid);
     put_number(&out, "collectd_pid", getpid());
     put_number(&out, "collectd_ticks", (double)stored.own_ticks);
@@ -196,7 +213,8 @@ static double limit_before_loan(uint64_t cgroup_inode) {
     return bytes;
 }
 
-/* Listing a kill may have fetched the last readings, in which case no news of them is left. */
+/* Listing a kill may have fetched the last readings, and then nothing wakes this thread for them.
+ */
 static void take_endings(bool log_due, bool emptied) {
     if (log_due)
         sampler_run_oom_kills(&sampler);
@@ -246,7 +264,7 @@ static void *serve(void *unused) {
 
 /* Always returns 0: collectd would answer a failure by doubling the interval. */
 static int read_values(void) {
-    if (eventfd_write(worker.requests, REQUEST_SAMPLE) == 0)
+    if (started && eventfd_write(worker.requests, REQUEST_SAMPLE) == 0)
         (void)TEMP_FAILURE_RETRY(sem_wait(&worker.sampled));
     /* The values that were sent take more memory than all else, until the writers free them. */
     clock_pause(fmin(WRITERS_SECONDS, CDTIME_T_TO_DOUBLE(plugin_get_interval()) / 100));
@@ -260,23 +278,20 @@ static bool start_worker(void) {
     int error =
         worker.requests < 0 ? errno : plugin_thread_create(&worker.thread, serve, NULL, "slotmem");
     if (error)
-        log_line(LOG_ERR, "cannot start its thread: %s", strerror(error));
+        log_line(LOG_ERR, "cannot start its thread, so it measures nothing: %s", strerror(error));
     return !error;
 }
 
-static int configure(oconfig_item_t *block) {
-    return reader_configure(&config, block) ? 0 : -1;
-}
-
+/* Always returns 0: a failure would stop collectd, and with it all of the site's monitoring. */
 static int start(void) {
     if (started)
         return 0;
-    if (!glue_register_types())
-        return -1;
+    glue_log_overrides(&config.definitions);
+    glue_register_types();
     int error = sampler_open(&sampler, &config.options);
     if (error) {
-        log_line(LOG_ERR, "cannot open /proc: %s", strerror(-error));
-        return -1;
+        log_line(LOG_ERR, "cannot open /proc, so it measures nothing: %s", strerror(-error));
+        return 0;
     }
     sampler.ledger.node.value[NODE_SAMPLING_SLOW] = 0;
     struct proc_stat own;
@@ -288,7 +303,13 @@ static int start(void) {
     events_open(&events, &sampler.host);
     last_peaks_open(&sampler.last_peaks, &sampler.pass);
     started = start_worker();
-    return started ? 0 : -1;
+    return 0;
+}
+
+static int configure(oconfig_item_t *block) {
+    if (glue_asks_for_check(block))
+        return start();
+    return reader_configure(&config, block) ? 0 : -1;
 }
 
 static int stop(void) {
@@ -308,9 +329,11 @@ static int stop(void) {
 }
 
 void module_register(void) {
-    config.options = SAMPLER_DEFAULTS;
+    reader_set_defaults(&config);
     plugin_register_complex_config(PLUGIN_NAME, configure);
     plugin_register_init(PLUGIN_NAME, start);
     plugin_register_read(PLUGIN_NAME, read_values);
     plugin_register_shutdown(PLUGIN_NAME, stop);
+    writers_register();
+    check_register();
 }

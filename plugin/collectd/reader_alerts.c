@@ -31,8 +31,8 @@ static void step_alert(struct ledger *ledger, struct subject *subject,
     if (change == ALERT_SAME)
         return;
     bool raised = change == ALERT_RAISED;
-    int bad_news = raised ? NOTIF_FAILURE : NOTIF_WARNING;
-    int severity = raised == alert_is_good_news(rule) ? NOTIF_OKAY : bad_news;
+    int in_trouble = raised ? NOTIF_FAILURE : NOTIF_WARNING;
+    int severity = raised == alert_is_good_news(rule) ? NOTIF_OKAY : in_trouble;
     notification_t *notice = queue(&subject->who, severity, "alert", rule->name);
     if (!notice)
         return;

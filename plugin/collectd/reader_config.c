@@ -1,5 +1,15 @@
 #include "collectd/reader.h"
 
+#include "store/json.h"
+
+/* This is also the most that `slotmem grow --factor` takes. */
+enum { MAX_LEND_FACTOR = 16 };
+
+struct block {
+    struct origin origin;
+    struct alert_rules *rules;
+};
+
 /* collectd drops an unquoted '%', and in HTCondor a bare number is MiB. Taken as it stands, `90%`
  * would be 90 bytes, which every job is above. */
 static bool lacks_its_unit(const struct condition *condition, const oconfig_item_t *item) {
@@ -11,6 +21,20 @@ static bool lacks_its_unit(const struct condition *condition, const oconfig_item
     return VALUES[condition->value].unit == UNIT_BYTES && size > 1 && size < MIB;
 }
 
+static bool read_named_bound(const oconfig_item_t *item, struct condition *condition) {
+    enum unit unit = VALUES[condition->value].unit;
+    condition->setting = setting_named(option_text(item, 1).text);
+    if (item->values_num == 2 && condition->setting &&
+        CONFIG_SETTINGS[condition->setting].unit == unit)
+        return true;
+    char fitting[128] = "";
+    for (enum config_setting setting = SETTING_NONE + 1; setting < SETTING_COUNT; setting++)
+        if (CONFIG_SETTINGS[setting].unit == unit)
+            TEXT_APPEND(fitting, ", or \"$%s\"", CONFIG_SETTINGS[setting].name);
+    return option_error(item, "expects %s%s, not \"%s\"", amount_expected(unit), fitting,
+                        option_text(item, 1).text);
+}
+
 static bool read_condition(const oconfig_item_t *item, void *out) {
     struct alert_rule *rule = out;
     if (rule->count == MAX_CONDITIONS)
@@ -19,8 +43,11 @@ static bool read_condition(const oconfig_item_t *item, void *out) {
         return option_error(item, "expects a value and a bound, as in \"slot_ratio-used\" 1.0");
     struct condition *condition = &rule->at[rule->count++];
     condition->above = option_is(item, "Above");
-    if (!option_value(item, 0, &condition->value) ||
-        !option_amount(item, 1, VALUES[condition->value].unit, &condition->bound))
+    if (!option_value(item, 0, &condition->value))
+        return false;
+    if (option_text(item, 1).text[0] == '$')
+        return read_named_bound(item, condition);
+    if (!option_amount(item, 1, VALUES[condition->value].unit, &condition->bound))
         return false;
     if (lacks_its_unit(condition, item))
         return option_error(
@@ -34,14 +61,10 @@ static bool read_condition(const oconfig_item_t *item, void *out) {
 }
 
 static bool read_alert(const oconfig_item_t *block, void *out) {
-    struct alert_rules *rules = out;
+    const struct block *outer = out;
     struct alert_rule rule = {.clear_for_seconds = NAN};
-    if (!option_name(block, rule.name))
+    if (!origin_read_name(&outer->origin, block, DEFINED_ALERT, MAX_ALERTS, rule.name))
         return false;
-    if (alert_find(rules, rule.name) >= 0)
-        return option_error(block, "\"%s\" is defined twice", rule.name);
-    if (rules->count == MAX_ALERTS)
-        return option_error(block, "at most %d alerts can be defined", MAX_ALERTS);
     const struct block_option options[] = {
         {"Above", read_condition, &rule},
         {"Below", read_condition, &rule},
@@ -55,18 +78,55 @@ static bool read_alert(const oconfig_item_t *block, void *out) {
         return option_error(block, "\"%s\" expects at least one Above or Below", rule.name);
     if (isnan(rule.clear_for_seconds))
         rule.clear_for_seconds = rule.for_seconds;
-    rules->at[rules->count++] = rule;
+    struct alert_rules *rules = outer->rules;
+    int earlier = alert_find(rules, rule.name);
+    if (definitions_add(outer->origin.all, DEFINED_ALERT, rule.name, outer->origin.policy,
+                        alert_is_for_jobs(&rule)))
+        rules->at[earlier < 0 ? rules->count++ : (size_t)earlier] = rule;
     return true;
 }
 
+static bool read_factor(const oconfig_item_t *item, void *out) {
+    struct amount *factor = out;
+    return option_amount(item, 0, UNIT_NUMBER, factor) &&
+           ((factor->number >= 1 && factor->number <= MAX_LEND_FACTOR) ||
+            option_error(item, "expects a number from 1 to %d, not %g", MAX_LEND_FACTOR,
+                         factor->number));
+}
+
+void reader_set_defaults(struct reader_config *config) {
+    config->options = SAMPLER_DEFAULTS;
+    config->settings[SETTING_RESERVE] = SAMPLER_DEFAULTS.reserve;
+    config->settings[SETTING_MIN_RUN_TIME].number = 600;
+    config->settings[SETTING_MIN_HEADROOM].number = 200 * MIB;
+    config->settings[SETTING_LEND_FACTOR].number = 2;
+    TEXT_COPY(config->run_dir, RUN_DIR);
+    TEXT_COPY(config->state_dir, STATE_DIR);
+}
+
 bool reader_configure(struct reader_config *config, const oconfig_item_t *block) {
+    struct block this = {{.all = &config->definitions}, &config->rules};
+    struct origin *origin = &this.origin;
+    struct amount *settings = config->settings;
     const struct block_option options[] = {
-        {"<Alert>", read_alert, &config->rules},
-        {"Reserve", option_size, &config->options.reserve},
-        {"SmallestRequest", option_size, &config->options.smallest_request},
-        {"RunDir", option_dir, config->run_dir},
-        {"StateDir", option_dir, config->state_dir},
+        {"<Alert>", read_alert, &this},
+        SETTING_OPTION(origin, "Reserve", option_size, &settings[SETTING_RESERVE]),
+        SETTING_OPTION(origin, "MinRunTime", option_seconds,
+                       &settings[SETTING_MIN_RUN_TIME].number),
+        SETTING_OPTION(origin, "MinHeadroom", option_size, &settings[SETTING_MIN_HEADROOM]),
+        SETTING_OPTION(origin, "LendFactor", read_factor, &settings[SETTING_LEND_FACTOR]),
+        SETTING_OPTION(origin, "SmallestRequest", option_size, &config->options.smallest_request),
+        SETTING_OPTION(origin, "RunDir", option_dir, config->run_dir),
+        SETTING_OPTION(origin, "StateDir", option_dir, config->state_dir),
+        POLICY_OPTION,
         {0},
     };
-    return options_read(block, "<Plugin slotmem>", options);
+    if (!origin_read(origin, block) || !options_read(block, "<Plugin slotmem>", options))
+        return false;
+    config->options.reserve = settings[SETTING_RESERVE];
+    VEC_EACH (rule, &config->rules)
+        VEC_EACH (condition, rule)
+            if (condition->setting)
+                condition->bound = settings[condition->setting];
+    return true;
 }

@@ -39,7 +39,10 @@ TARGET(options) {
             parent = item;
     }
     struct reader_config config = {0};
-    if (!reader_configure(&config, &plugin))
+    reader_set_defaults(&config);
+    bool good = reader_configure(&config, &plugin);
+    VEC_FREE(&config.definitions);
+    if (!good)
         return false;
     for (size_t i = 0; i < config.rules.count; i++) {
         const struct alert_rule *rule = &config.rules.at[i];

@@ -58,15 +58,10 @@ TARGET(state) {
 }
 
 TARGET(actions) {
-    static const struct policy POLICY = {.at = {{.name = "vacate",
-                                                 .alert = "exceeded",
-                                                 .rule = &RULES.at[0],
-                                                 .threshold = VALUE_COUNT},
-                                                {.name = "drain",
-                                                 .alert = "clogged",
-                                                 .rule = &RULES.at[1],
-                                                 .threshold = VALUE_COUNT}},
-                                         .count = 2};
+    static const struct policy POLICY = {
+        .at = {{"vacate", .on = {{{"exceeded", .rule = &RULES.at[0]}}, 1}, VALUE_COUNT},
+               {"drain", .on = {{{"clogged", .rule = &RULES.at[1]}}, 1}, VALUE_COUNT}},
+        .count = 2};
     const char *dir = fuzz_file("actions.json", text, length);
     struct engine engine = {
         {.policy = &POLICY}, {dir, .state_dir = dir}, clock_uptime, .boot_id = "boot"};

@@ -1,11 +1,16 @@
-"""The shipped policies, with their sizes and times scaled to a test's."""
+"""The shipped policies, as `slotmem setup` installs them."""
 
 from pathlib import Path
 
+from .slotmem import plugin
 
-def policy(name: str, changes: dict[str, str]) -> str:
-    text = Path(f"/usr/share/slotmem/collectd/{name}.conf").read_text()
-    for shipped, scaled in changes.items():
-        assert shipped in text, f"{name}.conf no longer says {shipped}"
-        text = text.replace(shipped, scaled)
-    return text.replace("DryRun true", "DryRun false")
+SHIPPED = Path("/usr/share/slotmem/collectd")
+
+
+def policy(*names: str, live: bool = True, **settings: object) -> str:
+    """The policies, and then a site's own block with settings such as MinRunTime=2. To change
+    anything else, add an alert or action of the same name, as a site would."""
+    text = "".join((SHIPPED / f"{name}.conf").read_text() for name in names)
+    if live:
+        text = text.replace("DryRun true", "DryRun false")
+    return text + plugin("slotmem", *(f'{name} "{value}"' for name, value in settings.items()))

@@ -43,13 +43,16 @@ struct rig *rig_open(void) {
 
 struct action *rig_action(struct rig *rig, const char *name, int rule) {
     struct action *action = &rig->policy.at[rig->policy.count++];
-    *action = (struct action){.rule = &rig->rules.at[rule],
-                              .rule_index = rule,
-                              .threshold = VALUE_COUNT,
-                              .timeout_seconds = 60};
+    *action = (struct action){.threshold = VALUE_COUNT, .timeout_seconds = 60};
     TEXT_COPY(action->name, name);
-    TEXT_COPY(action->alert, rig->rules.at[rule].name);
+    rig_also_on(rig, action, rule);
     return action;
+}
+
+void rig_also_on(struct rig *rig, struct action *action, int rule) {
+    struct cause *cause = &action->on.at[action->on.count++];
+    *cause = (struct cause){.rule = &rig->rules.at[rule], .rule_index = rule};
+    TEXT_COPY(cause->name, rig->rules.at[rule].name);
 }
 
 void rig_follow(struct rig *rig, struct action *action, const char *leader, double seconds) {

@@ -20,6 +20,7 @@ struct rig {
 /* It starts as a dry run, on a healthy node. */
 struct rig *rig_open(void);
 struct action *rig_action(struct rig *rig, const char *name, int rule);
+void rig_also_on(struct rig *rig, struct action *action, int rule);
 void rig_follow(struct rig *rig, struct action *action, const char *leader, double seconds);
 
 /* Ends the dry run. The script is a line of shell. */

@@ -7,7 +7,7 @@
 
 static const struct alert_rule EXCEEDED = {
     "exceeded",
-    {{SLOT_USED, true, {1.0, true}}, {NODE_AVAILABLE, false, {0.1, true}}},
+    {{SLOT_USED, true, .bound = {1.0, true}}, {NODE_AVAILABLE, false, .bound = {0.1, true}}},
     2,
     .for_seconds = 30,
     .clear_for_seconds = 20};

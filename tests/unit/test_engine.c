@@ -299,12 +299,13 @@ TEST(escalation_is_job_by_job_and_follows_a_refusal_but_not_a_put_off) {
     expect(rig, 30, "grow 2.0 put off (no)");
 }
 
-TEST(what_was_done_before_a_dry_run_is_undone_for_real) {
+TEST(what_was_done_before_a_dry_run_is_undone_for_real_and_at_once) {
     struct rig *rig = rig_drained();
     rig->policy.dry_run = true;
     rig_crash(rig);
+    expect(rig, 5, "undrain node done; drain node dry run");
     rig_node(rig, SHORT, false);
-    expect(rig, 5, "undrain node done");
+    expect(rig, 5, "undrain node dry run");
 }
 
 TEST(a_storm_of_reports_keeps_the_latest_of_a_bounded_number_of_series) {

@@ -36,7 +36,7 @@ TEST(a_cap_counts_running_scripts_but_not_refusals) {
 TEST(no_cap_or_cooldown_holds_back_undoing) {
     struct rig *rig = rig_open();
     struct action *drain = rig_action(rig, "drain", SHORT);
-    drain->exec_on_clear[0] = "undrain";
+    drain->exec_on_clear[0] = "/bin/true";
     drain->cooldown_seconds = 30;
     rig->policy.max_per_hour = 1;
     rig_node(rig, SHORT, true);
@@ -107,7 +107,7 @@ TEST(a_glob_matches_with_or_without_the_domain_and_may_match_what_is_unknown) {
 TEST(a_pause_holds_doing_and_undoing_until_it_ends) {
     struct rig *rig = rig_open();
     const char *dir = rig->engine.journal.state_dir;
-    rig_action(rig, "drain", SHORT)->exec_on_clear[0] = "undrain";
+    rig_action(rig, "drain", SHORT)->exec_on_clear[0] = "/bin/true";
     rig_node(rig, SHORT, true);
     ck_assert(pause_begin(dir, dir, INFINITY));
     expect(rig, 50, "drain node put off (slotmem is paused)");
@@ -148,7 +148,7 @@ TEST(one_at_a_time_takes_the_largest_and_only_as_many_as_it_takes) {
 TEST(a_shortfall_takes_as_many_as_it_needs_at_once) {
     struct rig *rig = rig_open();
     struct alert_rule *rule = &rig->rules.at[OVER];
-    rule->at[rule->count++] = (struct condition){NODE_HEADROOM, false, {.number = 0}};
+    rule->at[rule->count++] = (struct condition){NODE_HEADROOM, false, .bound = {.number = 0}};
     rig_action(rig, "requeue", OVER)->one_at_a_time = true;
     rig->view.node.value[NODE_HEADROOM] = -250 * MIB;
     for (int cluster = 1; cluster <= 4; cluster++) {
@@ -229,7 +229,7 @@ static void hold_under_random_events(uint64_t seed) {
     requeue->one_at_a_time = true;
     requeue->cooldown_seconds = COOLDOWN;
     requeue->max_per_hour = CAP;
-    rig_action(rig, "drain", SHORT)->exec_on_clear[0] = "undrain";
+    rig_action(rig, "drain", SHORT)->exec_on_clear[0] = "/bin/true";
     rig->policy.max_per_hour = CAP_OF_ALL;
     globs_add(requeue->exempt.owners, "ops");
     for (int i = 0; i < 4 * 3600 / STEP; i++) {

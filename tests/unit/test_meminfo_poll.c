@@ -2,9 +2,9 @@
 #include "unit.h"
 
 static const struct alert_rule SHORT = {
-    "short", {{NODE_HEADROOM, false, {GIB, false}}}, .count = 1};
+    "short", {{NODE_HEADROOM, false, .bound = {GIB, false}}}, .count = 1};
 static const struct alert_rule LITTERED = {
-    "littered", {{NODE_ZOMBIE_PRESSURE, true, {0.1, false}}}, .count = 1};
+    "littered", {{NODE_ZOMBIE_PRESSURE, true, .bound = {0.1, false}}}, .count = 1};
 
 static struct ledger node_with(double headroom_gib, double leftover_processes) {
     struct ledger ledger = {0};
