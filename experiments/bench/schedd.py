@@ -136,8 +136,8 @@ def try_dag_cost(jobs: int) -> bool:
                 file.write(re.sub(r"(?m)^(10[13] 0?)1\.", rf"\g<1>{number}.", lines).replace(
                     "/memload", f"/flow/.snakemake/tmp.k3x9/snakejob.align_reads.{number}.sh"))
         for _ in range(2):
-            learning.PULSE.unlink(missing_ok=True)
-            wait_for(learning.PULSE.exists, "the daemon to catch up", LONG)
+            learning.LIVENESS.unlink(missing_ok=True)
+            wait_for(learning.LIVENESS.exists, "the daemon to catch up", LONG)
         print(f"{jobs} clusters of one job, each with its own program: the daemon took "
               f"{peak_mib(daemon()):.1f} MiB at most, and {cpu_seconds(daemon()) - before:.1f} s "
               f"of CPU for {log.stat().st_size / 2**20:.0f} MiB of log")

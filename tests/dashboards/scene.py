@@ -7,7 +7,7 @@ of alice's has ended and left a process behind. stand_ins.py adds five nodes.
 import socket
 import time
 
-from lib import slotmem
+from lib import memory, slotmem
 from lib.collectd import Collectd
 from lib.condor import Daemons, Pool
 from lib.system import MIB, wait_for
@@ -27,6 +27,7 @@ CONFIG = "Timeout 2000\n" + EXPORTER + stores.WRITERS + slotmem.config(
 class Scene:
     def __init__(self, stack):
         """`stack` is an ExitStack, which will stop the daemons."""
+        memory.install()
         Daemons.configure("MEMORY = 1024")
         Daemons.start()
         self.stores = {"influxdb": stores.InfluxDB(), "graphite": stores.Graphite()}

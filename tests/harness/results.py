@@ -1,18 +1,21 @@
 """Runs tests as `python3 -m unittest` does, and reports each result in a form that tests/run reads.
 
 Usage: python3 -m harness.results [unittest's options] NAME...
+       python3 -m harness.results --leave FILE...    (only counts their tests as left)
 
 A record is a line of JSON after the character RS (RFC 7464). Records share standard output with
 whatever the tests print, so they need no other way out of a pool or a guest.
 
 A test whose class or module sets LONG = True runs only if SLOTMEM_ALL_TESTS is 1."""
 
+import ast
 import json
 import os
 import sys
 import time
 import unittest
-from typing import Iterator
+from pathlib import Path
+from typing import Iterable, Iterator
 
 SEPARATOR = "\x1e"
 NO_TEST_FOUND = 5
@@ -20,6 +23,12 @@ NO_TEST_FOUND = 5
 
 def record(event: str, **fields: object) -> None:
     print(SEPARATOR + json.dumps({"event": event, **fields}), flush=True)
+
+
+def count_tests(files: Iterable[Path]) -> int:
+    """For long tests that could be loaded only in a guest, or in a root that is not built."""
+    return sum(isinstance(node, ast.FunctionDef) and node.name.startswith("test_")
+               for path in files for node in ast.walk(ast.parse(path.read_text())))
 
 
 def each_test(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
@@ -95,4 +104,9 @@ class Runner:
 
 
 if __name__ == "__main__":
-    unittest.main(module=None, testRunner=Runner)
+    if sys.argv[1:2] == ["--leave"]:
+        count = count_tests(map(Path, sys.argv[2:]))
+        record("began", found=count, left=count)
+        record("ended")
+    else:
+        unittest.main(module=None, testRunner=Runner)

@@ -3,7 +3,7 @@
 import json
 
 from lib import learning
-from lib.system import pids, run, wait_for
+from lib.system import run, wait_for
 from pool.case import PoolCase
 
 KILLED = ("Error from slot1_1@himem01: Job has gone over cgroup memory limit of {} megabytes. "
@@ -30,8 +30,7 @@ def marks(ad):
 
 
 def daemon():
-    """Each call of a tool forks it for a moment, so it is the oldest of its name."""
-    return wait_for(lambda: pids("-o", "-f", "^/usr/bin/slotmem learn --follow"), "the daemon")[0]
+    return wait_for(learning.daemons, "the daemon")[0]
 
 
 def explained(job):

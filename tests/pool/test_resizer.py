@@ -1,5 +1,6 @@
 """The daemon beside the schedd under pauses, dry runs, crashes and a damaged log."""
 
+import json
 import pwd
 import shutil
 from pathlib import Path
@@ -12,33 +13,32 @@ from pool.case import NodeCase, kill, stopped
 from pool.resizecase import ResizeCase, daemon, explained, marks
 from pool.test_doctor import findings
 
-SLOW = True
-
 
 def said(text):
     return [line for line in learning.decisions() if text in str(line)]
 
 
 def wait_finding(text, grade="fault"):
-    wait_for(lambda: text in " ".join(findings(grade)), f"doctor to say {text}", every=1)
+    wait_for(lambda: text in " ".join(findings(grade)), f"doctor to say {text}", every=0.3)
 
 
 class Resizer(ResizeCase):
+    CONFIG = ResizeCase.CONFIG + "\nMASTER_SCHEDD_BACKOFF_CONSTANT = 1"
+
     def queue_log(self):
         return Path(run("condor_config_val", "JOB_QUEUE_LOG").stdout.strip())
 
-    def wait_pulses(self):
-        """The second pulse follows a pass that began after now."""
+    def wait_whole_pass(self):
+        """The second pass has begun after now."""
         for _ in range(2):
-            learning.PULSE.unlink(missing_ok=True)
-            wait_for(learning.PULSE.exists, "the daemon's pulse")
+            learning.next_pass()
 
     def test_a_pause_and_a_dry_run_change_no_job(self):
         switch("off")
         run("slotmem", "pause")
         job = self.killed()
         before = job.ad()
-        self.wait_pulses()
+        self.wait_whole_pass()
         self.assertIn("once the admin has ended slotmem's pause", explained(job))
         wait_finding("The daemon is paused", "warning")
 
@@ -49,11 +49,13 @@ class Resizer(ResizeCase):
         self.assertIn("It stays held: slotmem is in a dry run", explained(job))
         self.edit(job, QDate=before["QDate"] - 1)
         self.edit(job, QDate=before["QDate"])
-        self.wait_pulses()
+        self.wait_whole_pass()
         self.assertRegex(run("slotmem", "history", "--job", job.id).stdout,
                          r"\A.* dry run\n +because: run 0 outgrew 256 MiB, .* asks for 384 MiB\n\Z")
         self.assertEqual({**job.ad(), "ServerTime": 0}, {**before, "ServerTime": 0})
-        switch("off")
+        # Unlike switch(), this leaves it to the master to tell the daemon.
+        learning.configure("off")
+        run("condor_reconfig")
         self.wait_released(job, 384)
 
     def test_a_death_between_the_raise_and_the_release_costs_nothing(self):
@@ -107,6 +109,9 @@ class Resizer(ResizeCase):
         pid = daemon()
         self.assertEqual(Path(f"/proc/{pid}").stat().st_uid, pwd.getpwnam("condor").pw_uid)
         with stopped(pid):
+            # Its last pass is made a minute old, as the daemon would be behind only after 15 s.
+            last = json.loads(read(learning.LIVENESS))
+            learning.LIVENESS.write_text(json.dumps({**last, "uptime": last["uptime"] - 60}))
             wait_finding("The daemon is behind")
         run("condor_off", "-subsystem", "SLOTMEM_RESIZER")
         wait_for(lambda: not alive(pid), "the daemon to end")
@@ -136,6 +141,6 @@ class WithNoUserCalledCondor(NodeCase):
         (CONFIG_DIR / "45-learn.conf").write_text(f"CONDOR_IDS = {user.pw_uid}.{user.pw_gid}\n")
         self.addCleanup((CONFIG_DIR / "45-learn.conf").unlink)
         run("timeout", "--preserve-status", "60", "bash", "-c",
-            f"slotmem learn --follow & until test -e {learning.PULSE}; do sleep 0.1; done; "
+            f"slotmem learn --follow & until test -e {learning.LIVENESS}; do sleep 0.1; done; "
             "ps -o user= -p $! > /tmp/user; kill $!; wait $!")
         self.assertEqual(read("/tmp/user").strip(), "batch")

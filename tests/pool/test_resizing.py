@@ -12,7 +12,7 @@ from pool.resizecase import ResizeCase, ads, explained, marks
 SLOW = True
 
 
-class Resizing(ResizeCase):
+class ResizingCase(ResizeCase):
     CONFIG = ResizeCase.CONFIG + """
         PID_SNAPSHOT_INTERVAL = 1
         STARTER_UPDATE_INTERVAL = 1
@@ -25,13 +25,15 @@ class Resizing(ResizeCase):
         DAGMAN_USER_LOG_SCAN_INTERVAL = 1
     """
 
+
+class Resizing(ResizingCase):
     def needs(self, mib, memory=100, extra=""):
         return self.pool.submit("wait @end", memory, extra=f"+Needs = {mib}\n{extra}")
 
     def history(self, job):
         return wait_for(lambda: ads("condor_history", job.id), f"job {job.id} in the history")[0]
 
-    def test_requests_are_plain_numbers_and_an_untouched_job_has_no_mark(self):
+    def test_requests_are_plain_numbers_and_an_untouched_job_gets_no_attribute(self):
         switch("up")
         fits, short, sum_ = self.needs(1), self.needs(200, 99), self.needs(200, "(50 + 50)")
         for job in short, sum_:
@@ -61,22 +63,6 @@ class Resizing(ResizeCase):
             run("condor_rm", job.id, user="alice")
         self.wait_stays(greedy, "the pool's largest slot has 2048 MiB")
         self.assertEqual((slot_sizes(greedy), greedy.ad()["RequestMemory"]), ([896, 2048], 2048))
-
-    def test_retries_count_runs_and_a_sites_hold_is_sized_by_its_use(self):
-        switch("off", "SLOTMEM_MAX_RETRIES = 3")
-        script = """echo >> @runs; sizes=(0 200 340 560 920)
-                    memload touch ${sizes[$(wc -l < @runs)]} hold"""
-        job = self.pool.submit_script(script, extra="+Watched = true\nhold = true")
-        for _ in range(5):
-            self.edit(job, Requirements="false")
-            run("condor_release", job.id, user="alice")
-            run("condor_hold", job.id, user="alice")
-        self.edit(job, Requirements="true")
-        run("condor_release", job.id, user="alice")
-        self.wait_stays(job, "the 3 retries that SLOTMEM_MAX_RETRIES gives")
-        sizes = [int(size) for size in re.findall(r"now asks for (\d+) MiB", job.events())]
-        self.assertEqual((len(sizes), len(slot_sizes(job))), (3, 4), sizes)
-        self.assertLessEqual(sizes[0], 320)
 
     def test_other_holds_stay_and_so_do_jobs_with_a_retry_of_their_own(self):
         switch("off", "SLOTMEM_GIVE_UP_AGE = 1h")
@@ -147,7 +133,7 @@ class Resizing(ResizeCase):
         forged = self.pool.submit("hold", 200, extra="requirements = false")
         self.edit(forged, SlotmemFirstRequest=99999, NumShadowStarts=1,
                   SlotmemLearned='"lowered from 99999 to 200 MiB"')
-        wait_for(lambda: not marks(forged.ad()), "the forged marks to go")
+        wait_for(lambda: not marks(forged.ad()), "the forged attributes to go")
         self.assertEqual(forged.ad()["RequestMemory"], 333)
 
         switch("off", """
@@ -157,10 +143,30 @@ class Resizing(ResizeCase):
         # The cluster's ad still has the request that the transform has cut down.
         forged = self.pool.submit("hold", 99999, extra="requirements = false")
         self.edit(forged, SlotmemFirstRequest=99999, SlotmemLearned='"lowered from 99999 to 300"')
-        wait_for(lambda: not marks(forged.ad()), "the forged marks to go")
+        wait_for(lambda: not marks(forged.ad()), "the forged attributes to go")
         self.assertEqual(forged.ad()["RequestMemory"], 300)
         switch("off", "PROTECTED_JOB_ATTRS = RequestMemory")
         self.wait_stays(self.killed(), "the site lets no owner edit RequestMemory")
+
+
+class ManyRuns(ResizingCase):
+    LONG = True
+
+    def test_retries_count_runs_and_a_sites_hold_is_sized_by_its_use(self):
+        switch("off", "SLOTMEM_MAX_RETRIES = 3")
+        script = """echo >> @runs; sizes=(0 200 340 560 920)
+                    memload touch ${sizes[$(wc -l < @runs)]} hold"""
+        job = self.pool.submit_script(script, extra="+Watched = true\nhold = true")
+        for _ in range(5):
+            self.edit(job, Requirements="false")
+            run("condor_release", job.id, user="alice")
+            run("condor_hold", job.id, user="alice")
+        self.edit(job, Requirements="true")
+        run("condor_release", job.id, user="alice")
+        self.wait_stays(job, "the 3 retries that SLOTMEM_MAX_RETRIES gives")
+        sizes = [int(size) for size in re.findall(r"now asks for (\d+) MiB", job.events())]
+        self.assertEqual((len(sizes), len(slot_sizes(job))), (3, 4), sizes)
+        self.assertLessEqual(sizes[0], 320)
 
     def test_a_dag_whose_nodes_ask_too_little_finishes(self):
         switch("up")

@@ -11,7 +11,6 @@ from lib.system import read, run, wait_for
 from pool.case import ALWAYS, EXCEEDED, THRESHOLD, PoolCase, kill, script
 
 HTCONDOR = "23"
-SLOW = True
 
 TSAN_PLUGINS = "/opt/workloads/tsan"
 
@@ -28,7 +27,7 @@ SUPPRESSION = """{
 """
 
 
-class Sanitizers(PoolCase):
+class SanitizerCase(PoolCase):
     def exercise(self, plugins, wrapper):
         """Runs collectd twice, so that the second run restores what the first has stored."""
         talk = script("seq 100; exit 3")
@@ -63,6 +62,8 @@ class Sanitizers(PoolCase):
     def reports(self, pattern):
         return [read(path) for path in glob.glob(pattern)]
 
+
+class ThreadSanitizer(SanitizerCase):
     def test_thread_sanitizer_finds_nothing(self):
         runtime, = glob.glob("/usr/lib/*/libtsan.so.2")
         # It needs its usual addresses. collectd is not instrumented, but its locks are seen.
@@ -72,6 +73,10 @@ class Sanitizers(PoolCase):
         statuses = self.exercise(TSAN_PLUGINS, wrapper)
         self.assertFalse(found := "".join(self.reports("/tmp/tsan.*")), "\n" + found)
         self.assertEqual(statuses, [0, 0])
+
+
+class Valgrind(SanitizerCase):
+    LONG = True
 
     def test_valgrind_finds_nothing(self):
         Path("/tmp/suppression").write_text(SUPPRESSION)
