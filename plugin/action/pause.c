@@ -55,7 +55,7 @@ static bool report(int error, int level, const char *dir) {
 
 /* A pause that has run out may stay on a disk that is read-only. */
 static bool remove_file(const char *dir) {
-    int error = find_file(dir) == -ENOENT || !unlink(FORMAT("%s/%s", dir, PAUSE_FILE)) ? 0 : -errno;
+    int error = find_file(dir) == -ENOENT ? 0 : file_remove(dir, PAUSE_FILE);
     return (error == -EROFS && file_end(dir) <= clock_wall()) || report(error, LOG_ERR, dir);
 }
 

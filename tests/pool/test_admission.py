@@ -15,7 +15,7 @@ class ShortNode(GateCase):
 
     def start_with(self, available_mib):
         memory.stage(available_mib, ram_mib=4096)
-        self.start(policy("self-healing", live=True, MinHeadroom="1M"))
+        self.start(policy("self-healing", live=True, Reserve="1M", MinHeadroom="1M"))
         self.wait_ad(f"SlotmemRoom == {available_mib} && SLOTMEM_ADMIT_BY_SIZE")
 
 
