@@ -12,6 +12,7 @@ from pool.gatecase import GateCase
 
 
 class SharedAds(GateCase):
+    LONG = True
     CONFIG = """
         NUM_CPUS = 116
         MEMORY = 16384
