@@ -15,18 +15,3 @@ int trust_path(const char *path, char *why, size_t size);
 /* Checks that the path leads to an executable file, and both it and the interpreter after its "#!"
  * as trust_path() does. What the program goes on to read or run is not checked. */
 int trust_program(const char *path, char *why, size_t size);
-
-/* trust_script.c */
-struct script_trust {
-    char why[600];
-    char unchecked[400]; /* It names a sourced file whose path cannot be worked out, or is "". */
-};
-
-/* Checks a script or program, its interpreter, and the files that a shell script sources. */
-int trust_script(const char *path, struct script_trust *out);
-
-/* The script in a command such as "/bin/sh" "/opt/script", or NULL. NULL ends the words. */
-const char *trust_script_argument(char *const *words);
-
-/* Checks that the first word is executable, and then it and any such argument. */
-int trust_command(char *const *words, struct script_trust *out);

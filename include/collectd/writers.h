@@ -5,5 +5,5 @@
  * writer gets them, and every other value goes the way that it would without slotmem. */
 void writers_register(void);
 
-/* While `slotmem setup` checks the config, copies collectd's errors to standard error. */
+/* While `slotmem setup` checks the config, copies collectd's log to standard error. */
 void check_register(void);

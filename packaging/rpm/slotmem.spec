@@ -9,7 +9,7 @@
 %global __provides_exclude_from ^%{_libdir}/collectd/
 
 Name:           slotmem
-Version:        0.2.0
+Version:        0.3.0
 Release:        1%{?dist}
 Summary:        Memory monitor and remedy for HTCondor execute nodes
 License:        MIT%{?with_archives: AND LGPL-2.1-or-later}
@@ -27,6 +27,8 @@ BuildRequires:  libstatgrab-devel
 BuildRequires:  gcc
 BuildRequires:  make
 BuildRequires:  jansson-devel
+BuildRequires:  libacl-devel
+BuildRequires:  libsmartcols-devel
 Requires:       collectd%{?_isa} >= 5.12
 Conflicts:      collectd >= 5.13
 Requires(post): grep sed (policycoreutils if selinux-policy-targeted)
@@ -106,6 +108,9 @@ fi
 %{_mandir}/man5/collectd-slotmem.5*
 
 %changelog
+* Thu Dec 31 2026 The slotmem authors - 0.3.0-1
+- Only a live policy changes anything for a job. CHANGELOG.md has the upgrade steps.
+
 * Thu Dec 31 2026 The slotmem authors - 0.2.0-1
 - A daemon replaces the job transform on access points. CHANGELOG.md has the upgrade steps.
 

@@ -168,9 +168,11 @@ static struct formatted draft_name(const char *name, int number) {
  * -EBUSY if this name cannot be had. */
 static int claim_draft(int parent, const char *draft, int flags) {
     int file = file_open_regular(parent, draft, O_WRONLY | flags, 0600);
-    if (file < 0)
-        return file == -EINVAL || file == -ELOOP || file == -EISDIR || file == -ENXIO ? -EBUSY
-                                                                                      : file;
+    if (file < 0) {
+        bool taken = file == -EINVAL || file == -ELOOP || file == -EISDIR || file == -ENXIO ||
+                     (file == -EACCES && faccessat(parent, draft, F_OK, 0) == 0);
+        return taken ? -EBUSY : file;
+    }
     int error = 0;
     struct stat held;
     struct stat named;

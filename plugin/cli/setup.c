@@ -1,18 +1,20 @@
 #include "setup/setup.h"
 
-#include <sys/file.h>
+#include "cli/cli.h"
 
 static word_list policy_lists, role_lists;
-static const char *root;
-static bool live, dry_run, undo;
+static struct setup_request request;
+static bool live, undo;
 
 static const struct flag FLAGS[] = {
     {"--policy", "NAME,...", .list = &policy_lists},
     {"--live", .on = &live},
     {"--undo", .on = &undo},
-    {"--dry-run", .on = &dry_run},
-    {"--root", "DIR", .text = &root},
+    {"--check", .on = &request.check_only},
+    {"--root", "DIR", .text = &request.root},
     {"--role", "ROLE,...", .list = &role_lists},
+    {"--dry-run", .refusal = "setup has no --dry-run. To list the files that would change, use "
+                             "--check. To set a policy up as a dry run, leave out --live."},
     {0},
 };
 
@@ -40,132 +42,77 @@ static bool choose(const word_list *lists, const char *const *names, const char 
     return true;
 }
 
-/* Files for another machine get both roles, unless this one runs either daemon. */
-static bool find_roles(const bool *named) {
-    if (role_lists.count) {
-        setup.execute = named[0];
-        setup.submit = named[1];
-        return true;
-    }
-    struct condor condor = condor_find_tools("", -1);
-    struct setting daemons = {0};
-    if (!condor_read_setting(&condor, "master", "DAEMON_LIST", &daemons) && !root)
-        return setup_fail("HTCondor's config cannot be read: %s", condor.problem);
-    bool execute = condor_lists_daemon(&daemons, "STARTD");
-    bool submit = condor_lists_daemon(&daemons, "SCHEDD");
-    if (execute || submit || (root && !setup.before)) {
-        setup.execute = execute || !submit;
-        setup.submit = submit || !execute;
-    }
-    return setup.execute || setup.submit ||
-           setup_fail("DAEMON_LIST has no STARTD and no SCHEDD: give HTCondor its role first, or "
-                      "name it with --role execute or --role submit");
+static void print_change(const struct plan *plan, const struct change *change) {
+    static const char *const VERBS[][2] = {{"Wrote", "Would write"}, {"Removed", "Would remove"}};
+    if (!change_is_idle(change))
+        printf("%s %s%s\n", VERBS[!change->text][request.check_only], plan->root, change->path);
 }
 
-static bool put_in_force(bool reopens, bool gives_back) {
-    AUTO_FREE char *sources = setup_condor_sources();
-    bool for_collectd = setup_changes_match("/collectd");
-    bool for_condor =
-        VEC_FIND(change, &setup.changes,
-                 !strstr(change->path, "/collectd") && !text_equal(change->path, SETUP_RECORD));
-    bool restarts = for_collectd && setup_has_systemd() && setup_exists(setup_collectd_file());
-    if ((for_collectd && setup_has_node_policy() && !setup_check_collectd()) ||
-        (reopens && !setup_reopen_node()) || !setup_apply())
-        return false;
-    bool sound = !sources || setup_check_condor(sources);
-    /* The node is reopened again, as the old collectd may have closed it in the meantime. */
-    bool told = sound && (!restarts || setup_restart_collectd()) &&
-                (!reopens || setup_reopen_node()) &&
-                (!for_condor || !sources || setup_reconfigure_condor());
-    if (told && (!gives_back || !sources || setup_give_requests_back())) {
-        if (for_collectd)
-            setup_note(restarts ? "collectd has been restarted.\n"
-                                : "Restart collectd now: no service manager runs it here.\n");
-        return true;
-    }
-    setup_take_back();
-    if (sound && restarts)
-        setup_restart_collectd();
-    if (told)
-        setup_reconfigure_condor();
-    return false;
-}
-
-static void print_policies(void) {
+static void print_policies(const struct choice *choice) {
     for (size_t i = 0; i < POLICIES; i++) {
-        bool here = i == LEARN ? setup.submit : setup.execute || i == ELASTIC;
-        if (setup.policy[i])
+        bool here = i == LEARN ? choice->submit : choice->execute || i == ELASTIC;
+        if (choice->policy[i])
             printf("%s: %s\n", POLICY_NAMES[i],
-                   !here                            ? "acts on another kind of machine"
-                   : i == WATCH_ONLY                ? "watches"
-                   : setup.policy[i] == POLICY_LIVE ? "live"
-                                                    : "dry run, until you add --live");
+                   !here                              ? "acts on another kind of machine"
+                   : i == WATCH_ONLY                  ? "watches"
+                   : choice->policy[i] == POLICY_LIVE ? "live"
+                                                      : "dry run, until you add --live");
     }
-    if (setup.policy[ELASTIC] == POLICY_LIVE && !setup.submit)
+    if (choice->policy[ELASTIC] == POLICY_LIVE && !choice->submit)
         puts("Each access point needs `slotmem setup --policy elastic --live` too, or the jobs "
              "that this node stops stay held.");
 }
 
-static bool run(const bool *named, const bool *roles) {
-    if (!setup_load(root ? root : ""))
-        return false;
-    bool healed = setup.execute && setup.policy[SELF_HEALING];
-    enum policy_state elastic = setup.execute ? setup.policy[ELASTIC] : POLICY_OFF;
-    bool had_terms = setup_has_node_policy();
-    bool resized = setup_resizing() == POLICY_LIVE;
-    bool learned = resized && setup.policy[LEARN] == POLICY_LIVE;
-    for (size_t i = 0; i < POLICIES; i++)
-        if (named[i] || (undo && !policy_lists.count))
-            setup.policy[i] = undo ? POLICY_OFF : live ? POLICY_LIVE : POLICY_DRY_RUN;
-    if ((!undo && !find_roles(roles)) || !setup_plan())
-        return false;
-    bool reopens =
-        (healed && !setup.policy[SELF_HEALING]) || (had_terms && !setup_has_node_policy());
-    if (dry_run)
-        return root || !setup_has_node_policy() || geteuid() || setup_check_collectd();
-    if (root)
-        return setup_apply();
-    enum policy_state elastic_now = setup.execute ? setup.policy[ELASTIC] : POLICY_OFF;
-    bool gives_back = (resized && setup_resizing() != POLICY_LIVE) ||
-                      (learned && setup.policy[LEARN] != POLICY_LIVE);
-    if ((elastic && !elastic_now && !setup_check_no_loans()) || !put_in_force(reopens, gives_back))
-        return false;
-    if (elastic == POLICY_LIVE && elastic_now != POLICY_LIVE && !setup_stop_lending())
-        log_line(LOG_WARNING, "jobs may borrow for a while yet: %s", setup.problem);
-    return true;
+static void print_plan(const struct plan *plan) {
+    VEC_EACH (change, &plan->changes)
+        print_change(plan, change);
+    print_change(plan, &plan->record);
+    if (!plan->changes.count && change_is_idle(&plan->record))
+        puts("Nothing to change.");
+    printf("%s%s", plan->reopened, plan->notes);
+    VEC_EACH (copy, &plan->copies)
+        printf("Warning: %s %s. %s\n", copy->path, copy->harm, copy->step);
+    print_policies(&plan->choice);
 }
 
 static int command_setup(void) {
-    bool named[POLICIES] = {0};
+    static const char *const OUTCOMES[] = {
+        [SETUP_REFUSED] = "Nothing has changed.",
+        [SETUP_TAKEN_BACK] = "The old files are back, and in force.",
+        [SETUP_UNFINISHED] = "setup has not finished. Mend that, and run `slotmem setup` again.",
+    };
+    static struct plan plan;
     bool roles[2] = {0};
-    if (!choose(&policy_lists, POLICY_NAMES, "policy", named) ||
+    if (!choose(&policy_lists, POLICY_NAMES, "policy", request.named) ||
         !choose(&role_lists, CONDOR_WORDS("execute", "submit"), "role", roles))
         return EXIT_USAGE;
     if (live && (undo || !policy_lists.count))
         return cli_bad_usage(
             undo ? "--live and --undo exclude each other" : "--live needs --policy", NULL);
-    if (root && !root[0])
+    if (request.root && !request.root[0])
         return cli_bad_usage("--root expects a directory", NULL);
-    if (!undo && !policy_lists.count && access(FORMAT("%s" SETUP_RECORD, root ? root : ""), F_OK))
+    if (!request.root && !request.check_only && geteuid()) {
+        log_line(LOG_ERR, "run it as root, or with --check or --root");
+        return EXIT_FAILURE;
+    }
+    request.execute = roles[0];
+    request.submit = roles[1];
+    request.state = undo ? POLICY_OFF : live ? POLICY_LIVE : POLICY_DRY_RUN;
+    for (size_t i = 0; i < POLICIES; i++)
+        request.named[i] |= undo && !policy_lists.count;
+
+    enum setup_result result = setup_run(&request, &plan);
+    if (result == SETUP_NO_POLICY)
         return cli_bad_usage("--policy expects watch-only, strict, elastic, self-healing or learn",
                              NULL);
-    if (!root && !dry_run && geteuid()) {
-        log_line(LOG_ERR, "run it as root, or with --dry-run or --root");
+    if (result != SETUP_DONE) {
+        log_line(LOG_ERR, "%s\n%s%s", plan.problem, plan.reopened, OUTCOMES[result]);
         return EXIT_FAILURE;
     }
-    /* Only root can lock this, and it leaves no file behind. */
-    AUTO_CLOSE int lock = root || dry_run ? -1 : open("/root", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    flock(lock, LOCK_EX);
-    if (!run(named, roles)) {
-        log_line(LOG_ERR, "%s\nNothing has changed.", setup.problem);
-        return EXIT_FAILURE;
-    }
-    setup_print_changes(!dry_run);
-    fputs(setup.notes, stdout);
-    print_policies();
+    print_plan(&plan);
     return EXIT_SUCCESS;
 }
 
 COMMAND(
     setup, TO_STEER, FLAGS,
-    "Put watch-only, strict, elastic, self-healing or learn in force: a dry run unless --live.");
+    "Put watch-only, strict, elastic, self-healing or learn in force. They act only with --live.");

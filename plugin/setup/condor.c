@@ -1,8 +1,8 @@
-/* HTCondor's part of `slotmem setup`: the shipped drop-ins, in one file that is read last. */
-#include "setup/setup.h"
-#include "setup/terms.h"
+#include "setup/condor.h"
 
-#include <glob.h>
+#include "setup/terms.h"
+#include "store/paths.h"
+
 #include <libgen.h>
 
 #define USUAL_DIR "/etc/condor/config.d"
@@ -18,9 +18,6 @@ static const char HOOK[] = SETUP_HEADER
     "# If LOCAL_CONFIG_DIR has changed once HTCondor has read this directory and every\n"
     "# LOCAL_CONFIG_FILE, it reads the new one too. So slotmem's terms come after the site's.\n"
     "LOCAL_CONFIG_DIR = " LAST_DIR "\n";
-
-static struct condor condor;
-static char terms_path[DIR_SIZE];
 
 /* The length of the statement, with its continuation lines. */
 static size_t statement_length(const char *text) {
@@ -61,20 +58,28 @@ static void print_statement(FILE *out, const char *text, const char *daemon) {
         print_with_prefix(out, FORMAT("SLOT_TYPE_%d_", type), name, start);
 }
 
-static void set_copies_aside(const char *dir, const char *name) {
-    glob_t found = {0};
-    glob(FORMAT("%s%s/*slotmem*", setup.root, dir), 0, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        const char *path = found.gl_pathv[i] + strlen(setup.root);
-        AUTO_FREE char *text = setup_read(path);
-        if (text && !setup_is_ours(path) && setup_is_copy(text, name))
-            setup_set_aside(path);
+/* These settings are in the shipped drop-ins, now or as released, and in no file of a site's own.
+ */
+static void find_copies(struct plan *plan, const char *dir) {
+    static const char STEP[] = "Keep any SLOTMEM_ setting that you changed in a file of your own, "
+                               "delete the copy, and run condor_reconfig.";
+    struct formatted files = text_formatted("%s/*[!~]", dir);
+    if (choice_has_node_policy(&plan->choice)) {
+        plan_find_copies(plan, files.text, "^ *STARTD_CRON_SLOTMEM_EXECUTABLE *=",
+                         "is a copy of 50-slotmem.conf, so the startd gets those terms twice",
+                         STEP);
+        plan_find_copies(plan, files.text, "^[^#]*MY\\.SlotmemGrant",
+                         "builds each job's limit on SlotmemGrant, which slotmem does not set",
+                         "Delete it, and run condor_reconfig.");
     }
-    globfree(&found);
+    if (choice_resizing(&plan->choice))
+        plan_find_copies(plan, files.text, "^ *SLOTMEM_RESIZER_ARGS *=",
+                         "is a copy of 50-slotmem-schedd.conf, so HTCondor gets those terms twice",
+                         STEP);
 }
 
-static void print_drop_in(FILE *out, const char *name, const char *daemon) {
-    AUTO_FREE char *text = setup_read_shipped(name);
+static void print_drop_in(struct plan *plan, FILE *out, const char *name, const char *daemon) {
+    AUTO_FREE char *text = plan_read_shipped(plan, name);
     fprintf(out, "\n#### From %s/share/slotmem/%s\n", paths_prefix(), name);
     /* The opening comment says how to copy the file by hand. */
     const char *rest = text;
@@ -83,7 +88,7 @@ static void print_drop_in(FILE *out, const char *name, const char *daemon) {
     for (; rest && *rest; rest += statement_length(rest)) {
         char *statement = strndup(rest, statement_length(rest));
         if (!statement)
-            return (void)setup_fail("out of memory");
+            return (void)plan_fail(plan, "out of memory");
         print_statement(out, statement, daemon);
         free(statement);
     }
@@ -91,19 +96,21 @@ static void print_drop_in(FILE *out, const char *name, const char *daemon) {
 
 /* Finds the directory for setup's own file. Returns whether the hook can be used: it cannot where
  * one of the site's local files sets LOCAL_CONFIG_DIR, and the last of those is then read last. */
-static bool find_config_dir(char *dir, size_t size) {
+static bool find_config_dir(struct plan *plan, char *dir, size_t size) {
+    struct condor condor = condor_find_tools("", -1);
     struct setting dirs;
     text_format(dir, size, USUAL_DIR);
-    if (setup.root[0])
+    if (plan->root[0])
         return true;
     AUTO_FREE char *sources = CONDOR_RUN(&condor, "condor_config_val", "-config");
     if (!sources || !condor_read_setting(&condor, "tool", "LOCAL_CONFIG_DIR", &dirs))
-        return setup_fail("HTCondor cannot read its config: %s", condor.problem);
+        return plan_fail(plan, "HTCondor cannot read its config: %s", condor.problem);
     *strchrnul(dirs.source, ',') = '\0';
     if (text_equal(basename(dirs.source), HOOK_NAME))
         return text_format(dir, size, "%s", dirname(dirs.source));
     if (!dirs.defined)
-        return setup_fail("HTCondor reads no config directory: set LOCAL_CONFIG_DIR = " USUAL_DIR);
+        return plan_fail(plan,
+                         "HTCondor reads no config directory: set LOCAL_CONFIG_DIR = " USUAL_DIR);
     for (char *rest = dirs.value, *each; (each = strsep(&rest, ", "));)
         if (each[0] == '/' && !text_equal(each, LAST_DIR))
             text_format(dir, size, "%s", each);
@@ -111,52 +118,46 @@ static bool find_config_dir(char *dir, size_t size) {
     return first && text_after(first, FORMAT("%s\n", dirs.source));
 }
 
-void setup_plan_condor(void) {
-    bool node = setup_has_node_policy();
+void condor_plan(struct plan *plan) {
+    const struct choice *choice = &plan->choice;
+    bool node = choice_has_node_policy(choice);
     const struct {
         const char *name, *daemon;
         bool wanted;
     } parts[] = {
         {"condor/50-slotmem.conf", "STARTD", node},
-        {"condor/50-slotmem-schedd.conf", "SCHEDD", setup_resizing() != POLICY_OFF},
-        {"condor/50-slotmem-peaks.conf", "SHADOW", setup.submit && !setup_resizing()},
+        {"condor/50-slotmem-schedd.conf", "SCHEDD", choice_resizing(choice) != POLICY_OFF},
+        {"condor/50-slotmem-peaks.conf", "SHADOW", choice->submit && !choice_resizing(choice)},
     };
     AUTO_FREE char *text = NULL;
     size_t length;
     FILE *out = open_memstream(&text, &length);
     if (!out)
-        return (void)setup_fail("out of memory");
+        return (void)plan_fail(plan, "out of memory");
     fputs(SETUP_HEADER "# Set the SLOTMEM_ settings in any file of your own.\n", out);
-    if (setup_resizing())
-        fprintf(out, "SLOTMEM_LEARN = %s\n", setup.policy[LEARN] ? "$(SLOTMEM_LEARN:up)" : "off");
-    if (setup_resizing() == POLICY_DRY_RUN)
+    if (choice_resizing(choice))
+        fprintf(out, "SLOTMEM_LEARN = %s\n", choice->policy[LEARN] ? "$(SLOTMEM_LEARN:up)" : "off");
+    if (choice_resizing(choice) == POLICY_DRY_RUN)
         fputs("SLOTMEM_DRY_RUN = true\n", out);
-    if (setup_resizing() && setup.policy[LEARN] == POLICY_DRY_RUN)
+    if (choice_resizing(choice) && choice->policy[LEARN] == POLICY_DRY_RUN)
         fputs("SLOTMEM_LEARN_DRY_RUN = true\n", out);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i].wanted)
-            print_drop_in(out, parts[i].name, parts[i].daemon);
+            print_drop_in(plan, out, parts[i].name, parts[i].daemon);
     fclose(out);
 
     /* In this order, a daemon that starts in between finds the terms once or twice, never none. */
     char dir[DIR_SIZE];
-    condor = condor_find_tools("", -1);
-    bool hooked = find_config_dir(dir, sizeof dir);
-    TEXT_FORMAT(terms_path, "%s/" TERMS_NAME, hooked ? LAST_DIR : dir);
-    setup_want(terms_path, text);
+    bool hooked = find_config_dir(plan, dir, sizeof dir);
+    TEXT_FORMAT(plan->terms_path, "%s/" TERMS_NAME, hooked ? LAST_DIR : dir);
+    plan_want(plan, plan->terms_path, text);
     if (hooked)
-        setup_want(FORMAT("%s/" HOOK_NAME, dir), HOOK);
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i].wanted)
-            set_copies_aside(dir, parts[i].name);
-    /* Only version 0.1 lent through this file. */
-    if (node)
-        set_copies_aside(dir, "condor/55-slotmem-grant.conf");
+        plan_want(plan, FORMAT("%s/" HOOK_NAME, dir), HOOK);
+    find_copies(plan, dir);
 }
 
-char *setup_condor_sources(void) {
-    condor = condor_find_tools("", -1);
-    char *text = CONDOR_RUN(&condor, "condor_config_val", "-config");
+static char *list_site_files(struct condor *condor) {
+    char *text = CONDOR_RUN(condor, "condor_config_val", "-config");
     char *end = text;
     for (char *rest = text, *line; text && (line = text_split(&rest, '\n'));)
         if (line[0] == '\t' && !strstr(line, "slotmem")) {
@@ -168,20 +169,33 @@ char *setup_condor_sources(void) {
     return text;
 }
 
-static void refuse_lost_term(const char *setting, const char *source) {
-    setup_fail("%s would lack slotmem's part, as it is set in %s. Build it on its earlier value "
-               "there, or end the last file that HTCondor reads with: include ifexist : %s",
-               setting, source[0] ? source : "a file that is read after slotmem's", terms_path);
+char *condor_site_files(void) {
+    struct condor condor = condor_find_tools("", -1);
+    return list_site_files(&condor);
 }
 
-bool setup_check_condor(const char *sources_before) {
-    AUTO_FREE char *sources = setup_condor_sources();
-    if (!sources || (setup_has_node_policy() && !terms_lost_in_startd(&condor, refuse_lost_term)) ||
-        (setup_resizing() && !terms_lost_in_master(&condor, refuse_lost_term)))
-        return setup_fail("HTCondor cannot read the new config: %s", condor.problem);
+static void refuse_lost_term(void *context, const char *setting, const char *source) {
+    struct plan *plan = context;
+    plan_fail(plan,
+              "%s would lack slotmem's part, as it is set in %s. Build it on its earlier value "
+              "there, or end the last file that HTCondor reads with: include ifexist : %s",
+              setting, source[0] ? source : "a file that is read after slotmem's",
+              plan->terms_path);
+}
+
+bool condor_check(struct plan *plan, const char *site_files_before) {
+    const struct choice *choice = &plan->choice;
+    struct condor condor = condor_find_tools("", -1);
+    AUTO_FREE char *sources = list_site_files(&condor);
+    if (!sources ||
+        (choice_has_node_policy(choice) &&
+         !terms_lost_in_startd(&condor, refuse_lost_term, plan)) ||
+        (choice_resizing(choice) && !terms_lost_in_master(&condor, refuse_lost_term, plan)))
+        return plan_fail(plan, "HTCondor cannot read the new config: %s", condor.problem);
     /* Once the hook is there, it is too late to learn what the site's config reads without it. */
-    if (sources_before && !setup.before && !text_equal(sources, sources_before))
-        return setup_fail("HTCondor would no longer read the same files of the site's. Does one of "
-                          "them build a path on $(LOCAL_CONFIG_DIR)?");
-    return !setup.problem[0];
+    if (site_files_before && !plan->before && !text_equal(sources, site_files_before))
+        return plan_fail(plan,
+                         "HTCondor would no longer read the same files of the site's. Does one of "
+                         "them build a path on $(LOCAL_CONFIG_DIR)?");
+    return !plan->problem[0];
 }

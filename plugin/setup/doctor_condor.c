@@ -1,6 +1,5 @@
 /* The checks that `slotmem doctor` makes on HTCondor. */
-#include "setup/doctor.h"
-#include "setup/setup.h"
+#include "setup/checks.h"
 #include "setup/terms.h"
 
 enum { CRON_SECONDS = 15 };
@@ -69,22 +68,23 @@ void doctor_cgroups(void) {
                   policy.defined ? policy.value : "none");
 }
 
-/* Version 0.1's drop-in left the CHIRP setting alone, and only the jobs' ads depend on it. */
-void doctor_lost_term(const char *setting, const char *source) {
+/* Only the peaks in jobs' ads depend on the CHIRP settings. */
+void doctor_lost_term(void *unused, const char *setting, const char *source) {
+    (void)unused;
     bool ours = strstr(source, "slotmem");
-    doctor_say(text_equal(setting, "CHIRP_DELAYED_UPDATE_PREFIX") ? GRADE_WARNING : GRADE_FAULT,
-               setup.before ? "Run `slotmem setup`, and condor_reconfig."
-                            : "Run `slotmem setup --policy NAME`, which puts slotmem's terms after "
-                              "those of every other file.",
+    doctor_say(text_after(setting, "CHIRP_") ? GRADE_WARNING : GRADE_FAULT,
+               doctor.setup.before
+                   ? "Run `slotmem setup`, and condor_reconfig."
+                   : "Run `slotmem setup --policy NAME`, which puts slotmem's terms after "
+                     "those of every other file.",
                "%s has lost slotmem's part. It was last set in %s%s.", setting,
                source[0] ? source : "a file that empties it", ours ? ", which is out of date" : "");
 }
 
 /* The startd's cron job carries the gate and each stop. After a reconfig it takes a moment. */
 static void check_machine_ad(void) {
-    json_auto_t *snapshot = this_node_collectd_snapshot(doctor.sampler);
     double deadline = clock_uptime() + CRON_SECONDS;
-    while (snapshot) {
+    while (doctor.snapshot) {
         AUTO_FREE char *fresh = STARTD_STATUS(
             &condor, "-af", "SlotmemState =?= \"measuring\" && time() - SlotmemUpdated < 900");
         if (fresh && strstr(fresh, "true"))
@@ -105,11 +105,11 @@ void doctor_policy(void) {
     struct setting setting;
     if (!can_ask_startd() || !read_setting("SlotmemDraining", &setting))
         return;
-    const char *action = doctor_live_action("*[/ ]@(@(close|requeue|grow)?( *)|drain!(*--evict*))");
-    bool needed = action || setup_has_node_policy();
+    bool needed = choice_has_node_policy(&doctor.setup.choice) || doctor_is_live(ELASTIC) ||
+                  doctor_is_live(SELF_HEALING) || get_flag(doctor.snapshot, "refuses_jobs");
     if (!setting.defined) {
         struct setting dirs = {0};
-        if (setup.before && read_setting("LOCAL_CONFIG_DIR", &dirs))
+        if (doctor.setup.before && read_setting("LOCAL_CONFIG_DIR", &dirs))
             doctor_fault("Run `slotmem setup`, and condor_reconfig.",
                          "The startd has not read slotmem's terms. Its LOCAL_CONFIG_DIR was last "
                          "set in %s.",
@@ -121,7 +121,7 @@ void doctor_policy(void) {
         return;
     }
     unsigned before = doctor.faults;
-    if (!terms_lost_in_startd(&condor, doctor_lost_term)) {
+    if (!terms_lost_in_startd(&condor, doctor_lost_term, NULL)) {
         doctor_unknown("Try again.", "%s", condor.problem);
         return;
     }

@@ -1,6 +1,6 @@
 /* A site's own rules against jobs that pass their request know nothing of loans. */
 #include "schedd/settings.h"
-#include "setup/doctor.h"
+#include "setup/checks.h"
 
 static bool acts_on_use(const char *rule) {
     return strcasestr(rule, "MemoryUsage") || strcasestr(rule, "ResidentSetSize");

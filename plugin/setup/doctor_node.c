@@ -2,8 +2,10 @@
 #include "action/mode.h"
 #include "action/pause.h"
 #include "base/trust.h"
-#include "setup/doctor.h"
+#include "setup/checks.h"
+#include "setup/collectd.h"
 #include "store/heartbeat.h"
+#include "store/journal.h"
 
 #include <linux/capability.h>
 
@@ -26,7 +28,7 @@ static const struct {
 /* Opens /proc/PID of the collectd that wrote the snapshot, or else of any. Returns -1 for none. */
 static int open_collectd(void) {
     const struct sampler *sampler = doctor.sampler;
-    json_auto_t *snapshot = this_node_collectd_snapshot(sampler);
+    const json_t *snapshot = doctor.snapshot;
     pid_t pid = (pid_t)get_count(snapshot, "collectd_pid");
     if (!proc_is_alive(sampler->host.proc, pid, get_count(snapshot, "collectd_ticks")))
         pid = 0;
@@ -35,12 +37,6 @@ static int open_collectd(void) {
             text_equal(process->name, "collectd"))
             pid = process->pid;
     return pid ? proc_open(sampler->host.proc, pid) : -1;
-}
-
-double doctor_collectd_start(void) {
-    json_auto_t *snapshot = this_node_collectd_snapshot(doctor.sampler);
-    double ticks = get_number(snapshot, "collectd_ticks");
-    return clock_wall() - clock_uptime() + ticks / (double)sysconf(_SC_CLK_TCK);
 }
 
 /* Its arguments are the prefix and the file's name. */
@@ -68,7 +64,7 @@ void doctor_privileges(void) {
             continue;
         complete = false;
         doctor_say(CAPABILITIES[i].to_measure ? GRADE_FAULT : GRADE_WARNING,
-                   FORMAT(COPY_DROP_IN " It must run as root.", doctor.prefix, "slotmem.conf"),
+                   FORMAT(COPY_DROP_IN " It must run as root.", paths_prefix(), "slotmem.conf"),
                    "collectd lacks %s, so it cannot %s.", CAPABILITIES[i].name,
                    CAPABILITIES[i].loss);
     }
@@ -116,15 +112,20 @@ static void check_loaded(int collectd) {
         check_acting(collectd);
     else
         doctor_ok("notify_slotmem is not loaded, so nothing acts.");
-    if (strstr(maps, "/rrdtool.so") && !strstr(maps, "/match_regex.so"))
+    struct formatted chain = collectd_find_line(
+        &doctor.setup, "^[ \t]*(<Chain[ \t]+\"?PostCache[\">]|PostCacheChain[ \t])");
+    if (strstr(maps, "/rrdtool.so") && chain.text[0] && !strstr(maps, "/match_regex.so"))
         doctor_warning(
-            "Unload rrdtool, or run `slotmem setup --policy watch-only`, which filters them.",
-            "rrdtool keeps a file for ever for each owner and program that a slot has had.");
+            "Unload rrdtool, or keep them from it in that chain: see \"File writers\" in "
+            "install.md.",
+            "The post-cache chain in %s lets slots' series reach rrdtool, which keeps a "
+            "file for ever for each owner and program that a slot has had.",
+            chain.text);
 }
 
 void doctor_plugins(void) {
     AUTO_CLOSE int collectd = open_collectd();
-    json_auto_t *snapshot = this_node_collectd_snapshot(doctor.sampler);
+    const json_t *snapshot = doctor.snapshot;
     /* With hidepid, an ordinary user sees no collectd, and only its snapshot. */
     if (snapshot && (collectd >= 0 || !doctor.sampler->host.can_inspect)) {
         doctor_ok("collectd measures every %g s.", get_number(snapshot, "interval"));
@@ -159,50 +160,47 @@ void doctor_storage(void) {
 }
 
 /* Many scripts may share one fault, such as a directory, and `said` keeps it from repeating. */
-static void check_script(char *path, bool executable, json_t *said) {
-    struct script_trust trust = {0};
-    int error =
-        executable ? trust_command((char *[]){path, NULL}, &trust) : trust_script(path, &trust);
-    const char *finding = error ? trust.why : trust.unchecked;
-    if (!finding[0] || json_object_get(said, finding))
+static void check_script(const char *path, json_t *said) {
+    char why[PATH_MAX];
+    int error = trust_program(path, why, sizeof why);
+    if (!error || json_object_get(said, why))
         return;
-    json_object_set_new_nocheck(said, finding, json_true());
+    json_object_set_new_nocheck(said, why, json_true());
     if (error == -EACCES && geteuid())
-        doctor_unknown("Run it as root.", "%s.", finding);
+        doctor_unknown("Run it as root.", "%s.", why);
     else if (error == -ENOENT)
-        doctor_fault("Put it back, or install slotmem again.", "%s cannot be run: %s.", path,
-                     finding);
-    else if (error)
-        doctor_fault("Give that to root alone: chown root, chmod go-w, and chmod +x for a script.",
-                     "%s is not fit to run as root: %s.", path, finding);
+        doctor_fault("Put it back, or install slotmem again.", "%s cannot be run: %s.", path, why);
     else
-        doctor_warning("Source the file by its full path, or check it by hand.",
-                       "It is not known who can change all that is sourced: %s", finding);
+        doctor_fault("Give that to root alone: chown root, chmod go-w, and chmod +x for a script.",
+                     "%s is not fit to run as root: %s.", path, why);
+}
+
+static void check_installed_scripts(json_t *said) {
+    struct formatted path = text_formatted("%s/libexec/slotmem", paths_prefix());
+    AUTO_CLOSEDIR DIR *dir = opendir(path.text);
+    if (!dir)
+        doctor_warning("Install slotmem, and run the installed command.", "%s: %s.", path.text,
+                       strerror(errno));
+    for (const struct dirent *entry; dir && (entry = readdir(dir));)
+        if (entry->d_name[0] != '.')
+            check_script(FORMAT("%s/%s", path.text, entry->d_name), said);
+    if (dir && !json_object_size(said))
+        doctor_ok("Only root can change the installed scripts.");
 }
 
 void doctor_scripts(void) {
-    char path[PATH_MAX];
-    TEXT_FORMAT(path, "%s/libexec/slotmem", doctor.prefix);
-    AUTO_CLOSEDIR DIR *dir = opendir(path);
-    if (!dir)
-        doctor_warning("Install slotmem, and run the installed command.", "%s: %s.", path,
-                       strerror(errno));
     json_auto_t *said = json_object();
-    for (const struct dirent *entry; dir && (entry = readdir(dir));) {
-        TEXT_FORMAT(path, "%s/libexec/slotmem/%s", doctor.prefix, entry->d_name);
-        if (entry->d_name[0] != '.') /* The files that end in .sh are only sourced. */
-            check_script(path, !strstr(entry->d_name, ".sh"), said);
-    }
+    check_installed_scripts(said);
     char search_path[] = SCRIPT_PATH;
+    char why[PATH_MAX];
     for (char *rest = search_path, *each; (each = strsep(&rest, ":"));)
-        if (trust_path(each, path, sizeof path) == -EPERM)
+        if (trust_path(each, why, sizeof why) == -EPERM)
             doctor_warning("Give it to root alone: chown root, chmod go-w.",
-                           "Scripts look for commands in %s, and %s.", each, path);
-    json_auto_t *saved = actions_saved(paths_run_dir(), doctor.sampler->host.boot_id);
-    JSON_EACH (script, json_object_get(saved, "scripts"))
-        if (json_is_string(script) && TEXT_COPY(path, json_string_value(script)))
-            check_script(path, false, said);
-    if (dir && !json_object_size(said))
-        doctor_ok("Only root can change the installed scripts%s.",
-                  json_object_get(saved, "scripts") ? ", or those that the actions run" : "");
+                           "Scripts look for commands in %s, and %s.", each, why);
+    JSON_EACH (action, doctor.actions)
+        if (get_text(action, "off")[0])
+            doctor_fault("Put the script back, or give it to root alone: chown root, chmod go-w, "
+                         "chmod +x. The action then comes on by itself.",
+                         "The action \"%s\" is off: %s.", get_text(action, "name"),
+                         get_text(action, "off"));
 }

@@ -1,7 +1,6 @@
 /* The schedd's part: without it, a job that slotmem or the kernel stops stays held for ever. */
 #include "schedd/liveness.h"
-#include "setup/doctor.h"
-#include "setup/setup.h"
+#include "setup/checks.h"
 #include "setup/terms.h"
 
 #define SET_UP "Run `slotmem setup --policy elastic --live` on "
@@ -9,7 +8,7 @@
 /* After a reconfig, the master takes a moment to start the daemon, and that to read the config. */
 enum { DAEMON_SECONDS = 15 };
 
-static struct liveness await_pulse(const struct schedd_settings *settings) {
+static struct liveness await_daemon(const struct schedd_settings *settings) {
     struct liveness liveness = liveness_read(settings);
     for (double deadline = clock_uptime() + DAEMON_SECONDS;
          clock_uptime() < deadline && liveness.state != LIVENESS_BEHIND &&
@@ -21,7 +20,7 @@ static struct liveness await_pulse(const struct schedd_settings *settings) {
 }
 
 static void check_daemon(const struct schedd_settings *settings) {
-    struct liveness liveness = await_pulse(settings);
+    struct liveness liveness = await_daemon(settings);
     if (liveness.state == LIVENESS_DEAD)
         doctor_fault("Run `condor_on -subsystem " DAEMON_NAME "`, and read the MasterLog.",
                      "`slotmem learn --follow` does not run, so a job that is stopped stays held.");
@@ -45,14 +44,15 @@ static void check_daemon(const struct schedd_settings *settings) {
 static void check_modes(const struct schedd_settings *settings) {
     static const char REMEDY[] =
         "Take any such line out of your own files, then run `slotmem setup` and condor_reconfig.";
+    const struct choice *choice = &doctor.setup.choice;
     bool learns = settings->learn != LEARN_OFF && !settings->learn_dry_run;
-    if (setup_resizing() == POLICY_LIVE && settings->dry_run)
+    if (choice_resizing(choice) == POLICY_LIVE && settings->dry_run)
         doctor_fault(REMEDY, "Resizing is set up as live, but SLOTMEM_DRY_RUN is true.");
-    else if (setup.policy[LEARN] && learns != (setup.policy[LEARN] == POLICY_LIVE))
+    else if (choice->policy[LEARN] && learns != (choice->policy[LEARN] == POLICY_LIVE))
         doctor_fault(REMEDY, "learn is set up as %s, but the config has SLOTMEM_LEARN = %s%s.",
                      learns ? "a dry run" : "live", LEARN_MODE_NAMES[settings->learn],
                      settings->learn_dry_run ? " in a dry run" : "");
-    else if (setup.policy[LEARN])
+    else if (choice->policy[LEARN])
         doctor_ok("learn is %s: SLOTMEM_LEARN = %s.", learns ? "live" : "a dry run",
                   LEARN_MODE_NAMES[settings->learn]);
     if (settings->request_protected)
@@ -102,7 +102,8 @@ static void check_access_point(bool needed) {
             "The schedd lacks 50-slotmem-schedd.conf, so a job that is stopped stays held.");
     else if (matters && !settings.installed)
         doctor_ok("The schedd answers. No live policy here needs it to resize jobs.");
-    else if (matters && terms_lost_in_master(&files, doctor_lost_term) && doctor.faults == before)
+    else if (matters && terms_lost_in_master(&files, doctor_lost_term, NULL) &&
+             doctor.faults == before)
         check_daemon(&settings);
     if (read && settings.installed)
         check_modes(&settings);
@@ -149,11 +150,9 @@ static void check_schedds_of_jobs(void) {
 }
 
 void doctor_schedd(void) {
-    bool stops = doctor.startd && (doctor_live_action("*[/ ]@(requeue|grow)?( *)") ||
-                                   setup.policy[ELASTIC] == POLICY_LIVE);
+    bool stops = doctor.startd && doctor_is_live(ELASTIC);
     if (doctor.submits)
-        check_access_point(stops || setup.policy[ELASTIC] == POLICY_LIVE ||
-                           setup.policy[LEARN] == POLICY_LIVE);
+        check_access_point(doctor_is_live(ELASTIC) || doctor_is_live(LEARN));
     if (stops)
         check_schedds_of_jobs();
 }

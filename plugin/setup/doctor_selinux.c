@@ -1,5 +1,5 @@
 /* SELinux's denials leave no other trace than a figure that is unknown, or an action that fails. */
-#include "setup/doctor.h"
+#include "setup/checks.h"
 
 #define AUDIT_LOG "/var/log/audit/audit.log"
 
@@ -61,7 +61,8 @@ void doctor_selinux(void) {
                            "SELinux is enforcing, and " AUDIT_LOG " cannot be read.");
         return;
     }
-    double since = doctor_collectd_start();
+    double ticks = get_number(doctor.snapshot, "collectd_ticks");
+    double since = clock_wall() - clock_uptime() + ticks / (double)sysconf(_SC_CLK_TCK);
     json_auto_t *said = json_object();
     AUTO_FREE char *line = NULL;
     size_t room = 0;

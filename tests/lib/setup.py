@@ -12,6 +12,8 @@ COLLECTD_DIR = Path("/etc/collectd/collectd.conf.d")
 INCLUDE = f'<Include "{COLLECTD_DIR}">\n  Filter "*.conf"\n</Include>\n'
 TERMS = Path("/etc/condor/slotmem.d/zzzz-slotmem.conf")
 HOOK = Path("/etc/condor/config.d/00-slotmem.conf")
+RECORD = Path("/etc/slotmem/setup.json")
+SHIPPED = Path("/usr/share/slotmem")
 ALL = ("--policy", "strict,elastic,self-healing", "--live")
 
 Tree = dict[Path, tuple[int, bytes | None]]
@@ -33,9 +35,13 @@ def fresh_collectd(more: str = "") -> Collectd:
 
 
 def tree(top: Path = Path("/etc")) -> Tree:
-    """HTCondor's own tools write known_hosts when they first meet a daemon."""
+    """HTCondor's own tools write known_hosts when they first meet a daemon. Of /etc, this takes
+    only the names at the top, and the directories that setup has to do with."""
+    paths = list(top.rglob("*")) if top != Path("/etc") else [
+        *top.iterdir(), *(path for name in ("collectd", "condor", "slotmem", "systemd", "site.d")
+                          for path in (top / name).rglob("*"))]
     return {path: (path.lstat().st_mode, path.read_bytes() if path.is_file() else None)
-            for path in top.rglob("*") if not path.is_symlink() and path.name != "known_hosts"}
+            for path in paths if not path.is_symlink() and path.name != "known_hosts"}
 
 
 def differences(before: Tree, top: Path = Path("/etc")) -> list[str]:

@@ -46,11 +46,11 @@ class Package(NodeCase):
                           json.loads(read(slotmem.RUNTIME / "snapshot.json"))["slots"]
                           if slot["exceeded_bytes"]], "collectd's figures")
         self.assert_mib(slotmem.status("bob")["slots"][0]["used_bytes"], 200)
-        wait_for(lambda: list(Path("/var/lib/collectd/rrd").glob("*/slotmem-slot1_1/*-used.rrd")),
+        wait_for(lambda: list(Path("/var/lib/collectd/rrd").glob("*/slotmem-node/*-alice.rrd")),
                  "Debian's default writer")
         self.assertEqual(plugins(), ["slotmem"])
         self.assertEqual(run("condor_config_val", "-summary").stdout, settings)
-        self.assertIn("Unload rrdtool", run("slotmem", "doctor").stdout)
+        self.assertEqual(list(Path("/var/lib/collectd/rrd").glob("*/slotmem-slot*")), [])
 
         # The admin goes live by hand, and the node is drained when the package goes.
         example = read("/usr/share/slotmem/collectd/slotmem.conf")
@@ -59,7 +59,7 @@ class Package(NodeCase):
         (CONF_DIR / "site.conf").write_text('<LoadPlugin "slotmem">\n  Interval 1\n</LoadPlugin>\n')
         run("/etc/init.d/collectd", "restart")
         wait_for(lambda: plugins() == ["slotmem", "notify_slotmem"], "both plugins")
-        Daemons.configure(drop_in=True)
+        Daemons.configure(drop_in="copy")
         run("condor_reconfig")
         wait_for(lambda: run(slotmem.DRAIN), "the drain", every=1)
         self.assertIsNotNone(self.pool.drain_reason())
@@ -83,6 +83,7 @@ class Package(NodeCase):
             self.assertFalse(path.exists(), path)
 
         self.pool.clear()
+        Daemons.configure()
         self.follow_the_readme()
 
     def follow_the_readme(self):

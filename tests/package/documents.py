@@ -91,8 +91,7 @@ class Documents(NodeCase):
 
     def test_the_filter_keeps_names_from_a_file_writer_and_not_from_prometheus(self):
         example, = (text for _, text in examples() if "PostCache" in text)
-        collectd = self.start(completed("LoadPlugin slotmem\n" + prometheus.CONFIG
-                                        + re.sub(r"#(<| +Plugin)", r"\1", example)))
+        collectd = self.start(completed("LoadPlugin slotmem\n" + prometheus.CONFIG + example))
         for name in "slot_owner-alice", "process_bytes-solver", "slot_bytes-used":
             collectd.command(f"PUTVAL {collectd.host}/slotmem-slot9/{name} interval=600 N:1")
         wait_for(lambda: collectd.history("slot9/slot_bytes-used"), "the last value's file")

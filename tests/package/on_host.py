@@ -44,7 +44,16 @@ def make(*arguments: str) -> str:
     return run("make", "-C", TOP, "--no-print-directory", f"BUILD={BUILD}", *arguments)
 
 
+class Pages(unittest.TestCase):
+    def test_the_man_pages_are_well_formed(self):
+        pages = list(TOP.glob("docs/man/*"))
+        self.assertTrue(pages)
+        run("mandoc", "-T", "lint", "-W", "warning", *pages)
+
+
 class Forms(unittest.TestCase):
+    LONG = True
+
     def setUp(self):
         self.work = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
@@ -53,17 +62,11 @@ class Forms(unittest.TestCase):
         # Unoptimised, as the packages' builds cover the usual flags.
         run("make", "-C", source, "install", f"PREFIX={prefix}", "CFLAGS=-O0")
         shutil.rmtree(source)
-        self.assertIn(f"slotmem={prefix}/bin/slotmem",
-                      (prefix / "libexec/slotmem/common.sh").read_text().splitlines())
+        self.assertIn(f"{prefix}/bin/slotmem", (prefix / "libexec/slotmem/vacate").read_text())
         (self.work / "collectd.conf").write_text(CONFIG.format(work=self.work))
         # The namespaces keep it from finding an HTCondor of this machine or of another test.
         run("timeout", "-s", "KILL", "120", "unshare", "--pid", "--net", "--ipc", "--fork",
             "--kill-child", "--mount-proc", "sh", "-ec", MEASURE, "-", self.work, cwd="/")
-
-    def test_the_man_pages_are_well_formed(self):
-        pages = list(TOP.glob("docs/man/*"))
-        self.assertTrue(pages)
-        run("mandoc", "-T", "lint", "-W", "warning", *pages)
 
     def test_the_archive_builds_installs_and_runs(self):
         run("tar", "-C", self.work, "-xzf", make("dist").splitlines()[-1])
@@ -84,9 +87,12 @@ class Forms(unittest.TestCase):
                      *BUILD.glob("rpm/RPMS/*/slotmem-[0-9]*.rpm"))
         for wanted in ("/usr/lib64/collectd/slotmem.so", "/usr/lib64/collectd/notify_slotmem.so",
                        "/etc/collectd.d/slotmem.conf", "/usr/libexec/slotmem/vacate",
-                       "/usr/share/slotmem/selinux/slotmem.cil", "libstatgrab.so", "libjansson.so"):
+                       "/usr/share/slotmem/selinux/slotmem.cil", "libstatgrab.so", "libjansson.so",
+                       "libacl.so", "libsmartcols.so"):
             self.assertIn(wanted, listed)
 
     def test_the_deb_builds_and_is_lintian_clean(self):
         make("deb")
+        needs = run("dpkg-deb", "--field", *BUILD.glob("deb/slotmem_*.deb"), "Depends")
+        self.assertRegex(needs, "libacl1.*libsmartcols1")
         run("lintian", "--fail-on", "error,warning", *BUILD.glob("deb/slotmem_*.deb"))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from lib.condor import evaluate_in_slot
 from lib.setup import fresh_collectd, setup
-from lib.system import run, wait_for
+from lib.system import run, wait_for, write_whole
 from pool.case import PoolCase
 from pool.test_doctor import findings
 
@@ -40,9 +40,7 @@ class SetupCase(PoolCase):
         """A daemon may still be reading its config after the last reconfig, and would exit if it
         found half a file, or a command that fails for want of ELSEWHERE."""
         path.parent.mkdir(exist_ok=True)
-        draft = path.with_name(".draft")
-        draft.write_text(text)
-        draft.replace(path)
+        write_whole(path, text)
         if path != ELSEWHERE:
             self.written.append(path)
 
@@ -57,11 +55,11 @@ class SetupCase(PoolCase):
         def clean():
             assert not (faults := findings()), faults
             return True
-        wait_for(clean, "doctor to find no fault", every=1)
+        wait_for(clean, "doctor to find no fault")
 
     def wait_named(self, *words):
         def named():
             said = findings()
             assert any(all(word in line for word in words) for line in said), said
             return True
-        wait_for(named, f"doctor to name {words}", every=1)
+        wait_for(named, f"doctor to name {words}")

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 from pathlib import Path
 
 from lib import slotmem
@@ -30,9 +31,26 @@ class Bare(NodeCase):
         text = run("slotmem", "doctor", check=False).stdout
         self.assertRegex(text, r"(?s)fault +startd .*Remedy: Start HTCondor.*2 faults")
 
+    def test_a_denial_by_selinux(self):
+        """The lines are in the kernel's form, but no kernel has written them."""
+        def denial(when, right, source="collectd_t", permissive=0):
+            return (f"type=AVC msg=audit({when:.3f}:77): avc:  denied  {{ {right} }} for  pid=9 "
+                    f'comm="reader#0" scontext=system_u:system_r:{source}:s0 '
+                    "tcontext=system_u:object_r:cgroup_t:s0 tclass=file "
+                    f"permissive={permissive}\n")
+        self.start()
+        log = Path("/var/log/audit/audit.log")
+        log.parent.mkdir(exist_ok=True)
+        self.addCleanup(log.unlink)
+        log.write_text(denial(time.time() - 600, "old") + denial(time.time(), "other", "httpd_t")
+                       + denial(time.time(), "allowed", permissive=1)
+                       + denial(time.time(), "write") * 2)
+        self.assertEqual([line for line in findings() if "selinux" in line], [
+            'selinux: SELinux has denied collectd_t the right "write" on a file of type cgroup_t.'])
+
 
 class Node(PoolCase):
-    DROP_IN = True
+    DROP_IN = "copy"
 
     def reconfigure(self, text):
         (CONFIG_DIR / "90-site.conf").write_text(text)
@@ -41,7 +59,7 @@ class Node(PoolCase):
 
     def restore(self):
         (CONFIG_DIR / "90-site.conf").unlink(missing_ok=True)
-        Daemons.configure(drop_in=True)
+        Daemons.configure(drop_in="copy")
         Daemons.stop()
         Daemons.start()
         self.pool.wait_ready()
@@ -94,7 +112,7 @@ class Node(PoolCase):
         plugin = "/usr/lib/collectd/slotmem.so"
         shutil.copy(plugin, f"{plugin}.new")
         os.rename(f"{plugin}.new", plugin)
-        for path, mode in (slotmem.VACATE, 0o777), ("/usr/libexec/slotmem/common.sh", 0o666):
+        for path, mode in (slotmem.VACATE, 0o777), (slotmem.DRAIN, 0o644):
             self.addCleanup(os.chmod, path, Path(path).stat().st_mode)
             os.chmod(path, mode)
         self.assertEqual(checks(), ["plugins", "scripts", "scripts"])

@@ -3,13 +3,13 @@
 import re
 
 from lib import elastic, slotmem
-from lib.condor import CONFIG_DIR
-from lib.setup import ALL, COLLECTD_DIR, differences, modes, setup, tree
+from lib.condor import CONFIG_DIR, Daemons
+from lib.setup import ALL, COLLECTD_DIR, differences, fresh_collectd, modes, setup, tree
 from lib.system import run, wait_for
+from pool.case import NodeCase
 from pool.setupcase import ELSEWHERE, LOCAL, SetupCase
 from pool.test_doctor import findings
 
-SLOW = True
 ONCE = "requirements = NumJobStarts == 0"
 TERMS_OF_SITE = """
 START = TARGET.Unwelcome =!= true
@@ -41,7 +41,29 @@ STYLES = {
 }
 
 
-class Styles(SetupCase):
+class StylesInFiles(NodeCase):
+    def test_both_sides_terms_hold_under_each_style(self):
+        Daemons.configure()
+        fresh_collectd()
+        for style, files in STYLES.items():
+            with self.subTest(style):
+                for path, text in files.items():
+                    path.parent.mkdir(exist_ok=True)
+                    path.write_text(text)
+                setup(*ALL)
+                prefix = "SLOT_TYPE_1_" if "slot type" in style else ""
+                self.assertRegex(
+                    run("condor_config_val", "-subsystem", "STARTD", f"{prefix}START", "PREEMPT",
+                        "MAXJOBRETIREMENTTIME").stdout,
+                    "Unwelcome.*SlotmemHealthy.*\n.*SlotmemStop.*Unwelcome.*\n.*Slotmem.*3600")
+                setup("--undo")
+            for path in files:
+                path.unlink()
+
+
+class StylesInDaemons(SetupCase):
+    LONG = True
+
     def test_both_sides_terms_hold_under_each_style(self):
         for style, files in STYLES.items():
             with self.subTest(style):
@@ -60,6 +82,8 @@ class Styles(SetupCase):
                 self.assertEqual(differences(before), [])
             self.reset()
 
+
+class Jobs(SetupCase):
     def test_jobs_meet_all_three_policies_and_the_sites_terms(self):
         """The site's file comes after setup has run, as when Puppet adds one."""
         self.write(COLLECTD_DIR / "site.conf", slotmem.config(

@@ -1,28 +1,40 @@
 """What `slotmem setup` writes, refuses and takes back, with no HTCondor running."""
 
+import json
+import resource
 import shutil
+import signal
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
 
-from lib import prometheus, slotmem
+from lib import slotmem
 from lib.condor import CONFIG_DIR, Daemons
-from lib.setup import (ALL, COLLECTD_DIR, COLLECTD_FILE, HOOK, INCLUDE, TERMS, differences,
-                       fresh_collectd, modes, setup, tree)
+from lib.setup import (ALL, COLLECTD_DIR, HOOK, INCLUDE, RECORD, SHIPPED, TERMS,
+                       differences, fresh_collectd, modes, setup, tree)
 from lib.system import read, run, wait_for
 from pool.case import THRESHOLD, NodeCase
+from pool.test_doctor import findings
 
 HTCONDOR = "23"
 UNIT_DIR = Path("/etc/systemd/system/collectd.service.d")
-SHIPPED = Path("/usr/share/slotmem")
+ELSEWHERE = Path("/etc/site.d/collectd.conf")
+CALLS = Path("/run/systemd/system/calls")
+STRICT = ("--policy", "strict")
 
 
-class Files(NodeCase):
+class FilesCase(NodeCase):
     def setUp(self):
         super().setUp()
         Daemons.configure()
         self.collectd = fresh_collectd()
-        self.addCleanup(setup, "--undo")
+        self.addCleanup(self.forget_setup)
+
+    def forget_setup(self):
+        for folder in RECORD.parent, TERMS.parent, UNIT_DIR:
+            shutil.rmtree(folder, ignore_errors=True)
+        HOOK.unlink(missing_ok=True)
 
     def write(self, path, text):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -36,6 +48,7 @@ class Files(NodeCase):
         for word in words:
             self.assertIn(word, done.stderr)
         self.assertEqual(differences(before), [])
+        return done.stderr
 
     def restart(self):
         self.collectd.stop()
@@ -43,9 +56,11 @@ class Files(NodeCase):
         self.launch(self.collectd)
         wait_for((slotmem.RUNTIME / "actions.json").exists, "the actions' state")
 
+
+class Files(FilesCase):
     def test_it_adds_only_its_own_files_once_and_undo_leaves_no_trace(self):
         before = tree()
-        self.assertIn(f"Would write {TERMS}", setup(*ALL, "--dry-run"))
+        self.assertIn(f"Would write {TERMS}", setup(*ALL, "--check"))
         self.assertEqual(differences(before), [])
         said = run("sh", "-c", 'umask 077; exec slotmem setup "$@"', "-", *ALL).stdout
         self.assertIn("Restart collectd", said)
@@ -56,7 +71,7 @@ class Files(NodeCase):
         for again in ALL, (), ("--policy", " Elastic, strict", "--policy=self-healing", "--live"):
             self.assertIn("Nothing to change", setup(*again))
         self.assertEqual(TERMS.stat().st_ino, written)
-        self.assertIn(f"Would remove {HOOK}", setup("--undo", "--dry-run"))
+        self.assertIn(f"Would remove {HOOK}", setup("--undo", "--check"))
         setup("--undo")
         self.assertEqual(differences(before), [])
         self.assertIn("Nothing to change", setup("--undo"))
@@ -81,7 +96,7 @@ class Files(NodeCase):
         self.write(COLLECTD_DIR / "site.conf", slotmem.config(
             slotmem.alert("short", 'Above "node_bytes-total" 1'),
             slotmem.action("note", 'On "short"', 'Exec "/bin/true"')))
-        self.assertIn("keeps the site's own", setup("--policy", "self-healing"))
+        self.assertIn("The site's own alert", setup("--policy", "self-healing"))
         self.restart()
         self.collectd.wait_line('action "close" .*dry run')
         self.collectd.wait_line('action "note" .*: done')
@@ -122,26 +137,124 @@ class Files(NodeCase):
         for arguments, word in (((), "--policy expects"), (("--policy", "elastik"), '"elastic"?'),
                                 (("--policy", ""), "unknown policy"), (("--live",), "needs"),
                                 (("--undo", "--live"), "exclude"),
+                                ((*ALL, "--dry-run"), "use --check"),
                                 ((*ALL, "--root", ""), "--root"),
                                 ((*ALL, "--role", "worker"), "execute submit")):
             self.assert_refused(arguments, word, status=2)
         self.assertIn("as root", run("slotmem", "setup", *ALL, user="alice", check=False).stderr)
 
-    def test_a_threshold_on_slotmems_values_is_not_taken_for_its_config(self):
-        other = '<Plugin "df">\n<Type "percent">\nWarningMax 99\n</Type>\n</Plugin>\n'
-        self.write(COLLECTD_DIR / "site.conf", THRESHOLD.replace("  <Plugin ", other + "<Plugin "))
-        self.assertIn("strict: dry run", setup("--policy", "strict"))
-        self.restart()
+    def test_a_policy_is_the_shipped_file_but_for_its_dry_run(self):
+        setup(*STRICT, "--live")
+        setup("--policy", "elastic")
+        for name, value in ("strict", "false"), ("elastic", "true"):
+            self.assertEqual(read(COLLECTD_DIR / f"slotmem-{name}.conf").partition("\n")[2],
+                             read(SHIPPED / f"collectd/{name}.conf")
+                             .replace("  DryRun true", f"  DryRun {value}"))
 
-    def test_what_collectd_would_refuse_changes_nothing(self):
-        setup("--policy", "strict")
-        self.write(COLLECTD_DIR / "site.conf", slotmem.config(slotmem.alert("a", 'Above "no" 1')))
-        self.assert_refused(ALL, "collectd -T", 'not "no"', "Nothing has changed")
-        (COLLECTD_DIR / "site.conf").unlink()
+    def test_copies_are_named_and_left_alone(self):
+        copies = {COLLECTD_DIR / "mine.conf": read(SHIPPED / "collectd/strict.conf")
+                  .replace('  Policy "strict"\n', ""),
+                  CONFIG_DIR / "99-node": read(SHIPPED / "condor/50-slotmem.conf"),
+                  CONFIG_DIR / "99-queue": read(SHIPPED / "condor/50-slotmem-schedd.conf"),
+                  CONFIG_DIR / "55-grant": "CGROUP_HARD_MEMORY_LIMIT_EXPR = MY.SlotmemGrant\n"}
+        for path, text in copies.items():
+            self.write(path, text)
+        self.write(CONFIG_DIR / "99-settings", "SLOTMEM_STOP_GRACE = 5\n")
+        said = setup("--policy", "strict,elastic", "--live")
+        self.restart()
+        warned = "\n".join(findings("warning"))
+        for path, text in copies.items():
+            self.assertRegex(said, f"Warning: {path} .*[Dd]elete")
+            self.assertIn(f"setup: {path} ", warned)
+            self.assertEqual(read(path), text)
+        self.assertNotIn("99-settings", said)
+        self.assertEqual((modes()["vacate"], modes()["requeue"]), ("dry", "live"))
+
+    def test_the_record_of_version_0_2_opens_and_its_filter_goes(self):
+        rule = COLLECTD_DIR / "slotmem-rrdtool.conf"
+        aside = CONFIG_DIR / ".50-slotmem.conf.before-setup"
+        self.write(rule, "LoadPlugin match_regex\n")
+        self.write(aside, "# The site's copy.\n")
+        self.write(RECORD, json.dumps({
+            "format": 1, "execute": True, "submit": False, "policies": {"strict": {"live": True}},
+            "actions": {"vacate": "strict"}, "dirs": {str(RECORD.parent): True},
+            "files": {str(rule): True}, "set_aside": {f"{CONFIG_DIR}/50-slotmem.conf": True}}))
+        self.assertRegex(setup(), f"(?s)Removed {rule}.*strict: live")
+        self.assertFalse(rule.exists())
+        self.assertIn(f"is kept as {aside}", setup("--undo"))
+        self.assertEqual(read(aside), "# The site's copy.\n")
+
+
+class Checks(FilesCase):
+    def include_elsewhere(self, text):
+        self.write(ELSEWHERE, text)
+        self.collectd.configure(f'{INCLUDE}Include "{ELSEWHERE}"')
+
+    def test_the_sites_alert_wins_from_any_file(self):
+        self.include_elsewhere(slotmem.config(
+            slotmem.alert("exceeded", 'Above "slot_ratio-used" 2')) + THRESHOLD)
+        self.assertIn('''The site's own alert "exceeded" takes the place of strict's''',
+                      setup(*STRICT))
+        self.restart()
+        self.assertEqual(modes(), {"vacate": "dry"})
+
+    def test_a_fault_of_the_sites_own_is_named_as_such(self):
+        for text, word in (("LoadPlugin no_such_plugin\n", "no_such_plugin"),
+                           ("<Plugin cpu\n", str(ELSEWHERE)),
+                           (slotmem.config(slotmem.alert("a", 'Above "no" 1')), 'not "no"'),
+                           (slotmem.config("", slotmem.action("a", 'On "no"', 'Exec "/bin/true"')),
+                            '"no"')):
+            with self.subTest(word):
+                self.include_elsewhere(text)
+                self.assert_refused(STRICT, "even without setup's changes", word,
+                                    "Nothing has changed")
+        self.assert_refused((*STRICT, "--check"), "even without setup's changes")
+
+    def test_a_change_that_collectd_would_refuse_is_not_made(self):
+        setup("--policy", "strict,elastic")
+        self.include_elsewhere(
+            slotmem.config("", slotmem.action("mine", 'On "exceeded"', 'Exec "/bin/true"')))
+        self.assert_refused(("--undo", *STRICT), "with these changes", '"exceeded"')
+        self.forget_setup()
+        self.collectd = fresh_collectd()
+        plugin = Path("/usr/lib/collectd/notify_slotmem.so")
+        self.addCleanup(plugin.rename("/opt/plugin").rename, plugin)
+        self.assert_refused(STRICT, "with these changes", "notify_slotmem")
+
+    def test_a_file_of_its_own_that_collectd_refuses_is_mended(self):
+        setup(*STRICT)
+        (COLLECTD_DIR / "slotmem-strict.conf").write_text("LoadPlugin no_such_plugin\n")
+        setup()
+        self.restart()
+        self.assertEqual(modes(), {"vacate": "dry"})
+
+    def test_collectd_must_include_the_policies(self):
+        self.collectd.configure(f'Include "{COLLECTD_DIR}/slotmem.conf"')
+        self.assert_refused(STRICT, "would not read the policies")
+        self.include_elsewhere(f'Include "{COLLECTD_DIR}/slotmem*.conf"\n')
+        self.collectd.configure(f'Include "{ELSEWHERE}"')
+        setup(*STRICT)
         self.write(COLLECTD_DIR / "slotmem-elastic.conf", "# The site's.\n")
         self.assert_refused(ALL, "slotmem-elastic.conf is the site's own")
-        COLLECTD_FILE.write_text("LoadPlugin cpu\n")
-        self.assert_refused(ALL, "Include")
+
+    def test_the_check_starts_no_plugin_of_the_sites(self):
+        """The port is taken, as by a collectd that runs."""
+        taken = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        self.collectd.configure(
+            'LoadPlugin load\nLoadPlugin write_prometheus\n<Plugin write_prometheus>\n'
+            f'Host "127.0.0.1"\nPort "{taken.getsockname()[1]}"\n</Plugin>\n{INCLUDE}')
+        setup(*STRICT, "--live")
+        self.assertFalse((self.collectd.folder / "csv").exists())
+        self.assertEqual([line for line in self.collectd.lines("[error]")
+                          if "slotmem setup has checked" not in line], [])
+        self.assertEqual(list(slotmem.RUNTIME.glob("*")), [])
+
+    def test_a_missing_script_is_told_of_and_stops_nothing(self):
+        script = Path(slotmem.VACATE)
+        self.addCleanup(script.rename("/opt/vacate").rename, script)
+        self.assertIn('Warning: action "vacate" is off', setup(*STRICT, "--live"))
+        self.restart()
+        self.assertRegex("\n".join(findings()), 'scripts: The action "vacate" is off')
 
     def test_what_htcondor_would_not_heed_is_taken_back(self):
         self.write(CONFIG_DIR / "99-site.conf", "STARTD.SLOT_TYPE_1_START = true\n")
@@ -149,91 +262,97 @@ class Files(NodeCase):
         self.write(CONFIG_DIR / "99-site.conf", "if nonsense here\n")
         self.assert_refused(ALL, "cannot be read")
 
-    def test_a_write_that_fails_is_taken_back(self):
-        TERMS.parent.mkdir()
-        self.addCleanup(TERMS.parent.rmdir)
-        run("mount", "-t", "tmpfs", "-o", "ro", "tmpfs", TERMS.parent)
-        self.addCleanup(run, "umount", TERMS.parent)
-        self.assert_refused(ALL, "Read-only")
 
-    def test_a_restart_that_fails_is_taken_back(self):
-        """A script stands in for systemctl, with the empty bound of collectd's upstream unit."""
-        calls = Path("/run/systemd/system/calls")
-        self.write(calls, "")
-        self.addCleanup(shutil.rmtree, "/run/systemd")
+class Failures(FilesCase):
+    def stand_in_for_systemctl(self, on_restart):
+        """It has the empty bound of collectd's upstream unit."""
+        self.write(CALLS, "")
+        self.addCleanup(shutil.rmtree, "/run/systemd", ignore_errors=True)
         self.write(Path("/usr/local/bin/systemctl"), f"""#!/bin/sh
             [ "$1" != show ] || exec echo CapabilityBoundingSet=
-            echo "$*" >>{calls}
-            [ "$1" != restart ] || [ ! -e {COLLECTD_DIR}/slotmem-elastic.conf ]""")
+            echo "$*" >>{CALLS}
+            [ "$1" != restart ] || {{ {on_restart}; }}""")
         Path("/usr/local/bin/systemctl").chmod(0o755)
-        self.assertIn("has been restarted", setup("--policy", "strict"))
+
+    def killed_at(self, size, *arguments):
+        """The kernel ends setup in the middle of writing its first file of more than this size."""
+        def limit():
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+        done = subprocess.run(["slotmem", "setup", *arguments], preexec_fn=limit,
+                              capture_output=True, check=False)
+        self.assertEqual(done.returncode, -signal.SIGXFSZ, done.stderr)
+
+    def test_a_kill_in_each_write_leaves_whole_files_and_the_next_run_finishes(self):
+        root = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        there = ("--root", root, "--role", "execute")
+        setup(*ALL[:2], *there)
+        old = tree(root)
+        setup("--undo", "--policy", "elastic", *there)
+        setup(*ALL, *there)
+        new = tree(root)
+        sizes = {len(text) - 1 for path, (_, text) in new.items() if text and old[path][1] != text}
+        self.assertGreater(len(sizes), 3)
+        for size in sizes:
+            with self.subTest(size):
+                setup(*ALL[:2], *there)
+                self.killed_at(size, *ALL, *there)
+                for path, found in tree(root).items():
+                    if path.name[0] != "." and path.name != RECORD.name:
+                        self.assertIn(found, (old[path], new[path]), path)
+                setup(*ALL, *there)
+                self.assertEqual(differences(new, root), [])
+        setup("--undo", "--root", root)
+        self.killed_at(len(new[root / TERMS.relative_to("/")][1]) - 1, *ALL, *there)
+        setup("--undo", "--root", root)
+        self.assertEqual(list(root.iterdir()), [])
+
+    def test_a_run_that_is_killed_before_the_restart_is_finished_by_the_next(self):
+        self.stand_in_for_systemctl("true")
+        setup("--policy", "strict,elastic")
+        self.stand_in_for_systemctl("until [ -s /run/pid ]; do sleep 0.1; done; "
+                                    'kill -KILL "$(cat /run/pid)"')
+        with subprocess.Popen(["slotmem", "setup", "--undo", *STRICT]) as process:
+            self.write(Path("/run/pid"), str(process.pid))
+            self.assertEqual(process.wait(), -signal.SIGKILL)
+        self.assertIn("setup: A run of `slotmem setup` has not finished.", findings())
+        self.stand_in_for_systemctl("true")
+        self.assertNotIn("strict", setup())
+        self.assertEqual(read(CALLS), "daemon-reload\nrestart collectd\n")
+        self.assertIn("Nothing to change", setup())
+
+    def test_a_write_that_fails_is_taken_back(self):
+        setup(*STRICT)
+        run("mount", "--bind", "-o", "ro", COLLECTD_DIR, COLLECTD_DIR)
+        self.addCleanup(run, "umount", COLLECTD_DIR)
+        self.assert_refused(ALL, "Read-only", "Nothing has changed")
+
+    def test_a_restart_that_fails_is_taken_back(self):
+        self.stand_in_for_systemctl(f"[ ! -e {COLLECTD_DIR}/slotmem-elastic.conf ]")
+        self.assertIn("has been restarted", setup(*STRICT))
         self.assertIn("CAP_SYS_PTRACE", read(UNIT_DIR / "slotmem.conf"))
-        setup("--policy", "strict")
-        self.assertEqual(read(calls), "daemon-reload\nrestart collectd\n")
-        self.assert_refused(ALL, "systemctl restart collectd")
-        self.assertEqual(read(calls), "daemon-reload\nrestart collectd\n" * 3)
+        setup(*STRICT)
+        self.assertEqual(read(CALLS), "daemon-reload\nrestart collectd\n")
+        said = self.assert_refused(ALL, "systemctl restart collectd", "The old files are back")
+        self.assertNotIn("Nothing has changed", said)
+        self.assertEqual(read(CALLS), "daemon-reload\nrestart collectd\n" * 3)
 
-    def test_copies_are_set_aside_and_a_changed_one_stays_in_force(self):
-        healing = read(SHIPPED / "collectd/self-healing.conf").replace("Run true", "Run false")
-        self.write(COLLECTD_DIR / "slotmem.conf", healing.replace("\n", "\r\n"))
-        changed = read(SHIPPED / "collectd/strict.conf").replace("MaxPerHour 60", 'ExemptOwner "a"')
-        self.write(COLLECTD_DIR / "strict.conf", changed)
-        self.write(CONFIG_DIR / "99-slotmem.conf", read(SHIPPED / "condor/50-slotmem.conf"))
-        before = tree()
-        said = setup("--policy", "strict,elastic", "--live")
-        self.assertIn("self-healing: live", said)
-        self.assertIn("Set aside /etc/condor/config.d/99-slotmem.conf", said)
-        self.assertIn(f'own <Action "vacate">, from {COLLECTD_DIR}/strict.conf', said)
-        self.assertEqual(read(COLLECTD_DIR / "strict.conf"), changed)
-        self.restart()
-        self.assertEqual((modes()["vacate"], modes()["close"]), ("dry", "live"))
-        setup("--undo")
-        self.assertEqual(differences(before), [])
+    def test_what_cannot_be_taken_back_is_said_and_finished_later(self):
+        self.stand_in_for_systemctl(f"mount --bind -o ro {COLLECTD_DIR} {COLLECTD_DIR}; false")
+        said = run("slotmem", "setup", *STRICT, check=False).stderr
+        run("umount", COLLECTD_DIR)
+        self.assertRegex(said, "(?s)cannot restore .*setup has not finished")
+        self.assertNotIn("Nothing has changed", said)
+        self.stand_in_for_systemctl("true")
+        self.assertRegex(setup(), "(?s)has been restarted.*strict: dry run")
+        self.assertTrue(TERMS.exists())
 
-    def test_only_the_files_that_collectd_includes_count(self):
-        live = read(SHIPPED / "collectd/strict.conf").replace("DryRun true", "DryRun false")
-        self.write(COLLECTD_DIR / "strict.conf", live)
-        COLLECTD_FILE.write_text(f'Include "{COLLECTD_DIR}/strict.conf"\n')
-        self.assert_refused(ALL, "would not read the policies")
-        for include in (f'Include "{COLLECTD_DIR}/slotmem*.conf"\n',
-                        INCLUDE.replace("*.conf", "slotmem*")):
-            COLLECTD_FILE.write_text(include)
-            self.assertNotIn("strict", setup("--policy", "watch-only", "--dry-run"))
-        COLLECTD_FILE.write_text(f'Include "{COLLECTD_DIR}/"\n')
-        self.assertIn("strict: live", setup("--policy", "watch-only", "--dry-run"))
-
-    def test_a_changed_copy_of_setups_own_file_is_the_sites(self):
-        setup("--policy", "strict")
-        self.write(COLLECTD_DIR / "site.conf", read(COLLECTD_DIR / "slotmem-strict.conf")
-                   .replace("MaxPerHour 60", "MaxPerHour 6"))
-        self.assertIn('keeps the site\'s own <Action "vacate">', setup())
-        self.restart()
-
-    def test_the_filter_names_each_writer_in_full(self):
-        COLLECTD_FILE.write_text('LoadPlugin rrdtool\n<Plugin write_graphite>\n<Node "lab network">'
-                                 "\n</Node>\n</Plugin>\nLoadPlugin network\n" + INCLUDE)
-        setup("--policy", "watch-only")
-        self.assertRegex(read(COLLECTD_DIR / "slotmem-rrdtool.conf"),
-                         r'Plugin "write_graphite/lab network"\s+Plugin "network"')
-
-    def test_slots_series_reach_every_writer_but_rrdtool(self):
-        """This root cannot load rrdtool, so csv takes its place once the filter is written."""
-        COLLECTD_FILE.write_text("LoadPlugin rrdtool\n" + prometheus.CONFIG + INCLUDE)
-        setup("--policy", "watch-only")
-        self.collectd.configure(prometheus.CONFIG + INCLUDE)
-        self.launch(self.collectd)
-        for name in "slot9/slot_bytes-used", "node/node_bytes-last":
-            self.collectd.command(f"PUTVAL {self.collectd.host}/slotmem-{name} interval=600 N:1")
-        wait_for(lambda: self.collectd.history("node/node_bytes-last"), "the last value's file")
-        self.assertEqual([name for name in self.collectd.names_ever() if "slot9" in name], [])
-        self.assertIn("slot9", [labels.get("slotmem") for _, labels, _ in prometheus.scrape()])
-        self.collectd.configure("LoadPlugin rrdtool\nLoadPlugin amqp\n"
-                                f'Include "{COLLECTD_DIR}/*.conf"')
-        self.assertIn("rrdtool still gets", setup())
-        self.assertFalse((COLLECTD_DIR / "slotmem-rrdtool.conf").exists())
-
-    def test_two_runs_at_once_both_take_effect(self):
-        runs = [subprocess.Popen(["slotmem", "setup", "--policy", name], stdout=subprocess.DEVNULL)
-                for name in ("strict", "elastic")]
-        self.assertEqual([each.wait() for each in runs], [0, 0])
-        self.assertRegex(setup(), "Nothing to change.\nstrict: .*\nelastic: ")
+    def test_runs_at_once_all_take_effect(self):
+        root = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        for where in (), ("--root", root):
+            runs = [subprocess.Popen(["slotmem", "setup", "--policy", name, *where],
+                                     stdout=subprocess.DEVNULL)
+                    for name in ("strict", "elastic", "self-healing")]
+            self.assertEqual([each.wait() for each in runs], [0, 0, 0])
+            self.assertRegex(setup(*where),
+                             "Nothing to change.\nstrict: .*\nelastic: .*\nself-healing: ")

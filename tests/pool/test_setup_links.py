@@ -1,7 +1,7 @@
 """`doctor` names each broken link of a policy, and a node that was set up by hand moves."""
 
 import os
-import time
+import re
 from pathlib import Path
 
 from lib import release, slotmem
@@ -9,13 +9,12 @@ from lib.condor import CONFIG_DIR
 from lib.setup import ALL, COLLECTD_DIR, HOOK, TERMS, differences, modes, setup, tree
 from lib.system import read, run, wait_for
 from pool.setupcase import ELSEWHERE, LOCAL, SetupCase
-from pool.test_doctor import findings
+from pool.test_doctor import checks, findings
 
 HTCONDOR = "23"
-SLOW = True
 
 
-class Links(SetupCase):
+class LinksCase(SetupCase):
     def setUp(self):
         super().setUp()
         setup(*ALL)
@@ -26,6 +25,28 @@ class Links(SetupCase):
         setup()
         run("condor_reconfig")
         self.wait_clean()
+
+
+class Links(LinksCase):
+    def test_each_link_in_collectd(self):
+        strict = COLLECTD_DIR / "slotmem-strict.conf"
+        strict.write_text(read(strict).replace("DryRun false", "DryRun true"))
+        (COLLECTD_DIR / "slotmem-elastic.conf").write_text("")
+        self.collectd.restart()
+        self.wait_named('strict is set up as live, but its action "vacate" is a dry run')
+        self.wait_named("elastic is not in effect")
+        setup()
+        self.wait_named("elastic is not in effect")
+        self.collectd.restart()
+        self.wait_clean()
+
+        script = Path("/usr/libexec/slotmem/reopen")
+        script.rename("/opt/reopen")
+        self.addCleanup(os.rename, "/opt/reopen", script)
+        self.wait_named(f"{script} cannot be run")
+
+        self.collectd.stop()
+        self.wait_named("collectd does not run")
 
     def test_each_link_in_htcondor(self):
         HOOK.unlink()
@@ -47,25 +68,11 @@ class Links(SetupCase):
         self.wait_named("policy:", f"{LOCAL}, line 1")
         self.mend()
 
-    def test_each_link_in_collectd(self):
-        strict = COLLECTD_DIR / "slotmem-strict.conf"
-        strict.write_text(read(strict).replace("DryRun false", "DryRun true"))
-        (COLLECTD_DIR / "slotmem-elastic.conf").write_text("")
-        self.collectd.restart()
-        self.wait_named('strict is set up as live, but its action "vacate" is a dry run')
-        self.wait_named("elastic is not in effect")
-        setup()
-        self.wait_named("elastic is not in effect")
-        self.collectd.restart()
-        self.wait_clean()
 
-        script = Path("/usr/libexec/slotmem/reopen")
-        script.rename("/opt/reopen")
-        self.addCleanup(os.rename, "/opt/reopen", script)
-        self.wait_named(f"{script} cannot be run")
+class SlowLinks(LinksCase):
+    """Before it names one of these, doctor waits for a daemon that might yet come up."""
 
-        self.collectd.stop()
-        self.wait_named("collectd does not run")
+    LONG = True
 
     def test_a_cron_job_that_cannot_read_the_figures(self):
         slotmem.RUNTIME.chmod(0o700)
@@ -93,22 +100,10 @@ class Links(SetupCase):
         run("condor_reconfig")
         self.wait_named("DAEMON_LIST", "zzzzz")
 
-    def test_a_denial_by_selinux(self):
-        """The lines are in the kernel's form, but no kernel has written them."""
-        def denial(when, right, source="collectd_t", permissive=0):
-            return (f"type=AVC msg=audit({when:.3f}:77): avc:  denied  {{ {right} }} for  pid=9 "
-                    f'comm="reader#0" scontext=system_u:system_r:{source}:s0 '
-                    "tcontext=system_u:object_r:cgroup_t:s0 tclass=file "
-                    f"permissive={permissive}\n")
-        self.write(Path("/var/log/audit/audit.log"),
-                   denial(1e9, "old") + denial(time.time(), "other", "httpd_t")
-                   + denial(time.time(), "allowed", permissive=1)
-                   + denial(time.time(), "write") * 2)
-        self.assertEqual([line for line in findings() if "selinux" in line], [
-            'selinux: SELinux has denied collectd_t the right "write" on a file of type cgroup_t.'])
-
 
 class ByHand(SetupCase):
+    LONG = True
+
     def test_a_node_set_up_by_hand_under_the_release_moves_with_its_jobs(self):
         release.require()
         release.install_released()
@@ -127,11 +122,21 @@ class ByHand(SetupCase):
         release.upgrade()
         before = tree()
         said = setup("--policy", "strict,elastic", "--live")
-        self.assertEqual(said.count("Set aside"), 4, said)
+        copies = re.findall(r"Warning: (/\S+)", said)
+        self.assertEqual(len(copies), 4, said)
         self.collectd.restart()
         self.wait_clean()
         self.assertEqual([modes()[name] for name in ("vacate", "requeue", "close")], ["live"] * 3)
-        self.running("touch 1")
         setup("--undo")
         self.assertEqual(differences(before), [])
+
+        setup(*ALL)
+        for path in copies:
+            os.unlink(path)
+        run("condor_reconfig")
+        self.collectd.restart()
+        self.wait_clean()
+        self.assertEqual([modes()[name] for name in ("vacate", "requeue", "close")], ["live"] * 3)
+        self.assertNotIn("setup", checks("warning"))
+        self.running("touch 1")
         self.assert_untouched(job)

@@ -1,0 +1,31 @@
+#include "setup/choice.h"
+
+#include <stddef.h>
+
+const char *const POLICY_NAMES[] = {"strict",     "elastic", "self-healing",
+                                    "watch-only", "learn",   NULL};
+
+static bool has_any(const struct choice *choice, int count) {
+    bool any = false;
+    for (int i = 0; i < count; i++)
+        any |= choice->policy[i] != POLICY_OFF;
+    return any;
+}
+
+bool choice_is_empty(const struct choice *choice) {
+    return !has_any(choice, POLICIES);
+}
+
+bool choice_has_node_policy(const struct choice *choice) {
+    return choice->execute && has_any(choice, NODE_POLICIES);
+}
+
+enum policy_state choice_on_node(const struct choice *choice, int policy) {
+    return choice->execute ? choice->policy[policy] : POLICY_OFF;
+}
+
+enum policy_state choice_resizing(const struct choice *choice) {
+    enum policy_state elastic = choice->policy[ELASTIC];
+    enum policy_state learn = choice->policy[LEARN];
+    return !choice->submit ? POLICY_OFF : elastic > learn ? elastic : learn;
+}
