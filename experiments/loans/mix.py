@@ -9,11 +9,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-from guest.node import configure
-from lib import elastic
+from guest.node import start_condor
 from lib.collectd import Collectd
-from lib.condor import Mailbox, Pool
-from lib.system import read_or_empty, run
+from lib.condor import Mailbox
+from lib.policies import policy
+from lib.system import read_or_empty
 from loans.jobs import EVENT, make_job, submit, tally
 
 BASE = Path("/sys/fs/cgroup/system.slice/condor.service/htcondor")
@@ -47,13 +47,9 @@ def main(side: str, count: int, seed: int) -> None:
     dice = random.Random(seed)
     jobs = [make_job(number, dice) for number in range(count)]
     lends = side in ("slotmem", "killed")
+    start_condor(CONFIG, "elastic" if lends else None)
     if lends:
-        elastic.add_drop_ins()
-    configure(CONFIG, drop_in=lends)
-    run("systemctl", "start", "condor")
-    Pool().wait_ready()
-    if lends:
-        collectd = Collectd(elastic.policy(), 10).start()
+        collectd = Collectd(policy("elastic"), 10).start()
         collectd.wait_line('action "grant" for the node.*: done')
     log = Mailbox().path / "events"
     submit(jobs, log, side == "retry")

@@ -1,19 +1,43 @@
-"""Tests that need cgroups, swap or an OOM killer of their own."""
+"""Tests that need cgroups, swap or an OOM killer of their own.
+
+A module's CGROUPS names the cgroup versions that it runs on. On v2, a class runs with both versions
+of HTCondor, unless it names one in HTCONDOR, or is LONG and so runs only with 25."""
 
 import importlib
 import os
 from pathlib import Path
 
+from harness.results import each_test
+
 if os.environ.get("SLOTMEM_GUEST") not in ("v1", "v2"):
     raise SystemExit("These tests change cgroups and run out of memory, so they run only in a "
                      "guest: use tests/guest/run.")
 
+CGROUP = os.environ["SLOTMEM_GUEST"]
+HTCONDOR = os.environ["SLOTMEM_GUEST_HTCONDOR"]
+
+
+def modules_of(package):
+    folder = Path(importlib.import_module(package).__file__).parent
+    return [importlib.import_module(f"{package}.{path.stem}")
+            for path in sorted(folder.glob("test_*.py"))]
+
+
+def by_settings(tests):
+    """Tests with the same settings run in a row, since each change restarts HTCondor."""
+    return sorted(tests, key=lambda test: (test.SETTINGS, str(test.DROP_INS)))
+
+
+def runs_here(test, module):
+    assert module.CGROUPS and {*module.CGROUPS} <= {"v1", "v2"}, f"{module} would never run"
+    long = getattr(test, "LONG", getattr(module, "LONG", False))
+    version = getattr(test, "HTCONDOR", "25" if long else HTCONDOR)
+    assert version in ("23", "25"), f"{test} would never run"
+    return CGROUP in module.CGROUPS and (CGROUP == "v1" or version == HTCONDOR)
+
 
 def load_tests(loader, suite, _):
-    """Gives `python3 -m unittest guest` the modules whose CGROUPS has this guest's version."""
-    for path in sorted(Path(__file__).parent.glob("test_*.py")):
-        module = importlib.import_module(f"guest.{path.stem}")
-        assert module.CGROUPS and {*module.CGROUPS} <= {"v1", "v2"}, f"{path} would never run"
-        if os.environ["SLOTMEM_GUEST"] in module.CGROUPS:
-            suite.addTests(loader.loadTestsFromModule(module))
+    suite.addTests(by_settings(
+        test for module in modules_of(__name__)
+        for test in each_test(loader.loadTestsFromModule(module)) if runs_here(test, module)))
     return suite

@@ -1,16 +1,13 @@
-"""The guest with slotmem's drop-ins, at a patient site. They are taken out after each test."""
+"""The guest with the drop-ins of the elastic policy, at a patient site."""
 
 from lib import elastic
+from lib.collectd import Collectd
+from lib.policies import policy
 from lib.system import MIB, read, run, wait_for
 
-from .node import CGROUP, NodeTest, cgroup_of, configure
+from .node import CGROUP, NodeTest, cgroup_of
 
-# With no swap for jobs, v1 has a second limit, which must be raised first.
-SITE = elastic.SITE + """
-DISABLE_SWAP_FOR_JOB = true
-POLLING_INTERVAL = 5
-PERIODIC_EXPR_INTERVAL = 3
-"""
+ONCE = "requirements = NumJobStarts == 0"
 
 
 def limit_mib(pid):
@@ -18,23 +15,59 @@ def limit_mib(pid):
     return int(read(cgroup_of(pid) / name)) // MIB
 
 
+def kernel(job, name):
+    """A setting of the job's cgroup: MiB for a size, and None for "max"."""
+    text = read(cgroup_of(job.pid) / name).strip()
+    return None if text == "max" else int(text) // (MIB if name.startswith("memory") else 1)
+
+
+def outcome(job):
+    """Waits for the job's first run to end, and returns "finished" or why it was held."""
+    def ended():
+        events = job.events()
+        if "Job was held" in events:
+            return elastic.wait_held(job)
+        return "Job terminated" in events and "finished"
+    return wait_for(ended, f"job {job.id} to end", every=0.3)
+
+
+def cap_htcondor(size):
+    run("systemctl", "set-property", "--runtime", "condor", f"MemoryMax={size}")
+
+
 class ElasticTest(NodeTest):
-    CONFIG = ""
+    # With no swap for jobs, v1 has a second limit, which must be raised first.
+    SETTINGS = elastic.SITE + """
+        MEMORY = 1536
+        DISABLE_SWAP_FOR_JOB = true
+        POLLING_INTERVAL = 5
+        PERIODIC_EXPR_INTERVAL = 3
+        SLOTMEM_RELEASE_DELAY = 3600
+    """
+    DROP_INS = "elastic"
+    INTERVAL = 2
 
     def setUp(self):
         super().setUp()
-        self.addCleanup(self.restore)
-        elastic.add_drop_ins()
-        configure(SITE + self.CONFIG, drop_in=True)
-        run("condor_reconfig")
         self.wait_node('SlotmemState == "stopped"')
-
-    def restore(self):
-        self.pool.remove_jobs()
-        elastic.remove_drop_ins()
-        configure()
-        run("condor_reconfig")
 
     def wait_node(self, expression):
         wait_for(lambda: "true" in run("condor_status", "-direct", self.pool.startd_address(),
                                        "-af", expression).stdout, expression, every=1)
+
+    def lend(self, **settings):
+        self.collectd = Collectd(policy("elastic", **settings), self.INTERVAL).start()
+        self.collectd.wait_line('action "grant" for the node.*: done')
+
+    def start_jobs(self, *wanted):
+        """Each is a job's steps and its request. They must report as ready."""
+        jobs = [self.pool.submit(steps, memory, extra=ONCE) for steps, memory in wanted]
+        return [self.ready(job) for job in jobs]
+
+    def wait_memory_high(self, job, is_set=True):
+        wait_for(lambda: (kernel(job, "memory.high") is not None) == is_set,
+                 f"memory.high of job {job.id} to be {'set' if is_set else 'removed'}")
+
+    def assert_unharmed(self, job):
+        self.assertEqual(outcome(job), "finished")
+        self.assertEqual(elastic.runs(job), 1)

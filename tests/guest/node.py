@@ -1,7 +1,6 @@
 """The guest as an execute node. Each HTCondor command costs most of a second in emulation,
 so these helpers go by /proc and the job's event log where they can."""
 
-import functools
 import json
 import os
 import re
@@ -9,13 +8,15 @@ import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
+from lib import drop_ins, watch
 from lib.case import LoggedCase
 from lib.collectd import Collectd
-from lib.condor import Daemons, Pool
+from lib.condor import Daemons, MasterWatch, Pool
 from lib.slotmem import JOURNAL, alert, config, forget, tolerance
 from lib.system import MIB, alive, parent, read, read_or_empty, run, stat_fields, wait_for
 
-CGROUP = os.environ["SLOTMEM_GUEST"]
+from . import CGROUP
+
 SPARE = Path("/mnt")
 INTERVAL = 1
 DAY = 86400
@@ -45,22 +46,38 @@ exec "$@"
 """
 
 
-def configure(settings="", drop_in=False):
+def configure(settings="", policy=None):
+    """With a policy, both roles get its drop-ins, as `slotmem setup` writes them."""
     if CGROUP == "v1" and NO_CGROUP not in settings:
         wrapper = Path("/opt/await-cgroup")
         if not wrapper.exists():
             wrapper.write_text(AWAIT_CGROUP)
             wrapper.chmod(0o755)
         settings += f"\nUSER_JOB_WRAPPER = {wrapper}"
-    Daemons.configure(GUEST_CONFIG + settings, cgroups=True, drop_in=drop_in)
+    Daemons.configure(GUEST_CONFIG + settings, cgroups=True)
+    drop_ins.install(execute=policy, submit=policy)
 
 
-@functools.cache
-def start_condor(settings=""):
-    """One pool serves the whole boot, so a second call does nothing."""
-    configure(settings)
+_in_force = None
+
+
+def stop_condor():
+    global _in_force
+    _in_force = None
+    watch.drop(MasterWatch)
+    run("systemctl", "stop", "condor")
+
+
+def start_condor(settings="", policy=None):
+    """One pool serves for as long as the same settings are asked for, and no daemon has died."""
+    global _in_force
+    if _in_force == (settings, policy) and not watch.death():
+        return
+    stop_condor()
+    configure(settings, policy)
     run("systemctl", "start", "condor")
     Pool().wait_ready()
+    _in_force = settings, policy
 
 
 def named(name):
@@ -117,18 +134,23 @@ def swap(mib):
 
 class NodeTest(LoggedCase):
     """Starts with no job and no state. A failure shows what slotmem and collectd said."""
-    IDLE_SLOTS = 1
-
-    @classmethod
-    def setUpClass(cls):
-        start_condor()
+    SETTINGS = ""
+    DROP_INS = None
 
     def setUp(self):
         self.pool = Pool()
         self.collectd = None
-        configure()
+        self.start_condor()
         forget()
         self.addCleanup(self.clear)
+
+    def start_condor(self):
+        self.configure()
+        start_condor(self.SETTINGS, self.DROP_INS)
+
+    def configure(self, settings=""):
+        """Adds settings that each starter reads anew."""
+        configure(f"{self.SETTINGS}\n{settings}", self.DROP_INS)
 
     def logs(self):
         if not self.collectd or not self.collectd.samples():
@@ -140,10 +162,13 @@ class NodeTest(LoggedCase):
 
     def clear(self):
         status = self.collectd.stop() if self.collectd else None
-        self.pool.remove_jobs()
-        wait_for(lambda: not named("condor_starter"), "the starters to exit", every=0.3)
-        wait_for(lambda: len(self.pool.slot_ads()) == self.IDLE_SLOTS, "the slots to be free",
-                 every=0.5)
+        try:
+            self.pool.remove_jobs()
+            wait_for(lambda: not named("condor_starter"), "the starters to exit")
+            self.pool.wait_free()
+        except (AssertionError, watch.DaemonDied):
+            stop_condor()  # The next test gets a new pool.
+            raise
         self.assertIn(status, (0, None), "collectd's exit status")
 
     def start_collectd(self, plugins=config()):
@@ -151,20 +176,27 @@ class NodeTest(LoggedCase):
         self.collectd.wait_samples(1)
 
     def start_service(self, plugins=config(), drop_in=None):
-        """Starts collectd under its own unit, with a shipped drop-in. Returns its process id."""
-        if run("systemctl", "cat", "collectd", check=False).returncode:
-            self.skipTest("the guest with HTCondor 25 has no unit for collectd")
+        """Starts collectd under its own unit, with a shipped drop-in. Returns its process id.
+        Only the guest with HTCondor 23 has that unit."""
         UNIT_DROP_INS.mkdir()
         self.addCleanup(run, "systemctl", "daemon-reload")
         self.addCleanup(shutil.rmtree, UNIT_DROP_INS)
-        self.addCleanup(run, "systemctl", "stop", "collectd")
+        self.addCleanup(self.service, "stop")
         if drop_in:
             shutil.copy(f"/usr/share/slotmem/systemd/{drop_in}", UNIT_DROP_INS)
         self.collectd = Collectd(plugins, INTERVAL)
         shutil.copy(self.collectd.config_file, "/etc/collectd/collectd.conf")
         run("systemctl", "daemon-reload")
-        run("systemctl", "start", "collectd")
-        return int(run("systemctl", "show", "-P", "MainPID", "collectd").stdout)
+        return self.service("start")
+
+    def service(self, verb):
+        """Starts, stops or restarts collectd's unit. Should it then die, every wait ends."""
+        watch.drop("service")
+        run("systemctl", verb, "collectd")
+        pid = int(run("systemctl", "show", "-P", "MainPID", "collectd").stdout)
+        if verb != "stop":
+            watch.add("service", lambda: None if alive(pid) else "collectd has ended by itself")
+        return pid
 
     def ready(self, job, count=1, name="ready"):
         """Waits for the job's reports, and notes its first process and its slot on it."""
@@ -185,7 +217,7 @@ class NodeTest(LoggedCase):
             value = self.collectd.cached(name)
             assert value is not None and abs(value - mib * MIB) <= tolerance(mib * MIB), value
             return True
-        wait_for(arrived, f"{name} to be {mib} MiB", every=0.5)
+        wait_for(arrived, f"{name} to be {mib} MiB", every=0.25)
 
     def expect_slot(self, job, **mib):
         for name, size in mib.items():

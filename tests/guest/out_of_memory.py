@@ -8,7 +8,7 @@ import time
 from lib.slotmem import VACATE, action, alert, config
 from lib.system import MIB, alive, read, run, wait_for
 
-from .node import EXCEEDED_ALERT, NO_LIMIT, NodeTest, configure, reserve_huge_pages
+from .node import EXCEEDED_ALERT, NO_LIMIT, NodeTest, reserve_huge_pages
 
 # Together they want more than there is. The kernel picks them first, and each kill frees so
 # little that the node stays at the brink.
@@ -41,7 +41,7 @@ def out_of_memory():
 
 class OutOfMemory(NodeTest):
     def test_the_alert_and_its_action_come_while_the_oom_killer_is_at_work(self):
-        configure(NO_LIMIT)
+        self.configure(NO_LIMIT)
         self.start_service(config(
             EXCEEDED_ALERT + alert("short", 'Below "node_bytes-available" "64M"'),
             action("vacate", 'On "exceeded"', f'Exec "{VACATE}"')

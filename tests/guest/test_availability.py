@@ -8,6 +8,7 @@ from lib.system import MIB, run, wait_for
 from .node import CGROUP, NodeTest, cgroup_of
 
 CGROUPS = ["v2", "v1"]
+LONG = True
 
 
 @contextmanager

@@ -6,14 +6,15 @@ from pathlib import Path
 from lib.slotmem import status
 from lib.system import MIB, read_or_empty, wait_for
 
-from .node import EXCEEDED, NO_CGROUP, NO_LIMIT, SPARE, NodeTest, configure, wait_blocked
+from .node import EXCEEDED, NO_CGROUP, NO_LIMIT, SPARE, NodeTest, wait_blocked
 
 CGROUPS = ["v2"]
+LONG = True
 
 
 class Blocked(NodeTest):
     def check_other_slots(self, config):
-        configure(config)
+        self.configure(config)
         self.start_collectd(EXCEEDED)
         stuck = self.pool.submit_script(f"exec python3 /opt/tests/guest/wedge.py {SPARE}/page @")
         other = self.pool.submit("touch 20 report @ready wait @go touch 180 "

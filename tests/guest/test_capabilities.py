@@ -10,6 +10,7 @@ from .elastic_node import ElasticTest, limit_mib
 from .node import NodeTest, wait_gone
 
 CGROUPS = ["v2"]
+LONG = True
 
 BITS = {"CAP_CHOWN": 0, "CAP_DAC_READ_SEARCH": 2, "CAP_KILL": 5, "CAP_SETUID": 7,
         "CAP_SYS_PTRACE": 19, "CAP_SYSLOG": 34}
@@ -34,6 +35,8 @@ def start_service(test, config):
 
 
 class Capabilities(NodeTest):
+    HTCONDOR = "23"
+
     def test_the_drop_in_is_enough_to_measure_and_to_act(self):
         job = self.pool.submit("touch 50 report @ready wait @go touch 150 hold", 512)
         doomed = self.pool.submit("report @ready wait @go touch 300 hold", 128, "bob")
@@ -62,7 +65,7 @@ class Capabilities(NodeTest):
 
 
 class Lending(ElasticTest):
-    CONFIG = "SLOTMEM_RELEASE_DELAY = 3600"
+    HTCONDOR = "23"
 
     def test_the_drop_in_is_enough_to_grow_and_to_requeue(self):
         job = self.pool.submit("touch 100 report @ready wait @go touch 60 hold", 128)

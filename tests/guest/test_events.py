@@ -10,6 +10,7 @@ from lib.system import wait_for
 from .node import NodeTest
 
 CGROUPS = ["v2"]
+LONG = True
 
 FULL = 'Above "slot_ratio-used" 0.6'
 

@@ -1,30 +1,26 @@
 """The gate on a real shortage, and reap on what cannot be killed."""
 
 import re
-import shutil
 import subprocess
 
 from lib.collectd import Collectd
-from lib.condor import CONFIG_DIR, DROP_IN, MEMLOAD
+from lib.condor import MEMLOAD
 from lib.policies import policy
-from lib.slotmem import plugin
 from lib.system import alive, read, run, wait_for
 
 from .node import INTERVAL, SPARE, NodeTest, wait_blocked, wait_gone
 
 CGROUPS = ["v2"]
+LONG = True
 
 
 class Healing(NodeTest):
+    DROP_INS = "self-healing"
+
     def close_by_a_login(self, interval):
-        shutil.copy(DROP_IN, CONFIG_DIR)
-        self.addCleanup(run, "condor_reconfig", "-startd")
-        self.addCleanup((CONFIG_DIR / DROP_IN.name).unlink)
-        run("condor_reconfig", "-startd")
         # The reserve leaves 400 MiB of headroom, which saves filling the whole guest.
         available = int(re.search(r"MemAvailable: +(\d+)", read("/proc/meminfo"))[1]) // 1024
-        self.collectd = Collectd(policy("self-healing", {"ClearFor 30": "ClearFor 2"})
-                                 + plugin("slotmem", f'Reserve "{available - 400}M"'),
+        self.collectd = Collectd(policy("self-healing", Reserve=f"{available - 400}M"),
                                  interval).start()
         wait_for(self.collectd.samples, "the first sample")
         self.assertEqual(self.collectd.lines('action "close"'), [])

@@ -7,10 +7,11 @@ from pathlib import Path
 from lib.slotmem import status
 from lib.system import MIB, alive, run, wait_for
 
-from .node import (SHARED_DEV_SHM, SPARE, NodeTest, cgroup_of, configure, journal_line, starter_of,
+from .node import (SHARED_DEV_SHM, SPARE, NodeTest, cgroup_of, journal_line, starter_of,
                    wait_blocked, wait_gone)
 
 CGROUPS = ["v2", "v1"]
+LONG = True
 
 # Once the disk is frozen, the write blocks, and no signal ends it.
 STICK = f"report @stuck wait @frozen tmpfs {SPARE}/file 1"
@@ -64,7 +65,7 @@ class Leftovers(NodeTest):
         self.assertEqual(len(self.notes("oom_kills")), 1)
 
     def test_a_cgroup_that_outlives_its_job(self):
-        configure(SHARED_DEV_SHM)
+        self.configure(SHARED_DEV_SHM)
         self.start_collectd()
         file = Path("/dev/shm/outlives")
         self.addCleanup(file.unlink, missing_ok=True)
@@ -87,7 +88,7 @@ class Leftovers(NodeTest):
         self.expect("node/node_bytes-leftover", 0)
 
     def test_a_segment_and_a_file_left_by_a_killed_job(self):
-        configure(SHARED_DEV_SHM)
+        self.configure(SHARED_DEV_SHM)
         self.start_collectd()
         file = Path("/dev/shm/left")
         self.addCleanup(file.unlink, missing_ok=True)

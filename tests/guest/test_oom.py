@@ -7,11 +7,13 @@ import time
 from functools import partial
 
 from lib.collectd import Collectd
+from lib.policies import policy
 from lib.slotmem import VACATE, action, alert, config
 from lib.system import MIB, alive, read, run, wait_for
 
-from .node import (CGROUP, DAY, EXCEEDED_ALERT, INTERVAL, NodeTest, cgroup_of, configure,
-                   journal_line, starter_of, wait_gone)
+from .elastic_node import ONCE, ElasticTest, cap_htcondor
+from .node import (CGROUP, DAY, EXCEEDED_ALERT, INTERVAL, NodeTest, cgroup_of, journal_line,
+                   starter_of, wait_gone)
 
 CGROUPS = ["v2", "v1"]
 
@@ -26,7 +28,7 @@ def listed():
     return [(kill["slot"], kill["cause"]) for kill in snapshot()["recent_oom_kills"]]
 
 
-class Oom(NodeTest):
+class OomTest(NodeTest):
     def expect_kills(self, *jobs):
         """These jobs, and no others, are counted and notified once each."""
         wait_for(lambda: len(self.notes("oom_kills")) >= len(jobs), "the notifications")
@@ -37,6 +39,33 @@ class Oom(NodeTest):
             [(job.at, f"OOM kill in job {job.id} of {job.owner} in {job.at}") for job in jobs])
         counts = self.known("node/oom_kills")
         self.assertEqual(counts[-1] - counts[0], len(jobs))
+
+
+class Kills(OomTest):
+    def test_only_a_jobs_oom_kill_counts_and_only_once(self):
+        self.start_collectd()
+        many = self.pool.submit("fork 3 report @ready wait @go touch 200 hold", 128)
+        killed = self.pool.submit("touch 20 report @ready hold", 128, "bob")
+        self.expect_slot(self.ready(many, 4), allocated=128)
+        self.expect_slot(self.ready(killed), allocated=128)
+
+        service = run("systemd-run", "--scope", "--property=MemoryMax=32M",
+                      "memload", "touch", "100", check=False)
+        self.assertEqual(service.returncode, -signal.SIGKILL, service.stderr)
+        os.kill(killed.pid, signal.SIGKILL)
+        many.mailbox.send("go")
+        self.assertEqual(journal_line(many)["ended"], "oom")
+        self.assertEqual(journal_line(killed)["ended"], "signal 9")
+        self.expect_kills(many)
+        self.assertEqual(listed(), [(many.at, "job")])
+
+        self.collectd.restart()
+        self.collectd.wait_samples(3)
+        self.assertEqual(len(self.notes("oom_kills")), 1)
+
+
+class WarningsAndUnsampledJobs(OomTest):
+    LONG = True
 
     def test_a_leak_is_warned_of_and_cache_is_not(self):
         self.start_collectd(config(ALERTS))
@@ -78,27 +107,6 @@ class Oom(NodeTest):
         self.assertTrue(alive(job.pid))
         self.assertEqual(self.collectd.lines('action "vacate"'), [])
 
-    def test_only_a_jobs_oom_kill_counts_and_only_once(self):
-        self.start_collectd()
-        many = self.pool.submit("fork 3 report @ready wait @go touch 200 hold", 128)
-        killed = self.pool.submit("touch 20 report @ready hold", 128, "bob")
-        self.expect_slot(self.ready(many, 4), allocated=128)
-        self.expect_slot(self.ready(killed), allocated=128)
-
-        service = run("systemd-run", "--scope", "--property=MemoryMax=32M",
-                      "memload", "touch", "100", check=False)
-        self.assertEqual(service.returncode, -signal.SIGKILL, service.stderr)
-        os.kill(killed.pid, signal.SIGKILL)
-        many.mailbox.send("go")
-        self.assertEqual(journal_line(many)["ended"], "oom")
-        self.assertEqual(journal_line(killed)["ended"], "signal 9")
-        self.expect_kills(many)
-        self.assertEqual(listed(), [(many.at, "job")])
-
-        self.collectd.restart()
-        self.collectd.wait_samples(3)
-        self.assertEqual(len(self.notes("oom_kills")), 1)
-
     def test_a_job_that_starts_and_dies_between_two_samples(self):
         self.start_collectd()
         self.expect("node/node_bytes-unallocated", 4096)
@@ -114,6 +122,8 @@ class Oom(NodeTest):
         self.assertEqual(self.known(f"{job.at}/slot_bytes-used"), [])
         self.assertEqual(listed(), [(job.at, "job")])
 
+
+class MachineAd(ElasticTest):
     def kills_in_ad(self):
         return run("condor_status", "-direct", self.pool.startd_address(),
                    "-af", "SlotmemOomKills").stdout.splitlines()[0]
@@ -135,12 +145,9 @@ class Oom(NodeTest):
         return entry
 
     def test_the_machine_ad_says_at_once_whose_limit_it_was(self):
-        self.addCleanup(run, "condor_reconfig")
-        self.addCleanup(configure)
-        configure("DISABLE_SWAP_FOR_JOB = true", drop_in=True)
-        run("condor_reconfig")
         greedy = self.pool.submit("fork 2 report @ready wait @go touch 200 hold", 128)
-        modest = self.pool.submit("touch 300 report @ready wait @go touch 100 hold", 1024, "bob")
+        modest = self.pool.submit("touch 300 report @ready wait @go touch 100 hold", 1024, "bob",
+                                  ONCE)
         self.assertEqual(self.kills_in_ad(), "undefined")
         self.collectd = Collectd(config(), 10).start()
         self.ready(greedy, 3)
@@ -151,9 +158,8 @@ class Oom(NodeTest):
         # On v2, a job that grew into the cap would first thrash the daemons, for many seconds.
         # On v1, jobs are not in condor.service, and a limit cannot be set below what is held.
         if CGROUP == "v2":
-            command = "systemctl", "set-property", "--runtime", "condor"
-            self.addCleanup(run, *command, "MemoryMax=infinity")
-            cap = partial(run, *command, "MemoryMax=280M")
+            self.addCleanup(cap_htcondor, "infinity")
+            cap = partial(cap_htcondor, "280M")
         else:
             limit = cgroup_of(modest.pid).parent / "memory.limit_in_bytes"
             self.addCleanup(limit.write_text, "-1")
@@ -165,3 +171,29 @@ class Oom(NodeTest):
         wait_for(lambda: self.kills_in_ad() == "undefined", "the list to be unknown")
         self.collectd.start()
         wait_for(lambda: self.kills_in_ad().endswith(second), "the list to be back")
+
+
+class Blame(ElasticTest):
+    LONG = True
+    SETTINGS = ElasticTest.SETTINGS + """
+        SLOTMEM_RELEASE_DELAY = 0
+        SLOTMEM_LEARN = up
+    """
+
+    def test_a_job_that_the_nodes_oom_killer_took_runs_again_at_its_size_and_teaches_nothing(self):
+        def requests(job):
+            return run("condor_q", "-allusers", job.id.partition(".")[0], "-af",
+                       "RequestMemory").stdout.split()
+        self.collectd = Collectd(policy("watch-only"), 10).start()
+        first = "requirements = ProcId == 0"
+        job = self.ready(
+            self.pool.submit("touch 400 report @ready hold", 512, extra=first, count=2))
+        self.addCleanup(cap_htcondor, "infinity")
+        cap_htcondor("380M")
+        wait_gone(job.pid)
+        cap_htcondor("infinity")
+        job.mailbox.wait("ready", 2)
+
+        greedy = self.pool.submit("touch 150 report @ready hold", 128, extra=first, count=2)
+        greedy.mailbox.wait()
+        self.assertEqual((requests(job), requests(greedy)), (["512"] * 2, ["384"] * 2))

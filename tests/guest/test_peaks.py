@@ -14,7 +14,7 @@ from .node import NodeTest, cgroup_of, journal_line
 CGROUPS = ["v2"]
 
 
-class Peaks(NodeTest):
+class PeakTest(NodeTest):
     def assert_mib(self, size, mib):
         self.assertAlmostEqual(size, mib * MIB, delta=tolerance(mib * MIB))
 
@@ -29,6 +29,8 @@ class Peaks(NodeTest):
     def advice(self, job):
         return json.loads(run("slotmem", "report", "--json", "--job", job.id).stdout)["groups"][0]
 
+
+class Peaks(PeakTest):
     def test_a_spike_is_the_peak_and_page_cache_is_not(self):
         self.pool.allow_locking()
         self.start_collectd()
@@ -56,6 +58,10 @@ class Peaks(NodeTest):
             files.mailbox.wait("spiked")
         self.expect_slot(files, used=20, peak=80)
 
+
+class StarvedAndShortJobs(PeakTest):
+    LONG = True
+
     def test_a_starved_job_and_one_that_lost_a_child_are_never_advised_less(self):
         self.start_collectd()
         starved = self.pool.submit("touch 92 report @ready write file 100 stream file 100000", 128)
@@ -67,7 +73,7 @@ class Peaks(NodeTest):
         self.ready(starved)
         wait_for(lambda: {(slot["job"], slot["starved"], slot["oom_killed"])
                           for slot in status("alice")["slots"]}
-                 == {(starved.id, True, False), (bereft.id, False, True)}, "both signs", every=1)
+                 == {(starved.id, True, False), (bereft.id, False, True)}, "both findings", every=1)
         table = run("slotmem", "status", user="alice").stdout
         self.assertRegex(table, rf"{starved.at} .* starved\n")
         self.assertRegex(table, rf"{bereft.at} .* OOM kill\n")

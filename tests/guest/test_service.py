@@ -10,12 +10,15 @@ from lib.system import MIB, read, run
 from .node import EXCEEDED_ALERT, NodeTest, cgroup_of
 
 CGROUPS = ["v2"]
+LONG = True
 
 STATE = RUNTIME / "state.json"
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 
 
 class Service(NodeTest):
+    HTCONDOR = "23"
+
     def test_the_memory_drop_in_protects_collectd(self):
         pid = self.start_service(config(EXCEEDED_ALERT, action(
             "vacate", 'On "exceeded"', f'Exec "{VACATE}"')), "slotmem-memory.conf")
@@ -34,18 +37,18 @@ class Service(NodeTest):
         job.mailbox.send("go")
         self.expect_slot(job, used=30, peak=100)
 
-        run("systemctl", "restart", "collectd")
+        self.service("restart")
         self.collectd.wait_samples(2)
         self.expect_slot(job, used=30, peak=100)
         snapshot = status("alice")
         self.assertAlmostEqual(snapshot["slots"][0]["peak_bytes"], 100 * MIB, delta=4 * MIB)
 
         # A real reboot would also empty /run and end the job, and so prove nothing.
-        run("systemctl", "stop", "collectd")
+        self.service("stop")
         self.assertEqual(run("systemctl", "show", "-P", "Result", "collectd").stdout, "success\n")
         self.assertEqual(json.loads(read(STATE))["boot_id"], read(BOOT_ID).strip())
         STATE.write_text(read(STATE).replace(read(BOOT_ID).strip(), str(uuid.uuid4())))
-        run("systemctl", "start", "collectd")
+        self.service("start")
         self.collectd.wait_samples(2)
         self.expect_slot(job, used=30, peak=30)
         self.assertEqual(self.collectd.lines("set aside"), [])

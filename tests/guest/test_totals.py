@@ -6,7 +6,7 @@ import signal
 from lib.slotmem import status
 from lib.system import MIB, read, wait_for
 
-from .node import (CGROUP, DAY, EXCEEDED, NO_CGROUP, NO_LIMIT, NodeTest, cgroup_of, configure,
+from .node import (CGROUP, DAY, EXCEEDED, NO_CGROUP, NO_LIMIT, NodeTest, cgroup_of,
                    reserve_huge_pages, starter_of, swap)
 
 CGROUPS = ["v2", "v1"]
@@ -48,8 +48,12 @@ class Totals(NodeTest):
                          slot["used_bytes"])
         self.assertEqual(max(self.known("node/node_bytes-leftover")), 0)
 
+
+class UnusualJobs(NodeTest):
+    LONG = True
+
     def test_no_limit_huge_pages_and_inner_cgroups(self):
-        configure(NO_LIMIT)
+        self.configure(NO_LIMIT)
         reserve_huge_pages(128)
         self.addCleanup(reserve_huge_pages, 0)
         self.start_collectd(EXCEEDED)
@@ -68,7 +72,7 @@ class Totals(NodeTest):
         self.assertEqual(self.notes("alert", cache), [])
         self.assertEqual(self.collectd.lines("cannot fire"), [])
 
-        configure(NO_CGROUP)
+        self.configure(NO_CGROUP)
         bare = self.ready(self.pool.submit("touch 10 hugetlb 48 fork 1 read report @ready hold"), 2)
         self.assertNotIn("htcondor", read(f"/proc/{bare.pid}/cgroup"))
         self.expect_slot(bare, used=58)

@@ -1,19 +1,34 @@
 """A loan under a hard limit, made by the release, across an upgrade in place."""
 
+import shutil
+
 from lib import elastic, release
+from lib.condor import CONFIG_DIR, DROP_IN
 from lib.system import run
 
 from .elastic_node import ElasticTest, limit_mib
+from .node import stop_condor
 
 CGROUPS = ["v2"]
+LONG = True
 
 
 class Upgrade(ElasticTest):
-    def setUp(self):
+    HTCONDOR = "23"
+    # The release has no `slotmem setup`, so its drop-ins are copied by hand.
+    DROP_INS = None
+
+    def start_condor(self):
         release.require()
+        stop_condor()
         release.install_released()
         self.addCleanup(release.upgrade)
-        super().setUp()
+        for name in "50-slotmem-schedd.conf", "50-slotmem.conf":
+            copy = CONFIG_DIR / name.replace("50", "60")
+            shutil.copy(DROP_IN.with_name(name), copy)
+            self.addCleanup(copy.unlink)
+        self.addCleanup(stop_condor)
+        super().start_condor()
 
     def test_a_raised_limit_survives_and_its_job_finishes(self):
         job = self.ready(self.pool.submit(

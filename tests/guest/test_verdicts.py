@@ -9,9 +9,10 @@ from pathlib import Path
 from lib import slotmem
 from lib.system import alive, parent, run, wait_for
 
-from .node import CGROUP, NodeTest, cgroup_of, configure, journal_line
+from .node import CGROUP, NodeTest, cgroup_of, journal_line
 
 CGROUPS = ["v2", "v1"]
+LONG = True
 
 NO_MOUNTS = "MOUNT_UNDER_SCRATCH =\nMOUNT_PRIVATE_DEV_SHM = false\n"
 STARTER = Path("/usr/sbin/condor_starter")
@@ -19,7 +20,7 @@ STARTER = Path("/usr/sbin/condor_starter")
 
 class Verdicts(NodeTest):
     def test_a_running_job_whose_starter_is_not_recognised_is_not_leftover(self):
-        configure(NO_MOUNTS)
+        self.configure(NO_MOUNTS)
         # The startd goes on running the same path, which now leads to a program of another name.
         shutil.move(STARTER, "/usr/sbin/site_starter")
         self.addCleanup(os.replace, "/usr/sbin/site_starter", STARTER)

@@ -1,15 +1,13 @@
 """What the tests of `grow` and `requeue` share, in pools and in the guest."""
 
 import re
-import shutil
 
-from . import policies
-from .condor import CONFIG_DIR, DROP_IN, Job
+from . import drop_ins, policies
+from .condor import Job
 from .system import wait_for
 
 GROW = "/usr/libexec/slotmem/grow"
 REQUEUE = "/usr/libexec/slotmem/requeue"
-DROP_INS = [DROP_IN.parent / "50-slotmem-schedd.conf"]
 
 # Jobs may take three days to retire, and the startd would rather suspend than preempt.
 SITE = """
@@ -23,18 +21,16 @@ PERIODIC_EXPR_TIMESLICE = 0.5
 
 
 def add_drop_ins() -> None:
-    for path in DROP_INS:
-        shutil.copy(path, CONFIG_DIR)
+    drop_ins.install(submit="elastic")
 
 
 def remove_drop_ins() -> None:
-    for path in DROP_INS:
-        (CONFIG_DIR / path.name).unlink(missing_ok=True)
+    drop_ins.install(submit=None)
 
 
-def policy(reserve: str = "10%") -> str:
-    """The shipped policy, acting. A Reserve of 100% leaves no headroom on any machine."""
-    return policies.policy("elastic", {'"10%"': f'"{reserve}"'})
+def policy(reserve: str | None = None) -> str:
+    """The shipped policy, live. A Reserve of 100% leaves no headroom on any machine."""
+    return policies.policy("elastic", **({"Reserve": reserve} if reserve else {}))
 
 
 def runs(job: Job) -> int:

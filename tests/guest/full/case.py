@@ -5,11 +5,11 @@ import re
 import shutil
 from pathlib import Path
 
-from lib.condor import MAILBOXES, MEMLOAD, Pool
+from lib.condor import MAILBOXES, MEMLOAD
 from lib.kinds import ssh_session
 from lib.system import MIB, read_or_empty, run, wait_for
 
-from ..node import NodeTest, configure, journal_line, named
+from ..node import NodeTest, journal_line, named
 
 # What a runtime's own processes may add to a job: sshd, or Apptainer's starter and FUSE helpers.
 RUNTIME_MIB = 40
@@ -32,26 +32,9 @@ def image_tree():
 
 
 class KindTest(NodeTest):
-    SETTINGS = ""
-    in_force = None
-
     @classmethod
     def setUpClass(cls):
-        if KindTest.in_force == cls.SETTINGS:
-            return
-        KindTest.in_force = cls.SETTINGS
         MAILBOXES.mkdir(parents=True, exist_ok=True)
-        run("systemctl", "stop", "condor")
-        configure(cls.SETTINGS)
-        run("systemctl", "start", "condor")
-        Pool().wait_ready()
-
-    def setUp(self):
-        super().setUp()
-        self.configure()
-
-    def configure(self, settings=""):
-        configure(f"{self.SETTINGS}\n{settings}")
 
     def logs(self):
         processes = run("ps", "-ww", "--ppid=2", "-N", "-Ho", "pid,user,rss,mntns,comm,cgroup:200")

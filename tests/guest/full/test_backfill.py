@@ -8,7 +8,6 @@ from .case import KindTest
 
 class Backfill(KindTest):
     SETTINGS = BACKFILL
-    IDLE_SLOTS = 2
 
     def test_its_memory_counts_once_and_each_job_has_its_own_figures(self):
         self.start_collectd()
