@@ -12,7 +12,6 @@ class ElasticCase(PoolCase):
     DROP_IN = True
     CONFIG = elastic.SITE + """
         MEMORY = 2048
-        SLOTMEM_CLOSE_ON_STALL = 60
         SLOTMEM_STOP_GRACE = (TARGET.Grace ?: 2)
         STARTER_INITIAL_UPDATE_INTERVAL = 1
         STARTER_UPDATE_INTERVAL = 2

@@ -5,14 +5,17 @@ import re
 import signal
 import subprocess
 
-from lib import elastic, slotmem
-from lib.condor import CONFIG_DIR
+from lib import drop_ins, elastic, memory, slotmem
 from lib.elastic import GROW, REQUEUE, slot_sizes, wait_held
+from lib.policies import policy
+from lib.slotmem import alert, config
 from lib.system import alive, pids, run, wait_for
 from pool.case import kill, stopped
 from pool.elasticcase import ElasticCase
 
 HTCONDOR = "23"
+
+ONCE = "requirements = NumJobStarts == 0"
 
 
 class Borrowing(ElasticCase):
@@ -25,7 +28,7 @@ class Borrowing(ElasticCase):
                              "WANT_HOLD").stdout.startswith(want_hold), "the new policy")
 
     def test_a_loan_is_not_offered_again_and_the_job_learns_its_peak(self):
-        self.start(elastic.policy("1M"))
+        self.start(policy("elastic"))
         filler = self.pool.submit("report @ready hold", 1536, "bob")
         # The schedd would otherwise be as quick to reuse the claim as the daemon is to edit.
         job = self.running("touch 350", 200,
@@ -55,20 +58,34 @@ class Borrowing(ElasticCase):
 
     def test_the_largest_borrower_goes_first_and_only_as_many_as_it_takes(self):
         self.start()
-        jobs = [self.pool.submit(f"touch {128 + over} report @ready hold", 128)
+        jobs = [self.pool.submit(f"touch {128 + over} report @ready hold", 128, extra=ONCE)
                 for over in (20, 110, 70, 10)]
         for job, over in zip(jobs, (20, 110, 70, 10)):
             self.wait_used(job, 128 + over)
             self.wait_identified(job)
         self.collectd.stop()
-        # This machine's headroom is not the test's to set, so what the jobs borrow stands for it.
-        self.start(elastic.policy().replace('Below "node_bytes-headroom" 0',
-                                            'Above "node_bytes-exceeded" "60M"'))
+        # The jobs hold 722 MiB, so the node is 330 short. The largest frees 238, and the next 198.
+        memory.stage(1000 + 722 - 330, follow=True)
+        self.start(policy("elastic", Reserve="1000M"))
         wait_for(lambda: len(self.stops()) >= 2, "two jobs to be stopped")
-        self.collectd.wait_samples(8)
+        self.collectd.wait_samples(4)
         self.assertEqual(self.stops(), [jobs[1].id, jobs[2].id])
         self.assert_untouched(jobs[0])
         self.assert_untouched(jobs[3])
+
+    def test_strict_spares_a_borrower_only_while_the_node_has_headroom(self):
+        # At this site strict does not wait and elastic does, so only strict can stop the job.
+        site = config(alert("exceeded", 'Above "slot_ratio-used" 1.0')
+                      + alert("squeezed", 'Above "slot_bytes-exceeded" 0',
+                              'Below "node_bytes-headroom" 0', 'For "1h"'))
+        self.start(policy("strict", "elastic") + site)
+        job = self.pool.submit("touch 110 report @ready wait @go touch 50 hold", 128, extra=ONCE)
+        self.collectd.wait_line(f'action "grow" for job {job.id} .*: done')
+        job.mailbox.send("go")
+        self.collectd.wait_line(f'action "vacate" for job {job.id} .* is on a loan')
+        self.assert_untouched(job)
+        memory.stage(100)
+        self.wait_evicted(job)
 
     def test_a_flag_that_lingers_does_not_hold_the_next_run(self):
         self.start()
@@ -112,7 +129,7 @@ class Borrowing(ElasticCase):
             done = run(GROW, "--factor", factor, env=environment, check=False)
             self.assertEqual((done.returncode, done.stderr),
                              (2, "slotmem: --factor expects a number from 1 to 16\n"))
-        later = CONFIG_DIR / "99-site.conf"
+        later = drop_ins.FILES[0].with_name("zzzzz-site.conf")
         later.write_text("WANT_HOLD = false\n")
         try:
             self.reconfigure("false")
@@ -136,7 +153,7 @@ class StaticSlots(ElasticCase):
 
     def test_a_loan_keeps_the_next_job_off_a_claim_until_it_is_repaid(self):
         self.assertEqual(run("condor_config_val", "CGROUP_MEMORY_LIMIT_POLICY").stdout, "none\n")
-        self.start(elastic.policy("1M"))
+        self.start(policy("elastic"))
         borrower = self.pool.submit("report @ready wait @go touch 160 wait @repay free hold")
         borrower.mailbox.wait()
         first = self.pool.submit("report @ready wait @end", owner="bob")
