@@ -11,7 +11,7 @@ test: ## Run the quick tests, after installing what is missing (root; ONLY="drai
 test-all: ## Run every test: the long ones, both versions of HTCondor, and every guest (root)
 test test-all:
 	@tests/harness/install-packages build pool guest
-	@$(MAKE) --no-print-directory test-stage
+	@$(MAKE) --no-print-directory --silent -j"$$(nproc)" test-stage
 	@tests/run $(if $(filter test-all,$@),--all) $(ONLY)
 
 demo: ## Show slotmem at work on a throwaway pool, after installing what is missing (root)

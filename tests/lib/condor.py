@@ -206,8 +206,9 @@ class Job:
         return self.slot_ad()["Name"].partition("@")[0]
 
     def starter(self) -> int:
+        """It forks to transfer files, so it is the oldest of its name."""
         pattern = f"^condor_starter .* {self.slot()} "
-        return wait_for(lambda: pids("-f", pattern), f"the starter of job {self.id}")[0]
+        return wait_for(lambda: pids("-o", "-f", pattern), f"the starter of job {self.id}")[0]
 
     def pids(self) -> list[int]:
         """The starter's descendants."""
@@ -272,7 +273,7 @@ class Pool:
 
     def allow_locking(self) -> None:
         """Lets the jobs that start from now on lock any amount of memory."""
-        for startd in pids("-x", "condor_startd"):
+        for startd in pids("-o", "-x", "condor_startd"):
             run("prlimit", f"--pid={startd}", "--memlock=unlimited")
 
     def startd_address(self) -> str:

@@ -38,7 +38,8 @@ def explained(job):
 
 
 class ResizeCase(PoolCase):
-    CONFIG = learning.SITE + STOPS + "MEMORY = 2048"
+    # On a claim that is reused, a job would start in the larger slot of the job before it.
+    CONFIG = learning.SITE + STOPS + "MEMORY = 2048\nCLAIM_WORKLIFE = 0"
 
     @classmethod
     def setUpClass(cls):
