@@ -54,7 +54,7 @@ TEST(one_outlier_is_soon_passed_over_and_in_a_week_forgotten) {
     ck_assert_int_eq(add(LEARNER_WINDOW, done(100)), 128);
 }
 
-TEST(only_proven_peaks_lower_and_any_bad_news_stops_that) {
+TEST(only_proven_peaks_lower_and_any_bad_ending_stops_that) {
     begin(1024);
     struct sibling failed = done(100);
     failed.succeeded = false;

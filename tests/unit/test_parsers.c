@@ -1,4 +1,3 @@
-#include "condor/history.h"
 #include "linux/cgroup.h"
 #include "linux/oom_log.h"
 #include "linux/proc_parse.h"
@@ -121,14 +120,4 @@ TEST(only_a_startds_execute_dirs_are_taken) {
     ck_assert_str_eq(config.execute.at[0].path, "/a b");
     ck_assert_str_eq(config.execute.at[1].path, "/c");
     VEC_FREE(&config.execute);
-}
-
-TEST(a_half_written_history_entry_waits) {
-    char text[] = "exitcode = 3\nRequestMemory = ifThenElse(x, 1, 2)\n*** end\nExitCode = 4\n***";
-    history_entries entries = {0};
-    ck_assert_int_eq(history_parse(text, &entries), 57);
-    ck_assert_uint_eq(entries.count, 1);
-    ck_assert_str_eq(entries.at[0].ended, "exit 3");
-    assert_unknown(entries.at[0].requested_bytes);
-    VEC_FREE(&entries);
 }

@@ -306,14 +306,14 @@ TEST(a_running_job_takes_its_last_reading_between_samples) {
     struct last_peaks *last = &node.sampler.last_peaks;
     last_peaks_open(last, &node.sampler.pass);
     emptying_watch(last->watcher, "/htcondor");
-    struct pollfd news = {emptying_descriptor(last->watcher), POLLIN, 0};
+    struct pollfd wakeup = {emptying_descriptor(last->watcher), POLLIN, 0};
     CGROUP_HAS(&node, 0, .peak = 120, .faulted = 120);
     write_file(node.root, "sys/fs/cgroup" SLOT_CGROUP "/cgroup.events", "populated 0\n");
-    ck_assert_int_eq(poll(&news, 1, 60000), 1);
+    ck_assert_int_eq(poll(&wakeup, 1, 60000), 1);
     ck_assert(last_peaks_take_early(last, &node.sampler.ledger));
     assert_mib(fake_value(&node, SLOT_PEAK), 120);
-    /* Each write to the fixture may give a reading, but the news must come to an end. */
-    for (int rounds = 0; poll(&news, 1, 0); rounds++) {
+    /* Each write to the fixture may give a reading, but the wake-ups must come to an end. */
+    for (int rounds = 0; poll(&wakeup, 1, 0); rounds++) {
         ck_assert(!last_peaks_take_early(last, &node.sampler.ledger));
         ck_assert_int_lt(rounds, 100);
     }

@@ -50,7 +50,7 @@ static void assert_changed(const char *expected) {
     "101 2.-2 ClusterPvt (empty)\n101 2.0 Job Machine\n101 2.1 Job Machine\n"                      \
     "103 2.1 requestmemory 2 * 100\n106 \n"
 
-TEST(a_job_inherits_from_its_cluster_and_only_news_is_visited) {
+TEST(a_job_inherits_from_its_cluster_and_only_changes_are_visited) {
     append(TWO_JOBS);
     ck_assert_uint_eq(table.jobs, 2);
     assert_changed(" 2.0 2.1");

@@ -7,7 +7,7 @@
 #include <fcntl.h>
 
 static const struct alert_rule LARGE = {
-    "large", {{SLOT_USED, true, {.number = 10 << 20}}}, 1, .for_seconds = 6};
+    "large", {{SLOT_USED, true, .bound = {.number = 10 << 20}}}, 1, .for_seconds = 6};
 
 /* Takes a sample, and steps the timer of the node's one rule for the job in slot1_1. */
 static enum alert_change sample_and_step(struct fake_node *node) {
