@@ -76,6 +76,7 @@ def start_condor(settings="", policy=None):
     stop_condor()
     configure(settings, policy)
     run("systemctl", "start", "condor")
+    wait_for(lambda: named("condor_master"), "systemd to start the master")
     Pool().wait_ready()
     _in_force = settings, policy
 

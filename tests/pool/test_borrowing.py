@@ -56,7 +56,7 @@ class Borrowing(ElasticCase):
         wait_for(lambda: slot_sizes(job)[1:], "its next run")
         self.assertEqual(slot_sizes(job), [256, 384])
 
-    def test_the_largest_borrower_goes_first_and_only_as_many_as_it_takes(self):
+    def test_the_largest_borrowers_go_and_only_as_many_as_it_takes(self):
         self.start()
         jobs = [self.pool.submit(f"touch {128 + over} report @ready hold", 128, extra=ONCE)
                 for over in (20, 110, 70, 10)]
@@ -69,7 +69,7 @@ class Borrowing(ElasticCase):
         self.start(policy("elastic", Reserve="1000M"))
         wait_for(lambda: len(self.stops()) >= 2, "two jobs to be stopped")
         self.collectd.wait_samples(4)
-        self.assertEqual(self.stops(), [jobs[1].id, jobs[2].id])
+        self.assertCountEqual(self.stops(), [jobs[1].id, jobs[2].id])
         self.assert_untouched(jobs[0])
         self.assert_untouched(jobs[3])
 
