@@ -108,6 +108,15 @@ groups:
           summary: "The action {{ $labels.type }} failed on {{ $labels.instance }}."
           runbook: runbooks.md#slotmemactionfailed
 
+      - alert: SlotmemActionOff
+        expr: |
+          max by (job, instance, type) (collectd_slotmem_actions_off) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The action {{ $labels.type }} is off on {{ $labels.instance }}."
+          runbook: runbooks.md#slotmemactionoff
+
       - alert: SlotmemMemoryStranded
         expr: |
           job:slotmem_stranded:ratio > 0.2

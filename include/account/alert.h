@@ -34,7 +34,7 @@ bool alert_is_for_jobs(const struct alert_rule *rule);
 bool alert_uses(const struct alert_rule *rule, enum value value);
 
 /* Whether the rule asks only for more room, so that it rises when all is well. */
-bool alert_is_good_news(const struct alert_rule *rule);
+bool alert_means_room(const struct alert_rule *rule);
 
 /* Says whether all conditions hold. The answer is unknown if any of the rule's values is. */
 enum truth alert_test(const struct alert_rule *rule, const double values[VALUE_COUNT]);

@@ -23,7 +23,7 @@ static bool is_room(enum value value) {
     return value == NODE_AVAILABLE || value == NODE_HEADROOM || value == NODE_SWAP_FREE;
 }
 
-bool alert_is_good_news(const struct alert_rule *rule) {
+bool alert_means_room(const struct alert_rule *rule) {
     return !VEC_FIND(condition, rule, !condition->above || !is_room(condition->value));
 }
 

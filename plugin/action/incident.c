@@ -59,15 +59,30 @@ static bool undoing_must_wait(const struct incident *incident, const struct subj
     return script_may_run(incident, now) || (incident->clearing && now < incident->not_before);
 }
 
-/* An action with several alerts runs for one at a time. That run may cure the others too, which
- * only a later sample can show. */
+/* After goes by the sample's time, so that the leading action has had its chance to show. */
+static bool is_due(const struct incident *incident, const struct view *view) {
+    double from = incident->leader_decided_at;
+    return incident->phase == PHASE_DUE &&
+           (!incident->action->leader ||
+            (from && view->timing.began_at > from + incident->action->after_seconds));
+}
+
+/* An action with several alerts runs for one at a time, since that run may cure the others too,
+ * which only a later sample can show. The alert that has waited longest goes first. */
 static bool runs_for_another_alert(const struct incident *incident,
                                    const struct situation *situation) {
-    return incident->action->on.count > 1 &&
-           VEC_FIND(other, &situation->incidents,
-                    other != incident && other->action == incident->action &&
-                        (script_may_run(other, situation->now) ||
-                         other->ran_at >= situation->view->timing.began_at));
+    const struct view *view = situation->view;
+    VEC_EACH (other, &situation->incidents) {
+        if (other == incident || other->action != incident->action ||
+            !identity_is_node(&other->who))
+            continue;
+        bool ready = is_due(other, view) && situation->now >= other->not_before &&
+                     cause(other, &view->node) == TRUTH_YES && !other->logged[0];
+        if (script_may_run(other, situation->now) || other->ran_at >= view->timing.began_at ||
+            (ready && other->ran_at < incident->ran_at))
+            return true;
+    }
+    return false;
 }
 
 /* Beside a running ExecOnClear, Exec would find the drain in force, and then lose it. */
@@ -77,14 +92,6 @@ static bool doing_must_wait(const struct incident *incident, const struct situat
             script_may_run(other, situation->now))
             return true;
     return situation->now < incident->not_before || runs_for_another_alert(incident, situation);
-}
-
-/* After goes by the sample's time, so that the leading action has had its chance to show. */
-static bool is_due(const struct incident *incident, const struct view *view) {
-    double from = incident->leader_decided_at;
-    return incident->phase == PHASE_DUE &&
-           (!incident->action->leader ||
-            (from && view->timing.began_at > from + incident->action->after_seconds));
 }
 
 bool incident_uses(const struct incident *incident, enum value value) {
@@ -116,9 +123,9 @@ enum step incident_next(const struct incident *incident, const struct situation 
         return STEP_WAIT;
     if (subject && incident->needs_undoing && incident->action->exec_on_clear[0])
         return undoing_must_wait(incident, subject, situation) ? STEP_WAIT : STEP_UNDO;
-    /* An action that follows another is not refused when that one has helped. */
-    bool undecided =
-        due && !incident->decided_at && (!incident->action->leader || incident->logged[0]);
+    /* It is no refusal when the action that it follows has helped, or its run for another alert. */
+    bool may_be_helped = incident->action->leader || incident->action->on.count > 1;
+    bool undecided = due && !incident->decided_at && (!may_be_helped || incident->logged[0]);
     return undecided ? STEP_REFUSE : STEP_CLOSE;
 }
 

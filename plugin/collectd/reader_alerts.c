@@ -32,7 +32,7 @@ static void step_alert(struct ledger *ledger, struct subject *subject,
         return;
     bool raised = change == ALERT_RAISED;
     int in_trouble = raised ? NOTIF_FAILURE : NOTIF_WARNING;
-    int severity = raised == alert_is_good_news(rule) ? NOTIF_OKAY : in_trouble;
+    int severity = raised == alert_means_room(rule) ? NOTIF_OKAY : in_trouble;
     notification_t *notice = queue(&subject->who, severity, "alert", rule->name);
     if (!notice)
         return;

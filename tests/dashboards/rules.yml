@@ -219,6 +219,24 @@ tests:
               runbook: runbooks.md#slotmemactionfailed
       - {eval_time: 30m, alertname: SlotmemActionFailed, exp_alerts: []}
 
+  - name: an action that is off until its script is mended
+    interval: 5m
+    input_series:
+      - series: collectd_slotmem_actions_off{job="p",instance="a",slotmem="node",type="drain"}
+        values: 0 1 1 1 0
+      - series: collectd_slotmem_actions_off{job="p",instance="a",slotmem="node",type="vacate"}
+        values: 0x4
+    alert_rule_test:
+      - {eval_time: 5m, alertname: SlotmemActionOff, exp_alerts: []}
+      - eval_time: 15m
+        alertname: SlotmemActionOff
+        exp_alerts:
+          - exp_labels: {severity: warning, job: p, instance: a, type: drain}
+            exp_annotations:
+              summary: The action drain is off on a.
+              runbook: runbooks.md#slotmemactionoff
+      - {eval_time: 20m, alertname: SlotmemActionOff, exp_alerts: []}
+
   - name: stranded memory, with one node that does not know
     interval: 5m
     input_series:

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from lib import slotmem
+from lib import release, slotmem
 from lib.collectd import TYPES, Collectd
 from lib.slotmem import action, alert, config, plugin
-from lib.system import MIB, run
-from pool.case import ALWAYS, NodeCase, Recorder, script
+from lib.system import MIB
+from pool.case import ALWAYS, EXCEEDED, NodeCase, Recorder, script
 
 HTCONDOR = "23"
 
@@ -29,7 +29,15 @@ class BadConfig(NodeCase):
             (plugin("slotmem", 'Reserve "-1G"'), "Reserve"),
             (plugin("slotmem", "Reserve 1 2"), "Reserve"),
             (plugin("slotmem", 'SmallestRequest "1X"'), "SmallestRequest", "1X"),
-            (plugin("slotmem", 'SmallestRequest "99999999999T"'), "SmallestRequest")])
+            (plugin("slotmem", 'SmallestRequest "99999999999T"'), "SmallestRequest"),
+            (plugin("slotmem", 'MinRunTime "2G"'), "MinRunTime", "2G"),
+            (plugin("slotmem", "MinRunTime -1"), "MinRunTime"),
+            (plugin("slotmem", "MinHeadroom 200"), "MinHeadroom", "200"),
+            (plugin("slotmem", "LendFactor 0.5"), "LendFactor", "1 to 16"),
+            (plugin("slotmem", "LendFactor 17"), "LendFactor", "1 to 16"),
+            (plugin("slotmem", 'LendFactor "200%"'), "LendFactor"),
+            (plugin("slotmem", 'Policy "a b"'), "Policy"),
+            (plugin("slotmem", 'Policy "a"', 'Policy "b"'), "Policy", "twice")])
 
     def test_bad_alerts(self):
         good = 'Above "slot_ratio-used" 1'
@@ -39,6 +47,8 @@ class BadConfig(NodeCase):
             (config(alert("a", 'Above "slot_ratio-used"')), "Above"),
             (config(alert("a", 'Above "slot_ratio-used" "nan"')), "Above"),
             (config(alert("a", 'Above "slot_seconds-running" "2G"')), "Above", "2G"),
+            (config(alert("a", 'Above "slot_ratio-used" "$MinRunTime"')), "Above", "$LendFactor"),
+            (config(alert("a", 'Above "slot_seconds-running" "$Soon"')), "Above", "$Soon"),
             (config(alert("a", good, 'For "soon"')), "For"),
             (config(alert("a", good, "ClearFor -1")), "ClearFor"),
             (config(alert("a", good, "Fore 3")), "Fore"),
@@ -61,24 +71,13 @@ class BadConfig(NodeCase):
             (config(ALWAYS, action("a", 'On "alwys"', good)), "On", "alwys"),
             (config(ALWAYS, action("a", 'OnThreshold "slot_ratio-usd"', good)), "slot_ratio-usd"),
             (config(ALWAYS, action("a", good)), "On"),
+            (config(ALWAYS, action("a", 'On "always" "Always"', good)), "On", "twice"),
+            (config(ALWAYS + EXCEEDED, action("a", 'On "always" "exceeded"', good)), "On", "jobs"),
+            (plugin("notify_slotmem", action("a", on, good)), "LoadPlugin slotmem"),
             (config(ALWAYS, action("a", on)), "Exec"),
             (config(ALWAYS, action("a", on, good, "Timeout 0")), "Timeout"),
             (config(ALWAYS, action("a", on, good, "Timeot 3")), "Timeot"),
             (config(ALWAYS, action("twice", on, good) * 2), "twice")])
-
-    def test_scripts_that_are_missing_or_that_others_can_change(self):
-        plain, writable, foreign, exposed, good = (script("true") for _ in range(5))
-        plain.chmod(0o644)
-        writable.chmod(0o757)
-        run("chown", "alice", foreign)
-        exposed.parent.chmod(0o777)
-        on = 'On "always"'
-        self.assert_refused("notify_slotmem", [
-            *((config(ALWAYS, action("a", on, f'Exec "{path}"')), "Exec", str(path))
-              for path in ("/no/such", "vacate", "/usr/bin", plain, writable, foreign)),
-            (config(ALWAYS, action("a", on, f'Exec "{exposed}"')), "Exec", str(exposed.parent)),
-            (config(ALWAYS, action("a", on, f'Exec "{good}"', 'ExecOnClear "/no/such"')),
-             "ExecOnClear", "/no/such")])
 
     def test_an_unknown_alert_fails_the_start_when_its_block_comes_first(self):
         recorder = Recorder()
@@ -86,6 +85,33 @@ class BadConfig(NodeCase):
                                 + config(ALWAYS)).check()
         self.assertNotEqual(status, 0)
         self.assertRegex(said, "notify_slotmem: .*alwys")
+
+
+class NoFaultOfTheConfig(NodeCase):
+    """None of these may cost the site its monitoring."""
+
+    ACTING = config(ALWAYS, action("a", 'On "always"', 'Exec "/usr/bin/true"'))
+
+    def test_a_types_db_that_differs_loses_only_that_type(self):
+        types = script("").with_name("old.db")
+        types.write_text("node_slots a:GAUGE:0:U, b:GAUGE:0:U\n")
+        collectd = self.start(f'{TYPES}TypesDB "{types}"\n{self.ACTING}')
+        self.wait_counter("actions_done-a", 1)
+        self.assertTrue(collectd.lines("[error]"))
+        for line in collectd.lines("[error]"):
+            self.assertIn('defines "node_slots" in another way', line)
+
+    def test_directories_that_cannot_be_made(self):
+        nowhere = plugin("slotmem", 'RunDir "/dev/null/run"', 'StateDir "/proc/none"')
+        self.start(nowhere + self.ACTING)
+        self.wait_counter("actions_done-a", 1)
+
+    def test_a_read_plugin_of_another_release(self):
+        release.require()
+        collectd = self.start(f'PluginDir "{release.RELEASED}/usr/lib/collectd"\n'
+                              f'LoadPlugin slotmem\nPluginDir "/usr/lib/collectd"\n{self.ACTING}')
+        collectd.wait_line(r"^\[error\] .*every action is off: .*another release")
+        collectd.wait_value("node/actions_off-a", 1)
 
 
 class GoodConfig(NodeCase):

@@ -34,13 +34,21 @@ class OnTheNode(NodeCase):
                 ('After "jobs"', for_jobs, "node"), ('After "jobs" "soon"', for_jobs, "soon"),
                 ("Repeat 0", "", "above 0"), ("Cooldown -1", "", "-1"),
                 ("MaxPerHour 0", "", "whole"), ("MaxPerHour 1.5", "", "whole"),
-                ("OneAtATime true", "", "about jobs"), ('ExemptOwner "ops"', "", "about jobs"),
+                ("OneAtATime true", "", "about jobs"),
                 ('ExemptSlot "a, b"', "", "quotes"), ("ExemptOwner 5", "", "quotes")):
             with self.subTest(line=line):
                 actions = action("a", 'On "always"', TRUE, line) + others
                 status, said = Collectd(config(ALWAYS + EXCEEDED, actions)).check()
                 self.assertNotEqual(status, 0, said)
                 self.assertRegex(said, f"notify_slotmem: option {line.split()[0]}.*{word}")
+
+    def test_any_script_for_the_node_gets_its_actions_exemptions(self):
+        recorder = Recorder()
+        self.start(config(ALWAYS, 'ExemptOwner "root"\n' + action(
+            "a", 'On "always"', recorder.exec, 'ExemptOwner "ops*"', 'ExemptSlot "slot2"')))
+        facts = recorder.wait()
+        self.assertEqual((facts["SLOTMEM_EXEMPT_OWNERS"], facts["SLOTMEM_EXEMPT_SLOTS"]),
+                         ("ops* root", "slot2"))
 
     def test_a_pause_outlasts_a_restart_and_resume_lets_the_action_run(self):
         for wrong in "soon", "0", "50%", "400d":

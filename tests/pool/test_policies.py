@@ -2,17 +2,20 @@
 
 from pathlib import Path
 
+from lib import memory
 from lib.condor import CONFIG_DIR, LOG_DIR
 from lib.policies import policy
+from lib.slotmem import DRAIN, UNDRAIN, action, alert, config, plugin
 from lib.system import alive, pids, read, run, wait_for
 from pool.case import kill
 from pool.gatecase import CLOSE, PATIENT_SITE, GateCase
 
-# This machine's memory is not ours to fill, so 40 MiB of leftovers stand for a shortage. They are
-# not swept, so that the later steps get their turn.
-HEALING = {'Below "node_bytes-headroom" "200M"': 'Above "node_bytes-leftover" "40M"',
-           "ClearFor 30": "ClearFor 1",
-           '"node_processes-leftover" 0': '"node_processes-leftover" 9'}
+# These are a site's overrides. They only shorten the waits.
+QUICK_TO_EVICT = config(alert("exceeded", 'Above "slot_ratio-used" 1.0',
+                              'Above "slot_seconds-running" "$MinRunTime"', "For 1"))
+QUICK_TO_REOPEN = config(alert("short", 'Below "node_bytes-headroom" "$MinHeadroom"', "ClearFor 1"))
+QUICK_TO_DRAIN = action("drain", 'On "clogged"', 'After "reap" 1', f'Exec "{DRAIN}"',
+                        f'ExecOnClear "{UNDRAIN}"')
 
 
 class PatientSite(GateCase):
@@ -35,53 +38,78 @@ class PatientSite(GateCase):
         self.start()
         self.wait_ad('Activity == "Suspended"', offenders[1].slot())
         self.collectd.stop()
-        self.start(policy("strict", {'"10m"': "2", "For 30": "For 1"}))
+        self.start(policy("strict", "watch-only", MinRunTime=2) + QUICK_TO_EVICT)
         for offender in offenders:
             self.wait_evicted(offender)
         self.assert_untouched(neighbour)
 
     def test_the_sites_own_preempt_can_use_the_live_figure(self):
-        self.start(policy("watch-only", {}))
+        self.start(policy("watch-only"))
         modest, greedy = (self.running(f"touch {mib}", extra="+Hasty = true\n"
                                        "max_job_retirement_time = 0") for mib in (100, 150))
         self.wait_evicted(greedy)
         self.assert_untouched(modest)
 
-    def test_self_healing_closes_reaps_and_reopens_with_no_drain(self):
-        self.start(policy("self-healing", HEALING))
+    def clog(self, text):
+        """Starts collectd on a node with a running job and a leftover that raises every alert of
+        self-healing. Returns the job, and the leftover's PID."""
+        self.start()
         running = self.running("touch 10", owner="bob")
         leftover = self.leave(60)
-        wait_for(lambda: {"reap", "close undone"} <= {*self.done()}, "the gate to reopen")
-        # reap looks again after its kill, and the gate may reopen meanwhile.
-        self.assertIn(self.done(), (["close", "reap", "close undone"],
-                                    ["close", "close undone", "reap"]))
+        self.wait_mib("node/node_bytes-leftover", 60)
+        self.collectd.stop()
+        memory.stage(200, ram_mib=512)
+        self.start(text)
+        for name in "short", "clogged", "littered", "strays":
+            self.collectd.wait_line(f'alert "{name}" raised')
+        return running, leftover
+
+    def test_self_healing_closes_reaps_once_and_reopens_with_no_drain(self):
+        running, leftover = self.clog(policy("self-healing") + QUICK_TO_REOPEN)
+        wait_for(lambda: {"close", "reap"} <= {*self.done()}, "the close and the reap")
+        self.collectd.wait_line('alert "clogged" cleared')
+        memory.stage()
+        wait_for(lambda: "close undone" in self.done(), "the gate to reopen")
+        self.assertCountEqual(self.done(), ["close", "reap", "close undone"])
+        self.assertEqual(len(self.collectd.lines('action "reap" for')), 1)
         self.assertFalse(alive(leftover))
         self.assertRegex(run("slotmem", "history", "--json").stdout, r"1 ended job: freed 6\d")
         self.running("touch 1")
         self.assert_untouched(running)
 
     def test_self_healing_ends_a_small_stray_and_leaves_the_gate_open(self):
-        self.start(policy("self-healing", {}))
+        self.start(policy("self-healing"))
         running = self.running("touch 10", owner="bob")
         leftover = self.leave(1)
-        wait_for(lambda: "sweep" in self.done(), "the sweep")
+        wait_for(self.done, "the reap")
         self.assertFalse(alive(leftover))
-        self.assertEqual(self.done(), ["sweep"])
+        self.assertEqual(self.done(), ["reap"])
         self.assert_untouched(running)
 
     def test_self_healing_drains_when_reaping_does_not_help_and_jobs_go_on(self):
-        self.start(policy("self-healing", {
-            **HEALING, 'After "reap" "10m"': 'After "reap" 1', '"--max-share" "10%"': "",
-            '/reap"': '/reap" "--spare" "alice"'}))
-        running = self.running("touch 10", owner="bob")
-        leftover = self.leave(60)
-        wait_for(lambda: "drain" in self.done(), "the drain")
-        self.assertEqual(self.done(), ["close", "reap", "drain"])
+        running, leftover = self.clog(
+            policy("self-healing") + QUICK_TO_REOPEN
+            + plugin("notify_slotmem", 'ExemptOwner "alice"', QUICK_TO_DRAIN))
+        wait_for(lambda: {"close", "drain"} <= {*self.done()}, "the close and the drain")
+        self.assertIn("reap", self.done()[:self.done().index("drain")])
         self.wait_ad("Draining && !SlotmemHealthy")
         kill(leftover)
+        memory.stage()
         wait_for(lambda: {"close undone", "drain undone"} <= set(self.done()), "both to be undone")
         self.running("touch 1")
         self.wait_ad("MaxJobRetirementTime == 72 * 3600", running.slot())
+        self.assert_untouched(running)
+
+    def test_a_dry_run_of_self_healing_reopens_what_it_closed_when_live(self):
+        running, _ = self.clog(
+            policy("self-healing") + plugin("notify_slotmem", 'ExemptOwner "alice"'))
+        self.wait_ad("SlotmemHealthy =?= false")
+        wait_for(lambda: self.done().count("reap") == 3, "a reap for each alert")
+        self.collectd.stop()
+        self.start(policy("self-healing", live=False))
+        self.collectd.wait_line('action "close" for the node: .*: dry run$')
+        self.assertEqual(self.done(), ["close undone"])
+        self.running("touch 1")
         self.assert_untouched(running)
 
     def reconfigure(self, text):

@@ -63,8 +63,8 @@ class Scripts(NodeCase):
 
     def test_a_hung_script_and_its_children_are_killed_at_the_timeout(self):
         hung = script("trap '' TERM; sleep 1000 & echo $$ $! >$0.pids; wait")
-        self.act(action("hung", 'On "always"', f'Exec "{hung}"', "Timeout 10"))
-        self.assert_outcome("hung", "failed (timed out after 10 s)")
+        self.act(action("hung", 'On "always"', f'Exec "{hung}"', "Timeout 3"))
+        self.assert_outcome("hung", "failed (timed out after 3 s)")
         started = [int(pid) for pid in read(f"{hung}.pids").split()]
         self.assertEqual(len(started), 2)
         wait_for(lambda: not any(map(alive, started)), "the script's processes to end")
@@ -95,12 +95,12 @@ class Scripts(NodeCase):
         self.act(always("forks", "setsid sleep 300 &", "Timeout 200"))
         self.assert_outcome("forks", "done")
 
-    def test_a_script_that_vanished_after_the_start_fails(self):
+    def test_a_script_that_vanished_after_the_start_is_off(self):
         path = script("true")
         collectd = self.start(slotmem.config(ON_CUE, action("gone", 'On "cue"', f'Exec "{path}"')))
         path.unlink()
         self.cue()
-        collectd.wait_line(r'action "gone" for the node: .+: (failed|refused) \(.+\)$')
+        collectd.wait_line(r'action "gone" for the node: .+: refused \(the action is off: .+\)$')
         collectd.wait_samples(2)
 
     def test_arguments_pass_through_no_shell(self):

@@ -130,28 +130,28 @@ json_t *rig_journal(const struct rig *rig) {
     return list;
 }
 
-const char *rig_news(const struct rig *rig) {
-    static char news[4096];
+const char *rig_decisions(const struct rig *rig) {
+    static char decisions[4096];
     static size_t seen;
     AUTO_FREE char *text = NULL;
     AUTO_CLOSE int dir = file_own_dir(rig->engine.journal.state_dir);
     ssize_t length = file_load(dir, DECISIONS_JOURNAL, JOURNAL_LIMIT, &text);
-    news[0] = '\0';
+    decisions[0] = '\0';
     while ((ssize_t)seen < length) {
         size_t line = strcspn(text + seen, "\n");
         json_auto_t *entry = json_loadb(text + seen, line, 0, NULL);
         seen += line + 1;
         const char *job = get_text(entry, "job");
-        TEXT_APPEND(news, "%s%s%s %s %s", news[0] ? "; " : "",
+        TEXT_APPEND(decisions, "%s%s%s %s %s", decisions[0] ? "; " : "",
                     get_flag(entry, "on_clear") ? "un" : "", get_text(entry, "action"),
                     job[0] ? job : "node", get_text(entry, "outcome"));
         if (get_text(entry, "why")[0])
-            TEXT_APPEND(news, " (%s)", get_text(entry, "why"));
+            TEXT_APPEND(decisions, " (%s)", get_text(entry, "why"));
     }
-    return news;
+    return decisions;
 }
 
-void rig_expect(const struct rig *rig, const char *news, int line) {
-    const char *got = rig_news(rig);
-    ck_assert_msg(text_equal(got, news), "line %d: \"%s\", not \"%s\"", line, got, news);
+void rig_expect(const struct rig *rig, const char *decisions, int line) {
+    const char *got = rig_decisions(rig);
+    ck_assert_msg(text_equal(got, decisions), "line %d: \"%s\", not \"%s\"", line, got, decisions);
 }

@@ -41,8 +41,9 @@ void rig_crash(struct rig *rig);
 json_t *rig_journal(const struct rig *rig);
 
 /* The decisions since the last call, as in "vacate 1.0 dry run; drain node put off (WHY)". */
-const char *rig_news(const struct rig *rig);
+const char *rig_decisions(const struct rig *rig);
 
-/* Runs for that long, with a sample each second, and expects exactly that news. */
-#define expect(rig, seconds, news) (rig_run(rig, seconds, 1), rig_expect(rig, news, __LINE__))
-void rig_expect(const struct rig *rig, const char *news, int line);
+/* Runs for that long, with a sample each second, and expects exactly those decisions. */
+#define expect(rig, seconds, decisions)                                                            \
+    (rig_run(rig, seconds, 1), rig_expect(rig, decisions, __LINE__))
+void rig_expect(const struct rig *rig, const char *decisions, int line);

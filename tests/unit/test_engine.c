@@ -308,6 +308,102 @@ TEST(what_was_done_before_a_dry_run_is_undone_for_real_and_at_once) {
     expect(rig, 5, "undrain node dry run");
 }
 
+TEST(a_dry_run_that_shares_an_undoing_does_not_hold_back_a_live_one) {
+    struct rig *rig = rig_drained();
+    add_second_drain(rig);
+    rig->policy.dry_run = rig->policy.at[0].live = true;
+    rig_node(rig, DIRTY, true);
+    expect(rig, 2, "second node dry run");
+    rig_node(rig, SHORT, false);
+    expect(rig, 2, "undrain node done");
+}
+
+/* This is the shape of the policy self-healing. */
+static struct rig *rig_reaping(void) {
+    struct rig *rig = rig_open();
+    struct action *reap = rig_action(rig, "reap", DIRTY);
+    rig_also_on(rig, reap, SHORT);
+    reap->repeat_seconds = 60;
+    rig_follow(rig, rig_action(rig, "drain", SHORT), "reap", 90);
+    return rig;
+}
+
+TEST(an_action_with_two_alerts_runs_once_if_that_cures_both) {
+    struct rig *rig = rig_reaping();
+    rig_script(rig, &rig->policy.at[0], "true");
+    rig_node(rig, DIRTY, true);
+    rig_node(rig, SHORT, true);
+    expect(rig, 1, "reap node done");
+    rig_node(rig, DIRTY, false);
+    rig_node(rig, SHORT, false);
+    expect(rig, 200, "");
+}
+
+TEST(after_counts_from_the_run_for_the_followers_own_alert) {
+    struct rig *rig = rig_reaping();
+    rig_node(rig, DIRTY, true);
+    expect(rig, 100, "reap node dry run; reap node dry run");
+    rig_node(rig, SHORT, true);
+    expect(rig, 1, "reap node dry run");
+    rig_crash(rig);
+    rig_node(rig, DIRTY, false);
+    expect(rig, 90, "reap node dry run");
+    expect(rig, 1, "drain node dry run");
+}
+
+TEST(each_alert_gets_its_turn_when_samples_are_further_apart_than_repeats) {
+    struct rig *rig = rig_reaping();
+    rig->view.timing.interval = 120;
+    rig_node(rig, DIRTY, true);
+    rig_node(rig, SHORT, true);
+    rig_run(rig, 360, 120);
+    assert_contains(rig_decisions(rig), "drain node dry run");
+}
+
+#define MISSING "/no/such: No such file or directory"
+
+TEST(an_action_that_is_off_lets_its_follower_go_on_and_runs_once_it_is_mended) {
+    struct rig *rig = rig_open();
+    struct action *close = rig_action(rig, "close", SHORT);
+    struct action *drain = rig_action(rig, "drain", SHORT);
+    rig_script(rig, drain, "true");
+    rig_follow(rig, drain, "close", 10);
+    close->exec[0] = "/no/such";
+    rig_node(rig, SHORT, true);
+    expect(rig, 5, "close node refused (the action is off: Exec: " MISSING ")");
+    expect(rig, 60, "drain node done");
+    ck_assert(rig->engine.scripts.off[0] && !rig->engine.scripts.off[1]);
+    close->exec[0] = "/bin/true";
+    expect(rig, 6, "close node done");
+    ck_assert(!rig->engine.scripts.off[0]);
+    assert_contains(logged(), "action \"close\" is on again");
+}
+
+TEST(what_could_not_be_undone_is_not_done_even_before_the_next_check) {
+    struct rig *rig = rig_open();
+    struct action *drain = rig_action(rig, "drain", SHORT);
+    rig_script(rig, drain, "true");
+    expect(rig, 1, "");
+    drain->exec_on_clear[0] = "/no/such";
+    rig_node(rig, SHORT, true);
+    expect(rig, 30,
+           "drain node put off (" MISSING "); "
+           "drain node refused (the action is off: ExecOnClear: " MISSING ")");
+    rig_node(rig, SHORT, false);
+    expect(rig, 30, "");
+}
+
+TEST(an_undoing_that_is_owed_waits_for_its_own_script_alone) {
+    struct rig *rig = rig_drained();
+    struct action *drain = &rig->policy.at[0];
+    drain->exec[0] = drain->exec_on_clear[0] = "/no/such";
+    rig_crash(rig);
+    rig_node(rig, SHORT, false);
+    expect(rig, 30, "undrain node put off (the action is off: ExecOnClear: " MISSING ")");
+    drain->exec_on_clear[0] = "/bin/true";
+    expect(rig, 6, "undrain node done");
+}
+
 TEST(a_storm_of_reports_keeps_the_latest_of_a_bounded_number_of_series) {
     threshold_reports queue = {0};
     for (int i = 0; i < 10000; i++) {

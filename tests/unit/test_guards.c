@@ -198,10 +198,10 @@ static void check_run(struct watcher *watcher, const struct rig *rig, const stru
 
 static void step(struct watcher *watcher, struct rig *rig) {
     rig_run(rig, STEP, STEP);
-    const char *news = rig_news(rig);
-    ck_assert(!watcher->paused || !strstr(news, "dry run"));
+    const char *decisions = rig_decisions(rig);
+    ck_assert(!watcher->paused || !strstr(decisions, "dry run"));
     bool short_of_memory = rig->view.node.alert[SHORT].firing;
-    if (strstr(news, "drain node dry run")) {
+    if (strstr(decisions, "drain node dry run")) {
         ck_assert(watcher->drained != short_of_memory);
         watcher->drained = short_of_memory;
         if (watcher->drained)
@@ -211,7 +211,7 @@ static void step(struct watcher *watcher, struct rig *rig) {
     VEC_EACH (job, &rig->view.jobs) {
         char wanted[64];
         TEXT_FORMAT(wanted, "requeue %s dry run", job->who.job_id);
-        if (strstr(news, wanted))
+        if (strstr(decisions, wanted))
             check_run(watcher, rig, job);
     }
 }

@@ -2,23 +2,24 @@
 
 import signal
 
-from lib import elastic, slotmem
+from lib import slotmem
+from lib.policies import policy
 from lib.system import wait_for
 from pool.case import NodeCase, Recorder
 
 HTCONDOR = "23"
 
 
-class GoodNews(NodeCase):
+class RoomAlerts(NodeCase):
     def names(self, severity):
         return sorted(note.type_instance for note in self.alerts(severity))
 
     def test_the_elastic_policy_logs_no_failure_on_a_roomy_node(self):
-        self.start(elastic.policy(reserve="1M"))
+        self.start(policy("elastic"))
         wait_for(lambda: self.collectd.lines('alert "roomy" raised'), "the alert")
         self.assertEqual((self.names("OKAY"), self.names("FAILURE")), (["roomy"], []))
 
-    def test_only_more_room_is_good_news_and_its_end_is_a_warning(self):
+    def test_only_more_room_is_okay_and_its_end_is_a_warning(self):
         room = 'Above "node_bytes-headroom" 0'
         alerts = slotmem.alert("roomy", room) + slotmem.alert(
             "mixed", room, 'Below "node_bytes-available" "100%"')
