@@ -1,23 +1,24 @@
 """An ssh_to_job session is part of its job."""
 
 from lib.kinds import interactive_job, ssh_session
-from lib.system import MIB, wait_for
+from lib.system import MIB
 from pool.sharedcase import INTERVAL, SharedCase
 
 HTCONDOR = "25"  # the root that has OpenSSH
 
 
 class SshToJob(SharedCase):
-    # The default keys are RSA, which take seconds to make.
-    CONFIG = """SSH_TO_JOB_SSH_KEYGEN_ARGS = "-N '' -C '' -q -f %f -t ed25519" """
+    # No session can open before the starter's first update, and the default RSA keys take seconds.
+    CONFIG = """
+        STARTER_INITIAL_UPDATE_INTERVAL = 0
+        SSH_TO_JOB_SSH_KEYGEN_ARGS = "-N '' -C '' -q -f %f -t ed25519"
+    """
 
     def stage(self):
         self.start(interval=INTERVAL)
         self.interactive = self.enterContext(
             interactive_job(self.pool, "touch 150 report @ready hold", 256))
         self.job = self.running("touch 20")
-        # A client that comes before the schedd knows the starter tries again only after 10 s.
-        wait_for(lambda: "Job executing" in self.job.events(), "the schedd to know of the start")
         self.enterContext(ssh_session(self.job, "name debugger touch 60 report @session hold"))
         self.job.mailbox.wait("session")
         self.interactive.mailbox.wait()

@@ -1,3 +1,4 @@
+#include "condor/ads.h"
 #include "linux/cgroup.h"
 #include "linux/oom_log.h"
 #include "linux/proc_parse.h"
