@@ -2,9 +2,10 @@
 
 import os
 import signal
+import socket
 
 from lib import policies, slotmem
-from lib.system import run, wait_for
+from lib.system import read, run, wait_for
 from pool.case import stopped
 from pool.peakcase import PeakCase, chirp_file, wait_told
 
@@ -62,6 +63,21 @@ class JobAds(PeakCase):
             other.mailbox.send("go")
             wait_told(other, 30)
         wait_told(stuck, 30)
+
+    def test_a_job_can_still_set_as_many_attributes_as_htcondor_allows(self):
+        self.start()
+        job = self.pool.submit("touch 10 report @ready wait @go")
+        job.mailbox.wait()
+        wait_told(job, 10)
+        host, port, cookie = read(chirp_file(job)).split()
+        requests = [f"cookie {cookie}", *(f"set_job_attr_delayed Chirp{n} 1" for n in range(100))]
+        with socket.create_connection((host, int(port))) as link, link.makefile("rw") as text:
+            for request in requests:
+                print(request, file=text, flush=True)
+                self.assertEqual(text.readline(), "0\n", request)
+        job.mailbox.send("go")
+        self.peak_in("condor_history", job)
+        self.assertEqual(run("condor_history", job.id, "-af", "Chirp0 + Chirp99").stdout, "2\n")
 
     def test_a_job_without_chirp_runs_as_ever(self):
         jobs = [self.pool.submit("touch 10 report @ready wait @go", extra=extra)
