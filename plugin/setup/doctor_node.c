@@ -181,8 +181,9 @@ static void check_installed_scripts(json_t *said) {
     if (!dir)
         doctor_warning("Install slotmem, and run the installed command.", "%s: %s.", path.text,
                        strerror(errno));
+    /* `make install` may have left files of an earlier version here, which nothing can run. */
     for (const struct dirent *entry; dir && (entry = readdir(dir));)
-        if (entry->d_name[0] != '.')
+        if (entry->d_name[0] != '.' && faccessat(dirfd(dir), entry->d_name, X_OK, 0) == 0)
             check_script(FORMAT("%s/%s", path.text, entry->d_name), said);
     if (dir && !json_object_size(said))
         doctor_ok("Only root can change the installed scripts.");

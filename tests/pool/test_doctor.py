@@ -112,7 +112,8 @@ class Node(PoolCase):
         plugin = "/usr/lib/collectd/slotmem.so"
         shutil.copy(plugin, f"{plugin}.new")
         os.rename(f"{plugin}.new", plugin)
-        for path, mode in (slotmem.VACATE, 0o777), (slotmem.DRAIN, 0o644):
+        for path, mode in (slotmem.VACATE, 0o777), (slotmem.DRAIN, 0o757):
             self.addCleanup(os.chmod, path, Path(path).stat().st_mode)
             os.chmod(path, mode)
+        Path("/usr/libexec/slotmem/unused.sh").touch()
         self.assertEqual(checks(), ["plugins", "scripts", "scripts"])

@@ -43,7 +43,7 @@ class Links(LinksCase):
         script = Path("/usr/libexec/slotmem/reopen")
         script.rename("/opt/reopen")
         self.addCleanup(os.rename, "/opt/reopen", script)
-        self.wait_named(f"{script} cannot be run")
+        self.wait_named('The action "close" is off', str(script))
 
         self.collectd.stop()
         self.wait_named("collectd does not run")
