@@ -8,6 +8,8 @@ from lib.system import pids, run, wait_for
 from pool.case import PoolCase, kill
 from pool.resizecase import ads, marks
 
+SLOW = True
+
 
 def steady_at(peak):
     """A sample that happens to meet such a short job must not make it look barely measured."""
