@@ -144,6 +144,7 @@ class Borrowing(ElasticCase):
 
 
 class StaticSlots(ElasticCase):
+    LONG = True
     CONFIG = elastic.SITE + """
         CGROUP_MEMORY_LIMIT_POLICY = none
         SLOT_TYPE_1 = cpus=1, memory=128

@@ -68,6 +68,7 @@ class Requeue(ElasticCase):
 class WithNoRightsAtTheSchedd(ElasticCase):
     """Root's tools act as the user condor, so the daemon beside the schedd is denied too."""
 
+    LONG = True
     CONFIG = ElasticCase.CONFIG + "SCHEDD.DENY_WRITE = root@*, condor@$(UID_DOMAIN)"
 
     def test_the_node_stops_a_job_and_doctor_says_why_it_is_not_released(self):
