@@ -22,7 +22,7 @@ def ads(tool, *words):
     return json.loads(run(tool, *words, "-json").stdout.strip() or "[]")
 
 
-def marks(ad):
+def additions(ad):
     """What slotmem has put into the ad, beside its measurements."""
     return {name: value for name, value in ad.items()
             if name.startswith("Slotmem") and value is not None
@@ -76,5 +76,5 @@ class ResizeCase(PoolCase):
         """Once a later hold has been dealt with, these have had their turn too."""
         last = self.killed(64, memory=64)
         wait_for(lambda: last.ad()["JobStatus"] == 1, "a later job's release")
-        self.assertEqual([(job.ad()["JobStatus"], marks(job.ad())) for job in jobs],
+        self.assertEqual([(job.ad()["JobStatus"], additions(job.ad())) for job in jobs],
                          [(5, {})] * len(jobs))

@@ -6,7 +6,7 @@ from lib import drop_ins, elastic, learning
 from lib.learning import cluster, ended, of_idle, switch
 from lib.system import pids, run, wait_for
 from pool.case import PoolCase, kill
-from pool.resizecase import ads, marks
+from pool.resizecase import additions, ads
 
 SLOW = True
 
@@ -96,7 +96,7 @@ class Learning(PoolCase):
         switch("up")
         self.wait_requests(short, 384, 384)
         run("condor_qedit", f"{cluster(short)}.1", "RequestMemory", "100", user="alice")
-        wait_for(lambda: of_idle(short, "SlotmemFirstRequest") == ["undefined", "100"], "its marks")
+        wait_for(lambda: of_idle(short, "SlotmemFirstRequest") == ["undefined", "100"], "its attributes")
         self.assertEqual(of_idle(short, "SlotmemLearn"), ["false", "undefined"])
         self.wait_requests(short, 100, 384)
 
@@ -156,7 +156,7 @@ class Learning(PoolCase):
         elastic.wait_held(job)
         wait_for(lambda: elastic.runs(job) == 5, "the second run")
         last = f"{cluster(job)}.3"
-        wait_for(lambda: not marks(ads("condor_q", "-allusers", last)[0]), "its marks to go")
+        wait_for(lambda: not additions(ads("condor_q", "-allusers", last)[0]), "its attributes to go")
         job.mailbox.send("end")
         wait_for(lambda: ended(job) == 4, "the job to end")
         self.assertEqual(elastic.slot_sizes(job), [640, 640, 640, 128, 640])

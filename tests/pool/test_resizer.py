@@ -10,7 +10,7 @@ from lib.condor import CONFIG_DIR, LOG_DIR
 from lib.learning import switch
 from lib.system import alive, pids, read, run, wait_for
 from pool.case import NodeCase, kill, stopped
-from pool.resizecase import ResizeCase, daemon, explained, marks
+from pool.resizecase import ResizeCase, additions, daemon, explained
 from pool.test_doctor import findings
 
 
@@ -66,7 +66,7 @@ class Resizer(ResizeCase):
         learning.configure("off")
         kill(daemon())
         self.wait_released(job, 304)
-        self.assertEqual(marks(job.ad()),
+        self.assertEqual(additions(job.ad()),
                          {"SlotmemFirstRequest": 100, "SlotmemRetries": 1, "SlotmemRetriedRun": 0})
 
     def test_it_follows_a_compacted_log_and_a_restarted_schedd(self):

@@ -7,7 +7,7 @@ from lib.condor import MEMLOAD, Mailbox
 from lib.elastic import slot_sizes
 from lib.learning import switch
 from lib.system import read, run, wait_for
-from pool.resizecase import ResizeCase, ads, explained, marks
+from pool.resizecase import ResizeCase, additions, ads, explained
 
 SLOW = True
 
@@ -110,7 +110,7 @@ class Resizing(ResizingCase):
         job = self.held("Job has gone over cgroup memory limit of 768 megabytes. Peak usage: 700 "
                         "megabytes.", memory=768)
         self.wait_released(job, 768)
-        self.assertEqual(marks(job.ad()), {})
+        self.assertEqual(additions(job.ad()), {})
         wait_for(lambda: "its node ran out of memory" in job.events(), "the owner's log")
 
     def test_the_sites_limits_hold_whatever_an_owner_edits(self):
@@ -133,7 +133,7 @@ class Resizing(ResizingCase):
         forged = self.pool.submit("hold", 200, extra="requirements = false")
         self.edit(forged, SlotmemFirstRequest=99999, NumShadowStarts=1,
                   SlotmemLearned='"lowered from 99999 to 200 MiB"')
-        wait_for(lambda: not marks(forged.ad()), "the forged attributes to go")
+        wait_for(lambda: not additions(forged.ad()), "the forged attributes to go")
         self.assertEqual(forged.ad()["RequestMemory"], 333)
 
         switch("off", """
@@ -143,7 +143,7 @@ class Resizing(ResizingCase):
         # The cluster's ad still has the request that the transform has cut down.
         forged = self.pool.submit("hold", 99999, extra="requirements = false")
         self.edit(forged, SlotmemFirstRequest=99999, SlotmemLearned='"lowered from 99999 to 300"')
-        wait_for(lambda: not marks(forged.ad()), "the forged attributes to go")
+        wait_for(lambda: not additions(forged.ad()), "the forged attributes to go")
         self.assertEqual(forged.ad()["RequestMemory"], 300)
         switch("off", "PROTECTED_JOB_ATTRS = RequestMemory")
         self.wait_stays(self.killed(), "the site lets no owner edit RequestMemory")
