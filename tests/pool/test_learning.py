@@ -96,7 +96,8 @@ class Learning(PoolCase):
         switch("up")
         self.wait_requests(short, 384, 384)
         run("condor_qedit", f"{cluster(short)}.1", "RequestMemory", "100", user="alice")
-        wait_for(lambda: of_idle(short, "SlotmemFirstRequest") == ["undefined", "100"], "its attributes")
+        wait_for(lambda: of_idle(short, "SlotmemFirstRequest") == ["undefined", "100"],
+                 "its attributes to go")
         self.assertEqual(of_idle(short, "SlotmemLearn"), ["false", "undefined"])
         self.wait_requests(short, 100, 384)
 
@@ -156,7 +157,7 @@ class Learning(PoolCase):
         elastic.wait_held(job)
         wait_for(lambda: elastic.runs(job) == 5, "the second run")
         last = f"{cluster(job)}.3"
-        wait_for(lambda: not additions(ads("condor_q", "-allusers", last)[0]), "its attributes to go")
+        wait_for(lambda: not additions(ads("condor_q", "-allusers", last)[0]), "its first ad")
         job.mailbox.send("end")
         wait_for(lambda: ended(job) == 4, "the job to end")
         self.assertEqual(elastic.slot_sizes(job), [640, 640, 640, 128, 640])
