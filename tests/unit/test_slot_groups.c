@@ -67,7 +67,7 @@ static struct slot_row using(double mib, double allocated) {
     return (struct slot_row){.used_mib = mib, .allocated_mib = allocated, .requested_mib = 1000};
 }
 
-TEST(a_figure_is_news_when_it_jumps_or_nears_the_jobs_size) {
+TEST(a_figure_is_urgent_when_it_jumps_or_nears_the_jobs_size) {
     ck_assert_int_eq(change_of(using(100, 1024), using(100, 1024)), CHANGE_NONE);
     ck_assert_int_eq(change_of(using(NAN, 1024), using(NAN, 1024)), CHANGE_NONE);
     ck_assert_int_eq(change_of(using(100, 1024), using(163, 1024)), CHANGE_DRIFT);
@@ -78,7 +78,7 @@ TEST(a_figure_is_news_when_it_jumps_or_nears_the_jobs_size) {
     ck_assert_int_eq(change_of(using(100, NAN), using(101, NAN)), CHANGE_URGENT);
 }
 
-TEST(a_new_run_is_news) {
+TEST(a_new_run_is_urgent) {
     struct slot_row again = using(100, 1024);
     again.who.starter_ticks = 7;
     ck_assert_int_eq(change_of(using(100, 1024), again), CHANGE_URGENT);
