@@ -43,7 +43,7 @@ def try_raising() -> None:
 
 def try_lowering() -> None:
     for mode in "off", "both":
-        with pool_with(mode, "MEMORY = 2048", policies.policy("watch-only", {})) as pool:
+        with pool_with(mode, "MEMORY = 2048", policies.policy("watch-only")) as pool:
             began = time.monotonic()
             job = pool.submit("touch 100 sleep 5", 1024, count=60)
             wait_for(lambda: learning.ended(job) == 60, "all to end", LONG, every=0.5)

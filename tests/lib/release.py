@@ -6,8 +6,8 @@ from pathlib import Path
 
 from .system import read_or_empty
 
-RELEASED = Path("/opt/released/75f4a4c")
-WITH_TRANSFORM = Path("/opt/released/92e705a")
+RELEASED = Path("/opt/released/92e705a")
+EARLIER = Path("/opt/released/75f4a4c")
 CURRENT = Path("/opt/current")
 INSTALLED = ("usr/bin/slotmem", "usr/lib/collectd/*slotmem.so", "usr/libexec/slotmem/*",
              "usr/share/slotmem/**/*", "usr/share/collectd/types.db.d/slotmem.db")

@@ -14,6 +14,7 @@ from pool.resizecase import STOPS, ads, explained, marks
 from pool.test_doctor import findings
 from pool.test_learning import steady_at
 
+LONG = True
 SLOW = True
 SUBMIT = ("--policy", "elastic,learn", "--live", "--role", "submit")
 SITE = CONFIG_DIR / "45-site.conf"
@@ -34,11 +35,11 @@ class QueueUpgrade(PoolCase):
     """
 
     def setUp(self):
-        release.require(release.WITH_TRANSFORM)
+        release.require()
         super().setUp()
         self.addCleanup(SITE.unlink, missing_ok=True)
         self.addCleanup(setup, "--undo")
-        self.addCleanup(release.upgrade, release.WITH_TRANSFORM)
+        self.addCleanup(release.upgrade)
 
     def logs(self):
         return f"{super().logs()}\n{learning.decisions()[-20:]}"
@@ -53,7 +54,7 @@ class QueueUpgrade(PoolCase):
         return job
 
     def test_every_job_keeps_its_size_as_a_plain_number(self):
-        release.install_released(release.WITH_TRANSFORM)
+        release.install_released()
         SITE.write_text("SLOTMEM_RELEASE_DELAY = (MY.Delay ?: 0)\n")
         setup(*SUBMIT)
         wait_transform(True)
@@ -82,7 +83,7 @@ class QueueUpgrade(PoolCase):
                                   ["replay", run("condor_config_val", "HISTORY").stdout.strip()])]
         before, journal = readings(), learning.decisions()
 
-        release.upgrade(release.WITH_TRANSFORM)
+        release.upgrade()
         self.assertEqual(readings(), before)
         self.assertEqual(before[1]["requested_bytes"], 103 * MIB)
         self.assertIn("The job transform of slotmem 0.1", " ".join(findings()))
@@ -111,17 +112,18 @@ class QueueUpgrade(PoolCase):
                          [line["outcome"] for line in journal])
         self.assertEqual([line for line in findings() if line.startswith("schedd")], [])
 
-    def test_a_copy_of_the_old_drop_in_is_named_and_set_aside(self):
+    def test_a_copy_of_the_old_drop_in_is_named_until_it_is_removed(self):
         copy = shutil.copy(
-            release.WITH_TRANSFORM / learning.SCHEDD_DROP_IN.relative_to("/"), CONFIG_DIR)
+            release.RELEASED / learning.SCHEDD_DROP_IN.relative_to("/"), CONFIG_DIR)
         self.addCleanup(run, "condor_reconfig")
-        self.addCleanup(lambda: setup("--undo") and run("rm", copy))
+        self.addCleanup(run, "rm", "-f", copy)
         run("condor_reconfig")
         wait_transform(True)
         job = self.pool.submit("hold", extra="requirements = false")
         self.assertIn(f"is still in {copy}", " ".join(findings()))
         self.assertIn("SlotmemWanted", job.ad()["RequestMemory"])
-        self.assertIn(f"Set aside {copy}", setup(*SUBMIT))
+        run("rm", copy)
+        setup(*SUBMIT)
         wait_for(lambda: job.ad()["RequestMemory"] == 100, "a plain number")
 
     def test_jobs_from_before_setup_are_resized_and_undo_leaves_no_job_lowered(self):

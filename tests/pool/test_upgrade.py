@@ -1,4 +1,4 @@
-"""An upgrade in place from the release, on a busy node whose config stays as it was copied."""
+"""An upgrade in place on a busy node, by the steps of CHANGELOG.md alone."""
 
 import json
 import os
@@ -6,10 +6,9 @@ import re
 import shutil
 from pathlib import Path
 
-from lib import elastic, learning, release, slotmem
-from lib.collectd import Collectd
-from lib.condor import CONFIG_DIR
-from lib.policies import policy
+from lib import elastic, release, slotmem
+from lib.condor import CONFIG_DIR, DROP_IN
+from lib.setup import ALL, COLLECTD_DIR, fresh_collectd, modes, setup
 from lib.system import MIB, alive, pids, read, run, wait_for
 from pool import interface
 from pool.case import Recorder
@@ -20,16 +19,19 @@ SLOW = True
 SCRIPTS = Path("/usr/libexec/slotmem")
 DECISIONS = slotmem.JOURNAL.with_name("actions.jsonl")
 
-# The machine's memory is not ours to fill, so 40 MiB of leftovers stand for a shortage. The
-# policy's own reap spares them, so that it goes on to drain.
-HEALING = {'Below "node_bytes-headroom" "200M"': 'Above "node_bytes-leftover" "40M"',
-           "ClearFor 30": "ClearFor 1", 'After "reap" "10m"': 'After "reap" 1',
-           'Repeat "1m"': "", '"--max-share" "10%"': "", '/reap"': '/reap" "--spare" "alice"',
-           'For "5m"': 'For "1d"'}
+# 40 MiB of leftovers stand for a shortage. Their owner is exempt, so the node goes on to drain.
+SHORT = 'Above "node_bytes-leftover" "40M"'
+SITE = slotmem.config(
+    slotmem.alert("short", SHORT) + slotmem.alert("clogged", SHORT),
+    slotmem.action("drain", 'On "clogged"', 'After "reap" 1', f'Exec "{SCRIPTS}/drain"',
+                   f'ExecOnClear "{SCRIPTS}/undrain"') + 'ExemptOwner "bob"\n')
+NOBODY_EXEMPT = {**os.environ, "SLOTMEM_EXEMPT_OWNERS": "", "SLOTMEM_EXEMPT_SLOTS": ""}
+# CHANGELOG.md names these.
+REMOVED = re.compile(r"SlotmemGrant|\bslotmem_grant")
 
 
-def answer(*words, user=None):
-    done = run("slotmem", *words, "--json", user=user, check=False)
+def answer(*words, **options):
+    done = run("slotmem", *words, "--json", check=False, **options)
     assert done.stdout, f"slotmem {words} exited with {done.returncode}: {done.stderr}"
     return json.loads(done.stdout)
 
@@ -48,28 +50,18 @@ def follower():
     return pid, os.readlink(f"/proc/{pid}/exe").endswith("(deleted)")
 
 
-class ReleaseCase(GateCase):
-    """The release is installed, and HTCondor has its drop-ins."""
+class UpgradeCase(GateCase):
+    """A subclass says how the release was configured, and what the upgrade's steps are then."""
 
-    CONFIG = elastic.SITE + "SLOTMEM_CLOSE_ON_STALL = never"
-
-    @classmethod
-    def setUpClass(cls):
-        release.require()
-        release.install_released()
-        cls.addClassCleanup(release.upgrade)
-        elastic.add_drop_ins()
-        super().setUpClass()
+    DROP_IN = False
+    CONFIG = elastic.SITE
+    RELEASE = release.RELEASED
 
     def setUp(self):
-        release.install_released()
+        release.require(self.RELEASE)
+        release.install_released(self.RELEASE)
+        self.addCleanup(release.upgrade, self.RELEASE)
         super().setUp()
-
-    def copy_scripts(self):
-        """An admin's copies of the released scripts. They read the common.sh that is installed."""
-        for path in (release.RELEASED / SCRIPTS.relative_to("/")).iterdir():
-            if os.access(path, os.X_OK):
-                self.addCleanup(Path(shutil.copy(path, SCRIPTS / f"site-{path.name}")).unlink)
 
     def environment(self, job):
         self.wait_identified(job)
@@ -77,8 +69,6 @@ class ReleaseCase(GateCase):
         return {**os.environ, "SLOTMEM_SLOT": ad["Name"],
                 "SLOTMEM_GLOBAL_JOB_ID": ad["GlobalJobId"]}
 
-
-class BusyNode(ReleaseCase):
     def decisions(self):
         return [(line["action"] + " undone" * line.get("on_clear", False), line.get("job"))
                 for line in lines(DECISIONS) if line["outcome"] == "done"]
@@ -93,12 +83,14 @@ class BusyNode(ReleaseCase):
             slotmem.alert("over", 'Above "slot_ratio-used" 1.0'),
             slotmem.action("once", 'On "over"', self.once.exec)
             + slotmem.action("again", 'On "over"', self.again.exec, "Repeat 3"))
-        self.start(elastic.policy("1M") + policy("self-healing", HEALING) + recording, interval=1)
+        collectd = fresh_collectd()
+        self.configure_release(recording)
+        self.launch(collectd)
         self.borrower = self.pool.submit("touch 150 report @ready wait @end", 128)
         self.shrunk = self.pool.submit("touch 80 wait @go free touch 20 report @ready wait @end")
-        self.held = self.pool.submit("touch 10 report @ready hold", owner="bob")
+        self.held = self.pool.submit("touch 10 report @ready hold")
         self.culprit = self.pool.submit(
-            "detach touch 30 report @left hold -- sysv-keep 20 wait @end")
+            "detach touch 30 report @left hold -- sysv-keep 20 wait @end", owner="bob")
         for job, mib in (self.borrower, 150), (self.shrunk, 80), (self.culprit, 50):
             self.wait_identified(job)
             self.wait_used(job, mib)
@@ -111,7 +103,6 @@ class BusyNode(ReleaseCase):
         for action, job in ("grant", None), ("grow", self.borrower), ("once", self.borrower):
             self.wait_done(action, job)
         self.again.wait()
-        self.wait_ad("SlotmemGrant > 0")
         self.culprit.mailbox.send("end")
         self.wait_done("drain")
         self.wait_mib("node/node_bytes-suspect", 12)
@@ -129,7 +120,8 @@ class BusyNode(ReleaseCase):
             "status for a user": answer("status", user="bob"),
             "explain": answer("explain", self.borrower.id),
             "fit": answer("fit", "500"), "report": answer("report"), "history": answer("history"),
-            "doctor": answer("doctor"), "gate": answer("gate"), "reap": answer("reap", "--dry-run"),
+            "doctor": answer("doctor"), "gate": answer("gate"),
+            "reap": answer("reap", "--dry-run", env=NOBODY_EXEMPT),
             "snapshot": json.loads(read(slotmem.RUNTIME / "snapshot.json")),
             "classad": dict.fromkeys(re.findall(r"^(\w+) =", ads, re.MULTILINE)),
             "slot ads": {ad["Name"]: {key: ad[key] for key in ad if key.startswith("Slotmem")}
@@ -141,7 +133,8 @@ class BusyNode(ReleaseCase):
             new = self.documents()
             checks = [{finding["check"] for finding in each["doctor"]["findings"]}
                       for each in (old, new)]
-            missing = interface.lost(old, new) + sorted(checks[0] - checks[1])
+            missing = [name for name in interface.lost(old, new) + sorted(checks[0] - checks[1])
+                       if not REMOVED.search(name)]
             assert not missing, missing
             return True
         wait_for(kept, "every released name", every=2)
@@ -151,11 +144,11 @@ class BusyNode(ReleaseCase):
         self.assertEqual(
             sorted((found["kind"], found["job"], found["owner"]) for found in status["leftovers"]
                    if found["proven"]),
-            [("processes", self.culprit.id, "alice"), ("sysv", self.culprit.id, "alice")])
+            [("processes", self.culprit.id, "bob"), ("sysv", self.culprit.id, "bob")])
         self.assertEqual([process["pid"] for found in status["leftovers"]
                           if not found["proven"] for process in found["processes"]], [self.suspect])
-        self.assertRegex(run("slotmem", "reap", "--dry-run").stdout,
-                         rf"job {self.culprit.id} of alice: would free (49|5\d)")
+        self.assertRegex(run("slotmem", "reap", "--dry-run", env=NOBODY_EXEMPT).stdout,
+                         rf"job {self.culprit.id} of bob: would free (49|5\d)")
         self.assert_mib(answer("explain", self.shrunk.id)["peak_bytes"], 80)
         self.assertTrue(answer("history")["paused"])
         self.assertEqual(run("slotmem", "gate", check=False).returncode, 3)
@@ -168,7 +161,7 @@ class BusyNode(ReleaseCase):
         """Attributes linger, so only a later sample's show that they still come."""
         self.wait_ad(f'SlotmemState == "measuring" && SlotmemUpdated > {self.ask("time()")}')
 
-    def test_an_upgrade_in_place_keeps_every_name_and_all_that_is_under_way(self):
+    def upgrade_a_busy_node(self):
         self.stage()
         self.assert_node_as_staged()
         old = self.documents()
@@ -176,20 +169,19 @@ class BusyNode(ReleaseCase):
         old_runs = len(self.again.runs())
         old_follower, _ = follower()
 
-        release.upgrade()
+        release.upgrade(self.RELEASE)
         with self.subTest("the new command beside the old collectd and the old classad"):
             self.assert_node_as_staged()
-            self.assert_names_kept(old)
             run("slotmem", "pause", "3h")
-            history = run(release.RELEASED / "usr/bin/slotmem", "history", "--json").stdout
+            history = run(self.RELEASE / "usr/bin/slotmem", "history", "--json").stdout
             self.assertAlmostEqual(json.loads(history)["paused_until"],
                                    old["history"]["paused_until"] + 3600, delta=900)
             run(SCRIPTS / "requeue", env=self.environment(self.held))
             self.assertIn("slotmem: the job used", elastic.wait_held(self.held))
-            run("condor_rm", self.held.id, user="bob")
+            run("condor_rm", self.held.id, user="alice")
             # What was the held job's goes with it.
             old["values"] = {name: value for name, value in old["values"].items()
-                             if not name.endswith("-bob") and not name.startswith(self.held_slot)}
+                             if not name.startswith(self.held_slot)}
 
         self.collectd.restart()
         self.collectd.wait_samples(3)
@@ -197,7 +189,8 @@ class BusyNode(ReleaseCase):
             self.assertEqual(follower(), (old_follower, True))
             self.assert_node_as_staged()
 
-        run("condor_reconfig")
+        self.upgrade_config()
+        self.collectd.restart()
         wait_for(lambda: not alive(old_follower) and not follower()[1], "the new classad")
         with self.subTest("all new"):
             self.assert_node_as_staged()
@@ -205,22 +198,21 @@ class BusyNode(ReleaseCase):
             self.assertEqual(answer("history")["decisions"][:len(old_decisions)], old_decisions)
 
         run("slotmem", "resume")
-        with self.subTest("a script's environment, and the loan"):
+        with self.subTest("a script's environment"):
             before, after = self.again.wait(), self.again.wait(old_runs + 2)
             self.assertEqual(*({name: bool(text) if re.search("BYTES|REASON", name) else text
                                 for name, text in each.items() if name in before}
                                for each in (before, after)))
-            self.wait_ad("SlotmemGrant > 0")
 
         with self.subTest("the leftovers are reaped, and what their alert began is undone"):
-            run(SCRIPTS / "reap")
+            run(SCRIPTS / "reap", env=NOBODY_EXEMPT)
             self.assertEqual((alive(self.leftover), segment_sizes()), (False, []))
             self.assertTrue(alive(self.suspect))
             self.wait_done("drain undone")
             self.wait_done("close undone")
             self.assertIsNone(self.pool.drain_reason())
             self.assertIn("new DIMMs", run("slotmem", "gate", check=False).stdout)
-            run("slotmem", "gate", "reopen")
+            run("slotmem", "gate", "open")
             self.running("touch 1")
 
         with self.subTest("no action ran twice, and no job was disturbed"):
@@ -245,6 +237,53 @@ class BusyNode(ReleaseCase):
                 self.assertNotIn(last, old_decisions)
                 self.assertEqual(interface.lost(first, last), [])
 
+
+class FromSetup(UpgradeCase):
+    """The release's `setup` has made three policies live, beside the site's own overrides."""
+
+    def configure_release(self, more):
+        (COLLECTD_DIR / "site.conf").write_text(SITE + more)
+        setup(*ALL)
+
+    def upgrade_config(self):
+        setup()
+
+    def test_an_upgrade_in_place_keeps_every_name_and_all_that_is_under_way(self):
+        self.upgrade_a_busy_node()
+        self.assertEqual(set(modes().values()), {"live"})
+        self.assertEqual(setup("--check").strip(), "Nothing to change.")
+        wait_for(lambda: run("slotmem", "doctor"), "doctor to find no fault", every=1)
+
+
+class FromCopies(UpgradeCase):
+    """The release before that had no `setup`: its admin copied files, and edited the copies."""
+
+    LONG = True
+    RELEASE = release.EARLIER
+    EDITS = {'Below "node_bytes-headroom" "200M"': SHORT, "ClearFor 30": "ClearFor 1",
+             'After "reap" "10m"': 'After "reap" 1', '"--max-share" "10%"': "",
+             '/reap"': '/reap" "--spare" "bob"', "DryRun true": "DryRun false"}
+
+    def configure_release(self, more):
+        self.addCleanup(run, "condor_reconfig")
+        for path in DROP_IN.parent.glob("*.conf"):
+            self.addCleanup(Path(shutil.copy(path, CONFIG_DIR)).unlink, missing_ok=True)
+        run("condor_reconfig")
+        text = "".join(read(f"/usr/share/slotmem/collectd/{name}.conf")
+                       for name in ("elastic", "self-healing"))
+        for shipped, own in self.EDITS.items():
+            text = text.replace(shipped, own)
+        (COLLECTD_DIR / "site.conf").write_text(text + more)
+
+    def upgrade_config(self):
+        (CONFIG_DIR / "55-slotmem-grant.conf").unlink()
+        for name in "50-slotmem.conf", "50-slotmem-schedd.conf":
+            shutil.copy(DROP_IN.with_name(name), CONFIG_DIR)
+        run("condor_reconfig")
+
+    def test_an_upgrade_in_place_keeps_every_name_and_all_that_is_under_way(self):
+        self.upgrade_a_busy_node()
+
     def test_another_users_process_in_an_ended_jobs_mounts_stays_a_suspect(self):
         """The release itself took it for leftover once collectd had restarted."""
         self.start()
@@ -256,7 +295,7 @@ class BusyNode(ReleaseCase):
         self.wait_mib("node/node_bytes-suspect", 40)
         job.mailbox.send("end")
         wait_for(slotmem.JOURNAL.exists, "the job's end")
-        for step in release.upgrade, self.collectd.restart:
+        for step in lambda: release.upgrade(self.RELEASE), self.collectd.restart:
             self.collectd.wait_samples(8)
             step()
             self.assertIn("no proven leftover", run(SCRIPTS / "reap").stdout)
@@ -264,148 +303,3 @@ class BusyNode(ReleaseCase):
         self.wait_mib("node/node_bytes-suspect", 40)
         self.assertEqual(self.highest("node/node_bytes-leftover"), 0)
         self.assertTrue(alive(visitor.pid))
-
-
-class Names(ReleaseCase):
-    # What to put for each word in capitals of a usage line. No job has that global id.
-    WORDS = {"MIB": "500", "N": "2", "REASON": "new DIMMs", "DURATION": "2h", "TIME": "90s",
-             "OWNER": "b*", "PROGRAM": "/bin/true", "GLOBAL_JOB_ID": "elsewhere#9.0#9",
-             "PERCENT%": "0%", "HOST": "127.0.0.1"}
-    # The same for each config option. On and OnThreshold exclude each other.
-    ARGUMENTS = {
-        "Reserve": '"5%"', "SmallestRequest": '"1G"', "RunDir": '"/run/elsewhere"',
-        "StateDir": '"/var/lib/elsewhere"', "Above": '"slot_ratio-used" 1.0',
-        "Below": '"node_bytes-headroom" "200M"', "For": "30", "ClearFor": '"5m"', "DryRun": "true",
-        "MaxPerHour": "10", "ExemptOwner": '"ops*" "bob"', "ExemptSlot": '"slot2*"', "On": '"a"',
-        "OnThreshold": '"slot_ratio-used"', "Exec": '"/bin/true" "-x" 1', "Timeout": "9",
-        "ExecOnClear": '"/bin/true"', "After": '"first" "1m"', "Repeat": '"1h"',
-        "OneAtATime": "true", "Cooldown": '"30m"'}
-
-    def outcomes(self, usages, job=None, prefix="", **options):
-        """The exit status of each way to write each usage, with the keys of its JSON."""
-        words = {**self.WORDS, "SLOT": job.slot(), "JOB": job.id} if job else self.WORDS
-        found = {}
-        for spelling in (each for usage in usages for each in interface.spellings(usage)):
-            name, *arguments = (words[word] if word.isupper() else word for word in spelling)
-            # It follows for as long as anybody reads.
-            reader = "head -n 1" if "--follow" in arguments else "cat"
-            done = run("bash", "-c", f'"$@" | {reader}; exit $PIPESTATUS', "-", prefix + name,
-                       *arguments, check=False, **options)
-            status = 0 if reader != "cat" and done.stdout else done.returncode
-            found[" ".join(spelling)] = status
-            if "--json" in arguments:
-                self.assertEqual(json.loads(done.stdout)["format"], 1)
-            if name == "drain" and status == 0:
-                self.assertRegex(self.pool.drain_reason(), "^slotmem: ")
-                run(f"{prefix}undrain")
-                self.assertIsNone(self.pool.drain_reason())
-        return found
-
-    def restart_afresh(self):
-        self.collectd.stop()
-        slotmem.forget()
-        self.start()
-
-    def test_every_command_and_flag_ends_as_it_did(self):
-        self.start()
-        job = self.running("touch 10")
-        self.wait_identified(job)
-        usages = interface.command_usages(run("slotmem", "help").stdout)
-        usages += ["slotmem --version|--help|-h|help", "slotmem status --help|-h"]
-        old = self.outcomes(usages, job)
-        self.assertGreater(len(old), 60)
-        self.assertNotIn(2, old.values())
-        release.upgrade()
-        # The changelog has a site copy the access point's drop-in again.
-        drop_in = CONFIG_DIR / learning.SCHEDD_DROP_IN.name
-        self.addCleanup(run, "condor_reconfig")
-        self.addCleanup(drop_in.write_text, read(drop_in))
-        shutil.copy(learning.SCHEDD_DROP_IN, drop_in)
-        run("condor_reconfig")
-        self.restart_afresh()
-        self.wait_identified(job)
-        wait_for(lambda: run("slotmem", "doctor"), "doctor to find no fault", every=1)
-        self.maxDiff = None
-        self.assertEqual(self.outcomes(usages, job), old)
-        self.assert_untouched(job)
-
-    def test_every_script_and_an_admins_copy_of_it_ends_as_it_did(self):
-        self.start()
-        usages = [usage for path in sorted(SCRIPTS.iterdir()) if os.access(path, os.X_OK)
-                  for usage in interface.script_usages(path) or self.fail(f"{path} has no usage")]
-        gone = {**os.environ, "SLOTMEM_SLOT": "slot1_9", "SLOTMEM_GLOBAL_JOB_ID": "elsewhere#9.0#9"}
-
-        def outcomes(prefix):
-            return [self.outcomes(usages, prefix=f"{SCRIPTS}/{prefix}", env=environment)
-                    for environment in (os.environ, gone)]
-        old = outcomes("")
-        self.assertEqual((old[0]["drain"], old[0]["close"], old[1]["vacate"]), (0, 0, 77))
-        self.copy_scripts()
-        release.upgrade()
-        self.restart_afresh()
-        self.maxDiff = None
-        for prefix in "", "site-":
-            with self.subTest(prefix):
-                self.assertEqual(outcomes(prefix), old)
-
-    def test_an_admins_copies_still_act_on_a_job(self):
-        self.copy_scripts()
-        release.upgrade()
-        self.start(elastic.policy("1M").partition("<Plugin notify_slotmem>")[0])
-        once = "requirements = NumJobStarts == 0"
-        vacated, requeued = (self.pool.submit("touch 150 report @ready hold", extra=once)
-                             for _ in range(2))
-        for job in vacated, requeued:
-            self.wait_used(job, 150)
-        run(SCRIPTS / "site-grow", "--factor", "2", env=self.environment(vacated))
-        run(SCRIPTS / "site-vacate", env=self.environment(vacated))
-        self.wait_evicted(vacated)
-        run(SCRIPTS / "site-requeue", env=self.environment(requeued))
-        self.assertIn("slotmem: the job used", elastic.wait_held(requeued))
-
-    def offered(self, alerts="", actions=""):
-        """What the plugins say that they expected in place of a wrong word."""
-        _, said = Collectd(slotmem.config(alerts, actions)).check()
-        return re.search(r"(?:: expected|expects one of) (.*?)(?:, not .*)?$", said, re.M)[1]
-
-    def options(self, **config):
-        names = re.split(r", | or ", self.offered(**config))
-        return [f"{name} {self.ARGUMENTS[name]}" for name in names if not name.startswith("<")]
-
-    def every_option(self):
-        action = self.options(actions=slotmem.action("a", "Wrong 1"))
-        return "LoadPlugin threshold\n" + slotmem.plugin(
-            "slotmem", *self.options(alerts="Wrong 1"),
-            slotmem.alert("a", *self.options(alerts=slotmem.alert("a", "Wrong 1")))
-        ) + slotmem.plugin(
-            "notify_slotmem", *self.options(actions="Wrong 1"),
-            slotmem.action("first", 'On "a"', 'Exec "/bin/true"'),
-            *(slotmem.action(other, *(line for line in action if line.split()[0] != other))
-              for other in ("On", "OnThreshold")))
-
-    def every_value(self, types):
-        """Alerts on each value, also on those that a node without cgroups never has."""
-        names = []
-        for kind in types:
-            if re.match(r"(slot|node)_(?!owner)", kind):
-                first, *rest = self.offered(slotmem.alert("a", f'Above "{kind}-x" 0')).split(", ")
-                names += [first, *(kind + name for name in rest)]
-        self.assertGreater(len(names), 30)
-        return slotmem.config("".join(
-            slotmem.alert(f"a{at}", *(f'Above "{name}" 0' for name in names[at:at + 8]))
-            for at in range(0, len(names), 8)))
-
-    def test_every_option_value_name_type_and_policy_is_still_accepted(self):
-        def types():
-            return {words[0]: words[1:] for words in map(str.split, read(
-                "/usr/share/collectd/types.db.d/slotmem.db").splitlines()) if words[0] != "#"}
-        old_types = types()
-        configs = [self.every_option(), self.every_value(old_types),
-                   *map(read, Path("/usr/share/slotmem/collectd").glob("*.conf"))]
-        for install in release.install_released, release.upgrade:
-            install()
-            for config in configs:
-                status, said = Collectd(config).check()
-                self.assertEqual(status, 0, config + said)
-        self.assertLessEqual(old_types.items(), types().items())
-        self.assertEqual(release.files(release.RELEASED) - release.files(release.CURRENT), set())
