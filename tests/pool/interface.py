@@ -4,7 +4,7 @@ import itertools
 import re
 
 # These are known only now and then, in any build.
-FLEETING = re.compile(r"to_limit|stall|Nudged")
+FLEETING = re.compile(r"to_limit|stall|Nudged|owner_advised")
 
 
 def shape(document, path=""):

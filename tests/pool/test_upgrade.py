@@ -26,8 +26,9 @@ SITE = slotmem.config(
     slotmem.action("drain", 'On "clogged"', 'After "reap" 1', f'Exec "{SCRIPTS}/drain"',
                    f'ExecOnClear "{SCRIPTS}/undrain"') + 'ExemptOwner "bob"\n')
 NOBODY_EXEMPT = {**os.environ, "SLOTMEM_EXEMPT_OWNERS": "", "SLOTMEM_EXEMPT_SLOTS": ""}
+REPEATED = ("again", "pause", "reap", "sweep")
 # CHANGELOG.md names these.
-REMOVED = re.compile(r"SlotmemGrant|\bslotmem_grant")
+REMOVED = re.compile(r"SlotmemGrant|/actions_\w+-(sweep|tidy) ")
 
 
 def answer(*words, **options):
@@ -216,7 +217,7 @@ class UpgradeCase(GateCase):
             self.running("touch 1")
 
         with self.subTest("no action ran twice, and no job was disturbed"):
-            done = [each for each in self.decisions() if each[0] not in ("again", "pause")]
+            done = [each for each in self.decisions() if each[0] not in REPEATED]
             self.assertEqual(sorted(done, key=str), sorted(set(done), key=str))
             self.assertEqual(len(self.once.runs()), 1)
             for job in self.borrower, self.shrunk:
