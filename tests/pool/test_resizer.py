@@ -13,6 +13,8 @@ from pool.case import NodeCase, kill, stopped
 from pool.resizecase import ResizeCase, additions, daemon, explained
 from pool.test_doctor import findings
 
+SLOW = True
+
 
 def said(text):
     return [line for line in learning.decisions() if text in str(line)]
