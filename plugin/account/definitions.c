@@ -6,7 +6,7 @@ static bool defines(const struct definition *definition, enum defined kind, cons
     return definition->kind == kind && strcasecmp(definition->name, name) == 0;
 }
 
-static bool beats(const struct definition *later, const struct definition *earlier) {
+static bool wins_over(const struct definition *later, const struct definition *earlier) {
     return !later->policy[0] || (!strcasecmp(earlier->policy, WEAKEST_POLICY) &&
                                  strcasecmp(later->policy, WEAKEST_POLICY) != 0);
 }
@@ -29,7 +29,7 @@ const struct definition *definitions_winner(const definitions *all, enum defined
                                             const char *name) {
     const struct definition *winner = NULL;
     VEC_EACH (each, all)
-        if (defines(each, kind, name) && (!winner || beats(each, winner)))
+        if (defines(each, kind, name) && (!winner || wins_over(each, winner)))
             winner = each;
     return winner;
 }

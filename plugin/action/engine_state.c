@@ -133,7 +133,9 @@ static void restore_incident(struct situation *situation, const json_t *in, bool
     bool kept = restored.action && VEC_ADD(&situation->incidents, restored);
     if (!kept && (restored.needs_undoing || restored.running) && !restored.dry &&
         identity_is_node(&restored.who))
-        log_line(LOG_WARNING, "action \"%s\" is in force but no longer configured: undo it by hand",
+        log_line(LOG_WARNING,
+                 "action \"%s\" has run and has since been removed or changed: if it had an "
+                 "ExecOnClear, run that by hand",
                  name);
 }
 

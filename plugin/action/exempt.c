@@ -14,9 +14,9 @@ static bool could_match(const char *glob, const char *name) {
     return !name[0] || !strncasecmp(glob, start, plain < strlen(start) ? plain : strlen(start));
 }
 
-/* Only a glob that has one of the `full_marks` is also tried on the name with its domain. */
+/* Only a glob that has a character of `full_if_any` is also tried on the name with its domain. */
 static enum exemption match(const char *globs, const char *name, const char *full_name,
-                            const char *full_marks, enum exemption found) {
+                            const char *full_if_any, enum exemption found) {
     char copy[GLOBS_SIZE];
     /* Names are kept as labels, in which o'brien is o_brien, so the globs must be spelt alike. */
     TEXT_LABEL(copy, globs);
@@ -25,7 +25,7 @@ static enum exemption match(const char *globs, const char *name, const char *ful
             copy[i] = globs[i];
     enum exemption result = EXEMPT_NO;
     for (char *rest, *glob = strtok_r(copy, " ", &rest); glob; glob = strtok_r(NULL, " ", &rest)) {
-        bool full = strpbrk(glob, full_marks);
+        bool full = strpbrk(glob, full_if_any);
         if ((name[0] && !fnmatch(glob, name, FNM_CASEFOLD)) ||
             (full && full_name[0] && !fnmatch(glob, full_name, FNM_CASEFOLD)))
             return found;

@@ -1,14 +1,10 @@
 #include "base/trust.h"
 
-#include "base/file.h"
-
 #include <acl/libacl.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* These are the kernel's own limits. */
-enum { MAX_LINKS = 40, MAX_INTERPRETERS = 5, FIRST_LINE_SIZE = 256 };
+enum { MAX_LINKS = 40 };
 
 static bool is_trusted_user(uid_t user) {
     return user == 0 || user == geteuid();
@@ -106,37 +102,4 @@ int trust_path(const char *path, char *why, size_t size) {
         TEXT_COPY(rest, ahead);
     }
     return fail(ELOOP, path, why, size);
-}
-
-/* Sets `interpreter` to the one that the file names, or to "" if there is none to be read. */
-static int check_program(const char *path, char interpreter[FIRST_LINE_SIZE], char *why,
-                         size_t size) {
-    int error = trust_path(path, why, size);
-    if (error)
-        return error;
-    struct stat status;
-    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || access(path, X_OK) < 0) {
-        text_format(why, size, "%s is not an executable file", path);
-        return -EACCES;
-    }
-    char start[FIRST_LINE_SIZE];
-    ssize_t length = file_peek(AT_FDCWD, path, start, sizeof start);
-    if (file_is_shortage(length))
-        return fail((int)-length, path, why, size);
-    const char *name = text_after(start, "#!") ? start + 2 + strspn(start + 2, " \t") : "";
-    text_format(interpreter, FIRST_LINE_SIZE, "%.*s", (int)strcspn(name, " \t\n"), name);
-    return 0;
-}
-
-int trust_program(const char *path, char *why, size_t size) {
-    char interpreter[FIRST_LINE_SIZE];
-    int error = check_program(path, interpreter, why, size);
-    for (int depth = 0; !error && interpreter[0]; depth++) {
-        if (depth == MAX_INTERPRETERS)
-            return fail(ELOOP, path, why, size);
-        error = check_program(FORMAT("%s", interpreter), interpreter, why, size);
-        if (error)
-            text_append(why, size, ", and that is the interpreter of %s", path);
-    }
-    return error;
 }

@@ -203,10 +203,10 @@ static void take_events(void) {
 
 /* A job can borrow before any sample has learned its allocation. */
 static double limit_before_loan(uint64_t cgroup_inode) {
-    json_auto_t *book =
+    json_auto_t *table =
         document_load_for_boot(config.run_dir, LOANS_FILE, sampler.host.boot_id, false);
     loans all = {0};
-    loan_table_read(book, &all);
+    loan_table_read(table, &all);
     const struct loan *loan = VEC_FIND(each, &all, each->inode == cgroup_inode);
     double bytes = loan ? loan->own_bytes : NAN;
     VEC_FREE(&all);

@@ -101,7 +101,7 @@ class OnTheNode(NodeCase):
 
 
 class OnJobs(PoolCase):
-    DROP_IN = True
+    DROP_IN = "copy"  # A later file can replace what a copy sets.
 
     def test_drain_does_nothing_unless_it_knows_that_the_jobs_will_stay(self):
         job = self.running("touch 10")

@@ -2,7 +2,7 @@
 
 import json
 
-from lib import memory, slotmem
+from lib import memory, release, slotmem
 from lib.collectd import Collectd
 from lib.policies import policy
 from lib.slotmem import action, alert, plugin
@@ -116,14 +116,15 @@ class Overrides(NodeCase):
         self.assertNotEqual(status, 0)
         self.assertIn("at most 16 alerts", said)
 
-    def test_a_copy_of_a_policy_beside_it(self):
+    def test_a_copy_of_a_policy_beside_it_from_this_release_or_the_last(self):
+        release.require()
         for name in ALL:
-            shipped = policy(name, live=False)
-            unnamed = shipped.replace(f'Policy "{name}"', "")
-            for text in shipped + policy(name), unnamed + policy(name), policy(name) + unnamed:
-                said = self.assert_taken(text)
-                self.assertIn("gives way", said)
-                self.assertNotIn("[error]", said)
+            released = read(release.RELEASED / f"usr/share/slotmem/collectd/{name}.conf")
+            for copy in policy(name, live=False), released:
+                for text in copy + policy(name), policy(name) + copy:
+                    said = self.assert_taken(text)
+                    self.assertIn("gives way", said)
+                    self.assertNotIn("[error]", said)
 
     def test_one_setting_governs_every_place_that_names_it(self):
         for settings, factor in ({}, "2"), ({"LendFactor": 1.5}, "1.5"):

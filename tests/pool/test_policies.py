@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from lib import memory
-from lib.condor import CONFIG_DIR, LOG_DIR
+from lib.condor import CONFIG_DIR, LOG_DIR, Daemons
 from lib.policies import policy
 from lib.slotmem import DRAIN, UNDRAIN, action, alert, config, plugin
 from lib.system import alive, pids, read, run, wait_for
@@ -112,14 +112,16 @@ class PatientSite(GateCase):
         self.running("touch 1")
         self.assert_untouched(running)
 
-    def reconfigure(self, text):
-        (CONFIG_DIR / "99-later.conf").write_text(text)
-        run("condor_reconfig")
+
+class CopiedByHand(GateCase):
+    DROP_IN = "copy"
 
     def test_close_refuses_where_a_later_file_has_replaced_start(self):
         self.start()
-        self.addCleanup(self.reconfigure, "")
-        self.reconfigure("START = true\n")
+        later = CONFIG_DIR / "99-later.conf"
+        self.addCleanup(later.unlink)
+        later.write_text("START = true\n")
+        run("condor_reconfig")
         self.wait_ad('unparse(Start) == "true"')
         done = run(CLOSE, check=False)
         self.assertEqual(done.returncode, 77)
@@ -130,6 +132,7 @@ class PatientSite(GateCase):
 class NotInstalled(GateCase):
     @classmethod
     def setUpClass(cls):
+        Daemons.configure(drop_in=True)  # setup writes its files while it is still installed.
         command = Path("/usr/bin/slotmem")
         cls.addClassCleanup(command.rename("/usr/bin/slotmem.away").rename, command)
         super().setUpClass()

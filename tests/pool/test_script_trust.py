@@ -104,7 +104,7 @@ class ScriptTrust(NodeCase):
             self.assert_refused(shell, path)
         self.assertRegex(self.why_off(script("true", "/no/shell")), "/no/shell: .*interpreter")
         direct.write_text(f"#!{indirect}\n")
-        self.assertIn("Too many levels", self.why_off(direct))
+        self.assertIn("too many levels", self.why_off(direct))
 
     def test_a_later_change_turns_that_action_off_until_it_is_mended(self):
         def off():
