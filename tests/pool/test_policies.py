@@ -10,6 +10,8 @@ from lib.system import alive, pids, read, run, wait_for
 from pool.case import kill
 from pool.gatecase import CLOSE, PATIENT_SITE, GateCase
 
+SLOW = True
+
 # These are a site's overrides. They only shorten the waits.
 QUICK_TO_EVICT = config(alert("exceeded", 'Above "slot_ratio-used" 1.0',
                               'Above "slot_seconds-running" "$MinRunTime"', "For 1"))
