@@ -8,5 +8,5 @@ bool step_reconfigure_condor(struct plan *plan);
 bool step_restore_requests(struct plan *plan);
 bool step_check_no_loans(struct plan *plan);
 
-/* Cancels slotmem's drain and opens its gate. */
+/* Cancels slotmem's drain and undoes self-healing's close of the gate. */
 bool step_reopen_node(struct plan *plan);

@@ -73,7 +73,7 @@ static void find_copies(struct plan *plan, const char *dir) {
                          "Delete it, and run condor_reconfig.");
     }
     if (choice_resizing(&plan->choice))
-        plan_find_copies(plan, files.text, "^ *SLOTMEM_RESIZER_ARGS *=",
+        plan_find_copies(plan, files.text, "^ *(SLOTMEM_RESIZER_ARGS|JOB_TRANSFORM_Slotmem) *@?=",
                          "is a copy of 50-slotmem-schedd.conf, so HTCondor gets those terms twice",
                          STEP);
 }

@@ -128,7 +128,11 @@ void doctor_policy(void) {
     if (needed && doctor.faults == before)
         check_machine_ad();
     if (doctor.faults == before)
-        doctor_ok("The startd heeds 50-slotmem.conf.");
+        doctor_ok("The startd heeds 50-slotmem.conf.%s",
+                  get_flag(doctor.snapshot, "refuses_jobs")
+                      ? " RefuseJobs is live: unless paused, the node turns down jobs that it has "
+                        "no room for, and all while collectd hangs."
+                      : "");
 }
 
 void doctor_rights(void) {

@@ -29,6 +29,8 @@ char *program_output(struct plan *plan, const char *const *words) {
 }
 
 bool program_succeeds(struct plan *plan, const char *const *words) {
-    AUTO_FREE char *output = program_output(plan, words);
-    return output != NULL;
+    char *output = program_output(plan, words);
+    bool succeeded = output != NULL;
+    free(output);
+    return succeeded;
 }

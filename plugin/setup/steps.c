@@ -65,8 +65,9 @@ bool step_reopen_node(struct plan *plan) {
             return false;
         TEXT_APPEND(plan->reopened, "slotmem's drain is cancelled.\n");
     }
-    int opened = gate_reopen_except(paths_run_dir(), NULL, 0);
+    /* This is self-healing's action. A close by hand, or by an action of the site's, stays. */
+    int opened = gate_reopen(paths_run_dir(), "close");
     if (opened > 0)
-        TEXT_APPEND(plan->reopened, "The gate that an action had closed is open.\n");
+        TEXT_APPEND(plan->reopened, "self-healing's close of the gate is undone.\n");
     return opened >= 0 || plan_fail(plan, "cannot open the gate: %s", file_problem(opened));
 }

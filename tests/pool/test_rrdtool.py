@@ -51,7 +51,7 @@ class Writers(NodeCase):
         self.assertLess(len(self.collectd.lines("graphite")), 8, self.collectd.log())
 
     def test_the_sites_own_chain_decides_wherever_it_stands(self):
-        chain = '<Chain "{}">\n<Target "write">\nPlugin "rrdtool"\nPlugin "csv"\n</Target>\n</Chain>\n'
+        chain = '<Chain "{}">\nTarget "write"\n</Chain>\n'
         named = 'PostCacheChain "Mine"\n' + chain.format("Mine")
         for config in ({"more": chain.format("PostCache")}, {"before": chain.format("PostCache")},
                        {"more": named}, {"before": named}):

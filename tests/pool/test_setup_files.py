@@ -143,6 +143,13 @@ class Files(FilesCase):
             self.assert_refused(arguments, word, status=2)
         self.assertIn("as root", run("slotmem", "setup", *ALL, user="alice", check=False).stderr)
 
+    def test_undo_opens_only_the_gate_that_self_healing_has_closed(self):
+        setup("--policy", "self-healing", "--live")
+        run("env", "SLOTMEM_ACTION=close", "slotmem", "gate", "close")
+        run("slotmem", "gate", "close", "by the admin")
+        self.assertIn("close of the gate is undone", setup("--undo"))
+        self.assertIn("by the admin", run("slotmem", "gate", check=False).stdout)
+
     def test_a_policy_is_the_shipped_file_but_for_its_dry_run(self):
         setup(*STRICT, "--live")
         setup("--policy", "elastic")
@@ -227,6 +234,14 @@ class Checks(FilesCase):
         setup()
         self.restart()
         self.assertEqual(modes(), {"vacate": "dry"})
+
+    def test_the_sites_chain_that_feeds_rrdtool_is_a_warning(self):
+        self.collectd.configure(f'LoadPlugin rrdtool\n{INCLUDE}')
+        self.launch(self.collectd)
+        self.assertNotIn("rrdtool", " ".join(findings("warning")))
+        self.write(COLLECTD_DIR / "site.conf", '<Chain "PostCache">\nTarget "write"\n</Chain>\n')
+        self.collectd.restart()
+        self.assertRegex(" ".join(findings("warning")), "site.conf lets .* reach rrdtool")
 
     def test_collectd_must_include_the_policies(self):
         self.collectd.configure(f'Include "{COLLECTD_DIR}/slotmem.conf"')

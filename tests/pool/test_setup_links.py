@@ -125,8 +125,8 @@ class ByHand(SetupCase):
         copies = re.findall(r"Warning: (/\S+)", said)
         self.assertEqual(len(copies), 4, said)
         self.collectd.restart()
-        self.wait_clean()
-        self.assertEqual([modes()[name] for name in ("vacate", "requeue", "close")], ["live"] * 3)
+        wait_for(lambda: [modes().get(name) for name in ("vacate", "requeue", "close")]
+                 == ["live"] * 3, "the copy's actions beside setup's")
         setup("--undo")
         self.assertEqual(differences(before), [])
 
