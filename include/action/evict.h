@@ -2,7 +2,6 @@
 #pragma once
 
 #include "action/result.h"
-#include "action/target.h"
 #include "condor/startd.h"
 #include "sample/sampler.h"
 #include "store/tags.h"
@@ -11,6 +10,7 @@
 struct result evict_vacate(const struct host *host, struct tags tags, const struct identity *who,
                            double grace_seconds);
 
-/* The startd holds the job, with a reason from which the access point takes its next size. */
+/* The startd holds the job, with a reason from which the access point takes its next size.
+ * It goes on once the job has left. */
 struct result evict_requeue(const struct host *host, struct tags tags, struct condor *startd,
-                            const struct target *job, double wait_seconds);
+                            const struct identity *who, const char *reason, double wait_seconds);

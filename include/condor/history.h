@@ -21,7 +21,7 @@ struct history_cursor {
 };
 
 /* Parses the entries that are whole. Returns the length that they took, or -ENOMEM. */
-ssize_t history_parse(char *text, history_entries *out);
+ssize_t history_parse(char *text, size_t length, history_entries *out);
 
 /* Reads what is new into an empty list, up to 1 MiB of the file in one call. */
 int history_read(const char *path, struct history_cursor *cursor, history_entries *out);

@@ -1,7 +1,6 @@
 #include "action/evict.h"
 
 #include "linux/proc.h"
-#include "loan/elastic.h"
 
 static const double KILL_SECONDS = 15;
 
@@ -25,6 +24,7 @@ struct result evict_vacate(const struct host *host, struct tags tags, const stru
     struct formatted job = identity_describe(who);
     AUTO_CLOSE int starter = proc_hold(host->proc, who->starter, who->starter_ticks);
     /* The tag is only for counting, so the job is vacated even if it cannot be written. */
+    AUTO_CLOSE int run_dir = file_own_dir(tags.run_dir); /* collectd may never have made it. */
     struct builder tag = builder_begin_for_boot(host->boot_id);
     tags_sweep(tags, host->proc);
     tag_set(tags, TAG_VACATE, who, &tag);
@@ -70,25 +70,21 @@ static struct result check_startd_would_hold(struct condor *startd) {
  * leaves a tag in the run directory, `slotmem classad` turns that into an attribute of the slot,
  * and 50-slotmem.conf has the startd act on the attribute. */
 struct result evict_requeue(const struct host *host, struct tags tags, struct condor *startd,
-                            const struct target *job, double wait_seconds) {
+                            const struct identity *who, const char *reason, double wait_seconds) {
     struct result result = check_startd_would_hold(startd);
     if (result.kind)
         return result;
-    struct formatted who = identity_describe(&job->who);
-    char reason[HOLD_REASON_SIZE];
-    if (!elastic_hold_reason(job->value, !(job->value[NODE_HEADROOM] > 0), reason, sizeof reason))
-        return result_of(RESULT_PUT_OFF, "the job's size is not known");
+    struct formatted job = identity_describe(who);
     tags_sweep(tags, host->proc);
-    int error = tag_stop(tags, host->proc, &job->who, reason, wait_seconds);
+    int error = tag_stop(tags, host->proc, who, reason, wait_seconds);
     if (error == -ESRCH)
-        return result_of(RESULT_REFUSED, "%s has ended", who.text);
+        return result_of(RESULT_REFUSED, "%s has ended", job.text);
     if (error)
-        return result_of(RESULT_FAILED, "cannot ask the startd to hold %s", who.text);
-    if (!ends_within(host->proc, &job->who, wait_seconds)) {
-        tag_remove(tags, TAG_STOP, &job->who);
+        return result_of(RESULT_FAILED, "cannot ask the startd to hold %s", job.text);
+    if (!ends_within(host->proc, who, wait_seconds)) {
+        tag_remove(tags, TAG_STOP, who);
         return result_of(RESULT_FAILED, "%s is still there after %g s: see the startd's log",
-                         who.text, wait_seconds);
+                         job.text, wait_seconds);
     }
-    return result_of(RESULT_DONE, "%s has left, with %.0f MiB used and %.0f MiB allocated",
-                     who.text, elastic_peak_mib(job->value), job->value[SLOT_ALLOCATED] / MIB);
+    return GO_ON;
 }

@@ -8,7 +8,17 @@ static const struct flag FLAGS[] = {
     {"--wait", "TIME", .seconds = &wait_seconds, .positive = true}, JOB_FLAGS, {0}};
 
 static void hold(void) {
-    act_end_with(evict_requeue(&act.host, act.tags, &act.condor, &act.job, wait_seconds));
+    const double *value = act.job.value;
+    char reason[HOLD_REASON_SIZE];
+    if (!elastic_hold_reason(value, !(value[NODE_HEADROOM] > 0), reason, sizeof reason))
+        act_put_off("the job's size is not known");
+    struct result result =
+        evict_requeue(&act.host, act.tags, &act.condor, &act.job.who, reason, wait_seconds);
+    if (result.kind)
+        act_end_with(result);
+    act_done("%s has left, with %.0f MiB used and %.0f MiB allocated",
+             identity_describe(&act.job.who).text, elastic_peak_mib(value),
+             value[SLOT_ALLOCATED] / MIB);
 }
 
 static int command_requeue(void) {

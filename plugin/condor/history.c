@@ -68,7 +68,7 @@ static const char *end_entry(void *context) {
     return VEC_ADD(in->out, entry) ? NULL : "out of memory";
 }
 
-static ssize_t parse(char *text, size_t length, history_entries *out) {
+ssize_t history_parse(char *text, size_t length, history_entries *out) {
     FILE *file = fmemopen(text, length, "r");
     if (!file)
         return -ENOMEM;
@@ -78,10 +78,6 @@ static ssize_t parse(char *text, size_t length, history_entries *out) {
         ad_stream_read_history(file, &(struct ad_visitor){take_attribute, end_entry, &in});
     fclose(file);
     return (ssize_t)taken;
-}
-
-ssize_t history_parse(char *text, history_entries *out) {
-    return parse(text, strlen(text), out);
 }
 
 int history_read(const char *path, struct history_cursor *cursor, history_entries *out) {
@@ -105,7 +101,7 @@ int history_read(const char *path, struct history_cursor *cursor, history_entrie
     ssize_t length = text ? pread(file, text, wanted, (off_t)cursor->offset) : -1;
     if (length < 0)
         return -errno;
-    ssize_t taken = parse(text, (size_t)length, out);
+    ssize_t taken = history_parse(text, (size_t)length, out);
     if (taken < 0) {
         out->count = 0;
         return (int)taken;

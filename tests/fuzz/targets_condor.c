@@ -51,7 +51,7 @@ TARGET(chirp) {
 
 TARGET(history) {
     history_entries entries = {0};
-    ssize_t taken = history_parse(text, &entries);
+    ssize_t taken = history_parse(text, length, &entries);
     REQUIRE(taken >= 0 && (size_t)taken <= length && !taken == !entries.count);
     VEC_EACH (entry, &entries) {
         REQUIRE_IDENTITY(&entry->who);

@@ -38,7 +38,7 @@ class Typed(TypedCase):
         for words in [], [""], [first.slot(), first.ad()["GlobalJobId"]]:
             self.assertEqual(typed("vacate", *words)[0], 2, words)
         self.assert_untouched(first)
-        self.assert_outcome(typed("vacate", first.id), 0, f"^vacated job {first.id} of alice")
+        self.assert_outcome(typed("vacate", first.id), 0, f"^vacated job {first.id} of alice.*$")
         self.wait_evicted(first)
         self.assert_untouched(second)
         self.assert_outcome(typed("vacate", second.slot(), "--grace=5"), 0, f"job {second.id} ")

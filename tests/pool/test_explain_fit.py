@@ -5,6 +5,8 @@ import os
 import pty
 import subprocess
 
+from lib import memory
+from lib.policies import policy
 from lib.system import MIB, run, wait_for
 from pool.case import NodeCase, PoolCase
 
@@ -147,6 +149,19 @@ class MixedWithCollectd(MixedCase):
             self.assertNotIn("solver", prose(*line, user="bob"))
             self.assertNotIn("solver", prose(*line, "--json", user="bob"))
         self.assertEqual(run("slotmem", "explain", "slot9", check=False).returncode, 3)
+
+    def test_fit_heeds_a_refusal_by_size_only_where_start_does(self):
+        memory.stage(600, ram_mib=4096)
+        dry_run = self.start(policy("self-healing", live=False, MinHeadroom="1M"))
+        wait_for(lambda: {ad.get("SlotmemState") for ad in self.pool.slot_ads()} == {"measuring"},
+                 "the machine ad", every=0.5)
+        self.assertEqual(ask("fit", "750")[1]["fits"], "now")
+        dry_run.stop()
+        self.start(policy("self-healing", MinHeadroom="1M"))
+        for words in [], ["--pool"]:
+            wait_for(lambda: ask("fit", "750", *words)[1]["fits"] == "later", "refusal", every=0.5)
+        self.assertIn("takes no request above 600 MiB", prose("fit", "750"))
+        self.assertEqual(ask("fit", "500")[1]["slots"][0]["now"]["jobs"], 1)
 
     def test_a_closed_gate_leaves_no_room_now(self):
         self.start()

@@ -98,7 +98,7 @@ class Owners(OwnerCase):
         self.assertEqual(rows("--job", "7", "--since", "7d"), [(7, 1, 256, 1792, 320)])
         self.assertEqual(rows("--job", "7.1", "--since", "2001-01-31"), [(7, 1, 512, 1536, 624)])
         done = report("--owner", "*")
-        self.assertRegex(done.stdout, r"carol +8-9 x__2J .*\ndave")
+        self.assertRegex(done.stdout, r"carol +8-9 +x__2J .*\ndave")
         self.assertEqual(done.stderr, "")
 
     def test_the_nodes_journals_take_the_same_flags(self):

@@ -1,7 +1,6 @@
 """`slotmem fit --pool` and `slotmem status --pool`, on nodes around one collector."""
 
 import json
-from operator import itemgetter
 
 from lib.case import LoggedCase
 from lib.system import MIB, add_user, run, wait_for
@@ -66,8 +65,11 @@ class PoolView(LoggedCase):
 
     @staticmethod
     def wait_open():
-        wait_for(lambda: itemgetter("jobs_now", "jobs_empty")(ask("fit", "100")[1]) == (16, 18),
-                 "the slots to be open", every=1)
+        def is_open():
+            answer = ask("fit", "100")[1]
+            assert (answer["jobs_now"], answer["jobs_empty"]) == (16, 18), answer
+            return True
+        wait_for(is_open, "the slots to be open", every=1)
 
     def logs(self):
         return "".join(node.logs() for node in self.nodes)
