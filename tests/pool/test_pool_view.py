@@ -22,16 +22,17 @@ SLOT_TYPE_1_PARTITIONABLE = true
 NUM_SLOTS_TYPE_1 = 1
 SLOT_TYPE_1_MODIFY_REQUEST_EXPR_REQUESTMEMORY = quantize(MY.RequestMemory, {896})
 """
-# These stand for what `slotmem classad` prints, which pool/test_gate.py checks.
+# These stand for what `slotmem classad` prints, which pool/test_gate.py checks. With the prefix
+# STARTD they win over the drop-in, which is read later.
 TROUBLED = """
 STARTD.STARTD_CRON_JOBLIST = none
 STARTD.STARTD_ATTRS = SlotmemState SlotmemHealthy SlotmemClosedReason SlotmemLeftover \
     SlotmemBorrowed
-SlotmemState = "measuring"
-SlotmemHealthy = false
-SlotmemClosedReason = "new DIMMs"
-SlotmemLeftover = 550
-SlotmemBorrowed = 128
+STARTD.SlotmemState = "measuring"
+STARTD.SlotmemHealthy = false
+STARTD.SlotmemClosedReason = "new DIMMs"
+STARTD.SlotmemLeftover = 550
+STARTD.SlotmemBorrowed = 128
 MEMORY = 2000
 """
 
