@@ -31,7 +31,7 @@ static int check_program(const char *path, char interpreter[FIRST_LINE_SIZE], ch
 }
 
 int trust_program(const char *path, char *why, size_t size) {
-    char interpreter[FIRST_LINE_SIZE];
+    char interpreter[FIRST_LINE_SIZE] = "";
     int error = check_program(path, interpreter, why, size);
     for (int depth = 0; !error && interpreter[0]; depth++) {
         if (depth == MAX_INTERPRETERS) {

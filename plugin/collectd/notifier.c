@@ -127,29 +127,34 @@ static void start_worker(void) {
     source->actions->mode = ACTIONS_MODE_NAMES[live ? ACTIONS_LIVE : ACTIONS_DRY_RUN];
 }
 
-/* A failure stops collectd, and with it all of the site's monitoring. So this fails only for a
- * mistake in the site's own config. */
+/* collectd answers a failed start by running on without the plugin's values, so nothing would show
+ * that no action runs. The start therefore fails only in a check of the config. */
+static int refuse_config(void) {
+    turn_all_off("the config has a mistake");
+    return glue_is_test_run() ? -1 : 0;
+}
+
 static int start(void) {
     static bool started;
     if (started || !(policy.count || policy.refuse_jobs))
         return 0;
     started = true;
+    glue_register_types();
     /* The handle stays open, because the source is used for as long as collectd runs. */
     void *reader = dlopen("slotmem.so", RTLD_NOW | RTLD_NOLOAD);
     if (!reader) {
         log_line(LOG_ERR, "option %s: expects LoadPlugin slotmem",
                  policy.count ? "Action" : "RefuseJobs");
-        return -1;
+        return refuse_config();
     }
     glue_log_overrides(&policy.definitions);
-    glue_register_types();
     source = find_source(reader);
     if (!source) {
         turn_all_off("slotmem.so is of another release than notify_slotmem.so");
         return 0;
     }
     if (!notifier_link(&policy, source))
-        return -1;
+        return refuse_config();
     source->actions->definitions = &policy.definitions;
     source->actions->refuses_jobs = policy.refuse_jobs && (policy.refuse_live || !policy.dry_run);
     script_check_turn(&engine.scripts, &policy, clock_uptime(), FIRST_CHECK_SECONDS);

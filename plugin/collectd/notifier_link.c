@@ -1,5 +1,5 @@
 /* Settles the actions once all of collectd's config has been read. A mistake that the admin typed
- * stops collectd. An action that cannot work because a policy was overridden is only turned off. */
+ * fails them all. An action that cannot work because a policy was overridden is off alone. */
 #include "collectd/notifier.h"
 
 /* Logs a mistake in the site's own action, and returns false. */
@@ -39,13 +39,14 @@ static bool link_cause(struct action *action, struct cause *cause,
         return turn_off(action, why.text);
     const struct alert_rules *rules = source->rules;
     cause->rule_index = alert_find(rules, cause->name);
-    cause->rule = cause->rule_index < 0 ? NULL : &rules->at[cause->rule_index];
-    if (cause->rule)
+    if (cause->rule_index >= 0) {
+        cause->rule = &rules->at[cause->rule_index];
         return action->on.count == 1 || !alert_is_for_jobs(cause->rule) ||
                expects(action, "On", "one alert about jobs, or else alerts about the node alone");
+    }
     char expected[600] = "the name of an <Alert> that <Plugin slotmem> has defined (";
-    VEC_EACH (rule, rules)
-        TEXT_APPEND(expected, "%s\"%s\"", rule == rules->at ? "" : ", ", rule->name);
+    for (size_t i = 0; i < rules->count; i++)
+        TEXT_APPEND(expected, "%s\"%s\"", i ? ", " : "", rules->at[i].name);
     TEXT_APPEND(expected, "%s), not \"%s\"", rules->count ? "" : "there is none", cause->name);
     return expects(action, "On", expected);
 }

@@ -282,7 +282,7 @@ static bool start_worker(void) {
     return !error;
 }
 
-/* Always returns 0: a failure would stop collectd, and with it all of the site's monitoring. */
+/* Always returns 0: what can fail here is no fault of the config, and must not fail its check. */
 static int start(void) {
     if (started)
         return 0;

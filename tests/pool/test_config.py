@@ -79,12 +79,16 @@ class BadConfig(NodeCase):
             (config(ALWAYS, action("a", on, good, "Timeot 3")), "Timeot"),
             (config(ALWAYS, action("twice", on, good) * 2), "twice")])
 
-    def test_an_unknown_alert_fails_the_start_when_its_block_comes_first(self):
+    def test_an_unknown_alert_fails_the_check_when_its_block_comes_first(self):
         recorder = Recorder()
         status, said = Collectd(plugin("notify_slotmem", action("a", 'On "alwys"', recorder.exec))
                                 + config(ALWAYS)).check()
         self.assertNotEqual(status, 0)
         self.assertRegex(said, "notify_slotmem: .*alwys")
+
+    def test_an_unknown_alert_leaves_collectd_running_and_shows_that_no_action_does(self):
+        collectd = self.start(config(ALWAYS, action("a", 'On "alwys"', 'Exec "/usr/bin/true"')))
+        collectd.wait_value("node/actions_off-a", 1)
 
 
 class NoFaultOfTheConfig(NodeCase):
