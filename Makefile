@@ -71,9 +71,9 @@ $(BUILD)/sanitized/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZE) -MMD -MP -c $< -o $@
 
-# The calls that tests/unit/fake_kernel.c stands in for, since a tree of files cannot.
+# The calls that tests/unit/fake_kernel.c and fake_node.c stand in for, since a tree of files cannot.
 STOOD_IN = openat node_read_memory file_owner mounts_owner proc_cpu_nanoseconds proc_read_rollup \
-	proc_share_address_space
+	proc_share_address_space condor_run
 $(BUILD)/unit-tests: LIBS += $(foreach name,$(STOOD_IN),-Xlinker --wrap=$(name))
 $(BUILD)/unit-tests: $(call objects,$(UNIT) $(CORE),sanitized)
 	$(CC) $(SANITIZE) $^ $(LIBS) $$(pkg-config --libs check) -o $@

@@ -59,7 +59,7 @@ static _Noreturn void crowd(long count, size_t kib, long starts_per_minute) {
 }
 
 /* Each job begins at another point of the cycle. In step, a node's jobs would move its free memory
- * by gigabytes, which is news for the collector only because a test machine is small. */
+ * by gigabytes, which the collector is told of only because a test machine is small. */
 static _Noreturn void wobble(const char *until) {
     enum { STEPS = 16, STEP_SECONDS = 5 };
     size_t skipped = (size_t)getpid() % (2 * STEPS - 1);

@@ -63,7 +63,7 @@ def schedd() -> int:
 
 
 def daemon() -> int:
-    return pids("-o", "-f", "^/usr/bin/slotmem learn --follow")[0]
+    return learning.daemons()[0]
 
 
 def cpu_seconds(pid: int) -> float:

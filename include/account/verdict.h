@@ -12,7 +12,7 @@ struct job_facts {
 };
 
 /* What may tie a process to a job. Readers leave the rest false once one can prove it. */
-struct signs {
+struct tie_facts {
     bool parent_in_job; /* Its parent is a starter, or is tied to a job. */
     bool parent_is_suspect;
     bool creator_in_job; /* It is a segment, and the process that made it is tied to a job. */
@@ -24,8 +24,8 @@ struct signs {
 
 struct process_facts {
     uid_t uid;
-    struct signs signs;
-    /* The rest is about the job that the earlier verdict, or else a sign, leads to. */
+    struct tie_facts ties;
+    /* The rest is about the job that the earlier verdict, or else a tie, leads to. */
     uint32_t job;
     uid_t job_user;
     enum job_state job_state;

@@ -15,7 +15,7 @@ struct hold_facts {
     double resident_mib;          /* The same before that. */
     double peak_mib;              /* The best figure that the job's ad has. */
     double kills;                 /* How many of its runs the kernel has killed. */
-    double braked_mib;            /* SlotmemBrakedUsage, which version 0.1 put into ads. */
+    double lender_limit_mib;      /* SlotmemBrakedUsage, which version 0.1 put into ads. */
     bool lowered;                 /* The run had less than its owner asked for. */
     bool node_ran_out;            /* The node has said so of this kill. */
 };

@@ -66,9 +66,9 @@ bool cgroup_parse_stat(const char *text, bool v1, struct cgroup_memory *out);
 /* Sets *out to NaN for "no limit", and on a failure. */
 int cgroup_read_bytes(int cgroup, const char *name, double *out);
 
-/* A job with a brake (memory.high) has this much more as its memory.max, which it takes some
+/* A job with a memory.high of slotmem's has this much more as its memory.max, which it takes some
  * seconds to creep through. cgroup_read() gives its limit without that. */
 double cgroup_max_margin(double level_bytes);
 
-/* That limit, or NaN if these are not the settings of such a brake. */
+/* That limit, or NaN if these are not such settings. */
 double cgroup_high_level(double max_bytes, double high_bytes);

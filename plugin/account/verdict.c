@@ -31,23 +31,23 @@ enum job_state verdict_on_job(enum job_state earlier, struct job_facts facts) {
     return earlier;
 }
 
-static enum tie tie_of(const struct signs *signs) {
-    if (signs->parent_in_job)
+static enum tie tie_of(const struct tie_facts *ties) {
+    if (ties->parent_in_job)
         return TIE_ANCESTRY;
-    if (signs->creator_in_job)
+    if (ties->creator_in_job)
         return TIE_CREATOR;
-    if (signs->has_scratch_mount && signs->mounts_built_by_root)
+    if (ties->has_scratch_mount && ties->mounts_built_by_root)
         return TIE_MOUNTS;
-    if (signs->in_slot_cgroup && signs->slot_job_older && !signs->parent_is_suspect)
+    if (ties->in_slot_cgroup && ties->slot_job_older && !ties->parent_is_suspect)
         return TIE_CGROUP;
 
     /* The rest prove nothing. A slot's cgroup serves job after job, anyone can build mounts in a
      * user namespace, and anyone can set an environment. */
-    if (signs->in_slot_cgroup)
+    if (ties->in_slot_cgroup)
         return TIE_OLD_CGROUP;
-    if (signs->has_scratch_mount)
+    if (ties->has_scratch_mount)
         return TIE_USER_MOUNTS;
-    return signs->hinted ? TIE_HINT : TIE_NONE;
+    return ties->hinted ? TIE_HINT : TIE_NONE;
 }
 
 /* A state of version 0.1 does not say whether a tie was by ancestry or by mounts. Either is
@@ -79,7 +79,7 @@ static enum verdict_kind kind_of(const struct verdict *verdict, const struct pro
 struct verdict verdict_on_process(struct verdict earlier, const struct process_facts *facts) {
     struct verdict verdict = earlier;
     if (earlier.tie == TIE_NONE)
-        verdict = (struct verdict){facts->job, UNKNOWN_UID, .tie = tie_of(&facts->signs)};
+        verdict = (struct verdict){facts->job, UNKNOWN_UID, .tie = tie_of(&facts->ties)};
     /* Root's process has no tie, and so passes none on to a service or a login that it starts. */
     if (verdict.tie == TIE_NONE || facts->uid == 0)
         return (struct verdict){.kind = VERDICT_UNRELATED};

@@ -61,7 +61,7 @@ static struct hold outgrew(enum holder holder, double used, double size) {
  * can show that the job had room. That is believed once, so that an error costs one run. */
 static bool had_room(const struct hold_facts *facts, const char *reason, double limit) {
     double peak = text_number_after(reason, "Peak usage");
-    if (isnan(peak) && facts->braked_mib == limit)
+    if (isnan(peak) && facts->lender_limit_mib == limit)
         peak = facts->peak_mib;
     return peak > 0 && peak < limit - AT_LIMIT_MIB && !(facts->kills > 1);
 }

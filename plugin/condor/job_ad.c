@@ -214,7 +214,7 @@ static void settle_hold(struct job_ad *job, const struct reading *in) {
                              .resident_mib = latest ? raw : NAN,
                              .peak_mib = latest ? job->peak_bytes / MIB : NAN,
                              .kills = job->kills,
-                             .braked_mib = job->measured ? number[SlotmemBrakedUsage] : NAN,
+                             .lender_limit_mib = job->measured ? number[SlotmemBrakedUsage] : NAN,
                              .lowered = job->lowered || (job->retried && job->owed),
                              .node_ran_out = in->released_for_node && (!held || job->released)});
     /* HTCondor counts one periodic hold up to three times, but no run is lost twice. */

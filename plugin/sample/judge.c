@@ -15,7 +15,7 @@ struct examination {
     struct process *process;
     bool launched; /* It is the child of a running job's starter. */
     struct job *job;
-    struct signs signs;
+    struct tie_facts ties;
     struct scratch scratch;
     struct job_cgroup_name cgroup;
 };
@@ -111,28 +111,28 @@ static int find_job_of_scratch(struct examination *it) {
     return 0;
 }
 
-/* Looks for the signs that a process keeps when it detaches from its parent. */
-static int read_signs(struct examination *it, int handle) {
-    struct signs *signs = &it->signs;
+/* Looks for the ties that a process keeps when it detaches from its parent. */
+static int read_ties(struct examination *it, int handle) {
+    struct tie_facts *ties = &it->ties;
     const struct host *host = it->pass->host;
     int error = host->can_inspect ? layout_read_scratch(it->layout, host, handle, &it->scratch) : 0;
     if (error)
         return error;
     it->cgroup = layout_read_cgroup(it->layout, it->pass, handle);
     struct job *tenant = it->cgroup.slot[0] ? ledger_slot(it->ledger, it->cgroup.slot) : NULL;
-    signs->has_scratch_mount = it->scratch.mount.starter;
-    signs->mounts_built_by_root = it->scratch.built_by_root;
-    signs->hinted = it->scratch.on_slot_volume;
-    signs->in_slot_cgroup = it->cgroup.slot[0];
-    signs->slot_job_older = tenant && tenant->subject.who.starter_ticks <= it->process->start_ticks;
+    ties->has_scratch_mount = it->scratch.mount.starter;
+    ties->mounts_built_by_root = it->scratch.built_by_root;
+    ties->hinted = it->scratch.on_slot_volume;
+    ties->in_slot_cgroup = it->cgroup.slot[0];
+    ties->slot_job_older = tenant && tenant->subject.who.starter_ticks <= it->process->start_ticks;
     if (it->job)
         return 0;
-    if (signs->has_scratch_mount && signs->mounts_built_by_root)
+    if (ties->has_scratch_mount && ties->mounts_built_by_root)
         return find_job_of_scratch(it);
-    it->job = signs->slot_job_older && !signs->parent_is_suspect ? tenant : NULL;
+    it->job = ties->slot_job_older && !ties->parent_is_suspect ? tenant : NULL;
     /* The starter of so young a process may have begun after the listing. */
     bool young = it->pass->now - proc_ticks_to_seconds(it->process->start_ticks) < SETTLE_SECONDS;
-    return signs->in_slot_cgroup && !it->job && young ? NOT_YET : 0;
+    return ties->in_slot_cgroup && !it->job && young ? NOT_YET : 0;
 }
 
 /* A job that checkpoints is started again in a new mount namespace. A session gets one as well, but
@@ -168,7 +168,7 @@ static uid_t learn_of_job(const struct examination *it) {
         known->mount_namespace = scratch->namespace;
     if (it->launched && it->cgroup.of_session)
         TEXT_COPY(it->job->session.path, it->cgroup.path);
-    if (it->launched || !it->signs.parent_in_job)
+    if (it->launched || !it->ties.parent_in_job)
         known->joined_at = it->pass->now;
     return owner;
 }
@@ -193,7 +193,7 @@ static int record_verdict(const struct examination *it) {
     struct process *process = it->process;
     struct process_facts facts = judge_facts_of(it->job, process->uid);
     bool among_suspects = it->job && !it->job->subject.who.starter;
-    facts.signs = it->signs;
+    facts.ties = it->ties;
     if (it->job && !among_suspects && process->uid != 0)
         facts.job_user = learn_of_job(it);
     if (it->pass->shortage)
@@ -227,7 +227,7 @@ static int read_facts(struct examination *it) {
     if (!it->layout->execute.count)
         return 0;
     AUTO_CLOSE int handle = scan_open(it->pass->host->proc, process);
-    int error = handle < 0 ? handle : read_signs(it, handle);
+    int error = handle < 0 ? handle : read_ties(it, handle);
     /* A process that is tied to its job already is not lost to it by a failed read. */
     return it->job && !file_is_shortage(error) ? 0 : error;
 }
@@ -239,9 +239,9 @@ static int follow_parent(struct examination *it) {
         return 0;
     struct job *job = ledger_job(it->ledger, parent->verdict.job);
     it->launched = parent->role == ROLE_STARTER && job && job->state == JOB_RUNNING;
-    it->signs.parent_in_job = job && job->subject.who.starter;
-    it->signs.parent_is_suspect = job && !it->signs.parent_in_job;
-    if (!it->job && it->signs.parent_in_job)
+    it->ties.parent_in_job = job && job->subject.who.starter;
+    it->ties.parent_is_suspect = job && !it->ties.parent_in_job;
+    if (!it->job && it->ties.parent_in_job)
         it->job = job;
     return !it->job && !parent->verdict.kind && !parent->gone && !parent->unreadable ? NOT_YET : 0;
 }
@@ -317,7 +317,7 @@ void judge_all(struct pass *pass, struct layout *layout, struct ledger *ledger) 
 }
 
 void judge_hinted(struct pass *pass, struct ledger *ledger, struct process *process) {
-    struct examination it = {pass, .ledger = ledger, .process = process, .signs.hinted = true};
+    struct examination it = {pass, .ledger = ledger, .process = process, .ties.hinted = true};
     if (!pass_ran_short(pass, record_verdict(&it)))
         measure_process(pass, ledger, process);
 }

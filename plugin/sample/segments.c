@@ -55,7 +55,7 @@ static struct segment judge_segment(const struct pass *pass, struct ledger *ledg
         segment.verdict.job ? NULL : creator_in_job(pass, ledger, found, segment.first_seen_at);
     const struct job *job = ledger_job(ledger, maker ? maker->verdict.job : segment.verdict.job);
     struct process_facts facts = judge_facts_of(job, segment.uid);
-    facts.signs.creator_in_job = maker;
+    facts.ties.creator_in_job = maker;
     facts.job_user = maker ? maker->verdict.job_user : facts.job_user;
     segment.verdict = verdict_on_process(segment.verdict, &facts);
     if (!job || !job->subject.who.starter || !verdict_proves_owner(&segment.verdict, segment.uid))

@@ -94,6 +94,6 @@ void starters_copy_addresses(copied_starters *shared, const struct sampler *samp
 
 bool starters_load(const char *run_dir, const char *boot_id, const struct identity *who,
                    struct chirp_address *out) {
-    json_auto_t *mark = tag_load((struct tags){dir_in(run_dir).text, boot_id}, KIND, who);
-    return chirp_parse(get_text(mark, KIND), out);
+    json_auto_t *tag = tag_load((struct tags){dir_in(run_dir).text, boot_id}, KIND, who);
+    return chirp_parse(get_text(tag, KIND), out);
 }

@@ -10,7 +10,7 @@ from lib.learning import cluster, of_idle
 from lib.setup import setup
 from lib.system import MIB, pids, run, wait_for
 from pool.case import PoolCase
-from pool.resizecase import STOPS, ads, explained, marks
+from pool.resizecase import STOPS, ads, explained, additions
 from pool.test_doctor import findings
 from pool.test_learning import steady_at
 
@@ -93,7 +93,7 @@ class QueueUpgrade(PoolCase):
             [ad["RequestMemory"] for ad in ads("condor_q", "-allusers")]), "plain numbers")
         self.assertNotEqual(pids("-o", "-f", "slotmem learn"), old_learner)
         self.assertEqual(
-            [(job.ad()["RequestMemory"], marks(job.ad())) for job in (running, idle, sum_, rerun)],
+            [(job.ad()["RequestMemory"], additions(job.ad())) for job in (running, idle, sum_, rerun)],
             [(101, {}), (105, {}), ("/Expr((50 + 56))/", {}),
              (300, {"SlotmemFirstRequest": 102, "SlotmemRetries": 1})])
         self.assertEqual((of_idle(lowered), of_idle(raised)), (["128"] * 2, ["384"] * 2))
@@ -140,7 +140,7 @@ class QueueUpgrade(PoolCase):
         setup("--undo")
         for name in running, waiting:
             ad, = ads("condor_q", "-allusers", name)
-            self.assertEqual((ad["RequestMemory"], marks(ad)), (600, {}))
+            self.assertEqual((ad["RequestMemory"], additions(ad)), (600, {}))
             self.assertNotIn("Slotmem", ad["Requirements"])
         self.assertEqual((of_idle(raised), early.ad()["RequestMemory"]), (["384"] * 2, 304))
 

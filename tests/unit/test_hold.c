@@ -14,9 +14,11 @@
 #define SYSTEM(rule) "The system macro SYSTEM_PERIODIC_HOLD expression '" rule "' evaluated to TRUE"
 
 static struct hold_facts facts_of(double code, double subcode, const char *reason, double usage) {
-    return (struct hold_facts){
-        code,       subcode,          reason, 200, 256, usage, usage, .peak_mib = usage,
-        .kills = 1, .braked_mib = NAN};
+    return (struct hold_facts){code,       subcode,
+                               reason,     200,
+                               256,        usage,
+                               usage,      .peak_mib = usage,
+                               .kills = 1, .lender_limit_mib = NAN};
 }
 
 static void assert_means(struct hold_facts facts, enum hold_cause cause, double reached) {
@@ -92,7 +94,7 @@ TEST(a_node_is_blamed_on_its_own_word_and_once_on_a_low_peak) {
     facts.node_ran_out = true;
     assert_means(facts, HOLD_NODE_RAN_OUT, NAN);
     facts = facts_of(34, 102, LAST(256), 100);
-    facts.braked_mib = 256;
+    facts.lender_limit_mib = 256;
     assert_means(facts, HOLD_NODE_RAN_OUT, NAN);
     facts = facts_of(34, 0, PEAK(240), NAN);
     facts.kills = 2;

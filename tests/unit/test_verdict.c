@@ -23,19 +23,19 @@ TEST(of_all_facts_only_a_proven_tie_the_jobs_user_and_its_end_allow_a_kill) {
                                       .job = 1,
                                       .job_user = USERS[bits >> 2 & 3],
                                       .job_state = bits >> 4 & 3,
-                                      .signs = {.parent_in_job = bits >> 6 & 1,
-                                                .parent_is_suspect = bits >> 7 & 1,
-                                                .creator_in_job = bits >> 8 & 1,
-                                                .has_scratch_mount = bits >> 9 & 1,
-                                                .mounts_built_by_root = bits >> 10 & 1,
-                                                .in_slot_cgroup = bits >> 11 & 1,
-                                                .slot_job_older = bits >> 12 & 1,
-                                                .hinted = bits >> 13 & 1},
+                                      .ties = {.parent_in_job = bits >> 6 & 1,
+                                               .parent_is_suspect = bits >> 7 & 1,
+                                               .creator_in_job = bits >> 8 & 1,
+                                               .has_scratch_mount = bits >> 9 & 1,
+                                               .mounts_built_by_root = bits >> 10 & 1,
+                                               .in_slot_cgroup = bits >> 11 & 1,
+                                               .slot_job_older = bits >> 12 & 1,
+                                               .hinted = bits >> 13 & 1},
                                       .starter_seen = bits >> 14 & 1};
-        const struct signs *signs = &facts.signs;
-        bool tied = signs->parent_in_job || signs->creator_in_job ||
-                    (signs->has_scratch_mount && signs->mounts_built_by_root) ||
-                    (signs->in_slot_cgroup && signs->slot_job_older && !signs->parent_is_suspect);
+        const struct tie_facts *ties = &facts.ties;
+        bool tied = ties->parent_in_job || ties->creator_in_job ||
+                    (ties->has_scratch_mount && ties->mounts_built_by_root) ||
+                    (ties->in_slot_cgroup && ties->slot_job_older && !ties->parent_is_suspect);
         bool expected = tied && facts.uid == facts.job_user && facts.job_state == JOB_ENDED &&
                         (facts.uid == ALICE || facts.uid == BOB);
         struct process process = {.uid = facts.uid,
