@@ -144,7 +144,7 @@ class Requeue(ElasticCase):
 
 class Doctor(PoolCase):
     LONG = True
-    DROP_IN = True
+    DROP_IN = "copy"  # So that a file of the site can be read after it.
 
     def test_doctor_knows_every_setting_that_the_drop_in_extends(self):
         names = {name for name in re.findall(r"(?m)^ *([A-Z_]+) = ", DROP_IN.read_text())

@@ -3,8 +3,9 @@
 import json
 
 from lib.case import LoggedCase
+from lib.condor import Daemons
 from lib.system import MIB, add_user, run, wait_for
-from pool.nodes import STATIC_SLOTS, Collector, Node, Relay
+from pool.nodes import CONFIG, STATIC_SLOTS, Collector, Node, Relay
 
 # It also has no attribute of slotmem's, so its startd is asked how it rounds.
 BARE = """
@@ -22,17 +23,16 @@ SLOT_TYPE_1_PARTITIONABLE = true
 NUM_SLOTS_TYPE_1 = 1
 SLOT_TYPE_1_MODIFY_REQUEST_EXPR_REQUESTMEMORY = quantize(MY.RequestMemory, {896})
 """
-# These stand for what `slotmem classad` prints, which pool/test_gate.py checks. With the prefix
-# STARTD they win over the drop-in, which is read later.
+# These stand for what `slotmem classad` prints, which pool/test_gate.py checks.
 TROUBLED = """
 STARTD.STARTD_CRON_JOBLIST = none
 STARTD.STARTD_ATTRS = SlotmemState SlotmemHealthy SlotmemClosedReason SlotmemLeftover \
     SlotmemBorrowed
-STARTD.SlotmemState = "measuring"
-STARTD.SlotmemHealthy = false
-STARTD.SlotmemClosedReason = "new DIMMs"
-STARTD.SlotmemLeftover = 550
-STARTD.SlotmemBorrowed = 128
+SlotmemState = "measuring"
+SlotmemHealthy = false
+SlotmemClosedReason = "new DIMMs"
+SlotmemLeftover = 550
+SlotmemBorrowed = 128
 MEMORY = 2000
 """
 
@@ -58,6 +58,8 @@ class PoolView(LoggedCase):
         Relay()
         cls.collector = Collector()
         cls.addClassCleanup(cls.collector.stop)
+        # Unlike what setup installs, a copy of the drop-in lets two nodes turn the cron job off.
+        Daemons.configure(CONFIG, drop_in="copy")
         cls.nodes = [Node("bare", BARE), Node("coarse", COARSE),
                      Node("troubled", TROUBLED + STATIC_SLOTS)]
         for node in cls.nodes:
