@@ -115,7 +115,7 @@ class Documents(NodeCase):
 
     def test_the_man_page_has_every_plugin_option_and_type(self):
         code = "".join(map(read, SOURCE.glob("plugin/collectd/*.c")))
-        options = set(re.findall(r'\{"<?(\w+)>?", (?:option|read)_\w+, ', code))
+        options = set(re.findall(r'(?:\{|origin, )"<?(\w+)>?", (?:option|read)_\w+,', code))
         types = set(re.findall(r"(?m)^\w+", read("/usr/share/collectd/types.db.d/slotmem.db")))
         self.assertIn("DryRun", options)
         self.assertIn("slot_bytes", types)
