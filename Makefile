@@ -64,6 +64,7 @@ install: all ## Install under DESTDIR and PREFIX
 	$(call install_text,644,contrib/collectd/*,$(DATADIR)/slotmem/collectd)
 
 stage: all
+	@$(RM) -r $(BUILD)/stage/usr
 	@$(MAKE) --no-print-directory -s install DESTDIR=$(BUILD)/stage PREFIX=/usr \
 		PLUGINDIR=/usr/lib/collectd
 

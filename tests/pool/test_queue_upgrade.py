@@ -76,11 +76,13 @@ class QueueUpgrade(PoolCase):
         wait_held(held)
         self.assertIn("SlotmemWanted", held.ad()["RequestMemory"])
         old_learner = pids("-o", "-f", "slotmem learn")
+        # The last sibling's record may still be on its way into the history itself.
+        history = shutil.copy(run("condor_config_val", "HISTORY").stdout.strip(), "/srv/history")
 
         def readings():
             return [json.loads(run("slotmem", *words, "--json", user="alice").stdout)
                     for words in (["report", "--job", ended.id], ["explain", ended.id],
-                                  ["replay", run("condor_config_val", "HISTORY").stdout.strip()])]
+                                  ["replay", history])]
         before, journal = readings(), learning.decisions()
 
         release.upgrade()

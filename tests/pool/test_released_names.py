@@ -26,11 +26,11 @@ NOT_RUN = {"setup", "learn"}
 
 class Names(GateCase):
     DROP_IN = False
-    # What to put for each word in capitals of a usage line.
+    # What to put for each word in capitals of a usage line. There is no such job to stop.
     WORDS = {"MIB": "500", "N": "2", "REASON": "new DIMMs", "DURATION": "2h", "TIME": "90s",
              "OWNER": "b*", "PROGRAM": "/bin/true", "NAME": "alice", "PID": "1",
              "PERCENT%": "0%", "HOST": "127.0.0.1", "DATE": "2026-01-01", "SIZE": "4G",
-             "FILE": "/dev/null"}
+             "FILE": "/dev/null", "SLOT": "slot1_9", "JOB": "9.0"}
     # The same for each config option. On and OnThreshold exclude each other.
     ARGUMENTS = {
         "Reserve": '"5%"', "SmallestRequest": '"1G"', "RunDir": '"/run/elsewhere"',
@@ -55,9 +55,10 @@ class Names(GateCase):
 
     def outcomes(self, usages, job=None, prefix="", **options):
         """The exit status of each way to write each usage, with the keys of its JSON."""
-        words = {**self.WORDS, "SLOT": job.slot(), "JOB": job.id} if job else self.WORDS
+        real = {"SLOT": job.slot(), "JOB": job.id} if job else {}
         found = {}
         for spelling in (each for usage in usages for each in interface.spellings(usage)):
+            words = self.WORDS if spelling[1:2] in (["vacate"], ["requeue"]) else self.WORDS | real
             name, *arguments = (words[word] if word.isupper() else word for word in spelling)
             # It follows for as long as anybody reads.
             reader = "head -n 1" if "--follow" in arguments else "cat"
