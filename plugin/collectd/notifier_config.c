@@ -171,26 +171,24 @@ static bool read_dry_run(const oconfig_item_t *item, void *out) {
 }
 
 /* DryRun holds for the actions in its own block, so that each policy is live or not by itself. In a
- * site's block with no action it holds for all: it overrides the policies, and the site's other
- * blocks must agree with it. */
+ * site's block with no action it is meant for all, and the site's other blocks must agree. There it
+ * can make every policy a dry run, but none live: what `setup` calls a dry run must be one. */
 static bool apply_dry_run(const struct block *block) {
     struct policy *policy = block->policy;
     bool by_site = !block->origin.policy[0];
-    if ((block->dry || block->live) && !(by_site && block->has_actions)) {
+    bool for_all = by_site && !block->has_actions && (block->dry || block->live);
+    if (by_site ? for_all && block->dry : block->live)
         definitions_add(&policy->definitions, DEFINED_SETTING, "DryRun", block->origin.policy,
                         false);
-        policy->site_says_for_all |= by_site;
-    }
+    policy->site_says_for_all |= for_all;
     policy->site_dry |= by_site && block->dry;
     policy->site_live |= by_site && block->live;
-    bool for_all = policy->site_says_for_all;
-    policy->dry_run = for_all ? policy->site_dry : policy->dry_run || block->dry;
+    policy->dry_run |= block->dry;
+    bool all_dry = policy->site_says_for_all && policy->site_dry;
     for (size_t i = 0; i < policy->count; i++)
-        if (for_all || block->owns[i])
-            policy->at[i].live = for_all ? policy->site_live : block->live;
-    if (for_all || block->sets_refuse_jobs)
-        policy->refuse_live = for_all ? policy->site_live : block->live;
-    if (!(block->dry && block->live) && !(for_all && policy->site_dry && policy->site_live))
+        policy->at[i].live = !all_dry && (block->owns[i] ? block->live : policy->at[i].live);
+    policy->refuse_live = !all_dry && (block->sets_refuse_jobs ? block->live : policy->refuse_live);
+    if (!(block->dry && block->live) && !(all_dry && policy->site_live))
         return true;
     log_line(LOG_ERR, "option DryRun: is true in one place and false in another: make them agree, "
                       "or give it once in each block, beside the actions that it is for");

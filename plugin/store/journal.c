@@ -31,7 +31,8 @@ static int append_lines(const char *dir, const char *name, const char *lines, bo
         return -ENOMEM;
     }
     int error = file_write_all(file, text, (size_t)length);
-    if (!error && durable && fdatasync(file) < 0)
+    /* A new file's name is on the disk only once its directory is. */
+    if (!error && durable && (fdatasync(file) < 0 || (!status.st_size && fsync(parent) < 0)))
         error = -errno;
     return error && ftruncate(file, status.st_size) < 0 ? -errno : error;
 }

@@ -91,12 +91,12 @@ class Overrides(NodeCase):
                 for name in *off, "close":
                     self.collectd.wait_value(f"node/actions_off-{name}", name in off)
 
-    def test_a_sites_dry_run_without_actions_holds_for_every_policy(self):
+    def test_a_sites_dry_run_without_actions_holds_for_every_policy_and_makes_none_live(self):
         mixed = policy("self-healing") + policy("strict", live=False)
         dry, live = actions("DryRun true"), actions("DryRun false")
         for text, expected in ((mixed, (False, True)), (dry + mixed, (True, True)),
-                               (mixed + dry, (True, True)), (live + mixed, (False, False)),
-                               (mixed + live, (False, False))):
+                               (mixed + dry, (True, True)), (live + mixed, (False, True)),
+                               (mixed + live, (False, True))):
             found = self.run_once(text)
             self.assertEqual((found["close"]["dry_run"], found["vacate"]["dry_run"]), expected)
             self.assertEqual(stored("snapshot.json")["refuses_jobs"], not expected[0])
