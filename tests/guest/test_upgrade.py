@@ -6,7 +6,7 @@ from lib import elastic, release
 from lib.condor import CONFIG_DIR, DROP_IN
 from lib.system import run
 
-from .elastic_node import ElasticTest, limit_mib
+from .elastic_node import ElasticTest
 from .node import stop_condor
 
 CGROUPS = ["v2"]
@@ -15,7 +15,7 @@ LONG = True
 
 class Upgrade(ElasticTest):
     HTCONDOR = "23"
-    # The release has no `slotmem setup`, so its drop-ins are copied by hand.
+    # The release's own drop-ins are copied by hand, and stay in force across the upgrade.
     DROP_INS = None
 
     def start_condor(self):
@@ -30,25 +30,23 @@ class Upgrade(ElasticTest):
         self.addCleanup(stop_condor)
         super().start_condor()
 
-    def test_a_raised_limit_survives_and_its_job_finishes(self):
-        job = self.ready(self.pool.submit(
-            "touch 200 report @ready wait @go touch 100 report @over wait @more "
-            "touch 100 report @done wait @end", 200))
-        self.assertEqual(limit_mib(job.pid), 256)
-        self.start_collectd(elastic.policy())
-        self.collectd.wait_line(f'action "grow" for job {job.id} .*: done')
+    def test_a_borrower_keeps_its_loan_borrows_more_and_finishes(self):
+        self.lend()
+        job, = self.start_jobs(("touch 200 report @ready wait @go touch 90 report @over wait @more "
+                                "touch 130 report @done wait @end", 256))
+        self.wait_memory_high(job)
         job.mailbox.send("go")
-        self.expect_slot(job, used=300, limit=512)
-        self.wait_node("PartitionableSlot && SlotmemBorrowed == 128")
+        self.expect_slot(job, used=290, limit=320, lent=64)
 
         release.upgrade()
         self.collectd.restart()
-        self.collectd.wait_samples(3)
-        self.assertEqual(limit_mib(job.pid), 512)
+        self.collectd.wait_samples(2)
+        self.wait_memory_high(job)
+        self.expect_slot(job, used=290, limit=320, lent=64)
         job.mailbox.send("more")
-        self.expect_slot(job, used=400, limit=512, exceeded=144)
+        self.expect_slot(job, used=420, limit=448, exceeded=164)
         self.wait_node("PartitionableSlot && SlotmemBorrowed == 256")
         self.assertEqual(run("slotmem", "history").stdout.count(f"grow for job {job.id} "), 1)
         job.mailbox.send("end")
-        job.wait_ended()
-        self.assertEqual((elastic.runs(job), elastic.slot_sizes(job)), (1, [256]))
+        self.assert_unharmed(job)
+        self.assertEqual(elastic.slot_sizes(job), [256])
