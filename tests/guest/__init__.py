@@ -1,7 +1,7 @@
 """Tests that need cgroups, swap or an OOM killer of their own.
 
-A module's CGROUPS names the cgroup versions that it runs on. On v2, a class runs with both versions
-of HTCondor, unless it names one in HTCONDOR, or is LONG and so runs only with 25."""
+CGROUPS, in a module or a class, names the cgroup versions that it runs on. On v2, a class runs with
+both versions of HTCondor, unless it names one in HTCONDOR, or is LONG and so runs only with 25."""
 
 import importlib
 import os
@@ -29,11 +29,11 @@ def by_settings(tests):
 
 
 def runs_here(test, module):
-    assert module.CGROUPS and {*module.CGROUPS} <= {"v1", "v2"}, f"{module} would never run"
+    cgroups = getattr(test, "CGROUPS", module.CGROUPS)
     long = getattr(test, "LONG", getattr(module, "LONG", False))
     version = getattr(test, "HTCONDOR", "25" if long else HTCONDOR)
-    assert version in ("23", "25"), f"{test} would never run"
-    return CGROUP in module.CGROUPS and (CGROUP == "v1" or version == HTCONDOR)
+    assert version in ("23", "25") and {*cgroups} & {"v1", "v2"}, f"{test} would never run"
+    return CGROUP in cgroups and (CGROUP == "v1" or version == HTCONDOR)
 
 
 def load_tests(loader, suite, _):

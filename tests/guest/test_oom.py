@@ -174,6 +174,7 @@ class MachineAd(ElasticTest):
 
 
 class Blame(ElasticTest):
+    CGROUPS = ["v2"]  # On v1, a cap on condor.service does not reach the jobs.
     LONG = True
     SETTINGS = ElasticTest.SETTINGS + """
         SLOTMEM_RELEASE_DELAY = 0
