@@ -18,8 +18,6 @@ struct flag {
     double *bytes; /* As in a submit file, a bare number is MiB, and a size is rounded up to MiB. */
     double *number;
 
-    const char *refusal; /* The flag is not in the usage line, and gets this message. */
-
     double min, max; /* Both limit a number. A time has only a max, and only if that is set. */
     bool whole;      /* The number has no fraction. */
     bool positive;   /* The time is above 0. */

@@ -8,7 +8,7 @@ struct setup_request {
     bool named[POLICIES]; /* These policies get the new state. */
     enum policy_state state;
     bool execute, submit; /* If neither is set, HTCondor's config says. */
-    bool check_only;
+    bool preview;
 };
 
 enum setup_result {

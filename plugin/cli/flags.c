@@ -13,8 +13,6 @@ static const double MAX_MIB = 1 << 30;
 void flags_print_usage(FILE *out, const struct subcommand *command) {
     fprintf(out, "  slotmem %s", command->name);
     EACH_ROW (row, command->flags) {
-        if (row->refusal)
-            continue;
         if (!row->name)
             fprintf(out, row->optional ? " [%s]" : " %s", row->argument);
         else if (!row->argument)
@@ -60,9 +58,7 @@ void flags_log_unknown(const char *problem, const char *word, const char *const 
 
 static enum flags_result refuse(const struct flag *row) {
     const char *name = row->name ? row->name : row->argument;
-    if (row->refusal)
-        log_line(LOG_ERR, "%s", row->refusal);
-    else if (row->number)
+    if (row->number)
         log_line(LOG_ERR, "%s expects a %snumber from %.10g to %.10g", name,
                  row->whole ? "whole " : "", row->min, row->max);
     else if (row->bytes)
@@ -83,8 +79,6 @@ static double parse(const char *text, enum unit unit) {
 
 /* Returns whether the text is a value that the row takes. */
 static bool store(const struct flag *row, const char *text) {
-    if (row->refusal)
-        return false;
     if (row->on) {
         *row->on = true;
         return true;
@@ -154,11 +148,10 @@ enum flags_result flags_parse(const struct subcommand *command, bool *json, int 
     }
     struct option options[MAX_FLAGS + 1] = {0};
     const char *names[MAX_FLAGS + 1] = {0};
-    for (size_t i = 0, offered = 0; i < known; i++) {
-        bool takes_value = !flags[i].on && !flags[i].refusal;
+    for (size_t i = 0; i < known; i++) {
+        bool takes_value = !flags[i].on;
         options[i] = (struct option){flags[i].name + 2, takes_value, NULL, FIRST_FLAG + (int)i};
-        if (!flags[i].refusal)
-            names[offered++] = flags[i].name;
+        names[i] = flags[i].name;
     }
     /* The operands are gathered at the front, over words that have been read already. */
     char **operand = words + 1;

@@ -10,11 +10,9 @@ static const struct flag FLAGS[] = {
     {"--policy", "NAME,...", .list = &policy_lists},
     {"--live", .on = &live},
     {"--undo", .on = &undo},
-    {"--check", .on = &request.check_only},
+    {"--dry-run", .on = &request.preview},
     {"--root", "DIR", .text = &request.root},
     {"--role", "ROLE,...", .list = &role_lists},
-    {"--dry-run", .refusal = "setup has no --dry-run. To list the files that would change, use "
-                             "--check. To set a policy up as a dry run, leave out --live."},
     {0},
 };
 
@@ -45,7 +43,7 @@ static bool choose(const word_list *lists, const char *const *names, const char 
 static void print_change(const struct plan *plan, const struct change *change) {
     static const char *const VERBS[][2] = {{"Wrote", "Would write"}, {"Removed", "Would remove"}};
     if (!change_is_idle(change))
-        printf("%s %s%s\n", VERBS[!change->text][request.check_only], plan->root, change->path);
+        printf("%s %s%s\n", VERBS[!change->text][request.preview], plan->root, change->path);
 }
 
 static void print_policies(const struct choice *choice) {
@@ -72,7 +70,10 @@ static void print_plan(const struct plan *plan) {
     printf("%s%s", plan->reopened, plan->notes);
     VEC_EACH (copy, &plan->copies)
         printf("Warning: %s %s. %s\n", copy->path, copy->harm, copy->step);
-    print_policies(&plan->choice);
+    if (request.preview)
+        puts("That was a preview: nothing was written, and no policy was installed.");
+    else
+        print_policies(&plan->choice);
 }
 
 static int command_setup(void) {
@@ -91,8 +92,8 @@ static int command_setup(void) {
             undo ? "--live and --undo exclude each other" : "--live needs --policy", NULL);
     if (request.root && !request.root[0])
         return cli_bad_usage("--root expects a directory", NULL);
-    if (!request.root && !request.check_only && geteuid()) {
-        log_line(LOG_ERR, "run it as root, or with --check or --root");
+    if (!request.root && !request.preview && geteuid()) {
+        log_line(LOG_ERR, "run it as root, or with --dry-run or --root");
         return EXIT_FAILURE;
     }
     request.execute = roles[0];
@@ -115,4 +116,5 @@ static int command_setup(void) {
 
 COMMAND(
     setup, TO_STEER, FLAGS,
-    "Put watch-only, strict, elastic, self-healing or learn in force. They act only with --live.");
+    "Install watch-only, strict, elastic, self-healing or learn. Without --live they only log.\n"
+    "      --dry-run is a preview of the files, and installs nothing.");

@@ -142,7 +142,7 @@ static enum setup_result write_under_root(struct plan *plan, const bool steps[ST
 }
 
 enum setup_result setup_run(const struct setup_request *request, struct plan *plan) {
-    AUTO_CLOSE int held = request->check_only ? -1 : lock(request, plan);
+    AUTO_CLOSE int held = request->preview ? -1 : lock(request, plan);
     if (plan->problem[0] || !record_load(plan, request->root ? request->root : ""))
         return SETUP_REFUSED;
     struct choice old = plan->choice;
@@ -154,7 +154,7 @@ enum setup_result setup_run(const struct setup_request *request, struct plan *pl
         return SETUP_NO_POLICY;
     if ((!undoes && !find_roles(request, plan)) || !setup_plan(plan))
         return SETUP_REFUSED;
-    if (request->check_only)
+    if (request->preview)
         return request->root || geteuid() || collectd_check_ahead(plan) ? SETUP_DONE
                                                                         : SETUP_REFUSED;
     bool steps[STEPS] = {0};
