@@ -2,11 +2,31 @@
 #include "base/trust.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 /* These are the kernel's own limits. */
 enum { MAX_INTERPRETERS = 5, FIRST_LINE_SIZE = 256 };
+
+/* `env` runs its first word that is no option or assignment, which it seeks in the scripts' PATH.
+ */
+static struct formatted run_by_env(char *words) {
+    char *name;
+    do
+        name = strsep(&words, " \t");
+    while (name && (!name[0] || name[0] == '-' || strchr(name, '=')));
+    if (!name || strchr(name, '/'))
+        return text_formatted("%s", name ? name : "");
+    char search_path[] = SCRIPT_PATH;
+    struct formatted path = {""};
+    for (char *rest = search_path, *dir; (dir = strsep(&rest, ":"));) {
+        path = text_formatted("%s/%s", dir, name);
+        if (access(path.text, X_OK) == 0)
+            break;
+    }
+    return path;
+}
 
 /* Sets `interpreter` to the one that the file names, or to "" if there is none to be read. */
 static int check_program(const char *path, char interpreter[FIRST_LINE_SIZE], char *why,
@@ -25,9 +45,15 @@ static int check_program(const char *path, char interpreter[FIRST_LINE_SIZE], ch
         text_format(why, size, "%s cannot be checked: %s", path, strerror((int)-length));
         return (int)length;
     }
-    const char *name = text_after(start, "#!") ? start + 2 + strspn(start + 2, " \t") : "";
-    text_format(interpreter, FIRST_LINE_SIZE, "%.*s", (int)strcspn(name, " \t\n"), name);
-    return 0;
+    start[strcspn(start, "\n")] = '\0';
+    char *words = text_after(start, "#!") ? start + 2 + strspn(start + 2, " \t") : NULL;
+    const char *name = words ? strsep(&words, " \t") : "";
+    if (!text_equal(name, "/usr/bin/env") && !text_equal(name, "/bin/env")) {
+        text_format(interpreter, FIRST_LINE_SIZE, "%s", name);
+        return 0;
+    }
+    text_format(interpreter, FIRST_LINE_SIZE, "%s", run_by_env(words).text);
+    return trust_path(name, why, size);
 }
 
 int trust_program(const char *path, char *why, size_t size) {

@@ -94,12 +94,13 @@ static void turn_all_off(const char *why) {
         engine.scripts.off[action] = true;
 }
 
-/* An action that has been removed, or made a dry run, must not keep jobs off the node. */
+/* An action that has been removed, made a dry run or left with no alert must not keep jobs off the
+ * node. */
 static void reopen_gate(void) {
     const char *live[MAX_ACTIONS] = {0};
     size_t count = 0;
     VEC_EACH (action, &policy)
-        if (!action_is_dry(&policy, action))
+        if (!action_is_dry(&policy, action) && action_has_cause(action))
             live[count++] = action->name;
     if (gate_reopen_except(source->run_dir, live, count) > 0)
         log_line(LOG_NOTICE, "undid a close of the gate by an action that is no longer live");

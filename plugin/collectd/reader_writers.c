@@ -7,7 +7,8 @@
 #include <collectd/core/daemon/filter_chain.h>
 #include <pthread.h>
 
-#define OWN_CHAIN "slotmem"
+/* collectd merges chains of one name, so this is one that no site would choose. */
+#define OWN_CHAIN "slotmem: all writers but rrdtool"
 #define SITE_CHAIN "PostCache"
 
 enum { MESSAGE_SIZE = 1024 }; /* collectd cuts a line of its log to this. */

@@ -5,14 +5,21 @@
 struct builder permit_begin(struct tags tags, double factor, const char *action) {
     struct builder permit = builder_begin_for_boot(tags.boot_id);
     put_number(&permit, "factor", factor);
-    if (action)
-        put_text(&permit, "action", action);
+    put_text(&permit, "action", action ? action : "");
     return permit;
 }
 
 static bool is_live(const struct policy *policy, const char *name) {
     const struct action *action = policy_find(policy, name);
     return action && !action_is_dry(policy, action);
+}
+
+/* A permit of version 0.1 does not say who gave it, and is taken to be from elastic's action. */
+static bool has_lapsed(const json_t *tag, const struct policy *policy) {
+    if (!json_object_get(tag, "action"))
+        return policy_find(policy, "grow") && !is_live(policy, "grow");
+    const char *action = get_text(tag, "action");
+    return action[0] && !is_live(policy, action);
 }
 
 /* The tag itself stays, since what its job has borrowed must still be kept off the node's offer. */
@@ -24,8 +31,7 @@ void permits_withdraw(struct tags tags, const struct policy *policy) {
         if (found->d_name[0] == '.')
             continue;
         json_auto_t *tag = document_load_for_boot(path.text, found->d_name, tags.boot_id, false);
-        const char *action = get_text(tag, "action");
-        if (action[0] && !is_live(policy, action) && json_object_del(tag, "factor") == 0)
+        if (has_lapsed(tag, policy) && json_object_del(tag, "factor") == 0)
             document_save(path.text, found->d_name, json_incref(tag), 0644, &failing);
     }
 }

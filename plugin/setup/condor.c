@@ -64,14 +64,10 @@ static void find_copies(struct plan *plan, const char *dir) {
     static const char STEP[] = "Keep any SLOTMEM_ setting that you changed in a file of your own, "
                                "delete the copy, and run condor_reconfig.";
     struct formatted files = text_formatted("%s/*[!~]", dir);
-    if (choice_has_node_policy(&plan->choice)) {
+    if (choice_has_node_policy(&plan->choice))
         plan_find_copies(plan, files.text, "^ *STARTD_CRON_SLOTMEM_EXECUTABLE *=",
                          "is a copy of 50-slotmem.conf, so the startd gets those terms twice",
                          STEP);
-        plan_find_copies(plan, files.text, "^[^#]*MY\\.SlotmemGrant",
-                         "builds each job's limit on SlotmemGrant, which slotmem does not set",
-                         "Delete it, and run condor_reconfig.");
-    }
     if (choice_resizing(&plan->choice))
         plan_find_copies(plan, files.text, "^ *(SLOTMEM_RESIZER_ARGS|JOB_TRANSFORM_Slotmem) *@?=",
                          "is a copy of 50-slotmem-schedd.conf, so HTCondor gets those terms twice",

@@ -114,7 +114,8 @@ static void check_loaded(int collectd) {
         doctor_ok("notify_slotmem is not loaded, so nothing acts.");
     struct formatted chain = collectd_find_line(
         &doctor.setup, "^[ \t]*(<Chain[ \t]+\"?PostCache[\">]|PostCacheChain[ \t])");
-    if (strstr(maps, "/rrdtool.so") && chain.text[0] && !strstr(maps, "/match_regex.so"))
+    if (strstr(maps, "/rrdtool.so") && chain.text[0] &&
+        !plan_find_site_file(&doctor.setup, chain.text, "^[ \t]*Plugin[ \t].*slotmem").text[0])
         doctor_warning(
             "Unload rrdtool, or keep them from it in that chain: see \"File writers\" in "
             "install.md.",

@@ -219,7 +219,9 @@ class Collectd:
     def lines(self, text: str) -> list[str]:
         """The log's lines that hold the text. There can be none only if collectd is logging."""
         log = self.log()
-        found = [line for line in log.splitlines() if text in line]
+        found = [line for line in log.splitlines() if text in line
+                 # collectd names a connection's thread, and complains if that has ended already.
+                 and 'set_thread_name("unixsock conn")' not in line]
         if not found:
             self._assert_not_crashed()
             assert log, "collectd has logged nothing"

@@ -140,7 +140,7 @@ class NodeCase(LoggedCase):
         """Leaves out what collectd's own plugins say, and slowness, which is a benchmark's."""
         return [line for level in ("[warning]", "[error]") for line in self.collectd.lines(level)
                 if "plugin: MHD_OPTION" not in line and "above its read interval" not in line
-                and "Not sleeping because" not in line and 'name("unixsock conn")' not in line]
+                and "Not sleeping because" not in line]
 
 
 class PoolCase(NodeCase):

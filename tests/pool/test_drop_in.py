@@ -13,8 +13,6 @@ ODD = ("true", "FALSE", "undefined", "error", "1", "0", "0.5", '"yes"', "MY.Unse
        "false || true", "true ? false : true", "MY.Unset ?: true", "72 * 3600")
 PASSED_THROUGH = ("PREEMPT", "WANT_SUSPEND", "WANT_HOLD", "WANT_HOLD_SUBCODE", "WANT_HOLD_REASON",
                   "KILL", "MAXJOBRETIREMENTTIME")
-# Version 0.2 shipped this as 55-slotmem-grant.conf, and sites may still have a copy.
-OLD_LIMIT = "MY.Memory + ifThenElse(isInteger(MY.SlotmemGrant), max({0, MY.SlotmemGrant}), 0)"
 
 
 def settings(site, *names):
@@ -57,7 +55,3 @@ class DropIn(LoggedCase):
             start, = settings(site, "START")
             self.assertEqual(evaluate("SlotmemFitsRoom = false", start), [wanted])
             self.assertEqual(evaluate("SlotmemHealthy = false", start), ["false"])
-
-    def test_an_old_copy_of_the_grant_drop_in_gives_the_slots_own_size(self):
-        node = run("slotmem", "classad").stdout.partition("\n- ")[0]
-        self.assertEqual(evaluate(node, "SlotmemState", OLD_LIMIT), ['"stopped"', "512"])

@@ -1,12 +1,13 @@
 """The shipped policies beside each other, and beside a site's own definitions."""
 
 import json
+import os
 
 from lib import memory, release, slotmem
 from lib.collectd import Collectd
 from lib.policies import policy
 from lib.slotmem import action, alert, plugin
-from lib.system import MIB, read, wait_for
+from lib.system import MIB, read, run, wait_for
 from pool.case import ALWAYS, NodeCase, Recorder
 
 HTCONDOR = "23"
@@ -90,6 +91,13 @@ class Overrides(NodeCase):
                 self.collectd.wait_line(rf"^\[error\] .* is off: .*{why}")
                 for name in *off, "close":
                     self.collectd.wait_value(f"node/actions_off-{name}", name in off)
+
+    def test_an_action_that_is_left_with_no_alert_holds_the_gate_no_more(self):
+        run("slotmem", "gate", "close", env={**os.environ, "SLOTMEM_ACTION": "close"})
+        memory.stage(900)
+        self.start(policy("self-healing") + alerts(alert("short", 'Above "slot_ratio-used" 1')))
+        self.collectd.wait_line("undid a close of the gate")
+        self.assertEqual(run("slotmem", "gate", check=False).returncode, 0)
 
     def test_a_sites_dry_run_without_actions_holds_for_every_policy_and_makes_none_live(self):
         mixed = policy("self-healing") + policy("strict", live=False)

@@ -97,11 +97,15 @@ class ScriptTrust(NodeCase):
         shell = shutil.copy("/bin/dash", open_directory(0o755))
         direct = script("true", f" {shell} -e")
         indirect = script("true", direct)
-        for path in direct, indirect:
+        Path("/usr/local/bin/site-shell").symlink_to(shell)
+        paths = [direct, indirect, script("true", f"/usr/bin/env {shell}"),
+                 script("true", "/usr/bin/env -S A=1 site-shell -e")]
+        for path in paths:
             self.assert_taken(path)
         run("chown", "alice", shell)
-        for path in direct, indirect:
+        for path in paths:
             self.assert_refused(shell, path)
+        self.assertRegex(self.why_off(script("true", "/usr/bin/env none")), "none: .*interpreter")
         self.assertRegex(self.why_off(script("true", "/no/shell")), "/no/shell: .*interpreter")
         direct.write_text(f"#!{indirect}\n")
         self.assertIn("too many levels", self.why_off(direct))

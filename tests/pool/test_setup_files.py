@@ -60,7 +60,7 @@ class FilesCase(NodeCase):
 class Files(FilesCase):
     def test_it_adds_only_its_own_files_once_and_undo_leaves_no_trace(self):
         before = tree()
-        self.assertIn(f"Would write {TERMS}", setup(*ALL, "--check"))
+        self.assertRegex(setup(*ALL, "--dry-run"), f"(?s)Would write {TERMS}.*no policy was install")
         self.assertEqual(differences(before), [])
         said = run("sh", "-c", 'umask 077; exec slotmem setup "$@"', "-", *ALL).stdout
         self.assertIn("Restart collectd", said)
@@ -71,7 +71,7 @@ class Files(FilesCase):
         for again in ALL, (), ("--policy", " Elastic, strict", "--policy=self-healing", "--live"):
             self.assertIn("Nothing to change", setup(*again))
         self.assertEqual(TERMS.stat().st_ino, written)
-        self.assertIn(f"Would remove {HOOK}", setup("--undo", "--check"))
+        self.assertIn(f"Would remove {HOOK}", setup("--undo", "--dry-run"))
         setup("--undo")
         self.assertEqual(differences(before), [])
         self.assertIn("Nothing to change", setup("--undo"))
@@ -137,7 +137,6 @@ class Files(FilesCase):
         for arguments, word in (((), "--policy expects"), (("--policy", "elastik"), '"elastic"?'),
                                 (("--policy", ""), "unknown policy"), (("--live",), "needs"),
                                 (("--undo", "--live"), "exclude"),
-                                ((*ALL, "--dry-run"), "use --check"),
                                 ((*ALL, "--root", ""), "--root"),
                                 ((*ALL, "--role", "worker"), "execute submit")):
             self.assert_refused(arguments, word, status=2)
@@ -162,8 +161,7 @@ class Files(FilesCase):
         copies = {COLLECTD_DIR / "mine.conf": read(SHIPPED / "collectd/strict.conf")
                   .replace('  Policy "strict"\n', ""),
                   CONFIG_DIR / "99-node": read(SHIPPED / "condor/50-slotmem.conf"),
-                  CONFIG_DIR / "99-queue": read(SHIPPED / "condor/50-slotmem-schedd.conf"),
-                  CONFIG_DIR / "55-grant": "CGROUP_HARD_MEMORY_LIMIT_EXPR = MY.SlotmemGrant\n"}
+                  CONFIG_DIR / "99-queue": read(SHIPPED / "condor/50-slotmem-schedd.conf")}
         for path, text in copies.items():
             self.write(path, text)
         self.write(CONFIG_DIR / "99-settings", "SLOTMEM_STOP_GRACE = 5\n")
@@ -215,13 +213,14 @@ class Checks(FilesCase):
                 self.include_elsewhere(text)
                 self.assert_refused(STRICT, "even without setup's changes", word,
                                     "Nothing has changed")
-        self.assert_refused((*STRICT, "--check"), "even without setup's changes")
+        self.assert_refused((*STRICT, "--dry-run"), "even without setup's changes")
 
     def test_a_change_that_collectd_would_refuse_is_not_made(self):
         setup("--policy", "strict,elastic")
         self.include_elsewhere(
             slotmem.config("", slotmem.action("mine", 'On "exceeded"', 'Exec "/bin/true"')))
         self.assert_refused(("--undo", *STRICT), "with these changes", '"exceeded"')
+        self.assert_refused(("--undo",), "with these changes", '"exceeded"')
         self.forget_setup()
         self.collectd = fresh_collectd()
         plugin = Path("/usr/lib/collectd/notify_slotmem.so")
@@ -239,7 +238,8 @@ class Checks(FilesCase):
         self.collectd.configure(f'LoadPlugin rrdtool\n{INCLUDE}')
         self.launch(self.collectd)
         self.assertNotIn("rrdtool", " ".join(findings("warning")))
-        self.write(COLLECTD_DIR / "site.conf", '<Chain "PostCache">\nTarget "write"\n</Chain>\n')
+        self.write(COLLECTD_DIR / "site.conf",
+                   'LoadPlugin match_regex\n<Chain "PostCache">\nTarget "write"\n</Chain>\n')
         self.collectd.restart()
         self.assertRegex(" ".join(findings("warning")), "site.conf lets .* reach rrdtool")
 

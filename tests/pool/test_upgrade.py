@@ -253,7 +253,7 @@ class FromSetup(UpgradeCase):
     def test_an_upgrade_in_place_keeps_every_name_and_all_that_is_under_way(self):
         self.upgrade_a_busy_node()
         self.assertEqual(set(modes().values()), {"live"})
-        self.assertIn("Nothing to change.", setup("--check"))
+        self.assertIn("Nothing to change.", setup("--dry-run"))
         wait_for(lambda: run("slotmem", "doctor"), "doctor to find no fault", every=1)
 
 

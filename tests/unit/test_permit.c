@@ -88,6 +88,19 @@ TEST(a_permit_stays_only_if_its_action_is_live_or_it_was_given_by_hand) {
     assert_mib(limit_after_review(), 256);
 }
 
+TEST(a_permit_of_the_release_goes_with_the_action_grow) {
+    start();
+    struct builder tag = builder_begin_for_boot(tags.boot_id);
+    put_number(&tag, "factor", 2);
+    ck_assert(tag_set(tags, TAG_LOAN, &job.who, &tag));
+    permits_withdraw(tags, &policy);
+    json_auto_t *kept = tag_load(tags, TAG_LOAN, &job.who);
+    ck_assert_double_eq(get_number(kept, "factor"), 2);
+    policy.dry_run = true;
+    permits_withdraw(tags, &policy);
+    assert_mib(limit_after_review(), 128);
+}
+
 TEST(a_job_with_a_limit_is_on_a_loan_only_if_that_was_raised) {
     start();
     permit(TAG_LOAN, "grow");
