@@ -95,7 +95,8 @@ class QueueUpgrade(PoolCase):
             [ad["RequestMemory"] for ad in ads("condor_q", "-allusers")]), "plain numbers")
         self.assertNotEqual(pids("-o", "-f", "slotmem learn"), old_learner)
         self.assertEqual(
-            [(job.ad()["RequestMemory"], additions(job.ad())) for job in (running, idle, sum_, rerun)],
+            [(job.ad()["RequestMemory"], additions(job.ad()))
+             for job in (running, idle, sum_, rerun)],
             [(101, {}), (105, {}), ("/Expr((50 + 56))/", {}),
              (300, {"SlotmemFirstRequest": 102, "SlotmemRetries": 1})])
         self.assertEqual((of_idle(lowered), of_idle(raised)), (["128"] * 2, ["384"] * 2))

@@ -9,7 +9,7 @@ from pathlib import Path
 from lib import release, slotmem
 from lib.collectd import Collectd
 from lib.condor import CONFIG_DIR, DROP_IN
-from lib.system import read, run, wait_for
+from lib.system import read, run
 from pool import interface
 from pool.gatecase import GateCase
 

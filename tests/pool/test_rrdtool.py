@@ -53,8 +53,8 @@ class Writers(NodeCase):
     def test_the_sites_own_chain_decides_wherever_it_stands(self):
         chain = '<Chain "{}">\nTarget "write"\n</Chain>\n'
         named = 'PostCacheChain "Mine"\n' + chain.format("Mine")
-        jump = chain.format("slotmem") + (
-            '<Chain "PostCache">\n<Target "jump">\nChain "slotmem"\n</Target>\nTarget "stop"\n</Chain>\n')
+        jump = chain.format("slotmem") + ('<Chain "PostCache">\n<Target "jump">\nChain "slotmem"\n'
+                                          '</Target>\nTarget "stop"\n</Chain>\n')
         for config in ({"more": chain.format("PostCache")}, {"before": chain.format("PostCache")},
                        {"more": named}, {"before": named}, {"more": jump}):
             with self.subTest(config):

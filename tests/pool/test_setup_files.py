@@ -60,7 +60,7 @@ class FilesCase(NodeCase):
 class Files(FilesCase):
     def test_it_adds_only_its_own_files_once_and_undo_leaves_no_trace(self):
         before = tree()
-        self.assertRegex(setup(*ALL, "--dry-run"), f"(?s)Would write {TERMS}.*no policy was install")
+        self.assertRegex(setup(*ALL, "--dry-run"), f"(?s)Would write {TERMS}.*a preview")
         self.assertEqual(differences(before), [])
         said = run("sh", "-c", 'umask 077; exec slotmem setup "$@"', "-", *ALL).stdout
         self.assertIn("Restart collectd", said)

@@ -100,7 +100,7 @@ TEST(a_tag_belongs_to_one_run_in_one_boot) {
     tags_sweep(tags, no_processes); /* It has yet to be counted. */
     ck_assert(has_tag(tags, TAG_STOP, &run));
     const struct timespec long_ago[2] = {{1, 0}, {1, 0}};
-    ck_assert(!utimensat(AT_FDCWD, FORMAT("%s/tags/7-100.stop", tags.run_dir), long_ago, 0));
+    ck_assert(!utimensat(AT_FDCWD, FORMAT("%s/7-100.stop", tags_dir(tags).text), long_ago, 0));
     tags_sweep(tags, no_processes);
     ck_assert(!has_tag(tags, TAG_STOP, &run));
     ck_assert(has_tag(tags, TAG_GRANT, &node));
