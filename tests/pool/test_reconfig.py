@@ -67,17 +67,12 @@ class LiveNode(GateCase):
         self.start(policy("self-healing", live=True))
         self.wait_ad('SlotmemHealthy =?= true && SlotmemState == "measuring"')
 
-
-class Reconfig(LiveNode):
-    def test_a_changed_setting_takes_effect_and_lets_no_job_through(self):
-        """A job waits for a claim that comes free as the cron job restarts and the gate closes."""
+    def assert_gate_holds_after(self, event):
+        """A job waits for a claim that comes free right after the event and the gate's closing."""
         first = self.pool.submit("report @ready wait @go")
         first.mailbox.wait()
         second = self.pool.submit("report @ready hold", extra="requirements = DynamicSlot")
-        before = follower()
-        CHANGE.write_text("SLOTMEM_CLOSE_ON_STALL = 601\n")
-        reconfigure()
-        wait_for(lambda: not alive(before), "the old process to end", every=0.02)
+        event()
         run("slotmem", "gate", "close")
         first.mailbox.send("go")
         first.wait_ended()
@@ -85,6 +80,16 @@ class Reconfig(LiveNode):
                  "the claim to be used or given up", every=0.3)
         self.assertEqual(second.mailbox.reports(), [])
         self.wait_ad('SlotmemClosedReason == "by hand"')
+
+
+class Reconfig(LiveNode):
+    def test_a_changed_setting_takes_effect_and_lets_no_job_through(self):
+        def change():
+            before = follower()
+            CHANGE.write_text("SLOTMEM_CLOSE_ON_STALL = 601\n")
+            reconfigure()
+            wait_for(lambda: not alive(before), "the old process to end", every=0.02)
+        self.assert_gate_holds_after(change)
         self.assertIn("601", read(f"/proc/{follower()}/cmdline").split("\0"))
         run("slotmem", "gate", "open")
         self.wait_ad("SlotmemHealthy")
@@ -113,6 +118,24 @@ class Reconfig(LiveNode):
                 raise RuntimeError("the gate opened")
             return set(followers()) - {before}
         wait_for(restarted, "a new process")
+
+
+class WaitingJob(LiveNode):
+    LONG = True
+
+    def test_no_job_starts_behind_a_gate_that_closes_just_after_a_reconfig(self):
+        before = follower()
+        self.assert_gate_holds_after(reconfigure)
+        self.assertEqual(follower(), before)
+
+    def test_a_terminated_process_lets_no_job_through_and_the_gate_then_opens(self):
+        def terminate():
+            before = follower()
+            os.kill(before, signal.SIGTERM)
+            wait_for(lambda: not alive(before), "the old process to end", every=0.02)
+        self.assert_gate_holds_after(terminate)
+        run("slotmem", "gate", "open")
+        self.running("touch 1")
 
 
 class Restarts(LiveNode):
