@@ -158,7 +158,8 @@ static void print_slots(json_t *slots) {
                   cli_mib(slot, "allocated_bytes").text, cli_mib(slot, "used_bytes").text,
                   cli_mib(slot, "exceeded_bytes").text, bar_of(ratio).text, remarks_on(slot).text);
         enum tone within = ratio >= NEARLY_FULL ? TONE_WARNING : TONE_GOOD;
-        table_tone(&table, BAR, ratio > 1 ? TONE_BAD : within);
+        if (!isnan(ratio))
+            table_tone(&table, BAR, ratio > 1 ? TONE_BAD : within);
         if (get_flag(slot, "starved") || get_flag(slot, "oom_killed"))
             table_tone(&table, REMARKS, get_flag(slot, "oom_killed") ? TONE_BAD : TONE_WARNING);
         add_processes(&table, slot);

@@ -57,8 +57,22 @@ static void print_rows(struct table *table) {
     table->rows = table->notes.count = 0;
 }
 
+/* Pads a batch's first row to the widths of the last batch, so that a column moves only for a
+ * wider cell. The library ignores a width hint unless it prints for a terminal. */
+static void keep_widths(struct table *table, struct libscols_line *line) {
+    for (size_t i = 0; !table->failed && i < scols_table_get_ncols(table->columns); i++) {
+        struct libscols_column *column = scols_table_get_column(table->columns, i);
+        int width = (int)scols_column_get_width(column);
+        char padded[MAX_CELL];
+        TEXT_FORMAT(padded, "%*s", scols_column_is_right(column) ? width : -width,
+                    scols_cell_get_data(scols_line_get_cell(line, i)) ?: "");
+        table->failed = scols_line_set_data(line, i, padded) < 0;
+    }
+}
+
 void table_row(struct table *table, const char *const *cells) {
-    if (table->rows == MAX_ROWS || table->failed)
+    bool full = table->rows == MAX_ROWS;
+    if (full || table->failed)
         print_rows(table);
     struct libscols_line *line = scols_table_new_line(table->columns, NULL);
     table->failed = !line;
@@ -68,6 +82,8 @@ void table_row(struct table *table, const char *const *cells) {
         text_line(shown, sizeof shown, cells[i]);
         table->failed = scols_line_set_data(line, i, shown) < 0;
     }
+    if (full)
+        keep_widths(table, line);
 }
 
 void table_tone(struct table *table, size_t column, enum tone tone) {

@@ -41,7 +41,7 @@ class NoPool(NodeCase):
                         "oom_killed": i in (1, 10_002)}) + "\n" for i, owner in enumerate(owners)))
         text = run("env", "COLUMNS=20", "slotmem", "report").stdout
         heading, first, second, note, *rest = text.partition("\n\n")[0].splitlines()
-        self.assertEqual({first.index("request_memory"), second.index("request_memory")},
+        self.assertEqual({row.index("request_memory") for row in (first, second, rest[-2])},
                          {heading.index("USE")})
         self.assertEqual((first.split()[0], second.split()[0]), ("a__2Jb", owners[1]))
         self.assertRegex(note, "^    The OOM killer")
