@@ -39,6 +39,16 @@ struct rounding {
 bool startd_read_rounding(struct condor *condor, double slot_id, double request_bytes, double cpus,
                           struct rounding *out);
 
+struct start_survey {
+    size_t slots;   /* 0 if the startd is draining or does not answer. */
+    size_t heeding; /* Their START looks at the gate. */
+    size_t shut;    /* Their START is a plain false. */
+};
+
+/* Each slot's own START is asked, since a file read later may have replaced slotmem's. A drain
+ * replaces it too, but only while it lasts, so draining slots are left out. */
+struct start_survey startd_survey_start(struct condor *condor);
+
 /* The reason of slotmem's own drains starts with this. 50-slotmem.conf looks for it too. */
 #define DRAIN_REASON_PREFIX "slotmem: "
 

@@ -30,26 +30,15 @@ static const struct flag FLAGS[] = {
     {0},
 };
 
-/* Each slot's own START is asked, since a file read later may have replaced ours. A drain replaces
- * it too, but only while it lasts. Returns false if no slot heeds the gate. */
+/* Returns false if no slot heeds the gate. */
 static bool start_may_heed_gate(struct condor *condor) {
     condor->timeout_seconds = CHECK_SECONDS;
-    AUTO_FREE char *text = NULL;
-    if (startd_locate(condor))
-        text =
-            STARTD_STATUS(condor, "-constraint", "Draining =!= true", "-af:rt", "SlotID", "Start");
-    size_t slots = 0;
-    size_t heeding = 0;
-    size_t shut = 0;
-    for (char *rest = text, *cell[2]; ads_row(&rest, cell, COUNT_OF(cell)); slots++) {
-        heeding += strstr(cell[1], "SlotmemHealthy") != NULL;
-        shut += strcasecmp(cell[1], "false") == 0;
-    }
-    if (!slots)
+    struct start_survey start = startd_survey_start(condor);
+    if (!start.slots)
         puts("the startd is draining or does not answer, so its START was not checked");
-    else if (heeding && heeding + shut < slots)
+    else if (start.heeding && start.heeding + start.shut < start.slots)
         puts("some slots have a START of their own, and do not heed the gate");
-    return heeding || !slots;
+    return start.heeding || !start.slots;
 }
 
 /* The gate closes first and is checked afterwards, because every moment costs jobs, and on a node

@@ -151,3 +151,16 @@ bool drain_read(struct condor *condor, struct drain *out) {
     }
     return out->node[0];
 }
+
+struct start_survey startd_survey_start(struct condor *condor) {
+    AUTO_FREE char *text = NULL;
+    if (startd_locate(condor))
+        text =
+            STARTD_STATUS(condor, "-constraint", "Draining =!= true", "-af:rt", "SlotID", "Start");
+    struct start_survey out = {0};
+    for (char *rest = text, *cell[2]; ads_row(&rest, cell, COUNT_OF(cell)); out.slots++) {
+        out.heeding += strstr(cell[1], "SlotmemHealthy") != NULL;
+        out.shut += strcasecmp(cell[1], "false") == 0;
+    }
+    return out;
+}
