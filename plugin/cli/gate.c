@@ -10,7 +10,7 @@ static bool print_gate(void) {
     bool closed = now.closed_by == CLOSED_BY_HAND || now.closed_by == CLOSED_BY_ACTION;
     if (closed)
         printf("the gate is closed: %s\n", now.reason);
-    else if (gate.holders)
+    else if (gate.closers)
         printf("the gate is open until collectd runs live actions, and then closed: %s\n",
                gate.reason);
     else
@@ -45,12 +45,12 @@ static bool start_may_heed_gate(struct condor *condor) {
  * that is out of memory the check may be slow or fail. */
 static void close_gate(void) {
     const char *action = act_variable("SLOTMEM_ACTION");
-    const char *holder = action ? action : GATE_BY_HAND;
+    const char *closer = action ? action : GATE_BY_HAND;
     const char *why = reason ? reason : act_variable("SLOTMEM_REASON");
-    if (gate_close(paths_run_dir(), holder, why && why[0] ? why : GATE_BY_HAND) < 0)
+    if (gate_close(paths_run_dir(), closer, why && why[0] ? why : GATE_BY_HAND) < 0)
         cli_exit(EXIT_FAILURE);
     if (check_start && !start_may_heed_gate(&act.condor)) {
-        if (gate_reopen(paths_run_dir(), holder) < 0)
+        if (gate_reopen(paths_run_dir(), closer) < 0)
             act_fail("cannot reopen the gate in %s", paths_run_dir());
         act_refuse("START does not heed the gate: put 50-slotmem.conf in force");
     }
@@ -59,9 +59,9 @@ static void close_gate(void) {
 
 /* An action undoes only its own close. By hand, every close is undone. */
 static void open_gate(void) {
-    int held = gate_reopen(paths_run_dir(), act_variable("SLOTMEM_ACTION"));
-    if (held < 0)
-        act_fail("cannot reopen the gate in %s: %s", paths_run_dir(), strerror(-held));
+    int undone = gate_reopen(paths_run_dir(), act_variable("SLOTMEM_ACTION"));
+    if (undone < 0)
+        act_fail("cannot reopen the gate in %s: %s", paths_run_dir(), strerror(-undone));
     print_gate();
 }
 

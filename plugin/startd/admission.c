@@ -25,7 +25,7 @@ struct admission admission_decide(const struct admission_input *input, double no
     if (input->gate.by_hand) {
         out.closed_by = CLOSED_BY_HAND;
         TEXT_COPY(out.reason, input->gate.reason);
-    } else if (input->gate.holders && input->actions_live && (runs || restarts)) {
+    } else if (input->gate.closers && input->actions_live && (runs || restarts)) {
         out.closed_by = CLOSED_BY_ACTION;
         TEXT_COPY(out.reason, input->gate.reason);
     } else if (out.may_refuse && out.monitor == MONITOR_STALLED && input->on_stall.closes_gate) {

@@ -96,7 +96,7 @@ TARGET(gate) {
     struct gate gate = gate_read(fuzz_file("gate.short.json", whole, strlen(whole)));
     for (const char *at = gate.reason; *at; at++)
         REQUIRE(*at >= ' ' && *at <= '~' && !strchr("\"\\$", *at));
-    return gate.holders;
+    return gate.closers;
 }
 
 /* Only a file that can be read ends a pause. */

@@ -31,7 +31,7 @@ def is_open():
     return printed
 
 
-class Holders(NodeCase):
+class Closers(NodeCase):
     def close_by_action(self):
         memory.stage(100)
         self.start(policy("self-healing", live=True))

@@ -88,7 +88,7 @@ TEST(an_admins_close_needs_no_collectd_and_no_policy) {
 
 TEST(an_actions_close_outlasts_a_pause_a_stall_and_a_restart_but_no_stop_or_dry_run) {
     struct admission_input input = live();
-    input.gate.holders = 1;
+    input.gate.closers = 1;
     input.paused = true;
     ck_assert_int_eq(closed_by(input, FRESH), CLOSED_BY_ACTION);
     ck_assert_int_eq(closed_by(input, STALLED), CLOSED_BY_ACTION);
@@ -152,7 +152,7 @@ TEST(the_last_ads_refusals_lapse_and_a_loan_keeps_out_only_what_does_not_fit) {
     assert_contains(last.text, "SlotmemHealthy = true\n");
     assert_contains(last.text, "SlotmemFitsOffer = time() > 1000 || ifThenElse(");
 
-    input.gate.holders = 1;
+    input.gate.closers = 1;
     facts = facts_of(input, NULL, FRESH);
     last = machine_ad_last(&facts, 1000);
     assert_contains(last.text, "SlotmemHealthy = time() > 1000\n");

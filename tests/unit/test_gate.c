@@ -50,38 +50,38 @@ TEST(the_gate_is_sent_at_once_a_fall_soon_and_a_rise_later) {
     ck_assert(!advert_is_due(&pace, 1, NAN, 100));
 }
 
-TEST(the_gate_opens_when_its_last_holder_lets_go) {
+TEST(the_gate_opens_when_its_last_closer_reopens_it) {
     const char *dir = scratch_dir();
     ck_assert_int_eq(gate_close(dir, "short", "first\"\nStart = true"), 0);
     ck_assert_int_eq(gate_close(dir, "../shorter", "second"), 0);
-    ck_assert_uint_eq(gate_read(dir).holders, 2);
+    ck_assert_uint_eq(gate_read(dir).closers, 2);
     struct gate gate = gate_read(dir);
     ck_assert_str_eq(gate.reason, "first_");
     ck_assert_int_eq(gate_reopen(dir, "short"), 1);
     ck_assert_int_eq(gate_reopen(dir, "short"), 0);
-    ck_assert_uint_eq(gate_read(dir).holders, 1);
+    ck_assert_uint_eq(gate_read(dir).closers, 1);
     ck_assert_int_eq(gate_reopen(dir, NULL), 1);
-    ck_assert_uint_eq(gate_read(dir).holders, 0);
+    ck_assert_uint_eq(gate_read(dir).closers, 0);
 }
 
 TEST(a_damaged_hold_or_one_of_an_earlier_boot_leaves_the_gate_open) {
     const char *dir = scratch_dir();
     write_file(dir, "gate.cut.json", "{\"format\":1,");
     write_file(dir, "gate.old.json", "{\"format\":1,\"boot_id\":\"earlier\",\"uptime\":1}");
-    ck_assert_uint_eq(gate_read(dir).holders, 0);
+    ck_assert_uint_eq(gate_read(dir).closers, 0);
     ck_assert_int_eq(gate_reopen("/nonexistent/directory", NULL), 0);
 }
 
 TEST(only_the_admins_close_and_those_of_live_actions_are_kept) {
     const char *dir = scratch_dir();
-    const char *const holders[] = {"live", "dry", "removed", GATE_BY_HAND};
-    for (size_t i = 0; i < COUNT_OF(holders); i++) {
+    const char *const closers[] = {"live", "dry", "removed", GATE_BY_HAND};
+    for (size_t i = 0; i < COUNT_OF(closers); i++) {
         ck_assert(!gate_read(dir).by_hand);
-        ck_assert_int_eq(gate_close(dir, holders[i], holders[i]), 0);
+        ck_assert_int_eq(gate_close(dir, closers[i], closers[i]), 0);
     }
-    ck_assert_int_eq(gate_reopen_except(dir, holders, 1), 2);
+    ck_assert_int_eq(gate_reopen_except(dir, closers, 1), 2);
     struct gate gate = gate_read(dir);
-    ck_assert(gate.by_hand && gate.holders == 2);
+    ck_assert(gate.by_hand && gate.closers == 2);
     ck_assert_str_eq(gate.reason, GATE_BY_HAND);
     ck_assert_int_eq(gate_reopen(dir, "live"), 1);
 }
