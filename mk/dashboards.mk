@@ -24,7 +24,7 @@ dashboards: ## Regenerate the dashboards' JSON from contrib/grafana/src (needs n
 dashboards-scale: ## Time the dashboards' queries on a simulated pool (root, 8 GiB; NODES=1000)
 	@tests/harness/install-packages build pool
 	@$(MAKE) --no-print-directory --silent test-stage
-	@tests/dashboards/with-prometheus tests/harness/enter 23 python3 -m dashboards.scale $(NODES)
+	@tests/dashboards/with-prometheus tests/harness/enter 23 python3 -m bench.dashboards_scale $(NODES)
 
 screenshots: ## Draw every dashboard into build/screenshots (root, npm, 8 GiB; SCENES=pool)
 	@tests/harness/install-packages build pool chromium fonts-inter

@@ -1,4 +1,6 @@
-"""Times the dashboards' queries on a simulated pool. Usage: python3 -m dashboards.scale [NODES]"""
+"""Times the dashboards' queries on a simulated pool.
+
+Usage: python3 -m bench.dashboards_scale [NODES]"""
 
 import os
 import statistics
@@ -7,11 +9,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Callable
 
+from dashboards import grafana, simulation
+from dashboards.grafana import Window
+from dashboards.server import Prometheus
 from lib.system import stat_fields
-
-from . import grafana, simulation
-from .grafana import Window
-from .server import Prometheus
 
 REPEATS = 3
 CHOSEN = {"pool": "slotmem", "owner": ".+", "node": simulation.host(0), "slot": "slot1_1",
