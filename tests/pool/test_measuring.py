@@ -18,8 +18,12 @@ JOBS = {
     "reserve": (100, "reserve 51200 touch 10 report @ready"),
     "threads": (100, "main-exit touch 50 report @ready"),
     "freed": (100, "touch 90 report @ready wait @go free touch 10"),
-    "load": (1024, "report @ready wait @go leak 768 800 report @done"),
+    "load": (1024, "report @ready wait @go leak 768 800 report @done wait @more touch 400"),
 }
+# The one job that is meant to exceed its slot must outlive that.
+OWNERS = {"lazy": "bob"}
+VACATE_ALL_BUT_BOB = 'ExemptOwner "bob"\n' + slotmem.action(
+    "vacate", 'On "exceeded"', f'Exec "{slotmem.VACATE}"')
 
 
 def resident_bytes(pid):
@@ -30,8 +34,8 @@ class Used(SharedCase):
     CONFIG = "MEMORY = 8192"
 
     def stage(self):
-        self.start(slotmem.config(EXCEEDED), interval=INTERVAL)
-        self.jobs = {name: self.pool.submit(f"{steps} hold", memory)
+        self.start(slotmem.config(EXCEEDED, VACATE_ALL_BUT_BOB), interval=INTERVAL)
+        self.jobs = {name: self.pool.submit(f"{steps} hold", memory, OWNERS.get(name, "alice"))
                      for name, (memory, steps) in JOBS.items()}
         self.jobs["sharer"] = self.pool.submit_script(
             "memload touch 100 fork 1 report @ready hold; exec memload hold")
@@ -126,10 +130,12 @@ class Used(SharedCase):
         self.collectd.wait_samples(2)
         self.assert_mib(self.collectd.latest(f"{self.slot}/slot_bytes-peak"), 90)
 
-    def test_a_fast_load_to_three_quarters_of_the_slot_raises_no_alert_to_stop_it(self):
+    def test_a_fast_load_to_three_quarters_of_the_slot_is_not_vacated_until_it_exceeds(self):
         job = self.take("load")
         job.mailbox.send("go")
         job.mailbox.wait("done")
         self.assert_steady(768)
         self.assertEqual(self.raised(), [])
         self.assert_untouched(job)
+        job.mailbox.send("more")
+        self.wait_evicted(job)
