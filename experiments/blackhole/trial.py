@@ -13,6 +13,7 @@ from pathlib import Path
 
 from lib.collectd import Collectd
 from lib.condor import Daemons, Pool
+from lib.policies import policy
 from lib.slotmem import RUNTIME
 from lib.system import alive, read, run, wait_for
 
@@ -22,7 +23,6 @@ JOB_MIB, LEFTOVERS, LEFTOVER_MIB = 200, 85, 8
 CLOG = f"report @stray wait @fill fork {LEFTOVERS - 1} touch {LEFTOVER_MIB} report @left hold"
 INTERVAL = 10  # collectd's default
 DEADLINE = 1200
-POLICY = read("/usr/share/slotmem/collectd/self-healing.conf").replace("Run true", "Run false")
 
 # With cgroups, HTCondor ends a job's strays itself. Claims are reused, as by default.
 CONFIG = """
@@ -108,7 +108,7 @@ def trial(variant, healing):
     run("systemctl", "start", "condor")
     pool = Pool()
     pool.wait_ready()
-    collectd = Collectd(POLICY, INTERVAL).start() if healing else None
+    collectd = Collectd(policy("self-healing"), INTERVAL).start() if healing else None
     culprit, queue = {"before": clog_before, "midway": clog_midway}[variant](pool)
     clogged_at, available = time.time(), available_mib()
     wait_for(lambda: len(endings(queue)) == JOBS, "the queue to end", DEADLINE, 1)
