@@ -1,8 +1,8 @@
-#include "action/pause.h"
-#include "action/decision.h"
-#include "cli/cli.h"
+#include "cli/pause.h"
 
-static int announce(const char *action, const struct decision *decision) {
+#include "action/pause.h"
+
+int pause_announce(const char *action, const struct decision *decision) {
     /* What is wrong with either directory has been logged by now. */
     struct decision_journal journal = {paths_run_dir(), paths_state_dir(), true, true, 0};
     decision_note(&journal, action, "by hand", decision);
@@ -34,19 +34,8 @@ static int command_pause(void) {
                 isfinite(left) ? "for " : "until slotmem resume",
                 isfinite(left) ? show(left, UNIT_SECONDS).text : "",
                 kind == PAUSE_UNTIL_REBOOT ? " This pause will not outlast a reboot." : "");
-    return announce("pause", &done);
-}
-
-static int command_resume(void) {
-    bool paused = pause_is_on(paths_run_dir(), paths_state_dir());
-    if (!pause_lift(paths_run_dir(), paths_state_dir()))
-        return EXIT_FAILURE;
-    if (paused)
-        return announce("resume", &(struct decision){OUTCOME_DONE, .output = "Actions run again."});
-    puts("slotmem was not paused.");
-    return EXIT_SUCCESS;
+    return pause_announce("pause", &done);
 }
 
 COMMAND(pause, TO_STEER, FLAGS,
         "Leave this machine's jobs as they are: start no action and undo none. Measuring goes on.");
-COMMAND(resume, TO_STEER, NULL, "End a pause.");
