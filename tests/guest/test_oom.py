@@ -4,12 +4,14 @@ import json
 import os
 import signal
 import time
+from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 
 from lib.collectd import Collectd
 from lib.policies import policy
 from lib.slotmem import VACATE, action, alert, config
-from lib.system import MIB, alive, read, run, wait_for
+from lib.system import MIB, alive, pids, read, run, wait_for
 
 from .elastic_node import ONCE, ElasticTest, cap_htcondor
 from .node import (CGROUP, DAY, EXCEEDED_ALERT, INTERVAL, NodeTest, cgroup_of, journal_line,
@@ -26,6 +28,25 @@ def snapshot():
 
 def listed():
     return [(kill["slot"], kill["cause"]) for kill in snapshot()["recent_oom_kills"]]
+
+
+@contextmanager
+def capped_below_a_job(size):
+    """The kernel kills until the cap is met, and may go on to a daemon while the job's memory is
+    still being freed. So the daemons are exempt meanwhile."""
+    files = [Path(f"/proc/{pid}/oom_score_adj") for pid in pids("^(condor_|slotmem)")]
+
+    def adjust(score):
+        for file in files:
+            with suppress(FileNotFoundError, ProcessLookupError):
+                file.write_text(score)
+    adjust("-1000")
+    try:
+        cap_htcondor(size)
+        yield
+    finally:
+        adjust("0")
+        cap_htcondor("infinity")
 
 
 class OomTest(NodeTest):
@@ -158,8 +179,7 @@ class MachineAd(ElasticTest):
         # On v2, a job that grew into the cap would first thrash the daemons, for many seconds.
         # On v1, jobs are not in condor.service, and a limit cannot be set below what is held.
         if CGROUP == "v2":
-            self.addCleanup(cap_htcondor, "infinity")
-            cap = partial(cap_htcondor, "280M")
+            cap = partial(self.enterContext, capped_below_a_job("280M"))
         else:
             limit = cgroup_of(modest.pid).parent / "memory.limit_in_bytes"
             self.addCleanup(limit.write_text, "-1")
@@ -189,10 +209,8 @@ class Blame(ElasticTest):
         first = "requirements = ProcId == 0"
         job = self.ready(
             self.pool.submit("touch 400 report @ready hold", 512, extra=first, count=2))
-        self.addCleanup(cap_htcondor, "infinity")
-        cap_htcondor("380M")
-        wait_gone(job.pid)
-        cap_htcondor("infinity")
+        with capped_below_a_job("380M"):
+            wait_gone(job.pid)
         job.mailbox.wait("ready", 2)
 
         greedy = self.pool.submit("touch 150 report @ready hold", 128, extra=first, count=2)
