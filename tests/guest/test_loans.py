@@ -77,6 +77,8 @@ class Loans(ElasticTest):
 
 class UnusualBorrowers(ElasticTest):
     LONG = True
+    # On a claim that has run out, HTCondor 25 sends a job that checkpoints back to the queue.
+    HTCONDOR = "23"
 
     def test_a_checkpoint_a_job_at_its_ceiling_and_one_that_streams(self):
         self.lend()
