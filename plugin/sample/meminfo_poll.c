@@ -24,8 +24,8 @@ static bool would_raise(const struct subject *node, const struct alert_rules *ru
     values[NODE_LEFTOVER] += leftover_bytes;
     values[NODE_ZOMBIE_PRESSURE] = values[NODE_LEFTOVER] / values[NODE_TOTAL];
     return VEC_FIND(rule, rules,
-                    !alert_is_for_jobs(rule) && !alert_means_room(rule) &&
-                        rule->for_seconds == 0 && !node->alert[rule - rules->at].firing &&
+                    !alert_is_for_jobs(rule) && !alert_means_room(rule) && rule->for_seconds == 0 &&
+                        !node->alert[rule - rules->at].firing &&
                         alert_test(rule, values) == TRUTH_YES);
 }
 

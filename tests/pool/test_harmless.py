@@ -62,7 +62,9 @@ def queue(seed):
 
 
 class Scene(PoolCase):
+    # A job that took over a neighbour's claim would run in a slot of that neighbour's size.
     CONFIG = """
+        CLAIM_WORKLIFE = 0
         MEMORY = 16384
         POLLING_INTERVAL = 1
         NEGOTIATOR_INTERVAL = 1

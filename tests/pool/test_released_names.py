@@ -22,6 +22,7 @@ REMOVED_WORDS = re.compile(r" \[(--claim-only|GLOBAL_JOB_ID)\]")
 REMOVED_FILES = {"common.sh", "share.sh", "55-slotmem-grant.conf"}
 # These change the machine or never end, and have tests of their own.
 NOT_RUN = {"setup", "learn"}
+LEFT_OUT = re.compile(r" \[(--watch|--evict)\]")
 
 
 class Names(GateCase):
@@ -76,6 +77,9 @@ class Names(GateCase):
 
     def upgrade(self):
         release.upgrade()
+        self.collectd.stop()
+        slotmem.forget()
+        self.start()
         self.copy_drop_in()
         self.collectd.stop()
         slotmem.forget()
@@ -85,7 +89,7 @@ class Names(GateCase):
         self.start()
         job = self.running("touch 10")
         self.wait_identified(job)
-        usages = [REMOVED_WORDS.sub("", usage).replace(" [--watch]", "")
+        usages = [LEFT_OUT.sub("", REMOVED_WORDS.sub("", usage))
                   for usage in interface.command_usages(run("slotmem", "help").stdout)
                   if usage.split()[1] not in NOT_RUN]
         usages += ["slotmem --version|--help|-h|help", "slotmem status --help|-h"]
