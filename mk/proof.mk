@@ -49,8 +49,8 @@ soak: ## Take SAMPLES samples under job churn, and check that nothing grows (roo
 	@$(MAKE) --no-print-directory -s stage workloads
 	@tests/harness/enter 25 python3 -m soak.churn $(SAMPLES)
 
-# Not part of `make test`: a guest that thrashes in emulation takes too uncertain a time.
+# This is an experiment, since a guest that thrashes in emulation takes too uncertain a time.
 test-out-of-memory: ## Check that alerts and actions come on a guest that is out of memory (root)
 	@tests/harness/install-packages build pool guest
 	@$(MAKE) --no-print-directory -s stage workloads
-	@tests/guest/boot --ram 2560 python3 -m unittest -v guest.out_of_memory
+	@tests/guest/boot --ram 2560 python3 -m unittest -v shortage.out_of_memory

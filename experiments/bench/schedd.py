@@ -114,7 +114,7 @@ def measure_queue(jobs: int, slotmem: bool) -> dict[str, float]:
 def try_cost(jobs: int) -> bool:
     print(f"{jobs} idle jobs, {EDIT_SECONDS} s of edits and {QUIET_SECONDS} s of quiet")
     without, with_it = measure_queue(jobs, False), measure_queue(jobs, True)
-    # The release's job transform would take 10 GB at 200,000 jobs, so the baseline is a stricter one.
+    # The release's job transform would take 10 GB at 200,000 jobs, so the baseline is stricter.
     return not conclude([Figure(f"the schedd's {name}", "{:.1f}", with_it[name], without[name],
                                 target * without[name], noise=target - 1,
                                 against="without slotmem")

@@ -1,7 +1,7 @@
 """Tests that need cgroups, swap or an OOM killer of their own.
 
 CGROUPS, in a module or a class, names the cgroup versions that it runs on. On v2, a class runs with
-both versions of HTCondor, unless it names one in HTCONDOR, or is LONG and so runs only with 25."""
+both versions of HTCondor, unless it names one in HTCONDOR."""
 
 import importlib
 import os
@@ -30,8 +30,7 @@ def by_settings(tests):
 
 def runs_here(test, module):
     cgroups = getattr(test, "CGROUPS", module.CGROUPS)
-    long = getattr(test, "LONG", getattr(module, "LONG", False))
-    version = getattr(test, "HTCONDOR", "25" if long else HTCONDOR)
+    version = getattr(test, "HTCONDOR", HTCONDOR)
     assert version in ("23", "25") and {*cgroups} & {"v1", "v2"}, f"{test} would never run"
     return CGROUP in cgroups and (CGROUP == "v1" or version == HTCONDOR)
 

@@ -12,7 +12,6 @@ BURST = "touch 100 report @ready wait @go touch 190 report @midway touch 200 sle
 
 
 class Bystander(ElasticTest):
-    HTCONDOR = "25"
     INTERVAL = 10
 
     def start_full_node(self):

@@ -5,10 +5,9 @@ import ctypes
 import re
 import time
 
+from guest.node import EXCEEDED_ALERT, NO_LIMIT, NodeTest, reserve_huge_pages
 from lib.slotmem import VACATE, action, alert, config
 from lib.system import MIB, alive, read, run, wait_for
-
-from .node import EXCEEDED_ALERT, NO_LIMIT, NodeTest, reserve_huge_pages
 
 # Together they want more than there is. The kernel picks them first, and each kill frees so
 # little that the node stays at the brink.
