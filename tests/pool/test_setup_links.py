@@ -123,7 +123,7 @@ class ByHand(SetupCase):
         before = tree()
         said = setup("--policy", "strict,elastic", "--live")
         copies = re.findall(r"Warning: (/\S+)", said)
-        self.assertEqual(len(copies), 4, said)
+        self.assertEqual(len(copies), 3, said)
         self.collectd.restart()
         wait_for(lambda: [modes().get(name) for name in ("vacate", "requeue", "close")]
                  == ["live"] * 3, "the copy's actions beside setup's")
