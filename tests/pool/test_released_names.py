@@ -9,9 +9,10 @@ from pathlib import Path
 from lib import release, slotmem
 from lib.collectd import Collectd
 from lib.condor import CONFIG_DIR, DROP_IN
-from lib.system import read, run
+from lib.system import alive, read, run, wait_for
 from pool import interface
 from pool.gatecase import GateCase
+from pool.test_upgrade import follower
 
 LONG = True
 SLOW = True
@@ -69,9 +70,11 @@ class Names(GateCase):
             found[" ".join(spelling)] = status
             if "--json" in arguments and done.stdout:
                 self.assertEqual(json.loads(done.stdout)["format"], 1)
-            if name == "drain" and status == 0:
+            if arguments[:1] == ["pause"]:
+                run("slotmem", "resume")
+            if "drain" in spelling[:2] and status == 0:
                 self.assertRegex(self.pool.drain_reason(), "^slotmem: ")
-                run(f"{prefix}undrain")
+                run(SCRIPTS / "undrain")
                 self.assertIsNone(self.pool.drain_reason())
         return found
 
@@ -80,7 +83,12 @@ class Names(GateCase):
         self.collectd.stop()
         slotmem.forget()
         self.start()
+        cron_job, _ = follower()
         self.copy_drop_in()
+        # The release's cron job closes the gate as it goes, until the next one has printed.
+        wait_for(lambda: not alive(cron_job), "the release's cron job to end")
+        self.wait_ad(f'SlotmemUpdated > {self.ask("time()")}')
+        self.wait_ad("SlotmemHealthy", direct=False)
         self.collectd.stop()
         slotmem.forget()
         self.start()
@@ -99,6 +107,7 @@ class Names(GateCase):
         self.upgrade()
         self.wait_identified(job)
         new = self.outcomes(usages, job)
+        self.maxDiff = None
         self.assertEqual({spelling: (status, new[spelling]) for spelling, status in old.items()
                           if new[spelling] != status}, {})
         self.assert_untouched(job)
