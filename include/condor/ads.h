@@ -49,7 +49,10 @@ bool ads_row(char **rest, char **cells, size_t count);
 char *ads_unquote(char *cell);
 
 /* Whether an attribute's name can have this character, without being put in quotes. */
-bool ads_is_name_character(char character);
+static inline bool ads_is_name_character(char character) {
+    return (character >= 'a' && character <= 'z') || (character >= 'A' && character <= 'Z') ||
+           (character >= '0' && character <= '9') || character == '_';
+}
 
 /* "host" for "slot1@host". */
 const char *ads_node_of(const char *slot_name);

@@ -23,10 +23,6 @@ char *ads_unquote(char *cell) {
     return cell + 1;
 }
 
-bool ads_is_name_character(char character) {
-    return isalnum((unsigned char)character) || character == '_';
-}
-
 const char *ads_node_of(const char *slot_name) {
     const char *at = strchr(slot_name, '@');
     return at ? at + 1 : slot_name;
