@@ -197,6 +197,7 @@ class Blame(ElasticTest):
     CGROUPS = ["v2"]  # On v1, a cap on condor.service does not reach the jobs.
     LONG = True
     DROP_INS = "elastic,learn"
+    SETTINGS = ElasticTest.SETTINGS + "SLOTMEM_RELEASE_DELAY = 0"
 
     def test_a_job_that_the_nodes_oom_killer_took_runs_again_at_its_size_and_teaches_nothing(self):
         def requests(job):
