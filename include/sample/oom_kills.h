@@ -27,6 +27,7 @@ struct oom_kills {
     /* The limit that a cgroup had before its loan, or NaN. The sampler's owner may set this. */
     double (*limit_before_loan)(uint64_t cgroup_inode);
 
+    bool reading; /* The log is open, and its cgroups can be turned into slots. */
     struct oom_watch watch;
     struct oom_record latest; /* What the log has said so far of the latest victim. */
     double rest_until;

@@ -178,10 +178,14 @@ void oom_kills_update(struct oom_kills *kills, const struct oom_sources *sources
     if (!watch->tried && !pass->patient && pass->host->cgroups.found)
         oom_watch_open(watch, pass);
     /* A log with no record at all is not the kernel's, as in a container that masks it. */
-    bool known = watch->log >= 0 && watch->sequence && sources->layout->execute.count;
+    bool has_log = watch->log >= 0 && watch->sequence;
+    kills->reading = has_log && sources->layout->execute.count;
+    /* The second sample learns the execute directory, and then lists any kill since the first. An
+     * access point waits that long for an empty list, but takes no list for a job's own fault. */
+    bool known = kills->reading || (has_log && pass->number == 1);
     kills->unpublished |= known != kills->known;
     kills->known = known;
-    if (!known)
+    if (!kills->reading)
         return;
     for (struct oom_record line; oom_watch_next(watch, pass, &line);) {
         line.seconds = fmin(line.seconds, pass->uptime());
@@ -197,8 +201,8 @@ void oom_kills_update(struct oom_kills *kills, const struct oom_sources *sources
 
 double oom_kills_wait(const struct oom_kills *kills, double now, int *descriptor) {
     bool resting = now < kills->rest_until;
-    *descriptor = kills->known && !resting ? kills->watch.log : -1;
-    if (!kills->known)
+    *descriptor = kills->reading && !resting ? kills->watch.log : -1;
+    if (!kills->reading)
         return INFINITY;
     return resting ? kills->rest_until - now
                    : fmax(kills->watch.read_at + LONGEST_WAIT_SECONDS - now, 0);

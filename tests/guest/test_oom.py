@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from lib import learning
 from lib.collectd import Collectd
 from lib.policies import policy
 from lib.slotmem import VACATE, action, alert, config
@@ -199,11 +200,17 @@ class Blame(ElasticTest):
     DROP_INS = "elastic,learn"
     SETTINGS = ElasticTest.SETTINGS + "SLOTMEM_RELEASE_DELAY = 0"
 
+    def logs(self):
+        kills = run("condor_status", "-direct", self.pool.startd_address(), "-af",
+                    "SlotmemOomKills").stdout
+        return f"{super().logs()}\n{kills}{learning.decisions()}"
+
     def test_a_job_that_the_nodes_oom_killer_took_runs_again_at_its_size_and_teaches_nothing(self):
         def requests(job):
             return run("condor_q", "-allusers", job.id.partition(".")[0], "-af",
                        "RequestMemory").stdout.split()
         self.collectd = Collectd(policy("watch-only"), 10).start()
+        self.wait_node('SlotmemState == "measuring"')
         first = "requirements = ProcId == 0"
         job = self.ready(
             self.pool.submit("touch 400 report @ready hold", 512, extra=first, count=2))
@@ -213,4 +220,7 @@ class Blame(ElasticTest):
 
         greedy = self.pool.submit("touch 150 report @ready hold", 128, extra=first, count=2)
         greedy.mailbox.wait()
-        self.assertEqual((requests(job), requests(greedy)), (["512"] * 2, ["384"] * 2))
+        # The release does not wait for learning, so only the sibling is sure of the learned size.
+        wait_for(lambda: requests(greedy)[1] == "384", "the sibling's raise", every=1)
+        self.assertIn(requests(greedy)[0], ("192", "384"))
+        self.assertEqual(requests(job), ["512"] * 2)
