@@ -278,7 +278,10 @@ static void step_scan(void) {
 static void step_lock(void) {
     const char *path = word();
     size_t bytes = size();
-    if (mlock(map(bytes, PROT_READ, MAP_SHARED, write_file(path, bytes)), bytes) != 0)
+    char *start = map(bytes, PROT_READ, MAP_SHARED, write_file(path, bytes));
+    /* On a new kernel khugepaged collapses a file's pages too, which unmaps and unlocks them. */
+    madvise(start, bytes, MADV_NOHUGEPAGE);
+    if (mlock(start, bytes) != 0)
         err(1, "mlock");
     *dirtied += bytes;
 }
