@@ -150,11 +150,12 @@ class Gate(GateCase):
         collectd = self.start()
         self.wait_ad('SlotmemState == "measuring"', direct=False)
         seen = set()
-        for _ in range(3):
+        for _ in range(6):
             collectd.wait_samples(2)
             seen.add(int(self.ask("SlotmemUpdated", direct=False)))
-        self.assertEqual(len(seen), 1)
-        self.wait_ad(f"SlotmemUpdated > {min(seen) + 1}")
+        # The startd may still owe the collector one update, for the last test's slot.
+        self.assertLessEqual(len(seen), 2)
+        self.wait_ad(f"SlotmemUpdated > {min(seen) + 3}")
 
 
 class GateBesideOtherRules(GateCase):
