@@ -1,5 +1,6 @@
 """An upgrade in place on a busy node, by the steps of CHANGELOG.md alone."""
 
+import contextlib
 import json
 import os
 import re
@@ -47,8 +48,11 @@ def segment_sizes():
 
 def follower():
     """The process of `classad --follow`, and whether its program has been replaced since."""
-    pid = wait_for(lambda: pids("-o", "-f", "^/usr/bin/slotmem classad .*--follow"), "classad")[0]
-    return pid, os.readlink(f"/proc/{pid}/exe").endswith("(deleted)")
+    def find():
+        for pid in pids("-o", "-f", "^/usr/bin/slotmem classad .*--follow"):
+            with contextlib.suppress(FileNotFoundError):  # A reconfig may have just ended it.
+                return pid, os.readlink(f"/proc/{pid}/exe").endswith("(deleted)")
+    return wait_for(find, "classad")
 
 
 class UpgradeCase(GateCase):
