@@ -49,12 +49,16 @@ struct room admission_room(const struct admission *admission, const json_t *snap
         return (struct room){NAN, NAN};
     double growing = 0;
     double largest = 0;
+    /* A slot is cut before its job can be seen, and that job will grow too. */
+    double unseen = get_number(node, "allocated_bytes");
     JSON_EACH (slot, json_object_get(snapshot, "slots")) {
         double used = fmax(get_number(slot, "used_bytes"), 0);
         if (get_number(slot, "running_seconds") < GROWING_SECONDS)
             growing += fmax(get_number(slot, "allocated_bytes") - used, 0);
+        unseen -= fmax(get_number(slot, "allocated_bytes"), 0);
         largest = fmax(largest, used);
     }
+    growing += fmax(unseen, 0);
     /* On a claim, a job takes the place of one that the sample may still have counted. */
     return (struct room){fmax(available - growing, 0), available + largest};
 }

@@ -157,3 +157,13 @@ TEST(the_last_ads_refusals_lapse_and_a_loan_keeps_out_only_what_does_not_fit) {
     last = machine_ad_last(&facts, 1000);
     assert_contains(last.text, "SlotmemHealthy = time() > 1000\n");
 }
+
+TEST(a_slot_whose_job_has_not_been_measured_takes_room) {
+    struct admission refusing = {.monitor = MONITOR_MEASURING, .may_refuse = true};
+    json_auto_t *snapshot =
+        json_pack("{s{sf sf sf} s[{sf sf sf} {sf sf}]}", "node", "total_bytes", 4096.0 * MIB,
+                  "available_bytes", 1000.0 * MIB, "allocated_bytes", 768.0 * MIB, "slots",
+                  "allocated_bytes", 256.0 * MIB, "used_bytes", 6.0 * MIB, "running_seconds", 500.0,
+                  "used_bytes", 1.0 * MIB, "running_seconds", 1.0);
+    assert_mib(admission_room(&refusing, snapshot).bytes, 488);
+}
