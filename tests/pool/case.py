@@ -125,6 +125,10 @@ class NodeCase(LoggedCase):
     def known(self, name):
         return self.collectd.known(name)
 
+    def first(self, name):
+        """The first sample may still be on its way to the writer."""
+        return wait_for(lambda: self.known(name), f"a value of {name}")[0]
+
     def highest(self, name):
         self.assertTrue(self.known(name), f"{name} never had a value")
         return max(self.known(name))

@@ -138,8 +138,8 @@ class GoodConfig(NodeCase):
             collectd = self.start(text)
             collectd.wait_samples(1)
             collectd.stop()
-            self.assertAlmostEqual(self.known("node/node_bytes-headroom")[0],
-                                   self.known("node/node_bytes-available")[0] - reserve, delta=2)
+            self.assertAlmostEqual(self.first("node/node_bytes-headroom"),
+                                   self.first("node/node_bytes-available") - reserve, delta=2)
 
     def test_the_types_work_with_and_without_types_db(self):
         names = []

@@ -61,8 +61,7 @@ class Overrides(NodeCase):
             self.collectd.wait_line('action "close" for the node: node_bytes-total .*: dry run$')
             self.assertEqual((found["close"]["command"], found["close"]["policy"],
                               found["reap"]["policy"]), ("/usr/bin/true", None, "self-healing"))
-            self.assertEqual(self.known("node/node_bytes-available")[0]
-                             - self.known("node/node_bytes-headroom")[0], 300 * MIB)
+            self.collectd.wait_value("node/node_bytes-headroom", (memory.AVAILABLE_MIB - 300) * MIB)
             self.assertEqual(len(self.collectd.lines("gives way to the site's own")), 3)
             self.assertEqual(stored("snapshot.json")["overrides"], [
                 {"kind": "setting", "name": "Reserve", "policy": "elastic"},

@@ -52,8 +52,8 @@ class Typed(NodeCase):
                 self.assertRegex(collectd.wait_line("notify_slotmem: action").lower(),
                                  r'"note" for the node: .*\(below 921600.0 gib\).*: dry run$')
                 collectd.stop()
-                self.assertAlmostEqual(self.known("node/node_bytes-available")[0]
-                                       - self.known("node/node_bytes-headroom")[0], 300 * MIB,
+                self.assertAlmostEqual(self.first("node/node_bytes-available")
+                                       - self.first("node/node_bytes-headroom"), 300 * MIB,
                                        delta=2)
 
     def assert_bounds(self, value, cases):
@@ -81,8 +81,8 @@ class Typed(NodeCase):
         for typed in '"90%"', '"90 %"':
             collectd = self.start(plugin("slotmem", f"Reserve {typed}"))
             collectd.wait_samples(1)
-            self.assertAlmostEqual(self.known("node/node_bytes-available")[0]
-                                   - self.known("node/node_bytes-headroom")[0],
+            self.assertAlmostEqual(self.first("node/node_bytes-available")
+                                   - self.first("node/node_bytes-headroom"),
                                    slotmem.ram_bytes() * 0.9, delta=2)
 
     def test_what_could_mean_two_things_is_refused_by_name(self):
