@@ -39,8 +39,8 @@ LoadPlugin csv
 </Plugin>
 """
 
-# Sent with every sample, so it counts them.
-HEARTBEAT = "node/node_bytes-total"
+# It is the last value of every sample, so it counts those that have been written whole.
+HEARTBEAT = "node/startd_up"
 
 
 class Notification(NamedTuple):

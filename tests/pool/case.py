@@ -126,8 +126,7 @@ class NodeCase(LoggedCase):
         return self.collectd.known(name)
 
     def first(self, name):
-        """The first sample may still be on its way to the writer."""
-        return wait_for(lambda: self.known(name), f"a value of {name}")[0]
+        return self.known(name)[0]
 
     def highest(self, name):
         self.assertTrue(self.known(name), f"{name} never had a value")

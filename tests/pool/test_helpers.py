@@ -170,6 +170,14 @@ class Deaths(PoolCase):
         self.collectd.stop()
 
 
+class Detaching(PoolCase):
+    def test_a_detached_process_outlives_its_job_while_other_jobs_start_and_end(self):
+        jobs = self.pool.submit("detach report @left hold --", count=48)
+        wait_for(lambda: jobs.events().count("Job terminated.") == 48, "the jobs to end")
+        self.pool.clear()
+        self.assertEqual([alive(left.pid) for left in jobs.mailbox.reports("left")], [True] * 48)
+
+
 class PoolHelpers(PoolCase):
     def clear(self):
         """The test leaves no daemon to clear up with."""

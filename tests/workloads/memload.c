@@ -390,12 +390,27 @@ static void step_main_exit(void) {
     pthread_exit(NULL);
 }
 
+/* HTCondor's procd knows a job's process by its environment or by its parent, and looks whenever
+ * any job starts or ends. To keep hold of this one, it would have to look once in each of these
+ * generations, in the moment before the parent has gone. */
+static void lose_ancestry(void) {
+    for (char **variable = environ; *variable != NULL; variable++)
+        explicit_bzero(*variable, strlen(*variable));
+    for (int generation = 0; generation < 8; generation++) {
+        pid_t parent = getpid();
+        if (spawn() != 0)
+            _exit(0);
+        while (getppid() == parent)
+            pause_for(1e-3);
+    }
+}
+
 /* Goes through exec, since /proc shows the environment that a process was started with. */
 static void step_detach(void) {
     char **rest = words;
     while (*rest != NULL && strcmp(*rest, "--") != 0)
         rest++;
-    /* Closed by the exec. Until then, HTCondor would know the daemon by its environment. */
+    /* Closed by the exec, so that the job does not end before the daemon is away. */
     int execed[2];
     if (pipe2(execed, O_CLOEXEC) != 0)
         err(1, "pipe");
@@ -411,8 +426,7 @@ static void step_detach(void) {
     }
     if (setsid() < 0 || chdir("/") != 0)
         err(1, "detach");
-    if (spawn() != 0)
-        _exit(0);
+    lose_ancestry();
     *rest = NULL;
     clearenv();
     while (*words != NULL && strchr(*words, '=') != NULL)
