@@ -122,11 +122,12 @@ class Scene(PoolCase):
 
     def let_the_job_over_its_size_end(self, job):
         """It stays until the policies have had some samples in which to act on it."""
-        if self.collectd and job.mailbox.reports() and not (job.mailbox.path / "go").exists():
+        if not job.mailbox.reports() or (job.mailbox.path / "go").exists():
+            return
+        if self.collectd:
             self.wait_used(job, job.mailbox.reports()[0].bytes / 2**20)
             self.collectd.wait_samples(4)
-        if job.mailbox.reports():
-            job.mailbox.send("go")
+        job.mailbox.send("go")
 
     def wait_settled(self, jobs, may_be_refused):
         """Waits until each job has ended or is held, or else has found no slot in three cycles of
