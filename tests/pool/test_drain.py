@@ -4,7 +4,7 @@ decision, and these show that HTCondor does what is asked of it."""
 import os
 
 from lib import slotmem
-from lib.condor import LOG_DIR
+from lib.condor import LOG_DIR, evaluate_in_slot
 from lib.slotmem import DRAIN, UNDRAIN, action, alert
 from lib.system import MIB, alive, pids, run, wait_for
 from pool.case import ALWAYS, PoolCase, kill
@@ -25,6 +25,10 @@ class DrainCase(PoolCase):
     def wait_drained(self):
         self.collectd.wait_line('action "drain" for the node: .+: done$')
         self.assertRegex(self.pool.drain_reason(), "^slotmem: .*zombie_pressure")
+        # If the startd refuses a claim that was matched by a stale ad, HTCondor 25.14's schedd may
+        # not offer that job again until its queue changes.
+        wait_for(lambda: evaluate_in_slot("slot1", "Draining", None) == "true",
+                 "the collector to hear of the drain", every=0.3)
 
     def wait_undrained(self):
         self.collectd.wait_line(r'action "drain" \(on clear\) for the node: .+: done$')
