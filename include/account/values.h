@@ -32,6 +32,7 @@
     ROW(NODE_ALLOCATED, "node_bytes", "allocated", "allocated_bytes", UNIT_BYTES)                  \
     ROW(NODE_UNALLOCATED, "node_bytes", "unallocated", "unallocated_bytes", UNIT_BYTES)            \
     ROW(NODE_JOBS_USED, "node_bytes", "jobs_used", "jobs_used_bytes", UNIT_BYTES)                  \
+    ROW(NODE_IDLE, "node_bytes", "idle", "idle_bytes", UNIT_BYTES)                                 \
     ROW(NODE_EXCEEDED, "node_bytes", "exceeded", "exceeded_bytes", UNIT_BYTES)                     \
     ROW(NODE_LENT, "node_bytes", "lent", "lent_bytes", UNIT_BYTES)                                 \
     ROW(NODE_STRANDED, "node_bytes", "stranded", "stranded_bytes", UNIT_BYTES)                     \

@@ -207,6 +207,12 @@ static void measure(struct ledger *ledger, struct job *job, double now) {
     ledger->drifted |= was_over != (value[SLOT_EXCEEDED] > 0);
 }
 
+/* A job adds nothing while either figure is unknown. One job's excess does not make another's
+ * memory less idle. */
+static double idle_bytes(const struct job *job) {
+    return fmax(job->subject.value[SLOT_ALLOCATED] - job->subject.value[SLOT_USED], 0);
+}
+
 static int add_to_owner(struct ledger *ledger, const struct job *job) {
     const char *name = ledger_owner_of(ledger, job);
     const double *value = job->subject.value;
@@ -226,7 +232,7 @@ static int add_to_owner(struct ledger *ledger, const struct job *job) {
         owner->requested_bytes += value[SLOT_REQUESTED];
         owner->allocated_bytes += value[SLOT_ALLOCATED];
         owner->used_bytes += value[SLOT_USED];
-        owner->unused_bytes += fmax(value[SLOT_ALLOCATED] - value[SLOT_USED], 0);
+        owner->unused_bytes += idle_bytes(job);
     }
     return 0;
 }
@@ -236,6 +242,7 @@ static void add_to_node(double *node, const struct job *job, bool *sizes_missing
     if (job->state == JOB_RUNNING) {
         node[NODE_JOBS_USED] += value[SLOT_USED];
         node[NODE_RUNNING_SLOTS]++;
+        node[NODE_IDLE] += idle_bytes(job);
         node[NODE_EXCEEDED] += fmax(value[SLOT_EXCEEDED], 0);
         node[NODE_LENT] += fmax(value[SLOT_LENT], 0);
         node[NODE_EXCEEDED_SLOTS] += value[SLOT_EXCEEDED] > 0;
@@ -270,13 +277,13 @@ static void sum_node(struct ledger *ledger, struct amount reserve) {
         node[NODE_EXCEEDED_SLOTS] = node[NODE_DEFUNCT] = node[NODE_UNREADABLE] = processes;
     node[NODE_LEFTOVER] = node[NODE_SUSPECT] = node[NODE_LEFTOVER_PROCESSES] =
         ledger->leftovers_known ? processes : NAN;
-    node[NODE_LENT] = processes;
+    node[NODE_IDLE] = node[NODE_LENT] = processes;
     bool sizes_missing = false;
     VEC_EACH (job, &ledger->jobs)
         add_to_node(node, job, &sizes_missing);
     /* A job that has just started has no size yet, which must not blank a busy node. */
     if (sizes_missing && (node[NODE_STARTD_UP] != 1 || isnan(node[NODE_JOBS_USED])))
-        node[NODE_EXCEEDED] = node[NODE_EXCEEDED_SLOTS] = node[NODE_LENT] = NAN;
+        node[NODE_IDLE] = node[NODE_EXCEEDED] = node[NODE_EXCEEDED_SLOTS] = node[NODE_LENT] = NAN;
     VEC_EACH (process, &ledger->processes) {
         node[NODE_DEFUNCT] += process->defunct;
         node[NODE_UNREADABLE] += process->unreadable && !process->defunct;
