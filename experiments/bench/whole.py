@@ -8,12 +8,13 @@ import urllib.request
 from pathlib import Path
 from typing import Callable
 
-from lib import prometheus, release
+from lib import drop_ins, prometheus, release
 from lib.condor import Daemons, Mailbox, Pool
+from lib.policies import policy
 from lib.system import pids, run, wait_for
 
 from .measure import slots_seen
-from .monitors import CROWD, PROCESSES, SLOTMEM, InCollectd, cpu_seconds
+from .monitors import CROWD, PROCESSES, InCollectd, cpu_seconds
 
 INTERVAL, SCRAPE_SECONDS, WARM_UP_SECONDS = 10, 30, 40
 QUERIES, CLOSINGS = 15, 5
@@ -25,7 +26,8 @@ def fill_node(slots: int, seconds: int, steady: Path, with_slotmem: bool) -> Poo
     """HTCondor's regular updates come once in each measurement, as they do in 300 s by default."""
     Daemons.configure(f"NUM_CPUS = {slots}\nMEMORY = {slots * 256}\nUPDATE_INTERVAL = {seconds}\n"
                       f"STARTER_UPDATE_INTERVAL = {seconds}\nNEGOTIATOR_INTERVAL = 60\n"
-                      "SCHEDD_INTERVAL = 20\nRESERVED_SWAP = 0\n", drop_in=with_slotmem)
+                      "SCHEDD_INTERVAL = 20\nRESERVED_SWAP = 0\n")
+    drop_ins.install(execute="elastic" if with_slotmem else None)
     Daemons.start()
     pool = Pool()
     pool.wait_ready()
@@ -61,7 +63,7 @@ def query_seconds(pool: Pool) -> float:
 
 
 def start_slotmem(pool: Pool, slots: int) -> InCollectd:
-    collectd = InCollectd(SLOTMEM, INTERVAL, prometheus.CONFIG)
+    collectd = InCollectd(policy("elastic"), INTERVAL, prometheus.CONFIG)
     wait_for(lambda: sum(bool(slot["used_ratio"]) for slot in slots_seen()) == slots,
              "slotmem to see the jobs", 600, every=2)
     wait_for(lambda: run("condor_status", "-direct", pool.startd_address(), "-af",

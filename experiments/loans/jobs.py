@@ -22,14 +22,15 @@ class Job(NamedTuple):
 def make_job(number: int, dice: random.Random) -> Job:
     kind = ("honest", "bursting", "leaking", "late", "cache")[number % 5]
     request = 384 if kind == "late" else 128
-    low, high = {"bursting": (1.1, 1.9), "leaking": (1.1, 2.3), "late": (0.8, 0.95),
-                 "honest": (0.3, 0.95), "cache": (0.1, 0.5)}[kind]
+    low, high = {"bursting": (1.1, 1.9), "leaking": (1.1, 2.3), "late": (0.98, 0.995),
+                 "honest": (0.1, 0.57), "cache": (0.1, 0.57)}[kind]
     need = int(request * dice.uniform(low, high))
-    steps = {"honest": f"touch {need} sleep 2",
-             "bursting": f"touch 30 sleep {dice.uniform(0, 2):.1f} touch {need - 30} sleep 1",
-             "leaking": f"touch 60 leak {need - 60} 40",
-             "late": f"touch 20 sleep 5 touch {need - 20} sleep 1",
-             "cache": f"touch {need} cache /var/tmp/file{number} 130"}[kind]
+    # Each runs for about 10 s, so that a slot is seldom between two jobs.
+    steps = {"honest": f"touch {need} sleep 10",
+             "bursting": f"touch 30 sleep {dice.uniform(0, 8):.1f} touch {need - 30} sleep 5",
+             "leaking": f"touch 60 sleep 3 leak {need - 60} 20",
+             "late": f"touch 40 sleep 8 touch {need - 40} sleep 2",
+             "cache": f"touch {need} sleep 4 cache /var/tmp/file{number} 130 sleep 4"}[kind]
     return Job(kind, request, need, f"name job{number} {steps}")
 
 

@@ -1,66 +1,134 @@
-"""How long a job waits for a loan, and what lending costs, at collectd's default interval."""
+"""All that slotmem adds to a full node with cgroups while it lends, and how long a job waits for a
+loan. This build and the release take turns on the same jobs. Fails on a regression."""
 
+import argparse
+import os
 import signal
 import statistics
+import sys
 import time
 from pathlib import Path
 
-from guest.elastic_node import ONCE, ElasticTest, kernel
-from guest.node import cgroup_of
-from lib import elastic
-from lib.system import read, read_or_empty, stat_fields, wait_for
+from bench.monitors import CROWD, PROCESSES, InCollectd
+from bench.verdict import Figure, conclude
+from bench.whole import SCRAPE_SECONDS, shares, start_slotmem
+from guest.node import cgroup_of, named, wait_gone
+from lib import drop_ins, prometheus, release
+from lib.condor import Job, Pool
+from lib.slotmem import forget
+from lib.system import parent, run, wait_for
+
+from . import full_node
+from .full_node import INTERVAL, MEMORY, QUANTUM, setting
+
+SLOTS = MEMORY // QUANTUM
+WARM_UP_SECONDS = 15
+TARGET_MS = 100
+# The job stops just under memory.high, so the clock starts 10 MiB before its allocation is reached.
+BORROW = (f"touch {QUANTUM - 11} report @ready$$ wait @go$$ report @begun$$ touch 40 "
+          "report @done$$ wait @end$$")
 
 
-class Speed(ElasticTest):
-    INTERVAL = 10
+def install(build: str) -> None:
+    """The jobs run on. The startd starts the cron job again, from the new files."""
+    (release.install_released if build == "released" else release.upgrade)()
+    drop_ins.written_by_setup.cache_clear()
+    drop_ins.install(execute="elastic")
+    old = named("slotmem")
+    run("condor_reconfig", "-startd")
+    for pid in old:
+        os.kill(pid, signal.SIGKILL)
+        wait_gone(pid)
+    forget()
+    wait_for(lambda: named("slotmem"), "the cron job")
 
-    def cpu_percent(self, seconds):
-        """Of the lender's thread, and of all of collectd."""
-        pid = self.collectd.process.pid
-        lender, = [task for task in Path(f"/proc/{pid}/task").iterdir()
-                   if read_or_empty(task / "comm") == "slotmem loans\n"]
 
-        def spent():
-            return (int(read(lender / "schedstat").split()[0]) / 1e9,
-                    sum(map(int, stat_fields(pid)[11:13])) / 100)
-        before = spent()
-        time.sleep(seconds)
-        return [round(100 * (end - begin) / seconds, 3) for begin, end in zip(before, spent())]
+def cost(collectd: InCollectd, seconds: int) -> dict[str, float]:
+    time.sleep(WARM_UP_SECONDS)
+    return shares(collectd, seconds)
 
-    def test_time_to_a_loan_and_cost(self):
-        self.lend()
-        # The clock starts 8 MiB before the allocation is reached.
-        jobs = self.start_jobs(*7 * [(
-            "touch 119 report @ready wait @go report @begun touch 20 report @done wait @end", 128)])
-        self.collectd.wait_samples(2)
-        print(f"\n% of a core, lender and collectd, on a quiet node: {self.cpu_percent(20)}")
-        waits = []
-        for job in jobs:
-            high = cgroup_of(job.pid) / "memory.high"
-            job.mailbox.send("go")
-            wait_for(lambda: int(read(high)) > 128 << 20, "the loan", every=0.002)
-            waits.append((time.monotonic() - job.mailbox.wait("begun").seconds) * 1000)
-            job.mailbox.wait("done")
-            job.mailbox.send("end")
-            self.assert_unharmed(job)
-        print(f"Time to a loan: median {statistics.median(waits):.0f} ms, "
-              f"longest {max(waits):.0f} ms, of {len(waits)}")
 
-        streamer = self.pool.submit_script(
-            "head -c 200M /dev/zero >file; sync file; memload report @ready hold & "
-            "while cat file >/dev/null; do :; done", 128, extra=ONCE)
-        self.ready(streamer)
-        percent = self.cpu_percent(20)
-        events = read(cgroup_of(streamer.pid) / "memory.events").split()
-        print(f"The same while a job reaches memory.high without end: {percent}; {events}")
-        self.assertGreater(int(events[events.index("high") + 1]), 100)
-        self.assertLessEqual(kernel(streamer, "memory.high"), 128)
-        self.assertLess(statistics.median(waits), 100)
-        self.assertLess(percent[0], 2)
+def limit(cgroup: Path) -> float:
+    return min(setting(cgroup, "memory.high"), setting(cgroup, "memory.max"))
 
-        # A collectd that hangs is no better than a dead one.
-        self.collectd.process.send_signal(signal.SIGSTOP)
-        self.wait_memory_high(streamer, False)
-        self.collectd.process.send_signal(signal.SIGCONT)
-        self.wait_memory_high(streamer)
-        self.assertEqual(elastic.runs(streamer), 1)
+
+def loan_ms(jobs: Job, crowd: int) -> float:
+    """Ends the job's first program, upon which it borrows."""
+    job, cgroup = parent(crowd), cgroup_of(crowd)
+    os.kill(crowd, signal.SIGTERM)
+    jobs.mailbox.wait(f"ready{job}")
+    assert limit(cgroup) <= QUANTUM, "the job has a loan before it needs one"
+    jobs.mailbox.send(f"go{job}")
+    wait_for(lambda: setting(cgroup, "memory.max") > QUANTUM and limit(cgroup) > QUANTUM,
+             "the loan", every=0.002)
+    waited = time.monotonic() - jobs.mailbox.wait(f"begun{job}").seconds
+    jobs.mailbox.wait(f"done{job}")
+    return waited * 1000
+
+
+def time_loans(build: str, jobs: Job, count: int) -> float:
+    waits = [loan_ms(jobs, crowd) for crowd in named("crowd")[:count]]
+    print(f"{build}: ms to a loan:", *(f"{wait:.0f}" for wait in waits))
+    return statistics.median(waits)
+
+
+def end_borrowers(jobs: Job) -> None:
+    for path in jobs.mailbox.path.glob("done*"):
+        jobs.mailbox.send(path.name.replace("done", "end"))
+
+
+def fill_node(seconds: int) -> tuple[Pool, Job]:
+    """HTCondor's regular updates come once in each measurement, as they do in 300 s by default."""
+    pool = full_node.start(None, f"UPDATE_INTERVAL = {seconds}\nNEGOTIATOR_INTERVAL = 60\n"
+                           f"STARTER_UPDATE_INTERVAL = {seconds}\nSCHEDD_INTERVAL = 60\n"
+                           "CLAIM_WORKLIFE = 0")
+    jobs = pool.submit_script(f"{CROWD} wobble @never; exec memload {BORROW}", QUANTUM, count=SLOTS)
+    wait_for(lambda: len(named("crowd")) == SLOTS, "the jobs", 600, every=2)
+    full_node.assert_full(pool)
+    return pool, jobs
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=120, metavar="N",
+                        choices=range(SCRAPE_SECONDS, 601, SCRAPE_SECONDS),
+                        help="of each measurement, a multiple of 30 (default: %(default)s)")
+    seconds = parser.parse_args().seconds
+    release.require()
+    pool, jobs = fill_node(seconds)
+    collectd = InCollectd(PROCESSES, INTERVAL, prometheus.CONFIG)
+    without = cost(collectd, seconds)
+    print("none:", *(f"{part} {share:.2%};" for part, share in without.items()))
+
+    ratios, waits = {}, {}
+    for build in "released", "this":
+        collectd.stop()
+        install(build)
+        collectd = start_slotmem(pool, SLOTS)
+        parts = {part: share - (without[part] if part != "collectd" else 0)
+                 for part, share in cost(collectd, seconds).items()}
+        print(f"{build} adds:", *(f"{part} {share:.2%};" for part, share in parts.items()))
+        ratios[build] = sum(parts.values()) / without["collectd"]
+    assert all(limit(cgroup_of(pid)) < QUANTUM for pid in named("crowd")), "the lender was off"
+    full_node.assert_full(pool)
+    waits["this"] = time_loans("this", jobs, SLOTS // 2)
+
+    # The release lends only what is not allocated, so half of the jobs must end first.
+    end_borrowers(jobs)
+    wait_for(lambda: full_node.allocated(pool) == (SLOTS - SLOTS // 2) * QUANTUM, "room", every=1)
+    collectd.process.terminate()
+    collectd.process.wait()
+    install("released")
+    start_slotmem(pool, SLOTS - SLOTS // 2)
+    wait_for(lambda: all(setting(cgroup_of(pid), "memory.max") > QUANTUM >= limit(cgroup_of(pid))
+                         for pid in named("crowd")), "the release to lend")
+    waits["released"] = time_loans("released", jobs, SLOTS // 2)
+    return conclude([
+        Figure(f"the whole cost at {SLOTS} slots, against the processes plugin,", "{:.2f} times",
+               ratios["this"], ratios["released"], ratios["released"], noise=0.1),
+        Figure("the median time to a loan", "{:.0f} ms", waits["this"], waits["released"],
+               TARGET_MS, slack=10)])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

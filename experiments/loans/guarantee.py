@@ -1,0 +1,189 @@
+"""With loans out and all of slotmem stopped, bystanders grow at full speed into their whole
+allocations, until the node runs out. Fails unless the kernel then kills borrowers and nobody else.
+It runs in a guest of 2 GiB."""
+
+import argparse
+import re
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Iterator, NamedTuple
+
+from guest.node import cgroup_of, named, swap
+from lib.collectd import Collectd
+from lib.condor import Job, Pool
+from lib.system import alive, read, run, wait_for
+
+from . import full_node
+from .full_node import JOBS, MEMORY, SERVICE, counter, setting
+
+
+class Layout(NamedTuple):
+    """Allocations in MiB. An idle job has the rest of the node, so that everything would fit if
+    nothing were lent."""
+    bystanders: tuple[int, ...]
+    borrowers: tuple[int, ...]
+
+
+# Only a bystander above 15% of the RAM needs a lower score, so the first layout has both kinds.
+LAYOUTS = Layout((384, 256, 256, 256), (512,)), Layout((1152,), (256, 256))
+BORROWERS_USE = 1.85
+MANY = 16
+CAP_MIB, SWAP_MIB = 1600, 128
+# What runs out in each trial of a layout, and how many processes each borrower has.
+CASES = [(shortage, processes) for shortage in ("RAM", "cap", "swap", "RAM", "RAM")
+         for processes in (1, MANY)]
+HTCONDOR_SCORE = "800"
+DAEMONS = "master", "startd", "schedd", "collecto", "negotiat", "procd", "shared_p"
+CONFIG = "DISABLE_SWAP_FOR_JOB = false\nSLOTMEM_RELEASE_DELAY = 3600"
+ONCE = "requirements = NumJobStarts == 0"
+# One borrower follows another on the same claim, and is then told what to do.
+BORROWER = "echo $$ $1 >> @started; memload wait @go$$; exec memload $(< @steps$$)"
+
+
+def whole(allocation: int) -> int:
+    """All that a job can touch beside its page tables and its stack."""
+    return allocation - allocation // 512 - 2
+
+
+def processes_of(cgroup: Path) -> list[str]:
+    return [pid for path in cgroup.rglob("cgroup.procs") for pid in read(path).split()]
+
+
+def oom_counts() -> dict[str, int]:
+    """A cgroup's memory.events counts for its children too, also after they have gone."""
+    return {"kills": counter("/proc/vmstat", "oom_kill"),
+            "kills in jobs": counter(JOBS / "memory.events", "oom_kill"),
+            "at a job's limit": counter(JOBS / "memory.events", "oom"),
+            "at the cap": counter(SERVICE / "memory.events.local", "oom")}
+
+
+@contextmanager
+def capped(mib: int) -> Iterator[None]:
+    run("systemctl", "set-property", "--runtime", "condor", f"MemoryMax={mib}M")
+    try:
+        yield
+    finally:
+        run("systemctl", "set-property", "--runtime", "condor", "MemoryMax=infinity")
+
+
+class Node:
+    """The bystanders of a layout stay for all of its trials. The borrowers are new in each."""
+
+    def __init__(self, pool: Pool, collectd: Collectd, layout: Layout, trials: int) -> None:
+        self.pool, self.collectd, self.layout = pool, collectd, layout
+        self.trials = 0
+        self.bystanders = [pool.submit("report @ready " + "".join(
+            f"wait @grow{n} touch {whole(size)} report @grown{n} wait @free{n} free "
+            for n in range(trials)) + "hold", size, extra=ONCE) for size in layout.bystanders]
+        idle = pool.submit("report @ready hold", MEMORY - sum(map(sum, layout)), extra=ONCE)
+        self.pids = [job.mailbox.wait().pid for job in (*self.bystanders, idle)]
+        self.queue = pool.submit_script(BORROWER, layout.borrowers[0], "bob",
+                                        f"arguments = $(Process)\n{ONCE}",
+                                        trials * len(layout.borrowers))
+
+    def borrow(self, processes: int) -> dict[int, int]:
+        """Returns the first process of each borrower, by its number in the cluster."""
+        count, size = len(self.layout.borrowers), self.layout.borrowers[0]
+        mailbox = self.queue.mailbox
+
+        def started() -> list[str]:
+            lines = read(mailbox.path / "started").splitlines()[self.trials * count:]
+            return lines if len(lines) == count else []
+        borrowers = {int(number): int(pid)
+                     for pid, number in map(str.split, wait_for(started, "the borrowers"))}
+        full_node.assert_full(self.pool)
+        for pid in borrowers.values():
+            (mailbox.path / f"steps{pid}").write_text(mailbox.expand(
+                f"fork {processes - 1} touch {int(size * BORROWERS_USE / processes)} "
+                f"report @ready{pid} wait @end{pid}"))
+            mailbox.send(f"go{pid}")
+        for pid in borrowers.values():
+            wait_for(lambda: len(mailbox.reports(f"ready{pid}")) == processes or not alive(pid),
+                     "a loan")
+            assert alive(pid), "a borrower was stopped before the bystanders had grown"
+            assert setting(cgroup_of(pid), "memory.max") > 1.5 * size, "no loan is out"
+        return borrowers
+
+    def grow(self) -> float:
+        """Returns the seconds until every bystander has grown or died."""
+        began = time.monotonic()
+        for job in self.bystanders:
+            job.mailbox.send(f"grow{self.trials}")
+        for job, pid in zip(self.bystanders, self.pids):
+            wait_for(lambda: job.mailbox.reports(f"grown{self.trials}") or not alive(pid),
+                     "a bystander to grow", every=0.25)
+        return time.monotonic() - began
+
+    def shrink(self) -> None:
+        for job, pid in zip(self.bystanders, self.pids):
+            job.mailbox.send(f"free{self.trials}")
+        wait_for(lambda: all(setting(cgroup_of(pid), "memory.current") < 32
+                             for pid in self.pids if alive(pid)), "the bystanders to shrink")
+
+    def trial(self, shortage: str, processes: int, control: bool = False) -> bool:
+        """Says whether the bystanders lived. A control undoes slotmem's scores first."""
+        daemons = [pid for name in DAEMONS for pid in named(f"condor_{name}")[:1]]
+        with ExitStack() as stack:
+            if shortage != "RAM":
+                stack.enter_context(capped(CAP_MIB) if shortage == "cap" else swap(SWAP_MIB))
+            borrowers = self.borrow(processes)
+            assert self.collectd.process
+            stack.enter_context(
+                full_node.stopped([self.collectd.process.pid, *full_node.daemons()]))
+            if control:
+                for process in processes_of(JOBS):
+                    Path(f"/proc/{process}/oom_score_adj").write_text(HTCONDOR_SCORE)
+            scores = [read(f"/proc/{pid}/oom_score_adj").strip()
+                      for pid in (*self.pids[:-1], *borrowers.values())]
+            before = oom_counts()
+            seconds = self.grow()
+            counts = {name: count - before[name] for name, count in oom_counts().items()}
+            self.shrink()
+            killed = [number for number, pid in borrowers.items() if not alive(pid)]
+            for pid in borrowers.values():
+                self.queue.mailbox.send(f"end{pid}")
+        lived = all(map(alive, self.pids))
+        print(f"{'control' if control else shortage:8}{processes:3} processes a borrower; scores "
+              f"{' '.join(scores)}; grown in {seconds:.1f} s; borrowers killed: {len(killed)}; "
+              f"bystanders {'live' if lived else 'KILLED'}")
+        assert counts["kills"] and not counts["at a job's limit"] and \
+            bool(counts["at the cap"]) == (shortage == "cap"), f"no such shortage: {counts}"
+        assert counts["kills"] == counts["kills in jobs"] and all(map(alive, daemons)), \
+            f"the shortage was not confined to the jobs: {counts}"
+        assert killed or not lived, f"no borrower was killed: {counts}"
+        for number in killed:
+            assert (code := hold_code(self.queue, number)) == "34", f"held with code {code}"
+        self.trials += 1
+        return lived
+
+
+def hold_code(cluster: Job, number: int) -> str:
+    event = rf"^012 \(\d+\.0*{number}\.000\) .*\n.*\n\s*Code (\d+)"
+    return wait_for(lambda: re.findall(event, cluster.events(), re.M), "a borrower's hold")[0]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=20, choices=range(2, 201, 2), metavar="N",
+                        help="an even number; 12 cover every case (default: %(default)s)")
+    each = parser.parse_args().trials // len(LAYOUTS)
+    pool = full_node.start("elastic", CONFIG)
+    collectd = full_node.start_lender()
+    try:
+        for layout in LAYOUTS:
+            pool.clear()
+            print(f"Bystanders of {layout.bystanders} MiB, borrowers of {layout.borrowers}")
+            node = Node(pool, collectd, layout, each + 1)
+            for number in range(each):
+                assert node.trial(*CASES[number % len(CASES)]), "a bystander was killed"
+        assert not node.trial("RAM", 1, control=True), "the bystander lives without slotmem too"
+    except AssertionError:
+        print(collectd.logs(), *run("dmesg").stdout.splitlines()[-60:], sep="\n", file=sys.stderr)
+        raise
+    print(f"The bystanders lived in all {each * len(LAYOUTS)} trials, and died in the control.")
+
+
+if __name__ == "__main__":
+    main()
