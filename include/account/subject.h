@@ -20,6 +20,7 @@ struct subject {
     struct identity who;
     double value[VALUE_COUNT]; /* A job has the node's values too. */
     struct alert_timer alert[MAX_ALERTS];
+    uint64_t cgroup_inode; /* It is set only in a view, and only for a job that has had a cgroup. */
 };
 
 bool identity_is_node(const struct identity *who);

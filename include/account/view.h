@@ -4,6 +4,22 @@
 #include "account/alert.h"
 #include "account/definitions.h"
 #include "account/fresh.h"
+#include "account/job.h"
+
+/* How the texts of actions_report.lending begin when only unallocated memory is lent. */
+#define LENDING_UNALLOCATED "unallocated memory only, as "
+
+enum { MAX_STARTD_HELPERS = 16 };
+
+struct view_startd {
+    pid_t pid; /* 0 if none runs. */
+    enum truth uses_cgroups;
+    char jobs_cgroup[CGROUP_SIZE]; /* Where it makes its jobs' cgroups, if it does. */
+    struct {
+        pid_t at[MAX_STARTD_HELPERS]; /* Its children that are no starters, such as cron jobs. */
+        size_t count;
+    } helpers;
+};
 
 struct view {
     bool sampled; /* It is false before the first sample, and after the last. */
@@ -11,13 +27,17 @@ struct view {
     bool complete; /* If so, a job that is not listed has ended. */
     struct subject node;
     VEC(struct subject) jobs;
+    VEC(struct subject) ended; /* Those that had a cgroup, for as long as the sampler knows them. */
+    struct view_startd startd;
 };
 
 /* What notify_slotmem says of itself for the snapshot. It fills this before the first sample. */
 struct actions_report {
     const char *mode;
     bool refuses_jobs; /* RefuseJobs is on, and is no dry run. */
+    bool lends;        /* The same for Lend. */
     const definitions *definitions;
+    const char *_Atomic lending; /* What the node can lend. This one changes, and may be NULL. */
 };
 
 /* slotmem.so exports one of these. It is inside collectd's memory, where no notification, file or
@@ -32,8 +52,8 @@ struct view_source {
     void (*refresh)(struct view *view); /* Swaps the caller's view for a newer one, if any. */
 };
 
-#define VIEW_SOURCE slotmem_view_source_6
-#define VIEW_SOURCE_NAME "slotmem_view_source_6"
+#define VIEW_SOURCE slotmem_view_source_7
+#define VIEW_SOURCE_NAME "slotmem_view_source_7"
 
 /* Finds the node, or that run of a job. Returns NULL if it is not there. */
 static inline const struct subject *view_find(const struct view *view, const struct identity *who) {

@@ -84,6 +84,7 @@ struct decision {
     char why[160];    /* It is "" for "done" and "dry run". */
     char output[256]; /* The last line that the script printed. */
     bool retry_soon;
+    double late_seconds; /* It is written down so long after it was made. */
 };
 
 static inline const struct cause *incident_cause(const struct incident *incident) {

@@ -37,15 +37,21 @@ struct action {
     struct exemptions exempt; /* Its own, and those of the whole policy. */
 };
 
+/* An option that changes what happens to jobs, and so follows DryRun as an action does. */
+struct acting_option {
+    bool on;
+    bool live; /* Its own <Plugin> block says DryRun false. */
+};
+
 struct policy {
     struct action at[MAX_ACTIONS];
     size_t count;
     definitions definitions;
-    bool dry_run;                  /* Actions are a dry run, unless they are `live`. */
-    bool site_dry, site_live;      /* Some block of the site's says DryRun true, or false. */
-    bool site_says_for_all;        /* One of those has no action of its own. */
-    bool refuse_jobs, refuse_live; /* RefuseJobs is on; its block says DryRun false. */
-    unsigned max_per_hour;         /* For all actions together. */
+    bool dry_run;             /* Actions are a dry run, unless they are `live`. */
+    bool site_dry, site_live; /* Some block of the site's says DryRun true, or false. */
+    bool site_says_for_all;   /* One of those has no action of its own. */
+    struct acting_option refuse_jobs, lend;
+    unsigned max_per_hour; /* For all actions together. */
     struct exemptions exempt;
 };
 
@@ -56,6 +62,10 @@ static inline const struct action *policy_find(const struct policy *policy, cons
 
 static inline bool action_is_dry(const struct policy *policy, const struct action *action) {
     return policy->dry_run && !action->live;
+}
+
+static inline bool option_is_live(const struct policy *policy, struct acting_option option) {
+    return option.on && (option.live || !policy->dry_run);
 }
 
 /* It is false for an action that is off because it has no alert that it could follow. */

@@ -53,11 +53,5 @@ _Noreturn void act_end_with(struct result result);
 #define act_put_off(...) act_end(SCRIPT_TRY_LATER, __VA_ARGS__)
 #define act_refuse(...) act_end(SCRIPT_REFUSES, __VA_ARGS__)
 
-/* Puts off an action whose tries cost little, so that the next should come soon. */
-_Noreturn void act_retry_soon(const char *why);
-
 /* A variable of the alert's environment, or NULL if it is unset or empty. */
 const char *act_variable(const char *name);
-
-/* False while /proc cannot be read. */
-bool act_job_runs(void);

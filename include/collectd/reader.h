@@ -27,7 +27,8 @@ void reader_account_ending(const struct ledger *ledger, const struct job *job, b
 void reader_send_accounts(const struct ledger *ledger, cdtime_t time);
 
 /* reader_alerts.c: steps every timer, and queues the notifications for reader_notify(). */
-void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules, double elapsed);
+void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules, double elapsed,
+                         bool lends);
 
 /* Between samples, raises those of a job's alerts that have no For. The job may be NULL. Returns
  * whether a notification is queued. */

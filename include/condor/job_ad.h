@@ -76,6 +76,9 @@ bool job_ad_is_queued(const struct job_ad *job);
 /* Takes in the node's word that it was the node that ran out. */
 void job_ad_blame_node(struct job_ad *job);
 
+/* Takes in the node's word on how far the job had come when the kernel killed it. */
+void job_ad_take_peak(struct job_ad *job, double mib);
+
 /* Gives an attribute's value, for which it may use `room`. */
 typedef struct ad_value job_ad_source(enum job_attribute attribute, char room[AD_TEXT_SIZE],
                                       const void *context);

@@ -15,12 +15,13 @@ struct cgroup_tree {
 /* Unknown figures are NaN, and so is the limit where there is none. */
 struct cgroup_memory {
     uint64_t inode; /* A cgroup that is made anew under the same name has another. */
-    bool uses_high; /* Its limit rises as it is reached, if the node can lend. */
+    bool uses_high; /* It has a memory.high. */
     uid_t owner;    /* HTCondor gives it to the job's user. */
     double anon_bytes, shmem_bytes, cache_bytes, swap_bytes, limit_bytes, stall_ratio, oom_kills;
     double swap_charged_bytes; /* Its swap, with the pages that are in RAM too. Unknown on v1. */
     double locked_bytes;       /* Files that are locked into RAM. They are not in the cache. */
     double dirty_bytes;        /* The part of the cache that has yet to be written. */
+    double mapped_bytes;       /* The part of the cache that is mapped, at least. */
     double kernel_bytes;       /* Page tables, socket and pipe buffers, stacks. Unknown on v1. */
     double kernel_cache_bytes; /* What the kernel holds for it, and can drop. */
     /* The rest count from the cgroup's start. The peak includes both kinds of cache. */
@@ -65,10 +66,3 @@ bool cgroup_parse_stat(const char *text, bool v1, struct cgroup_memory *out);
 
 /* Sets *out to NaN for "no limit", and on a failure. */
 int cgroup_read_bytes(int cgroup, const char *name, double *out);
-
-/* A job with a memory.high of slotmem's has this much more as its memory.max, which it takes some
- * seconds to creep through. cgroup_read() gives its limit without that. */
-double cgroup_max_margin(double level_bytes);
-
-/* That limit, or NaN if these are not such settings. */
-double cgroup_high_level(double max_bytes, double high_bytes);

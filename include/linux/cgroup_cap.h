@@ -6,6 +6,7 @@
 struct cgroup_cap {
     double limit_bytes; /* NaN if there is none. */
     double room_bytes;  /* With the cache that would give way. Infinite if there is no limit. */
+    double least_limit_bytes; /* The smallest of them all, or NaN. */
 };
 
 /* The limit with the least room, of this cgroup and those above it. It need not exist yet. The

@@ -4,10 +4,11 @@
 #include "linux/cgroup.h"
 
 struct host {
-    const char *root; /* It goes before every path, and is "" on a real machine. */
-    int proc;         /* The open proc directory. */
-    char boot_id[40]; /* Empty if it cannot be read. */
-    bool can_inspect; /* This process may look inside other users' processes. */
+    const char *root;        /* It goes before every path, and is "" on a real machine. */
+    int proc;                /* The open proc directory. */
+    char boot_id[40];        /* Empty if it cannot be read. */
+    bool can_inspect;        /* This process may look inside other users' processes. */
+    bool can_set_oom_scores; /* It may also set their oom_score_adj, to any value. */
     uint64_t mount_namespace;
     struct cgroup_tree cgroups;
 };

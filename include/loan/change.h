@@ -5,16 +5,19 @@
 #include "action/decision.h"
 #include "loan/plan.h"
 
+enum loan_decision { DECISION_LEND, DECISION_RECALL, DECISION_STOP, LOAN_DECISIONS };
+
+/* The journal and the counters have each as an action of that name. */
+extern const char *const LOAN_DECISION_NAMES[LOAN_DECISIONS];
+
 struct loan_change {
-    const char *action; /* "lend", "recall" or "hold". */
-    struct incident incident;
-    struct decision decision;
+    enum loan_decision kind;
+    uint64_t cgroup_inode;
+    double at;
+    struct incident incident; /* Of who it is for, only the slot need be known. */
 };
 
 typedef VEC(struct loan_change) loan_changes;
 
-/* Adds an entry if the loan has changed. */
-void loan_change_add(loan_changes *changes, const struct lending *lending, const struct loan *loan,
-                     const struct loan *before, const double values[VALUE_COUNT]);
-
-void loan_change_record(struct decision_journal *journal, struct loan_change change);
+/* Adds an entry if the loan has changed since its last one. */
+void loan_change_add(loan_changes *changes, const struct lending *lending, struct loan *loan);

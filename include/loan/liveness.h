@@ -3,15 +3,14 @@
 
 #include "base/system.h"
 
-/* Opens the file that root locks for a review of the loans. */
-int loans_open_lock(const char *run_dir);
-
-/* The lender calls this once a second, for as long as it answers jobs that reach memory.high. */
+/* The lender calls this once a second, for as long as any job has its memory.high or a loan. */
 void lender_keep_alive(const char *run_dir);
 bool lender_is_alive(const char *run_dir);
 
-/* The watchdog holds a lock, for as long as the descriptor that this returns is open. */
-int watchdog_announce(const char *run_dir);
+/* The watchdog holds the run directory open under an agreed number, which nobody else can get in
+ * the way of. Call it again from time to time, since the directory may be made anew. */
+void watchdog_announce(const char *run_dir);
+bool watchdog_is_announced(const char *run_dir, int proc, pid_t pid);
 
-/* Returns whether a watchdog runs, and gives the group that it runs with. */
-bool watchdog_find(const char *run_dir, int proc, pid_t startd, gid_t *group);
+/* Whether that process is a watchdog and a child of the startd. Gives the group that it has. */
+bool watchdog_verify(const char *run_dir, int proc, pid_t pid, pid_t startd, gid_t *group);

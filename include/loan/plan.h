@@ -1,62 +1,81 @@
-/* Decides every loan on the node. A job's level is the memory that it may use: its own limit and
- * its loan. There is no I/O here, and times are uptimes.
+/* Decides every loan on the node. A loan is a memory.max above the one that HTCondor gave the job.
+ * There is no I/O here, and times are uptimes.
  *
- * One rule keeps bystanders safe: if every job filled its limit at once, the node would still have
- * the memory. The kernel enforces those limits, so nothing has to react in time. */
+ * The kernel keeps bystanders safe, so nothing has to react in time. Where the OOM killer's order
+ * can be set, it takes every borrower before any bystander, and all that is free can be lent.
+ * Elsewhere a loan is made only if every job could still fill its limit at once. */
 #pragma once
 
 #include "account/job.h"
-#include "linux/cgroup_limit.h"
+#include "loan/demand.h"
 
-enum loan_end {
-    LOAN_GOES_ON,
-    LOAN_NO_ROOM,    /* The job must be stopped, because the node can lend it no more. */
-    LOAN_AT_CEILING, /* It must be stopped, because it has had all that the factor allows. */
-    LOAN_KILLED,     /* The kernel is to kill it at its level. */
-};
+/* These are values of oom_score_adj. */
+enum { HTCONDOR_SCORE = 800, BORROWER_SCORE = 1000 };
 
-/* One job's cgroup. Its limits are infinite if it has none. */
+/* One job's cgroup, whether it borrows or not. Its limits are infinite if it has none. */
 struct loan {
-    /* These are kept from one review to the next. */
     char cgroup[CGROUP_SIZE];
     uint64_t inode;
-    double own_bytes;        /* The limit that HTCondor gave it, which is never lowered. */
-    double level_bytes;      /* Its own limit plus its loan. */
-    double max_bytes;        /* memory.max: the level, plus a margin if it has memory.high. */
-    double high_bytes;       /* memory.high, where the kernel throttles it and reports that. */
-    double former_max_bytes; /* memory.max before the latest change, which may have failed. */
-    double lent_at, frozen_at, stopped_at; /* Each is 0 unless that has happened. */
-    unsigned end;                          /* An enum loan_end. */
+    double own_bytes; /* The limit that HTCondor gave it, which is never lowered. */
 
-    /* These are read anew for each review. */
-    struct cgroup_limits found;
-    struct identity who; /* Only the slot is known until a sample has seen the job. */
-    double allocated_bytes, peak_bytes;
-    double ceiling_bytes; /* The highest level that it may be given. */
-    bool asked;           /* `grow` has run for it, so it may have what new jobs would get. */
-    bool uses_high;       /* It borrows in steps at memory.high, and not in advance. */
-    bool holdable;        /* The startd may be asked to hold it. */
+    struct cgroup_limits found; /* The latest reading. */
+    struct demand demand;
+    double ceiling_bytes; /* The highest limit that it may be given. */
+    double work_seconds;  /* What a stop would lose. */
+    bool can_throttle;    /* It may be given a memory.high. */
+    bool busy;            /* The kernel is still lowering its limits, so they stay as they are. */
+    bool empty;           /* It has no process, and so cannot grow. */
+
+    /* The plan sets the rest. */
+    double level_bytes, high_bytes; /* memory.max and memory.high. */
+    int score;
+    bool stopped; /* It is getting its own limit back, though it holds more. */
+    bool resting; /* memory.high was in its way, and is gone until the job grows. */
+    double lent_at, over_at;
+
+    /* The plan does not look at the lender's own notes. */
+    struct loan_notes {
+        char slot[NAME_SIZE];
+        double started_at, allocated_bytes;
+        bool owns_high; /* No memory.high there is anybody else's. */
+        int score, score_error;
+        double score_at; /* When its processes' scores are next checked. */
+        double recorded_bytes;
+        struct task *lowering;
+        int watch; /* A one-shot inotify watch, or -1. */
+        double read_at;
+    } notes;
 };
 
 typedef VEC(struct loan) loans;
 
+/* Any of the figures may be NaN, and nothing is then lent or called back by it. */
 struct lending {
-    loans loans; /* The oldest job is first. */
+    loans loans;
     double now;
-    /* What the node has available, less what jobs with no limit may still take. May be NaN. */
     double available_bytes;
+    double capacity_bytes;    /* What the jobs that have limits could hold in all. */
     double uncertain_bytes;   /* How far that figure moved while the jobs were read. */
     double reserve_bytes;     /* No loan comes out of this. */
-    double unallocated_bytes; /* What the startd offers to new jobs. */
-    bool offer_shrinks;       /* The startd takes loans off that offer. */
-    bool may_stop;            /* Otherwise no job is frozen or held. */
-    bool all_or_nothing;      /* A loan is kept or ended whole, as no new level can be stored. */
-    double room_bytes;        /* The result: what would be left if every job filled its level. */
+    double offered_bytes;     /* What the startd offers to new jobs, whatever is lent. */
+    double least_total_bytes; /* The RAM, or the smallest cap above the jobs. */
+    bool sets_scores;         /* The plan's scores are put in force. */
+    bool guaranteed;          /* They are in force for every job. */
+    bool lends_idle;          /* New loans may rely on that. */
+    bool may_recall;          /* Each borrower and the node have just been read. */
 };
 
-/* Sets each loan's level, limits and end. */
 void loans_plan(struct lending *lending);
 
-/* Whether a job that holds this much needs its next step, and whether it is past its level. */
-bool loan_is_needed(const struct loan *loan, const struct cgroup_limits *found);
-bool loan_is_overdrawn(const struct loan *loan, const struct cgroup_limits *found);
+/* What could be lent now. */
+double loans_spare(const struct lending *lending);
+
+/* A job up to this size is behind every borrower with HTCondor's own score. */
+double loans_largest_unscored(const struct lending *lending);
+
+static inline bool loan_is_out(const struct loan *loan) {
+    return loan->level_bytes > loan->own_bytes || loan->found.max_bytes > loan->own_bytes;
+}
+
+/* Whether it needs its limit raised now, and may have that. */
+bool loan_is_wanted(const struct loan *loan);

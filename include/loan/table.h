@@ -1,4 +1,4 @@
-/* The table of loans: stored in the run directory, and checked against each job's cgroup. */
+/* The stored table of loans. It outlasts collectd, and never shows less than the kernel allows. */
 #pragma once
 
 #include "linux/host.h"
@@ -7,18 +7,29 @@
 
 #define LOANS_FILE "loans.json"
 
-/* Adds the loans of that document, which may be NULL. Returns false if memory has run out. */
-bool loan_table_read(const json_t *table, loans *out);
+struct loan_table {
+    char jobs_cgroup[CGROUP_SIZE]; /* HTCondor's base cgroup, or "". */
+    /* What the startd advertises beyond what the node has. It may be negative or NaN. */
+    double unbacked_bytes;
+    /* See loans_largest_unscored(). It is NaN unless the OOM killer's order backs the loans. */
+    double largest_unscored_bytes;
+    loans loans; /* Those with a raised limit or a changed score, for the caller to free. */
+};
 
-/* `unbacked_bytes` is what the startd advertises beyond what the node has, and may be negative. */
-json_t *loan_table_document(const loans *all, const char *boot_id, double unbacked_bytes);
-
-/* What the startd must take off its offer so that new jobs leave these loans backed. */
-double loan_table_withheld(const loans *all, const json_t *table);
-
-/* Reads the cgroup of every job: of those in the list, in the snapshot, and in HTCondor's base
- * cgroup. Those that have gone are dropped. Returns false if any is unknown. */
-bool loan_table_survey(loans *all, const struct host *host, const json_t *snapshot);
+/* A job's cgroup of which nothing has been read yet. */
+struct loan loan_begin(const char *cgroup, uint64_t inode);
 
 /* Opens the loan's cgroup, and never a later one of the same name. */
 int loan_open(const struct loan *loan, const struct host *host);
+
+/* Returns false if there is no table, or memory has run out. */
+bool loan_table_load(const char *run_dir, const char *boot_id, struct loan_table *out);
+
+/* Leaves out the loans that need no storing. */
+json_t *loan_table_document(const struct loan_table *table, const char *boot_id);
+
+/* Version 0.1 froze jobs that waited for a loan, and may have been killed before it thawed them. */
+void loan_table_thaw(const char *run_dir, const struct host *host);
+
+/* The job's own limit if the table has it above that, and otherwise NaN. */
+double loan_table_own_limit(const char *run_dir, const char *boot_id, uint64_t inode);

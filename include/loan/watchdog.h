@@ -1,20 +1,25 @@
 /* The watchdog runs in the startd's cron job, and so outlives collectd. If the lender dies or
- * hangs, it removes every memory.high, thaws every job, and takes back each loan that is not in use
- * or that the node cannot back. */
+ * hangs, it removes every memory.high that the lender has set. It changes no loan. */
 #pragma once
 
-#include "loan/review.h"
+#include "loan/table.h"
 
 struct loan_watchdog {
+    bool has_table;
     struct host host;
-    struct review review;
-    int lock;
-    ino_t dir_inode;
-    json_t *table;
+    struct loan_table table;
     struct stat table_file;
-    double review_at;
+    double lift_at;
+    int lifts;
 };
 
-/* Call it at least once a second, with a watchdog that began as zeroes. Returns what the startd
- * must take off its offer. */
-double loan_watchdog_turn(struct loan_watchdog *watchdog, const char *run_dir);
+/* What the loans that are out mean for new jobs. */
+struct loan_offer {
+    double lent_bytes;
+    double withheld_bytes; /* What must be kept from new jobs, so that the loans stay backed. */
+    double largest_bytes;  /* A larger job needs the lender to set its score. 0 if none does. */
+    bool lender_is_alive;
+};
+
+/* Call it at least once a second, with a watchdog that began as zeroes. */
+struct loan_offer loan_watchdog_turn(struct loan_watchdog *watchdog, const char *run_dir);

@@ -17,6 +17,7 @@ struct oom_kill {
     double at, wall;
     double last_at; /* When the last of its processes was killed. */
     bool by_node;   /* A limit above the job was reached, and the job was within its allocation. */
+    double peak_bytes; /* What the job reached. It is 0 if that is known to be within its slot. */
 };
 
 struct oom_kills {

@@ -13,8 +13,12 @@ enum { BLAME_SECONDS = 10 };
  * "slot1_2:1798286075:node,slot1_5:1798286080:job". */
 enum blame blame_find(const char *kills, const char *slot, double from, double until);
 
+/* The same for the MiB that the job had reached, in a list such as "slot1_5:1798286080:257". A
+ * borrower can be killed before any sample has told its ad. NaN if there is no such entry. */
+double blame_find_peak(const char *peaks, const char *slot, double from, double until);
+
 /* Whether the node's word could change what becomes of the held job. */
 bool blame_is_open(const struct job_ad *job);
 
 /* Asks the node on which the held job last ran. One that cannot say gives BLAME_JOB. */
-enum blame blame_ask(struct condor *condor, const struct job_ad *job);
+enum blame blame_ask(struct condor *condor, const struct job_ad *job, double *peak_mib);

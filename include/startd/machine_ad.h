@@ -6,7 +6,7 @@
 #include "store/snapshot.h"
 
 struct ad_text {
-    char text[4096 + OOM_KILLS_TEXT_SIZE];
+    char text[4096 + 2 * OOM_KILLS_TEXT_SIZE];
 };
 
 /* It starts as zeroes. */
@@ -14,6 +14,7 @@ struct machine_ad {
     struct ad_text latest;
     struct advert_pace pace, room_pace;
     double withheld_mib;
+    bool refuses_large;
     bool rules_cleared; /* The startd has no rule left that refuses jobs by size. */
 };
 

@@ -1,5 +1,5 @@
-/* Tags are small files that only root can write. Through them, actions tell the lender and the
- * startd's cron job what was decided about one run of a job, or about the node. */
+/* Tags are small files that only root can write. Through them, actions and the lender tell the
+ * startd's cron job, and each other, what was decided about one run of a job. */
 #pragma once
 
 #include "account/ledger.h"
@@ -7,10 +7,9 @@
 
 #define TAGS_DIR "marks"
 
-#define TAG_LOAN "loan"     /* This run has borrowed, or with a "factor" may do so. */
+#define TAG_LOAN "loan"     /* This run has borrowed. */
 #define TAG_STOP "stop"     /* The startd is to hold this run. */
 #define TAG_VACATE "vacate" /* This run was told to leave. */
-#define TAG_GRANT "grant"   /* For the node: every job may borrow. */
 
 struct tags {
     const char *run_dir, *boot_id;
@@ -18,7 +17,7 @@ struct tags {
 
 struct formatted tags_dir(struct tags tags);
 
-/* A tag is for one run of one job, or for the node. Takes over `content`, which comes from
+/* Takes over `content`, which comes from
  * builder_begin_for_boot(). Logs a failure. */
 bool tag_set(struct tags tags, const char *kind, const struct identity *who,
              struct builder *content);
@@ -34,9 +33,10 @@ int tag_stop(struct tags tags, int proc, const struct identity *who, const char 
 
 bool tags_exist(struct tags tags, const char *kind);
 
-/* Counts a run that has concluded as saved or lost, by its tags, and removes them. Returns
- * whether slotmem stopped it. */
-bool tags_count_ending(struct tags tags, struct ledger *ledger, const struct job *job);
+/* Counts a run that has concluded as saved or lost, by its tags, and removes them. While the
+ * node `lends`, a job can borrow and end before it has a tag. Returns whether slotmem stopped it.
+ */
+bool tags_count_ending(struct tags tags, struct ledger *ledger, const struct job *job, bool lends);
 
 /* Removes the tags that runs have left long ago, unseen by collectd. `proc` is the open proc
  * directory. */

@@ -25,7 +25,7 @@ json_t *decision_evidence(const struct incident *incident) {
 static struct builder begin_entry(const char *action, const char *reason,
                                   const struct decision *decision) {
     struct builder out = builder_begin_document();
-    put_number(&out, "time", floor(clock_wall()));
+    put_number(&out, "time", floor(clock_wall() - decision->late_seconds));
     put_text(&out, "action", action);
     put_text(&out, "reason", reason);
     put_text(&out, "outcome", OUTCOMES[decision->outcome]);

@@ -40,11 +40,7 @@ void act_end_with(struct result result) {
     act_end(STATUSES[result.kind], "%s", result.text);
 }
 
-void act_retry_soon(const char *why) {
-    act_end_with(result_of(RESULT_RETRY_SOON, "%s", why));
-}
-
-bool act_job_runs(void) {
+static bool job_runs(void) {
     return proc_is_alive(act.host.proc, act.job.who.starter, act.job.who.starter_ticks);
 }
 
@@ -55,7 +51,7 @@ static bool take_job(const json_t *snapshot, struct job_name name) {
         act_end(EXIT_USAGE, "\"%s\" names %s; give a slot or a global job id:%s", name.name,
                 matches.by_cluster ? "a cluster" : "several schedds' jobs", matches.choices);
     act.job = target_from(snapshot, matches.slot);
-    return matches.count && act_job_runs();
+    return matches.count && job_runs();
 }
 
 static json_t *collectd_snapshot(void) {

@@ -212,8 +212,11 @@ static int tell(struct story *story, struct condor *condor) {
         log_line(LOG_ERR, "cannot ask the schedd about job %s: %s", story->id, condor->problem);
         return EXIT_FAILURE;
     }
-    if (blame_is_open(job) && blame_ask(condor, job) == BLAME_NODE)
+    double peak_mib = NAN;
+    if (blame_is_open(job) && blame_ask(condor, job, &peak_mib) == BLAME_NODE)
         job_ad_blame_node(&story->job);
+    else if (peak_mib > 0)
+        job_ad_take_peak(&story->job, peak_mib);
     struct siblings alone = {0};
     story->out = builder_begin_document();
     story->out.failed |= !siblings_add(job, &alone);

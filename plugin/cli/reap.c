@@ -62,7 +62,7 @@ static void take_turn(void) {
     if (reaper_take_turn(paths_run_dir(), false))
         return;
     if (act_variable("SLOTMEM_ACTION"))
-        act_retry_soon("another reap is running");
+        act_end_with(result_of(RESULT_RETRY_SOON, "another reap is running"));
     log_line(LOG_WARNING, "waiting for another reap to end");
     reaper_take_turn(paths_run_dir(), true);
 }

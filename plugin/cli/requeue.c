@@ -4,8 +4,21 @@
 
 static double wait_seconds = 50; /* This is within an action's default timeout. */
 
+static bool unless_limited;
+
 static const struct flag FLAGS[] = {
-    {"--wait", "TIME", .seconds = &wait_seconds, .positive = true}, JOB_FLAGS, {0}};
+    {"--wait", "TIME", .seconds = &wait_seconds, .positive = true},
+    {"--unless-limited", .on = &unless_limited},
+    JOB_FLAGS,
+    {0},
+};
+
+/* A job's own retry rule knows the hold that follows the kernel's kill, and not the startd's. */
+static void check_limit(void) {
+    if (unless_limited && !isnan(act.job.value[SLOT_LIMIT]))
+        act_refuse("%s has a limit, which the kernel enforces",
+                   identity_describe(&act.job.who).text);
+}
 
 static void hold(void) {
     const double *value = act.job.value;
@@ -22,7 +35,7 @@ static void hold(void) {
 }
 
 static int command_requeue(void) {
-    act_run((struct act_steps){ON_MEASURED_JOB, .stops_jobs = true, .perform = hold});
+    act_run((struct act_steps){ON_MEASURED_JOB, .stops_jobs = true, check_limit, hold});
 }
 
 COMMAND(requeue, TO_STEER, FLAGS,

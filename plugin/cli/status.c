@@ -2,6 +2,7 @@
 #include "action/mode.h"
 #include "cli/table.h"
 #include "startd/facts.h"
+#include "store/snapshot.h"
 
 enum { WATCH_SECONDS = 2, STARTD_TIMEOUT_SECONDS = 5 };
 enum { BAR_CELLS = 10, OVER_CELLS = 5 };
@@ -20,6 +21,11 @@ static bool can_read(const char *dir) {
 static void put_actions(struct builder *out, const struct host *host) {
     enum actions_mode mode = actions_mode(paths_run_dir(), host->boot_id);
     put_text(out, "actions", mode == ACTIONS_UNKNOWN ? "" : ACTIONS_MODE_NAMES[mode]);
+    json_auto_t *stored =
+        document_load_for_boot(paths_run_dir(), SNAPSHOT_FILE, host->boot_id, false);
+    char lending[160];
+    text_line(lending, sizeof lending, mode == ACTIONS_UNKNOWN ? "" : get_text(stored, "lending"));
+    put_text(out, "lending", mode == ACTIONS_NONE ? "nothing, as Lend is off" : lending);
     cli_put_pause(out);
     if (!can_read(paths_run_dir()) || !can_read(paths_state_dir()))
         put(out, "paused", json_null());
@@ -86,9 +92,9 @@ static void print_node(const json_t *node, const json_t *htcondor) {
     else if (get_number(node, "startd_up") != 1)
         printf("Slots  %sthe startd does not answer%s\n", cli_tone(TONE_BAD), cli_tone(TONE_PLAIN));
     else
-        printf("Slots  %s allocated, %s unallocated, %s of that stranded\n",
-               size_of(node, "allocated_bytes").text, size_of(node, "unallocated_bytes").text,
-               size_of(node, "stranded_bytes").text);
+        printf("Slots  %s allocated, %s of that idle; %s unallocated, %s of that stranded\n",
+               size_of(node, "allocated_bytes").text, size_of(node, "idle_bytes").text,
+               size_of(node, "unallocated_bytes").text, size_of(node, "stranded_bytes").text);
 }
 
 static void print_state(const char *label, const char *state, const char *reason) {
@@ -102,6 +108,8 @@ static void print_controls(const json_t *status) {
     if (text_equal(mode, "none"))
         mode = "no actions";
     printf("Mode   %s\n", mode[0] ? mode : "unknown");
+    if (get_text(status, "lending")[0])
+        printf("Lends  %s\n", get_text(status, "lending"));
     if (get_flag(status, "paused"))
         print_state("Paused", FORMAT("until %s", cli_pause_end(status).text), "");
     else if (json_is_null(json_object_get(status, "paused")))

@@ -87,7 +87,8 @@ int status_pool(void) {
     if (!collector_slots(&condor,
                          CONDOR_WORDS("Name", "SlotmemState", "SlotmemHealthy", "Draining",
                                       "TotalMemory", "SlotmemAvailable", "SlotmemLeftover",
-                                      "SlotmemBorrowed", (ON_ONE_LINE("DrainReason ?: \"\"")),
+                                      ("SlotmemLent ?: SlotmemBorrowed"),
+                                      (ON_ONE_LINE("DrainReason ?: \"\"")),
                                       (ON_ONE_LINE("SlotmemClosedReason ?: \"\""))),
                          add_slot, nodes)) {
         log_line(LOG_ERR, "cannot ask the collector for its slots: %s", condor.problem);

@@ -1,6 +1,6 @@
 #include "action/evict.h"
 #include "cli/act.h"
-#include "loan/permit.h"
+#include "loan/record.h"
 
 static double grace_seconds = 30;
 static bool unless_lent;

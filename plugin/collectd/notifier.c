@@ -4,7 +4,6 @@
 
 #include "action/mode.h"
 #include "linux/node.h"
-#include "loan/permit.h"
 #include "store/gate.h"
 
 #include <dlfcn.h>
@@ -44,13 +43,13 @@ static void *work(void *unused) {
         source->refresh(&view);
         VEC_EACH (report, &taken)
             engine_take_report(&engine, report);
-        notifier_record_loans(&engine.journal);
+        notifier_follow_loans(&view, false);
         bool busy = engine_turn(&engine);
         VEC_FREE(&taken);
         poll(&(struct pollfd){wakeup, POLLIN, 0}, 1, busy ? BUSY_MILLISECONDS : IDLE_MILLISECONDS);
         eventfd_read(wakeup, &(eventfd_t){0});
     }
-    notifier_record_loans(&engine.journal);
+    notifier_follow_loans(&view, true);
     engine_stop(&engine, STOPPING_SECONDS);
     return unused;
 }
@@ -83,6 +82,11 @@ static int send_values(void) {
     for (size_t action = 0; action < policy.count; action++)
         glue_send("node", "actions_off", policy.at[action].name,
                   (value_t){.gauge = engine.scripts.off[action]}, 0);
+    for (enum loan_decision kind = 0; policy.lend.on && kind < LOAN_DECISIONS; kind++)
+        for (size_t outcome = 0; outcome < COUNTED_OUTCOMES; outcome++)
+            if (!policy_find(&policy, LOAN_DECISION_NAMES[kind]))
+                glue_send("node", COUNTERS[outcome], LOAN_DECISION_NAMES[kind],
+                          (value_t){.derive = (derive_t)notifier_loan_count(kind, outcome)}, 0);
     if (policy.count)
         glue_send("node", "actions_stalled", "", (value_t){.gauge = engine.stalled}, 0);
     return 0;
@@ -115,8 +119,7 @@ static void start_worker(void) {
     view.timing = (struct sample_timing){clock_uptime(),
                                          .interval = CDTIME_T_TO_DOUBLE(plugin_get_interval())};
     wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    permits_withdraw((struct tags){source->run_dir, engine.boot_id}, &policy);
-    notifier_start_lender(source, &policy.exempt);
+    notifier_start_lender(source, &policy, &engine.journal);
     working = wakeup >= 0;
     int error = working ? plugin_thread_create(&worker, work, NULL, "slotmem actions") : errno;
     if (error) {
@@ -124,7 +127,9 @@ static void start_worker(void) {
         turn_all_off(FORMAT("cannot start its thread: %s", strerror(error)));
         return;
     }
-    bool live = VEC_FIND(action, &policy, !action_is_dry(&policy, action));
+    source->actions->lends = option_is_live(&policy, policy.lend);
+    bool live =
+        source->actions->lends || VEC_FIND(action, &policy, !action_is_dry(&policy, action));
     source->actions->mode = ACTIONS_MODE_NAMES[live ? ACTIONS_LIVE : ACTIONS_DRY_RUN];
 }
 
@@ -137,7 +142,7 @@ static int refuse_config(void) {
 
 static int start(void) {
     static bool started;
-    if (started || !(policy.count || policy.refuse_jobs))
+    if (started || !(policy.count || policy.refuse_jobs.on || policy.lend.on))
         return 0;
     started = true;
     glue_register_types();
@@ -145,7 +150,9 @@ static int start(void) {
     void *reader = dlopen("slotmem.so", RTLD_NOW | RTLD_NOLOAD);
     if (!reader) {
         log_line(LOG_ERR, "option %s: expects LoadPlugin slotmem",
-                 policy.count ? "Action" : "RefuseJobs");
+                 policy.count     ? "Action"
+                 : policy.lend.on ? "Lend"
+                                  : "RefuseJobs");
         return refuse_config();
     }
     glue_log_overrides(&policy.definitions);
@@ -157,9 +164,9 @@ static int start(void) {
     if (!notifier_link(&policy, source))
         return refuse_config();
     source->actions->definitions = &policy.definitions;
-    source->actions->refuses_jobs = policy.refuse_jobs && (policy.refuse_live || !policy.dry_run);
+    source->actions->refuses_jobs = option_is_live(&policy, policy.refuse_jobs);
     script_check_turn(&engine.scripts, &policy, clock_uptime(), FIRST_CHECK_SECONDS);
-    if (policy.count && !glue_is_test_run())
+    if ((policy.count || policy.lend.on) && !glue_is_test_run())
         start_worker();
     return 0;
 }

@@ -9,7 +9,7 @@ struct block {
     struct origin origin;
     struct policy *policy;
     bool dry, live; /* It says DryRun true, or false. */
-    bool has_actions, sets_refuse_jobs;
+    bool has_actions, sets_refuse_jobs, sets_lend;
     bool owns[MAX_ACTIONS]; /* Which of the actions in force are from this block. */
 };
 
@@ -158,7 +158,13 @@ static bool read_action(const oconfig_item_t *item, void *out) {
 static bool read_refuse_jobs(const oconfig_item_t *item, void *out) {
     struct block *block = out;
     block->sets_refuse_jobs = true;
-    return option_flag(item, &block->policy->refuse_jobs);
+    return option_flag(item, &block->policy->refuse_jobs.on);
+}
+
+static bool read_lend(const oconfig_item_t *item, void *out) {
+    struct block *block = out;
+    block->sets_lend = true;
+    return option_flag(item, &block->policy->lend.on);
 }
 
 static bool read_dry_run(const oconfig_item_t *item, void *out) {
@@ -187,7 +193,9 @@ static bool apply_dry_run(const struct block *block) {
     bool all_dry = policy->site_says_for_all && policy->site_dry;
     for (size_t i = 0; i < policy->count; i++)
         policy->at[i].live = !all_dry && (block->owns[i] ? block->live : policy->at[i].live);
-    policy->refuse_live = !all_dry && (block->sets_refuse_jobs ? block->live : policy->refuse_live);
+    policy->refuse_jobs.live =
+        !all_dry && (block->sets_refuse_jobs ? block->live : policy->refuse_jobs.live);
+    policy->lend.live = !all_dry && (block->sets_lend ? block->live : policy->lend.live);
     if (!(block->dry && block->live) && !(all_dry && policy->site_live))
         return true;
     log_line(LOG_ERR, "option DryRun: is true in one place and false in another: make them agree, "
@@ -201,6 +209,7 @@ bool notifier_configure(struct policy *policy, const oconfig_item_t *block) {
         {"<Action>", read_action, &this},
         {"DryRun", read_dry_run, &this},
         SETTING_OPTION(&this.origin, "RefuseJobs", read_refuse_jobs, &this),
+        SETTING_OPTION(&this.origin, "Lend", read_lend, &this),
         SETTING_OPTION(&this.origin, "MaxPerHour", read_cap, &policy->max_per_hour),
         {"ExemptOwner", read_globs, policy->exempt.owners},
         {"ExemptSlot", read_globs, policy->exempt.slots},

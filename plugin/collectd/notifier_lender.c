@@ -1,74 +1,136 @@
+/* The lender has a thread of its own, so that no script and no disk keeps a job from its loan. The
+ * actions' thread hands it each sample, and writes down what it has done. */
+#include "account/settings.h"
+#include "action/pause.h"
 #include "collectd/notifier.h"
 #include "loan/lender.h"
+#include "loan/record.h"
 
 #include <pthread.h>
 #include <sys/eventfd.h>
 
+enum { MAX_CHANGES = 4096 };
+
 static struct host host;
+static const struct view_source *source;
+static struct loan_record record;
 static struct lender lender;
 static pthread_t thread;
-static atomic_bool lending;
-static int stop_signal;
+static atomic_bool running;
+static int wakeup;
 
-enum { MAX_NOTES = 4096 };
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+    struct terms terms;
+    bool terms_are_new;
+    loan_changes changes;
+    unsigned dropped;
+    enum obstacle obstacle;
+} shared;
 
-static pthread_mutex_t notes_lock = PTHREAD_MUTEX_INITIALIZER;
-static loan_changes notes;
-static unsigned dropped;
-
-static void pass_notes_on(void) {
-    pthread_mutex_lock(&notes_lock);
-    VEC_EACH (note, &lender.review.changes)
-        dropped += notes.count >= MAX_NOTES || !VEC_ADD(&notes, *note);
-    pthread_mutex_unlock(&notes_lock);
-    VEC_FREE(&lender.review.changes);
+static void exchange(void) {
+    pthread_mutex_lock(&lock);
+    VEC_EACH (change, &lender.changes)
+        shared.dropped += shared.changes.count >= MAX_CHANGES || !VEC_ADD(&shared.changes, *change);
+    shared.obstacle = lender.obstacle;
+    if (shared.terms_are_new) {
+        lender_set_terms(&lender, shared.terms);
+        shared.terms = (struct terms){0};
+        shared.terms_are_new = false;
+        eventfd_read(wakeup, &(eventfd_t){0});
+    }
+    pthread_mutex_unlock(&lock);
+    VEC_FREE(&lender.changes);
 }
 
 static void *lend(void *unused) {
-    while (lending) {
-        lender_work(&lender);
-        pass_notes_on();
-        lender_wait(&lender, stop_signal);
+    while (running) {
+        exchange();
+        lender_turn(&lender, clock_uptime());
+        exchange();
+        if (running)
+            lender_wait(&lender, wakeup);
     }
     lender_close(&lender);
-    pass_notes_on();
+    exchange();
     return unused;
 }
 
-void notifier_record_loans(struct decision_journal *journal) {
-    pthread_mutex_lock(&notes_lock);
-    loan_changes taken = notes;
-    notes = (loan_changes){0};
-    journal->lost += dropped;
-    dropped = 0;
-    pthread_mutex_unlock(&notes_lock);
-    VEC_EACH (note, &taken)
-        loan_change_record(journal, *note);
-    VEC_FREE(&taken);
-}
-
-void notifier_start_lender(const struct view_source *source, const struct exemptions *exempt) {
-    int error = host_open(&host, "");
-    if (!error && !host.cgroups.found) {
-        close(host.proc);
+static void hand_over(const struct view *view) {
+    struct terms terms = {0};
+    if (!running || !terms_from(view, record.policy, source->settings, &terms)) {
+        VEC_FREE(&terms.jobs);
         return;
     }
-    lender.review =
-        (struct review){BY_LENDER, &host, source->run_dir, source->state_dir, .exempt = exempt};
-    error = error ? error : lender_open(&lender);
-    stop_signal = eventfd(0, EFD_CLOEXEC);
-    lending = !error && stop_signal >= 0;
-    if (lending && plugin_thread_create(&thread, lend, NULL, "slotmem loans") == 0)
+    pthread_mutex_lock(&lock);
+    VEC_FREE(&shared.terms.jobs);
+    shared.terms = terms;
+    shared.terms_are_new = true;
+    eventfd_write(wakeup, 1);
+    pthread_mutex_unlock(&lock);
+}
+
+static enum obstacle take_changes(void) {
+    pthread_mutex_lock(&lock);
+    VEC_EACH (change, &shared.changes)
+        shared.dropped += record.unnamed.count >= MAX_CHANGES || !VEC_ADD(&record.unnamed, *change);
+    VEC_FREE(&shared.changes);
+    record.journal->lost += shared.dropped;
+    shared.dropped = 0;
+    enum obstacle obstacle = shared.obstacle;
+    pthread_mutex_unlock(&lock);
+    return obstacle;
+}
+
+void notifier_follow_loans(const struct view *view, bool stopping) {
+    static double sampled_at;
+    if (!source)
         return;
-    lending = false;
-    log_line(LOG_ERR, "cannot start its thread for loans, so only `grow` lends, job by job");
+    const struct policy *policy = record.policy;
+    bool paused = policy->lend.on && pause_is_on(source->run_dir, source->state_dir);
+    if (view->sampled && view->timing.began_at != sampled_at) {
+        sampled_at = view->timing.began_at;
+        hand_over(view);
+        loan_record_sample(&record, view, paused);
+    }
+    const char *lending = terms_describe(view, policy, paused, take_changes());
+    loan_record_changes(&record, view, stopping);
+    if (lending && atomic_exchange(&source->actions->lending, lending) != lending &&
+        policy->lend.on)
+        log_line(LOG_NOTICE, "lending: %s", lending);
+}
+
+unsigned long notifier_loan_count(enum loan_decision kind, enum outcome outcome) {
+    return record.outcomes[kind][outcome];
+}
+
+/* The thread runs even where Lend is off, since loans may still be out from before. */
+void notifier_start_lender(const struct view_source *from, const struct policy *policy,
+                           struct decision_journal *journal) {
+    int error = host_open(&host, "");
+    if (error) {
+        log_line(LOG_ERR, "cannot open /proc, so nothing is lent: %s", strerror(-error));
+        return;
+    }
+    source = from;
+    record = (struct loan_record){&host, policy, journal,
+                                  .factor = source->settings[SETTING_LEND_FACTOR].number};
+    shared.obstacle = host.cgroups.found ? OBSTACLE_UNKNOWN : OBSTACLE_NO_CGROUPS;
+    if (!host.cgroups.found)
+        return;
+    lender = (struct lender){&host, source->run_dir, source->state_dir, .exempt = &policy->exempt};
+    wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    running = wakeup >= 0 && lender_open(&lender) == 0;
+    if (running && plugin_thread_create(&thread, lend, NULL, "slotmem loans") == 0)
+        return;
+    running = false;
+    shared.obstacle = OBSTACLE_CANNOT_WRITE;
+    log_line(LOG_ERR, "cannot start its thread for loans, so no job's limit is raised");
 }
 
 void notifier_stop_lender(void) {
-    if (!atomic_exchange(&lending, false))
+    if (!atomic_exchange(&running, false))
         return;
-    eventfd_write(stop_signal, 1);
+    eventfd_write(wakeup, 1);
     pthread_join(thread, NULL);
-    close(stop_signal);
-    close(host.proc);
 }

@@ -44,6 +44,9 @@ static bool link_cause(struct action *action, struct cause *cause,
         return action->on.count == 1 || !alert_is_for_jobs(cause->rule) ||
                expects(action, "On", "one alert about jobs, or else alerts about the node alone");
     }
+    /* It may be a policy's alert that an upgrade has taken away. */
+    if (VEC_FIND(each, source->definitions, each->kind == DEFINED_ALERT && each->policy[0]))
+        return turn_off(action, why.text);
     char expected[600] = "the name of an <Alert> that <Plugin slotmem> has defined (";
     for (size_t i = 0; i < rules->count; i++)
         TEXT_APPEND(expected, "%s\"%s\"", i ? ", " : "", rules->at[i].name);

@@ -70,6 +70,21 @@ EXPORTED const struct view_source VIEW_SOURCE = {
     sizeof(struct subject), &config.rules, &config.definitions, config.settings, config.run_dir,
     config.state_dir,       &actions,      refresh_view};
 
+static struct view_startd describe_startd(const struct ledger *ledger) {
+    const struct startd_link *link = &sampler.startd;
+    struct view_startd startd = {.pid = link->pid};
+    TEXT_COPY(startd.jobs_cgroup, sampler.availability.jobs_cgroup);
+    if (link->pid && link->config_current && !link->config.base_cgroup[0])
+        startd.uses_cgroups = TRUTH_NO;
+    else if (link->pid && link->config_current && startd.jobs_cgroup[0])
+        startd.uses_cgroups = TRUTH_YES;
+    VEC_EACH (process, &ledger->processes)
+        if (link->pid && process->parent == link->pid && !process->role && !process->verdict.job &&
+            startd.helpers.count < MAX_STARTD_HELPERS)
+            startd.helpers.at[startd.helpers.count++] = process->pid;
+    return startd;
+}
+
 static void publish_view(const struct ledger *ledger) {
     pthread_mutex_lock(&view_lock);
     view_is_new = true;
@@ -77,10 +92,16 @@ static void publish_view(const struct ledger *ledger) {
     view.timing = timing;
     view.complete = ledger->processes_known;
     view.node = ledger->node;
-    view.jobs.count = 0;
-    VEC_EACH (job, &ledger->jobs)
-        if (job->state == JOB_RUNNING && !VEC_ADD(&view.jobs, job->subject))
-            view.complete = false;
+    view.startd = describe_startd(ledger);
+    view.jobs.count = view.ended.count = 0;
+    VEC_EACH (job, &ledger->jobs) {
+        struct subject subject = job->subject;
+        subject.cgroup_inode = job->peak.inode;
+        if (job->state == JOB_RUNNING)
+            view.complete &= VEC_ADD(&view.jobs, subject) != NULL;
+        else if (subject.cgroup_inode)
+            VEC_ADD(&view.ended, subject);
+    }
     pthread_mutex_unlock(&view_lock);
 }
 
@@ -111,6 +132,8 @@ static void save_snapshot(void) {
     put_number(&out, "previous_took_seconds", timing.previous_took);
     put_text(&out, "actions", actions.mode);
     put_flag(&out, "refuses_jobs", actions.refuses_jobs);
+    const char *lending = actions.lending;
+    put_text(&out, "lending", lending ? lending : "");
     put_list(&out, "overrides");
     put_overrides(&out, &config.definitions);
     if (actions.definitions)
@@ -137,7 +160,7 @@ static void store(void) {
             journal_append(config.state_dir, JOBS_JOURNAL, snapshot_ended_job(&sampler, job), false,
                            &stored.journal_failing);
         struct tags tags = {config.run_dir, sampler.host.boot_id};
-        reader_account_ending(ledger, job, tags_count_ending(tags, ledger, job));
+        reader_account_ending(ledger, job, tags_count_ending(tags, ledger, job, actions.lends));
         job->ending.journaled = ledger->changed = true;
     }
     double quiet = fmax(STATE_SECONDS, STATE_SECONDS_PER_JOB * (double)ledger->jobs.count);
@@ -172,7 +195,7 @@ static void take_sample(bool early) {
     sampler_run(&sampler, clock_wall());
     /* Time in which nothing was sampled does not count toward For and ClearFor. */
     reader_judge_alerts(&sampler.ledger, &config.rules,
-                        fmin(sampler.pass.elapsed, 2 * sample_period(&timing) + 1));
+                        fmin(sampler.pass.elapsed, 2 * sample_period(&timing) + 1), actions.lends);
     timing = (struct sample_timing){now, CDTIME_T_TO_DOUBLE(plugin_get_interval()),
                                     .previous_took = timing.took};
     if (stored.enabled)
@@ -203,14 +226,7 @@ static void take_events(void) {
 
 /* A job can borrow before any sample has learned its allocation. */
 static double limit_before_loan(uint64_t cgroup_inode) {
-    json_auto_t *table =
-        document_load_for_boot(config.run_dir, LOANS_FILE, sampler.host.boot_id, false);
-    loans all = {0};
-    loan_table_read(table, &all);
-    const struct loan *loan = VEC_FIND(each, &all, each->inode == cgroup_inode);
-    double bytes = loan ? loan->own_bytes : NAN;
-    VEC_FREE(&all);
-    return bytes;
+    return loan_table_own_limit(config.run_dir, sampler.host.boot_id, cgroup_inode);
 }
 
 /* Listing a kill may have fetched the last readings, and then nothing wakes this thread for them.

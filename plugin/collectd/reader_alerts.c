@@ -57,7 +57,8 @@ static void notify_of_oom(struct job *job) {
     job->ending.oom_notified = notice;
 }
 
-void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules, double elapsed) {
+void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules, double elapsed,
+                         bool lends) {
     for (size_t i = 0; i < rules->count; i++) {
         const struct alert_rule *rule = &rules->at[i];
         bool for_jobs = alert_is_for_jobs(rule);
@@ -69,7 +70,7 @@ void reader_judge_alerts(struct ledger *ledger, const struct alert_rules *rules,
             if (for_jobs)
                 step_alert(ledger, &job->subject, rules, i, elapsed);
             const char *obstacle = alert_obstacle(rule, job->subject.value);
-            if (obstacle && !job->cgroup.memory.uses_high)
+            if (obstacle && !(lends && isfinite(job->subject.value[SLOT_LIMIT])))
                 LOG_ONCE(&said_cannot_fire[i], LOG_WARNING,
                          "alert \"%s\" cannot fire on this node: %s", rule->name, obstacle);
         }

@@ -2,7 +2,6 @@
 
 #include "store/json.h"
 
-/* This is also the most that `slotmem grow --factor` takes. */
 enum { MAX_LEND_FACTOR = 16 };
 
 struct block {

@@ -275,6 +275,12 @@ void job_ad_blame_node(struct job_ad *job) {
                                                   job->hold_reason, .node_ran_out = true});
 }
 
+void job_ad_take_peak(struct job_ad *job, double mib) {
+    job->peak_bytes = fmax(job->peak_bytes, mib * MIB);
+    job->hold.reached_mib = fmax(job->hold.reached_mib, mib);
+    job->hold.used_mib = fmax(job->hold.used_mib, mib);
+}
+
 bool job_ad_is_queued(const struct job_ad *job) {
     return job->status == STATUS_IDLE || job->status == STATUS_RUNNING ||
            job->status >= STATUS_HELD;

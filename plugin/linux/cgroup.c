@@ -82,6 +82,8 @@ bool cgroup_parse_stat(const char *text, bool v1, struct cgroup_memory *out) {
     out->locked_bytes = fmin(fmax(text_field(text, v1 ? "total_unevictable" : "unevictable"), 0),
                              fmax(out->cache_bytes - droppable, 0));
     out->cache_bytes -= out->locked_bytes;
+    double mapped = text_field(text, v1 ? "total_mapped_file" : "file_mapped");
+    out->mapped_bytes = fmax(mapped - out->shmem_bytes - out->locked_bytes, 0);
     out->dirty_bytes = fmax(text_field(text, v1 ? "total_dirty" : "file_dirty"), 0);
     /* A page can be in RAM and in swap at once. While it is mapped it counts as used; once it is
      * not, only the lists' sizes show it, and it counts as swapped. */
@@ -149,25 +151,12 @@ int cgroup_read_stat(int cgroup, bool v1, struct cgroup_memory *out) {
     return cgroup_parse_stat(text, v1, out) ? 0 : -EBADMSG;
 }
 
-double cgroup_max_margin(double level_bytes) {
-    return (floor(level_bytes / MIB / 32) + 8) * MIB;
-}
-
-double cgroup_high_level(double max_bytes, double high_bytes) {
-    double level = ceil((max_bytes / MIB - 8) * 32 / 33) * MIB;
-    bool near = high_bytes <= level && high_bytes + MIB >= level * 127 / 128;
-    return near && isfinite(level) ? level : NAN;
-}
-
 static void read_limit(int cgroup, bool v1, struct cgroup_memory *out) {
-    double max;
     double high = NAN;
-    cgroup_read_bytes(cgroup, v1 ? "memory.limit_in_bytes" : "memory.max", &max);
-    if (!v1 && !isnan(max))
+    cgroup_read_bytes(cgroup, v1 ? "memory.limit_in_bytes" : "memory.max", &out->limit_bytes);
+    if (!v1 && !isnan(out->limit_bytes))
         cgroup_read_bytes(cgroup, "memory.high", &high);
-    double level = cgroup_high_level(max, high);
-    out->uses_high = !isnan(level);
-    out->limit_bytes = out->uses_high ? level : max;
+    out->uses_high = !isnan(high);
 }
 
 int cgroup_read(const struct cgroup_tree *tree, const char *path, struct cgroup_memory *out) {

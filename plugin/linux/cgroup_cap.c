@@ -27,23 +27,25 @@ static double read_held(int cgroup, bool v1) {
 static struct cgroup_cap read_own_cap(const struct cgroup_tree *tree, const char *path) {
     AUTO_CLOSE int cgroup = cgroup_open(tree, path);
     if (cgroup < 0)
-        return (struct cgroup_cap){NAN, file_is_shortage(cgroup) ? NAN : INFINITY};
+        return (struct cgroup_cap){NAN, file_is_shortage(cgroup) ? NAN : INFINITY, NAN};
     double max = read_number(cgroup, tree->v1 ? "memory.limit_in_bytes" : "memory.max");
     /* Past memory.high nothing is killed, but every job below it stalls. */
     double high = tree->v1 ? INFINITY : read_number(cgroup, "memory.high");
     double limit = isnan(max + high) ? NAN : fmin(max, high);
     if (!isfinite(limit))
-        return (struct cgroup_cap){NAN, limit};
-    return (struct cgroup_cap){limit, at_least_zero(limit - read_held(cgroup, tree->v1))};
+        return (struct cgroup_cap){NAN, limit, NAN};
+    return (struct cgroup_cap){limit, at_least_zero(limit - read_held(cgroup, tree->v1)), limit};
 }
 
 struct cgroup_cap cgroup_read_cap(const struct cgroup_tree *tree, const char *path) {
-    struct cgroup_cap tightest = {NAN, INFINITY};
+    struct cgroup_cap tightest = {NAN, INFINITY, NAN};
     /* The top is read too: in a container it has the container's limit. */
     for (size_t length = 0, end = strlen(path); length <= end; length++) {
         if (path[length] && path[length] != '/')
             continue;
         struct cgroup_cap cap = read_own_cap(tree, FORMAT("%.*s", length ? (int)length : 1, path));
+        cap.least_limit_bytes = tightest.least_limit_bytes =
+            fmin(cap.limit_bytes, tightest.least_limit_bytes);
         if (isnan(cap.room_bytes) || cap.room_bytes < tightest.room_bytes)
             tightest = cap;
     }

@@ -14,6 +14,16 @@ static int read_limit(int cgroup, const char *name, double *out) {
     return error == -ENODEV ? -ENOENT : error;
 }
 
+static void read_activity(int cgroup, const struct cgroup_memory *memory,
+                          struct cgroup_limits *out) {
+    char text[256];
+    file_peek(cgroup, "memory.events", text, sizeof text);
+    out->hits = fmax(text_field(text, "high") + text_field(text, "max"), 0);
+    out->refaulted_bytes = fmax(memory->refaulted_bytes, 0);
+    file_peek(cgroup, "pids.current", text, sizeof text);
+    out->tasks = strtod(text, NULL);
+}
+
 int cgroup_read_limits(int cgroup, bool v1, struct cgroup_limits *out) {
     *out = (struct cgroup_limits){.high_bytes = INFINITY};
     int error = read_limit(cgroup, max_file(v1), &out->max_bytes);
@@ -21,26 +31,33 @@ int cgroup_read_limits(int cgroup, bool v1, struct cgroup_limits *out) {
         error = read_limit(cgroup, "memory.high", &out->high_bytes);
     if (error)
         return error;
-    double charged;
     struct cgroup_memory memory;
     error = cgroup_read_stat(cgroup, v1, &memory);
     if (!error)
-        error = read_limit(cgroup, v1 ? "memory.usage_in_bytes" : "memory.current", &charged);
+        error = read_limit(cgroup, v1 ? "memory.usage_in_bytes" : "memory.current",
+                           &out->charged_bytes);
     if (error)
         return error;
-    out->held_bytes = fmax(charged - memory.cache_bytes - memory.kernel_cache_bytes, 0);
-    out->proven_bytes =
-        fmin(out->held_bytes, memory.anon_bytes + memory.shmem_bytes + memory.locked_bytes +
-                                  fmax(memory.kernel_bytes, 0));
+    out->held_bytes = fmax(out->charged_bytes - memory.cache_bytes - memory.kernel_cache_bytes, 0);
+    out->mapped_bytes = memory.mapped_bytes;
     out->swap_bytes = fmax(memory.swap_bytes, 0);
+    if (!v1)
+        read_activity(cgroup, &memory, out);
     return 0;
 }
 
+double cgroup_cpu_seconds(int cgroup) {
+    char text[64];
+    file_peek(cgroup, "cpu.stat", text, sizeof text);
+    return text_field(text, "usage_usec") / 1e6;
+}
+
+/* With O_NONBLOCK, a new kernel would set a limit and leave the memory above it where it is. */
 static int write_number(int cgroup, const char *name, double number) {
     struct formatted line = text_formatted("%.0f\n", floor(number));
     const char *text = isinf(number) ? "max\n" : line.text;
-    AUTO_CLOSE int file = file_open_regular(cgroup, name, O_WRONLY | O_TRUNC, 0);
-    return file < 0 ? file : file_write_all(file, text, strlen(text));
+    AUTO_CLOSE int file = openat(cgroup, name, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC);
+    return file < 0 ? -errno : file_write_all(file, text, strlen(text));
 }
 
 int cgroup_set_max(int cgroup, bool v1, double bytes) {
@@ -61,28 +78,17 @@ int cgroup_set_high(int cgroup, double bytes) {
     return write_number(cgroup, "memory.high", bytes);
 }
 
-int cgroup_set_frozen(int cgroup, bool frozen) {
-    return write_number(cgroup, "cgroup.freeze", frozen);
+int cgroup_thaw(int cgroup) {
+    return write_number(cgroup, "cgroup.freeze", 0);
 }
 
-bool cgroup_is_frozen(int cgroup) {
-    char text[8];
-    return file_peek(cgroup, "cgroup.freeze", text, sizeof text) < 0 || text[0] != '0';
-}
-
-static int give_to_group(int cgroup, const char *name, gid_t group) {
-    struct stat file;
-    bool failed = fstatat(cgroup, name, &file, 0) < 0 ||
-                  (file.st_gid != group && fchownat(cgroup, name, (uid_t)-1, group, 0) < 0) ||
-                  (!(file.st_mode & S_IWGRP) && fchmodat(cgroup, name, 0664, 0) < 0);
+int cgroup_delegate_high(int cgroup, gid_t group) {
+    bool failed = fchownat(cgroup, "memory.high", (uid_t)-1, group, 0) < 0 ||
+                  fchmodat(cgroup, "memory.high", 0664, 0) < 0;
     return failed ? -errno : 0;
 }
 
-int cgroup_delegate_limits(int cgroup, bool v1, gid_t group) {
-    int error = give_to_group(cgroup, max_file(v1), group);
-    if (!error)
-        error = give_to_group(cgroup, v1 ? WITH_SWAP : "memory.high", group);
-    if (v1)
-        return error == -ENOENT ? 0 : error;
-    return error ? error : give_to_group(cgroup, "cgroup.freeze", group);
+bool cgroup_high_is_delegated(int cgroup) {
+    struct stat file;
+    return fstatat(cgroup, "memory.high", &file, 0) == 0 && file.st_mode & S_IWGRP;
 }

@@ -14,8 +14,9 @@ int host_open(struct host *host, const char *root) {
     TEXT_COPY(host->boot_id, node_boot_id(root).text);
     AUTO_CLOSE int self = openat(proc, "self", O_PATH | O_DIRECTORY | O_CLOEXEC);
     struct proc_status status;
-    host->can_inspect =
-        proc_read_status(self, &status) == 0 && status.capabilities >> CAP_SYS_PTRACE & 1;
+    uint64_t held = proc_read_status(self, &status) == 0 ? status.capabilities : 0;
+    host->can_inspect = held >> CAP_SYS_PTRACE & 1;
+    host->can_set_oom_scores = held >> CAP_SYS_RESOURCE & held >> CAP_DAC_OVERRIDE & 1;
     mounts_namespace(self, &host->mount_namespace);
     AUTO_MOUNTS struct mounts mounts = {0};
     if (mounts_read(self, &mounts) == 0)

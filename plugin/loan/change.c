@@ -1,34 +1,40 @@
 #include "loan/change.h"
 
-void loan_change_add(loan_changes *changes, const struct lending *lending, const struct loan *loan,
-                     const struct loan *before, const double values[VALUE_COUNT]) {
-    static const char *const ENDS[] = {[LOAN_GOES_ON] = "",
-                                       [LOAN_NO_ROOM] = ": the node can lend it no more",
-                                       [LOAN_AT_CEILING] = ": the lending factor allows no more",
-                                       [LOAN_KILLED] = ": the kernel kills it at that limit"};
-    struct loan_change change = {"lend", .incident.who = loan->who};
-    if (loan->end != before->end)
-        change.action = loan->end == LOAN_KILLED ? "recall" : "hold";
-    else if (loan->level_bytes < before->level_bytes)
-        change.action = "recall";
-    else if (loan->frozen_at && !before->frozen_at)
-        change.decision =
-            (struct decision){OUTCOME_PUT_OFF, .why = "it is frozen until there is room"};
-    else if (loan->level_bytes == before->level_bytes)
-        return;
-    memcpy(change.incident.evidence, values, sizeof change.incident.evidence);
-    TEXT_FORMAT(
-        change.incident.reason, "it holds %s of %s, and may now use %s; %s is left to lend%s",
-        show(loan->found.held_bytes, UNIT_BYTES).text, show(before->level_bytes, UNIT_BYTES).text,
-        show(loan->level_bytes, UNIT_BYTES).text,
-        show(at_least_zero(lending->room_bytes - lending->reserve_bytes), UNIT_BYTES).text,
-        ENDS[loan->end % COUNT_OF(ENDS)]);
-    VEC_ADD(changes, change);
+const char *const LOAN_DECISION_NAMES[] = {"lend", "recall", "stop"};
+
+static void set_evidence(double *values, const struct lending *lending, const struct loan *loan) {
+    values_forget(values);
+    values[SLOT_USED] = loan->found.held_bytes;
+    values[SLOT_SWAP] = loan->found.swap_bytes;
+    values[SLOT_ALLOCATED] = loan->notes.allocated_bytes;
+    values[SLOT_LENT] = loan->level_bytes - loan->own_bytes;
+    values[NODE_AVAILABLE] = lending->available_bytes;
+    values[NODE_HEADROOM] = lending->available_bytes - lending->reserve_bytes;
 }
 
-void loan_change_record(struct decision_journal *journal, struct loan_change change) {
-    struct action action = {.threshold = VALUE_COUNT};
-    TEXT_COPY(action.name, change.action);
-    change.incident.action = &action;
-    decision_record(journal, &change.incident, &change.decision);
+void loan_change_add(loan_changes *changes, const struct lending *lending, struct loan *loan) {
+    double before = loan->notes.recorded_bytes, level = loan->level_bytes;
+    if (isinf(level) || level == before)
+        return;
+    loan->notes.recorded_bytes = level;
+    struct loan_change change = {level > before  ? DECISION_LEND
+                                 : loan->stopped ? DECISION_STOP
+                                                 : DECISION_RECALL,
+                                 loan->inode, .at = lending->now};
+    TEXT_COPY(change.incident.who.slot, loan->notes.slot);
+    set_evidence(change.incident.evidence, lending, loan);
+    char *reason = change.incident.reason;
+    size_t size = sizeof change.incident.reason;
+    text_format(reason, size, "it holds %s of %s, and may now use %s",
+                show(loan->found.held_bytes, UNIT_BYTES).text, show(before, UNIT_BYTES).text,
+                show(level, UNIT_BYTES).text);
+    if (loan->stopped)
+        text_append(reason, size, ", as the node is short; it had worked for %s",
+                    show(loan->work_seconds, UNIT_SECONDS).text);
+    else if (level > before && level >= loan->ceiling_bytes)
+        text_append(reason, size, ", which is all that LendFactor allows");
+    else
+        text_append(reason, size, "; %s is left to lend",
+                    show(at_least_zero(loans_spare(lending)), UNIT_BYTES).text);
+    VEC_ADD(changes, change);
 }

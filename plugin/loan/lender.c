@@ -1,224 +1,287 @@
 #include "loan/lender.h"
 
+#include "base/task.h"
+#include "loan/apply.h"
+#include "loan/eligible.h"
 #include "loan/liveness.h"
-#include "store/snapshot.h"
-#include "store/tags.h"
+#include "loan/survey.h"
+#include "loan/watch.h"
 
-#include <libgen.h>
 #include <poll.h>
 #include <sys/inotify.h>
 
-/* A periodic review finds what no event reports, such as a grant that has run out. */
-static const double REVIEW_SECONDS = 30;
+/* A periodic survey finds what no event reports, such as a limit that an admin has changed. */
+static const double TICK_SECONDS = 1, SURVEY_SECONDS = 30, RETRY_SECONDS = 30;
 
-/* A job that only fills the page cache reaches memory.high without end, so its events are ignored
- * for longer and longer. Should it begin to grow, the kernel throttles it for some seconds, which
- * outlasts that backoff. */
-static const double LEAST_BACKOFF_SECONDS = 0.005, LONGEST_BACKOFF_SECONDS = 0.5;
-static const double MAX_CPU_FRACTION = 0.01;
+/* After this long the watchdog may have removed memory.high, or be about to. */
+static const double STALL_SECONDS = 2;
+
+/* While loans are out, the node is read before it could run short if it filled in this time. */
+static const double FILLING_SECONDS = 2, LEAST_NODE_SECONDS = 0.05;
+
+static const double BUSY_SECONDS = 0.005;
 
 int lender_open(struct lender *lender) {
+    struct loan_table table;
+    loan_table_thaw(lender->run_dir, lender->host);
+    loan_table_load(lender->run_dir, lender->host->boot_id, &table);
+    TEXT_COPY(lender->jobs_cgroup, table.jobs_cgroup);
+    lender->lending = (struct lending){table.loans, .available_bytes = NAN, .capacity_bytes = NAN,
+                                       .least_total_bytes = NAN};
+    lender->unbacked_bytes = table.unbacked_bytes;
     lender->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    lender->due = true;
     return lender->inotify < 0 ? -errno : 0;
 }
 
-void lender_close(struct lender *lender) {
-    loans_review(&lender->review, false);
-    close(lender->inotify);
-    VEC_FREE(&lender->watches);
-    VEC_FREE(&lender->review.lending.loans);
-}
-
-static int watch_cgroup(const struct lender *lender, const char *path, const char *file,
-                        uint32_t mask) {
-    const struct cgroup_tree *tree = &lender->review.host->cgroups;
-    const char *below = path_below(path, tree->top);
-    return below
-               ? inotify_add_watch(lender->inotify, FORMAT("%s%s/%s", tree->dir, below, file), mask)
-               : -1;
-}
-
-/* HTCondor makes its base cgroup for the first job. Returns whether there is a new watch. */
-static bool watch_base(struct lender *lender) {
-    const uint32_t mask = IN_CREATE | IN_DELETE | IN_MASK_CREATE;
-    char base[CGROUP_SIZE];
-    TEXT_COPY(base, lender->review.jobs_cgroup);
-    if (!base[0] || !lender->review.active)
-        return false;
-    return watch_cgroup(lender, base, "", mask) >= 0 ||
-           (errno == ENOENT && watch_cgroup(lender, dirname(base), "", mask) >= 0);
-}
-
-static struct loan *loan_of(const struct lender *lender, const struct loan_watch *watch) {
-    return VEC_FIND(loan, &lender->review.lending.loans, loan->inode == watch->inode);
-}
-
-/* A new cgroup has no limit until HTCondor has written one. */
-static void arm(const struct lender *lender, struct loan_watch *watch, const struct loan *loan) {
-    const char *limit = lender->review.host->cgroups.v1 ? "memory.limit_in_bytes" : "memory.max";
-    watch->watch = watch_cgroup(lender, loan->cgroup, watch->uses_high ? "memory.events" : limit,
-                                IN_MODIFY | IN_ONESHOT);
-}
-
-/* The kernel keeps a watch after its cgroup has been removed. */
-static bool keep_watch(const struct lender *lender, const struct loan_watch *watch) {
-    const struct loan *loan = loan_of(lender, watch);
-    if (loan && (watch->uses_high ? loan->uses_high : isinf(loan->own_bytes) && watch->watch >= 0))
-        return true;
-    inotify_rm_watch(lender->inotify, watch->watch);
-    return false;
-}
-
-/* A watch reports nothing that happened before it was set, so each new one costs another look. */
-static void watch_jobs(struct lender *lender) {
-    VEC_KEEP(watch, &lender->watches, keep_watch(lender, watch));
-    VEC_EACH (loan, &lender->review.lending.loans) {
-        if (!(loan->uses_high || isinf(loan->own_bytes)) ||
-            VEC_FIND(known, &lender->watches, known->inode == loan->inode))
-            continue;
-        struct loan_watch watch = {loan->inode, -1, loan->uses_high, .backoff_until = 1};
-        if (!loan->uses_high)
-            arm(lender, &watch, loan);
-        if (loan->uses_high || watch.watch >= 0)
-            lender->due |= VEC_ADD(&lender->watches, watch) && !loan->uses_high;
+void lender_set_terms(struct lender *lender, struct terms terms) {
+    VEC_FREE(&lender->terms.jobs);
+    lender->terms = terms;
+    lender->terms_due = true;
+    const char *base = terms.startd.jobs_cgroup;
+    if (terms.startd.uses_cgroups == TRUTH_YES && !text_equal(base, lender->jobs_cgroup)) {
+        TEXT_COPY(lender->jobs_cgroup, base);
+        lender->survey_at = 0;
     }
+    lender->tick_at = lender->node_at = 0;
 }
 
-/* If the lender was stalled, the watchdog has removed memory.high or is just doing so, and two
- * more reviews put it back. A lender that keeps failing stays silent, so the watchdog takes over.
- */
+/* No event reports that such a job has shrunk, or that it has grown with no cache left to drop. */
+static bool needs_following(const struct loan *loan) {
+    return loan_is_out(loan) || loan->stopped ||
+           (loan->resting && loan->demand.bytes > loan->level_bytes * 7 / 8);
+}
+
+static bool is_changed_by_slotmem(const struct loan *loan) {
+    return loan_is_out(loan) || loan->busy || loan->notes.score != HTCONDOR_SCORE ||
+           isfinite(loan->notes.score_at) ||
+           (loan->notes.owns_high && isfinite(loan->found.high_bytes));
+}
+
+static bool has_changed_any(const struct lender *lender) {
+    return VEC_FIND(loan, &lender->lending.loans, is_changed_by_slotmem(loan));
+}
+
+static void drop_ended(struct lender *lender) {
+    VEC_EACH (loan, &lender->lending.loans) {
+        if (loan->inode)
+            continue;
+        watch_forget(lender->inotify, loan);
+        task_release(&loan->notes.lowering);
+    }
+    VEC_KEEP(loan, &lender->lending.loans, loan->inode);
+}
+
+/* Where loans rest on the sum of the limits, the jobs and the node must be read together. */
+static bool sum_is_due(const struct lender *lender, bool wanted, bool jobs_changed) {
+    const struct lending *lending = &lender->lending;
+    double moved = fabs(lending->available_bytes - lender->surveyed_available_bytes);
+    return (wanted && !lending->lends_idle) ||
+           (!lending->guaranteed && VEC_FIND(loan, &lending->loans, loan_is_out(loan)) &&
+            (jobs_changed || !(moved <= lending->reserve_bytes / 8)));
+}
+
+static void survey(struct lender *lender) {
+    struct lending *lending = &lender->lending;
+    double unbacked = survey_all(lending, lender->host, lender->jobs_cgroup, &lender->terms);
+    lender->unbacked_bytes = isnan(unbacked) ? lender->unbacked_bytes : unbacked;
+    lender->surveyed_available_bytes = lending->available_bytes;
+    lending->may_recall = true;
+}
+
+/* Returns whether the jobs or their terms have changed. */
+static bool read_what_is_due(struct lender *lender) {
+    struct lending *lending = &lender->lending;
+    bool periodic = lending->now >= lender->survey_at;
+    bool changed = lender->listing_due || periodic, listed = false;
+    if (changed) {
+        lender->listing_due = watch_base(lender->inotify, lender->host, lender->jobs_cgroup);
+        listed = survey_list(&lending->loans, lender->host, lender->jobs_cgroup);
+    }
+    lending->may_recall = lending->now >= lender->node_at;
+    VEC_EACH (loan, &lending->loans)
+        if (apply_collect(loan, 0))
+            loan->notes.read_at = 0;
+    changed |= watch_read_jobs(lender->inotify, lender->host, lending,
+                               lending->may_recall ? needs_following : NULL);
+    bool wanted = VEC_FIND(loan, &lending->loans, loan_is_wanted(loan));
+    if (!periodic && (wanted || lending->may_recall))
+        survey_node(lending, lender->host, lender->jobs_cgroup, &lender->terms);
+    if (periodic)
+        lender->survey_at = lending->now + SURVEY_SECONDS;
+    if (periodic || sum_is_due(lender, wanted, changed)) {
+        survey(lender);
+        changed = true;
+    }
+    drop_ended(lender);
+    /* A pause must stop the very next loan. */
+    changed |= wanted && eligible_check_node(lender);
+    changed |= lender->terms_due;
+    if (changed)
+        eligible_update(lender);
+    lender->listed |= listed;
+    lender->terms_due = false;
+    return changed;
+}
+
+static int store(struct lender *lender) {
+    const struct lending *lending = &lender->lending;
+    bool out = VEC_FIND(loan, &lending->loans, loan_is_out(loan));
+    struct loan_table table = {
+        .unbacked_bytes = out && !lending->guaranteed ? lender->unbacked_bytes : NAN,
+        .largest_unscored_bytes =
+            out && lending->guaranteed ? floor(loans_largest_unscored(lending)) : NAN,
+        .loans = lending->loans};
+    TEXT_COPY(table.jobs_cgroup, lender->jobs_cgroup);
+    json_auto_t *document = loan_table_document(&table, lender->host->boot_id);
+    if (json_equal(document, lender->stored) &&
+        access(FORMAT("%s/" LOANS_FILE, lender->run_dir), F_OK) == 0)
+        return 0;
+    int error = document_save(lender->run_dir, LOANS_FILE, json_incref(document), 0644,
+                              &lender->save_failing);
+    json_decref(lender->stored);
+    lender->stored = error ? NULL : json_incref(document);
+    return error;
+}
+
+static int set_scores(struct lender *lender) {
+    int error = 0;
+    VEC_EACH (loan, &lender->lending.loans) {
+        int failed = apply_score(loan, lender->host, lender->lending.now);
+        error = error ? error : failed;
+    }
+    if (error && !file_is_shortage(error) && !lender->scores_refused) {
+        log_line(LOG_WARNING, "cannot set a job's oom_score_adj: %s", strerror(-error));
+        lender->scores_refused = lender->terms_due = true;
+        lender->survey_at = 0;
+    }
+    return error;
+}
+
+static void carry_out(struct lender *lender, bool changed) {
+    struct lending *lending = &lender->lending;
+    VEC_EACH (loan, &lending->loans) {
+        changed |= loan->level_bytes != loan->found.max_bytes || loan->score != loan->notes.score;
+        /* On v1 a stopped job's limit cannot fall, and is tried again no more than once a tick. */
+        if (lending->may_recall || !loan->stopped)
+            apply_lower_limits(loan, lender->host);
+    }
+    int error = changed || lending->may_recall ? store(lender) : 0;
+    bool scored = lender->host->cgroups.v1 || !lender->host->can_set_oom_scores ||
+                  !set_scores(lender) || !lending->sets_scores;
+    bool allowed = !error && scored;
+    VEC_EACH (loan, &lending->loans) {
+        int failed = apply_raise_limits(loan, lender->host, allowed);
+        error = error ? error : failed;
+        loan_change_add(&lender->changes, lending, loan);
+    }
+    if (!error || lending->now < lender->failed_until)
+        return;
+    LOG_ONCE(&lender->said_failure, LOG_WARNING, "cannot store or change a job's limit: %s",
+             strerror(-error));
+    lender->failed_until = lender->survey_at = lending->now + RETRY_SECONDS;
+    lender->terms_due = true;
+}
+
+static double node_wait(const struct lending *lending) {
+    double slack = lending->available_bytes - lending->reserve_bytes / 2;
+    if (VEC_FIND(loan, &lending->loans, loan_is_out(loan)))
+        return fmin(fmax(FILLING_SECONDS * slack / lending->least_total_bytes, LEAST_NODE_SECONDS),
+                    TICK_SECONDS);
+    bool unsettled =
+        VEC_FIND(loan, &lending->loans,
+                 needs_following(loan) || isfinite(loan->notes.score_at) ||
+                     (loan->can_throttle && !loan->resting && isinf(loan->high_bytes)));
+    return unsettled ? TICK_SECONDS : SURVEY_SECONDS;
+}
+
 static void keep_alive(struct lender *lender) {
-    if (lender->said_error && lender->said_error != -EAGAIN)
+    double now = lender->lending.now;
+    if (!has_changed_any(lender) || now - lender->alive_at < TICK_SECONDS / 2)
         return;
-    if (lender->review.active && !lender_is_alive(lender->review.run_dir))
-        lender->rechecks = 2;
-    lender_keep_alive(lender->review.run_dir);
+    if (now - lender->alive_at > STALL_SECONDS)
+        lender->survey_at = fmin(lender->survey_at, now + STALL_SECONDS);
+    lender_keep_alive(lender->run_dir);
+    lender->alive_at = now;
 }
 
-static void review(struct lender *lender) {
-    const char *run_dir = lender->review.run_dir;
-    AUTO_CLOSE int dir = file_own_dir(run_dir);
-    lender->run_watch = inotify_add_watch(lender->inotify, run_dir, IN_MOVED_TO | IN_CREATE);
-    inotify_add_watch(lender->inotify, FORMAT("%s/" TAGS_DIR, run_dir), IN_MOVED_TO | IN_DELETE);
-    keep_alive(lender);
-    int error = loans_review(&lender->review, true);
-    lender->reviewed_at = clock_uptime();
-    lender->due = error == -EAGAIN;
-    if (error == -EAGAIN)
-        clock_pause(0.02);
-    else if (error && error != -ENOENT && error != lender->said_error)
-        log_line(LOG_WARNING, "cannot change a job's limit, so nothing is lent: %s",
-                 strerror(-error));
-    lender->said_error = error;
-    keep_alive(lender);
-    lender->due |= watch_base(lender);
-    watch_jobs(lender);
+static bool is_due(const struct lender *lender, double now) {
+    return lender->terms_due || lender->listing_due || now >= lender->node_at ||
+           now >= lender->survey_at ||
+           VEC_FIND(loan, &lender->lending.loans, loan->busy || now >= loan->notes.read_at);
 }
 
-/* Reads the one job, which costs far less than a review. */
-static void check(struct lender *lender, struct loan_watch *watch, bool on_event) {
-    double cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    double now = clock_uptime();
-    const struct loan *loan = loan_of(lender, watch);
-    AUTO_CLOSE int cgroup = loan ? loan_open(loan, lender->review.host) : -1;
-    struct cgroup_limits found = {0};
-    if (cgroup >= 0 && !cgroup_read_limits(cgroup, false, &found) && !loan->frozen_at)
-        lender->due |= loan_is_overdrawn(loan, &found) ||
-                       (loan_is_needed(loan, &found) && loan->high_bytes < loan->level_bytes);
-    if (!on_event)
-        return;
-    bool afresh = found.held_bytes > watch->most_held_bytes + MIB ||
-                  now - watch->event_at > 2 * watch->backoff_seconds + 1;
-    size_t busy = 0;
-    VEC_EACH (other, &lender->watches)
-        busy += other == watch || other->watch < 0;
-    /* Each event makes two reads, and the kernel's part of it costs about as much again. */
-    double rationed =
-        4 * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu) * (double)busy / MAX_CPU_FRACTION;
-    watch->backoff_seconds =
-        afresh ? LEAST_BACKOFF_SECONDS
-               : fmin(2 * watch->backoff_seconds, fmax(LONGEST_BACKOFF_SECONDS, rationed));
-    watch->backoff_until = now + watch->backoff_seconds;
-    watch->event_at = now;
-    watch->most_held_bytes = afresh ? found.held_bytes : watch->most_held_bytes;
+/* A lender that may not lend, and has nothing to undo, does not look at any job. */
+static void rest(struct lender *lender) {
+    VEC_EACH (loan, &lender->lending.loans)
+        loan->inode = 0;
+    drop_ended(lender);
+    lender->terms_due = lender->listing_due = lender->listed = false;
+    lender->survey_at = 0;
 }
 
-static void take_event(struct lender *lender, const struct inotify_event *event) {
-    struct loan_watch *watch = VEC_FIND(known, &lender->watches, known->watch == event->wd);
-    if (event->mask & IN_Q_OVERFLOW) {
-        VEC_EACH (each, &lender->watches)
-            each->watch = -1;
-        lender->due = true;
-    } else if (watch) {
-        watch->watch = -1;
-        if (watch->uses_high)
-            check(lender, watch, true);
-        else
-            lender->due = true;
-    } else if (event->wd == lender->run_watch) {
-        const char *name = event->len ? event->name : "";
-        lender->due |= text_equal(name, TAGS_DIR) ||
-                       (lender->review.unsettled && text_equal(name, SNAPSHOT_FILE));
-    } else {
-        lender->due |= event->len > 0;
+static bool is_active(const struct lender *lender) {
+    return lender->terms.total_bytes > 0 &&
+           ((lender->terms.lends && !lender->paused && lender->jobs_cgroup[0]) ||
+            has_changed_any(lender));
+}
+
+void lender_turn(struct lender *lender, double now) {
+    struct lending *lending = &lender->lending;
+    lending->now = now;
+    if (now >= lender->tick_at) {
+        lender->tick_at = now + TICK_SECONDS;
+        lender->terms_due |= eligible_check_node(lender);
     }
-}
-
-/* Sets the watches whose backoff is over. Returns the time until the next one's is. */
-static double end_backoffs(struct lender *lender) {
-    double wait = 1;
-    VEC_EACH (watch, &lender->watches) {
-        const struct loan *loan =
-            watch->uses_high && watch->watch < 0 ? loan_of(lender, watch) : NULL;
-        double left = watch->backoff_until - clock_uptime();
-        if (loan && left > 0)
-            wait = fmin(wait, left);
-        if (!loan || left > 0)
-            continue;
-        arm(lender, watch, loan);
-        check(lender, watch, false);
-        watch->backoff_until = watch->watch < 0 ? clock_uptime() + LONGEST_BACKOFF_SECONDS : 0;
+    if (!is_active(lender) && lender->terms.total_bytes > 0) {
+        if (lender->terms_due)
+            eligible_update(lender);
+        rest(lender);
+    } else if (is_active(lender) && is_due(lender, now)) {
+        if (lender->terms_due)
+            eligible_update(lender);
+        bool changed = read_what_is_due(lender);
+        loans_plan(lending);
+        carry_out(lender, changed);
+        lender->node_at =
+            fmin(lending->may_recall ? INFINITY : lender->node_at, now + node_wait(lending));
     }
-    return wait;
+    if (is_active(lender))
+        keep_alive(lender);
 }
 
-/* While something is lent, the node may lose the memory that backs it to any process at all. */
-static bool time_has_come(const struct lender *lender, double now) {
-    const struct review *last = &lender->review;
-    const struct lending *lending = &last->lending;
-    if (now - lender->reviewed_at >= REVIEW_SECONDS ||
-        VEC_FIND(loan, &lending->loans, loan->frozen_at))
-        return true;
-    double margin =
-        fmax(lending->room_bytes - lending->reserve_bytes / 2, lending->reserve_bytes / 8);
-    return VEC_FIND(loan, &lending->loans, loan->level_bytes > loan->own_bytes) &&
-           host_read_available(last->host, last->jobs_cgroup) < last->node_available_bytes - margin;
-}
-
-void lender_work(struct lender *lender) {
-    double now = clock_uptime();
-    if (now - lender->ticked_at >= 0.9) {
-        lender->ticked_at = now;
-        lender->due |= lender->rechecks || time_has_come(lender, now);
-        lender->rechecks -= lender->rechecks > 0;
-        if (lender->review.active)
-            keep_alive(lender);
+void lender_wait(struct lender *lender, int wakeup) {
+    double now = clock_uptime(), next = lender->tick_at;
+    if (is_active(lender)) {
+        bool at_once = lender->terms_due || lender->listing_due;
+        next = at_once ? now : fmin(next, fmin(lender->node_at, lender->survey_at));
+        VEC_EACH (loan, &lender->lending.loans)
+            next = fmin(next, fmin(loan->notes.read_at, loan->busy ? now + BUSY_SECONDS : next));
     }
-    if (lender->due)
-        review(lender);
+    struct pollfd sources[] = {{lender->inotify, POLLIN, 0}, {wakeup, POLLIN, 0}};
+    if (poll(sources, COUNT_OF(sources), (int)ceil(fmax(next - now, 0) * 1000)) < 0)
+        clock_pause(LEAST_NODE_SECONDS);
+    if (sources[0].revents)
+        lender->listing_due |= watch_take_events(lender->inotify, &lender->lending.loans);
 }
 
-void lender_wait(struct lender *lender, int stop) {
-    double wait = end_backoffs(lender);
-    struct pollfd sources[] = {{lender->inotify, POLLIN, 0}, {stop, POLLIN, 0}};
-    if (poll(sources, COUNT_OF(sources), lender->due ? 0 : (int)ceil(wait * 1000)) <= 0)
-        return;
-    _Alignas(struct inotify_event) char events[4096];
-    ssize_t length = read(lender->inotify, events, sizeof events);
-    for (const char *at = events; at < events + length;) {
-        const struct inotify_event *event = (const struct inotify_event *)at;
-        take_event(lender, event);
-        at += sizeof *event + event->len;
+static void wait_for_writes(struct lender *lender) {
+    double deadline = clock_uptime() + TICK_SECONDS;
+    VEC_EACH (loan, &lender->lending.loans)
+        apply_collect(loan, deadline - clock_uptime());
+}
+
+void lender_close(struct lender *lender) {
+    lender->terms.lends = false;
+    lender->terms_due = true;
+    /* The second turn gives HTCondor's score to the jobs that the first took a loan back from. */
+    for (int turn = 0; turn < 2; turn++) {
+        wait_for_writes(lender);
+        lender->survey_at = 0;
+        lender_turn(lender, clock_uptime());
     }
+    rest(lender);
+    close(lender->inotify);
+    json_decref(lender->stored);
+    VEC_FREE(&lender->lending.loans);
+    VEC_FREE(&lender->terms.jobs);
 }

@@ -1,17 +1,10 @@
 #include "loan/watchdog.h"
 
 #include "loan/liveness.h"
+#include "loan/survey.h"
 
-/* The run directory may be made late, or anew. */
-static void announce(struct loan_watchdog *watchdog, const char *run_dir) {
-    struct stat dir;
-    if (stat(run_dir, &dir) < 0 || dir.st_ino == watchdog->dir_inode)
-        return;
-    if (watchdog->dir_inode)
-        close(watchdog->lock);
-    watchdog->lock = watchdog_announce(run_dir);
-    watchdog->dir_inode = watchdog->lock < 0 ? 0 : dir.st_ino;
-}
+/* A lender that has hung may write once more before it dies, so the watchdog looks again. */
+static const double FIRST_LOOKS = 3, LATER_LOOK_SECONDS = 30;
 
 /* If the stored table is lost, the watchdog goes on with its own copy. */
 static void load_table(struct loan_watchdog *watchdog, const char *run_dir) {
@@ -21,39 +14,72 @@ static void load_table(struct loan_watchdog *watchdog, const char *run_dir) {
         (file.st_ino == known->st_ino && file.st_mtim.tv_sec == known->st_mtim.tv_sec &&
          file.st_mtim.tv_nsec == known->st_mtim.tv_nsec))
         return;
-    if (!watchdog->review.host && host_open(&watchdog->host, "") < 0)
+    if (!watchdog->host.root && host_open(&watchdog->host, "") < 0) {
+        watchdog->host.root = NULL;
         return;
-    watchdog->review.by = BY_WATCHDOG;
-    watchdog->review.host = &watchdog->host;
-    watchdog->review.run_dir = run_dir;
-    json_t *table = document_load_for_boot(run_dir, LOANS_FILE, watchdog->host.boot_id, false);
-    if (!table)
+    }
+    struct loan_table table;
+    if (!loan_table_load(run_dir, watchdog->host.boot_id, &table)) {
+        VEC_FREE(&table.loans);
         return;
-    json_decref(watchdog->table);
+    }
+    VEC_FREE(&watchdog->table.loans);
     watchdog->table = table;
-    watchdog->review.lending.loans.count = 0;
-    if (loan_table_read(table, &watchdog->review.lending.loans))
-        watchdog->table_file = file;
+    watchdog->table_file = file;
+    watchdog->has_table = true;
 }
 
-double loan_watchdog_turn(struct loan_watchdog *watchdog, const char *run_dir) {
-    announce(watchdog, run_dir);
+static void lift(const struct loan *loan, const struct host *host) {
+    AUTO_CLOSE int cgroup = loan_open(loan, host);
+    double high;
+    if (cgroup_high_is_delegated(cgroup) && !cgroup_read_bytes(cgroup, "memory.high", &high) &&
+        !isnan(high) && !cgroup_set_high(cgroup, INFINITY))
+        log_line(LOG_NOTICE, "removed memory.high from %s, as collectd does not lend",
+                 loan->notes.slot);
+}
+
+static void lift_all(const struct loan_watchdog *watchdog) {
+    loans all = {0};
+    VEC_EACH (loan, &watchdog->table.loans)
+        VEC_ADD(&all, *loan);
+    survey_list(&all, &watchdog->host, watchdog->table.jobs_cgroup);
+    VEC_EACH (loan, &all)
+        lift(loan, &watchdog->host);
+    VEC_FREE(&all);
+}
+
+static bool has_ended(const struct loan *loan, const struct host *host) {
+    AUTO_CLOSE int cgroup = loan_open(loan, host);
+    return cgroup == -ENOENT;
+}
+
+static struct loan_offer offer_of(const struct loan_table *table, bool lender_is_alive) {
+    struct loan_offer offer = {.lender_is_alive = lender_is_alive};
+    VEC_EACH (loan, &table->loans)
+        offer.lent_bytes += loan_is_out(loan) ? loan->level_bytes - loan->own_bytes : 0;
+    if (offer.lent_bytes > 0 && table->largest_unscored_bytes > 0)
+        offer.largest_bytes = table->largest_unscored_bytes;
+    else if (offer.lent_bytes > 0)
+        offer.withheld_bytes =
+            fmax(offer.lent_bytes + (isnan(table->unbacked_bytes) ? 0 : table->unbacked_bytes), 0);
+    return offer;
+}
+
+struct loan_offer loan_watchdog_turn(struct loan_watchdog *watchdog, const char *run_dir) {
     load_table(watchdog, run_dir);
-    loans *all = &watchdog->review.lending.loans;
+    if (!watchdog->has_table)
+        return (struct loan_offer){0};
+    if (watchdog->table.jobs_cgroup[0])
+        watchdog_announce(run_dir);
     double now = clock_uptime();
-    /* After the whole machine was suspended, the lender gets a moment to show that it is alive. */
-    if (!all->count || lender_is_alive(run_dir)) {
-        watchdog->review_at = INFINITY;
-    } else if (now >= watchdog->review_at) {
-        if (loans_review(&watchdog->review, false) == 0)
-            VEC_KEEP(loan, all, loan->max_bytes > loan->own_bytes);
-        watchdog->review_at = now + 0.9;
-    } else {
-        watchdog->review_at = fmin(watchdog->review_at, now + 0.9);
+    bool alive = lender_is_alive(run_dir);
+    if (alive) {
+        watchdog->lift_at = watchdog->lifts = 0;
+    } else if (now >= watchdog->lift_at) {
+        lift_all(watchdog);
+        watchdog->lift_at = now + (++watchdog->lifts < FIRST_LOOKS ? 0.9 : LATER_LOOK_SECONDS);
     }
-    VEC_EACH (change, &watchdog->review.changes)
-        log_line(LOG_NOTICE, "%s for %s, as collectd does not lend: %s", change->action,
-                 identity_describe(&change->incident.who).text, change->incident.reason);
-    VEC_FREE(&watchdog->review.changes);
-    return loan_table_withheld(all, watchdog->table);
+    if (!alive)
+        VEC_KEEP(loan, &watchdog->table.loans, !has_ended(loan, &watchdog->host));
+    return offer_of(&watchdog->table, alive);
 }

@@ -35,7 +35,7 @@ void availability_update(const struct availability *state, const struct host *ho
                          const struct node_memory *memory, struct ledger *ledger) {
     struct cgroup_cap cap = state->jobs_cgroup[0]
                                 ? cgroup_read_cap(&host->cgroups, state->jobs_cgroup)
-                                : (struct cgroup_cap){NAN, INFINITY};
+                                : (struct cgroup_cap){NAN, INFINITY, NAN};
     double *node = ledger->node.value;
     ledger->uncapped_bytes = memory->available_bytes;
     node[NODE_LIMIT] = cap.limit_bytes;

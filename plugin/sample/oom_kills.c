@@ -87,8 +87,9 @@ static bool limit_was_above(const struct oom_record *record, const struct victim
                : cgroup_made_by_root(&from->pass->host->cgroups, record->limited) > 0;
 }
 
+/* Also sets the kill's peak. */
 static bool was_past_allocation(const struct oom_kills *kills, const struct victim *victim,
-                                double at, const struct oom_sources *from) {
+                                struct oom_kill *kill, const struct oom_sources *from) {
     struct job job = {.sizes.allocated_bytes = NAN, .peak = {NAN, .limit_bytes = NAN}};
     values_forget(job.subject.value);
     if (victim->job) {
@@ -99,7 +100,7 @@ static bool was_past_allocation(const struct oom_kills *kills, const struct vict
     double allocated = job.sizes.allocated_bytes;
     if (victim->read) {
         const struct cgroup_memory *memory = &victim->memory;
-        peak_take_reading(&job, memory, at);
+        peak_take_reading(&job, memory, kill->at);
         most = job.subject.value[SLOT_PEAK];
         /* The kernel lets a job that it has killed pass its limit, to let it exit. */
         double held = fmin(cgroup_held_bytes(memory), memory->limit_bytes);
@@ -107,6 +108,7 @@ static bool was_past_allocation(const struct oom_kills *kills, const struct vict
         if (isnan(allocated) && kills->limit_before_loan)
             allocated = kills->limit_before_loan(memory->inode);
     }
+    kill->peak_bytes = most <= allocated ? 0 : fmax(most, 0);
     return most > allocated || job.subject.value[SLOT_EXCEEDED] > 0;
 }
 
@@ -142,7 +144,7 @@ static void take_kill(struct oom_kills *kills, const struct oom_record *record, 
     struct oom_kill kill = {.at = at, .wall = floor(pass_wall_at(from->pass, at)), .last_at = at};
     TEXT_COPY(kill.slot, victim.cgroup.slot);
     kill.by_node =
-        limit_was_above(record, &victim, from) && !was_past_allocation(kills, &victim, at, from);
+        !was_past_allocation(kills, &victim, &kill, from) && limit_was_above(record, &victim, from);
     if (previous && previous->by_node == kill.by_node)
         return;
     add(kills, kill);

@@ -12,18 +12,32 @@ static const double TIMEOUT_SECONDS = 2, KEEP_SECONDS = 0.15;
 enum { MAX_BLAMELESS_KILLS = 2 };
 
 /* A node that has just run out may be stalled, and then says nothing for the moment. */
-static const char KILLS[] = "ifThenElse(SlotmemState =?= \"stalled\", \"\", SlotmemOomKills)";
+static const char KILLS[] = "ifThenElse(SlotmemState =?= \"stalled\", \"\", "
+                            "strcat(SlotmemOomKills, \" \", SlotmemOomPeaks ?: \"\"))";
 
-enum blame blame_find(const char *kills, const char *slot, double from, double until) {
-    enum blame blame = BLAME_NOT_YET;
-    for (const char *entry = kills; *entry; entry += strcspn(entry, ","), entry += *entry == ',') {
+/* Returns what follows the time in the latest entry that fits, or NULL. A space ends the list. */
+static const char *find_entry(const char *list, const char *slot, double from, double until) {
+    const char *found = NULL;
+    for (const char *entry = list; *entry && *entry != ' ';
+         entry += strcspn(entry, ", "), entry += *entry == ',') {
         const char *at = text_after(entry, slot);
         uint64_t time;
         if (at && *at++ == ':' && text_digits(&at, &time) && (double)time >= from &&
-            (double)time <= until)
-            blame = text_after(at, ":node") ? BLAME_NODE : BLAME_JOB;
+            (double)time <= until && *at == ':')
+            found = at + 1;
     }
-    return blame;
+    return found;
+}
+
+enum blame blame_find(const char *kills, const char *slot, double from, double until) {
+    const char *cause = find_entry(kills, slot, from, until);
+    return !cause ? BLAME_NOT_YET : text_after(cause, "node") ? BLAME_NODE : BLAME_JOB;
+}
+
+double blame_find_peak(const char *peaks, const char *slot, double from, double until) {
+    const char *at = find_entry(peaks, slot, from, until);
+    uint64_t mib;
+    return at && text_digits(&at, &mib) ? (double)mib : NAN;
 }
 
 bool blame_is_open(const struct job_ad *job) {
@@ -40,7 +54,7 @@ static struct {
     bool slow;
 } last;
 
-enum blame blame_ask(struct condor *condor, const struct job_ad *job) {
+enum blame blame_ask(struct condor *condor, const struct job_ad *job, double *peak_mib) {
     /* The owner can write the slot's name, so only an address that the collector has is called. */
     const char *address = job->last_slot[0] ? pool_address_of(condor, job->last_slot) : NULL;
     if (!address || address[0] != '<')
@@ -59,9 +73,12 @@ enum blame blame_ask(struct condor *condor, const struct job_ad *job) {
     const char *kills = last.answer ? text_after(last.answer, "\"") : NULL;
     if (!kills)
         return last.slow ? BLAME_NOT_YET : BLAME_JOB;
-    enum blame blame =
-        blame_find(kills, FORMAT("%.*s", (int)strcspn(job->last_slot, "@"), job->last_slot),
-                   job->started, job->status_since + CLOCK_SLACK_SECONDS);
+    struct formatted slot =
+        text_formatted("%.*s", (int)strcspn(job->last_slot, "@"), job->last_slot);
+    double until = job->status_since + CLOCK_SLACK_SECONDS;
+    enum blame blame = blame_find(kills, slot.text, job->started, until);
+    const char *peaks = strchr(kills, ' ');
+    *peak_mib = peaks ? blame_find_peak(peaks + 1, slot.text, job->started, until) : NAN;
     bool recent = clock_wall() - job->status_since < BLAME_SECONDS;
     return blame == BLAME_NOT_YET && !recent ? BLAME_JOB : blame;
 }

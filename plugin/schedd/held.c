@@ -31,8 +31,9 @@ struct held {
     double run, since, due;
     uint64_t owner_key, node_key;
     enum blame blame;
-    uint64_t said; /* The hash of what the journal has about this hold. */
-    char *refusal; /* Why it stays, until that is in its reason. */
+    double peak_mib; /* What its node says that it reached, or 0 or NaN. */
+    uint64_t said;   /* The hash of what the journal has about this hold. */
+    char *refusal;   /* Why it stays, until that is in its reason. */
 };
 
 static void *all_held;
@@ -241,12 +242,14 @@ static bool settle_blame(struct round *round, struct held *held, struct job_ad *
     }
     if (held->blame == BLAME_NOT_YET) {
         bool asks = !only_restores(resizer) && blame_is_open(job);
-        held->blame = asks ? blame_ask(&resizer->condor, job) : BLAME_JOB;
+        held->blame = asks ? blame_ask(&resizer->condor, job, &held->peak_mib) : BLAME_JOB;
         if (held->blame == BLAME_NOT_YET && clock_uptime() > held->since + BLAME_SECONDS)
             held->blame = BLAME_JOB;
     }
     if (held->blame == BLAME_NODE)
         job_ad_blame_node(job);
+    else if (held->peak_mib > 0)
+        job_ad_take_peak(job, held->peak_mib);
     if (held->blame == BLAME_NOT_YET)
         set_due(held, round->now + ASK_NODE_SECONDS);
     return held->blame != BLAME_NOT_YET;

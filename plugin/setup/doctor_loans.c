@@ -1,4 +1,5 @@
-/* A site's own rules against jobs that pass their request know nothing of loans. */
+/* What the node can lend, and the site's own rules that would stop a borrower. */
+#include "account/view.h"
 #include "schedd/settings.h"
 #include "setup/checks.h"
 
@@ -6,7 +7,21 @@ static bool acts_on_use(const char *rule) {
     return strcasestr(rule, "MemoryUsage") || strcasestr(rule, "ResidentSetSize");
 }
 
+static void check_lending(void) {
+    const char *lending = get_text(doctor.snapshot, "lending");
+    char line[160];
+    text_line(line, sizeof line, lending);
+    if (text_after(lending, LENDING_UNALLOCATED) || strstr(lending, "cannot be written"))
+        doctor_warning("Idle memory is lent on cgroup v2, with the capabilities and the HTCondor "
+                       "settings that `slotmem setup` installs.",
+                       "The node lends %s.", line);
+    else if (lending[0] && !strstr(lending, "Lend is off"))
+        doctor_ok("The node lends %s.", line);
+}
+
+/* A site's own rules against jobs that pass their request know nothing of loans. */
 void doctor_loans(void) {
+    check_lending();
     struct condor condor = {.as_caller = true};
     AUTO_FREE char *config = CONDOR_RUN(&condor, "condor_config_val", "-dump", "-expand",
                                         "SYSTEM_PERIODIC_", "WANT_HOLD", DAEMON_NAME);

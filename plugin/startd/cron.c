@@ -1,6 +1,5 @@
 #include "startd/cron.h"
 
-#include "loan/watchdog.h"
 #include "startd/job_ads.h"
 #include "startd/machine_ad.h"
 #include "startd/nudge.h"
@@ -18,7 +17,8 @@ enum { CHECK_MILLISECONDS = 1000 };
 /* The startd starts the next process a second after this one ends, and later on a busy node. */
 enum { RESTART_SECONDS = 10 };
 
-/* Watches the snapshot, the gate, the pause, and the tags that `grow` and `requeue` put on jobs. */
+/* Watches the snapshot, the gate, the pause, and the tags that the lender and `requeue` put on
+ * jobs. */
 struct watch {
     int inotify, tags;
     bool tags_changed;
@@ -50,10 +50,10 @@ static bool wait_for_change(struct watch *watch) {
 }
 
 /* Prints each ad that has changed. Returns whether the collector must hear of that. */
-static bool print_changes(struct facts *facts, bool tags_changed, double lent_bytes) {
+static bool print_changes(struct facts *facts, bool tags_changed, struct loan_offer offer) {
     static struct machine_ad ad;
     double now = clock_uptime();
-    bool jobs_changed = facts_update(facts, tags_changed, lent_bytes, now);
+    bool jobs_changed = facts_update(facts, tags_changed, offer, now);
     enum ad_audience audience = machine_ad_update(&ad, facts, now);
     /* Each ad says whether the collector needs it, which overrides STARTD_CRON_AUTOPUBLISH. */
     if (audience != AD_FOR_NOBODY)
@@ -72,11 +72,11 @@ static void follow(struct facts *facts, const struct cron_options *options) {
     /* collectd may be restarting at this very moment, which must not open the gate. */
     facts->input.collectd_seen_at = clock_uptime();
     static struct loan_watchdog watchdog;
-    double lent_bytes = 0;
+    struct loan_offer offer = {0};
     while (!reconfig_must_end()) {
         add_watches(&watch);
-        lent_bytes = loan_watchdog_turn(&watchdog, paths_run_dir());
-        bool collector_due = print_changes(facts, watch.tags_changed, lent_bytes);
+        offer = loan_watchdog_turn(&watchdog, paths_run_dir());
+        bool collector_due = print_changes(facts, watch.tags_changed, offer);
         if (fflush(stdout) != 0)
             return;
         if (options->job_ads)
@@ -87,7 +87,7 @@ static void follow(struct facts *facts, const struct cron_options *options) {
             return;
     }
     /* The gate may have closed, or a pause begun, since the last round. */
-    facts_update(facts, false, lent_bytes, clock_uptime());
+    facts_update(facts, false, offer, clock_uptime());
     printf("%s- update:false\n", machine_ad_last(facts, clock_wall() + RESTART_SECONDS).text);
 }
 
@@ -96,6 +96,6 @@ void cron_run(const struct cron_options *options) {
     if (options->follow)
         follow(&facts, options);
     else
-        print_changes(&facts, true, 0);
+        print_changes(&facts, true, (struct loan_offer){0});
     json_decref(facts.snapshot);
 }

@@ -7,6 +7,8 @@
 #include "store/paths.h"
 #include "store/snapshot.h"
 
+static const double SLOTS_PER_SECOND = 25, LEASE_SLACK_SECONDS = 2;
+
 /* This runs every second, so a snapshot that has not changed is not parsed again. */
 static bool load_snapshot(struct facts *facts) {
     struct stat file = {0};
@@ -53,12 +55,12 @@ json_t *facts_load_tag(const json_t *snapshot, const char *kind, const struct id
     return tag_load((struct tags){paths_run_dir(), get_text(snapshot, "boot_id")}, kind, who);
 }
 
-/* What jobs that have a loan use beyond their allocations. */
+/* What jobs that have a loan and no limit use beyond their allocations. */
 static double borrowed_bytes(const json_t *snapshot) {
     double borrowed = 0;
     JSON_EACH (slot, json_object_get(snapshot, "slots")) {
         double exceeded = get_number(slot, "exceeded_bytes");
-        if (!(exceeded > 0))
+        if (!(exceeded > 0) || !isnan(get_number(slot, "limit_bytes")))
             continue;
         struct identity who = get_identity(slot);
         json_auto_t *loan = facts_load_tag(snapshot, TAG_LOAN, &who);
@@ -67,14 +69,28 @@ static double borrowed_bytes(const json_t *snapshot) {
     return borrowed;
 }
 
-bool facts_update(struct facts *facts, bool tags_changed, double lent_bytes, double now) {
+/* The startd checks the time itself, so the rule holds even if this process is stopped too. Each
+ * new time costs it a walk over its slots, so a large node gets fewer. */
+static void follow_lender(struct facts *facts, struct loan_offer offer) {
+    double slots = (double)json_array_size(json_object_get(facts->snapshot, "slots"));
+    double period = ceil(fmax(slots, 1) / SLOTS_PER_SECOND), wall = floor(clock_wall());
+    facts->largest_mib = floor(offer.largest_bytes / MIB);
+    if (!(facts->largest_mib > 0) || !offer.lender_is_alive)
+        facts->lender_until = 0;
+    else if (fabs(facts->lender_until - wall - LEASE_SLACK_SECONDS - period) >= period)
+        facts->lender_until = wall + period + LEASE_SLACK_SECONDS;
+}
+
+bool facts_update(struct facts *facts, bool tags_changed, struct loan_offer offer, double now) {
     bool might_refuse = facts->admission.may_refuse;
     bool jobs_changed = update_admission(facts, now) || tags_changed;
     if (jobs_changed)
         facts->borrowed_bytes = borrowed_bytes(facts->current);
     if (jobs_changed || might_refuse != facts->admission.may_refuse)
         facts->room = admission_room(&facts->admission, facts->current);
-    facts->withheld_mib = elastic_withheld_mib(fmax(facts->borrowed_bytes, lent_bytes));
+    facts->withheld_mib = elastic_withheld_mib(fmax(facts->borrowed_bytes, offer.withheld_bytes));
+    facts->lent_mib = elastic_withheld_mib(facts->borrowed_bytes + offer.lent_bytes);
+    follow_lender(facts, offer);
     return jobs_changed;
 }
 

@@ -2,7 +2,8 @@
  * as undefined. */
 #include "startd/machine_ad.h"
 
-/* What jobs borrow is not offered to new ones, nor to the next job on a claim. */
+/* Where the kernel gives no guarantee, what jobs borrow is not offered to new ones, nor to the next
+ * job on a claim. */
 static const char FITS_OFFER[] =
     "ifThenElse(MY.PartitionableSlot =?= true, "
     "TARGET.RequestMemory <= MY.Memory - MY.SlotmemBorrowed, "
@@ -29,8 +30,27 @@ static void assign_reason(struct ad_text *ad, const struct admission *admission)
            admission->closed_by ? FORMAT("\"%s\"", admission->reason) : NULL);
 }
 
+/* HTCondor's own score would put a large job before a borrower in the OOM killer's order. The
+ * collector's copy of the ad is too old for the lender's time, so only the startd goes by that. */
+static struct formatted offer_rule(const struct facts *facts, double lender_until) {
+    struct formatted rule = text_formatted("%s", facts->withheld_mib > 0 ? FITS_OFFER : "true");
+    if (facts->largest_mib > 0)
+        TEXT_APPEND(rule.text,
+                    " && (%sifThenElse(MY.PartitionableSlot =?= true, TARGET.RequestMemory, "
+                    "MY.Memory) <= %.0f)",
+                    lender_until ? FORMAT("MY.LastHeardFrom =!= undefined || time() <= %.0f || ",
+                                          lender_until)
+                                 : "",
+                    facts->largest_mib);
+    return rule;
+}
+
+static bool has_offer_rule(const struct facts *facts) {
+    return facts->withheld_mib > 0 || facts->largest_mib > 0;
+}
+
 static bool has_size_rules(const struct facts *facts) {
-    return facts->withheld_mib > 0 || isfinite(facts->room.bytes);
+    return has_offer_rule(facts) || isfinite(facts->room.bytes);
 }
 
 static struct ad_text compose(const struct facts *facts, bool rules_cleared) {
@@ -52,10 +72,14 @@ static struct ad_text compose(const struct facts *facts, bool rules_cleared) {
     assign(&ad, "SlotmemHealthy", admission->closed_by ? "false" : "true");
     assign_reason(&ad, admission);
     char kills[OOM_KILLS_TEXT_SIZE];
-    assign(&ad, "SlotmemOomKills", snapshot_quote_oom_kills(facts->current, kills) ? kills : NULL);
+    assign(&ad, "SlotmemOomKills",
+           snapshot_quote_oom_kills(facts->current, false, kills) ? kills : NULL);
+    assign(&ad, "SlotmemOomPeaks",
+           snapshot_quote_oom_kills(facts->current, true, kills) ? kills : NULL);
 
     double unallocated = floor(get_number(node, "unallocated_bytes") / MIB);
     assign_figure(&ad, "SlotmemBorrowed", withheld, 0);
+    assign_figure(&ad, "SlotmemLent", facts->lent_mib, 0);
     /* While that is unknown, claims go on as they are, and an idle static slot waits. */
     double offered = isnan(unallocated) ? 0 : unallocated - withheld;
     assign_figure(&ad, "SlotmemOffered", withheld > 0 ? offered : NAN, 0);
@@ -64,7 +88,8 @@ static struct ad_text compose(const struct facts *facts, bool rules_cleared) {
      * only once, to replace what lingers. */
     double room = floor(facts->room.bytes / MIB);
     if (has_size_rules(facts) || !rules_cleared) {
-        assign(&ad, "SlotmemFitsOffer", withheld > 0 ? FITS_OFFER : NULL);
+        assign(&ad, "SlotmemFitsOffer",
+               has_offer_rule(facts) ? offer_rule(facts, facts->lender_until).text : NULL);
         assign_figure(&ad, "SlotmemRoom", room, 0);
         assign_figure(&ad, "SlotmemRoomOnClaim", floor(facts->room.on_claim_bytes / MIB), 0);
         assign_figure(&ad, "SlotmemMissing", unallocated - room, 0);
@@ -79,7 +104,9 @@ enum ad_audience machine_ad_update(struct machine_ad *ad, const struct facts *fa
     double available = get_number(json_object_get(facts->current, "node"), "available_bytes");
     bool due = advert_is_due(&ad->pace, state, available, now);
     /* The negotiator must know what is on offer, or it matches jobs that the startd turns down. */
-    due |= facts->withheld_mib != ad->withheld_mib;
+    bool refuses_large = facts->largest_mib > 0 && !facts->lender_until;
+    due |= facts->withheld_mib != ad->withheld_mib || refuses_large != ad->refuses_large;
+    ad->refuses_large = refuses_large;
     due |= advert_is_due(&ad->room_pace, isfinite(facts->room.bytes), facts->room.bytes, now);
     bool changed = !text_equal(next.text, ad->latest.text);
     ad->latest = next;
@@ -98,7 +125,8 @@ struct ad_text machine_ad_last(const struct facts *facts, double until) {
                                                            : "true");
     assign_reason(&ad, admission);
     assign(&ad, "SlotmemFitsOffer",
-           facts->withheld_mib > 0 ? FORMAT("%s || %s", later.text, FITS_OFFER) : NULL);
+           has_offer_rule(facts) ? FORMAT("%s || (%s)", later.text, offer_rule(facts, 0).text)
+                                 : NULL);
     assign(&ad, "SlotmemFitsRoom", NULL);
     assign(&ad, "SlotmemRoom", NULL);
     assign(&ad, "SlotmemOomKills", NULL);

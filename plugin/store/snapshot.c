@@ -163,11 +163,13 @@ void snapshot_put_oom_kills(struct builder *out, const struct oom_kills *kills) 
         put_text(&item, "slot", kill->slot);
         put_number(&item, "time", kill->wall);
         put_text(&item, "cause", kill->by_node ? "node" : "job");
+        if (kill->peak_bytes > 0 && !kill->by_node)
+            put_number(&item, "peak_bytes", round(kill->peak_bytes));
         put_item(out, "recent_oom_kills", builder_end(&item));
     }
 }
 
-bool snapshot_quote_oom_kills(const json_t *snapshot, char out[OOM_KILLS_TEXT_SIZE]) {
+bool snapshot_quote_oom_kills(const json_t *snapshot, bool peaks, char out[OOM_KILLS_TEXT_SIZE]) {
     json_t *list = json_object_get(snapshot, "recent_oom_kills");
     size_t length = 0;
     out[length++] = '"';
@@ -175,9 +177,13 @@ bool snapshot_quote_oom_kills(const json_t *snapshot, char out[OOM_KILLS_TEXT_SI
         char slot[SLOT_SIZE];
         GET_LABEL(slot, item, "slot");
         bool by_node = text_equal(get_text(item, "cause"), "node");
+        uint64_t mib = get_count(item, "peak_bytes") >> 20;
+        if (peaks && !mib)
+            continue;
+        const char *cause = by_node ? "node" : "job";
         if (!text_format(out + length, OOM_KILLS_TEXT_SIZE - length, "%s%s:%llu:%s",
                          length > 1 ? "," : "", slot, (unsigned long long)get_count(item, "time"),
-                         by_node ? "node" : "job"))
+                         peaks ? FORMAT("%llu", (unsigned long long)mib) : cause))
             return false;
         length += strlen(out + length);
     }

@@ -81,9 +81,13 @@ static const struct field USER_FIELDS[] = {
 };
 
 static const struct field OOM_KILL_FIELDS[] = {
-    FIELD(struct oom_kill, slot, "slot"),       FIELD(struct oom_kill, at, "at"),
-    FIELD(struct oom_kill, wall, "time"),       FIELD(struct oom_kill, last_at, "last_at"),
-    FIELD(struct oom_kill, by_node, "by_node"), {0},
+    FIELD(struct oom_kill, slot, "slot"),
+    FIELD(struct oom_kill, at, "at"),
+    FIELD(struct oom_kill, wall, "time"),
+    FIELD(struct oom_kill, last_at, "last_at"),
+    FIELD(struct oom_kill, by_node, "by_node"),
+    FIELD(struct oom_kill, peak_bytes, "peak_bytes"),
+    {0},
 };
 
 static void put_timers(struct builder *out, const struct subject *subject,

@@ -55,7 +55,7 @@ bool tags_exist(struct tags tags, const char *kind) {
     return false;
 }
 
-bool tags_count_ending(struct tags tags, struct ledger *ledger, const struct job *job) {
+bool tags_count_ending(struct tags tags, struct ledger *ledger, const struct job *job, bool lends) {
     const struct subject *run = &job->subject;
     const char *how = job_ended_how(job);
     json_auto_t *stop = run->who.starter ? tag_load(tags, TAG_STOP, &run->who) : NULL;
@@ -63,8 +63,7 @@ bool tags_count_ending(struct tags tags, struct ledger *ledger, const struct job
         ledger->jobs_lost++;
     } else if (text_after(how, "exit") && run->value[SLOT_PEAK] > job->sizes.allocated_bytes) {
         json_auto_t *loan = tag_load(tags, TAG_LOAN, &run->who);
-        json_auto_t *grant = tag_load(tags, TAG_GRANT, &(struct identity){0});
-        ledger->jobs_saved += loan || grant;
+        ledger->jobs_saved += loan || lends;
     }
     tag_remove(tags, TAG_STOP, &run->who);
     tag_remove(tags, TAG_LOAN, &run->who);

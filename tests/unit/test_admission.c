@@ -150,7 +150,7 @@ TEST(the_last_ads_refusals_lapse_and_a_loan_keeps_out_only_what_does_not_fit) {
     facts.withheld_mib = 128;
     last = machine_ad_last(&facts, 1000);
     assert_contains(last.text, "SlotmemHealthy = true\n");
-    assert_contains(last.text, "SlotmemFitsOffer = time() > 1000 || ifThenElse(");
+    assert_contains(last.text, "SlotmemFitsOffer = time() > 1000 || (ifThenElse(");
 
     input.gate.closers = 1;
     facts = facts_of(input, NULL, FRESH);

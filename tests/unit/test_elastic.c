@@ -82,12 +82,9 @@ static bool has_tag(struct tags tags, const char *kind, const struct identity *w
 
 TEST(a_tag_belongs_to_one_run_in_one_boot) {
     struct tags tags = {scratch_dir(), "boot"};
-    const struct identity node = {0};
     const struct identity run = {.starter = 7, .starter_ticks = 100};
     struct builder content = builder_begin_for_boot("boot");
     ck_assert(tag_set(tags, TAG_STOP, &run, &content));
-    content = builder_begin_for_boot("boot");
-    ck_assert(tag_set(tags, TAG_GRANT, &node, &content));
 
     ck_assert(has_tag(tags, TAG_STOP, &run));
     ck_assert(!has_tag(tags, TAG_LOAN, &run));
@@ -103,7 +100,6 @@ TEST(a_tag_belongs_to_one_run_in_one_boot) {
     ck_assert(!utimensat(AT_FDCWD, FORMAT("%s/7-100.stop", tags_dir(tags).text), long_ago, 0));
     tags_sweep(tags, no_processes);
     ck_assert(!has_tag(tags, TAG_STOP, &run));
-    ck_assert(has_tag(tags, TAG_GRANT, &node));
 }
 
 TEST(a_run_can_be_stopped_in_the_second_of_its_start) {

@@ -58,7 +58,7 @@ static const char *published(struct fake_node *node) {
     struct builder out = builder_begin();
     snapshot_put_oom_kills(&out, &node->sampler.oom_kills);
     json_auto_t *snapshot = builder_end(&out);
-    if (!snapshot_quote_oom_kills(snapshot, text))
+    if (!snapshot_quote_oom_kills(snapshot, false, text))
         return "undefined";
     for (char *at; (at = strstr(text, ":170000"));)
         memmove(at + 1, at + 7, strlen(at + 7) + 1);

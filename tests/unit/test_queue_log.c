@@ -188,6 +188,14 @@ TEST(a_nodes_list_of_kills_is_matched_by_slot_and_time) {
     ck_assert_int_eq(blame_find("", "slot1_1", 0, 999), BLAME_NOT_YET);
 }
 
+TEST(a_nodes_peaks_are_matched_in_the_same_way_and_are_no_kills) {
+    const char *peaks = "slot1_1:100:300,slot1_10:205:900,slot1_1:200:257";
+    ck_assert_double_eq(blame_find_peak(peaks, "slot1_1", 150, 210), 257);
+    assert_unknown(blame_find_peak(peaks, "slot1_1", 201, 299));
+    ck_assert_int_eq(blame_find(FORMAT("slot1_1:200:node %s", peaks), "slot1_1", 0, 999),
+                     BLAME_NODE);
+}
+
 TEST(only_slotmems_own_term_is_taken_off_requirements) {
     const char *cases[][2] = {
         {"((A) && B == \"\\\")\")" NOT_IN_LARGE_SLOT, "(A) && B == \"\\\")\""},

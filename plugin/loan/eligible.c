@@ -1,0 +1,107 @@
+#include "loan/eligible.h"
+
+#include "action/pause.h"
+#include "loan/liveness.h"
+
+/* Some versions move a job into its cgroup only after it has started. */
+static const double SETTLING_SECONDS = 60;
+
+static pid_t find_watchdog(struct lender *lender) {
+    const struct view_startd *startd = &lender->terms.startd;
+    int proc = lender->host->proc;
+    if (watchdog_is_announced(lender->run_dir, proc, lender->watchdog))
+        return lender->watchdog;
+    VEC_EACH (pid, &startd->helpers)
+        if (watchdog_verify(lender->run_dir, proc, *pid, startd->pid, &lender->watchdog_group))
+            return *pid;
+    return 0;
+}
+
+bool eligible_check_node(struct lender *lender) {
+    bool was_paused = lender->paused;
+    pid_t watchdog = lender->watchdog;
+    lender->paused = lender->terms.lends && pause_is_on(lender->run_dir, lender->state_dir);
+    lender->watchdog = lender->terms.lends ? find_watchdog(lender) : 0;
+    return was_paused != lender->paused || watchdog != lender->watchdog;
+}
+
+/* Nothing lists such a job's processes, so it keeps a score that could put it before a borrower. */
+static bool has_large_job_without_cgroup(const struct lender *lender) {
+    double largest = loans_largest_unscored(&lender->lending);
+    return VEC_FIND(job, &lender->terms.jobs,
+                    !job->cgroup_inode && job->used_bytes > 0 && job->allocated_bytes > largest &&
+                        lender->lending.now - job->started_at > SETTLING_SECONDS);
+}
+
+static enum obstacle obstacle_to_guarantee(const struct lender *lender) {
+    if (lender->host->cgroups.v1)
+        return OBSTACLE_V1;
+    if (!lender->host->can_set_oom_scores)
+        return OBSTACLE_CAPABILITIES;
+    if (lender->scores_refused)
+        return OBSTACLE_SCORES_REFUSED;
+    return has_large_job_without_cgroup(lender) ? OBSTACLE_JOB_WITHOUT_CGROUP : OBSTACLE_NONE;
+}
+
+/* A job gets a memory.high only if the watchdog could remove it again, since it would otherwise
+ * stay throttled for good once collectd died. One that an admin has set stays as it is. */
+static void claim_high(struct lender *lender, struct loan *loan) {
+    if (loan->notes.owns_high || isfinite(loan->found.high_bytes) || lender->cannot_delegate)
+        return;
+    AUTO_CLOSE int cgroup = loan_open(loan, lender->host);
+    int error = cgroup < 0 ? cgroup : cgroup_delegate_high(cgroup, lender->watchdog_group);
+    loan->notes.owns_high = !error;
+    lender->cannot_delegate = error == -EPERM;
+}
+
+static bool may_be_exempt(const struct lender *lender, const struct loan *loan) {
+    struct identity who = {0};
+    TEXT_COPY(who.slot, loan->notes.slot);
+    return exemption_of(lender->exempt, &who) != EXEMPT_NO;
+}
+
+static void update_job(struct lender *lender, struct loan *loan) {
+    struct loan_notes *notes = &loan->notes;
+    const struct terms_job *job =
+        VEC_FIND(each, &lender->terms.jobs, each->cgroup_inode == loan->inode);
+    if (job && !isnan(job->allocated_bytes))
+        notes->allocated_bytes = job->allocated_bytes;
+    /* A job that has restarted from a checkpoint has a new cgroup, and loses only the time since.
+     */
+    if (isnan(notes->started_at))
+        notes->started_at = lender->listed ? lender->lending.now : job ? job->started_at : NAN;
+    bool may_borrow = lender->lends && isfinite(loan->own_bytes) &&
+                      !(job ? job->exempt : may_be_exempt(lender, loan));
+    double size = isnan(notes->allocated_bytes) ? loan->own_bytes : notes->allocated_bytes;
+    double ceiling = may_borrow ? floor(lender->terms.factor * size / MIB) * MIB : 0;
+    bool wants_high = ceiling > loan->own_bytes && lender->watchdog && !lender->host->cgroups.v1;
+    if (wants_high)
+        claim_high(lender, loan);
+    bool can_throttle = wants_high && notes->owns_high;
+    if (ceiling != loan->ceiling_bytes || can_throttle != loan->can_throttle)
+        notes->read_at = 0;
+    loan->ceiling_bytes = ceiling;
+    loan->can_throttle = can_throttle;
+}
+
+/* The cron job restarts now and then. That stops new loans of idle memory, and ends none. */
+void eligible_update(struct lender *lender) {
+    struct lending *lending = &lender->lending;
+    const struct terms *terms = &lender->terms;
+    bool failing = lending->now < lender->failed_until;
+    enum obstacle obstacle = obstacle_to_guarantee(lender);
+    lender->lends = terms->lends && !lender->paused && !failing && lender->jobs_cgroup[0];
+    lending->reserve_bytes = terms->reserve_bytes;
+    lending->offered_bytes = lender->watchdog ? 0 : terms->unallocated_bytes;
+    lending->guaranteed = obstacle == OBSTACLE_NONE;
+    lending->sets_scores = lending->guaranteed || obstacle == OBSTACLE_JOB_WITHOUT_CGROUP;
+    lending->lends_idle = lending->guaranteed && lender->watchdog && !lender->cannot_delegate;
+    VEC_EACH (loan, &lending->loans)
+        update_job(lender, loan);
+    if (lending->guaranteed && !lending->lends_idle)
+        obstacle = lender->watchdog ? OBSTACLE_CAPABILITIES : OBSTACLE_NO_WATCHDOG;
+    lender->obstacle = terms->startd.uses_cgroups == TRUTH_NO ? OBSTACLE_NO_CGROUPS
+                       : !lender->jobs_cgroup[0]              ? OBSTACLE_UNKNOWN
+                       : failing                              ? OBSTACLE_CANNOT_WRITE
+                                                              : obstacle;
+}
