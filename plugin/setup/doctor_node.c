@@ -23,6 +23,8 @@ static const struct {
     {"CAP_KILL", "vacate a job or reap leftovers", CAP_KILL, false},
     {"CAP_SETUID", "remove a leftover SysV segment as its owner", CAP_SETUID, false},
     {"CAP_CHOWN", "lend to a job at the moment of its need", CAP_CHOWN, false},
+    {"CAP_SYS_RESOURCE", "lend idle memory", CAP_SYS_RESOURCE, false},
+    {"CAP_DAC_OVERRIDE", "lend idle memory", CAP_DAC_OVERRIDE, false},
 };
 
 /* Opens /proc/PID of the collectd that wrote the snapshot, or else of any. Returns -1 for none. */
@@ -190,6 +192,31 @@ static void check_installed_scripts(json_t *said) {
         doctor_ok("Only root can change the installed scripts.");
 }
 
+/* `make install` leaves an earlier release's script in place, so such an action may not be off. */
+static bool is_from_before_lend(const json_t *action) {
+    struct formatted command = text_formatted("%s ", get_text(action, "command"));
+    const char *off = get_text(action, "off");
+    return strstr(command.text, "/slotmem/grow ") || strstr(command.text, "/slotmem grow ") ||
+           strcasestr(off, "no alert \"roomy\"") || strcasestr(off, "no alert \"nearly-full\"");
+}
+
+static void check_action(const json_t *action) {
+    const char *name = get_text(action, "name");
+    const char *off = get_text(action, "off");
+    if (is_from_before_lend(action))
+        doctor_fault("Run `slotmem setup`, if that wrote the action. In a config of your own, put "
+                     "`Lend true` in its place, and restart collectd.",
+                     "`grow` and the alerts \"roomy\" and \"nearly-full\" are gone, so nothing "
+                     "comes of the action \"%s\"%s.",
+                     name, collectd_place_of(&doctor.setup, "action", name).text);
+    else if (off[0])
+        doctor_fault(text_after(off, "Exec")
+                         ? "Put the script back, or give it to root alone: chown root, chmod go-w, "
+                           "chmod +x. The action then comes on by itself."
+                         : "Mend that in collectd's config, and restart collectd.",
+                     "The action \"%s\" is off: %s.", name, off);
+}
+
 void doctor_scripts(void) {
     json_auto_t *said = json_object();
     check_installed_scripts(said);
@@ -200,9 +227,5 @@ void doctor_scripts(void) {
             doctor_warning("Give it to root alone: chown root, chmod go-w.",
                            "Scripts look for commands in %s, and %s.", each, why);
     JSON_EACH (action, doctor.actions)
-        if (get_text(action, "off")[0])
-            doctor_fault("Put the script back, or give it to root alone: chown root, chmod go-w, "
-                         "chmod +x. The action then comes on by itself.",
-                         "The action \"%s\" is off: %s.", get_text(action, "name"),
-                         get_text(action, "off"));
+        check_action(action);
 }

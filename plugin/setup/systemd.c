@@ -3,6 +3,7 @@
 #include "setup/program.h"
 
 #define UNIT_DIR "/etc/systemd/system/collectd.service.d"
+#define BOUND "CapabilityBoundingSet="
 
 bool systemd_runs(const struct plan *plan) {
     return !plan->root[0] && access("/run/systemd/system", F_OK) == 0;
@@ -17,6 +18,18 @@ static void plan_drop_in(struct plan *plan, const char *name) {
         plan_want(plan, path.text, FORMAT(SETUP_HEADER "%s", section));
 }
 
+static bool lacks_capability(struct plan *plan, const char *bound) {
+    AUTO_FREE char *shipped = plan_read_shipped(plan, "systemd/slotmem.conf");
+    for (char *rest = shipped, *line; shipped && (line = text_split(&rest, '\n'));) {
+        if (!text_after(line, BOUND))
+            continue;
+        for (char *names = line + strlen(BOUND), *name; (name = strsep(&names, " "));)
+            if (!strcasestr(bound, name))
+                return true;
+    }
+    return false;
+}
+
 /* The capabilities add to a unit that has a bound, and would take the others from one without. */
 void systemd_plan(struct plan *plan) {
     plan_drop_in(plan, "slotmem-memory.conf");
@@ -26,7 +39,7 @@ void systemd_plan(struct plan *plan) {
                                                 "--property=CapabilityBoundingSet", "collectd"))
             : NULL;
     if (plan_is_ours(plan, UNIT_DIR "/slotmem.conf") ||
-        (bound && text_after(bound, "CapabilityBoundingSet=") && !strstr(bound, "cap_sys_ptrace")))
+        (bound && text_after(bound, BOUND) && lacks_capability(plan, bound)))
         plan_drop_in(plan, "slotmem.conf");
 }
 

@@ -1,4 +1,4 @@
-"""What the tests of `grow` and `requeue` share, in pools and in the guest."""
+"""What the tests of loans and `requeue` share, in pools and in the guest."""
 
 import re
 
@@ -6,7 +6,6 @@ from . import drop_ins, policies
 from .condor import Job
 from .system import wait_for
 
-GROW = "/usr/libexec/slotmem/grow"
 REQUEUE = "/usr/libexec/slotmem/requeue"
 
 # Jobs may take three days to retire, and the startd would rather suspend than preempt.

@@ -102,6 +102,6 @@ def install() -> None:
 def stage(available_mib: float = AVAILABLE_MIB, ram_mib: float = RAM_MIB,
           follow: bool = False) -> None:
     """Sets the node's memory. With `follow`, what users' processes hold is taken off what is
-    available, twenty times a second. With no arguments, it makes the node roomy again."""
+    available, twenty times a second. With no arguments, it gives the node its room back."""
     assert _meminfo, "this machine has the real /proc/meminfo"
     _meminfo.set(ram_mib, available_mib, follow)

@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 from lib import drop_ins, elastic, memory, slotmem
-from lib.elastic import GROW, REQUEUE, slot_sizes, wait_held
+from lib.elastic import REQUEUE, slot_sizes, wait_held
 from lib.policies import policy
 from lib.slotmem import alert, config
 from lib.system import alive, pids, run, wait_for
@@ -44,7 +44,7 @@ class Borrowing(ElasticCase):
         self.assertEqual(large.mailbox.reports(), [])
         self.assert_untouched(job)
 
-        self.collectd.wait_line(f'action "grow" for job {job.id} .*: done')
+        self.collectd.wait_line(f'action "lend" for job {job.id} .*: done')
         wait_for(lambda: self.ask(job, "SlotmemPeakUsage >= 350") == "true", "the peak", every=0.5)
         self.assertAlmostEqual(int(self.ask(job, "SlotmemPeakUsage")), 350, delta=7)
         self.assertEqual([self.ask(each, "RequestMemory") for each in (filler, job)],
@@ -79,9 +79,8 @@ class Borrowing(ElasticCase):
                       + alert("squeezed", 'Above "slot_bytes-exceeded" 0',
                               'Below "node_bytes-headroom" 0', 'For "1h"'))
         self.start(policy("strict", "elastic") + site)
-        job = self.pool.submit("touch 110 report @ready wait @go touch 50 hold", 128, extra=ONCE)
-        self.collectd.wait_line(f'action "grow" for job {job.id} .*: done')
-        job.mailbox.send("go")
+        job = self.pool.submit("touch 160 report @ready hold", 128, extra=ONCE)
+        self.collectd.wait_line(f'action "lend" for job {job.id} .*: done')
         self.collectd.wait_line(f'action "vacate" for job {job.id} .* is on a loan')
         self.assert_untouched(job)
         memory.stage(100)
@@ -107,8 +106,7 @@ class Borrowing(ElasticCase):
             self.assertIn("JobStart", job.slot_ad()["SlotmemStop"])
             self.assertEqual(self.node("SlotmemStop", slot), "false")
             self.collectd.wait_samples(4)
-        for script in REQUEUE, GROW:
-            self.assertEqual(run(script, env=first_run, check=False).returncode, 77)
+        self.assertEqual(run(REQUEUE, env=first_run, check=False).returncode, 77)
         self.assertTrue(alive(second.pid))
         self.assertEqual(job.events().count("Job was held"), 1)
         job.mailbox.send("leave")
@@ -125,10 +123,6 @@ class Borrowing(ElasticCase):
 
         self.assertIn("forecast", refusal(77, SLOTMEM_FORECAST="1"))
         self.assertIn("--wait expects", refusal(2, "--wait", "soon"))
-        for factor in "0.5", "17", "200%", "much":
-            done = run(GROW, "--factor", factor, env=environment, check=False)
-            self.assertEqual((done.returncode, done.stderr),
-                             (2, "slotmem: --factor expects a number from 1 to 16\n"))
         later = drop_ins.FILES[0].with_name("zzzzz-site.conf")
         later.write_text("WANT_HOLD = false\n")
         try:

@@ -1,5 +1,5 @@
 """The systemd drop-in's capabilities are the least: something fails without each.
-CAP_SYSLOG, CAP_CHOWN, and that they are enough under systemd, are tested in the guest."""
+CAP_SYSLOG, those for loans, and that they are enough under systemd, are tested in the guest."""
 
 import json
 import re
@@ -12,12 +12,12 @@ GRANTED = re.findall(r"CAP_(\w+)", " ".join(re.findall(
     r"(?m)^CapabilityBoundingSet=.*", read("/usr/share/slotmem/systemd/slotmem.conf"))))
 
 
-def slotmem(*arguments, without=None):
-    kept = "".join(f",+{name.lower()}" for name in GRANTED if name != without)
+def slotmem(*arguments, without=""):
+    kept = "".join(f",+{name.lower()}" for name in GRANTED if name not in without.split())
     return run("setpriv", f"--bounding-set=-all{kept}", "slotmem", *arguments, check=False)
 
 
-def node(without=None):
+def node(without=""):
     return json.loads(slotmem("status", "--json", without=without).stdout)["node"]
 
 
@@ -25,7 +25,7 @@ class Least(PoolCase):
     def test_each_capability_is_needed(self):
         self.assertCountEqual(GRANTED,
                               ["SYS_PTRACE", "DAC_READ_SEARCH", "SYSLOG", "KILL", "SETUID",
-                               "CHOWN"])
+                               "CHOWN", "SYS_RESOURCE", "DAC_OVERRIDE"])
         self.start()
         job = self.pool.submit("detach sysv-keep 20 touch 30 report @left hold -- wait @go")
         left = job.mailbox.wait("left").pid
@@ -47,4 +47,6 @@ class Least(PoolCase):
 
         run("rm", "-r", "/run/slotmem")
         wait_for(lambda: node()["suspect_bytes"], "the suspect")
-        self.assertFalse(node("DAC_READ_SEARCH")["suspect_bytes"])
+        # DAC_OVERRIDE includes it, but a node that does not lend can do without that one.
+        self.assertTrue(node("DAC_OVERRIDE")["suspect_bytes"])
+        self.assertFalse(node("DAC_READ_SEARCH DAC_OVERRIDE")["suspect_bytes"])

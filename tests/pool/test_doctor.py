@@ -98,9 +98,10 @@ class Node(PoolCase):
         self.assertNotEqual(run(slotmem.DRAIN, "--evict", check=False).returncode, 0)
 
     def test_collectd_without_the_plugin_or_without_capabilities(self):
-        self.start(wrapper=["setpriv", "--bounding-set=-sys_ptrace,-kill"])
+        self.start(wrapper=["setpriv", "--bounding-set=-sys_ptrace,-kill,-sys_resource"])
         self.assertRegex(" ".join(findings()), "^privileges: collectd lacks CAP_SYS_PTRACE[^:]*$")
         self.assertIn("CAP_KILL", findings("warning")[0])
+        self.assertIn("CAP_SYS_RESOURCE, so it cannot lend idle memory", findings("warning")[1])
         self.collectd.stop()
         slotmem.forget()
         self.collectd.configure("")

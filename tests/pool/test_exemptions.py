@@ -1,11 +1,10 @@
 """ExemptOwner, ExemptSlot and `reap --spare` match alike, and hold wherever reap is run from."""
 
 import os
-import shutil
 
 from lib.slotmem import action, alert, config
 from lib.system import alive, run
-from pool.case import ALWAYS, EXCEEDED, PoolCase, Recorder, script
+from pool.case import EXCEEDED, PoolCase, Recorder, script
 
 HTCONDOR = "23"
 REAP = "/usr/libexec/slotmem/reap"
@@ -75,9 +74,3 @@ class ExemptionsOfActions(ExemptionCase):
         collectd.wait_line('"owner" .*: done$')
         self.assertTrue(collectd.lines('"slots" says: no proven leftover'))
         self.assertEqual([alive(pid) for pid in left], [False, True])
-
-    def test_an_exemption_does_not_stop_loans_at_the_start(self):
-        collectd = self.start(config(ALWAYS, 'ExemptOwner "bob"\n' + action(
-            "grant", 'On "always"', f'Exec "{shutil.which("slotmem")}" "grow" "--at-start"')))
-        self.assertRegex(collectd.wait_line('"grant" for the node'), r": done$")
-        collectd.wait_line('"grant" says: jobs that start within 15 minutes may use 2 times')

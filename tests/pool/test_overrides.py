@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 from lib import memory, release, slotmem
 from lib.collectd import Collectd
@@ -131,13 +132,16 @@ class Overrides(NodeCase):
                 for text in copy + policy(name), policy(name) + copy:
                     said = self.assert_taken(text)
                     self.assertIn("gives way", said)
-                    self.assertNotIn("[error]", said)
+                    off = set(re.findall(r'(?m)^\[error\] .*action "(.*?)" is off', said))
+                    gone = copy == released and name == "elastic"
+                    self.assertEqual(off, {"grant", "grow"} if gone else set())
+                    self.assertNotRegex(said, r"(?m)^\[error\] (?!.* is off: Exec)")
 
-    def test_one_setting_governs_every_place_that_names_it(self):
+    def test_a_script_is_given_the_policys_setting_or_the_sites(self):
+        own = alerts(ALWAYS) + actions(action("a", 'On "always"', TRUE + ' "$LendFactor"'))
         for settings, factor in ({}, "2"), ({"LendFactor": 1.5}, "1.5"):
-            found = self.run_once(policy("elastic", live=False, **settings))
-            for name in "grant", "grow":
-                self.assertTrue(found[name]["command"].endswith(f" --factor {factor}"), found[name])
+            found = self.run_once(policy("elastic", live=False, **settings) + own)
+            self.assertEqual(found["a"]["command"], f"/usr/bin/true {factor}")
 
     def test_bounds_and_arguments_take_settings_that_are_read_later(self):
         memory.stage(100)

@@ -20,7 +20,8 @@ SLOW = True
 SCRIPTS = Path("/usr/libexec/slotmem")
 # CHANGELOG.md has the step for each of these.
 REMOVED_WORDS = re.compile(r" \[(--claim-only|GLOBAL_JOB_ID)\]")
-REMOVED_FILES = {"common.sh", "share.sh", "55-slotmem-grant.conf"}
+REMOVED_FILES = {"common.sh", "share.sh", "55-slotmem-grant.conf", "grow"}
+REMOVED_COMMANDS = {"grow"}
 # These change the machine or never end, and have tests of their own.
 NOT_RUN = {"setup", "learn"}
 LEFT_OUT = re.compile(r" \[(--watch|--evict)\]")
@@ -99,7 +100,7 @@ class Names(GateCase):
         self.wait_identified(job)
         usages = [LEFT_OUT.sub("", REMOVED_WORDS.sub("", usage))
                   for usage in interface.command_usages(run("slotmem", "help").stdout)
-                  if usage.split()[1] not in NOT_RUN]
+                  if usage.split()[1] not in NOT_RUN | REMOVED_COMMANDS]
         usages += ["slotmem --version|--help|-h|help", "slotmem status --help|-h"]
         old = self.outcomes(usages, job)
         old = {spelling: status for spelling, status in old.items() if status != 2}
@@ -114,7 +115,8 @@ class Names(GateCase):
 
     def test_every_script_ends_as_it_did(self):
         self.start()
-        usages = [usage for path in sorted(SCRIPTS.iterdir()) if os.access(path, os.X_OK)
+        usages = [usage for path in sorted(SCRIPTS.iterdir())
+                  if os.access(path, os.X_OK) and path.name not in REMOVED_FILES
                   for usage in interface.script_usages(path) or [path.name]]
         gone = {**os.environ, "SLOTMEM_SLOT": "slot1_9", "SLOTMEM_GLOBAL_JOB_ID": "elsewhere#9.0#9"}
 

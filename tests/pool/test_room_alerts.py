@@ -14,25 +14,24 @@ class RoomAlerts(NodeCase):
     def names(self, severity):
         return sorted(note.type_instance for note in self.alerts(severity))
 
-    def test_the_elastic_policy_logs_no_failure_on_a_roomy_node(self):
-        self.start(policy("elastic"))
-        wait_for(lambda: self.collectd.lines('alert "roomy" raised'), "the alert")
-        self.assertEqual((self.names("OKAY"), self.names("FAILURE")), (["roomy"], []))
+    def test_the_elastic_policy_raises_no_alert_on_a_node_with_room(self):
+        self.start(policy("elastic")).wait_samples(4)
+        self.assertEqual((self.names("FAILURE"), self.complaints()), ([], []))
 
     def test_only_more_room_is_okay_and_its_end_is_a_warning(self):
         room = 'Above "node_bytes-headroom" 0'
-        alerts = slotmem.alert("roomy", room) + slotmem.alert(
+        alerts = slotmem.alert("spare", room) + slotmem.alert(
             "mixed", room, 'Below "node_bytes-available" "100%"')
         rise, clear = Recorder(), Recorder()
-        action = slotmem.action("lend", 'On "roomy"', rise.exec, f'ExecOnClear "{clear.path}"')
+        action = slotmem.action("note", 'On "spare"', rise.exec, f'ExecOnClear "{clear.path}"')
         self.start(slotmem.config('Reserve "1M"\n' + alerts, action))
         rise.wait()
-        wait_for(lambda: (self.names("OKAY"), self.names("FAILURE")) == (["roomy"], ["mixed"]),
+        wait_for(lambda: (self.names("OKAY"), self.names("FAILURE")) == (["spare"], ["mixed"]),
                  "both alerts to be raised")
         self.assertEqual(clear.runs(), [])
         self.collectd.stop(signal.SIGTERM)
 
         self.start(slotmem.config('Reserve "100%"\n' + alerts, action))
         clear.wait()
-        wait_for(lambda: self.names("WARNING") == ["roomy"] and "mixed" in self.names("OKAY"),
+        wait_for(lambda: self.names("WARNING") == ["spare"] and "mixed" in self.names("OKAY"),
                  "both alerts to clear")

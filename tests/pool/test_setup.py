@@ -87,8 +87,9 @@ class Jobs(SetupCase):
     def test_jobs_meet_all_three_policies_and_the_sites_terms(self):
         """The site's file comes after setup has run, as when Puppet adds one."""
         self.write(COLLECTD_DIR / "site.conf", slotmem.config(
-            slotmem.alert("exceeded", 'Above "slot_ratio-used" 1.0', "For 1")
-            + slotmem.alert("nearly-full", 'Above "slot_ratio-used" 9') + 'Reserve "1M"'))
+            slotmem.alert("exceeded", 'Above "slot_ratio-used" 1.0', "For 1") + 'Reserve "1M"'))
+        no_loans = COLLECTD_DIR / "no-loans.conf"
+        self.write(no_loans, slotmem.plugin("notify_slotmem", "Lend false"))
         setup(*ALL)
         self.write(LOCAL, STYLES["for one daemon"][LOCAL])
         run("condor_reconfig")
@@ -97,6 +98,8 @@ class Jobs(SetupCase):
         self.wait_clean()
         self.assertEqual(set(modes().values()), {"live"})
         self.assertIn("setup: strict is live.", findings("ok"))
+        self.assertIn(f'setup: elastic follows the site\'s own setting "Lend", in {no_loans}.',
+                      findings("ok"))
 
         unwelcome = self.pool.submit("hold", extra="+Unwelcome = true")
         borrower, offender = (
@@ -104,10 +107,11 @@ class Jobs(SetupCase):
         for job in borrower, offender:
             job.mailbox.wait()
             self.wait_identified(job)
-        wait_for(lambda: run("slotmem", "grow", borrower.id), "the loan", every=1)
-        for job in borrower, offender:
-            job.mailbox.send("go")
+        offender.mailbox.send("go")
         self.wait_evicted(offender)
+        no_loans.unlink()
+        self.collectd.restart()
+        borrower.mailbox.send("go")
         self.collectd.wait_line(f'action "vacate" .*{borrower.id}.* is on a loan')
         self.assert_untouched(borrower)
         for ends_loans in "--undo", "--role=submit":

@@ -279,12 +279,12 @@ class Checks(FilesCase):
 
 
 class Failures(FilesCase):
-    def stand_in_for_systemctl(self, on_restart):
-        """It has the empty bound of collectd's upstream unit."""
+    def stand_in_for_systemctl(self, on_restart, bound=""):
+        """collectd's upstream unit has the empty bound."""
         self.write(CALLS, "")
         self.addCleanup(shutil.rmtree, "/run/systemd", ignore_errors=True)
         self.write(Path("/usr/local/bin/systemctl"), f"""#!/bin/sh
-            [ "$1" != show ] || exec echo CapabilityBoundingSet=
+            [ "$1" != show ] || exec echo CapabilityBoundingSet={bound}
             echo "$*" >>{CALLS}
             [ "$1" != restart ] || {{ {on_restart}; }}""")
         Path("/usr/local/bin/systemctl").chmod(0o755)
@@ -335,6 +335,15 @@ class Failures(FilesCase):
         self.assertNotIn("strict", setup())
         self.assertEqual(read(CALLS), "daemon-reload\nrestart collectd\n")
         self.assertIn("Nothing to change", setup())
+
+    def test_a_unit_that_lacks_any_capability_gets_the_drop_in(self):
+        names = " ".join(re.findall(r"(?m)^Capability\w+=(.*)",
+                                    read(SHIPPED / "systemd/slotmem.conf"))).lower().split()
+        for lacking in None, "cap_sys_ptrace", "cap_sys_resource", "cap_dac_override":
+            self.stand_in_for_systemctl("true", " ".join({*names, "cap_net_raw"} - {lacking}))
+            setup("--policy", "elastic")
+            self.assertEqual((UNIT_DIR / "slotmem.conf").exists(), bool(lacking), lacking)
+            setup("--undo")
 
     def test_a_write_that_fails_is_taken_back(self):
         setup(*STRICT)

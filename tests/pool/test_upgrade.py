@@ -12,8 +12,9 @@ from lib.condor import CONFIG_DIR, DROP_IN
 from lib.setup import ALL, COLLECTD_DIR, fresh_collectd, modes, setup
 from lib.system import MIB, alive, pids, read, run, wait_for
 from pool import interface
-from pool.case import Recorder
+from pool.case import ALWAYS, Recorder
 from pool.gatecase import GateCase
+from pool.test_doctor import findings
 
 SLOW = True
 
@@ -29,7 +30,7 @@ SITE = slotmem.config(
 NOBODY_EXEMPT = {**os.environ, "SLOTMEM_EXEMPT_OWNERS": "", "SLOTMEM_EXEMPT_SLOTS": ""}
 REPEATED = ("again", "pause", "reap", "sweep")
 # CHANGELOG.md names these.
-REMOVED = re.compile(r"SlotmemGrant|/actions_\w+-(sweep|tidy) ")
+REMOVED = re.compile(r"SlotmemGrant|/actions_\w+-(sweep|tidy|grant|grow) ")
 
 
 def answer(*words, **options):
@@ -53,6 +54,21 @@ def follower():
             with contextlib.suppress(FileNotFoundError):  # A reconfig may have just ended it.
                 return pid, os.readlink(f"/proc/{pid}/exe").endswith("(deleted)")
     return wait_for(find, "classad")
+
+
+def assert_gone(collectd, *actions):
+    """These actions lent in the release. The log says that they are off, and doctor what to do."""
+    for name in actions:
+        collectd.wait_line(rf'^\[error\] .*action "{name}" is off')
+        collectd.wait_value(f"node/actions_off-{name}", 1)
+
+    def named():
+        found = [re.search('the action "(.*?)"', each["finding"])[1]
+                 for each in answer("doctor")["findings"] if each["result"] == "fault"
+                 and re.search("`slotmem setup`.*`Lend true`", each["remedy"])]
+        assert sorted(found) == sorted(actions), found
+        return True
+    wait_for(named, "doctor to name the step", every=1)
 
 
 class UpgradeCase(GateCase):
@@ -193,6 +209,7 @@ class UpgradeCase(GateCase):
         with self.subTest("the new collectd beside the old classad"):
             self.assertEqual(follower(), (old_follower, True))
             self.assert_node_as_staged()
+            assert_gone(self.collectd, "grant", "grow")
 
         self.upgrade_config()
         self.collectd.restart()
@@ -200,10 +217,12 @@ class UpgradeCase(GateCase):
         with self.subTest("all new"):
             self.assert_node_as_staged()
             self.assert_names_kept(old)
+            assert_gone(self.collectd)
             shown = answer("history")["decisions"]
             self.assertEqual([line for line in old_decisions if line not in shown], [])
 
         run("slotmem", "resume")
+        wait_for(lambda: answer("status")["lending"] == "to jobs that have no limit", "lending")
         with self.subTest("a script's environment"):
             before, after = self.again.wait(), self.again.wait(old_runs + 2)
             self.assertEqual(*({name: bool(text) if re.search("BYTES|REASON", name) else text
@@ -260,6 +279,36 @@ class FromSetup(UpgradeCase):
         self.assertIn("Nothing to change.", setup("--dry-run"))
         wait_for(lambda: run("slotmem", "doctor"), "doctor to find no fault", every=1)
 
+    def test_a_sites_own_actions_that_lent_are_off_and_all_else_goes_on(self):
+        recorder = Recorder()
+        own = COLLECTD_DIR / "site.conf"
+        collectd = fresh_collectd()
+        setup("--policy", "elastic", "--live")
+        own.write_text(slotmem.config(ALWAYS, "".join(
+            slotmem.action(name, f'On "{alert}"', command) for name, alert, command in (
+                ("early", "always", f'Exec "{SCRIPTS}/grow" "--at-start"'),
+                ("ample", "roomy", 'Exec "/bin/true"'),
+                ("warn", "nearly-full", 'Exec "/bin/true"')))
+            + slotmem.action("note", 'On "always"', recorder.exec, "Repeat 1")))
+        self.launch(collectd)
+        self.wait_done("early")
+
+        release.upgrade()
+        collectd.restart()
+        assert_gone(collectd, "grant", "grow", "early")
+        said = setup()
+        for name in "early", "ample", "warn":
+            self.assertIn(f'Warning: action "{name}" is off', said)
+        collectd.restart()
+        assert_gone(collectd, "early", "ample", "warn")
+        self.assertIn(f'the action "warn", in {own}.', " ".join(findings()))
+        recorder.wait(len(recorder.runs()) + 1)
+        self.wait_done("lend", self.running("touch 150", 128))
+
+        own.unlink()
+        collectd.restart()
+        wait_for(lambda: run("slotmem", "doctor"), "doctor to find no fault", every=1)
+
 
 class FromCopies(UpgradeCase):
     """The release before that had no `setup`: its admin copied files, and edited the copies."""
@@ -283,6 +332,9 @@ class FromCopies(UpgradeCase):
 
     def upgrade_config(self):
         (CONFIG_DIR / "55-slotmem-grant.conf").unlink()
+        own = COLLECTD_DIR / "site.conf"
+        text = re.sub(r'(?s)<Action "grant">.*?</Action>', "Lend true", read(own))
+        own.write_text(re.sub(r'(?s)<(Action|Alert) "(grow|roomy|nearly-full)">.*?</\1>', "", text))
         for name in "50-slotmem.conf", "50-slotmem-schedd.conf":
             shutil.copy(DROP_IN.with_name(name), CONFIG_DIR)
         run("condor_reconfig")
