@@ -74,8 +74,8 @@ class Borrowing(ElasticCase):
         self.assert_untouched(jobs[3])
 
     def test_strict_spares_a_borrower_only_while_the_node_has_headroom(self):
-        # At this site strict does not wait and elastic does, so only strict can stop the job.
-        site = config(alert("exceeded", 'Above "slot_ratio-used" 1.0')
+        # At this site strict hardly waits and elastic does, so only strict can stop the job.
+        site = config(alert("exceeded", 'Above "slot_ratio-used" 1.0', "For 2")
                       + alert("squeezed", 'Above "slot_bytes-exceeded" 0',
                               'Below "node_bytes-headroom" 0', 'For "1h"'))
         self.start(policy("strict", "elastic") + site)

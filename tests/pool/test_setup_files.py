@@ -1,6 +1,7 @@
 """What `slotmem setup` writes, refuses and takes back, with no HTCondor running."""
 
 import json
+import re
 import resource
 import shutil
 import signal
