@@ -22,7 +22,7 @@ static const struct {
     {"CAP_SYSLOG", "read OOM kills in the kernel's log", CAP_SYSLOG, false},
     {"CAP_KILL", "vacate a job or reap leftovers", CAP_KILL, false},
     {"CAP_SETUID", "remove a leftover SysV segment as its owner", CAP_SETUID, false},
-    {"CAP_CHOWN", "lend to a job at the moment of its need", CAP_CHOWN, false},
+    {"CAP_CHOWN", "lend idle memory, or lend at the moment of need", CAP_CHOWN, false},
     {"CAP_SYS_RESOURCE", "lend idle memory", CAP_SYS_RESOURCE, false},
     {"CAP_DAC_OVERRIDE", "lend idle memory", CAP_DAC_OVERRIDE, false},
 };

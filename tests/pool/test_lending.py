@@ -23,9 +23,9 @@ class Lending(ElasticCase):
         def said():
             self.assertRegex(text := slotmem.status("alice")["lending"] or "", f"^{pattern}")
             self.assertEqual(slotmem.status()["lending"], text)
-            self.assertIn(text, " ".join(run("slotmem", "status").stdout.split()))
+            self.assertIn(f"\nLends  {text}\n", run("slotmem", "status").stdout)
             self.assertTrue(self.collectd.lines("lending: ")[-1].endswith(f"lending: {text}"))
-            self.assertIn(text, " ".join(findings("ok") + findings("warning")))
+            self.assertIn(f"loans: The node lends {text}.", findings("ok"))
             return True
         self.collectd.wait_line(f"lending: {pattern}")
         wait_for(said, f"lending to be {pattern}", every=0.3)
@@ -44,7 +44,8 @@ class Lending(ElasticCase):
                 if (each["action"], each["outcome"]) == ("lend", outcome)]
 
     def wait_borrowed(self, mib):
-        later = f'SlotmemUpdated > {self.node("time()")} && (SlotmemBorrowed ?: 0) == {mib}'
+        later = (f'SlotmemUpdated > {self.node("time()")} && SlotmemBorrowed == {mib} && '
+                 f"SlotmemLent == {mib}")
         wait_for(lambda: self.node(later) == "true", f"{mib} MiB to be borrowed", every=0.3)
 
     def assert_lent_to(self, job, owner="alice"):
@@ -88,6 +89,7 @@ class Lending(ElasticCase):
         self.wait_lending("nothing, as .*pause")
         job = self.over()
         self.assert_nothing_lent()
+        self.assertEqual(self.loans("put off"), [(job.id, "alice")])
         run("slotmem", "resume")
         self.wait_lending(LENDS)
         self.assert_lent_to(job)
@@ -100,6 +102,7 @@ class Lending(ElasticCase):
         self.start(policy("elastic") + site('ExemptOwner "b*"'))
         exempt, job = self.over("bob"), self.over()
         self.assert_lent_to(job)
+        self.assertEqual(self.loans("refused"), [(exempt.id, "bob")])
         self.collectd.stop()
         slotmem.forget()
         self.start(policy("elastic") + site(f'ExemptSlot "{job.slot()}"'))
@@ -108,7 +111,7 @@ class Lending(ElasticCase):
     def test_nothing_is_lent_until_there_is_headroom(self):
         memory.stage(900)
         self.start(plugin("slotmem", 'Reserve "1000M"') + site("Lend true"))
-        self.wait_lending("nothing, as .*headroom")
+        self.wait_lending("nothing, as no more than Reserve")
         job = self.over()
         self.assert_nothing_lent()
         memory.stage()
@@ -123,5 +126,5 @@ class Lending(ElasticCase):
             self.collectd.wait_samples(4)
             self.assert_nothing_lent()
             self.collectd.wait_line('"Lend" of policy elastic gives way to the site\'s own')
-            self.assertIsNone(slotmem.status()["lending"])
+            self.assertEqual(slotmem.status()["lending"], "nothing, as Lend is off")
             self.collectd.stop()
