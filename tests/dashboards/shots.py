@@ -37,7 +37,7 @@ def everything(scene: str, source: str, window: Window, **chosen: str) -> list[S
 def pool(stack: ExitStack) -> list[Shot]:
     scene = Scene(stack)
     window = Window(scene.window.start - 330, int(time.time()) - 2, stores.POINT_SECONDS)
-    return [
+    shots = [
         *everything("pool", "prometheus", scene.window, node=scene.node, slot=scene.bob,
                     job=f"{scene.clusters['bob']}.0", every="1s"),
         *everything("pool", "influxdb", window, node=scene.node),
@@ -45,6 +45,8 @@ def pool(stack: ExitStack) -> list[Shot]:
         shot("pool-graphite-node", "slotmem-graphite-pool", window, ("Most stranded", "node1")),
         shot("pool-influxdb-failed", "slotmem-influxdb-pool", window, ("Failed actions", "1")),
     ]
+    # This scene has something to show in every table.
+    return [{**one, "filled": True} for one in shots]
 
 
 def empty(stack: ExitStack) -> list[Shot]:

@@ -5,10 +5,10 @@ import { TableNG } from "@grafana/ui/unstable";
 import { useLayoutEffect } from "react";
 import { applyNullInsertThreshold } from "./node_modules/@grafana/data/dist/esm/transformations/transformers/nulls/nullInsertThreshold.mjs";
 
-function Empty({ fieldConfig }) {
+function Empty({ fieldConfig, kind }) {
   const style = { display: "grid", placeItems: "center", height: "100%", textAlign: "center" };
   return (
-    <div style={style}>
+    <div style={style} data-empty={kind}>
       <ui.Text color="secondary" variant="h5">{fieldConfig.defaults.noValue ?? "No data"}</ui.Text>
     </div>
   );
@@ -26,7 +26,7 @@ function Stat({ data: { series }, options, fieldConfig, replaceVariables, width,
 
 function Table(props) {
   const { data: { series }, options, width, height } = props;
-  if (!series[0]?.length) return <Empty {...props} />;
+  if (!series[0]?.length) return <Empty {...props} kind="table" />;
   if (series.length > 1) throw new Error(`"${props.title}" would show only one of its frames`);
   data.cacheFieldDisplayNames(series);
   return <TableNG {...{ width, height }} data={series[0]} sortBy={options.sortBy} />;
@@ -48,7 +48,7 @@ function Annotations({ config, frames }) {
 
 function Graph(props) {
   const { data: { series, annotations = [] }, options, timeRange, width, height } = props;
-  if (series.length === 0) return <Empty {...props} />;
+  if (series.length === 0) return <Empty {...props} kind="graph" />;
   const frames = series.map((frame) => applyNullInsertThreshold({ frame }));
   // Grafana numbers the series across frames, which gives each its colour of the palette.
   frames.forEach((frame, index) => (frame.fields[1].state.seriesIndex = index));
