@@ -8,10 +8,18 @@ groups:
         expr: sum by (job, type) (collectd_slotmem_node_bytes{type!="headroom"} >= 0)
       - record: job_type:slotmem_node_slots:sum
         expr: sum by (job, type) (collectd_slotmem_node_slots >= 0)
+      # A ratio or a difference takes only the nodes that know both of its parts. Otherwise an
+      # unknown part would count as 0.
       - record: job:slotmem_stranded:ratio
         expr: |
-          job_type:slotmem_node_bytes:sum{type="stranded"}
-            / ignoring (type) job_type:slotmem_node_bytes:sum{type="total"}
+          sum by (job) (collectd_slotmem_node_bytes{type="stranded"} >= 0)
+            / sum by (job) (collectd_slotmem_node_bytes{type="total"}
+                and ignoring (type) collectd_slotmem_node_bytes{type="stranded"} >= 0)
+      - record: job_owner:slotmem_unused_bytes:sum
+        expr: |
+          clamp_min(sum by (job, owner) (label_replace(
+            collectd_slotmem_owner_allocated_bytes - collectd_slotmem_owner_used_bytes >= -Inf,
+            "owner", "$1", "type", "(.*)")), 0)
       - record: job_owner:slotmem_requested_bytes:sum
         expr: |
           sum by (job, owner) (label_replace(

@@ -56,9 +56,11 @@ def pool(scene):
         "Jobs saved": (3 * scene.rounds, 4 * scene.rounds),
         "Runs lost": (2 * scene.rounds, 3 * scene.rounds),
         "Lent": 32 * MIB, "How full the pool is/Lent": 32 * MIB,
+        "Idle": about(156 + 1000), "How full the pool is/Idle": about(156 + 1000),
+        "Exceeded": about(72),
         "RAM": scene.ram + 32 * GIB, "Allocated": (384 + 1024) * MIB,
         "Used": about(324, jobs=2), "Stranded": 640 * MIB, "Leftover": about(60),
-        "How full the pool is/Requested": (200 + 100 + 1000 + 100) * MIB,
+        "How full the pool is/Requested": (200 + 100 + 1000 + 100 + 600) * MIB,
         "How full the pool is/Allocated": (384 + 1024) * MIB,
         "How full the pool is/Used": about(324, jobs=2),
         "Memory that no job can use/Stranded": 640 * MIB,
@@ -103,7 +105,9 @@ def node(scene):
         "Promised and really free/Unallocated": 640 * MIB,
         "Promised and really free/Stranded": 640 * MIB,
         "Promised and really free/Headroom": On(-GIB, node="short"),
-        "Promised and really free/Lent": limited(32 * MIB),
+        # bob's excess is not taken off what alice leaves idle.
+        "Idle and lent/Idle": about(156), "Idle and lent/Exceeded": about(72),
+        "Idle and lent/Lent": limited(32 * MIB),
         "Slots/Lent": limited({"slot1": 32 * MIB}),
         "Slots/Owners": {f"{scene.alice} alice": 1, f"{scene.bob} bob": 1},
         "Slots/Cluster": slots(cluster["alice"], cluster["bob"]), "Slots/Proc": slots(0, 0),
@@ -188,18 +192,21 @@ def job(scene):
 
 
 def owners(scene):
-    """bob's use on `blind` is unknown, so that node is in neither Unused nor Efficiency."""
+    """What `blind` knows of bob and carol is only under Not counted."""
+    unused = {"alice": (1152 * MIB, 1160 * MIB), "carol": 320 * MIB}
     return {
-        "variable/pool": ["slotmem"], "variable/owner": ["alice", "bob"],
+        "variable/pool": ["slotmem"], "variable/owner": ["alice", "bob", "carol"],
         "variable/over": [scene.node],
-        "Owners/Requested": {"alice": 1200 * MIB, "bob": 200 * MIB},
-        "Owners/Allocated": {"alice": 1280 * MIB, "bob": 256 * MIB},
-        "Owners/Used": {"alice": about(124), "bob": about(200)},
-        "Owners/Unused": {"alice": (1152 * MIB, 1160 * MIB), "bob": 0},
-        "Owners/Efficiency": {"alice": (0.093, 0.1), "bob": (1.53, 1.6)},
+        "Owners/Requested": {"alice": 1200 * MIB, "bob": 100 * MIB, "carol": 600 * MIB},
+        "Owners/Allocated": {"alice": 1280 * MIB, "bob": 128 * MIB, "carol": 640 * MIB},
+        "Owners/Used": {"alice": about(124), "bob": about(200), "carol": 320 * MIB},
+        "Owners/Unused": {**unused, "bob": 0},
+        "Owners/Efficiency": {"alice": (0.093, 0.1), "bob": (1.53, 1.6), "carol": 0.5},
+        "Owners/Not counted": {"bob": 128 * MIB, "carol": 50 * MIB},
         "Owners/Jobs over": {"bob": 1},
-        "Owners/Leftover": {"alice": about(60), "bob": 0},
-        "Unused/Owners": On({"alice": (1152 * MIB, 1160 * MIB)}, owner="alice"),
+        "Owners/Leftover": {"alice": about(60), "bob": 0, "carol": 0},
+        # bob is in the graph if his job was sampled before it had filled its slot.
+        "Unused/Owners": Besides("bob", **unused),
         "Left behind/Owners": {"alice": about(60)},
         "Jobs over their allocation/Over by": {f"{scene.node} {scene.bob} bob": about(72)},
         "Where the leftovers are/Leftover": {f"{scene.node} alice": about(60)},

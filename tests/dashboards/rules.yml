@@ -255,7 +255,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, job: p}
             exp_annotations:
-              summary: 30% of the RAM of p fits no job.
+              summary: 60% of the RAM of p fits no job.
               runbook: runbooks.md#slotmemmemorystranded
       - {eval_time: 65m, alertname: SlotmemMemoryStranded, exp_alerts: []}
 
@@ -325,6 +325,45 @@ tests:
         exp_samples:
           - labels: job_owner:slotmem_leftover_bytes:sum{job="p",owner="bob"}
             value: 41
+
+  - name: unused memory is of the nodes that know both the allocation and the use
+    interval: 5m
+    input_series:
+      - series: collectd_slotmem_owner_allocated_bytes{job="p",instance="a",slotmem="node",type="al"}
+        values: 100
+      - series: collectd_slotmem_owner_used_bytes{job="p",instance="a",slotmem="node",type="al"}
+        values: 30
+      - series: collectd_slotmem_owner_allocated_bytes{job="p",instance="b",slotmem="node",type="al"}
+        values: 100
+      - series: collectd_slotmem_owner_used_bytes{job="p",instance="b",slotmem="node",type="al"}
+        values: 120
+      - series: collectd_slotmem_owner_allocated_bytes{job="p",instance="c",slotmem="node",type="al"}
+        values: 500
+      - series: collectd_slotmem_owner_used_bytes{job="p",instance="c",slotmem="node",type="al"}
+        values: NaN
+      - series: collectd_slotmem_owner_allocated_bytes{job="p",instance="d",slotmem="node",type="al"}
+        values: NaN
+      - series: collectd_slotmem_owner_used_bytes{job="p",instance="d",slotmem="node",type="al"}
+        values: 40
+      - series: collectd_slotmem_owner_allocated_bytes{job="p",instance="a",slotmem="node",type="bob"}
+        values: 128
+      - series: collectd_slotmem_owner_used_bytes{job="p",instance="a",slotmem="node",type="bob"}
+        values: 200
+      - series: collectd_slotmem_owner_allocated_bytes{job="p",instance="c",slotmem="node",type="bob"}
+        values: 128
+      - series: collectd_slotmem_owner_used_bytes{job="p",instance="c",slotmem="node",type="bob"}
+        values: NaN
+      - series: collectd_slotmem_owner_allocated_bytes{job="p",instance="c",slotmem="node",type="cy"}
+        values: 128
+      - series: collectd_slotmem_owner_used_bytes{job="p",instance="c",slotmem="node",type="cy"}
+        values: NaN
+    promql_expr_test:
+      - expr: job_owner:slotmem_unused_bytes:sum
+        exp_samples:
+          - labels: job_owner:slotmem_unused_bytes:sum{job="p",owner="al"}
+            value: 50
+          - labels: job_owner:slotmem_unused_bytes:sum{job="p",owner="bob"}
+            value: 0
 
   - name: accounting across a failed scrape, a restart, a new owner and a node that is new
     interval: 5m

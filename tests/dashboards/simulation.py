@@ -112,6 +112,7 @@ def node_series(role: int, jobs: list[Job], leftover: int,
         "node_bytes": {
             "total": RAM, "available": available, "headroom": lambda at: available(at) - RESERVE,
             "allocated": swell(allocated), "unallocated": free, "jobs_used": used,
+            "idle": swell(sum(max(0, job.allocated - job.size) for job in jobs)),
             "exceeded": sum(over), "lent": len(over) * GIB, "stranded": free, "leftover": leftover,
             "suspect": 0, "other": 4 * GIB, "swap_total": 0, "swap_free": 0},
         "node_ratio": {"zombie_pressure": leftover / RAM, "stall": 0.3 * (role == STALLED)},
@@ -120,7 +121,7 @@ def node_series(role: int, jobs: list[Job], leftover: int,
         "sample_seconds": {"": 0.02}, "startd_up": {"": int(role != STARTD_DOWN)},
         "oom_kills_total": {"": event(chance, 100)},
         "jobs_saved_total": {"": event(chance, 10)}, "jobs_lost_total": {"": event(chance, 100)},
-        **{f"actions_{outcome}_total": {name: event(chance, odds) for name in ("vacate", "drain")}
+        **{f"actions_{outcome}_total": {name: event(chance, odds) for name in ("lend", "drain")}
            for outcome, odds in (("done", 20), ("failed", 500), ("refused", 100), ("dry_run", 99))},
     }
     for kind, values in types.items():
@@ -210,7 +211,9 @@ def start(nodes: int) -> Prometheus:
     text = Path(tempfile.mkdtemp()) / "input"
     with open(text, "w") as out:
         count, sums = write_nodes(out, nodes)
-        for (kind, owner), size in sums.items():
+        unused = {("unused", owner): max(0, size - sums["used", owner])
+                  for (kind, owner), size in sums.items() if kind == "allocated"}
+        for (kind, owner), size in {**sums, **unused}.items():
             write(out, f'job_owner:slotmem_{kind}_bytes:sum{{job="slotmem",owner="{owner}"}}',
                   swell(size), HOUR[::2])
     print(f"{nodes} nodes of {SLOTS} slots: {count} series. Loading them...", file=sys.stderr)

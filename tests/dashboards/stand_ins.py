@@ -1,8 +1,11 @@
 """Nodes that the test pool cannot be, put into its collectd by hand.
 
 `limited` has cgroup values, a loan, an OOM kill, a dry run, jobs that were saved, lost and stopped,
-and an ended job that was over its allocation. `blind` can measure nothing. `calm` is healthy and
-idle. `gone` stops reporting. `short` is clogged, out of headroom and slow.
+and an ended job that was over its allocation. `blind` can measure little. `calm` is healthy and
+empty. `gone` stops reporting. `short` is clogged, out of headroom and slow.
+
+`blind` knows only the allocation of bob's jobs, and only the use of carol's. carol is over her
+allocation on `short`, and under it on `limited`.
 """
 
 import threading
@@ -16,21 +19,26 @@ UNKNOWN = "U"
 
 CALM = {
     **{f"node/node_bytes-{name}": 0
-       for name in ("allocated", "jobs_used", "leftover", "suspect", "stranded")},
+       for name in ("allocated", "jobs_used", "idle", "exceeded", "leftover", "suspect",
+                    "stranded")},
     "node/node_bytes-total": 8 * GIB, "node/node_bytes-headroom": 7 * GIB,
     "node/node_ratio-zombie_pressure": 0, "node/node_ratio-stall": 0,
     "node/node_slots-running": 0, "node/node_slots-exceeded": 0,
     "node/node_processes-unreadable": 0, "node/startd_up": 1, "node/sample_seconds": 0.01,
 }
 SHORT = {**CALM, "node/node_bytes-headroom": -GIB, "node/node_ratio-zombie_pressure": 0.3,
-         "node/sample_seconds": 6}
+         "node/sample_seconds": 6,
+         "node/owner_requested_bytes-carol": 100 * MIB, "node/owner_used_bytes-carol": 160 * MIB,
+         "node/owner_allocated_bytes-carol": 128 * MIB, "node/owner_leftover_bytes-carol": 0}
 LIMITED = {
     **CALM, "node/node_ratio-stall": 0.3, "node/node_slots-running": 1,
     "node/node_bytes-suspect": 5 * MIB, "node/node_bytes-allocated": GIB,
-    "node/node_bytes-jobs_used": 24 * MIB,
+    "node/node_bytes-jobs_used": 24 * MIB, "node/node_bytes-idle": 1000 * MIB,
     "node/node_bytes-swap_total": 64 * MIB, "node/node_bytes-swap_free": 48 * MIB,
     "node/owner_requested_bytes-alice": 1000 * MIB, "node/owner_allocated_bytes-alice": GIB,
     "node/owner_used_bytes-alice": 24 * MIB, "node/owner_leftover_bytes-alice": 0,
+    "node/owner_requested_bytes-carol": 500 * MIB, "node/owner_allocated_bytes-carol": 512 * MIB,
+    "node/owner_used_bytes-carol": 160 * MIB, "node/owner_leftover_bytes-carol": 0,
     "slot1/slot_owner-alice": 1, "slot1/slot_bytes-limit": GIB, "slot1/slot_bytes-cache": 7 * MIB,
     "slot1/slot_ratio-stall": 0.25, "slot1/slot_seconds-to_limit": 90,
     "slot1/slot_job-cluster": 77, "slot1/slot_job-proc": 40,
@@ -45,6 +53,8 @@ BLIND = {
     "node/node_processes-unreadable": 9, "node/startd_up": 0,
     "node/owner_requested_bytes-bob": 100 * MIB, "node/owner_allocated_bytes-bob": 128 * MIB,
     "node/owner_used_bytes-bob": UNKNOWN, "node/owner_leftover_bytes-bob": UNKNOWN,
+    "node/owner_requested_bytes-carol": UNKNOWN, "node/owner_allocated_bytes-carol": UNKNOWN,
+    "node/owner_used_bytes-carol": 50 * MIB, "node/owner_leftover_bytes-carol": UNKNOWN,
 }
 
 

@@ -86,6 +86,21 @@ class Queries(LoggedCase):
     def test_owners_dashboard(self):
         self.check_dashboard("owners")
 
+    def test_an_owners_figures_agree_with_each_other_and_with_the_graph(self):
+        dashboard = grafana.dashboards()["owners"]
+        queries = {query.name: query for query in grafana.queries(dashboard)}
+        allocated, used, unused, efficiency, graph = (
+            self.values(queries[name], self.scene.ask(dashboard, queries[name]))
+            for name in ("Owners/Allocated", "Owners/Used", "Owners/Unused", "Owners/Efficiency",
+                         "Unused/Owners"))
+        for owner in "alice", "bob", "carol":
+            with self.subTest(owner):
+                self.assertEqual(unused[owner], max(0, allocated[owner] - used[owner]))
+                self.assertAlmostEqual(efficiency[owner], used[owner] / allocated[owner])
+                # The graph is of a record, which is a few samples older than the table. It leaves
+                # out an owner who never had any memory unused.
+                self.assertAlmostEqual(graph.get(owner, 0), unused[owner], delta=8 * MIB)
+
     def test_job_dashboard(self):
         self.check_dashboard("job")
 
@@ -175,4 +190,4 @@ class Queries(LoggedCase):
     def test_the_recorded_sums_are_right(self):
         found = self.server.instant("job_owner:slotmem_allocated_bytes:sum", self.scene.window.end)
         self.assertEqual({one["metric"]["owner"]: int(one["value"][1]) / MIB for one in found},
-                         {"alice": 1280, "bob": 256})
+                         {"alice": 1280, "bob": 256, "carol": 640})

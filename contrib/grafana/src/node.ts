@@ -1,7 +1,7 @@
 import * as f from "./formats";
 import { annotation, frame } from "./frame";
 import { toPanel } from "./links";
-import { EVENTS, panels, stacked } from "./panels";
+import { EVENTS, EXCEEDED, IDLE, LENT, panels, stacked } from "./panels";
 import { NODE, by, events as promEvents, ownerOfSlot, prometheus } from "./promql";
 import { Combine, Key, Source } from "./source";
 import { table } from "./tables";
@@ -62,18 +62,26 @@ export function node(source: Source) {
           line("Leftover", "red", "node_bytes-leftover"),
           line("Other", "yellow", "node_bytes-other"),
           line("Available", "blue", "node_bytes-available"),
-        ])),
+        ])).span(8),
     )
     .withPanel(
       graph("Promised and really free",
-        "New jobs are at risk while HTCondor has more left to allocate than the node has headroom.",
-        f.BYTES, [
+        "New jobs are at risk while HTCondor has more left to allocate than the node has " +
+          "headroom, unless borrowers hold the difference: they give way.", f.BYTES, [
           line("Allocated", "orange", "node_bytes-allocated"),
           line("Unallocated", "blue", "node_bytes-unallocated"),
           { ...line("Stranded", "purple", "node_bytes-stranded"), dashed: true },
-          line("Lent", "yellow", "node_bytes-lent"),
           line("Headroom", "green", "node_bytes-headroom"),
-        ]),
+        ]).span(8),
+    )
+    .withPanel(
+      graph("Idle and lent",
+        `${IDLE} ${LENT} ${EXCEEDED} On the node, \`slotmem status\` says what it can lend.`,
+        f.BYTES, [
+          line("Idle", "purple", "node_bytes-idle"),
+          line("Lent", "yellow", "node_bytes-lent"),
+          { ...line("Exceeded", "red", "node_bytes-exceeded"), dashed: true },
+        ]).span(8),
     )
     .withPanel(
       table(source, "Slots",

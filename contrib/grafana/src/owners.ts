@@ -14,10 +14,13 @@ const bytes = (name: string) => value(`owner_${name}_bytes`, POOL + CHOSEN);
 const byOwner = (expr: string) => by(["owner"], asOwner(`sum by (type) (${known(expr)})`));
 const recorded = (name: string) => `job_owner:slotmem_${name}_bytes:sum{${POOL},owner=~"$owner"}`;
 
-/** Both sums take only the nodes that know both values. */
-const efficiency =
-  `${byOwner(`(${bytes("used")} and ${bytes("allocated")} > 0)`)} / ` +
-  byOwner(`(${bytes("allocated")} > 0 and ${known(bytes("used"))})`);
+// Sums over different nodes cannot be compared, so a row takes only the nodes that know both the
+// owner's allocation and use. The difference of the two is NaN on any other.
+const spare = `${bytes("allocated")} - ${bytes("used")}`;
+const counted = (name: string) => byOwner(`(${bytes(name)} and ${known(spare)})`);
+const unused = by(["owner"], `clamp_min(${byOwner(spare)}, 0)`);
+const notCounted =
+  byOwner(`((${known(bytes("allocated"))} or ${bytes("used")}) unless ${known(spare)})`);
 
 /** The same six over the whole range: topk() alone would choose anew at each step. */
 export const topSix = (expr: string, total: string) =>
@@ -31,21 +34,22 @@ export const owners = frame(prometheus, "pool", "Owners",
   .withVariable(nodesOver())
   .withPanel(
     table(prometheus, "Owners",
-      "Running jobs and leftovers, now. Unused is allocated less used on each node, " +
-        "and efficiency is used over allocated.", {
+      "Running jobs and leftovers, now. Unused is allocated less used, and efficiency is used " +
+        "over allocated. If a node knows only one of the two, that is under Not counted.", {
         keys: ["owner"],
         sortBy: "Unused",
         empty: "No job is reported",
         columns: [
-          { name: "Requested", format: f.BYTES, expr: byOwner(bytes("requested")) },
-          { name: "Allocated", format: f.BYTES, expr: byOwner(bytes("allocated")) },
-          { name: "Used", format: f.BYTES, expr: byOwner(bytes("used")) },
+          { name: "Requested", format: f.BYTES, expr: counted("requested") },
+          { name: "Allocated", format: f.BYTES, expr: counted("allocated") },
+          { name: "Used", format: f.BYTES, expr: counted("used") },
+          { name: "Unused", format: f.BYTES, expr: unused },
           {
-            name: "Unused",
-            format: f.BYTES,
-            expr: byOwner(`clamp_min(${bytes("allocated")} - ${bytes("used")}, 0)`),
+            name: "Efficiency",
+            format: f.EFFICIENCY,
+            expr: `${counted("used")} / (${counted("allocated")} > 0)`,
           },
-          { name: "Efficiency", format: f.EFFICIENCY, expr: efficiency },
+          { name: "Not counted", format: { ...f.BYTES, absent: ["none"] }, expr: notCounted },
           {
             name: "Jobs over",
             format: { ...f.NOTABLE_COUNT, absent: ["none"] },
@@ -60,8 +64,7 @@ export const owners = frame(prometheus, "pool", "Owners",
       f.BYTES, [{
         name: "Owners",
         legend: "{{owner}}",
-        expr: topSix(`clamp_min(${recorded("allocated")} - ${recorded("used")}, 0)`,
-          `${overRange("allocated")} - ${overRange("used")}`),
+        expr: topSix(recorded("unused"), overRange("unused")),
       }]).noValue(NEEDS_RULES).maxDataPoints(120),
   )
   .withPanel(

@@ -6,7 +6,11 @@ import { COUNT, Format, mappings, thresholds } from "./formats";
 import { Scope, Source, datasource } from "./source";
 
 export const SAVED = "Saved jobs passed their allocation on a loan, and ran to their end.";
-export const LOST = "Lost runs were ended by the OOM killer, or requeued by slotmem.";
+export const LOST =
+  "Lost runs were ended by the OOM killer, as a stopped borrower is, or requeued by slotmem.";
+export const IDLE = "Idle memory is allocated to running jobs and not used, summed job by job.";
+export const LENT = "Lent memory is what jobs' limits allow beyond their allocations.";
+export const EXCEEDED = "Exceeded is what jobs hold beyond their allocations, swap included.";
 
 export const EVENTS = [
   { counter: "actions_done", name: "Done", color: "green" },
@@ -102,7 +106,8 @@ export function panels(source: Source) {
 
   const events = (scope: Scope) =>
     bars(graph("Actions and OOM kills",
-      "What notify_slotmem decided, by outcome, and the jobs that the OOM killer hit.", COUNT,
+      "What notify_slotmem decided, by outcome, and the jobs that the OOM killer hit. " +
+        "The lender's lend, recall and stop count as actions.", COUNT,
       EVENTS.map(({ counter, ...line }) => ({ ...line, expr: source.events(counter, scope) }))))
       .noValue("None reported");
 

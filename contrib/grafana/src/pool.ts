@@ -1,7 +1,7 @@
 import * as f from "./formats";
 import { frame } from "./frame";
 import { link, toPanel } from "./links";
-import { LOST, SAVED, panels } from "./panels";
+import { EXCEEDED, IDLE, LENT, LOST, SAVED, panels } from "./panels";
 import { POOL, by, excess, nodesOver, prometheus } from "./promql";
 import { Condition, Source } from "./source";
 import { Column, table } from "./tables";
@@ -33,7 +33,7 @@ export function pool(source: Source) {
   const line = (name: string, color: string, value: string) =>
     ({ name, color, expr: source.range(value, "pool") });
   const size = (title: string, description: string, name: string, format = f.BYTES) =>
-    stat(title, description, format, now(`node_bytes-${name}`)).span(4);
+    stat(title, description, format, now(`node_bytes-${name}`));
   const month = source === prometheus ? [link(source, "The last 30 days", "accounting")] : [];
   const counted = (title: string, description: string, counter: string) =>
     stat(title, `${description} In this time range.`, f.COUNT, source.gained(counter, "pool"))
@@ -67,7 +67,7 @@ export function pool(source: Source) {
     )
     .withPanel(
       stat("Failed actions",
-        "Scripts that failed or timed out in this time range. A node without actions has no data.",
+        "Actions that failed or timed out in this time range. A node without actions has no data.",
         { ...f.BAD_COUNT, absent: ["no data"] }, source.gained("actions_failed", "pool"))
         .dataLinks(toPanel(source, "pool", "Failed actions by node")),
     )
@@ -76,11 +76,13 @@ export function pool(source: Source) {
     .withPanel(size("RAM", "The physical memory of the nodes that report.", "total"))
     .withPanel(size("Allocated", "What HTCondor has given to slots.", "allocated"))
     .withPanel(size("Used", "What the running jobs use.", "jobs_used"))
+    .withPanel(size("Idle", IDLE, "idle"))
+    .withPanel(size("Lent", LENT, "lent"))
+    .withPanel(size("Exceeded", EXCEEDED, "exceeded"))
     .withPanel(
       size("Stranded", "Unallocated memory with no free core, or smaller than SmallestRequest.",
         "stranded").dataLinks(toPanel(source, "pool", "Most stranded")),
     )
-    .withPanel(size("Lent", "What jobs' limits allow beyond their allocations.", "lent"))
     .withPanel(
       size("Leftover", "Memory proven to belong to jobs that have ended.", "leftover",
         f.NOTABLE_BYTES),
@@ -88,10 +90,11 @@ export function pool(source: Source) {
     .withPanel(
       graph("How full the pool is",
         "What running jobs asked for, what HTCondor gave them after rounding, and what they use. " +
-          "Values that a node does not know are left out of the sums.", f.BYTES, [
+          `${IDLE} Values that a node does not know are left out of the sums.`, f.BYTES, [
           line("Allocated", "orange", "node_bytes-allocated"),
           { name: "Requested", color: "blue", expr: requested, dashed: true },
           line("Used", "green", "node_bytes-jobs_used"),
+          line("Idle", "purple", "node_bytes-idle"),
           line("Lent", "yellow", "node_bytes-lent"),
         ]).maxDataPoints(60),
     )
@@ -121,7 +124,7 @@ export function pool(source: Source) {
     )
     .withPanel(
       byNode("Failed actions by node",
-        "Scripts that failed in this time range. On the node, `slotmem history` says why.", {
+        "Actions that failed in this time range. On the node, `slotmem history` says why.", {
           name: "Failed",
           format: f.BAD_COUNT,
           expr: source.gainedRows("actions_failed", "pool", "node"),

@@ -12,8 +12,8 @@ export function jobGraphs(job: (name: string) => string) {
     ({ name, color, dashed, expr: `max(${job(value)})` });
   return [
     graph("Use against allocation",
-      "Used is RAM that the kernel cannot just drop. Limit appears only with a cgroup limit.",
-      f.BYTES, [
+      "Used is RAM that the kernel cannot just drop. Limit appears only with a cgroup limit, " +
+        "and rises in steps while the job borrows.", f.BYTES, [
         line("Allocated", "orange", "slot_bytes-allocated"),
         line("Requested", "blue", "slot_bytes-requested", true),
         line("Limit", "red", "slot_bytes-limit", true),
@@ -81,6 +81,7 @@ export const slot = frame(prometheus, "node", "Slot",
   .withPanel(
     stat("Time to limit",
       "When the job reaches the kernel's limit at its present growth; one day at most. " +
-        "Unknown without a cgroup limit.", f.TO_LIMIT, job("slot_seconds-to_limit")),
+        "A loan may then raise the limit. Unknown without a cgroup limit.",
+      f.TO_LIMIT, job("slot_seconds-to_limit")),
   );
 jobGraphs(job).forEach((panel) => slot.withPanel(panel));
