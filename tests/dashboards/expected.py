@@ -50,19 +50,19 @@ def pool(scene):
     stall, sample = scene.raw("node_ratio-stall") or 0, scene.raw("sample_seconds")
     stalled, slow = stall if stall > 0.1 else None, sample if sample > 5 else None
     return {
-        "variable/pool": ["slotmem"], "variable/over": [node],
-        "Nodes": 5, "In trouble": 4 + bool(stalled or slow), "Jobs": 3, "Jobs over": 1,
+        "variable/pool": ["slotmem"], "variable/over": [node, "short"],
+        "Nodes": 5, "In trouble": 4 + bool(stalled or slow), "Jobs": 5, "Jobs over": 2,
         "OOM kills": 1, "Failed actions": FAILURES,
         "Jobs saved": (3 * scene.rounds, 4 * scene.rounds),
         "Runs lost": (2 * scene.rounds, 3 * scene.rounds),
         "Lent": 32 * MIB, "How full the pool is/Lent": 32 * MIB,
-        "Idle": about(156 + 1000), "How full the pool is/Idle": about(156 + 1000),
-        "Exceeded": about(72),
-        "RAM": scene.ram + 32 * GIB, "Allocated": (384 + 1024) * MIB,
-        "Used": about(324, jobs=2), "Stranded": 640 * MIB, "Leftover": about(60),
+        "Idle": about(156 + 1352), "How full the pool is/Idle": about(156 + 1352),
+        "Exceeded": about(72 + 32),
+        "RAM": scene.ram + 32 * GIB, "Allocated": (384 + 1536 + 128) * MIB,
+        "Used": about(300 + 184 + 160, jobs=2), "Stranded": 640 * MIB, "Leftover": about(60),
         "How full the pool is/Requested": (200 + 100 + 1000 + 100 + 600) * MIB,
-        "How full the pool is/Allocated": (384 + 1024) * MIB,
-        "How full the pool is/Used": about(324, jobs=2),
+        "How full the pool is/Allocated": (384 + 1536 + 128) * MIB,
+        "How full the pool is/Used": about(300 + 184 + 160, jobs=2),
         "Memory that no job can use/Stranded": 640 * MIB,
         "Memory that no job can use/Leftover": about(60),
         "Memory that no job can use/Suspect": 5 * MIB,
@@ -76,7 +76,8 @@ def pool(scene):
         "OOM kills by node/Jobs": {"limited": 1},
         "Failed actions by node/Failed": {node: FAILURES},
         "Most stranded/Stranded": {node: 640 * MIB},
-        "Jobs over their allocation/Over by": {f"{node} {scene.bob} bob": about(72)},
+        "Jobs over their allocation/Over by": {f"{node} {scene.bob} bob": about(72),
+                                               "short slot1 carol": 32 * MIB},
         **{f"Actions and OOM kills/{name}": Events({"": 1})
            for name in ("Done", "Refused", "Dry run", "OOM kills")},
         "Actions and OOM kills/Failed": Events({"": FAILURES}),
@@ -196,19 +197,20 @@ def owners(scene):
     unused = {"alice": (1152 * MIB, 1160 * MIB), "carol": 320 * MIB}
     return {
         "variable/pool": ["slotmem"], "variable/owner": ["alice", "bob", "carol"],
-        "variable/over": [scene.node],
+        "variable/over": [scene.node, "short"],
         "Owners/Requested": {"alice": 1200 * MIB, "bob": 100 * MIB, "carol": 600 * MIB},
         "Owners/Allocated": {"alice": 1280 * MIB, "bob": 128 * MIB, "carol": 640 * MIB},
         "Owners/Used": {"alice": about(124), "bob": about(200), "carol": 320 * MIB},
         "Owners/Unused": {**unused, "bob": 0},
         "Owners/Efficiency": {"alice": (0.093, 0.1), "bob": (1.53, 1.6), "carol": 0.5},
         "Owners/Not counted": {"bob": 128 * MIB, "carol": 50 * MIB},
-        "Owners/Jobs over": {"bob": 1},
+        "Owners/Jobs over": {"bob": 1, "carol": 1},
         "Owners/Leftover": {"alice": about(60), "bob": 0, "carol": 0},
         # bob is in the graph if his job was sampled before it had filled its slot.
         "Unused/Owners": Besides("bob", **unused),
         "Left behind/Owners": {"alice": about(60)},
-        "Jobs over their allocation/Over by": {f"{scene.node} {scene.bob} bob": about(72)},
+        "Jobs over their allocation/Over by": {f"{scene.node} {scene.bob} bob": about(72),
+                                               "short slot1 carol": 32 * MIB},
         "Where the leftovers are/Leftover": {f"{scene.node} alice": about(60)},
     }
 

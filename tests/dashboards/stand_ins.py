@@ -27,13 +27,16 @@ CALM = {
     "node/node_processes-unreadable": 0, "node/startd_up": 1, "node/sample_seconds": 0.01,
 }
 SHORT = {**CALM, "node/node_bytes-headroom": -GIB, "node/node_ratio-zombie_pressure": 0.3,
-         "node/sample_seconds": 6,
+         "node/sample_seconds": 6, "node/node_slots-running": 1, "node/node_slots-exceeded": 1,
+         "node/node_bytes-allocated": 128 * MIB, "node/node_bytes-jobs_used": 160 * MIB,
+         "node/node_bytes-exceeded": 32 * MIB,
+         "slot1/slot_owner-carol": 1, "slot1/slot_bytes-exceeded": 32 * MIB,
          "node/owner_requested_bytes-carol": 100 * MIB, "node/owner_used_bytes-carol": 160 * MIB,
          "node/owner_allocated_bytes-carol": 128 * MIB, "node/owner_leftover_bytes-carol": 0}
 LIMITED = {
-    **CALM, "node/node_ratio-stall": 0.3, "node/node_slots-running": 1,
-    "node/node_bytes-suspect": 5 * MIB, "node/node_bytes-allocated": GIB,
-    "node/node_bytes-jobs_used": 24 * MIB, "node/node_bytes-idle": 1000 * MIB,
+    **CALM, "node/node_ratio-stall": 0.3, "node/node_slots-running": 2,
+    "node/node_bytes-suspect": 5 * MIB, "node/node_bytes-allocated": 1536 * MIB,
+    "node/node_bytes-jobs_used": 184 * MIB, "node/node_bytes-idle": 1352 * MIB,
     "node/node_bytes-swap_total": 64 * MIB, "node/node_bytes-swap_free": 48 * MIB,
     "node/owner_requested_bytes-alice": 1000 * MIB, "node/owner_allocated_bytes-alice": GIB,
     "node/owner_used_bytes-alice": 24 * MIB, "node/owner_leftover_bytes-alice": 0,

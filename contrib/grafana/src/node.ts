@@ -78,7 +78,7 @@ export function node(source: Source) {
       graph("Idle and lent",
         `${IDLE} ${LENT} ${EXCEEDED} On the node, \`slotmem status\` says what it can lend.`,
         f.BYTES, [
-          line("Idle", "purple", "node_bytes-idle"),
+          line("Idle", "text", "node_bytes-idle"),
           line("Lent", "yellow", "node_bytes-lent"),
           { ...line("Exceeded", "red", "node_bytes-exceeded"), dashed: true },
         ]).span(8),

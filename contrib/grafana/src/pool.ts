@@ -94,7 +94,7 @@ export function pool(source: Source) {
           line("Allocated", "orange", "node_bytes-allocated"),
           { name: "Requested", color: "blue", expr: requested, dashed: true },
           line("Used", "green", "node_bytes-jobs_used"),
-          line("Idle", "purple", "node_bytes-idle"),
+          line("Idle", "text", "node_bytes-idle"),
           line("Lent", "yellow", "node_bytes-lent"),
         ]).maxDataPoints(60),
     )
