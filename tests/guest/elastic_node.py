@@ -3,7 +3,7 @@
 from lib import elastic
 from lib.collectd import Collectd
 from lib.policies import policy
-from lib.system import MIB, read, run, wait_for
+from lib.system import MIB, read, read_or_empty, run, wait_for
 
 from .node import CGROUP, NodeTest, cgroup_of
 
@@ -19,6 +19,20 @@ def kernel(job, name):
     """A setting of the job's cgroup: MiB for a size, and None for "max"."""
     text = read(cgroup_of(job.pid) / name).strip()
     return None if text == "max" else int(text) // (MIB if name.startswith("memory") else 1)
+
+
+def scores(pid):
+    """The oom_score_adj of the processes in that process's job."""
+    members = "".join(map(read_or_empty, cgroup_of(pid).rglob("cgroup.procs"))).split()
+    found = {read_or_empty(f"/proc/{member}/oom_score_adj") for member in members} - {""}
+    assert found, f"no process is left beside {pid}"
+    return {int(score) for score in found}
+
+
+def wait_lending(collectd, what="idle memory"):
+    def said():
+        return collectd.lines("lending: ")[-1:] == [f"[notice] notify_slotmem: lending: {what}"]
+    wait_for(said, f"the node to lend {what}")
 
 
 def outcome(job):
@@ -55,9 +69,13 @@ class ElasticTest(NodeTest):
         wait_for(lambda: "true" in run("condor_status", "-direct", self.pool.startd_address(),
                                        "-af", expression).stdout, expression, every=1)
 
-    def lend(self, **settings):
+    def start_lending(self, **settings):
         self.collectd = Collectd(policy("elastic", **settings), self.INTERVAL).start()
-        self.collectd.wait_line('action "grant" for the node.*: done')
+
+    def lend(self, **settings):
+        self.start_lending(**settings)
+        wait_lending(self.collectd, "idle memory" if CGROUP == "v2" else
+                     "unallocated memory only, as the node has cgroup v1")
 
     def start_jobs(self, *wanted):
         """Each is a job's steps and its request. They must report as ready."""
@@ -67,6 +85,11 @@ class ElasticTest(NodeTest):
     def wait_memory_high(self, job, is_set=True):
         wait_for(lambda: (kernel(job, "memory.high") is not None) == is_set,
                  f"memory.high of job {job.id} to be {'set' if is_set else 'removed'}")
+
+    def wait_back(self, job, mib):
+        """Waits until the job has its own limit, and a bystander's score."""
+        wait_for(lambda: limit_mib(job.pid) == mib and max(scores(job.pid)) <= 800,
+                 f"job {job.id} to be a bystander again")
 
     def assert_unharmed(self, job):
         self.assertEqual(outcome(job), "finished")

@@ -1,14 +1,31 @@
 """A job that stays within its allocation lives, whatever the borrowers beside it do. The node has
-2 GiB of RAM and MEMORY = 1536, and collectd runs at its default interval."""
+2 GiB of RAM and MEMORY = 1536, all of it allocated, and collectd runs at its default interval."""
 
-from lib.system import wait_for
+import contextlib
+import os
+import signal
+
+from lib.system import read, wait_for
 
 from .elastic_node import ElasticTest, cap_htcondor, kernel, outcome
+from .node import cgroup_of, named
 
 CGROUPS = ["v2"]
 
 BYSTANDER = "touch 700 report @ready wait @go touch 60 report @grown wait @end", 768
 BURST = "touch 100 report @ready wait @go touch 190 report @midway touch 200 sleep 2", 256
+
+
+@contextlib.contextmanager
+def all_of_slotmem_stopped(collectd):
+    processes = [collectd.process.pid, *named("slotmem")]
+    try:
+        for pid in processes:
+            os.kill(pid, signal.SIGSTOP)
+        yield
+    finally:
+        for pid in processes:
+            os.kill(pid, signal.SIGCONT)
 
 
 class Bystander(ElasticTest):
@@ -31,9 +48,10 @@ class Bystander(ElasticTest):
         self.bystander.mailbox.wait("grown")
         if not self.collectd.running():
             self.wait_memory_high(self.bystander, False)
-            wait_for(lambda: kernel(self.bystander, "memory.max") == 768, "its own limit")
         self.bystander.mailbox.send("end")
         self.assert_unharmed(self.bystander)
+        for each in outcomes:
+            self.assertRegex(each, "^finished$|Code 34")
         return outcomes
 
     def test_three_bursts(self):
@@ -54,6 +72,23 @@ class Bystander(ElasticTest):
                  every=0.02)
         self.collectd.kill()
         self.assert_bystander_finishes()
+
+    def test_a_large_one_outlives_a_borrower_of_small_processes_with_all_of_slotmem_stopped(self):
+        self.lend(LendFactor=4)
+        bystander, borrower = self.start_jobs(
+            ("report @ready wait @go touch 1240 report @grown wait @end", 1280),
+            ("report @ready wait @go fork 3 leak 170 20 report @grown hold", 256))
+        self.wait_memory_high(borrower)
+        borrower.mailbox.send("go")
+        borrower.mailbox.wait("grown", 4)
+        self.assertIn("oom 0\n", read(cgroup_of(borrower.pid) / "memory.events"))
+        with all_of_slotmem_stopped(self.collectd):
+            bystander.mailbox.send("go")
+            bystander.mailbox.wait("grown")
+            self.assertIn("Code 34", outcome(borrower))
+        self.assertEqual(kernel(bystander, "memory.max"), 1280)
+        bystander.mailbox.send("end")
+        self.assert_unharmed(bystander)
 
     def test_a_cap_on_htcondor(self):
         cap_htcondor("900M")

@@ -4,16 +4,18 @@ import json
 import re
 
 from lib import elastic, slotmem
+from lib.collectd import Collectd
+from lib.policies import policy
 from lib.system import read, run, wait_for
 
-from .elastic_node import ElasticTest, limit_mib
+from .elastic_node import ElasticTest, outcome, scores, wait_lending
 from .node import NodeTest, wait_gone
 
 CGROUPS = ["v2"]
 LONG = True
 
-BITS = {"CAP_CHOWN": 0, "CAP_DAC_READ_SEARCH": 2, "CAP_KILL": 5, "CAP_SETUID": 7,
-        "CAP_SYS_PTRACE": 19, "CAP_SYSLOG": 34}
+BITS = {"CAP_CHOWN": 0, "CAP_DAC_OVERRIDE": 1, "CAP_DAC_READ_SEARCH": 2, "CAP_KILL": 5,
+        "CAP_SETUID": 7, "CAP_SYS_PTRACE": 19, "CAP_SYS_RESOURCE": 24, "CAP_SYSLOG": 34}
 
 CONFIG = slotmem.config(
     slotmem.alert("large", 'Above "slot_bytes-used" "150M"', 'Below "slot_bytes-used" "250M"',
@@ -21,11 +23,9 @@ CONFIG = slotmem.config(
     + slotmem.alert("killed", 'Above "oom_kills" 0'),
     slotmem.action("vacate", 'On "large"', f'Exec "{slotmem.VACATE}"')
     + slotmem.action("drain", 'On "killed"', f'Exec "{slotmem.DRAIN}" "--evict"'))
-LENDING = slotmem.config(
-    slotmem.alert("near", 'Above "slot_ratio-used" 0.7')
-    + slotmem.alert("over", 'Above "slot_ratio-used" 1.0'),
-    slotmem.action("grow", 'On "near"', f'Exec "{elastic.GROW}"')
-    + slotmem.action("requeue", 'On "over"', f'Exec "{elastic.REQUEUE}"'))
+LENDING = slotmem.config(slotmem.alert("over", 'Above "slot_ratio-used" 1.0', "For 5"),
+                         "Lend true\n" + slotmem.action("requeue", 'On "over"',
+                                                        f'Exec "{elastic.REQUEUE}"'))
 
 
 def start_service(test, config):
@@ -67,11 +67,31 @@ class Capabilities(NodeTest):
 class Lending(ElasticTest):
     HTCONDOR = "23"
 
-    def test_the_drop_in_is_enough_to_grow_and_to_requeue(self):
-        job = self.pool.submit("touch 100 report @ready wait @go touch 60 hold", 128)
+    def test_the_drop_in_is_enough_to_lend_and_to_requeue(self):
+        job = self.pool.submit("touch 100 report @ready wait @go leak 60 20 report @grown hold", 128)
         start_service(self, LENDING)
-        self.collectd.wait_line(f'action "grow" for job {job.id} .*: done')
-        self.assertEqual(limit_mib(self.ready(job).pid), 256)
+        wait_lending(self.collectd)
+        self.wait_memory_high(self.ready(job))
         job.mailbox.send("go")
+        job.mailbox.wait("grown")
+        self.assertEqual(scores(job.pid), {1000})
         self.assertRegex(elastic.wait_held(job), r"used 1[3-6]\d MiB .* allocated 128 MiB")
         self.collectd.wait_line(f'action "requeue" for job {job.id} .*: done')
+
+    def test_without_the_right_to_set_scores_only_unallocated_memory_is_lent(self):
+        self.collectd = Collectd(policy("elastic"), self.INTERVAL,
+                                 ["setpriv", "--bounding-set=-sys_resource"]).start()
+        self.collectd.wait_line("lending: unallocated memory only, as collectd lacks CAP_SYS_RES")
+        self.assertIn("lends unallocated memory only", run("slotmem", "doctor", check=False).stdout)
+        grows = "report @ready wait @go leak 170 40 report @grown wait @end", 128
+        first, = self.start_jobs(grows)
+        self.wait_memory_high(first)
+        first.mailbox.send("go")
+        first.mailbox.wait("grown")
+        self.assertEqual(scores(first.pid), {800})
+        self.end(first)
+
+        _, second = self.start_jobs(("report @ready hold", 1408), grows)
+        second.mailbox.send("go")
+        self.assertIn("Code 34", outcome(second))
+        self.assertEqual(self.collectd.lines(f'"lend" for job {second.id} '), [])

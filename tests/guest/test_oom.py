@@ -10,11 +10,12 @@ from pathlib import Path
 
 from lib import learning
 from lib.collectd import Collectd
+from lib.elastic import slot_sizes
 from lib.policies import policy
 from lib.slotmem import VACATE, action, alert, config
 from lib.system import MIB, alive, pids, read, run, wait_for
 
-from .elastic_node import ONCE, ElasticTest, cap_htcondor
+from .elastic_node import ONCE, ElasticTest, cap_htcondor, wait_lending
 from .node import (CGROUP, DAY, EXCEEDED_ALERT, INTERVAL, NodeTest, cgroup_of, journal_line,
                    starter_of, wait_gone)
 
@@ -224,3 +225,12 @@ class Blame(ElasticTest):
         wait_for(lambda: requests(greedy)[1] == "384", "the sibling's raise", every=1)
         self.assertIn(requests(greedy)[0], ("192", "384"))
         self.assertEqual(requests(job), ["512"] * 2)
+
+    def test_a_borrower_that_no_sample_met_runs_again_above_what_it_reached(self):
+        self.collectd = Collectd(policy("elastic"), 10).start()
+        wait_lending(self.collectd)
+        self.collectd.wait_samples(1)
+        job = self.pool.submit("leak 300 100", 128)
+        job.wait_ended()
+        self.assertEqual(len(slot_sizes(job)), 2)
+        self.assertGreaterEqual(slot_sizes(job)[1], 384)

@@ -1,33 +1,42 @@
-"""The node's real headroom runs out while two jobs borrow."""
+"""On cgroup v1 the kernel gives no guarantee, so only unallocated memory is lent."""
 
 from lib import elastic
-from lib.policies import policy
-from lib.system import MIB, alive, wait_for
+from lib.system import alive, run
 
-from .elastic_node import ElasticTest
+from .elastic_node import ElasticTest, limit_mib, outcome
 
 CGROUPS = ["v1"]
 LONG = True
 
 
 class Reclaim(ElasticTest):
-    def test_the_largest_borrower_is_stopped_and_that_is_enough(self):
-        small, large = [self.ready(self.pool.submit(
-            f"touch 200 report @ready wait @go touch {more} hold", 256)) for more in (100, 280)]
-        self.start_collectd(policy("elastic"))
-        for job in small, large:
-            self.expect_slot(job, limit=512)
-            job.mailbox.send("go")
-        self.expect_slot(small, exceeded=44)
-        self.expect_slot(large, exceeded=224, limit=512)
+    def test_a_fully_allocated_node_lends_nothing_and_doctor_says_why(self):
+        self.lend()
+        self.assertIn("lends unallocated memory only, as the node has cgroup v1",
+                      run("slotmem", "doctor", check=False).stdout)
+        _, job = self.start_jobs(("report @ready hold", 1280),
+                                 ("touch 200 report @ready wait @go leak 100 10", 256))
+        job.mailbox.send("go")
+        self.assertIn("Code 34", outcome(job))
+        self.assertEqual(self.collectd.lines('action "lend"'), [])
 
-        reserve = self.collectd.latest("node/node_bytes-available") / MIB + 150
+    def test_when_the_room_goes_the_younger_borrower_is_held_and_that_is_enough(self):
+        self.lend()
+        old, young = [self.start_jobs((
+            "touch 200 report @ready wait @go leak 100 10 report @grown hold", 256))[0]
+            for _ in range(2)]
+        self.assertEqual([limit_mib(job.pid) for job in (old, young)], [256, 256])
+        for job in old, young:
+            job.mailbox.send("go")
+        for job in old, young:
+            job.mailbox.wait("grown")
+        self.wait_node("PartitionableSlot && SlotmemBorrowed > 0")
+
+        available = self.collectd.latest("node/node_bytes-available") / 2**20
         self.collectd.stop()
-        self.start_collectd(policy("elastic", Reserve=f"{reserve:.0f}M"))
-        self.assertRegex(elastic.wait_held(large), r"used 48\d MiB .* allocated 256 MiB")
-        self.collectd.wait_line(f'action "requeue" for job {large.id} .*: done')
-        wait_for(lambda: self.collectd.latest("node/node_bytes-headroom") > 0, "headroom")
+        self.start_lending(Reserve=f"{2 * (available + 120):.0f}M")
+        self.assertRegex(elastic.wait_held(young), r"used 30\d MiB .* allocated 256 MiB")
+        self.collectd.wait_line(f'action "stop" for job {young.id} .*: done')
         self.collectd.wait_samples(5)
-        self.assertTrue(alive(small.pid))
-        self.assertNotIn("held", small.events())
-        self.assertEqual(self.known("node/actions_done-requeue")[-1], 1)
+        self.assertTrue(alive(old.pid))
+        self.assertNotIn("held", old.events())

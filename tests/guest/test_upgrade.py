@@ -3,10 +3,12 @@
 import shutil
 
 from lib import elastic, release
+from lib.collectd import Collectd
 from lib.condor import CONFIG_DIR, DROP_IN
-from lib.system import run
+from lib.policies import policy
+from lib.system import run, wait_for
 
-from .elastic_node import ElasticTest
+from .elastic_node import ElasticTest, kernel, scores, wait_lending
 from .node import stop_condor
 
 CGROUPS = ["v2"]
@@ -31,22 +33,29 @@ class Upgrade(ElasticTest):
         super().start_condor()
 
     def test_a_borrower_keeps_its_loan_borrows_more_and_finishes(self):
-        self.lend()
+        self.collectd = Collectd(policy("elastic"), self.INTERVAL).start()
+        self.collectd.wait_line('action "grant" for the node.*: done')
         job, = self.start_jobs(("touch 200 report @ready wait @go touch 90 report @over wait @more "
-                                "touch 130 report @done wait @end", 256))
+                                "leak 130 40 report @done wait @end", 256))
         self.wait_memory_high(job)
         job.mailbox.send("go")
         self.expect_slot(job, used=290, limit=320, lent=64)
 
+        # Until the changelog's steps are taken, the old policy lends no more and takes nothing back.
         release.upgrade()
         self.collectd.restart()
-        self.collectd.wait_samples(2)
+        wait_for(lambda: scores(job.pid) == {1000}, "the loan to be taken over")
+        self.assertGreaterEqual(kernel(job, "memory.max"), 320)
+
+        self.collectd.configure(policy("elastic"))
+        self.collectd.restart()
+        run("condor_reconfig")
+        wait_lending(self.collectd)
         self.wait_memory_high(job)
-        self.expect_slot(job, used=290, limit=320, lent=64)
         job.mailbox.send("more")
-        self.expect_slot(job, used=420, limit=448, exceeded=164)
-        self.wait_node("PartitionableSlot && SlotmemBorrowed == 256")
-        self.assertEqual(run("slotmem", "history").stdout.count(f"grow for job {job.id} "), 1)
+        self.expect_slot(job, used=420, exceeded=164)
+        self.wait_node("PartitionableSlot && SlotmemLent == 256 && SlotmemBorrowed == 0")
+        self.assertIn(f"lend for job {job.id} ", run("slotmem", "history").stdout)
         job.mailbox.send("end")
         self.assert_unharmed(job)
         self.assertEqual(elastic.slot_sizes(job), [256])
