@@ -71,7 +71,10 @@ int apply_raise_limits(struct loan *loan, const struct host *host, bool allowed)
     bool raises = loan->level_bytes > loan->found.max_bytes;
     if (loan->busy || !(raises || moves_high(loan)))
         return 0;
-    if (raises && (!allowed || (loan->score == BORROWER_SCORE && loan->notes.score_error))) {
+    bool unscored = loan->score == BORROWER_SCORE && loan->notes.score_error;
+    if (raises && unscored)
+        demand_rest(&loan->demand, loan->lent_at);
+    if (raises && (!allowed || unscored)) {
         loan->level_bytes = loan->found.max_bytes;
         return 0;
     }

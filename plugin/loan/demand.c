@@ -61,9 +61,9 @@ bool demand_rest_is_old(const struct demand *demand, double now) {
     return now - demand->rested_at >= REST_SECONDS;
 }
 
-/* Each task can take one batch before it sleeps, and a few more must be left to wait in. */
+/* Each task takes a batch between two sleeps, so more of them need more room to wait in. */
 double demand_last_moment(double limit_bytes, const struct cgroup_limits *found) {
-    double for_tasks = (fmax(found->tasks, 1) + 7) * BATCH_BYTES;
+    double for_tasks = (2 * fmax(found->tasks, 1) + 6) * BATCH_BYTES;
     return fmax(limit_bytes / 128, fmin(for_tasks, limit_bytes / 16));
 }
 

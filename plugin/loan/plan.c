@@ -145,11 +145,16 @@ static void recall(struct lending *lending) {
     stop_borrowers(lending);
 }
 
-/* A borrower has nothing left to hide from, and gets its next step early. Where nothing holds a job
- * back, its limit must rise before the next reading would come too late. */
+/* A borrower has seen that its limit moves, so it gets its next step early, and can be held back
+ * much harder than other jobs. */
+static double borrowers_high(const struct loan *loan) {
+    return whole_mib(loan->level_bytes - fmin(loan->level_bytes / 12, step_of(loan) / 2));
+}
+
+/* Where nothing holds a job back, its limit must rise before the next reading would be too late. */
 bool loan_is_wanted(const struct loan *loan) {
     double level = loan->level_bytes;
-    double near = is_lent(loan) ? level - demand_far_high(level, &loan->found) + MIB
+    double near = is_lent(loan) ? level - borrowers_high(loan) + MIB
                                 : demand_last_moment(level, &loan->found);
     if (!loan->can_throttle)
         near = fmax(near, fmin(2 * loan->demand.rise_bytes, level / 4));
@@ -192,6 +197,8 @@ static void place_high(const struct lending *lending, struct loan *loan, double 
     }
     if (!loan->can_throttle || loan->resting || loan->stopped || !can_lend_step(loan, spare))
         loan->high_bytes = INFINITY;
+    else if (is_lent(loan))
+        loan->high_bytes = borrowers_high(loan);
     else
         loan->high_bytes = loan->found.charged_bytes + 2 * MIB < far ? far : near;
 }

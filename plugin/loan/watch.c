@@ -10,6 +10,9 @@
 static const double BURST_BYTES_PER_SECOND = 1024 * MIB, MAX_CPU_SHARE = 0.01;
 static const double LEAST_WAIT_SECONDS = 0.005, LONGEST_WAIT_SECONDS = 1;
 
+/* The kernel charges a cgroup in batches of this size. */
+static const double NOTABLE_BYTES = 256 * KIB;
+
 static int add_watch(int inotify, const struct host *host, const char *path, const char *file,
                      uint32_t mask) {
     const char *below = path_below(path, host->cgroups.top);
@@ -39,11 +42,15 @@ static int watch_job(int inotify, const struct host *host, const struct loan *lo
                      IN_MODIFY | IN_ONESHOT);
 }
 
-static double timer_of(const struct loan *loan, double rationed) {
+/* The wait doubles for as long as the job does not grow, so that a short spell of hits leaves the
+ * lender blind only for a moment. */
+static double timer_of(struct loan *loan, bool rises, double rationed) {
     double left = loan->level_bytes - loan->demand.bytes;
-    double wait = fmin(left / BURST_BYTES_PER_SECOND, LONGEST_WAIT_SECONDS);
-    bool about_to_hit = loan->demand.rise_bytes > 0 && left < loan->level_bytes / 8;
-    return fmax(fmax(wait, about_to_hit ? 0 : rationed), LEAST_WAIT_SECONDS);
+    double in_time = fmin(left / BURST_BYTES_PER_SECOND, LONGEST_WAIT_SECONDS);
+    double *wait = &loan->notes.backoff_seconds;
+    *wait =
+        fmax(rises ? in_time / 2 : fmin(2 * *wait, fmax(in_time, rationed)), LEAST_WAIT_SECONDS);
+    return *wait;
 }
 
 static bool read_job(int inotify, const struct host *host, struct loan *loan, double now,
@@ -54,6 +61,7 @@ static bool read_job(int inotify, const struct host *host, struct loan *loan, do
     /* The plan that follows a reading costs about as much again. */
     double rationed = 2 * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu) * on_timer / MAX_CPU_SHARE;
     bool may_borrow = loan->ceiling_bytes > loan->level_bytes;
+    bool rises = loan->demand.rise_bytes >= NOTABLE_BYTES;
     bool limit_changed = isinf(own) != isinf(loan->own_bytes);
     if (limit_changed)
         watch_forget(inotify, loan);
@@ -61,10 +69,11 @@ static bool read_job(int inotify, const struct host *host, struct loan *loan, do
         loan->notes.read_at = now + LONGEST_WAIT_SECONDS;
     } else if (isfinite(loan->own_bytes) && !may_borrow) {
         loan->notes.read_at = INFINITY;
-    } else if (may_borrow && (!loan->can_throttle || loan->found.hits != hits)) {
-        loan->notes.read_at = now + timer_of(loan, rationed);
+    } else if (may_borrow && (!loan->can_throttle || (loan->found.hits != hits && !rises))) {
+        loan->notes.read_at = now + timer_of(loan, rises, rationed);
     } else if (loan->notes.watch < 0) {
         /* A watch reports nothing that happened before it was set, so one more reading follows. */
+        loan->notes.backoff_seconds = 0;
         loan->notes.watch = watch_job(inotify, host, loan);
         loan->notes.read_at = loan->notes.watch < 0 ? now + LONGEST_WAIT_SECONDS : now;
     } else {

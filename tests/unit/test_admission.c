@@ -167,3 +167,19 @@ TEST(a_slot_whose_job_has_not_been_measured_takes_room) {
                   "used_bytes", 1.0 * MIB, "running_seconds", 1.0);
     assert_mib(admission_room(&refusing, snapshot).bytes, 488);
 }
+
+TEST(a_large_job_joins_borrowers_only_while_the_lender_is_known_to_live) {
+    json_auto_t *snapshot = node_with(3000);
+    struct facts facts = facts_of(live(), snapshot, FRESH);
+    struct machine_ad ad = {0};
+    machine_ad_update(&ad, &facts, 0);
+    facts.largest_mib = 300;
+    facts.lender_until = 1234;
+    ck_assert_int_eq(machine_ad_update(&ad, &facts, 1), AD_FOR_STARTD);
+    assert_contains(ad.latest.text, "time() <= 1234 || ");
+    assert_contains(ad.latest.text, "SlotmemBorrowed = 0\n");
+    facts.lender_until = 0;
+    ck_assert_int_eq(machine_ad_update(&ad, &facts, 2), AD_FOR_COLLECTOR);
+    assert_contains(ad.latest.text, "MY.Memory) <= 300)\n");
+    ck_assert_ptr_null(strstr(ad.latest.text, "time()"));
+}
