@@ -78,10 +78,10 @@ class Node:
             f"wait @grow{n} touch {whole(size)} report @grown{n} wait @free{n} free "
             for n in range(trials)) + "hold", size, extra=ONCE) for size in layout.bystanders]
         idle = pool.submit("report @ready hold", MEMORY - sum(map(sum, layout)), extra=ONCE)
+        self.queue = pool.submit_script(BORROWER, layout.borrowers[0],
+                                        extra=f"arguments = $(Process)\n{ONCE}",
+                                        count=trials * len(layout.borrowers))
         self.pids = [job.mailbox.wait().pid for job in (*self.bystanders, idle)]
-        self.queue = pool.submit_script(BORROWER, layout.borrowers[0], "bob",
-                                        f"arguments = $(Process)\n{ONCE}",
-                                        trials * len(layout.borrowers))
 
     def borrow(self, processes: int) -> dict[int, int]:
         """Returns the first process of each borrower, by its number in the cluster."""
@@ -173,14 +173,16 @@ def main() -> None:
     collectd = full_node.start_lender()
     try:
         for layout in LAYOUTS:
-            pool.clear()
+            if layout != LAYOUTS[0]:
+                pool.clear()
             print(f"Bystanders of {layout.bystanders} MiB, borrowers of {layout.borrowers}")
             node = Node(pool, collectd, layout, each + 1)
             for number in range(each):
                 assert node.trial(*CASES[number % len(CASES)]), "a bystander was killed"
         assert not node.trial("RAM", 1, control=True), "the bystander lives without slotmem too"
     except AssertionError:
-        print(collectd.logs(), *run("dmesg").stdout.splitlines()[-60:], sep="\n", file=sys.stderr)
+        print(collectd.logs(), *re.findall(".*(?:oom-kill:|Killed process).*", run("dmesg").stdout),
+              sep="\n", file=sys.stderr)
         raise
     print(f"The bystanders lived in all {each * len(LAYOUTS)} trials, and died in the control.")
 
