@@ -43,7 +43,7 @@ struct loan {
         double recorded_bytes;
         struct task *lowering;
         int watch; /* A one-shot inotify watch, or -1. */
-        double read_at, backoff_seconds;
+        double read_at, hit_at, backoff_seconds, most_bytes;
     } notes;
 };
 

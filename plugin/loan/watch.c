@@ -42,6 +42,15 @@ static int watch_job(int inotify, const struct host *host, const struct loan *lo
                      IN_MODIFY | IN_ONESHOT);
 }
 
+/* The counters of a job that streams files flicker, so only a new high counts. */
+static bool has_risen(struct loan *loan) {
+    double *most = &loan->notes.most_bytes, bytes = loan->demand.bytes;
+    bool risen = bytes >= *most + NOTABLE_BYTES;
+    if (risen || bytes < *most - loan->level_bytes / 16)
+        *most = bytes;
+    return risen;
+}
+
 /* The wait doubles for as long as the job does not grow, so that a short spell of hits leaves the
  * lender blind only for a moment. */
 static double timer_of(struct loan *loan, bool rises, double rationed) {
@@ -61,7 +70,10 @@ static bool read_job(int inotify, const struct host *host, struct loan *loan, do
     /* The plan that follows a reading costs about as much again. */
     double rationed = 2 * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu) * on_timer / MAX_CPU_SHARE;
     bool may_borrow = loan->ceiling_bytes > loan->level_bytes;
-    bool rises = loan->demand.rise_bytes >= NOTABLE_BYTES;
+    bool rises = has_risen(loan), was_hit = loan->found.hits != hits;
+    if (was_hit && now - loan->notes.hit_at > 2 * loan->notes.backoff_seconds + 1)
+        loan->notes.backoff_seconds = 0;
+    loan->notes.hit_at = was_hit ? now : loan->notes.hit_at;
     bool limit_changed = isinf(own) != isinf(loan->own_bytes);
     if (limit_changed)
         watch_forget(inotify, loan);
@@ -69,11 +81,11 @@ static bool read_job(int inotify, const struct host *host, struct loan *loan, do
         loan->notes.read_at = now + LONGEST_WAIT_SECONDS;
     } else if (isfinite(loan->own_bytes) && !may_borrow) {
         loan->notes.read_at = INFINITY;
-    } else if (may_borrow && (!loan->can_throttle || (loan->found.hits != hits && !rises))) {
+    } else if (may_borrow && (!loan->can_throttle || (was_hit && !rises))) {
         loan->notes.read_at = now + timer_of(loan, rises, rationed);
     } else if (loan->notes.watch < 0) {
         /* A watch reports nothing that happened before it was set, so one more reading follows. */
-        loan->notes.backoff_seconds = 0;
+        loan->notes.backoff_seconds *= !rises;
         loan->notes.watch = watch_job(inotify, host, loan);
         loan->notes.read_at = loan->notes.watch < 0 ? now + LONGEST_WAIT_SECONDS : now;
     } else {
