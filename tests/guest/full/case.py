@@ -7,8 +7,10 @@ from pathlib import Path
 
 from lib.condor import MAILBOXES, MEMLOAD
 from lib.kinds import ssh_session
+from lib.policies import policy
 from lib.system import MIB, read_or_empty, run, wait_for
 
+from ..elastic_node import wait_lending
 from ..node import NodeTest, journal_line, named
 
 # What a runtime's own processes may add to a job: sshd, or Apptainer's starter and FUSE helpers.
@@ -49,6 +51,11 @@ class KindTest(NodeTest):
         wait_for(reported, f"job {job.id} to report {name}")
         job.at = job.slot()
         return job
+
+    def lend(self):
+        """The class needs DROP_INS = "elastic"."""
+        self.start_collectd(policy("elastic"))
+        wait_lending(self.collectd)
 
     def ssh(self, job, steps):
         self.enterContext(ssh_session(job, steps))

@@ -5,6 +5,7 @@ from pathlib import Path
 from lib.condor import MAILBOXES
 from lib.system import run
 
+from ..elastic_node import scores
 from ..node import NO_CGROUP, named
 from .case import KindTest, image_tree
 
@@ -20,6 +21,8 @@ SINGULARITY_BIND_EXPR = "{MAILBOXES}"
 
 
 class Apptainer(KindTest):
+    DROP_INS = "elastic"
+
     @classmethod
     def setUpClass(cls):
         run("modprobe", "--all", "fuse", "overlay")
@@ -48,6 +51,14 @@ class Apptainer(KindTest):
     def test_with_cgroups_and_no_pid_namespace(self):
         self.configure(APPTAINER + "SINGULARITY_USE_PID_NAMESPACES = false")
         self.check_job("tmpfs /dev/shm/file 50")
+
+    def test_a_job_borrows_and_its_runtime_goes_first_with_it(self):
+        self.configure(f"{APPTAINER}SINGULARITY_USE_PID_NAMESPACES = true")
+        self.lend()
+        job = self.started(self.pool.submit("name contained leak 300 40 report @ready wait @end",
+                                            256, extra=f'+SingularityImage = "{IMAGE}"'))
+        self.assertEqual(scores(*named("contained")) | scores(*named("squashfuse_ll")), {1000})
+        self.assert_ends_cleanly(job, 300)
 
     def test_without_cgroups(self):
         self.configure(f"{APPTAINER}SINGULARITY_USE_PID_NAMESPACES = true\n{NO_CGROUP}")

@@ -6,12 +6,23 @@ from lib.kinds import submit_checkpointing
 from lib.slotmem import JOURNAL
 from lib.system import read
 
+from ..elastic_node import scores
 from .case import KindTest
 
 
 class Checkpoint(KindTest):
     # On a claim that has run out, HTCondor 25 sends the job back to the queue.
     SETTINGS = "CLAIM_WORKLIFE = 1200"
+    DROP_INS = "elastic"
+
+    def test_it_borrows_before_a_checkpoint_and_again_after_it(self):
+        self.lend()
+        job = self.ready(submit_checkpointing(
+            self.pool, "leak 170 40 report @ready wait @go", "leak 200 40 report @again wait @end",
+            128))
+        job.mailbox.send("go")
+        self.assertEqual(scores(job.mailbox.wait("again").pid), {1000})
+        self.assert_ends_cleanly(job, 200)
 
     def test_it_stays_the_same_job_and_keeps_a_peak_that_no_sample_saw(self):
         self.start_collectd()

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from lib.condor import MAILBOXES
 from lib.slotmem import VACATE, action, alert, config
-from lib.system import run, wait_for
+from lib.system import read, run, wait_for
 
-from ..node import CGROUP, NO_CGROUP, journal_line, named
+from ..elastic_node import scores
+from ..node import CGROUP, NO_CGROUP, cgroup_of, journal_line, named
 from .case import KindTest, image_tree
 
 DOCKER = """
@@ -20,6 +21,7 @@ requirements = NumJobStarts == 0
 
 
 class Docker(KindTest):
+    DROP_INS = "elastic"
     # After an OOM kill in a container, the starter of HTCondor 23.9 stays until the startd ends it.
     SETTINGS = f"""
         MachineMaxVacateTime = 20
@@ -57,6 +59,19 @@ class Docker(KindTest):
         job.mailbox.send("logout")
         self.expect_about(job, "used", 70)
         self.assert_ends_cleanly(job, 130)
+
+    def test_a_job_is_lent_nothing_and_stays_behind_a_borrower(self):
+        self.lend()
+        job = self.started(self.pool.submit(
+            "name contained touch 100 report @ready wait @go leak 600 40", 128, extra=DOCKER))
+        pid, = named("contained")
+        self.assertLess(max(scores(pid)), 50)
+        self.expect_slot(job, used=100, limit=128)
+        self.collectd.wait_samples(2)
+        self.assertEqual(read(cgroup_of(pid) / "memory.high"), "max\n")
+        job.mailbox.send("go")
+        self.assertEqual(journal_line(job)["ended"], "oom")
+        self.assertEqual(self.collectd.lines('action "lend"'), [])
 
     def test_without_htcondors_cgroups_one_job_is_vacated_and_another_dies_at_its_limit(self):
         self.configure(NO_CGROUP)

@@ -3,11 +3,21 @@
 from lib.kinds import PILOT
 from lib.system import MIB
 
+from ..elastic_node import scores
 from ..node import cgroup_of, named
 from .case import KindTest
 
 
 class Pilot(KindTest):
+    DROP_INS = "elastic"
+
+    def test_it_borrows_with_its_daemons_and_its_own_job(self):
+        self.lend()
+        pilot = self.started(self.pool.submit_script(
+            PILOT.replace("touch 150", "leak 280 20"), 256))
+        self.assertEqual(scores(pilot.mailbox.wait().pid), {1000})
+        self.collectd.wait_line(f'action "lend" for job {pilot.id} .*: done')
+
     def test_its_daemons_and_its_jobs_belong_to_the_outer_slot(self):
         self.start_collectd()
         pilot = self.started(self.pool.submit_script(PILOT, 512))

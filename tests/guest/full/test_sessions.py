@@ -3,13 +3,27 @@
 import signal
 
 from lib.kinds import interactive_job
-from lib.system import MIB
+from lib.system import MIB, read, wait_for
 
+from ..elastic_node import limit_mib, scores
 from ..node import cgroup_of
 from .case import KindTest
 
 
 class Sessions(KindTest):
+    DROP_INS = "elastic"
+
+    def test_a_borrowers_session_is_lent_nothing_and_is_a_bystander(self):
+        self.lend()
+        job = self.ready(self.pool.submit("leak 300 40 report @ready wait @end", 256))
+        self.ssh(job, "touch 20 report @session wait @logout")
+        session = job.mailbox.wait("session").pid
+        wait_for(lambda: scores(session) == {50}, "the session's score")
+        self.assertEqual(scores(job.pid), {1000})
+        self.assertEqual((limit_mib(session), read(cgroup_of(session) / "memory.high")),
+                         (256, "max\n"))
+        job.mailbox.send("logout")
+
     def test_a_session_counts_toward_its_slot_and_the_limit_stays_the_jobs(self):
         self.start_collectd()
         job = self.ready(self.pool.submit("touch 20 report @ready wait @end", 256))
