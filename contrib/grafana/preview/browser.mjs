@@ -11,7 +11,7 @@ const [dashboards, output] = process.argv.slice(2);
 const here = import.meta.dirname;
 const PORTS = { prometheus: 9090, influxdb: 8086, graphite: 8080 };
 const SITE = "http://localhost";
-const PATIENCE_MS = 300_000;
+const SETTLE_MS = 60_000;
 // A table has `content-visibility: auto`. Chromium would leave it undrawn while it is outside the
 // window, and for some frames after the window has grown.
 const PAGE = `<!doctype html><meta charset="utf-8"><link rel="stylesheet" href="/bundle.css">
@@ -91,16 +91,17 @@ async function whatIsNotIn(base64) {
     .map((panel) => `${panel.querySelector("h2").textContent}: it is not all in the picture`);
 }
 
-/** The checks count only if the page looked the same before and after them. */
+/** Panels are drawn some time after their data has come, so this waits for a good picture. The
+ * checks count only if the page looked the same before and after them. */
 async function checkedPicture(page, filled) {
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + SETTLE_MS;
   let picture = await page.screenshot();
   for (;;) {
     const faults = [...await page.evaluate(whatLooksWrong, filled),
       ...await page.evaluate(whatIsNotIn, picture.toString("base64"))];
     const next = await page.screenshot();
-    if (next.equals(picture)) return { picture, faults };
-    if (Date.now() > deadline) return { picture, faults: [...faults, "it keeps changing"] };
+    if (!next.equals(picture)) faults.push("the page keeps changing");
+    if (!faults.length || Date.now() > deadline) return { picture, faults };
     picture = next;
   }
 }
@@ -126,7 +127,7 @@ mkdirSync(output, { recursive: true });
 for (const { name, url, clicks = [], filled = false } of JSON.parse(readFileSync(0, "utf8"))) {
   const page = await browser.newPage({ viewport: { width: 1366, height: 400 }, locale: "en-GB" });
   const faults = new Set();
-  page.setDefaultTimeout(PATIENCE_MS);
+  page.setDefaultTimeout(300_000);
   page.on("pageerror", (error) => console.log(`${name}: ${error.stack}`, process.exitCode = 1));
   page.on("console", (line) => line.type() === "error" && faults.add(line.text()));
   await page.route("**", serve);
