@@ -69,19 +69,17 @@ class Lending(ElasticCase):
         self.assertEqual((findings(), self.complaints()), ([], []))
 
     def test_a_dry_run_only_says_whom_it_would_lend_to(self):
-        self.start(policy("elastic", live=False))
-        job = self.over()
-        for text in policy("elastic") + site("DryRun true"), site("DryRun true", "Lend true"):
-            self.wait_lending("nothing, as .*dry run")
+        job = self.running("touch 200", 128)
+        for text in (policy("elastic", live=False), policy("elastic") + site("DryRun true"),
+                     site("DryRun true", "Lend true")):
+            self.start(text)
+            self.wait_lending("nothing, as it is a dry run")
             self.wait_counter("actions_dry_run-lend", 1)
             self.assert_nothing_lent()
             self.assertEqual(self.loans("dry run"), [(job.id, "alice")])
+            self.assertEqual(slotmem.status()["actions"], "dry run")
             self.collectd.stop()
             slotmem.forget()
-            self.start(text)
-        self.wait_lending("nothing, as .*dry run")
-        self.assertEqual(slotmem.status()["actions"], "dry run")
-        self.assert_nothing_lent()
 
     def test_a_pause_holds_back_new_loans_and_leaves_those_under_way(self):
         run("slotmem", "pause")
