@@ -208,8 +208,7 @@ class Checks(FilesCase):
         for text, word in (("LoadPlugin no_such_plugin\n", "no_such_plugin"),
                            ("<Plugin cpu\n", str(ELSEWHERE)),
                            (slotmem.config(slotmem.alert("a", 'Above "no" 1')), 'not "no"'),
-                           (slotmem.config("", slotmem.action("a", 'On "no"', 'Exec "/bin/true"')),
-                            '"no"')):
+                           (slotmem.config("", slotmem.action("a", 'On "exceeded"')), "Exec")):
             with self.subTest(word):
                 self.include_elsewhere(text)
                 self.assert_refused(STRICT, "even without setup's changes", word,
@@ -220,7 +219,16 @@ class Checks(FilesCase):
         setup("--policy", "strict,elastic")
         self.include_elsewhere(
             slotmem.config("", slotmem.action("mine", 'On "exceeded"', 'Exec "/bin/true"')))
-        self.assert_refused(("--undo", *STRICT), "with these changes", '"exceeded"')
+        # Beside a policy that remains, an alert that has gone costs only its own action.
+        self.assertIn('Warning: action "mine" is off: there is no alert "exceeded"',
+                      setup("--undo", *STRICT))
+        self.restart()
+        self.assertIn('scripts: The action "mine" is off: there is no alert "exceeded".',
+                      findings())
+        self.assertIn("Mend that in collectd's config",
+                      run("slotmem", "doctor", "--json", check=False).stdout)
+        self.collectd.stop()
+        setup(*STRICT)
         self.assert_refused(("--undo",), "with these changes", '"exceeded"')
         self.forget_setup()
         self.collectd = fresh_collectd()
