@@ -46,6 +46,13 @@ static int open_collectd(void) {
     "Copy %s/share/slotmem/systemd/%s to /etc/systemd/system/collectd.service.d/, reload systemd " \
     "and restart collectd."
 
+/* A dry run counts, so that the admin hears of a lack before going live. */
+static bool would_set_oom_scores(void) {
+    const struct cgroup_tree *tree = &doctor.sampler->host.cgroups;
+    const char *lending = get_text(doctor.snapshot, "lending");
+    return tree->found && !tree->v1 && lending[0] && !strstr(lending, "Lend is off");
+}
+
 void doctor_privileges(void) {
     if (!doctor.sampler->host.can_inspect)
         doctor_unknown("Run it as root.", "This user cannot make every check.");
@@ -60,6 +67,8 @@ void doctor_privileges(void) {
     uint64_t held = strtoull(line + strlen("\nCapEff:"), NULL, 16);
     if (held >> CAP_DAC_OVERRIDE & 1)
         held |= 1U << CAP_DAC_READ_SEARCH;
+    if (!would_set_oom_scores())
+        held |= 1U << CAP_SYS_RESOURCE | 1U << CAP_DAC_OVERRIDE;
     bool complete = true;
     for (size_t i = 0; i < COUNT_OF(CAPABILITIES); i++) {
         if (held >> CAPABILITIES[i].number & 1)

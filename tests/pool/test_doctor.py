@@ -101,7 +101,7 @@ class Node(PoolCase):
         self.start(wrapper=["setpriv", "--bounding-set=-sys_ptrace,-kill,-sys_resource"])
         self.assertRegex(" ".join(findings()), "^privileges: collectd lacks CAP_SYS_PTRACE[^:]*$")
         self.assertIn("CAP_KILL", findings("warning")[0])
-        self.assertIn("CAP_SYS_RESOURCE, so it cannot lend idle memory", findings("warning")[1])
+        self.assertNotIn("CAP_SYS_RESOURCE", " ".join(findings("warning")), "it does not lend")
         self.collectd.stop()
         slotmem.forget()
         self.collectd.configure("")
