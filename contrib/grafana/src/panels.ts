@@ -7,7 +7,7 @@ import { Scope, Source, datasource } from "./source";
 
 export const SAVED = "Saved jobs passed their allocation on a loan, and ran to their end.";
 export const LOST =
-  "Lost runs were ended by the OOM killer, as a stopped borrower is, or requeued by slotmem.";
+  "Lost runs were ended by the OOM killer, or by slotmem: requeued, or stopped as borrowers.";
 export const IDLE = "Idle memory is allocated to running jobs and not used, summed job by job.";
 export const LENT = "Lent memory is what jobs' limits allow beyond their allocations.";
 export const EXCEEDED = "Exceeded is what jobs hold beyond their allocations, swap included.";
