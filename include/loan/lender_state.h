@@ -24,5 +24,5 @@ struct lender {
     gid_t watchdog_group;
     bool lends, paused, terms_due, listing_due, listed, cannot_delegate, scores_refused;
     bool save_failing, said_failure;
-    double tick_at, node_at, survey_at, alive_at, failed_until;
+    double tick_at, node_at, borrowers_at, survey_at, alive_at, watchdog_at, failed_until;
 };

@@ -20,11 +20,12 @@ struct loan {
 
     struct cgroup_limits found; /* The latest reading. */
     struct demand demand;
-    double ceiling_bytes; /* The highest limit that it may be given. */
-    double work_seconds;  /* What a stop would lose. */
-    bool can_throttle;    /* It may be given a memory.high. */
-    bool busy;            /* The kernel is still lowering its limits, so they stay as they are. */
-    bool empty;           /* It has no process, and so cannot grow. */
+    double allocated_bytes; /* NaN until a sample has it. */
+    double ceiling_bytes;   /* The highest limit that it may be given. */
+    double work_seconds;    /* What a stop would lose. */
+    bool can_throttle;      /* It may be given a memory.high. */
+    bool busy;              /* The kernel is still lowering its limits, so they stay as they are. */
+    bool empty;             /* It has no process, and so cannot grow. */
 
     /* The plan sets the rest. */
     double level_bytes, high_bytes; /* memory.max and memory.high. */
@@ -36,7 +37,7 @@ struct loan {
     /* The plan does not look at the lender's own notes. */
     struct loan_notes {
         char slot[NAME_SIZE];
-        double started_at, allocated_bytes;
+        double started_at;
         bool owns_high; /* No memory.high there is anybody else's. */
         int score, score_error;
         double score_at; /* When its processes' scores are next checked. */
@@ -69,6 +70,9 @@ void loans_plan(struct lending *lending);
 
 /* What could be lent now. */
 double loans_spare(const struct lending *lending);
+
+/* Whether loans must be called back. */
+bool loans_are_short(const struct lending *lending);
 
 /* A job up to this size is behind every borrower with HTCondor's own score. */
 double loans_largest_unscored(const struct lending *lending);

@@ -17,6 +17,7 @@ struct terms_job {
 struct terms {
     bool lends; /* Lend is on, and is no dry run. */
     double factor, reserve_bytes, total_bytes, allocated_bytes, unallocated_bytes;
+    double interval;
     struct view_startd startd;
     VEC(struct terms_job) jobs; /* The caller frees these. */
 };

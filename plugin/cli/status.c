@@ -25,7 +25,7 @@ static void put_actions(struct builder *out, const struct host *host) {
         document_load_for_boot(paths_run_dir(), SNAPSHOT_FILE, host->boot_id, false);
     char lending[160];
     text_line(lending, sizeof lending, mode == ACTIONS_UNKNOWN ? "" : get_text(stored, "lending"));
-    put_text(out, "lending", mode == ACTIONS_NONE ? "nothing, as Lend is off" : lending);
+    put_text(out, "lending", mode == ACTIONS_NONE ? "nothing, as no action is on" : lending);
     cli_put_pause(out);
     if (!can_read(paths_run_dir()) || !can_read(paths_state_dir()))
         put(out, "paused", json_null());

@@ -104,7 +104,8 @@ unsigned long notifier_loan_count(enum loan_decision kind, enum outcome outcome)
     return record.outcomes[kind][outcome];
 }
 
-/* The thread runs even where Lend is off, since loans may still be out from before. */
+/* The thread runs beside any action, even where Lend is off, since loans may still be out from
+ * before. */
 void notifier_start_lender(const struct view_source *from, const struct policy *policy,
                            struct decision_journal *journal) {
     int error = host_open(&host, "");

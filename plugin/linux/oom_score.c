@@ -2,21 +2,33 @@
 
 #include "linux/proc.h"
 
-/* A job makes the cgroups below its own, so the walk has limits. */
-enum { MAX_DEPTH = 16, MAX_CGROUPS = 4096, MAX_PASSES = 6, PROCS_LIMIT = 8 << 20 };
+/* A job makes the processes and the cgroups below its own, and other jobs wait for the walk. */
+enum { MAX_DEPTH = 16, MAX_PASSES = 6, PROCS_LIMIT = 8 << 20 };
+static const double MAX_SECONDS = 0.25;
 
 struct walk {
     const struct host *host;
     const char *path;
     int score;
-    unsigned cgroups, changed;
+    bool rewrites; /* A process that has given itself the score could also take it back. */
+    double until;
+    unsigned changed;
 };
+
+/* The thread's own time is taken, since a busy node must not make the walk fail. */
+static double spent(void) {
+    return clock_read(CLOCK_THREAD_CPUTIME_ID);
+}
 
 static int set_process(struct walk *walk, pid_t pid) {
     char text[16];
-    if (file_peek(walk->host->proc, FORMAT("%d/oom_score_adj", pid), text, sizeof text) > 0 &&
-        strtol(text, NULL, 10) == walk->score)
+    bool has_it =
+        file_peek(walk->host->proc, FORMAT("%d/oom_score_adj", pid), text, sizeof text) > 0 &&
+        strtol(text, NULL, 10) == walk->score;
+    if (has_it && !walk->rewrites)
         return 0;
+    if (spent() > walk->until)
+        return -EAGAIN;
     /* The id may be another process's by now, so its cgroup is checked through the handle. */
     char path[PATH_MAX];
     AUTO_CLOSE int process = proc_open(walk->host->proc, pid);
@@ -25,7 +37,7 @@ static int set_process(struct walk *walk, pid_t pid) {
         struct formatted line = text_formatted("%d\n", walk->score);
         AUTO_CLOSE int file = file_open_regular(process, "oom_score_adj", O_WRONLY | O_TRUNC, 0);
         error = file < 0 ? file : file_write_all(file, line.text, strlen(line.text));
-        walk->changed += !error;
+        walk->changed += !error && !has_it;
     }
     return error == -ESRCH || error == -ENOENT ? 0 : error;
 }
@@ -48,7 +60,7 @@ static int set_members(struct walk *walk, int cgroup) {
 
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it. */
 static int set_tree(struct walk *walk, int parent, const char *name, int depth) {
-    if (depth > MAX_DEPTH || ++walk->cgroups > MAX_CGROUPS)
+    if (depth > MAX_DEPTH || spent() > walk->until)
         return -E2BIG;
     AUTO_CLOSEDIR DIR *dir = file_open_dir(parent, name);
     if (!dir)
@@ -63,8 +75,10 @@ static int set_tree(struct walk *walk, int parent, const char *name, int depth) 
 
 /* A process may fork before its turn, so the walk is repeated until it has nothing to change. */
 int oom_score_set(const struct host *host, int cgroup, const char *path, int score) {
+    double until = spent() + MAX_SECONDS;
     for (int pass = 0; pass < MAX_PASSES; pass++) {
-        struct walk walk = {host, path, .score = score};
+        struct walk walk = {host, path, score, pass == 0 && score == HIGHEST_OOM_SCORE,
+                            .until = until};
         int error = set_tree(&walk, cgroup, ".", 0);
         if (error || !walk.changed)
             return error;

@@ -53,18 +53,25 @@ bool apply_collect(struct loan *loan, double wait_seconds) {
     return true;
 }
 
+/* A job can make any other error by itself. */
+static int unless_its_own(int error) {
+    bool of_node = error == -EACCES || error == -EPERM || error == -EROFS ||
+                   (file_is_shortage(error) && error != -EAGAIN);
+    return of_node ? error : 0;
+}
+
 int apply_score(struct loan *loan, const struct host *host, double now) {
     struct loan_notes *notes = &loan->notes;
     bool changes = loan->score != notes->score;
     if (!changes && now < notes->score_at)
-        return 0;
+        return unless_its_own(notes->score_error);
     AUTO_CLOSE int cgroup = loan_open(loan, host);
     int error = cgroup < 0 ? cgroup : oom_score_set(host, cgroup, loan->cgroup, loan->score);
     notes->score = loan->score;
     notes->score_error = error == -ENOENT ? 0 : error;
     bool settled = !notes->score_error && loan->score == HTCONDOR_SCORE;
     notes->score_at = now + (changes ? FIRST_CHECK_SECONDS : settled ? INFINITY : CHECK_SECONDS);
-    return error == -EAGAIN || error == -E2BIG ? 0 : notes->score_error;
+    return unless_its_own(notes->score_error);
 }
 
 int apply_raise_limits(struct loan *loan, const struct host *host, bool allowed) {

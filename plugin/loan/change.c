@@ -6,7 +6,7 @@ static void set_evidence(double *values, const struct lending *lending, const st
     values_forget(values);
     values[SLOT_USED] = loan->found.held_bytes;
     values[SLOT_SWAP] = loan->found.swap_bytes;
-    values[SLOT_ALLOCATED] = loan->notes.allocated_bytes;
+    values[SLOT_ALLOCATED] = loan->allocated_bytes;
     values[SLOT_LENT] = loan->level_bytes - loan->own_bytes;
     values[NODE_AVAILABLE] = lending->available_bytes;
     values[NODE_HEADROOM] = lending->available_bytes - lending->reserve_bytes;

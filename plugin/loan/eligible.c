@@ -6,15 +6,23 @@
 /* Some versions move a job into its cgroup only after it has started. */
 static const double SETTLING_SECONDS = 60;
 
+static const double RESTART_SECONDS = 10;
+
+/* The startd starts a cron job again at once, but only a sample tells its new process id. */
 static pid_t find_watchdog(struct lender *lender) {
     const struct view_startd *startd = &lender->terms.startd;
     int proc = lender->host->proc;
-    if (watchdog_is_announced(lender->run_dir, proc, lender->watchdog))
-        return lender->watchdog;
+    pid_t found =
+        watchdog_is_announced(lender->run_dir, proc, lender->watchdog) ? lender->watchdog : 0;
     VEC_EACH (pid, &startd->helpers)
-        if (watchdog_verify(lender->run_dir, proc, *pid, startd->pid, &lender->watchdog_group))
-            return *pid;
-    return 0;
+        if (!found &&
+            watchdog_verify(lender->run_dir, proc, *pid, startd->pid, &lender->watchdog_group))
+            found = *pid;
+    double now = lender->lending.now;
+    if (found)
+        lender->watchdog_at = now;
+    bool may_be_back = now - lender->watchdog_at < 2 * lender->terms.interval + RESTART_SECONDS;
+    return found ? found : may_be_back ? lender->watchdog : 0;
 }
 
 bool eligible_check_node(struct lender *lender) {
@@ -46,7 +54,8 @@ static enum obstacle obstacle_to_guarantee(const struct lender *lender) {
 /* A job gets a memory.high only if the watchdog could remove it again, since it would otherwise
  * stay throttled for good once collectd died. One that an admin has set stays as it is. */
 static void claim_high(struct lender *lender, struct loan *loan) {
-    if (loan->notes.owns_high || isfinite(loan->found.high_bytes) || lender->cannot_delegate)
+    if (loan->notes.owns_high || !loan->demand.since.at || isfinite(loan->found.high_bytes) ||
+        lender->cannot_delegate)
         return;
     AUTO_CLOSE int cgroup = loan_open(loan, lender->host);
     int error = cgroup < 0 ? cgroup : cgroup_delegate_high(cgroup, lender->watchdog_group);
@@ -65,14 +74,20 @@ static void update_job(struct lender *lender, struct loan *loan) {
     const struct terms_job *job =
         VEC_FIND(each, &lender->terms.jobs, each->cgroup_inode == loan->inode);
     if (job && !isnan(job->allocated_bytes))
-        notes->allocated_bytes = job->allocated_bytes;
-    /* A job that has restarted from a checkpoint has a new cgroup, and loses only the time since.
-     */
+        loan->allocated_bytes = job->allocated_bytes;
+    /* The cgroup of a slot's sessions has no limit, and is no job's own. */
+    const struct terms_job *tenant =
+        job || isfinite(loan->own_bytes)
+            ? NULL
+            : VEC_FIND(each, &lender->terms.jobs, text_equal(each->slot, notes->slot));
+    if (!job)
+        loan->allocated_bytes = tenant ? tenant->allocated_bytes : NAN;
+    /* A job that restarts from a checkpoint has a new cgroup, and loses only the time since. */
     if (isnan(notes->started_at))
         notes->started_at = lender->listed ? lender->lending.now : job ? job->started_at : NAN;
     bool may_borrow = lender->lends && isfinite(loan->own_bytes) &&
                       !(job ? job->exempt : may_be_exempt(lender, loan));
-    double size = isnan(notes->allocated_bytes) ? loan->own_bytes : notes->allocated_bytes;
+    double size = isnan(loan->allocated_bytes) ? loan->own_bytes : loan->allocated_bytes;
     double ceiling = may_borrow ? floor(lender->terms.factor * size / MIB) * MIB : 0;
     bool wants_high = ceiling > loan->own_bytes && lender->watchdog && !lender->host->cgroups.v1;
     if (wants_high)
@@ -84,7 +99,7 @@ static void update_job(struct lender *lender, struct loan *loan) {
     loan->can_throttle = can_throttle;
 }
 
-/* The cron job restarts now and then. That stops new loans of idle memory, and ends none. */
+/* Without the cron job no new loan is made of idle memory, but those that are out stay safe. */
 void eligible_update(struct lender *lender) {
     struct lending *lending = &lender->lending;
     const struct terms *terms = &lender->terms;

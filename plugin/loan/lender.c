@@ -42,7 +42,7 @@ void lender_set_terms(struct lender *lender, struct terms terms) {
         TEXT_COPY(lender->jobs_cgroup, base);
         lender->survey_at = 0;
     }
-    lender->tick_at = lender->node_at = 0;
+    lender->tick_at = lender->node_at = lender->borrowers_at = 0;
 }
 
 /* No event reports that such a job has shrunk, or that it has grown with no cache left to drop. */
@@ -88,6 +88,20 @@ static void survey(struct lender *lender) {
     lending->may_recall = true;
 }
 
+/* The node alone costs little to read, so that is done more often than the borrowers are. */
+static bool borrowers_are_due(struct lender *lender) {
+    struct lending *lending = &lender->lending;
+    if (lending->now < lender->node_at)
+        return false;
+    if (lending->now < lender->borrowers_at) {
+        survey_node(lending, lender->host, lender->jobs_cgroup, &lender->terms);
+        if (!loans_are_short(lending))
+            return false;
+    }
+    lender->borrowers_at = lending->now + TICK_SECONDS * 0.9;
+    return true;
+}
+
 /* Returns whether the jobs or their terms have changed. */
 static bool read_what_is_due(struct lender *lender) {
     struct lending *lending = &lender->lending;
@@ -97,27 +111,27 @@ static bool read_what_is_due(struct lender *lender) {
         lender->listing_due = watch_base(lender->inotify, lender->host, lender->jobs_cgroup);
         listed = survey_list(&lending->loans, lender->host, lender->jobs_cgroup);
     }
-    lending->may_recall = lending->now >= lender->node_at;
+    lending->may_recall = borrowers_are_due(lender);
     VEC_EACH (loan, &lending->loans)
         if (apply_collect(loan, 0))
             loan->notes.read_at = 0;
     changed |= watch_read_jobs(lender->inotify, lender->host, lending,
                                lending->may_recall ? needs_following : NULL);
+    if (changed)
+        eligible_update(lender);
     bool wanted = VEC_FIND(loan, &lending->loans, loan_is_wanted(loan));
     if (!periodic && (wanted || lending->may_recall))
         survey_node(lending, lender->host, lender->jobs_cgroup, &lender->terms);
     if (periodic)
         lender->survey_at = lending->now + SURVEY_SECONDS;
-    if (periodic || sum_is_due(lender, wanted, changed)) {
+    bool surveyed = periodic || sum_is_due(lender, wanted, changed);
+    if (surveyed)
         survey(lender);
-        changed = true;
-    }
     drop_ended(lender);
     /* A pause must stop the very next loan. */
-    changed |= wanted && eligible_check_node(lender);
-    changed |= lender->terms_due;
-    if (changed)
+    if ((wanted && eligible_check_node(lender)) || surveyed)
         eligible_update(lender);
+    changed |= surveyed || lender->terms_due;
     lender->listed |= listed;
     lender->terms_due = false;
     return changed;
@@ -149,7 +163,11 @@ static int set_scores(struct lender *lender) {
         int failed = apply_score(loan, lender->host, lender->lending.now);
         error = error ? error : failed;
     }
-    if (error && !file_is_shortage(error) && !lender->scores_refused) {
+    /* While any borrower has its score the kernel's order stands, and only new loans are stopped.
+     */
+    bool stands = VEC_FIND(loan, &lender->lending.loans,
+                           loan->found.max_bytes > loan->own_bytes && !loan->notes.score_error);
+    if (error && !file_is_shortage(error) && !stands && !lender->scores_refused) {
         log_line(LOG_WARNING, "cannot set a job's oom_score_adj: %s", strerror(-error));
         lender->scores_refused = lender->terms_due = true;
         lender->survey_at = 0;
@@ -239,11 +257,11 @@ void lender_turn(struct lender *lender, double now) {
     } else if (is_active(lender) && is_due(lender, now)) {
         if (lender->terms_due)
             eligible_update(lender);
+        double node_at = now >= lender->node_at ? INFINITY : lender->node_at;
         bool changed = read_what_is_due(lender);
         loans_plan(lending);
         carry_out(lender, changed);
-        lender->node_at =
-            fmin(lending->may_recall ? INFINITY : lender->node_at, now + node_wait(lending));
+        lender->node_at = fmin(node_at, now + node_wait(lending));
     }
     if (is_active(lender))
         keep_alive(lender);

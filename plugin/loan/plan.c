@@ -64,6 +64,10 @@ static double shortfall(const struct lending *lending) {
     return lending->reserve_bytes / 2 - room(lending, lending->guaranteed) - doubt;
 }
 
+bool loans_are_short(const struct lending *lending) {
+    return shortfall(lending) > 0;
+}
+
 static bool fits_own_limit(const struct loan *loan) {
     return loan->demand.bytes + LEAST_SLACK_BYTES <= loan->own_bytes;
 }
@@ -73,19 +77,38 @@ static void give_back(const struct lending *lending, struct loan *loan) {
     demand_rest(&loan->demand, lending->now);
 }
 
-static void recall_unused(const struct lending *lending, struct loan *loan, bool is_short) {
-    double now = lending->now, needed = loan->demand.bytes;
-    if (!fits_own_limit(loan))
-        loan->over_at = now;
-    bool stopped_short = !loan->demand.growing && now - loan->lent_at >= STOPPED_SHORT_SECONDS &&
-                         (!loan->over_at || now - loan->over_at >= UNUSED_SECONDS);
-    if (fits_own_limit(loan) && (is_short || stopped_short))
-        give_back(lending, loan);
-    else if (is_short)
-        loan->level_bytes = fmin(loan->level_bytes, whole_mib(needed + 2 * LEAST_SLACK_BYTES));
-    else if (now - loan->lent_at >= UNUSED_SECONDS && !fits_own_limit(loan) &&
-             loan->level_bytes > needed + 2 * step_of(loan))
+static bool has_stopped_short(const struct lending *lending, const struct loan *loan) {
+    bool approaches = loan->demand.growing && loan->demand.bytes > loan->own_bytes * 15 / 16;
+    return !approaches && lending->now - loan->lent_at >= STOPPED_SHORT_SECONDS &&
+           (!loan->over_at || lending->now - loan->over_at >= UNUSED_SECONDS);
+}
+
+/* A job that may no longer borrow has nothing to wait for. */
+static void recall_unused(const struct lending *lending, struct loan *loan) {
+    double needed = loan->demand.bytes;
+    if (fits_own_limit(loan)) {
+        if (has_stopped_short(lending, loan) || !(loan->ceiling_bytes > loan->own_bytes))
+            give_back(lending, loan);
+        return;
+    }
+    loan->over_at = lending->now;
+    if (lending->now - loan->lent_at >= UNUSED_SECONDS &&
+        loan->level_bytes > needed + 2 * step_of(loan))
         loan->level_bytes = whole_mib(needed + step_of(loan));
+}
+
+static double level_in_use(const struct loan *loan) {
+    return whole_mib(loan->demand.bytes + 2 * LEAST_SLACK_BYTES);
+}
+
+/* A borrower that is cut to what it uses dies if it grows, so this too begins with the youngest. */
+static struct loan *cheapest_to_cut(const struct lending *lending) {
+    struct loan *best = NULL;
+    EACH_LOAN (loan, lending)
+        if (is_lent(loan) && !loan->busy && loan->level_bytes > level_in_use(loan) &&
+            (!best || loan->work_seconds < best->work_seconds))
+            best = loan;
+    return best;
 }
 
 /* A job that can swap may live through a stop, and then frees only what it has borrowed. */
@@ -135,13 +158,15 @@ static void recall(struct lending *lending) {
     EACH_LOAN (loan, lending) {
         loan->stopped &= loan->busy || loan->found.held_bytes > loan->own_bytes;
         if (is_lent(loan) && !loan->busy)
-            recall_unused(lending, loan, false);
+            recall_unused(lending, loan);
     }
-    if (!(shortfall(lending) > 0))
+    if (!loans_are_short(lending))
         return;
     EACH_LOAN (loan, lending)
-        if (is_lent(loan) && !loan->busy)
-            recall_unused(lending, loan, true);
+        if (is_lent(loan) && !loan->busy && fits_own_limit(loan))
+            give_back(lending, loan);
+    for (struct loan *loan; loans_are_short(lending) && (loan = cheapest_to_cut(lending));)
+        loan->level_bytes = level_in_use(loan);
     stop_borrowers(lending);
 }
 
@@ -206,7 +231,10 @@ static void place_high(const struct lending *lending, struct loan *loan, double 
 /* The OOM killer adds a process's score to its size in thousandths of the memory that has run out,
  * and takes the highest sum. A borrower's sum is over 1000, so a bystander's must stay below. */
 static int bystander_score(const struct lending *lending, const struct loan *loan) {
-    double size = 1000 * loan->own_bytes / lending->least_total_bytes;
+    double bytes = isfinite(loan->own_bytes) ? loan->own_bytes : loan->allocated_bytes;
+    double size = 1000 * bytes / lending->least_total_bytes;
+    if (isinf(loan->own_bytes) && !(loan->found.held_bytes <= bytes))
+        return HTCONDOR_SCORE;
     return (int)fmin(fmax(BORROWER_SCORE - SCORE_MARGIN - size, SCORE_MARGIN), HTCONDOR_SCORE);
 }
 

@@ -8,7 +8,7 @@ static const double NAMING_SAMPLES = 4, NAMING_SECONDS = 5;
 
 static const double STOP_SECONDS = 60;
 
-/* A dry run sets no memory.high, so it knows only of jobs that a sample has found nearly full. */
+/* A job that will get no loan has no memory.high, so only a sample can find it nearly full. */
 static const double NEARLY_FULL = 0.95;
 
 static struct tags tags_of(const struct loan_record *record) {
@@ -130,11 +130,12 @@ void loan_record_sample(struct loan_record *record, const struct view *view, boo
     const struct policy *policy = record->policy;
     if (!policy->lend.on || !view->sampled)
         return;
-    bool dry = !option_is_live(policy, policy->lend);
     VEC_EACH (job, &view->jobs) {
         const double *value = job->value;
+        /* Where a job with a limit may borrow, the lender's thread decides and tells. */
         if (has_no_limit(job) ? value[SLOT_EXCEEDED] > 0
-                              : dry && value[SLOT_PEAK] >= NEARLY_FULL * value[SLOT_LIMIT])
+                              : value[SLOT_USED] >= NEARLY_FULL * value[SLOT_LIMIT] &&
+                                    decide(record, job, paused).outcome != OUTCOME_DONE)
             consider(record, job, paused);
     }
     if (view->complete)

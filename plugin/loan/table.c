@@ -21,12 +21,10 @@ static void name_slot(struct loan *loan) {
 struct loan loan_begin(const char *cgroup, uint64_t inode) {
     struct loan loan = {.inode = inode, .found = {INFINITY, .high_bytes = INFINITY}};
     loan.own_bytes = loan.level_bytes = loan.high_bytes = INFINITY;
+    loan.allocated_bytes = NAN;
     loan.score = HTCONDOR_SCORE;
-    loan.notes = (struct loan_notes){.started_at = NAN,
-                                     .allocated_bytes = NAN,
-                                     .score = HTCONDOR_SCORE,
-                                     .score_at = INFINITY,
-                                     .watch = -1};
+    loan.notes = (struct loan_notes){
+        .started_at = NAN, .score = HTCONDOR_SCORE, .score_at = INFINITY, .watch = -1};
     TEXT_COPY(loan.cgroup, cgroup);
     name_slot(&loan);
     return loan;

@@ -11,6 +11,7 @@ bool terms_from(const struct view *view, const struct policy *policy, const stru
                           .total_bytes = node[NODE_TOTAL],
                           .allocated_bytes = node[NODE_ALLOCATED],
                           .unallocated_bytes = node[NODE_UNALLOCATED],
+                          .interval = sample_period(&view->timing),
                           .startd = view->startd};
     bool exempts = policy->exempt.owners[0] || policy->exempt.slots[0];
     VEC_EACH (job, &view->jobs) {

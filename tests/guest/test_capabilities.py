@@ -82,7 +82,10 @@ class Lending(ElasticTest):
         self.collectd = Collectd(policy("elastic"), self.INTERVAL,
                                  ["setpriv", "--bounding-set=-sys_resource"]).start()
         self.collectd.wait_line("lending: unallocated memory only, as collectd lacks CAP_SYS_RES")
-        self.assertIn("lends unallocated memory only", run("slotmem", "doctor", check=False).stdout)
+        self.collectd.wait_samples(2)
+        said = run("slotmem", "doctor", check=False).stdout
+        self.assertIn("lends unallocated memory only", said)
+        self.assertIn("CAP_SYS_RESOURCE, so it cannot lend idle memory", said)
         grows = "report @ready wait @go leak 170 40 report @grown wait @end", 128
         first, = self.start_jobs(grows)
         self.wait_memory_high(first)

@@ -12,6 +12,7 @@ LONG = True
 class Reclaim(ElasticTest):
     def test_a_fully_allocated_node_lends_nothing_and_doctor_says_why(self):
         self.lend()
+        self.collectd.wait_samples(2)
         self.assertIn("lends unallocated memory only, as the node has cgroup v1",
                       run("slotmem", "doctor", check=False).stdout)
         _, job = self.start_jobs(("report @ready hold", 1280),

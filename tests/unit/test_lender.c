@@ -150,6 +150,27 @@ TEST(a_process_that_is_no_longer_in_the_cgroup_keeps_its_score) {
     ck_assert_int_eq(score_of(82), 800);
 }
 
+TEST(a_process_that_has_given_itself_the_highest_score_is_bound_to_it) {
+    make_node();
+    write_file(root, "proc/82/oom_score_adj", "1000 by itself\n");
+    AUTO_CLOSE int cgroup = cgroup_open(&host.cgroups, SMALL);
+    ck_assert_int_eq(oom_score_set(&host, cgroup, SMALL, 1000), 0);
+    char text[32];
+    file_peek(host.proc, "82/oom_score_adj", text, sizeof text);
+    ck_assert_str_eq(text, "1000\n");
+}
+
+TEST(a_job_that_hides_a_process_costs_no_other_job_its_loan) {
+    make_node();
+    write_file(root, "proc/92/cgroup", "nothing that can be read\n");
+    start(true);
+    turn(60);
+    ck_assert(lender.lending.guaranteed);
+    ck_assert(!lender.scores_refused);
+    ck_assert_uint_ge(lender.changes.count, 1);
+    ck_assert_int_eq(lender.changes.at->kind, DECISION_LEND);
+}
+
 TEST(a_limit_that_an_admin_has_raised_is_the_jobs_own) {
     make_node();
     hold(SMALL, 10);

@@ -61,7 +61,7 @@ TEST(nothing_is_lent_or_called_back_by_an_unknown) {
     grow(&node, job, 300, 0);
     grow(&node, job, 400, NAN);
     fake_plan(&node, 10, NAN);
-    assert_mib(job->level_bytes, 320);
+    assert_mib(job->level_bytes, 384);
 }
 
 TEST(a_job_at_99_percent_keeps_its_limit_and_is_never_put_to_sleep) {
@@ -89,6 +89,31 @@ TEST(a_job_that_stops_short_gets_its_limit_back_and_borrows_once_it_goes_on) {
     ck_assert_double_lt(job->high_bytes, job->found.held_bytes);
     grow(&node, job, 8170, 0);
     assert_mib(job->level_bytes, 10240);
+}
+
+TEST(a_former_borrower_that_grows_far_inside_its_slot_is_a_bystander) {
+    AUTO_LENDING node = fake_lending(2048, true);
+    struct loan *job = fake_job(&node, 256);
+    grow(&node, job, 300, 0);
+    for (int held = 20; held < 27; held++) {
+        job->found.held_bytes = held * MIB;
+        fake_plan(&node, 1, 0);
+    }
+    ck_assert(job->level_bytes == job->own_bytes && job->score == 800);
+}
+
+TEST(a_job_with_no_limit_is_put_behind_borrowers_only_while_it_is_within_its_allocation) {
+    AUTO_LENDING node = fake_lending(2000, true);
+    fake_job(&node, INFINITY)->ceiling_bytes = 0;
+    struct loan *job = fake_job(&node, 256), *unlimited = node.loans.at;
+    grow(&node, job, 300, 0);
+    ck_assert_int_eq(unlimited->score, 800);
+    unlimited->allocated_bytes = 1000 * MIB;
+    fake_plan(&node, 1, 0);
+    ck_assert_int_eq(unlimited->score, 450);
+    fake_hold(&node, unlimited, 1001);
+    fake_plan(&node, 1, 0);
+    ck_assert_int_eq(unlimited->score, 800);
 }
 
 TEST(memory_high_goes_from_a_job_that_rereads_and_stays_on_one_that_reads_once) {
@@ -154,9 +179,10 @@ static void assert_stopped(const struct lending *node, const char *expected) {
 TEST(unused_loans_go_first_and_then_the_borrowers_that_lose_the_least) {
     AUTO_LENDING node = fake_lending(4000, true);
     borrow(&node, (double[]){300, 300, 300});
-    fake_plan(&node, 1, 2850);
+    fake_plan(&node, 1, 2790);
     assert_stopped(&node, "---");
     assert_mib(node.loans.at[0].level_bytes, 301);
+    assert_mib(node.loans.at[2].level_bytes, 347);
     fake_plan(&node, 1, 2950);
     assert_stopped(&node, "x--");
     fake_plan(&node, 0.1, 2950); /* The first has yet to die, which must cost no other its life. */

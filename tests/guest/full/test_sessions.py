@@ -3,7 +3,7 @@
 import signal
 
 from lib.kinds import interactive_job
-from lib.system import MIB, read, wait_for
+from lib.system import MIB, read
 
 from ..elastic_node import limit_mib, scores
 from ..node import cgroup_of
@@ -18,8 +18,8 @@ class Sessions(KindTest):
         job = self.ready(self.pool.submit("leak 300 40 report @ready wait @end", 256))
         self.ssh(job, "touch 20 report @session wait @logout")
         session = job.mailbox.wait("session").pid
-        wait_for(lambda: scores(session) == {50}, "the session's score")
-        self.assertEqual(scores(job.pid), {1000})
+        self.collectd.wait_samples(3)
+        self.assertEqual((scores(job.pid), scores(session)), ({1000}, {800}))
         self.assertEqual((limit_mib(session), read(cgroup_of(session) / "memory.high")),
                          (256, "max\n"))
         job.mailbox.send("logout")
