@@ -6,7 +6,9 @@ import argparse
 import re
 import sys
 import time
+from collections import deque
 from contextlib import ExitStack, contextmanager
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Iterator, NamedTuple
 
@@ -71,8 +73,11 @@ def capped(mib: int) -> Iterator[None]:
 class Node:
     """The bystanders of a layout stay for all of its trials. The borrowers are new in each."""
 
-    def __init__(self, pool: Pool, collectd: Collectd, layout: Layout, trials: int) -> None:
-        self.pool, self.collectd, self.layout = pool, collectd, layout
+    def __init__(self, pool: Pool, collectd: Collectd, layout: Layout, trials: int,
+                 together: bool) -> None:
+        if named("condor_starter"):
+            pool.clear()
+        self.pool, self.collectd, self.layout, self.together = pool, collectd, layout, together
         self.trials = 0
         self.bystanders = [pool.submit("report @ready " + "".join(
             f"wait @grow{n} touch {whole(size)} report @grown{n} wait @free{n} free "
@@ -107,13 +112,17 @@ class Node:
         return borrowers
 
     def grow(self) -> float:
-        """Returns the seconds until every bystander has grown or died."""
+        """Returns the seconds until every bystander has grown or died. Their order changes, so that
+        each in turn is the one that meets the shortage."""
         began = time.monotonic()
-        for job in self.bystanders:
+        jobs = deque(zip(self.bystanders, self.pids))
+        jobs.rotate(self.trials)
+        for job in self.bystanders if self.together else ():
             job.mailbox.send(f"grow{self.trials}")
-        for job, pid in zip(self.bystanders, self.pids):
+        for job, pid in jobs:
+            job.mailbox.send(f"grow{self.trials}")
             wait_for(lambda: job.mailbox.reports(f"grown{self.trials}") or not alive(pid),
-                     "a bystander to grow", every=0.25)
+                     "a bystander to grow")
         return time.monotonic() - began
 
     def shrink(self) -> None:
@@ -137,6 +146,7 @@ class Node:
                     Path(f"/proc/{process}/oom_score_adj").write_text(HTCONDOR_SCORE)
             scores = [read(f"/proc/{pid}/oom_score_adj").strip()
                       for pid in (*self.pids[:-1], *borrowers.values())]
+            run("dmesg", "--clear")
             before = oom_counts()
             seconds = self.grow()
             counts = {name: count - before[name] for name, count in oom_counts().items()}
@@ -164,27 +174,51 @@ def hold_code(cluster: Job, number: int) -> str:
     return wait_for(lambda: re.findall(event, cluster.events(), re.M), "a borrower's hold")[0]
 
 
+def show_kills() -> None:
+    """The kernel's account of the kills of the last trial."""
+    print(*re.findall(r".*(?:invoked oom|memory: usage|Killed process|\] anon \d).*",
+                      run("dmesg").stdout)[-30:], sep="\n")
+
+
+def run_layout(pool: Pool, collectd: Collectd, layout: Layout, cases: list[tuple[str, int]],
+               together: bool) -> tuple[int, Node | None]:
+    """Returns in how many trials a bystander died, and the node unless one died in the last."""
+    print(f"Bystanders of {layout.bystanders} MiB, borrowers of {layout.borrowers}")
+    node, deaths = None, 0
+    for number, case in enumerate(cases):
+        node = node or Node(pool, collectd, layout, len(cases) - number + 1, together)
+        if not node.trial(*case):
+            show_kills()
+            node, deaths = None, deaths + 1
+    return deaths, node
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=20, choices=range(2, 201, 2), metavar="N",
                         help="an even number; 12 cover every case (default: %(default)s)")
-    each = parser.parse_args().trials // len(LAYOUTS)
+    parser.add_argument("--shortage", choices=("RAM", "cap", "swap"), help="only that kind")
+    parser.add_argument("--together", action="store_true",
+                        help="four bystanders grow at once, and not one after another")
+    options = parser.parse_args()
+    layouts = LAYOUTS[:1] if options.together else LAYOUTS
+    cases = list(islice(cycle(case for case in CASES if options.shortage in (None, case[0])),
+                        options.trials // len(layouts)))
     pool = full_node.start("elastic", CONFIG)
     collectd = full_node.start_lender()
+    deaths = 0
     try:
-        for layout in LAYOUTS:
-            if layout != LAYOUTS[0]:
-                pool.clear()
-            print(f"Bystanders of {layout.bystanders} MiB, borrowers of {layout.borrowers}")
-            node = Node(pool, collectd, layout, each + 1)
-            for number in range(each):
-                assert node.trial(*CASES[number % len(CASES)]), "a bystander was killed"
-        assert not node.trial("RAM", 1, control=True), "the bystander lives without slotmem too"
+        for layout in layouts:
+            died, node = run_layout(pool, collectd, layout, cases, options.together)
+            deaths += died
+        print(f"The bystanders lived in {options.trials - deaths} of {options.trials} trials.")
+        if node and not options.together:
+            assert not node.trial("RAM", 1, control=True), "the bystander lives with any score"
     except AssertionError:
-        print(collectd.logs(), *re.findall(".*(?:oom-kill:|Killed process).*", run("dmesg").stdout),
-              sep="\n", file=sys.stderr)
+        print(collectd.logs())
+        show_kills()
         raise
-    print(f"The bystanders lived in all {each * len(LAYOUTS)} trials, and died in the control.")
+    sys.exit("FAIL: a bystander was killed" if deaths else 0)
 
 
 if __name__ == "__main__":
