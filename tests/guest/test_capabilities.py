@@ -68,7 +68,8 @@ class Lending(ElasticTest):
     HTCONDOR = "23"
 
     def test_the_drop_in_is_enough_to_lend_and_to_requeue(self):
-        job = self.pool.submit("touch 100 report @ready wait @go leak 60 20 report @grown hold", 128)
+        job = self.pool.submit("touch 100 report @ready wait @go leak 60 20 report @grown hold",
+                               128)
         start_service(self, LENDING)
         wait_lending(self.collectd)
         self.wait_memory_high(self.ready(job))

@@ -41,7 +41,7 @@ class Upgrade(ElasticTest):
         job.mailbox.send("go")
         self.expect_slot(job, used=290, limit=320, lent=64)
 
-        # Until the changelog's steps are taken, the old policy lends no more and takes nothing back.
+        # Until the changelog's steps are taken, nothing more is lent, and nothing is taken back.
         release.upgrade()
         self.collectd.restart()
         wait_for(lambda: scores(job.pid) == {1000}, "the loan to be taken over")
