@@ -20,7 +20,9 @@ struct subject {
     struct identity who;
     double value[VALUE_COUNT]; /* A job has the node's values too. */
     struct alert_timer alert[MAX_ALERTS];
-    uint64_t cgroup_inode; /* It is set only in a view, and only for a job that has had a cgroup. */
+    /* These are set only in a view. The job is known to have run from one uptime to the other. */
+    uint64_t cgroup_inode; /* It is 0 unless the job has had a cgroup. */
+    double ran_from, ran_until;
 };
 
 bool identity_is_node(const struct identity *who);

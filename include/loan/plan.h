@@ -32,6 +32,7 @@ struct loan {
     int score;
     bool stopped; /* It is getting its own limit back, though it holds more. */
     bool resting; /* memory.high was in its way, and is gone until the job grows. */
+    bool dies;    /* It is stopped, and has no swap to go to. */
     double lent_at, over_at;
 
     /* The plan does not look at the lender's own notes. */

@@ -97,6 +97,8 @@ static void publish_view(const struct ledger *ledger) {
     VEC_EACH (job, &ledger->jobs) {
         struct subject subject = job->subject;
         subject.cgroup_inode = job->peak.inode;
+        subject.ran_from = job->identity.started_at;
+        subject.ran_until = job->state == JOB_RUNNING ? ledger->now : job->ending.history_at;
         if (job->state == JOB_RUNNING)
             view.complete &= VEC_ADD(&view.jobs, subject) != NULL;
         else if (subject.cgroup_inode)

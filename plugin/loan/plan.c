@@ -4,6 +4,8 @@
  * so that one which comes and goes does not fill the journal. */
 static const double STOPPED_SHORT_SECONDS = 1, UNUSED_SECONDS = 5;
 
+static const double DYING_SECONDS = 5;
+
 /* A job's next charge could pass a limit that is nearer than this. */
 static const double LEAST_SLACK_BYTES = 512 * KIB;
 
@@ -112,10 +114,10 @@ static struct loan *cheapest_to_cut(const struct lending *lending) {
 }
 
 /* A job that can swap may live through a stop, and then frees only what it has borrowed. */
-static double freed_by_stop(const struct loan *loan) {
-    double held = loan->found.held_bytes;
-    return held > loan->own_bytes && !loan->found.swap_bytes ? held
-                                                             : fmax(held - loan->own_bytes, 0);
+static double freed_by_stop(const struct lending *lending, const struct loan *loan) {
+    if (!loan->dies)
+        return fmax(loan->found.held_bytes - loan->own_bytes, 0);
+    return lending->guaranteed ? loan->found.held_bytes : promised(loan);
 }
 
 static struct loan *cheapest_to_stop(const struct lending *lending) {
@@ -130,7 +132,7 @@ static struct loan *cheapest_to_stop(const struct lending *lending) {
 static struct loan *dearest_to_spare(const struct lending *lending, double most_freed) {
     struct loan *best = NULL;
     EACH_LOAN (loan, lending)
-        if (is_lent(loan) && loan->stopped && freed_by_stop(loan) <= most_freed &&
+        if (is_lent(loan) && loan->stopped && freed_by_stop(lending, loan) <= most_freed &&
             (!best || loan->work_seconds > best->work_seconds))
             best = loan;
     return best;
@@ -140,14 +142,15 @@ static struct loan *dearest_to_spare(const struct lending *lending, double most_
 static void stop_borrowers(struct lending *lending) {
     double missing = shortfall(lending);
     EACH_LOAN (loan, lending)
-        missing -= loan->stopped ? freed_by_stop(loan) : 0;
+        missing -= loan->stopped ? freed_by_stop(lending, loan) : 0;
     for (struct loan *loan; missing > 0 && (loan = cheapest_to_stop(lending));) {
         loan->stopped = true;
-        missing -= freed_by_stop(loan);
+        loan->dies = loan->found.held_bytes > loan->own_bytes && !loan->found.swap_bytes;
+        missing -= freed_by_stop(lending, loan);
     }
     for (struct loan *loan; (loan = dearest_to_spare(lending, -missing));) {
         loan->stopped = false;
-        missing += freed_by_stop(loan);
+        missing += freed_by_stop(lending, loan);
     }
     EACH_LOAN (loan, lending)
         if (loan->stopped && is_lent(loan))
@@ -156,7 +159,10 @@ static void stop_borrowers(struct lending *lending) {
 
 static void recall(struct lending *lending) {
     EACH_LOAN (loan, lending) {
-        loan->stopped &= loan->busy || loan->found.held_bytes > loan->own_bytes;
+        /* A job takes a moment to die, in which its memory must not be found elsewhere too. */
+        if (loan->stopped && (loan->busy || loan->found.held_bytes > loan->own_bytes))
+            loan->over_at = lending->now;
+        loan->stopped &= lending->now - loan->over_at <= (loan->dies ? DYING_SECONDS : 0);
         if (is_lent(loan) && !loan->busy)
             recall_unused(lending, loan);
     }

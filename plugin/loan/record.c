@@ -47,13 +47,19 @@ static void hold(const struct loan_record *record, const struct loan_change *cha
         tag_stop(tags_of(record), record->host->proc, &job->who, reason, STOP_SECONDS);
 }
 
+/* A job that checkpoints has had other cgroups than the one that a sample met. */
+static bool is_for(const struct loan_change *change, const struct subject *job) {
+    return job->cgroup_inode == change->cgroup_inode ||
+           (text_equal(job->who.slot, change->incident.who.slot) && job->ran_from < change->at &&
+            change->at < job->ran_until && isfinite(job->ran_until));
+}
+
 /* Returns false if the change must wait for its job's name. */
 static bool write_change(struct loan_record *record, struct loan_change *change,
                          const struct view *view, bool at_once) {
-    uint64_t inode = change->cgroup_inode;
-    const struct subject *running = VEC_FIND(job, &view->jobs, job->cgroup_inode == inode);
+    const struct subject *running = VEC_FIND(job, &view->jobs, is_for(change, job));
     const struct subject *job =
-        running ? running : VEC_FIND(ended, &view->ended, ended->cgroup_inode == inode);
+        running ? running : VEC_FIND(ended, &view->ended, is_for(change, ended));
     double patience = NAMING_SAMPLES * sample_period(&view->timing) + NAMING_SECONDS;
     if (!(job && job->who.job_id[0]) && !at_once && clock_uptime() - change->at < patience)
         return false;

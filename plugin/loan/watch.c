@@ -79,11 +79,9 @@ static bool read_job(int inotify, const struct host *host, struct loan *loan, do
         watch_forget(inotify, loan);
     if (error) {
         loan->notes.read_at = now + LONGEST_WAIT_SECONDS;
-    } else if (isfinite(loan->own_bytes) && !may_borrow) {
-        loan->notes.read_at = INFINITY;
     } else if (may_borrow && (!loan->can_throttle || (was_hit && !rises))) {
         loan->notes.read_at = now + timer_of(loan, rises, rationed);
-    } else if (loan->notes.watch < 0) {
+    } else if (loan->notes.watch < 0 && (may_borrow || isinf(loan->own_bytes))) {
         /* A watch reports nothing that happened before it was set, so one more reading follows. */
         loan->notes.backoff_seconds *= !rises;
         loan->notes.watch = watch_job(inotify, host, loan);

@@ -58,10 +58,13 @@ bool tags_exist(struct tags tags, const char *kind) {
 bool tags_count_ending(struct tags tags, struct ledger *ledger, const struct job *job, bool lends) {
     const struct subject *run = &job->subject;
     const char *how = job_ended_how(job);
+    /* Page cache can hide a peak, but under a limit even its upper bound takes a loan. */
+    double most = fmax(run->value[SLOT_PEAK],
+                       lends && isfinite(job->peak.limit_bytes) ? job->peak.upper_bytes : NAN);
     json_auto_t *stop = run->who.starter ? tag_load(tags, TAG_STOP, &run->who) : NULL;
     if (stop || text_equal(how, "oom")) {
         ledger->jobs_lost++;
-    } else if (text_after(how, "exit") && run->value[SLOT_PEAK] > job->sizes.allocated_bytes) {
+    } else if (text_after(how, "exit") && most > job->sizes.allocated_bytes) {
         json_auto_t *loan = tag_load(tags, TAG_LOAN, &run->who);
         ledger->jobs_saved += loan || lends;
     }

@@ -35,6 +35,10 @@ def wait_lending(collectd, what="idle memory"):
     wait_for(said, f"the node to lend {what}")
 
 
+def doctor_says():
+    return " ".join(run("slotmem", "doctor", check=False).stdout.split())
+
+
 def outcome(job):
     """Waits for the job's first run to end, and returns "finished" or why it was held."""
     def ended():

@@ -8,7 +8,7 @@ from lib.collectd import Collectd
 from lib.policies import policy
 from lib.system import read, run, wait_for
 
-from .elastic_node import ElasticTest, outcome, scores, wait_lending
+from .elastic_node import ElasticTest, doctor_says, outcome, scores, wait_lending
 from .node import NodeTest, wait_gone
 
 CGROUPS = ["v2"]
@@ -84,7 +84,7 @@ class Lending(ElasticTest):
                                  ["setpriv", "--bounding-set=-sys_resource"]).start()
         self.collectd.wait_line("lending: unallocated memory only, as collectd lacks CAP_SYS_RES")
         self.collectd.wait_samples(2)
-        said = run("slotmem", "doctor", check=False).stdout
+        said = doctor_says()
         self.assertIn("lends unallocated memory only", said)
         self.assertIn("CAP_SYS_RESOURCE, so it cannot lend idle memory", said)
         grows = "report @ready wait @go leak 170 40 report @grown wait @end", 128

@@ -1,9 +1,9 @@
 """On cgroup v1 the kernel gives no guarantee, so only unallocated memory is lent."""
 
 from lib import elastic
-from lib.system import alive, run
+from lib.system import alive
 
-from .elastic_node import ElasticTest, limit_mib, outcome
+from .elastic_node import ElasticTest, doctor_says, limit_mib, outcome
 
 CGROUPS = ["v1"]
 LONG = True
@@ -13,8 +13,7 @@ class Reclaim(ElasticTest):
     def test_a_fully_allocated_node_lends_nothing_and_doctor_says_why(self):
         self.lend()
         self.collectd.wait_samples(2)
-        self.assertIn("lends unallocated memory only, as the node has cgroup v1",
-                      run("slotmem", "doctor", check=False).stdout)
+        self.assertIn("lends unallocated memory only, as the node has cgroup v1", doctor_says())
         _, job = self.start_jobs(("report @ready hold", 1280),
                                  ("touch 200 report @ready wait @go leak 100 10", 256))
         job.mailbox.send("go")
@@ -33,6 +32,7 @@ class Reclaim(ElasticTest):
             job.mailbox.wait("grown")
         self.wait_node("PartitionableSlot && SlotmemBorrowed > 0")
 
+        self.collectd.wait_samples(2)
         available = self.collectd.latest("node/node_bytes-available") / 2**20
         self.collectd.stop()
         self.start_lending(Reserve=f"{2 * (available + 120):.0f}M")

@@ -207,4 +207,7 @@ TEST(no_borrower_is_stopped_because_another_job_freed_its_memory_while_the_node_
     node.uncertain_bytes = 0;
     fake_plan(&node, 1, 3100);
     assert_stopped(&node, "x--");
+    fake_hold(&node, node.loans.at, 5); /* Its limit still counts, until its cgroup has gone. */
+    fake_plan(&node, 1, 3100);
+    assert_stopped(&node, "x--");
 }
