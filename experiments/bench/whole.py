@@ -22,6 +22,11 @@ DAEMONS = {"startd": "condor_startd", "starters": "condor_starter",
            "collector": "condor_collecto", "classad": "slotmem"}
 
 
+def wait_advertised() -> None:
+    """Jobs that come before the collector knows the node would wait for the next negotiation."""
+    wait_for(lambda: run("condor_status", "-af", "Name").stdout, "the collector to have the node")
+
+
 def fill_node(slots: int, seconds: int, steady: Path, with_slotmem: bool) -> Pool:
     """HTCondor's regular updates come once in each measurement, as they do in 300 s by default."""
     Daemons.configure(f"NUM_CPUS = {slots}\nMEMORY = {slots * 256}\nUPDATE_INTERVAL = {seconds}\n"
@@ -31,6 +36,7 @@ def fill_node(slots: int, seconds: int, steady: Path, with_slotmem: bool) -> Poo
     Daemons.start()
     pool = Pool()
     pool.wait_ready()
+    wait_advertised()
     pool.submit_script(f"exec {CROWD} wobble {steady}", memory=128, count=slots)
     wait_for(lambda: len(pids("-x", "crowd")) == slots, "the jobs", 1500, every=5)
     return pool

@@ -23,7 +23,7 @@ KINDS = {"anonymous": "moves between 95% and 99%", "mapped": "rereads a mapped f
          "stream": "streams a file"}
 ALLOCATION, JVM_ALLOCATION = 256, 640
 TARGET = 0.97
-JAVA = "/usr/lib/jvm/*/bin/java -Xint -XX:+PrintFlagsFinal -version"
+JAVA = "/usr/lib/jvm/java-25-openjdk-*/bin/java -Xint -XX:+PrintFlagsFinal -version"
 
 
 class Worker:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bench.monitors import CROWD, PROCESSES, InCollectd
 from bench.verdict import Figure, conclude
-from bench.whole import SCRAPE_SECONDS, shares, start_slotmem
+from bench.whole import SCRAPE_SECONDS, shares, start_slotmem, wait_advertised
 from guest.node import cgroup_of, named, wait_gone
 from lib import drop_ins, prometheus, release
 from lib.condor import Job, Pool
@@ -82,6 +82,7 @@ def fill_node(seconds: int) -> tuple[Pool, Job]:
     pool = full_node.start(None, f"UPDATE_INTERVAL = {seconds}\nNEGOTIATOR_INTERVAL = 60\n"
                            f"STARTER_UPDATE_INTERVAL = {seconds}\nSCHEDD_INTERVAL = 60\n"
                            "CLAIM_WORKLIFE = 0")
+    wait_advertised()
     jobs = pool.submit_script(f"{CROWD} wobble @never; exec memload {BORROW}", QUANTUM, count=SLOTS)
     wait_for(lambda: len(named("crowd")) == SLOTS, "the jobs", 600, every=2)
     full_node.assert_full(pool)
