@@ -1,5 +1,6 @@
 #include "startd/cron.h"
 
+#include "loan/decoys.h"
 #include "startd/job_ads.h"
 #include "startd/machine_ad.h"
 #include "startd/nudge.h"
@@ -73,9 +74,11 @@ static void follow(struct facts *facts, const struct cron_options *options) {
     facts->input.collectd_seen_at = clock_uptime();
     static struct loan_watchdog watchdog;
     struct loan_offer offer = {0};
+    struct decoys decoys = {0};
     while (!reconfig_must_end()) {
         add_watches(&watch);
         offer = loan_watchdog_turn(&watchdog, paths_run_dir());
+        decoys_keep(&decoys, offer.largest_bytes > 0);
         bool collector_due = print_changes(facts, watch.tags_changed, offer);
         if (fflush(stdout) != 0)
             return;

@@ -11,6 +11,7 @@ from lib.slotmem import plugin
 from lib.system import read, run, wait_for
 
 from .elastic_node import ONCE, ElasticTest, kernel, outcome, scores, wait_lending
+from .node import named
 
 CGROUPS = ["v2"]  # test_reclaim lends on v1
 
@@ -61,10 +62,13 @@ class Loans(ElasticTest):
         self.expect_slot(large, limit=1024, lent=0)
         self.wait_node("PartitionableSlot && SlotmemLent > 0 && SlotmemBorrowed == 0")
         self.collectd.wait_line(f'action "lend" for job {borrower.id} of alice .*: done')
+        self.assertEqual([read(f"/proc/{pid}/oom_score_adj") for pid in named("slotmem-decoy")],
+                         ["1000\n"] * 6)
 
         borrower.mailbox.send("more")
         self.wait_back(borrower, 384)
         wait_for(lambda: scores(large.pid) == {800}, "the large job's own score")
+        wait_for(lambda: not named("slotmem-decoy"), "the decoys to end")
         borrower.mailbox.send("end")
         self.assert_unharmed(borrower)
         wait_for(lambda: self.known("node/jobs_saved")[-1] == 1, "the count of saved jobs")
