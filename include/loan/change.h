@@ -14,6 +14,7 @@ struct loan_change {
     enum loan_decision kind;
     uint64_t cgroup_inode;
     double at;
+    unsigned samples_waited;
     struct incident incident; /* Of who it is for, only the slot need be known. */
 };
 

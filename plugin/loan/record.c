@@ -3,8 +3,9 @@
 #include "loan/elastic.h"
 #include "loan/table.h"
 
-/* One sample meets a new job, and the next has the startd's word on it. */
-static const double NAMING_SAMPLES = 4, NAMING_SECONDS = 5;
+/* One sample meets a new job, and the next has the startd's word on it. Samples are counted, since
+ * collectd may have hung in between. */
+static const double NAMING_SAMPLES = 4, NAMING_SECONDS = 10, LONGEST_NAMING_SECONDS = 600;
 
 static const double STOP_SECONDS = 60;
 
@@ -60,7 +61,8 @@ static bool write_change(struct loan_record *record, struct loan_change *change,
     const struct subject *running = VEC_FIND(job, &view->jobs, is_for(change, job));
     const struct subject *job =
         running ? running : VEC_FIND(ended, &view->ended, is_for(change, ended));
-    double patience = NAMING_SAMPLES * sample_period(&view->timing) + NAMING_SECONDS;
+    double patience =
+        change->samples_waited < NAMING_SAMPLES ? LONGEST_NAMING_SECONDS : NAMING_SECONDS;
     if (!(job && job->who.job_id[0]) && !at_once && clock_uptime() - change->at < patience)
         return false;
     if (job) {
@@ -134,6 +136,8 @@ static void consider(struct loan_record *record, const struct subject *job, bool
 
 void loan_record_sample(struct loan_record *record, const struct view *view, bool paused) {
     const struct policy *policy = record->policy;
+    VEC_EACH (change, &record->unnamed)
+        change->samples_waited++;
     if (!policy->lend.on || !view->sampled)
         return;
     VEC_EACH (job, &view->jobs) {
