@@ -2,9 +2,9 @@
 
 import os
 import signal
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from guest.node import named, start_condor
 from lib.collectd import Collectd
@@ -66,14 +66,17 @@ def daemons() -> list[int]:
 
 
 @contextmanager
-def stopped(pids: list[int]) -> Iterator[None]:
-    for pid in pids:
-        os.kill(pid, signal.SIGSTOP)
+def stopped(pids: list[int], mortal: Sequence[int] = ()) -> Iterator[None]:
+    """Of the processes that are stopped meanwhile, only those in `mortal` may die."""
+    def send(number: signal.Signals) -> None:
+        for pid in *pids, *mortal:
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
+    send(signal.SIGSTOP)
     try:
         wait_for(lambda: all(stat_fields(pid)[:1] == ["T"] for pid in pids), "slotmem to stop",
                  every=0.02)
         yield
         assert all(stat_fields(pid)[:1] == ["T"] for pid in pids), "one of slotmem's has died"
     finally:
-        for pid in pids:
-            os.kill(pid, signal.SIGCONT)
+        send(signal.SIGCONT)

@@ -78,26 +78,28 @@ class Node:
         if named("condor_starter"):
             pool.clear()
         self.pool, self.collectd, self.layout, self.together = pool, collectd, layout, together
-        self.trials = 0
+        self.trials = self.borrowings = 0
         self.bystanders = [pool.submit("report @ready " + "".join(
             f"wait @grow{n} touch {whole(size)} report @grown{n} wait @free{n} free "
             for n in range(trials)) + "hold", size, extra=ONCE) for size in layout.bystanders]
         idle = pool.submit("report @ready hold", MEMORY - sum(map(sum, layout)), extra=ONCE)
         self.queue = pool.submit_script(BORROWER, layout.borrowers[0],
                                         extra=f"arguments = $(Process)\n{ONCE}",
-                                        count=trials * len(layout.borrowers))
+                                        count=3 * trials * len(layout.borrowers))
         self.pids = [job.mailbox.wait().pid for job in (*self.bystanders, idle)]
 
     def borrow(self, processes: int) -> dict[int, int]:
-        """Returns the first process of each borrower, by its number in the cluster."""
+        """Returns the first process of each borrower, by its number in the cluster, or nothing if
+        one has reached its limit before its loan came."""
         count, size = len(self.layout.borrowers), self.layout.borrowers[0]
         mailbox = self.queue.mailbox
 
         def started() -> list[str]:
-            lines = read(mailbox.path / "started").splitlines()[self.trials * count:]
+            lines = read(mailbox.path / "started").splitlines()[self.borrowings * count:]
             return lines if len(lines) == count else []
         borrowers = {int(number): int(pid)
                      for pid, number in map(str.split, wait_for(started, "the borrowers"))}
+        self.borrowings += 1
         full_node.assert_full(self.pool)
         for pid in borrowers.values():
             (mailbox.path / f"steps{pid}").write_text(mailbox.expand(
@@ -107,9 +109,17 @@ class Node:
         for pid in borrowers.values():
             wait_for(lambda: len(mailbox.reports(f"ready{pid}")) == processes or not alive(pid),
                      "a loan")
-            assert alive(pid), "a borrower was stopped before the bystanders had grown"
+        if not all(map(alive, borrowers.values())):
+            print(f"A borrower of {processes} processes got no loan in time, so others take over.")
+            self.end(borrowers)
+            return {}
+        for pid in borrowers.values():
             assert setting(cgroup_of(pid), "memory.max") > 1.5 * size, "no loan is out"
         return borrowers
+
+    def end(self, borrowers: dict[int, int]) -> None:
+        for pid in borrowers.values():
+            self.queue.mailbox.send(f"end{pid}")
 
     def grow(self) -> float:
         """Returns the seconds until every bystander has grown or died. Their order changes, so that
@@ -137,10 +147,12 @@ class Node:
         with ExitStack() as stack:
             if shortage != "RAM":
                 stack.enter_context(capped(CAP_MIB) if shortage == "cap" else swap(SWAP_MIB))
-            borrowers = self.borrow(processes)
+            borrowers = self.borrow(processes) or self.borrow(processes) or self.borrow(processes)
+            assert borrowers, "no loan came in three tries"
             assert self.collectd.process
+            decoys = wait_for(lambda: list(filter(alive, named("slotmem-decoy"))), "the decoys")
             stack.enter_context(
-                full_node.stopped([self.collectd.process.pid, *full_node.daemons()]))
+                full_node.stopped([self.collectd.process.pid, *full_node.daemons()], decoys))
             if control:
                 for process in processes_of(JOBS):
                     Path(f"/proc/{process}/oom_score_adj").write_text(HTCONDOR_SCORE)
@@ -152,16 +164,17 @@ class Node:
             counts = {name: count - before[name] for name, count in oom_counts().items()}
             self.shrink()
             killed = [number for number, pid in borrowers.items() if not alive(pid)]
-            for pid in borrowers.values():
-                self.queue.mailbox.send(f"end{pid}")
+            decoys_killed = len(re.findall(r"Killed process \d+ \(slotmem-decoy\)",
+                                           run("dmesg").stdout))
+            self.end(borrowers)
         lived = all(map(alive, self.pids))
         print(f"{'control' if control else shortage:8}{processes:3} processes a borrower; scores "
               f"{' '.join(scores)}; grown in {seconds:.1f} s; borrowers killed: {len(killed)}; "
-              f"bystanders {'live' if lived else 'KILLED'}")
+              f"decoys: {decoys_killed}; bystanders {'live' if lived else 'KILLED'}")
         assert counts["kills"] and not counts["at a job's limit"] and \
             bool(counts["at the cap"]) == (shortage == "cap"), f"no such shortage: {counts}"
-        assert counts["kills"] == counts["kills in jobs"] and all(map(alive, daemons)), \
-            f"the shortage was not confined to the jobs: {counts}"
+        assert counts["kills"] == counts["kills in jobs"] + decoys_killed and \
+            all(map(alive, daemons)), f"the shortage was not confined to the jobs: {counts}"
         assert killed or not lived, f"no borrower was killed: {counts}"
         for number in killed:
             assert (code := hold_code(self.queue, number)) == "34", f"held with code {code}"

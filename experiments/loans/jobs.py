@@ -34,7 +34,8 @@ def make_job(number: int, dice: random.Random) -> Job:
     return Job(kind, request, need, f"name job{number} {steps}")
 
 
-def submit(jobs: list[Job], log: Path, retry: bool) -> None:
+def submit(jobs: list[Job], log: Path, gate: Path, retry: bool) -> None:
+    """No job begins its steps before the file `gate` exists."""
     add_user("alice")
     rows = "".join(f"{job.request} {job.request * 2} {job.request * 4} {job.steps}\n"
                    for job in jobs)
@@ -47,7 +48,7 @@ def submit(jobs: list[Job], log: Path, retry: bool) -> None:
         # A claimed slot of a larger job would save it with no loan.
         requirements = TARGET.DynamicSlot =!= true || TARGET.Memory < RequestMemory + 128
         {"retry_request_memory = $(second), $(third)" if retry else ""}
-        arguments = $(steps)
+        arguments = wait {gate} $(steps)
         log = {log}
         queue size, second, third, steps from (\n{rows})\n""")
 

@@ -10,7 +10,7 @@ import time
 from typing import Any
 
 from lib.condor import Mailbox
-from lib.system import MIB, read_or_empty, run
+from lib.system import MIB, read_or_empty, run, wait_for
 
 from . import full_node
 from .full_node import JOBS, MEMORY, QUANTUM, counter
@@ -46,12 +46,15 @@ def main(side: str, count: int, seed: int) -> None:
     pool = full_node.start("elastic" if lends else None, "PERIODIC_EXPR_INTERVAL = 5")
     if lends:
         collectd = full_node.start_lender()
-    log = Mailbox().path / "events"
-    submit(jobs, log, side == "retry")
+    mailbox = Mailbox()
+    log = mailbox.path / "events"
+    submit(jobs, log, mailbox.path / "full", side == "retry")
     # These take each slot that the mix leaves, so that its last jobs too run on a full node.
     fillers = pool.submit(f"touch {QUANTUM // 3} hold", QUANTUM, count=MEMORY // QUANTUM,
                           extra="priority = -1\nrequirements = TARGET.DynamicSlot =!= true || "
                                 "TARGET.Memory == RequestMemory")
+    wait_for(lambda: full_node.allocated(pool) == MEMORY, "the node to fill", every=3)
+    mailbox.send("full")
     runs: dict[int, dict[str, Any]] = {}
     loads: list[tuple[float, float]] = []
     began = look_at = time.monotonic()

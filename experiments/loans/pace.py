@@ -17,23 +17,25 @@ from lib.condor import Pool
 from lib.system import MIB, read, read_or_empty, wait_for
 
 from . import full_node
-from .full_node import MEMORY, setting
+from .full_node import MEMORY, counter, setting
 
 KINDS = {"anonymous": "moves between 95% and 99%", "mapped": "rereads a mapped file at 99%",
          "stream": "streams a file"}
 ALLOCATION, JVM_ALLOCATION = 256, 640
 TARGET = 0.97
+WORKER = Path(__file__).with_name("worker.py")
 JAVA = "/usr/lib/jvm/java-25-openjdk-*/bin/java -Xint -XX:+PrintFlagsFinal -version"
 
 
 class Worker:
     def __init__(self, pool: Pool, kind: str) -> None:
         self.job = pool.submit_script(
-            f"mkfifo @orders; exec python3 -S {Path(__file__).with_name('worker.py')} {kind} "
-            f"{ALLOCATION} @.", ALLOCATION)
+            f"mkfifo @orders; echo $$ > @pid; exec python3 -S {WORKER} {kind} {ALLOCATION} @.",
+            ALLOCATION)
         self.folder = self.job.mailbox.path
         self.orders = -1
         self.runs = 0
+        self.cgroup = Path()
 
     def wait_ready(self) -> None:
         def opened() -> bool:
@@ -43,6 +45,10 @@ class Worker:
                 raise AssertionError(f"{error}\n{self.job.events()}") from None
             return True
         wait_for(opened, "a worker to fill its allocation")
+        self.cgroup = cgroup_of(int(read(self.folder / "pid")))
+
+    def hits(self) -> int:
+        return counter(self.cgroup / "memory.events", "high")
 
     def run(self, seconds: float) -> float:
         """Returns the MiB that it got through in a second."""
@@ -115,10 +121,15 @@ def main() -> None:
     turns[-1] = "without", 1
     for name, runs in turns:
         with side(name, idle):
+            # A job that lives at its size has long been met by the lender, and by collectd's start.
+            for worker in workers.values():
+                worker.run(options.seconds)
+            hits = {kind: worker.hits() for kind, worker in workers.items()}
             for kind in [*KINDS] * runs:
                 paces.setdefault((kind, name), []).append(workers[kind].run(options.seconds))
             print(f"{name:8}MiB a second:", *(
-                f"{kind} {' '.join(f'{pace:.0f}' for pace in paces[kind, name][-runs:])};"
+                f"{kind} {' '.join(f'{pace:.0f}' for pace in paces[kind, name][-runs:])} "
+                f"({workers[kind].hits() - hits[kind]} times at memory.high);"
                 for kind in KINDS))
             if name not in heaps:
                 heaps[name] = jvm.heap_mib(name)

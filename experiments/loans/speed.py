@@ -96,6 +96,8 @@ def main() -> int:
                         help="of each measurement, a multiple of 30 (default: %(default)s)")
     seconds = parser.parse_args().seconds
     release.require()
+    # With only 127.0.0.1, write_prometheus takes the machine to have no IPv4, and does not listen.
+    run("ip", "address", "add", "127.0.0.2/8", "dev", "lo")
     pool, jobs = fill_node(seconds)
     collectd = InCollectd(PROCESSES, INTERVAL, prometheus.CONFIG)
     without = cost(collectd, seconds)
