@@ -32,6 +32,7 @@ struct loan {
     int score;
     bool stopped; /* It is getting its own limit back, though it holds more. */
     bool resting; /* memory.high was in its way, and is gone until the job grows. */
+    bool refused; /* There was no room for its next step, and it does not wait for any. */
     bool dies;    /* It is stopped, and has no swap to go to. */
     double lent_at, over_at;
 
@@ -55,6 +56,7 @@ typedef VEC(struct loan) loans;
 struct lending {
     loans loans;
     double now;
+    double refused_at; /* When a borrower was last refused. The plan sets it. */
     double available_bytes;
     double capacity_bytes;    /* What the jobs that have limits could hold in all. */
     double uncertain_bytes;   /* How far that figure moved while the jobs were read. */

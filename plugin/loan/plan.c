@@ -4,7 +4,7 @@
  * so that one which comes and goes does not fill the journal. */
 static const double STOPPED_SHORT_SECONDS = 1, UNUSED_SECONDS = 5;
 
-static const double DYING_SECONDS = 5;
+static const double DYING_SECONDS = 5, REFUSAL_SECONDS = 1;
 
 /* A job's next charge could pass a limit that is nearer than this. */
 static const double LEAST_SLACK_BYTES = 512 * KIB;
@@ -197,6 +197,25 @@ static bool can_lend_step(const struct loan *loan, double spare) {
     return next_step(loan) > 0 && spare >= fmin(next_step(loan), step_of(loan) / 4);
 }
 
+/* Borrowers that grow together would all die together. So only the one with the least work is let
+ * run into its limit, while memory.high holds the others back for what that frees. */
+static void refuse_one(struct lending *lending) {
+    struct loan *best = NULL;
+    EACH_LOAN (loan, lending)
+        if (loan_is_wanted(loan) && is_lent(loan) && loan->lent_at < lending->now &&
+            (!best || loan->work_seconds < best->work_seconds))
+            best = loan;
+    if (!best || lending->now - lending->refused_at < REFUSAL_SECONDS)
+        return;
+    best->refused = true;
+    demand_rest(&best->demand, lending->now);
+    lending->refused_at = lending->now;
+}
+
+static bool may_wait(const struct loan *loan) {
+    return is_lent(loan) && !loan->refused && loan->can_throttle && next_step(loan) > 0;
+}
+
 static void lend(struct lending *lending) {
     EACH_LOAN (loan, lending) {
         if (!loan_is_wanted(loan))
@@ -206,13 +225,15 @@ static void lend(struct lending *lending) {
         double spare = loans_spare(lending) -
                        (first_of_idle ? whole_mib(promised(loan) - loan->found.held_bytes) : 0);
         if (!can_lend_step(loan, spare)) {
-            demand_rest(&loan->demand, lending->now);
+            if (!may_wait(loan))
+                demand_rest(&loan->demand, lending->now);
             continue;
         }
         loan->level_bytes += fmin(next_step(loan), spare);
         loan->lent_at = lending->now;
-        loan->resting = false;
+        loan->resting = loan->refused = false;
     }
+    refuse_one(lending);
 }
 
 static void place_high(const struct lending *lending, struct loan *loan, double spare) {
@@ -226,7 +247,8 @@ static void place_high(const struct lending *lending, struct loan *loan, double 
                 loan->found.charged_bytes + MIB < near)) {
         loan->resting = false;
     }
-    if (!loan->can_throttle || loan->resting || loan->stopped || !can_lend_step(loan, spare))
+    if (!loan->can_throttle || loan->resting || loan->stopped ||
+        !(can_lend_step(loan, spare) || may_wait(loan)))
         loan->high_bytes = INFINITY;
     else if (is_lent(loan))
         loan->high_bytes = borrowers_high(loan);

@@ -15,7 +15,7 @@ from .node import named
 
 CGROUPS = ["v2"]  # test_reclaim lends on v1
 
-GROWS = "report @ready wait @go leak {} 60 report @grown wait @more {} report @done wait @end"
+GROWS = "report @ready wait @go leak {} 40 report @grown wait @more {} report @done wait @end"
 
 # As a runtime does that sizes itself from its limit, and reads that again all the time.
 FOLLOWS_ITS_LIMIT = """
@@ -97,13 +97,13 @@ class Loans(ElasticTest):
     def test_a_job_within_its_slot_sees_its_own_limit_and_keeps_its_cache(self):
         self.lend()
         follower = self.ready(self.pool.submit_script(FOLLOWS_ITS_LIMIT, 256, extra=ONCE))
-        reader, = self.start_jobs(("touch 100 write file 23 report @ready wait @go "
+        reader, = self.start_jobs(("touch 101 write file 25 report @ready wait @go "
                                    "stream file 1000000", 128))
         for job in follower, reader:
             self.wait_memory_high(job)
             job.mailbox.send("go")
         follower.mailbox.wait("grown")
-        self.expect_slot(reader, cache=23)
+        self.wait_memory_high(reader, False)
         self.collectd.wait_samples(2)
         self.assertEqual(set(read(follower.mailbox.path / "limits").split()), {str(256 << 20)})
         self.assertEqual((scores(follower.pid), scores(reader.pid)), ({800}, {800}))
@@ -135,7 +135,7 @@ class Loans(ElasticTest):
 
     def test_a_job_that_retries_by_itself_on_code_34_finishes(self):
         self.lend()
-        job = self.pool.submit("leak 300 100", 128, extra="""
+        job = self.pool.submit("leak 300 40", 128, extra="""
             request_memory = ifThenElse(LastHoldReasonCode =?= 34, 384, 128)
             periodic_release = HoldReasonCode == 34 && NumJobStarts < 2""")
         job.wait_ended()

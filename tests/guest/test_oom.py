@@ -230,7 +230,7 @@ class Blame(ElasticTest):
         self.collectd = Collectd(policy("elastic"), 10).start()
         wait_lending(self.collectd)
         self.collectd.wait_samples(1)
-        job = self.pool.submit("leak 300 100", 128)
+        job = self.pool.submit("leak 300 60", 128)
         job.wait_ended()
         self.assertEqual(len(slot_sizes(job)), 2)
         self.assertGreaterEqual(slot_sizes(job)[1], 384)

@@ -191,6 +191,24 @@ TEST(unused_loans_go_first_and_then_the_borrowers_that_lose_the_least) {
     assert_stopped(&node, "xx-");
 }
 
+TEST(of_borrowers_that_find_no_room_the_youngest_goes_on_to_its_limit_and_the_rest_wait) {
+    AUTO_LENDING node = fake_lending(4000, true);
+    borrow(&node, (double[]){300, 300, 300});
+    struct loan *young = node.loans.at, *middle = young + 1, *old = young + 2;
+    VEC_EACH (job, &node.loans)
+        job->found.held_bytes = 340 * MIB;
+    fake_plan(&node, 1, 2560);
+    fake_plan(&node, 0.5, 2560);
+    ck_assert(isinf(young->high_bytes) && isfinite(middle->high_bytes + old->high_bytes));
+    fake_plan(&node, 0.6, 2560);
+    ck_assert(isinf(middle->high_bytes) && isfinite(old->high_bytes));
+    young->own_bytes = INFINITY;
+    young->found.held_bytes = 0;
+    fake_plan(&node, 0.1, 2560);
+    assert_mib(old->level_bytes, 405);
+    ck_assert(isfinite(middle->high_bytes));
+}
+
 TEST(a_young_borrower_stays_if_an_older_one_must_go_and_that_is_enough) {
     AUTO_LENDING node = fake_lending(4000, true);
     borrow(&node, (double[]){170, 1000, 300});
