@@ -7,21 +7,22 @@
 #include "linux/cgroup_limit.h"
 
 struct demand {
-    double bytes;      /* What it holds, and some of what it has swapped out. */
-    double rise_bytes; /* Since the reading before. */
-    bool growing;      /* These two are judged over a quarter of a second or more. */
-    bool hampered;     /* It keeps running into memory.high, and does not grow. */
+    double bytes;             /* What it holds, and some of what it has swapped out. */
+    double rise_bytes;        /* Since the reading before. */
+    double top_bytes, top_at; /* The most that it has lately come to, and when it last did. */
+    bool growing;             /* These two are judged over a quarter of a second or more. */
+    bool hampered;            /* It keeps running into memory.high, and does not grow. */
     /* Where it last stopped short of its limit. It must grow from there to need more. */
     double rest_bytes, rested_at;
     struct {
-        double at, bytes, hits, refaulted_bytes;
+        double at, top_bytes, hits, refaulted_bytes;
     } since;
 };
 
 void demand_follow(struct demand *demand, const struct cgroup_limits *found, double now);
 
-/* Notes that it has stopped short, where it is now. */
-void demand_rest(struct demand *demand, double now);
+/* Notes that it has stopped short of that limit. */
+void demand_rest(struct demand *demand, double limit_bytes, double now);
 
 /* Whether it has grown notably toward that limit since, and whether that was long ago. */
 bool demand_has_moved_on(const struct demand *demand, double limit_bytes);

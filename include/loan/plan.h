@@ -46,7 +46,7 @@ struct loan {
         double recorded_bytes;
         struct task *lowering;
         int watch; /* A one-shot inotify watch, or -1. */
-        double read_at, hit_at, backoff_seconds, most_bytes;
+        double read_at, hit_at, backoff_seconds;
     } notes;
 };
 

@@ -80,7 +80,7 @@ int apply_raise_limits(struct loan *loan, const struct host *host, bool allowed)
         return 0;
     bool unscored = loan->score == BORROWER_SCORE && loan->notes.score_error;
     if (raises && unscored)
-        demand_rest(&loan->demand, loan->lent_at);
+        demand_rest(&loan->demand, loan->found.max_bytes, loan->lent_at);
     if (raises && (!allowed || unscored)) {
         loan->level_bytes = loan->found.max_bytes;
         return 0;

@@ -11,8 +11,8 @@ static const double FAR_BYTES = 8 * MIB;
 
 static const double JUDGING_SECONDS = 0.25, REST_SECONDS = 30;
 
-/* One charge that cannot be reclaimed counts as up to 16 hits. */
-static const double MANY_HITS = 64;
+/* A single charge can count as 17 hits. */
+static const double MANY_HITS = 24;
 
 static bool is_hampered(const struct demand *demand, const struct cgroup_limits *found,
                         double seconds) {
@@ -22,7 +22,19 @@ static bool is_hampered(const struct demand *demand, const struct cgroup_limits 
      * and so does one that has no cache left to give. */
     return isfinite(found->high_bytes) && hits > 0 &&
            (refaulted > BATCH_BYTES * fmax(seconds, 1) ||
-            (hits > MANY_HITS * fmax(seconds, 1) && found->held_bytes + MIB > found->high_bytes));
+            (hits > MANY_HITS * fmax(seconds, 1) && demand->top_bytes + MIB > found->high_bytes));
+}
+
+/* A job that frees and refills the top of its heap is read now high and now low. It does not grow.
+ */
+static void follow_top(struct demand *demand, double limit_bytes, double now) {
+    double bytes = demand->bytes;
+    if (bytes < demand->top_bytes - limit_bytes / 8 || now - demand->top_at >= REST_SECONDS)
+        demand->top_bytes = bytes;
+    demand->top_bytes = fmax(demand->top_bytes, bytes);
+    demand->since.top_bytes = fmin(demand->since.top_bytes, demand->top_bytes);
+    if (bytes >= demand->top_bytes * 127 / 128)
+        demand->top_at = now;
 }
 
 void demand_follow(struct demand *demand, const struct cgroup_limits *found, double now) {
@@ -32,21 +44,22 @@ void demand_follow(struct demand *demand, const struct cgroup_limits *found, dou
     demand->rise_bytes = first ? 0 : bytes - demand->bytes;
     demand->bytes = bytes;
     demand->hampered = false;
+    follow_top(demand, found->max_bytes, now);
     if (demand_rest_is_old(demand, now))
-        demand->rest_bytes = fmin(demand->rest_bytes, bytes);
+        demand->rest_bytes = fmin(demand->rest_bytes, demand->top_bytes);
     if (!first && now - demand->since.at < JUDGING_SECONDS)
         return;
-    demand->growing = !first && bytes > demand->since.bytes + BATCH_BYTES;
+    demand->growing = !first && demand->top_bytes > demand->since.top_bytes + BATCH_BYTES;
     demand->hampered =
         !first && !demand->growing && is_hampered(demand, found, now - demand->since.at);
     demand->since.at = now;
-    demand->since.bytes = bytes;
+    demand->since.top_bytes = demand->top_bytes;
     demand->since.hits = found->hits;
     demand->since.refaulted_bytes = found->refaulted_bytes;
 }
 
-void demand_rest(struct demand *demand, double now) {
-    demand->rest_bytes = demand->bytes;
+void demand_rest(struct demand *demand, double limit_bytes, double now) {
+    demand->rest_bytes = demand->top_bytes < limit_bytes ? demand->top_bytes : demand->bytes;
     demand->rested_at = now;
     demand->hampered = false;
 }

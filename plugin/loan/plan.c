@@ -76,7 +76,7 @@ static bool fits_own_limit(const struct loan *loan) {
 
 static void give_back(const struct lending *lending, struct loan *loan) {
     loan->level_bytes = loan->own_bytes;
-    demand_rest(&loan->demand, lending->now);
+    demand_rest(&loan->demand, loan->level_bytes, lending->now);
 }
 
 static bool has_stopped_short(const struct lending *lending, const struct loan *loan) {
@@ -208,7 +208,7 @@ static void refuse_one(struct lending *lending) {
     if (!best || lending->now - lending->refused_at < REFUSAL_SECONDS)
         return;
     best->refused = true;
-    demand_rest(&best->demand, lending->now);
+    demand_rest(&best->demand, best->level_bytes, lending->now);
     lending->refused_at = lending->now;
 }
 
@@ -226,7 +226,7 @@ static void lend(struct lending *lending) {
                        (first_of_idle ? whole_mib(promised(loan) - loan->found.held_bytes) : 0);
         if (!can_lend_step(loan, spare)) {
             if (!may_wait(loan))
-                demand_rest(&loan->demand, lending->now);
+                demand_rest(&loan->demand, loan->level_bytes, lending->now);
             continue;
         }
         loan->level_bytes += fmin(next_step(loan), spare);
@@ -239,12 +239,12 @@ static void lend(struct lending *lending) {
 static void place_high(const struct lending *lending, struct loan *loan, double spare) {
     double level = loan->level_bytes;
     double far = demand_far_high(level, &loan->found), near = demand_near_high(level, &loan->found);
-    if (loan->demand.hampered && loan->lent_at < lending->now) {
-        demand_rest(&loan->demand, lending->now);
+    double lately = fmax(loan->found.charged_bytes, loan->demand.top_bytes);
+    if (loan->demand.hampered && loan->lent_at < lending->now && !loan_is_wanted(loan)) {
+        demand_rest(&loan->demand, loan->level_bytes, lending->now);
         loan->resting = true;
     } else if (demand_has_moved_on(&loan->demand, level) ||
-               (demand_rest_is_old(&loan->demand, lending->now) &&
-                loan->found.charged_bytes + MIB < near)) {
+               (demand_rest_is_old(&loan->demand, lending->now) && lately + MIB < near)) {
         loan->resting = false;
     }
     if (!loan->can_throttle || loan->resting || loan->stopped ||
@@ -253,7 +253,7 @@ static void place_high(const struct lending *lending, struct loan *loan, double 
     else if (is_lent(loan))
         loan->high_bytes = borrowers_high(loan);
     else
-        loan->high_bytes = loan->found.charged_bytes + 2 * MIB < far ? far : near;
+        loan->high_bytes = lately + 2 * MIB < far ? far : near;
 }
 
 /* The OOM killer adds a process's score to its size in thousandths of the memory that has run out,

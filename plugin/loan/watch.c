@@ -42,15 +42,6 @@ static int watch_job(int inotify, const struct host *host, const struct loan *lo
                      IN_MODIFY | IN_ONESHOT);
 }
 
-/* The counters of a job that streams files flicker, so only a new high counts. */
-static bool has_risen(struct loan *loan) {
-    double *most = &loan->notes.most_bytes, bytes = loan->demand.bytes;
-    bool risen = bytes >= *most + NOTABLE_BYTES;
-    if (risen || bytes < *most - loan->level_bytes / 16)
-        *most = bytes;
-    return risen;
-}
-
 /* The wait doubles for as long as the job does not grow, so that a short spell of hits leaves the
  * lender blind only for a moment. */
 static double timer_of(struct loan *loan, bool rises, double rationed) {
@@ -65,12 +56,13 @@ static double timer_of(struct loan *loan, bool rises, double rationed) {
 static bool read_job(int inotify, const struct host *host, struct loan *loan, double now,
                      double on_timer) {
     double cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    double own = loan->own_bytes, hits = loan->found.hits;
+    double own = loan->own_bytes, hits = loan->found.hits, top = loan->demand.top_bytes;
     int error = survey_job(loan, host, now);
     /* The plan that follows a reading costs about as much again. */
     double rationed = 2 * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu) * on_timer / MAX_CPU_SHARE;
     bool may_borrow = loan->ceiling_bytes > loan->level_bytes;
-    bool rises = has_risen(loan), was_hit = loan->found.hits != hits;
+    /* The counters of a job that streams files flicker, so only a new high counts. */
+    bool rises = loan->demand.top_bytes >= top + NOTABLE_BYTES, was_hit = loan->found.hits != hits;
     if (was_hit && now - loan->notes.hit_at > 2 * loan->notes.backoff_seconds + 1)
         loan->notes.backoff_seconds = 0;
     loan->notes.hit_at = was_hit ? now : loan->notes.hit_at;

@@ -137,6 +137,24 @@ TEST(memory_high_goes_from_a_job_that_rereads_and_stays_on_one_that_reads_once) 
     ck_assert(isfinite(job->high_bytes));
 }
 
+TEST(memory_high_goes_from_a_job_that_frees_and_refills_the_top_of_its_heap) {
+    AUTO_LENDING node = fake_lending(2048, true);
+    struct loan *job = fake_job(&node, 256);
+    uint64_t seed = 1;
+    int throttled = 0;
+    for (int turn = 0; turn < 1000; turn++) {
+        job->found.held_bytes = job->found.charged_bytes = (243 + random_below(&seed, 11)) * MIB;
+        job->found.hits += isfinite(job->high_bytes) ? 30 : 0;
+        fake_plan(&node, 0.1, 0);
+        throttled += isfinite(job->high_bytes);
+        assert_mib(job->level_bytes, 256);
+    }
+    ck_assert_int_lt(throttled, 15);
+    job->found.held_bytes = job->found.charged_bytes = 230 * MIB;
+    fake_plan(&node, 31, 0);
+    ck_assert(isfinite(job->high_bytes));
+}
+
 TEST(a_job_that_nothing_holds_back_borrows_before_the_next_reading_would_be_too_late) {
     AUTO_LENDING node = fake_lending(2048, false);
     struct loan *job = fake_job(&node, 256);
