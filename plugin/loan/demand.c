@@ -25,8 +25,7 @@ static bool is_hampered(const struct demand *demand, const struct cgroup_limits 
             (hits > MANY_HITS * fmax(seconds, 1) && demand->top_bytes + MIB > found->high_bytes));
 }
 
-/* A job that frees and refills the top of its heap is read now high and now low. It does not grow.
- */
+/* A job that frees and refills the top of its heap is read now high and now low, yet stays put. */
 static void follow_top(struct demand *demand, double limit_bytes, double now) {
     double bytes = demand->bytes;
     if (bytes < demand->top_bytes - limit_bytes / 8 || now - demand->top_at >= REST_SECONDS)
