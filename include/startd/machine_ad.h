@@ -15,7 +15,7 @@ struct machine_ad {
     struct advert_pace pace, room_pace;
     double withheld_mib;
     bool refuses_large;
-    bool rules_cleared; /* The startd has no rule left that refuses jobs by size. */
+    bool rare_cleared; /* The startd has nothing left of loans, kills or rules by size. */
 };
 
 enum ad_audience { AD_FOR_NOBODY, AD_FOR_STARTD, AD_FOR_COLLECTOR };

@@ -163,8 +163,7 @@ static int set_scores(struct lender *lender) {
         int failed = apply_score(loan, lender->host, lender->lending.now);
         error = error ? error : failed;
     }
-    /* While any borrower has its score the kernel's order stands, and only new loans are stopped.
-     */
+    /* While any borrower has its score the kernel's order stands, and only new loans stop. */
     bool stands = VEC_FIND(loan, &lender->lending.loans,
                            loan->found.max_bytes > loan->own_bytes && !loan->notes.score_error);
     if (error && !file_is_shortage(error) && !stands && !lender->scores_refused) {

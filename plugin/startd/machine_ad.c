@@ -49,11 +49,12 @@ static bool has_offer_rule(const struct facts *facts) {
     return facts->withheld_mib > 0 || facts->largest_mib > 0;
 }
 
-static bool has_size_rules(const struct facts *facts) {
-    return has_offer_rule(facts) || isfinite(facts->room.bytes);
+static bool has_rare_attributes(const struct facts *facts) {
+    return has_offer_rule(facts) || isfinite(facts->room.bytes) || facts->lent_mib > 0 ||
+           json_array_size(json_object_get(facts->current, "recent_oom_kills"));
 }
 
-static struct ad_text compose(const struct facts *facts, bool rules_cleared) {
+static struct ad_text compose(const struct facts *facts, bool rare_cleared) {
     static const char *const STATES[] = {[MONITOR_STOPPED] = "\"stopped\"",
                                          [MONITOR_STALLED] = "\"stalled\"",
                                          [MONITOR_MEASURING] = "\"measuring\""};
@@ -74,20 +75,20 @@ static struct ad_text compose(const struct facts *facts, bool rules_cleared) {
     char kills[OOM_KILLS_TEXT_SIZE];
     assign(&ad, "SlotmemOomKills",
            snapshot_quote_oom_kills(facts->current, false, kills) ? kills : NULL);
-    assign(&ad, "SlotmemOomPeaks",
-           snapshot_quote_oom_kills(facts->current, true, kills) ? kills : NULL);
 
     double unallocated = floor(get_number(node, "unallocated_bytes") / MIB);
     assign_figure(&ad, "SlotmemBorrowed", withheld, 0);
-    assign_figure(&ad, "SlotmemLent", facts->lent_mib, 0);
     /* While that is unknown, claims go on as they are, and an idle static slot waits. */
     double offered = isnan(unallocated) ? 0 : unallocated - withheld;
-    assign_figure(&ad, "SlotmemOffered", withheld > 0 ? offered : NAN, 0);
 
-    /* Each attribute costs the startd on each poll, so rules that can refuse no job are printed
+    /* Each attribute costs the startd on each poll, so those that have nothing to say are printed
      * only once, to replace what lingers. */
     double room = floor(facts->room.bytes / MIB);
-    if (has_size_rules(facts) || !rules_cleared) {
+    if (has_rare_attributes(facts) || !rare_cleared) {
+        assign(&ad, "SlotmemOomPeaks",
+               snapshot_quote_oom_kills(facts->current, true, kills) ? kills : NULL);
+        assign_figure(&ad, "SlotmemLent", facts->lent_mib > 0 ? facts->lent_mib : NAN, 0);
+        assign_figure(&ad, "SlotmemOffered", withheld > 0 ? offered : NAN, 0);
         assign(&ad, "SlotmemFitsOffer",
                has_offer_rule(facts) ? offer_rule(facts, facts->lender_until).text : NULL);
         assign_figure(&ad, "SlotmemRoom", room, 0);
@@ -99,7 +100,7 @@ static struct ad_text compose(const struct facts *facts, bool rules_cleared) {
 }
 
 enum ad_audience machine_ad_update(struct machine_ad *ad, const struct facts *facts, double now) {
-    struct ad_text next = compose(facts, ad->rules_cleared);
+    struct ad_text next = compose(facts, ad->rare_cleared);
     int state = (int)facts->admission.monitor * 2 + !facts->admission.closed_by;
     double available = get_number(json_object_get(facts->current, "node"), "available_bytes");
     bool due = advert_is_due(&ad->pace, state, available, now);
@@ -111,7 +112,7 @@ enum ad_audience machine_ad_update(struct machine_ad *ad, const struct facts *fa
     bool changed = !text_equal(next.text, ad->latest.text);
     ad->latest = next;
     ad->withheld_mib = facts->withheld_mib;
-    ad->rules_cleared = !has_size_rules(facts);
+    ad->rare_cleared = !has_rare_attributes(facts);
     return due ? AD_FOR_COLLECTOR : changed ? AD_FOR_STARTD : AD_FOR_NOBODY;
 }
 

@@ -45,7 +45,7 @@ class Lending(ElasticCase):
 
     def wait_borrowed(self, mib):
         later = (f'SlotmemUpdated > {self.node("time()")} && SlotmemBorrowed == {mib} && '
-                 f"SlotmemLent == {mib}")
+                 f"(SlotmemLent ?: 0) == {mib}")
         wait_for(lambda: self.node(later) == "true", f"{mib} MiB to be borrowed", every=0.3)
 
     def assert_lent_to(self, job, owner="alice"):
