@@ -51,7 +51,7 @@ class Worker:
         return counter(self.cgroup / "memory.events", "high")
 
     def run(self, seconds: float) -> float:
-        """Returns the MiB that it got through in a second."""
+        """Returns its pace."""
         os.write(self.orders, b"%f\n" % seconds)
         time.sleep(seconds)  # To look sooner would slow it.
         line = wait_for(lambda: read(self.folder / "results").split("\n")[self.runs:-1],
@@ -127,8 +127,8 @@ def main() -> None:
             hits = {kind: worker.hits() for kind, worker in workers.items()}
             for kind in [*KINDS] * runs:
                 paces.setdefault((kind, name), []).append(workers[kind].run(options.seconds))
-            print(f"{name:8}MiB a second:", *(
-                f"{kind} {' '.join(f'{pace:.0f}' for pace in paces[kind, name][-runs:])} "
+            print(f"{name:8}pace:", *(
+                f"{kind} {' '.join(f'{pace:.1f}' for pace in paces[kind, name][-runs:])} "
                 f"({workers[kind].hits() - hits[kind]} times at memory.high);"
                 for kind in KINDS))
             if name not in heaps:

@@ -16,7 +16,7 @@ from guest.node import cgroup_of, named, wait_gone
 from lib import drop_ins, prometheus, release
 from lib.condor import Job, Pool
 from lib.slotmem import forget
-from lib.system import parent, run, wait_for
+from lib.system import DEADLINE, MIB, parent, run, wait_for
 
 from . import full_node
 from .full_node import INTERVAL, MEMORY, QUANTUM, setting
@@ -24,9 +24,9 @@ from .full_node import INTERVAL, MEMORY, QUANTUM, setting
 SLOTS = MEMORY // QUANTUM
 WARM_UP_SECONDS = 15
 TARGET_MS = 100
-# The job stops just under memory.high, so the clock starts 10 MiB before its allocation is reached.
-BORROW = (f"touch {QUANTUM - 11} report @ready$$ wait @go$$ report @begun$$ touch 40 "
-          "report @done$$ wait @end$$")
+# The job waits just under memory.high. The clock starts when it has about 2 MiB left.
+BORROW = (f"touch {QUANTUM - 11} report @ready$$ wait @go$$ touch 8 report @begun$$ touch 32 "
+          "report @done$$ hold")
 
 
 def install(build: str) -> None:
@@ -52,16 +52,27 @@ def limit(cgroup: Path) -> float:
     return min(setting(cgroup, "memory.high"), setting(cgroup, "memory.max"))
 
 
+def wait_lent(cgroup: Path) -> float:
+    """Returns when the loan came. In emulation, a round of wait_for would take too long."""
+    deadline = time.monotonic() + DEADLINE
+    with open(cgroup / "memory.high", "rb") as high, open(cgroup / "memory.max", "rb") as most:
+        while any(float(os.pread(file.fileno(), 32, 0).replace(b"max", b"inf")) <= QUANTUM * MIB
+                  for file in (high, most)):
+            assert time.monotonic() < deadline, "no loan came"
+            time.sleep(0.003)
+    return time.monotonic()
+
+
 def loan_ms(jobs: Job, crowd: int) -> float:
     """Ends the job's first program, upon which it borrows."""
     job, cgroup = parent(crowd), cgroup_of(crowd)
     os.kill(crowd, signal.SIGTERM)
     jobs.mailbox.wait(f"ready{job}")
     assert limit(cgroup) <= QUANTUM, "the job has a loan before it needs one"
+    # The host is slow to back a page that the guest has never used, so the job gets used ones.
+    run("memload", "touch", "200")
     jobs.mailbox.send(f"go{job}")
-    wait_for(lambda: setting(cgroup, "memory.max") > QUANTUM and limit(cgroup) > QUANTUM,
-             "the loan", every=0.002)
-    waited = time.monotonic() - jobs.mailbox.wait(f"begun{job}").seconds
+    waited = wait_lent(cgroup) - jobs.mailbox.wait(f"begun{job}").seconds
     jobs.mailbox.wait(f"done{job}")
     return waited * 1000
 
@@ -74,7 +85,7 @@ def time_loans(build: str, jobs: Job, count: int) -> float:
 
 def end_borrowers(jobs: Job) -> None:
     for path in jobs.mailbox.path.glob("done*"):
-        jobs.mailbox.send(path.name.replace("done", "end"))
+        os.kill(jobs.mailbox.wait(path.name).pid, signal.SIGTERM)
 
 
 def fill_node(seconds: int) -> tuple[Pool, Job]:

@@ -1,6 +1,6 @@
 """A job for pace.py: `worker.py anonymous|mapped|stream MIB FOLDER`. For each line of seconds in
-the pipe FOLDER/orders it works that long, and then appends to FOLDER/results the MiB that it got
-through in a second, and the share of its allocation that its cgroup holds."""
+the pipe FOLDER/orders it works that long, and then appends to FOLDER/results its pace,
+and the share of its allocation that its cgroup holds."""
 
 import itertools
 import mmap
@@ -12,6 +12,7 @@ from typing import Iterator
 
 MIB, PAGE = 1 << 20, mmap.PAGESIZE
 LOW, HIGH = 0.95, 0.99
+TURN_SECONDS = 0.1
 CGROUP = Path("/sys/fs/cgroup" + Path("/proc/self/cgroup").read_text().strip().partition("::")[2])
 
 
@@ -78,16 +79,30 @@ def stream(allocation: int) -> Iterator[None]:
         yield
 
 
+def turn(steps: Iterator[object], seconds: float) -> tuple[int, float]:
+    began, done = time.monotonic(), 0
+    while (spent := time.monotonic() - began) < seconds:
+        next(steps)
+        done += 1
+    return done, spent
+
+
+def pace(work: Iterator[None], seconds: float) -> float:
+    """An emulated CPU's speed wanders by a third from one second to the next. So the work takes
+    turns with a loop that needs no new memory, and counts in MiB for 1,000 rounds of that."""
+    loop = (sum(range(1000)) for _ in itertools.count())
+    turns = [(*turn(work, TURN_SECONDS * 0.8), *turn(loop, TURN_SECONDS * 0.2))
+             for _ in range(max(round(seconds / TURN_SECONDS), 1))]
+    mib, working, rounds, looping = map(sum, zip(*turns))
+    return 1000 * (mib / working) / (rounds / looping)
+
+
 def main(kind: str, allocation: int, folder: Path) -> None:
     work = {"anonymous": anonymous, "mapped": mapped, "stream": stream}[kind](allocation)
     next(work)
     with open(folder / "orders") as orders, open(folder / "results", "a", buffering=1) as results:
         for seconds in map(float, orders):
-            began, done = time.monotonic(), 0
-            while (spent := time.monotonic() - began) < seconds:
-                next(work)
-                done += 1
-            print(done / spent, held() / MIB / allocation, file=results)
+            print(pace(work, seconds), held() / MIB / allocation, file=results)
 
 
 if __name__ == "__main__":
