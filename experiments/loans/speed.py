@@ -2,12 +2,16 @@
 loan. This build and the release take turns on the same jobs. Fails on a regression."""
 
 import argparse
+import math
 import os
+import re
 import signal
 import statistics
 import sys
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Iterator
 
 from bench.monitors import CROWD, PROCESSES, InCollectd
 from bench.verdict import Figure, conclude
@@ -16,7 +20,7 @@ from guest.node import cgroup_of, named, wait_gone
 from lib import drop_ins, prometheus, release
 from lib.condor import Job, Pool
 from lib.slotmem import forget
-from lib.system import DEADLINE, MIB, parent, run, wait_for
+from lib.system import DEADLINE, MIB, alive, parent, run, wait_for
 
 from . import full_node
 from .full_node import INTERVAL, MEMORY, QUANTUM, setting
@@ -43,6 +47,18 @@ def install(build: str) -> None:
     wait_for(lambda: named("slotmem"), "the cron job")
 
 
+@contextmanager
+def lending(build: str, pool: Pool) -> Iterator[InCollectd]:
+    install(build)
+    collectd = start_slotmem(pool, len(named("crowd")))
+    if build == "this":
+        wait_for(lambda: all(limit(cgroup_of(pid)) < QUANTUM for pid in named("crowd")),
+                 "the lender to set memory.high")
+    yield collectd
+    collectd.process.terminate()
+    collectd.process.wait()
+
+
 def cost(collectd: InCollectd, seconds: int) -> dict[str, float]:
     time.sleep(WARM_UP_SECONDS)
     return shares(collectd, seconds)
@@ -53,9 +69,10 @@ def limit(cgroup: Path) -> float:
 
 
 def wait_lent(cgroup: Path) -> float:
-    """Returns when the loan came. In emulation, a round of wait_for would take too long."""
+    """Returns when the loan came, or the cgroup went. A round of wait_for takes too long here."""
     deadline = time.monotonic() + DEADLINE
-    with open(cgroup / "memory.high", "rb") as high, open(cgroup / "memory.max", "rb") as most:
+    with (suppress(OSError), open(cgroup / "memory.high", "rb") as high,
+          open(cgroup / "memory.max", "rb") as most):
         while any(float(os.pread(file.fileno(), 32, 0).replace(b"max", b"inf")) <= QUANTUM * MIB
                   for file in (high, most)):
             assert time.monotonic() < deadline, "no loan came"
@@ -64,7 +81,7 @@ def wait_lent(cgroup: Path) -> float:
 
 
 def loan_ms(jobs: Job, crowd: int) -> float:
-    """Ends the job's first program, upon which it borrows."""
+    """Ends the job's first program, upon which it borrows. One that dies has waited for ever."""
     job, cgroup = parent(crowd), cgroup_of(crowd)
     os.kill(crowd, signal.SIGTERM)
     jobs.mailbox.wait(f"ready{job}")
@@ -72,9 +89,12 @@ def loan_ms(jobs: Job, crowd: int) -> float:
     # The host is slow to back a page that the guest has never used, so the job gets used ones.
     run("memload", "touch", "200")
     jobs.mailbox.send(f"go{job}")
-    waited = wait_lent(cgroup) - jobs.mailbox.wait(f"begun{job}").seconds
-    jobs.mailbox.wait(f"done{job}")
-    return waited * 1000
+    lent_at = wait_lent(cgroup)
+    wait_for(lambda: jobs.mailbox.reports(f"done{job}") or not alive(job), "the job to grow")
+    if not alive(job):
+        print("A job was killed:", *re.findall("memory: usage.*", run("dmesg").stdout)[-1:])
+        return math.inf
+    return (lent_at - jobs.mailbox.wait(f"begun{job}").seconds) * 1000
 
 
 def time_loans(build: str, jobs: Job, count: int) -> float:
@@ -100,48 +120,51 @@ def fill_node(seconds: int) -> tuple[Pool, Job]:
     return pool, jobs
 
 
+def compare_costs(pool: Pool, seconds: int) -> Figure:
+    collectd = InCollectd(PROCESSES, INTERVAL, prometheus.CONFIG)
+    without = cost(collectd, seconds)
+    collectd.stop()
+    print("none:", *(f"{part} {share:.2%};" for part, share in without.items()))
+    ratios = {}
+    for build in "released", "this":
+        with lending(build, pool) as collectd:
+            parts = {part: share - (without[part] if part != "collectd" else 0)
+                     for part, share in cost(collectd, seconds).items()}
+        print(f"{build} adds:", *(f"{part} {share:.2%};" for part, share in parts.items()))
+        ratios[build] = sum(parts.values()) / without["collectd"]
+    return Figure(f"the whole cost at {SLOTS} slots, against the processes plugin,", "{:.2f} times",
+                  ratios["this"], ratios["released"], ratios["released"], noise=0.1)
+
+
+def compare_waits(pool: Pool, jobs: Job) -> Figure:
+    with lending("this", pool):
+        full_node.assert_full(pool)
+        ours = time_loans("this", jobs, SLOTS // 2)
+        # The release lends only what is not allocated, so half of the jobs must end first.
+        end_borrowers(jobs)
+        wait_for(lambda: full_node.allocated(pool) == (SLOTS - SLOTS // 2) * QUANTUM, "room")
+    with lending("released", pool):
+        wait_for(lambda: all(setting(cgroup_of(pid), "memory.max") > QUANTUM
+                             for pid in named("crowd")), "the release to lend")
+        released = time_loans("released", jobs, SLOTS // 2)
+    return Figure("the median time to a loan", "{:.0f} ms", ours, released, TARGET_MS, slack=10)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=120, metavar="N",
                         choices=range(SCRAPE_SECONDS, 601, SCRAPE_SECONDS),
                         help="of each measurement, a multiple of 30 (default: %(default)s)")
-    seconds = parser.parse_args().seconds
+    parser.add_argument("--only", choices=["cost", "wait"])
+    options = parser.parse_args()
     release.require()
     # With only 127.0.0.1, write_prometheus takes the machine to have no IPv4, and does not listen.
     run("ip", "address", "add", "127.0.0.2/8", "dev", "lo")
-    pool, jobs = fill_node(seconds)
-    collectd = InCollectd(PROCESSES, INTERVAL, prometheus.CONFIG)
-    without = cost(collectd, seconds)
-    print("none:", *(f"{part} {share:.2%};" for part, share in without.items()))
-
-    ratios, waits = {}, {}
-    for build in "released", "this":
-        collectd.stop()
-        install(build)
-        collectd = start_slotmem(pool, SLOTS)
-        parts = {part: share - (without[part] if part != "collectd" else 0)
-                 for part, share in cost(collectd, seconds).items()}
-        print(f"{build} adds:", *(f"{part} {share:.2%};" for part, share in parts.items()))
-        ratios[build] = sum(parts.values()) / without["collectd"]
-    assert all(limit(cgroup_of(pid)) < QUANTUM for pid in named("crowd")), "the lender was off"
-    full_node.assert_full(pool)
-    waits["this"] = time_loans("this", jobs, SLOTS // 2)
-
-    # The release lends only what is not allocated, so half of the jobs must end first.
-    end_borrowers(jobs)
-    wait_for(lambda: full_node.allocated(pool) == (SLOTS - SLOTS // 2) * QUANTUM, "room", every=1)
-    collectd.process.terminate()
-    collectd.process.wait()
-    install("released")
-    start_slotmem(pool, SLOTS - SLOTS // 2)
-    wait_for(lambda: all(setting(cgroup_of(pid), "memory.max") > QUANTUM >= limit(cgroup_of(pid))
-                         for pid in named("crowd")), "the release to lend")
-    waits["released"] = time_loans("released", jobs, SLOTS // 2)
-    return conclude([
-        Figure(f"the whole cost at {SLOTS} slots, against the processes plugin,", "{:.2f} times",
-               ratios["this"], ratios["released"], ratios["released"], noise=0.1),
-        Figure("the median time to a loan", "{:.0f} ms", waits["this"], waits["released"],
-               TARGET_MS, slack=10)])
+    pool, jobs = fill_node(options.seconds)
+    figures = [compare_costs(pool, options.seconds)] if options.only != "wait" else []
+    if options.only != "cost":
+        figures.append(compare_waits(pool, jobs))
+    return conclude(figures)
 
 
 if __name__ == "__main__":
