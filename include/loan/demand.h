@@ -16,6 +16,7 @@ struct demand {
     double rest_bytes, rested_at;
     struct {
         double at, top_bytes, hits, refaulted_bytes;
+        bool hampered;
     } since;
 };
 

@@ -49,8 +49,11 @@ void demand_follow(struct demand *demand, const struct cgroup_limits *found, dou
     if (!first && now - demand->since.at < JUDGING_SECONDS)
         return;
     demand->growing = !first && demand->top_bytes > demand->since.top_bytes + BATCH_BYTES;
-    demand->hampered =
+    /* A burst that sleeps at memory.high can look the same once, but not twice in a row. */
+    bool hampered =
         !first && !demand->growing && is_hampered(demand, found, now - demand->since.at);
+    demand->hampered = hampered && demand->since.hampered;
+    demand->since.hampered = hampered;
     demand->since.at = now;
     demand->since.top_bytes = demand->top_bytes;
     demand->since.hits = found->hits;

@@ -124,10 +124,12 @@ TEST(memory_high_goes_from_a_job_that_rereads_and_stays_on_one_that_reads_once) 
     fake_plan(&node, 1, 0);
     job->found.hits += 10000;
     fake_plan(&node, 1, 0);
-    ck_assert(isfinite(job->high_bytes));
-    job->found.hits += 10000;
-    job->found.refaulted_bytes += 20 * MIB;
-    fake_plan(&node, 1, 0);
+    for (int times = 0; times < 2; times++) {
+        ck_assert(isfinite(job->high_bytes));
+        job->found.hits += 10000;
+        job->found.refaulted_bytes += 20 * MIB;
+        fake_plan(&node, 1, 0);
+    }
     ck_assert(isinf(job->high_bytes));
     job->found.charged_bytes = 256 * MIB;
     fake_plan(&node, 3600, 0);
@@ -149,9 +151,20 @@ TEST(memory_high_goes_from_a_job_that_frees_and_refills_the_top_of_its_heap) {
         throttled += isfinite(job->high_bytes);
         assert_mib(job->level_bytes, 256);
     }
-    ck_assert_int_lt(throttled, 15);
+    ck_assert_int_lt(throttled, 20);
     job->found.held_bytes = job->found.charged_bytes = 230 * MIB;
     fake_plan(&node, 31, 0);
+    ck_assert(isfinite(job->high_bytes));
+}
+
+TEST(a_burst_that_sleeps_at_memory_high_keeps_it) {
+    AUTO_LENDING node = fake_lending(2048, true);
+    struct loan *job = fake_job(&node, 128);
+    fake_hold(&node, job, 125);
+    fake_plan(&node, 1, 0);
+    job->found.hits += 34;
+    fake_plan(&node, 0.3, 0);
+    fake_plan(&node, 0.3, 0);
     ck_assert(isfinite(job->high_bytes));
 }
 
