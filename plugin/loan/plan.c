@@ -1,8 +1,8 @@
 #include "loan/plan.h"
 
-/* A job that stops short gets its own limit back soon. One that has really borrowed waits longer,
- * so that one which comes and goes does not fill the journal. */
-static const double STOPPED_SHORT_SECONDS = 1, UNUSED_SECONDS = 5;
+/* A job that stops short gets its own limit back soon, but the kernel may first keep it asleep for
+ * two seconds. One that has really borrowed waits longer, so that it does not fill the journal. */
+static const double STOPPED_SHORT_SECONDS = 2.5, UNUSED_SECONDS = 5;
 
 static const double DYING_SECONDS = 5, REFUSAL_SECONDS = 1;
 

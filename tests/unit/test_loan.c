@@ -81,8 +81,10 @@ TEST(a_job_that_stops_short_gets_its_limit_back_and_borrows_once_it_goes_on) {
     struct loan *job = fake_job(&node, 8192);
     grow(&node, job, 8140, 0);
     assert_mib(job->level_bytes, 10240);
-    fake_plan(&node, 0.5, 0);
-    fake_plan(&node, 0.6, 0);
+    fake_plan(&node, 1, 0);
+    fake_plan(&node, 1, 0);
+    assert_mib(job->level_bytes, 10240); /* It may still be asleep. */
+    fake_plan(&node, 1, 0);
     fake_plan(&node, 60, 0);
     assert_mib(job->level_bytes, 8192);
     ck_assert_int_eq(job->score, 800);
