@@ -37,13 +37,19 @@ static double promised(const struct loan *loan) {
     return fmax(loan->empty ? 0 : loan->level_bytes, loan->found.held_bytes);
 }
 
-/* What would be left if every borrower filled its limit. Without `of_idle`, every job does. */
+/* What a borrower at rest does not use is as idle as any other job's. */
+static bool is_filling(const struct lending *lending, const struct loan *loan) {
+    return is_lent(loan) &&
+           (loan->demand.growing || lending->now - loan->lent_at < STOPPED_SHORT_SECONDS);
+}
+
+/* What would be left if the borrowers that grow filled their limits. Without `of_idle`, all do. */
 static double room(const struct lending *lending, bool of_idle) {
     double bytes = of_idle ? lending->available_bytes : lending->capacity_bytes;
     EACH_LOAN (loan, lending) {
         if (!of_idle)
             bytes -= promised(loan);
-        else if (is_lent(loan))
+        else if (is_filling(lending, loan))
             bytes -= promised(loan) - loan->found.held_bytes;
     }
     return bytes;

@@ -242,6 +242,16 @@ TEST(of_borrowers_that_find_no_room_the_youngest_goes_on_to_its_limit_and_the_re
     ck_assert(isfinite(middle->high_bytes));
 }
 
+TEST(what_borrowers_at_rest_do_not_use_is_lent_again) {
+    AUTO_LENDING node = fake_lending(4000, true);
+    borrow(&node, (double[]){300, 300, 300});
+    struct loan *job = fake_job(&node, 128);
+    fake_plan(&node, 1, 2500);
+    fake_plan(&node, 2, 2500);
+    grow(&node, job, 140, 2500);
+    assert_mib(job->level_bytes, 160);
+}
+
 TEST(a_young_borrower_stays_if_an_older_one_must_go_and_that_is_enough) {
     AUTO_LENDING node = fake_lending(4000, true);
     borrow(&node, (double[]){170, 1000, 300});
