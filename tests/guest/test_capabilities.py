@@ -80,7 +80,8 @@ class Lending(ElasticTest):
         self.collectd.wait_line(f'action "requeue" for job {job.id} .*: done')
 
     def test_without_the_right_to_set_scores_only_unallocated_memory_is_lent(self):
-        self.collectd = Collectd(policy("elastic"), self.INTERVAL,
+        # The reserve is more than the RAM beyond MEMORY.
+        self.collectd = Collectd(policy("elastic", Reserve="400M"), self.INTERVAL,
                                  ["setpriv", "--bounding-set=-sys_resource"]).start()
         self.collectd.wait_line("lending: unallocated memory only, as collectd lacks CAP_SYS_RES")
         self.collectd.wait_samples(2)

@@ -11,7 +11,7 @@ LONG = True
 
 class Reclaim(ElasticTest):
     def test_a_fully_allocated_node_lends_nothing_and_doctor_says_why(self):
-        self.lend()
+        self.lend(Reserve="400M")  # That is more than the RAM beyond MEMORY.
         self.collectd.wait_samples(2)
         self.assertIn("lends unallocated memory only, as the node has cgroup v1", doctor_says())
         _, job = self.start_jobs(("report @ready hold", 1280),
