@@ -193,8 +193,9 @@ bool loan_is_wanted(const struct loan *loan) {
     double level = loan->level_bytes;
     double near = is_lent(loan) ? level - borrowers_high(loan) + MIB
                                 : demand_last_moment(level, &loan->found);
+    double ahead = fmax(2 * loan->demand.rise_bytes, loan->demand.growing ? level / 32 : 0);
     if (!loan->can_throttle)
-        near = fmax(near, fmin(2 * loan->demand.rise_bytes, level / 4));
+        near = fmax(near, fmin(ahead, level / 4));
     return next_step(loan) > 0 && !loan->busy && !loan->stopped &&
            loan->demand.bytes + near >= level && demand_has_moved_on(&loan->demand, level);
 }

@@ -185,6 +185,17 @@ TEST(a_job_that_nothing_holds_back_borrows_before_the_next_reading_would_be_too_
     ck_assert(isinf(job->high_bytes));
 }
 
+TEST(a_slow_leak_that_nothing_holds_back_is_not_left_to_its_last_megabytes) {
+    AUTO_LENDING node = fake_lending(2048, false);
+    struct loan *job = fake_job(&node, 256);
+    job->can_throttle = false;
+    for (int held = 240; held <= 249; held++) {
+        job->found.held_bytes = held * MIB;
+        fake_plan(&node, 0.3, 0);
+        assert_mib(job->level_bytes, held < 248 ? 256 : 320);
+    }
+}
+
 TEST(files_that_a_bystander_has_mapped_are_not_lent) {
     AUTO_LENDING node = fake_lending(2000, true);
     fake_job(&node, 1700)->found.mapped_bytes = 1540 * MIB;
