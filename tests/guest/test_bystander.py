@@ -57,7 +57,9 @@ class Bystander(ElasticTest):
     def test_three_bursts(self):
         self.start_full_node()
         self.burst()
-        self.assertIn("finished", self.assert_bystander_finishes())
+        # How many bursts outrun the lender is a matter of speed, which `make never-worse` measures.
+        self.assert_bystander_finishes()
+        self.collectd.wait_line('action "lend" .*: done')
 
     def test_collectd_is_killed_before(self):
         self.start_full_node()
