@@ -28,7 +28,7 @@ class Layout(NamedTuple):
     borrowers: tuple[int, ...]
 
 
-# Only a bystander above 15% of the RAM needs a lower score, so the first layout has both kinds.
+# The bystanders are smaller than the borrower in the first layout, and larger in the second.
 LAYOUTS = Layout((384, 256, 256, 256), (512,)), Layout((1152,), (256, 256))
 BORROWERS_USE = 1.85
 MANY = 16

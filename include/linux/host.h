@@ -16,5 +16,10 @@ struct host {
 /* Returns a negative errno value if /proc cannot be opened. The caller closes `proc`. */
 int host_open(struct host *host, const char *root);
 
-/* What new work could get now, under any cap on `jobs_cgroup`, which may be "". */
-double host_read_available(const struct host *host, const char *jobs_cgroup);
+struct host_room {
+    double available_bytes; /* What new work could get now. */
+    double least_cap_bytes; /* NaN if there is no cap. */
+};
+
+/* Reads the node, and every cap on `jobs_cgroup`, which may be "". */
+struct host_room host_read_room(const struct host *host, const char *jobs_cgroup);

@@ -14,5 +14,6 @@ bool apply_collect(struct loan *loan, double wait_seconds);
  * only keeps that job from borrowing. */
 int apply_score(struct loan *loan, const struct host *host, double now);
 
-/* Where this fails, or is not `allowed`, the loan goes back to what the kernel has. */
-int apply_raise_limits(struct loan *loan, const struct host *host, bool allowed);
+/* Where this fails, or is not `allowed`, or a score that it needs could not be set, the loan goes
+ * back to what the kernel has. */
+int apply_raise_limits(struct loan *loan, const struct host *host, bool allowed, bool needs_score);

@@ -6,6 +6,9 @@
 
 #include "linux/cgroup_limit.h"
 
+/* The kernel charges a cgroup in batches, and at memory.high puts one task to sleep for each. */
+#define BATCH_BYTES (256 * KIB)
+
 struct demand {
     double bytes;             /* What it holds, and some of what it has swapped out. */
     double rise_bytes;        /* Since the reading before. */

@@ -9,8 +9,8 @@
 #include "account/job.h"
 #include "loan/demand.h"
 
-/* These are values of oom_score_adj. */
-enum { HTCONDOR_SCORE = 800, BORROWER_SCORE = 1000 };
+/* This is the oom_score_adj that HTCondor gives every job. */
+enum { HTCONDOR_SCORE = 800 };
 
 /* One job's cgroup, whether it borrows or not. Its limits are infinite if it has none. */
 struct loan {
@@ -58,15 +58,16 @@ struct lending {
     double now;
     double refused_at; /* When a borrower was last refused. The plan sets it. */
     double available_bytes;
-    double capacity_bytes;    /* What the jobs that have limits could hold in all. */
-    double uncertain_bytes;   /* How far that figure moved while the jobs were read. */
-    double reserve_bytes;     /* No loan comes out of this. */
-    double offered_bytes;     /* What the startd offers to new jobs, whatever is lent. */
-    double least_total_bytes; /* The RAM, or the smallest cap above the jobs. */
-    bool sets_scores;         /* The plan's scores are put in force. */
-    bool guaranteed;          /* They are in force for every job. */
-    bool lends_idle;          /* New loans may rely on that. */
-    bool may_recall;          /* Each borrower and the node have just been read. */
+    double capacity_bytes;               /* What the jobs that have limits could hold in all. */
+    double uncertain_bytes;              /* How far that figure moved while the jobs were read. */
+    double reserve_bytes;                /* No loan comes out of this. */
+    double offered_bytes;                /* What the startd offers to new jobs, whatever is lent. */
+    double least_total_bytes;            /* The RAM, or the smallest cap above the jobs. */
+    double largest_without_cgroup_bytes; /* Of the jobs whose score cannot be set. */
+    bool sets_scores;                    /* The plan's scores are put in force. */
+    bool guaranteed;                     /* They are in force for every job. */
+    bool lends_idle;                     /* New loans may rely on that. */
+    bool may_recall;                     /* Each borrower and the node have just been read. */
 };
 
 void loans_plan(struct lending *lending);
@@ -77,11 +78,13 @@ double loans_spare(const struct lending *lending);
 /* Whether loans must be called back. */
 bool loans_are_short(const struct lending *lending);
 
-/* A job up to this size is behind every borrower with HTCondor's own score. */
-double loans_largest_unscored(const struct lending *lending);
-
 static inline bool loan_is_out(const struct loan *loan) {
     return loan->level_bytes > loan->own_bytes || loan->found.max_bytes > loan->own_bytes;
+}
+
+/* Whether the job is past its own limit. */
+static inline bool loan_is_in_use(const struct loan *loan) {
+    return loan->demand.bytes > loan->own_bytes;
 }
 
 /* Whether it needs its limit raised now, and may have that. */

@@ -11,7 +11,7 @@ struct loan_table {
     char jobs_cgroup[CGROUP_SIZE]; /* HTCondor's base cgroup, or "". */
     /* What the startd advertises beyond what the node has. It may be negative or NaN. */
     double unbacked_bytes;
-    /* See loans_largest_unscored(). It is NaN unless the OOM killer's order backs the loans. */
+    /* See scores_largest_unscored(). It is NaN unless the OOM killer's order backs the loans. */
     double largest_unscored_bytes;
     loans loans; /* Those with a raised limit or a changed score, for the caller to free. */
 };

@@ -24,9 +24,10 @@ int host_open(struct host *host, const char *root) {
     return 0;
 }
 
-double host_read_available(const struct host *host, const char *jobs_cgroup) {
+struct host_room host_read_room(const struct host *host, const char *jobs_cgroup) {
     double node = node_read_available(host->proc);
-    double capped =
-        jobs_cgroup[0] ? cgroup_read_cap(&host->cgroups, jobs_cgroup).room_bytes : INFINITY;
-    return isnan(node + capped) ? NAN : fmin(node, capped);
+    struct cgroup_cap cap = jobs_cgroup[0] ? cgroup_read_cap(&host->cgroups, jobs_cgroup)
+                                           : (struct cgroup_cap){NAN, INFINITY, NAN};
+    return (struct host_room){isnan(node + cap.room_bytes) ? NAN : fmin(node, cap.room_bytes),
+                              cap.least_limit_bytes};
 }

@@ -77,8 +77,7 @@ static int set_tree(struct walk *walk, int parent, const char *name, int depth) 
 int oom_score_set(const struct host *host, int cgroup, const char *path, int score) {
     double until = spent() + MAX_SECONDS;
     for (int pass = 0; pass < MAX_PASSES; pass++) {
-        struct walk walk = {host, path, score, pass == 0 && score == HIGHEST_OOM_SCORE,
-                            .until = until};
+        struct walk walk = {host, path, score, pass == 0, .until = until};
         int error = set_tree(&walk, cgroup, ".", 0);
         if (error || !walk.changed)
             return error;

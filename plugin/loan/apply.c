@@ -74,11 +74,11 @@ int apply_score(struct loan *loan, const struct host *host, double now) {
     return unless_its_own(notes->score_error);
 }
 
-int apply_raise_limits(struct loan *loan, const struct host *host, bool allowed) {
+int apply_raise_limits(struct loan *loan, const struct host *host, bool allowed, bool needs_score) {
     bool raises = loan->level_bytes > loan->found.max_bytes;
     if (loan->busy || !(raises || moves_high(loan)))
         return 0;
-    bool unscored = loan->score == BORROWER_SCORE && loan->notes.score_error;
+    bool unscored = needs_score && loan->notes.score_error;
     if (raises && unscored)
         demand_rest(&loan->demand, loan->found.max_bytes, loan->lent_at);
     if (raises && (!allowed || unscored)) {

@@ -1,9 +1,7 @@
 #include "loan/demand.h"
 
-/* The kernel charges a cgroup in batches, and at memory.high puts one task to sleep for each. */
-static const double BATCH_BYTES = 256 * KIB;
-
-/* It does so only once the cgroup is this far over. Up to there it merely reclaims. */
+/* The kernel puts a task to sleep only once its cgroup is this far over memory.high. Up to there it
+ * merely reclaims. */
 static const double UNTHROTTLED_SHARE = 0.0125;
 
 /* In a small slot, a job that forks and then grows needs this much room to be held back. */

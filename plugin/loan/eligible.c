@@ -2,6 +2,7 @@
 
 #include "action/pause.h"
 #include "loan/liveness.h"
+#include "loan/scores.h"
 
 /* Some versions move a job into its cgroup only after it has started. */
 static const double SETTLING_SECONDS = 60;
@@ -34,11 +35,13 @@ bool eligible_check_node(struct lender *lender) {
 }
 
 /* Nothing lists such a job's processes, so it keeps a score that could put it before a borrower. */
-static bool has_large_job_without_cgroup(const struct lender *lender) {
-    double largest = loans_largest_unscored(&lender->lending);
-    return VEC_FIND(job, &lender->terms.jobs,
-                    !job->cgroup_inode && job->used_bytes > 0 && job->allocated_bytes > largest &&
-                        lender->lending.now - job->started_at > SETTLING_SECONDS);
+static double largest_without_cgroup(const struct lender *lender) {
+    double largest = 0;
+    VEC_EACH (job, &lender->terms.jobs)
+        if (!job->cgroup_inode && job->used_bytes > 0 &&
+            lender->lending.now - job->started_at > SETTLING_SECONDS)
+            largest = fmax(largest, job->allocated_bytes);
+    return largest;
 }
 
 static enum obstacle obstacle_to_guarantee(const struct lender *lender) {
@@ -48,7 +51,10 @@ static enum obstacle obstacle_to_guarantee(const struct lender *lender) {
         return OBSTACLE_CAPABILITIES;
     if (lender->scores_refused)
         return OBSTACLE_SCORES_REFUSED;
-    return has_large_job_without_cgroup(lender) ? OBSTACLE_JOB_WITHOUT_CGROUP : OBSTACLE_NONE;
+    const struct lending *lending = &lender->lending;
+    return lending->largest_without_cgroup_bytes > scores_largest_behind(lending, HIGHEST_OOM_SCORE)
+               ? OBSTACLE_JOB_WITHOUT_CGROUP
+               : OBSTACLE_NONE;
 }
 
 /* A job gets a memory.high only if the watchdog could remove it again, since it would otherwise
@@ -104,6 +110,7 @@ void eligible_update(struct lender *lender) {
     struct lending *lending = &lender->lending;
     const struct terms *terms = &lender->terms;
     bool failing = lending->now < lender->failed_until;
+    lending->largest_without_cgroup_bytes = largest_without_cgroup(lender);
     enum obstacle obstacle = obstacle_to_guarantee(lender);
     lender->lends = terms->lends && !lender->paused && !failing && lender->jobs_cgroup[0];
     lending->reserve_bytes = terms->reserve_bytes;

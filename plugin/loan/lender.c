@@ -4,6 +4,7 @@
 #include "loan/apply.h"
 #include "loan/eligible.h"
 #include "loan/liveness.h"
+#include "loan/scores.h"
 #include "loan/survey.h"
 #include "loan/watch.h"
 
@@ -18,6 +19,9 @@ static const double STALL_SECONDS = 2;
 
 /* While loans are out, the node is read before it could run short if it filled in this time. */
 static const double FILLING_SECONDS = 2, LEAST_NODE_SECONDS = 0.05;
+
+/* A burst has passed its allocation this soon after its loan, and then gets its higher score. */
+static const double PASSING_SECONDS = 0.1;
 
 static const double BUSY_SECONDS = 0.005;
 
@@ -143,7 +147,7 @@ static int store(struct lender *lender) {
     struct loan_table table = {
         .unbacked_bytes = out && !lending->guaranteed ? lender->unbacked_bytes : NAN,
         .largest_unscored_bytes =
-            out && lending->guaranteed ? floor(loans_largest_unscored(lending)) : NAN,
+            out && lending->guaranteed ? floor(scores_largest_unscored(lending)) : NAN,
         .loans = lending->loans};
     TEXT_COPY(table.jobs_cgroup, lender->jobs_cgroup);
     json_auto_t *document = loan_table_document(&table, lender->host->boot_id);
@@ -187,7 +191,7 @@ static void carry_out(struct lender *lender, bool changed) {
                   !set_scores(lender) || !lending->sets_scores;
     bool allowed = !error && scored;
     VEC_EACH (loan, &lending->loans) {
-        int failed = apply_raise_limits(loan, lender->host, allowed);
+        int failed = apply_raise_limits(loan, lender->host, allowed, lending->sets_scores);
         error = error ? error : failed;
         loan_change_add(&lender->changes, lending, loan);
     }
@@ -260,6 +264,8 @@ void lender_turn(struct lender *lender, double now) {
         bool changed = read_what_is_due(lender);
         loans_plan(lending);
         carry_out(lender, changed);
+        if (VEC_FIND(loan, &lending->loans, loan->lent_at == now && !loan_is_in_use(loan)))
+            node_at = lender->borrowers_at = fmin(node_at, now + PASSING_SECONDS);
         lender->node_at = fmin(node_at, now + node_wait(lending));
     }
     if (is_active(lender))

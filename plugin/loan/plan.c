@@ -1,5 +1,7 @@
 #include "loan/plan.h"
 
+#include "loan/scores.h"
+
 /* A job that stops short gets its own limit back soon, but the kernel may first keep it asleep for
  * two seconds. One that has really borrowed waits longer, so that it does not fill the journal. */
 static const double STOPPED_SHORT_SECONDS = 2.5, UNUSED_SECONDS = 5;
@@ -8,10 +10,6 @@ static const double DYING_SECONDS = 5, REFUSAL_SECONDS = 1;
 
 /* A job's next charge could pass a limit that is nearer than this. */
 static const double LEAST_SLACK_BYTES = 512 * KIB;
-
-/* A bystander's score leaves this much for pages that it maps and is not charged for. It is also
- * the lowest score, which keeps a job ahead of HTCondor's daemons, sshd and collectd. */
-static const double SCORE_MARGIN = 50;
 
 #define EACH_LOAN(loan, lending)                                                                   \
     VEC_EACH (loan, &(lending)->loans)                                                             \
@@ -33,25 +31,29 @@ static double next_step(const struct loan *loan) {
     return fmin(step_of(loan), loan->ceiling_bytes - loan->level_bytes);
 }
 
+static double least_step(const struct loan *loan) {
+    return step_of(loan) / 4;
+}
+
 static double promised(const struct loan *loan) {
     return fmax(loan->empty ? 0 : loan->level_bytes, loan->found.held_bytes);
 }
 
-/* What a borrower at rest does not use is as idle as any other job's. */
-static bool is_filling(const struct lending *lending, const struct loan *loan) {
-    return is_lent(loan) &&
-           (loan->demand.growing || lending->now - loan->lent_at < STOPPED_SHORT_SECONDS);
+/* What a borrower at rest does not use is as idle as any other job's. One that has not passed its
+ * allocation may never do so, and must not keep a whole step from those that have. */
+static double about_to_take(const struct lending *lending, const struct loan *loan) {
+    if (!is_lent(loan) ||
+        !(loan->demand.growing || lending->now - loan->lent_at < STOPPED_SHORT_SECONDS))
+        return 0;
+    double bytes = promised(loan) - loan->found.held_bytes;
+    return loan_is_in_use(loan) ? bytes : fmin(bytes, least_step(loan));
 }
 
 /* What would be left if the borrowers that grow filled their limits. Without `of_idle`, all do. */
 static double room(const struct lending *lending, bool of_idle) {
     double bytes = of_idle ? lending->available_bytes : lending->capacity_bytes;
-    EACH_LOAN (loan, lending) {
-        if (!of_idle)
-            bytes -= promised(loan);
-        else if (is_filling(lending, loan))
-            bytes -= promised(loan) - loan->found.held_bytes;
-    }
+    EACH_LOAN (loan, lending)
+        bytes -= of_idle ? about_to_take(lending, loan) : promised(loan);
     return bytes;
 }
 
@@ -109,14 +111,25 @@ static double level_in_use(const struct loan *loan) {
     return whole_mib(loan->demand.bytes + 2 * LEAST_SLACK_BYTES);
 }
 
-/* A borrower that is cut to what it uses dies if it grows, so this too begins with the youngest. */
-static struct loan *cheapest_to_cut(const struct lending *lending) {
+/* Of the borrowers that pass the test, this is the one that would lose the least work. */
+static struct loan *cheapest(const struct lending *lending,
+                             bool (*test)(const struct lending *, const struct loan *)) {
     struct loan *best = NULL;
     EACH_LOAN (loan, lending)
-        if (is_lent(loan) && !loan->busy && loan->level_bytes > level_in_use(loan) &&
+        if (is_lent(loan) && !loan->busy && test(lending, loan) &&
             (!best || loan->work_seconds < best->work_seconds))
             best = loan;
     return best;
+}
+
+static bool can_be_cut(const struct lending *lending, const struct loan *loan) {
+    (void)lending;
+    return loan->level_bytes > level_in_use(loan);
+}
+
+static bool can_be_stopped(const struct lending *lending, const struct loan *loan) {
+    (void)lending;
+    return !loan->stopped;
 }
 
 /* A job that can swap may live through a stop, and then frees only what it has borrowed. */
@@ -124,15 +137,6 @@ static double freed_by_stop(const struct lending *lending, const struct loan *lo
     if (!loan->dies)
         return fmax(loan->found.held_bytes - loan->own_bytes, 0);
     return lending->guaranteed ? loan->found.held_bytes : promised(loan);
-}
-
-static struct loan *cheapest_to_stop(const struct lending *lending) {
-    struct loan *best = NULL;
-    EACH_LOAN (loan, lending)
-        if (is_lent(loan) && !loan->stopped && !loan->busy &&
-            (!best || loan->work_seconds < best->work_seconds))
-            best = loan;
-    return best;
 }
 
 static struct loan *dearest_to_spare(const struct lending *lending, double most_freed) {
@@ -149,7 +153,7 @@ static void stop_borrowers(struct lending *lending) {
     double missing = shortfall(lending);
     EACH_LOAN (loan, lending)
         missing -= loan->stopped ? freed_by_stop(lending, loan) : 0;
-    for (struct loan *loan; missing > 0 && (loan = cheapest_to_stop(lending));) {
+    for (struct loan *loan; missing > 0 && (loan = cheapest(lending, can_be_stopped));) {
         loan->stopped = true;
         loan->dies = loan->found.held_bytes > loan->own_bytes && !loan->found.swap_bytes;
         missing -= freed_by_stop(lending, loan);
@@ -177,7 +181,8 @@ static void recall(struct lending *lending) {
     EACH_LOAN (loan, lending)
         if (is_lent(loan) && !loan->busy && fits_own_limit(loan))
             give_back(lending, loan);
-    for (struct loan *loan; loans_are_short(lending) && (loan = cheapest_to_cut(lending));)
+    /* A borrower that is cut to what it uses dies if it grows, so the cheapest goes first. */
+    for (struct loan *loan; loans_are_short(lending) && (loan = cheapest(lending, can_be_cut));)
         loan->level_bytes = level_in_use(loan);
     stop_borrowers(lending);
 }
@@ -201,18 +206,21 @@ bool loan_is_wanted(const struct loan *loan) {
 }
 
 static bool can_lend_step(const struct loan *loan, double spare) {
-    return next_step(loan) > 0 && spare >= fmin(next_step(loan), step_of(loan) / 4);
+    return next_step(loan) > 0 && spare >= fmin(next_step(loan), least_step(loan));
+}
+
+static bool is_waiting(const struct lending *lending, const struct loan *loan) {
+    return loan_is_wanted(loan) && loan->lent_at < lending->now;
 }
 
 /* Borrowers that grow together would all die together. So only the one with the least work is let
  * run into its limit, while memory.high holds the others back for what that frees. */
 static void refuse_one(struct lending *lending) {
-    struct loan *best = NULL;
-    EACH_LOAN (loan, lending)
-        if (loan_is_wanted(loan) && is_lent(loan) && loan->lent_at < lending->now &&
-            (!best || loan->work_seconds < best->work_seconds))
-            best = loan;
-    if (!best || lending->now - lending->refused_at < REFUSAL_SECONDS)
+    struct loan *best = cheapest(lending, is_waiting);
+    bool on_its_way =
+        VEC_FIND(loan, &lending->loans, loan->refused && is_lent(loan) && loan->demand.growing);
+    if (!best ||
+        lending->now - lending->refused_at < (on_its_way ? DYING_SECONDS : REFUSAL_SECONDS))
         return;
     best->refused = true;
     demand_rest(&best->demand, best->level_bytes, lending->now);
@@ -227,10 +235,7 @@ static void lend(struct lending *lending) {
     EACH_LOAN (loan, lending) {
         if (!loan_is_wanted(loan))
             continue;
-        /* What it has not used of its own limit is promised too, from its first loan on. */
-        bool first_of_idle = lending->lends_idle && !is_lent(loan);
-        double spare = loans_spare(lending) -
-                       (first_of_idle ? whole_mib(promised(loan) - loan->found.held_bytes) : 0);
+        double spare = loans_spare(lending);
         if (!can_lend_step(loan, spare)) {
             if (!may_wait(loan))
                 demand_rest(&loan->demand, loan->level_bytes, lending->now);
@@ -263,28 +268,6 @@ static void place_high(const struct lending *lending, struct loan *loan, double 
         loan->high_bytes = lately + 2 * MIB < far ? far : near;
 }
 
-/* The OOM killer adds a process's score to its size in thousandths of the memory that has run out,
- * and takes the highest sum. A borrower's sum is over 1000, so a bystander's must stay below. */
-static int bystander_score(const struct lending *lending, const struct loan *loan) {
-    double bytes = isfinite(loan->own_bytes) ? loan->own_bytes : loan->allocated_bytes;
-    double size = 1000 * bytes / lending->least_total_bytes;
-    if (isinf(loan->own_bytes) && !(loan->found.held_bytes <= bytes))
-        return HTCONDOR_SCORE;
-    return (int)fmin(fmax(BORROWER_SCORE - SCORE_MARGIN - size, SCORE_MARGIN), HTCONDOR_SCORE);
-}
-
-double loans_largest_unscored(const struct lending *lending) {
-    return lending->least_total_bytes * (BORROWER_SCORE - SCORE_MARGIN - HTCONDOR_SCORE) / 1000;
-}
-
-static void give_scores(struct lending *lending) {
-    bool any = lending->sets_scores && VEC_FIND(loan, &lending->loans, loan_is_out(loan));
-    VEC_EACH (loan, &lending->loans)
-        loan->score = !any                ? HTCONDOR_SCORE
-                      : loan_is_out(loan) ? BORROWER_SCORE
-                                          : bystander_score(lending, loan);
-}
-
 void loans_plan(struct lending *lending) {
     if (lending->may_recall)
         recall(lending);
@@ -293,5 +276,5 @@ void loans_plan(struct lending *lending) {
     EACH_LOAN (loan, lending)
         if (!loan->busy)
             place_high(lending, loan, spare);
-    give_scores(lending);
+    scores_give(lending);
 }

@@ -1,7 +1,5 @@
 #include "loan/survey.h"
 
-#include "linux/cgroup_cap.h"
-#include "linux/node.h"
 #include "linux/proc.h"
 
 /* In such steps, the startd's offer does not follow every ripple of the free memory. */
@@ -63,12 +61,11 @@ int survey_job(struct loan *loan, const struct host *host, double now) {
 
 void survey_node(struct lending *lending, const struct host *host, const char *jobs_cgroup,
                  const struct terms *terms) {
-    double available = node_read_available(host->proc);
-    struct cgroup_cap cap = cgroup_read_cap(&host->cgroups, jobs_cgroup);
-    bool known = jobs_cgroup[0] && !isnan(available + cap.room_bytes + terms->total_bytes);
-    lending->available_bytes = known ? fmin(available, cap.room_bytes) : NAN;
+    struct host_room room = host_read_room(host, jobs_cgroup);
+    bool known = jobs_cgroup[0] && !isnan(room.available_bytes + terms->total_bytes);
+    lending->available_bytes = known ? room.available_bytes : NAN;
     if (known)
-        lending->least_total_bytes = fmin(terms->total_bytes, cap.least_limit_bytes);
+        lending->least_total_bytes = fmin(terms->total_bytes, room.least_cap_bytes);
 }
 
 /* What the jobs that have no limit here, or no cgroup yet, may still take of their allocations. */

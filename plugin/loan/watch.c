@@ -10,9 +10,6 @@
 static const double BURST_BYTES_PER_SECOND = 1024 * MIB, MAX_CPU_SHARE = 0.01;
 static const double LEAST_WAIT_SECONDS = 0.005, LONGEST_WAIT_SECONDS = 1;
 
-/* The kernel charges a cgroup in batches of this size. */
-static const double NOTABLE_BYTES = 256 * KIB;
-
 static int add_watch(int inotify, const struct host *host, const char *path, const char *file,
                      uint32_t mask) {
     const char *below = path_below(path, host->cgroups.top);
@@ -62,7 +59,7 @@ static bool read_job(int inotify, const struct host *host, struct loan *loan, do
     double rationed = 2 * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu) * on_timer / MAX_CPU_SHARE;
     bool may_borrow = loan->ceiling_bytes > loan->level_bytes;
     /* The counters of a job that streams files flicker, so only a new high counts. */
-    bool rises = loan->demand.top_bytes >= top + NOTABLE_BYTES, was_hit = loan->found.hits != hits;
+    bool rises = loan->demand.top_bytes >= top + BATCH_BYTES, was_hit = loan->found.hits != hits;
     if (was_hit && now - loan->notes.hit_at > 2 * loan->notes.backoff_seconds + 1)
         loan->notes.backoff_seconds = 0;
     loan->notes.hit_at = was_hit ? now : loan->notes.hit_at;

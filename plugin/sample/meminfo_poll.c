@@ -55,7 +55,7 @@ bool meminfo_poll_read(struct meminfo_poll *meminfo_poll, const struct sampler *
                        const struct alert_rules *rules) {
     const struct ledger *ledger = &sampler->ledger;
     double fall = ledger->node.value[NODE_AVAILABLE] -
-                  host_read_available(&sampler->host, sampler->availability.jobs_cgroup);
+                  host_read_room(&sampler->host, sampler->availability.jobs_cgroup).available_bytes;
     meminfo_poll->looked_at = sampler->pass.uptime();
     if (isnan(fall))
         return false;

@@ -29,6 +29,11 @@ def scores(pid):
     return {int(score) for score in found}
 
 
+def wait_first_in_line(*pids):
+    """The lender gives the highest score once it has seen a job pass its allocation."""
+    wait_for(lambda: all(scores(pid) == {1000} for pid in pids), "a borrower's score")
+
+
 def wait_lending(collectd, what="idle memory"):
     def said():
         return collectd.lines("lending: ")[-1:] == [f"[notice] notify_slotmem: lending: {what}"]

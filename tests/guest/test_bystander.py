@@ -7,7 +7,7 @@ import signal
 
 from lib.system import read, wait_for
 
-from .elastic_node import ElasticTest, cap_htcondor, kernel, outcome
+from .elastic_node import ElasticTest, cap_htcondor, kernel, outcome, wait_first_in_line
 from .node import cgroup_of, named
 
 CGROUPS = ["v2"]
@@ -57,9 +57,7 @@ class Bystander(ElasticTest):
     def test_three_bursts(self):
         self.start_full_node()
         self.burst()
-        # How many bursts outrun the lender is a matter of speed, which `make never-worse` measures.
-        self.assert_bystander_finishes()
-        self.collectd.wait_line('action "lend" .*: done')
+        self.assertIn("finished", self.assert_bystander_finishes())
 
     def test_collectd_is_killed_before(self):
         self.start_full_node()
@@ -91,6 +89,29 @@ class Bystander(ElasticTest):
         self.assertEqual(kernel(bystander, "memory.max"), 1280)
         bystander.mailbox.send("end")
         self.assert_unharmed(bystander)
+
+    def test_one_that_stops_just_short_of_its_limit_outlives_a_borrower_with_slotmem_stopped(self):
+        self.lend(LendFactor=4)
+        bystander, full, borrower = self.start_jobs(
+            ("report @ready wait @go touch 750 report @grown wait @end", 768),
+            ("touch 480 report @ready wait @go touch 28 report @grown wait @end", 512),
+            ("report @ready wait @go fork 3 leak 170 40 report @grown hold", 256))
+        self.wait_memory_high(borrower)
+        borrower.mailbox.send("go")
+        borrower.mailbox.wait("grown", 4)
+        wait_first_in_line(borrower.pid)
+        full.mailbox.send("go")
+        wait_for(lambda: kernel(full, "memory.max") > 512, "its limit to rise", every=0.02)
+        with all_of_slotmem_stopped(self.collectd):
+            full.mailbox.wait("grown")
+            bystander.mailbox.send("go")
+            bystander.mailbox.wait("grown")
+            self.assertIn("Code 34", outcome(borrower))
+            self.assertGreater(kernel(full, "memory.max"), 512)
+        self.wait_back(full, 512)
+        for job in bystander, full:
+            job.mailbox.send("end")
+            self.assert_unharmed(job)
 
     def test_a_cap_on_htcondor(self):
         cap_htcondor("900M")

@@ -8,7 +8,8 @@ from lib.collectd import Collectd
 from lib.policies import policy
 from lib.system import read, run, wait_for
 
-from .elastic_node import ElasticTest, doctor_says, outcome, scores, wait_lending
+from .elastic_node import (ElasticTest, doctor_says, outcome, scores, wait_first_in_line,
+                           wait_lending)
 from .node import NodeTest, wait_gone
 
 CGROUPS = ["v2"]
@@ -75,7 +76,7 @@ class Lending(ElasticTest):
         self.wait_memory_high(self.ready(job))
         job.mailbox.send("go")
         job.mailbox.wait("grown")
-        self.assertEqual(scores(job.pid), {1000})
+        wait_first_in_line(job.pid)
         self.assertRegex(elastic.wait_held(job), r"used 1[3-6]\d MiB .* allocated 128 MiB")
         self.collectd.wait_line(f'action "requeue" for job {job.id} .*: done')
 

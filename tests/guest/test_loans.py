@@ -10,7 +10,8 @@ from lib.policies import policy
 from lib.slotmem import plugin
 from lib.system import read, run, wait_for
 
-from .elastic_node import ONCE, ElasticTest, kernel, outcome, scores, wait_lending
+from .elastic_node import (ONCE, ElasticTest, kernel, outcome, scores, wait_first_in_line,
+                           wait_lending)
 from .node import named
 
 CGROUPS = ["v2"]  # test_reclaim lends on v1
@@ -56,7 +57,8 @@ class Loans(ElasticTest):
         self.expect("node/node_bytes-unallocated", 0)
         borrower.mailbox.send("go")
         borrower.mailbox.wait("grown", 2)
-        self.assertEqual((scores(borrower.pid), scores(small.pid)), ({1000}, {800}))
+        wait_first_in_line(borrower.pid)
+        self.assertLessEqual(max(scores(small.pid)), 800)
         self.assertLess(max(scores(large.pid)), 1000 - 1024 / 2.048)
         self.expect_slot(borrower, used=560, exceeded=176)
         self.expect_slot(large, limit=1024, lent=0)
@@ -67,7 +69,7 @@ class Loans(ElasticTest):
 
         borrower.mailbox.send("more")
         self.wait_back(borrower, 384)
-        wait_for(lambda: scores(large.pid) == {800}, "the large job's own score")
+        wait_for(lambda: scores(large.pid) | scores(small.pid) == {800}, "HTCondor's own scores")
         wait_for(lambda: not named("slotmem-decoy"), "the decoys to end")
         borrower.mailbox.send("end")
         self.assert_unharmed(borrower)
@@ -117,6 +119,7 @@ class Loans(ElasticTest):
             self.wait_memory_high(job)
         borrower.mailbox.send("go")
         borrower.mailbox.wait("grown")
+        wait_first_in_line(borrower.pid)
         self.collectd.process.send_signal(signal.SIGSTOP)
         self.addCleanup(self.collectd.process.send_signal, signal.SIGCONT)
         for job in borrower, idle:
@@ -177,7 +180,7 @@ class Switches(ElasticTest):
         self.collectd.restart()
         wait_lending(self.collectd)
         self.assert_dies_at_its_limit()
-        self.assertEqual(scores(borrower.pid), {1000})
+        wait_first_in_line(borrower.pid)
         for name in "more", "end":
             borrower.mailbox.send(name)
         self.assert_unharmed(borrower)

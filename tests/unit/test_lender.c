@@ -93,7 +93,7 @@ TEST(a_loan_sets_the_scores_and_outlasts_a_killed_lender_and_is_repaid) {
     add_process(SMALL "/own/inner", 83);
     start(true);
     ck_assert_double_eq(limit_of(SMALL), 160);
-    ck_assert(score_of(82) == 1000 && score_of(83) == 1000 && score_of(92) == 450);
+    ck_assert(score_of(82) == 888 && score_of(83) == 888 && score_of(92) == 338);
     ck_assert_uint_eq(lender.changes.count, 1);
     ck_assert_str_eq(lender.changes.at->incident.who.slot, "slot1_1");
 
@@ -101,7 +101,7 @@ TEST(a_loan_sets_the_scores_and_outlasts_a_killed_lender_and_is_repaid) {
     start(false);
     turn(60);
     ck_assert_double_eq(limit_of(SMALL), 160);
-    ck_assert(score_of(82) == 1000 && score_of(92) == 450);
+    ck_assert(score_of(82) == 1000 && score_of(92) == 338);
     hold(SMALL, 100);
     turn(6);
     ck_assert_double_eq(limit_of(SMALL), 128);
@@ -199,7 +199,7 @@ TEST(the_table_of_the_release_gives_up_its_margins_and_keeps_its_loan_and_is_tha
                1024 << 20, 1064 << 20, 1016 << 20);
     start(false);
     ck_assert(limit_of(SMALL) == 206 && limit_of(LARGE) == 1024);
-    ck_assert(score_of(82) == 1000 && score_of(92) == 450);
+    ck_assert(score_of(82) == 1000 && score_of(92) == 338);
     ck_assert_double_eq(number_in(dir_of(SMALL).text, "cgroup.freeze"), 0);
     assert_mib(loan_table_own_limit(lender.run_dir, "boot", small.st_ino), 128);
 }

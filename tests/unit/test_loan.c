@@ -1,4 +1,5 @@
 #include "fake_lending.h"
+#include "loan/scores.h"
 
 #define AUTO_LENDING __attribute__((cleanup(free_lending))) struct lending
 
@@ -22,7 +23,7 @@ TEST(a_job_on_a_full_node_borrows_in_steps_up_to_its_ceiling_and_repays) {
     grow(&node, job, 500, 100);
     assert_mib(job->level_bytes, 576);
     ck_assert_int_eq(job->score, 1000);
-    ck_assert_int_eq(idle->score, 137);
+    ck_assert_int_eq(idle->score, 50);
     grow(&node, job, 900, 100);
     assert_mib(job->level_bytes, 768);
     ck_assert(isinf(job->high_bytes));
@@ -35,7 +36,7 @@ TEST(a_job_on_a_full_node_borrows_in_steps_up_to_its_ceiling_and_repays) {
     assert_mib(job->level_bytes, 496);
     fake_plan(&node, 5, 100);
     assert_mib(job->level_bytes, 384);
-    ck_assert_int_eq(job->score, 1000); /* Its limit may not have fallen yet. */
+    ck_assert_int_eq(job->score, 913); /* Its limit may not have fallen yet. */
     fake_plan(&node, 0, 100);
     ck_assert(job->score == 800 && idle->score == 800);
 }
@@ -93,6 +94,55 @@ TEST(a_job_that_stops_short_gets_its_limit_back_and_borrows_once_it_goes_on) {
     assert_mib(job->level_bytes, 10240);
 }
 
+static double oom_sum(const struct lending *node, const struct loan *job) {
+    return job->score + 1000 * job->found.held_bytes / node->least_total_bytes;
+}
+
+TEST(a_job_that_may_yet_stop_short_dies_after_every_borrower_and_before_every_other_job) {
+    AUTO_LENDING node = fake_lending(2048, true);
+    fake_job(&node, 768);
+    fake_job(&node, 512);
+    struct loan *borrower = fake_job(&node, 128), *full = node.loans.at, *other = full + 1;
+    fake_hold(&node, other, 500);
+    grow(&node, borrower, 150, 0);
+    fake_hold(&node, full, 763);
+    fake_plan(&node, 0, 0);
+    assert_mib(full->level_bytes, 960);
+    ck_assert_double_le(oom_sum(&node, full), borrower->score - 50);
+    ck_assert_double_le(oom_sum(&node, other), full->score - 50);
+    ck_assert_double_lt(scores_largest_unscored(&node), 128 * MIB);
+
+    int behind = other->score;
+    fake_hold(&node, full, 769);
+    fake_plan(&node, 0, 0);
+    ck_assert(full->score == 1000 && other->score == behind);
+    fake_hold(&node, full, 700);
+    fake_plan(&node, 0, 0);
+    ck_assert_double_le(oom_sum(&node, full), borrower->score - 50);
+}
+
+TEST(on_a_large_node_a_loan_changes_no_other_jobs_score) {
+    AUTO_LENDING node = fake_lending(512 * 1024, true);
+    fake_job(&node, 32768);
+    struct loan *job = fake_job(&node, 16384);
+    grow(&node, job, 16300, 0);
+    ck_assert(job->score == 919 && node.loans.at->score == 800);
+    node.largest_without_cgroup_bytes = 64 * GIB;
+    fake_plan(&node, 0, 0);
+    ck_assert_int_eq(job->score, 800 + 125 + 50);
+}
+
+TEST(a_job_that_may_yet_stop_short_leaves_the_room_to_those_that_go_on) {
+    AUTO_LENDING node = fake_lending(2000, true);
+    fake_job(&node, 768);
+    struct loan *burst = fake_job(&node, 256), *full = node.loans.at;
+    fake_hold(&node, burst, 200);
+    grow(&node, full, 763, 630);
+    assert_mib(full->level_bytes, 960);
+    grow(&node, burst, 270, 630);
+    assert_mib(burst->level_bytes, 320);
+}
+
 TEST(a_former_borrower_that_grows_far_inside_its_slot_is_a_bystander) {
     AUTO_LENDING node = fake_lending(2048, true);
     struct loan *job = fake_job(&node, 256);
@@ -112,7 +162,7 @@ TEST(a_job_with_no_limit_is_put_behind_borrowers_only_while_it_is_within_its_all
     ck_assert_int_eq(unlimited->score, 800);
     unlimited->allocated_bytes = 1000 * MIB;
     fake_plan(&node, 1, 0);
-    ck_assert_int_eq(unlimited->score, 450);
+    ck_assert_int_eq(unlimited->score, 1000 - 50 - 128 - 50 - 500);
     fake_hold(&node, unlimited, 1001);
     fake_plan(&node, 1, 0);
     ck_assert_int_eq(unlimited->score, 800);
@@ -251,6 +301,19 @@ TEST(of_borrowers_that_find_no_room_the_youngest_goes_on_to_its_limit_and_the_re
     fake_plan(&node, 0.1, 2560);
     assert_mib(old->level_bytes, 405);
     ck_assert(isfinite(middle->high_bytes));
+}
+
+TEST(no_second_borrower_is_refused_while_the_first_is_still_on_its_way_to_its_limit) {
+    AUTO_LENDING node = fake_lending(4000, true);
+    borrow(&node, (double[]){300, 300, 300});
+    struct loan *young = node.loans.at, *middle = young + 1;
+    VEC_EACH (job, &node.loans)
+        job->found.held_bytes = 325 * MIB;
+    for (int turn = 0; turn < 7; turn++) {
+        fake_plan(&node, 0.6, 2615);
+        ck_assert(isinf(young->high_bytes) && isfinite(middle->high_bytes));
+        young->found.held_bytes += MIB;
+    }
 }
 
 TEST(what_borrowers_at_rest_do_not_use_is_lent_again) {

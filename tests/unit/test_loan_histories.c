@@ -1,6 +1,7 @@
 /* Seeded histories of a busy node, with a kernel that kills as Linux does and a lender that is dead
  * much of the time. Without loans no job here would die within its allocation, so none may. */
 #include "fake_lending.h"
+#include "loan/scores.h"
 
 enum { SEEDS = 150, STEPS = 600, OTHER_MIB = 100 };
 
@@ -50,7 +51,7 @@ static void start_job(struct history *it) {
     VEC_EACH (job, &it->node.loans)
         lent += (job->level_bytes - job->own_bytes) / MIB;
     bool refused = it->node.guaranteed ? lent > 0 && !it->lender_lives &&
-                                             own * MIB > loans_largest_unscored(&it->node)
+                                             own * MIB > scores_largest_unscored(&it->node)
                                        : sum(it, true) + own + lent > it->advertised;
     if (!refused && sum(it, true) + own <= it->advertised)
         fake_job(&it->node, own)->work_seconds = -it->node.now;

@@ -5,7 +5,7 @@ from pathlib import Path
 from lib.condor import MAILBOXES
 from lib.system import run
 
-from ..elastic_node import scores
+from ..elastic_node import wait_first_in_line
 from ..node import NO_CGROUP, named
 from .case import KindTest, image_tree
 
@@ -57,7 +57,7 @@ class Apptainer(KindTest):
         self.lend()
         job = self.started(self.pool.submit("name contained leak 300 40 report @ready wait @end",
                                             256, extra=f'+SingularityImage = "{IMAGE}"'))
-        self.assertEqual(scores(*named("contained")) | scores(*named("squashfuse_ll")), {1000})
+        wait_first_in_line(*named("contained"), *named("squashfuse_ll"))
         self.assert_ends_cleanly(job, 300)
 
     def test_without_cgroups(self):

@@ -6,7 +6,7 @@ from lib.kinds import submit_checkpointing
 from lib.slotmem import JOURNAL
 from lib.system import read
 
-from ..elastic_node import scores
+from ..elastic_node import wait_first_in_line
 from .case import KindTest
 
 
@@ -21,7 +21,7 @@ class Checkpoint(KindTest):
             self.pool, "leak 170 40 report @ready wait @go", "leak 200 40 report @again wait @end",
             128))
         job.mailbox.send("go")
-        self.assertEqual(scores(job.mailbox.wait("again").pid), {1000})
+        wait_first_in_line(job.mailbox.wait("again").pid)
         self.assert_ends_cleanly(job, 200)
 
     def test_it_stays_the_same_job_and_keeps_a_peak_that_no_sample_saw(self):

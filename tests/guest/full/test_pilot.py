@@ -3,7 +3,7 @@
 from lib.kinds import PILOT
 from lib.system import MIB
 
-from ..elastic_node import scores
+from ..elastic_node import wait_first_in_line
 from ..node import cgroup_of, named
 from .case import KindTest
 
@@ -15,7 +15,7 @@ class Pilot(KindTest):
         self.lend()
         pilot = self.started(self.pool.submit_script(
             PILOT.replace("touch 150", "leak 280 20"), 256))
-        self.assertEqual(scores(pilot.mailbox.wait().pid), {1000})
+        wait_first_in_line(pilot.mailbox.wait().pid)
         self.collectd.wait_line(f'action "lend" for job {pilot.id} .*: done')
 
     def test_its_daemons_and_its_jobs_belong_to_the_outer_slot(self):

@@ -5,7 +5,7 @@ import signal
 from lib.kinds import interactive_job
 from lib.system import MIB, read
 
-from ..elastic_node import limit_mib, scores
+from ..elastic_node import limit_mib, scores, wait_first_in_line
 from ..node import cgroup_of
 from .case import KindTest
 
@@ -19,7 +19,8 @@ class Sessions(KindTest):
         self.ssh(job, "touch 20 report @session wait @logout")
         session = job.mailbox.wait("session").pid
         self.collectd.wait_samples(3)
-        self.assertEqual((scores(job.pid), scores(session)), ({1000}, {800}))
+        wait_first_in_line(job.pid)
+        self.assertLessEqual(max(scores(session)), 800)
         self.assertEqual((limit_mib(session), read(cgroup_of(session) / "memory.high")),
                          (256, "max\n"))
         job.mailbox.send("logout")
