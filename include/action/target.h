@@ -29,4 +29,5 @@ struct target {
     double value[VALUE_COUNT]; /* With the node's values. */
 };
 
+/* With no snapshot, the node's values are unknown. */
 struct target target_from(const json_t *snapshot, const json_t *slot);

@@ -113,7 +113,7 @@ void job_ads_update(const json_t *snapshot, struct timespec written) {
     seen = snapshot ? written : (struct timespec){0};
     double now = clock_uptime();
     JSON_EACH (slot, json_object_get(snapshot, "slots")) {
-        struct target job = target_from(snapshot, slot);
+        struct target job = target_from(NULL, slot);
         struct run key = {job.who.starter, .ticks = job.who.starter_ticks, .told[PRIOR] = -1};
         struct run *run =
             VEC_FIND(each, &runs, each->starter == key.starter && each->ticks == key.ticks);

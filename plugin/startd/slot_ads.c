@@ -23,6 +23,7 @@ static const char FIGURES[] =
 static struct printed_table {
     bool whole;
     double at;
+    size_t shared;
     char prefix[FULL_NAME_SIZE];
     slot_rows rows;
 } printed_tables[1 + MAX_SLOT_GROUPS];
@@ -115,21 +116,25 @@ static void print_mib(double mib) {
         printf(",undefined");
 }
 
-/* A row is " SLOT=JOB,USED,PEAK", less the start of the slot's name. SlotmemRow is the last two
- * parts of the slot's own row, or is empty. Every job in the table ran at `time`, so a run that
- * starts later is not the one that was measured. */
-static void print_rows(struct slot_group group, double time) {
+/* A row is " SLOT=JOB,USED,PEAK", less the start that all running slots' names share. */
+static void print_rows(struct slot_group group, size_t shared, double time) {
     printf("SlotmemTable = \"");
     for (size_t i = 0; i < group.count; i++) {
         const struct slot_row *row = &group.rows[i];
-        printf(" %s=%s", row->who.slot + strnlen(row->who.slot, group.shared), row->who.job_id);
+        printf(" %s=%s", row->who.slot + strnlen(row->who.slot, shared), row->who.job_id);
         print_mib(row->used_mib);
         print_mib(row->peak_mib);
     }
-    printf("\"\nSlotmemRow = split((MY.JobStart <= %.0f) =!= true ? \"\" : regexps(strcat(\" \", "
-           "substr(splitSlotName(MY.Name)[0], %zu), \"=\", MY.JobId ?: \"\", \",([^ ]*)|$\"), "
-           "MY.SlotmemTable, \"\\1\"), \",\")\n",
-           time, group.shared);
+    printf("\"\nSlotmemTableTime = %.0f\n", time);
+}
+
+/* SlotmemRow is the last two parts of the slot's own row, or is empty. Every job in a table ran at
+ * the table's time, so a run that starts later is not the one that was measured. */
+static void print_figures(size_t shared) {
+    printf("SlotmemRow = split((MY.JobStart <= MY.SlotmemTableTime) =!= true ? \"\" : "
+           "regexps(strcat(\" \", substr(splitSlotName(MY.Name)[0], %zu), \"=\", "
+           "MY.JobId ?: \"\", \",([^ ]*)|$\"), MY.SlotmemTable, \"\\1\"), \",\")\n%s",
+           shared, FIGURES);
 }
 
 /* No slot's name starts with "@". */
@@ -140,10 +145,11 @@ static struct formatted prefix_of(struct slot_group reach) {
 
 /* Prints a table for the slots that `reach` stands for, if it is due. */
 static void print_table(size_t number, struct slot_group group, struct slot_group reach,
-                        const json_t *snapshot) {
+                        size_t shared, const json_t *snapshot) {
     struct printed_table *printed = &printed_tables[number];
     struct formatted prefix = prefix_of(reach);
-    enum slot_change change = printed->whole && text_equal(prefix.text, printed->prefix)
+    enum slot_change change = printed->whole && text_equal(prefix.text, printed->prefix) &&
+                                      (printed->shared == shared || !reach.count)
                                   ? slot_group_change(&printed->rows, group)
                                   : CHANGE_URGENT;
     double now = clock_uptime();
@@ -152,9 +158,9 @@ static void print_table(size_t number, struct slot_group group, struct slot_grou
         return;
     printf("SlotName = \"%s\"\n", prefix.text);
     if (reach.count)
-        print_rows(group, get_number(snapshot, "time"));
+        print_rows(group, shared, get_number(snapshot, "time"));
     if (reach.count && number == 0) {
-        printf("%s", FIGURES);
+        print_figures(shared);
         print_stops();
     }
     printf("- table%zu update:false\n", number);
@@ -163,6 +169,7 @@ static void print_table(size_t number, struct slot_group group, struct slot_grou
         VEC_ADD(&printed->rows, group.rows[i]);
     printed->whole = printed->rows.count == group.count;
     printed->at = now;
+    printed->shared = shared;
     TEXT_COPY(printed->prefix, prefix.text);
 }
 
@@ -182,11 +189,11 @@ static void print_tables(const json_t *snapshot) {
     bool regrouped = false;
     for (size_t i = 0; i < MAX_SLOT_GROUPS; i++)
         regrouped |= !text_equal(prefix_of(groups.at[i]).text, printed_tables[i + 1].prefix);
-    print_table(0, regrouped ? every : ungrouped, every, snapshot);
+    print_table(0, regrouped ? every : ungrouped, every, every.shared, snapshot);
     for (size_t i = 0; i < MAX_SLOT_GROUPS; i++)
-        print_table(i + 1, groups.at[i], groups.at[i], snapshot);
+        print_table(i + 1, groups.at[i], groups.at[i], every.shared, snapshot);
     if (regrouped)
-        print_table(0, ungrouped, every, snapshot);
+        print_table(0, ungrouped, every, every.shared, snapshot);
     VEC_FREE(&all);
     VEC_FREE(&rest);
 }
