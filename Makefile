@@ -20,8 +20,8 @@ LINKING = -Wl,-z,relro,-z,now,--gc-sections
 sources = $(sort $(wildcard $(addprefix plugin/,$(1))))
 objects = $(patsubst %.c,$(BUILD)/$(2)/%.o,$(1))
 
-CORE = $(call sources,base/*.c linux/*.c condor/*.c account/*.c sample/*.c store/*.c action/*.c \
-	loan/*.c schedd/*.c startd/*.c)
+CORE = $(call sources,base/*.c linux/*.c condor/*.c account/*.c sizing/*.c sample/*.c store/*.c \
+	action/*.c loan/*.c schedd/*.c startd/*.c)
 GLUE = $(call sources,collectd/glue.c collectd/options.c)
 UNIT = $(sort $(wildcard tests/unit/*.c))
 SCRIPTS = $(wildcard contrib/scripts/*)

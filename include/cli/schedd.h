@@ -1,8 +1,8 @@
 /* `report` and `explain` on an access point, which read the schedd with the caller's own rights. */
 #pragma once
 
-#include "account/advice.h"
 #include "cli/filter.h"
+#include "sizing/advice.h"
 
 /* Whether the schedd is asked without --schedd: this machine runs one, and either it has no startd
  * or the caller is not root. */

@@ -4,7 +4,7 @@
 #include "condor/ad_stream.h"
 #include "condor/client.h"
 #include "condor/hold.h"
-#include "condor/job_attributes.h"
+#include "condor/workflow.h"
 
 #include <stdio.h>
 
@@ -15,23 +15,30 @@ enum job_status { STATUS_IDLE = 1, STATUS_RUNNING, STATUS_REMOVED, STATUS_COMPLE
 #define RELEASED_RUN "slotmem: run "
 #define RELEASED_FOR_NODE "was killed because its node ran out of memory"
 
+/* While a job is lowered, its Requirements and its OnExitRemove end with this. */
+#define UNLESS_IT_MUST_WAIT " && !SlotmemMustWait"
+
 /* Unknown numbers are NaN, and unknown texts empty. Times are in seconds since 1970. */
 struct job_ad {
     double cluster, proc; /* These two are always known. */
     double status, universe;
-    double cluster_jobs;         /* How many jobs were submitted in its cluster. */
-    bool routed;                 /* A job router manages it. */
-    char owner[NAME_SIZE];       /* A label. */
-    char program[NAME_SIZE];     /* The executable's last part, as a label. */
-    uint64_t owner_key, cmd_key; /* Hashes of the whole texts, since labels can look alike. */
+    double cluster_jobs;   /* How many jobs were submitted in its cluster. */
+    bool routed;           /* A job router manages it. */
+    char owner[NAME_SIZE]; /* A label. */
+    uint64_t owner_key;    /* A hash of the whole name, since labels can look alike. */
     uint64_t schedd_key;
+    struct work work;
+    double cores, input_bytes;
 
     double submitted, started, ended; /* It started its latest run then, and left the queue. */
     double run_seconds;               /* Of its latest run that has ended. */
+    double earlier_seconds;           /* Of all its runs before that one. */
     double status_since;
     double starts, exit_code, exit_signal;
-    double runs;     /* How many have begun, though the program may not have. Never unknown. */
-    bool has_shadow; /* Its latest run goes on, or is being wound up. */
+    double exits;        /* How often its program has ended by itself. Never unknown. */
+    double success_code; /* The exit code that its owner takes for a success. */
+    double runs;         /* How many have begun, though the program may not have. Never unknown. */
+    bool has_shadow;     /* Its latest run goes on, or is being wound up. */
     char last_slot[FULL_NAME_SIZE]; /* "slot1_2@host" of its latest run that has ended. A label. */
 
     double requested_bytes; /* What its owner asked for. Unknown if that is an expression. */
@@ -46,7 +53,11 @@ struct job_ad {
     bool transformed;       /* Its request is the expression of version 0.1's job transform. */
     bool own_expression;    /* Its owner's request is an expression. */
     bool own_retries;       /* It has retry_request_memory. */
-    bool may_lower;         /* Nothing in its own policy would make a lowered run its last. */
+    bool may_lower;         /* It is of a kind that could run twice, if its rules allow that. */
+    bool guarded;           /* Its ad has all that sends a lowered run back to the queue. */
+    bool fell_short;        /* A lowered run of it has ended badly. */
+    uint32_t rules_key;     /* A hash of its periodic hold, release and removal. */
+    double checked_key;     /* The same, and the site's, when it was lowered. */
     bool opted_out;         /* It has SlotmemLearn, and that is not true. */
 
     double peak_bytes;  /* slotmem's figure if `measured`, and otherwise HTCondor's own. */
@@ -69,6 +80,12 @@ struct job_ad {
 
 /* False for a job that runs on the access point or at another site. */
 bool job_ad_takes_slot(const struct job_ad *job);
+
+/* Whether it ran to its end, with no signal and with the exit code of a success. */
+bool job_ad_succeeded(const struct job_ad *job);
+
+/* Whether it is held for something other than a person's command or its submission. */
+bool job_ad_is_held_by_rule(const struct job_ad *job);
 
 /* Whether it has not ended. */
 bool job_ad_is_queued(const struct job_ad *job);

@@ -14,7 +14,10 @@
     X(SlotmemFirstRequest) X(SlotmemLearned) X(SlotmemLearn) X(SlotmemSlotTooLarge)                \
     X(SlotmemRetries) X(SlotmemRetriedRun) X(SlotmemPeakUsage) X(SlotmemPeakBoundUsage)            \
     X(SlotmemPriorPeakUsage) X(SlotmemOvercountUsage) X(SlotmemStarvedUsage)                       \
-    X(SlotmemKilledUsage) X(SlotmemBrakedUsage)
+    X(SlotmemKilledUsage) X(SlotmemBrakedUsage) X(SlotmemMustWait) X(SlotmemRulesChecked)          \
+    X(SlotmemFellShort) X(OnExitRemove) X(NumJobCompletions) X(JobSuccessExitCode)                 \
+    X(JobAdInformationAttrs) X(InteractiveJob) X(TransferInputSizeMB) X(RequestCpus)               \
+    X(SlotmemGroup) X(DAGManJobId) X(JobBatchName)
 // clang-format on
 
 #define AS_JOB_ATTRIBUTE(name) name,

@@ -30,10 +30,13 @@ const char *whole_ad_get(const struct whole_ad *ad, const char *name);
 /* Whether the expression has the name as a word, in any letter case. */
 bool expression_mentions(const char *expression, const char *name);
 
-/* Prints "Name = value; " for each wanted attribute that the expression mentions,
- * then of those that these mention, and so on. */
-void whole_ad_print_mentioned(FILE *out, const struct whole_ad *ad, const char *expression,
-                              bool (*wanted)(const char *name, const char *value));
+/* "Name = value; " for each wanted attribute that the expression mentions, then for those that
+ * these mention, and so on. With no `wanted`, all are. The caller frees it. */
+char *whole_ad_mentioned(const struct whole_ad *ad, const char *expression,
+                         bool (*wanted)(const char *name, const char *value));
+
+/* A copy in which lines of "Name = value" replace the ad's own. It is empty if memory runs out. */
+struct whole_ad whole_ad_with(const struct whole_ad *ad, const char *lines);
 
 /* Reads -long output. The visitor may take the ad over, by zeroing it. False if memory runs out. */
 typedef void whole_ad_visitor(struct job_id id, struct whole_ad *ad, void *context);
@@ -47,6 +50,7 @@ struct trial {
     const struct whole_ad *ad; /* NULL leaves this trial out. */
     char changes[96];          /* Lines of "Name = value" that replace the ad's own. */
     double result;             /* A number from 0 up, where true is 1. NaN for anything else. */
+    const char *more[2];       /* Longer texts of such lines, or NULL. */
 };
 
 /* Evaluates the expression in each trial's ad. Unless `transforms` is NULL, it names

@@ -2,7 +2,7 @@
  * from then on each job is added as it leaves. */
 #pragma once
 
-#include "account/siblings.h"
+#include "sizing/siblings.h"
 
 /* With no schedd's name in it, since the queue's log gives none. */
 struct sibling evidence_sibling(const struct job_ad *job);

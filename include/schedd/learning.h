@@ -1,4 +1,4 @@
-/* Sets waiting jobs' requests to what their siblings needed. account/learner.h has the rule. */
+/* Sets waiting jobs' requests to what their siblings needed. sizing/learner.h has the rule. */
 #pragma once
 
 #include "schedd/resizer.h"

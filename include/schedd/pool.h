@@ -17,5 +17,10 @@ enum pool_test { POOL_IGNORED, POOL_SOME_SLOT, POOL_EVERY_SLOT };
 int pool_could_run(struct condor *condor, const struct whole_ad *ad, enum pool_test test,
                    double present_mib, double mib);
 
+/* Whether some slot would take the job at the smaller size, and some at its present size when its
+ * ad reads as `again`. The answer and the terms that count are as above. */
+int pool_could_run_twice(struct condor *condor, const struct whole_ad *first,
+                         const struct whole_ad *again, double present_mib, double mib);
+
 /* The address of the startd with this slot, if slotmem runs there. NULL otherwise. */
 const char *pool_address_of(struct condor *condor, const char *slot_name);

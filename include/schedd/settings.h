@@ -1,8 +1,8 @@
 /* What HTCondor's config on an access point says about resizing. See docs/access-point.md. */
 #pragma once
 
-#include "account/learner.h"
-#include "account/retry.h"
+#include "sizing/learner.h"
+#include "sizing/retry.h"
 
 /* The master knows the daemon by this name. */
 #define DAEMON_NAME "SLOTMEM_RESIZER"
@@ -21,13 +21,13 @@ struct schedd_settings {
     bool old_transform; /* So is that of version 0.1, with its job transform. */
     bool dry_run, learn_dry_run;
     enum learn_mode learn;
-    const char *caveat; /* Why the mode is not the one that was set, or "". */
     struct retry_rules rules;
 
     bool request_protected;               /* The site lets no owner edit RequestMemory. */
     VEC(struct submit_rule) requirements; /* Each SUBMIT_REQUIREMENT that is no warning. */
-    char *transforms;   /* The names of the job transforms that name RequestMemory, or NULL. */
-    char *release_rule; /* Whether the job's or the site's periodic release applies. */
+    char *transforms; /* The names of the job transforms that name RequestMemory, or NULL. */
+    /* Whether the job's or the site's periodic release applies, and so on. A vacate is a hold. */
+    char *release_rule, *hold_rule, *remove_rule;
     bool flocks;
 
     char queue_log[DIR_SIZE], history[DIR_SIZE], log_dir[DIR_SIZE];

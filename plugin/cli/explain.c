@@ -1,8 +1,8 @@
 #include "account/gap.h"
-#include "account/sizing.h"
 #include "action/target.h"
 #include "cli/schedd.h"
 #include "cli/table.h"
+#include "sizing/rule.h"
 
 enum { INDENT = 11 };
 

@@ -182,7 +182,7 @@ static void put_facts(struct story *story) {
     put_text(out, "source", "schedd");
     put_text(out, "job", story->id);
     put_text(out, "owner", job->owner);
-    put_text(out, "program", job->program);
+    put_text(out, "program", job->work.step);
     put_text(out, "state", state_of(job));
     put_number(out, "requested_bytes", job->requested_bytes);
     put_number(out, "current_request_bytes", story->queued.request_bytes);

@@ -1,5 +1,5 @@
 /* Reads a history, and prints what learning would have given its jobs. */
-#include "account/replay.h"
+#include "sizing/replay.h"
 #include "cli/table.h"
 
 static const char *path;

@@ -1,6 +1,6 @@
-#include "account/sizing.h"
 #include "cli/schedd.h"
 #include "cli/table.h"
+#include "sizing/rule.h"
 #include "store/snapshot.h"
 
 /* A group is one cluster. Each schedd numbers its own, so the schedd is part of the key. */

@@ -2,7 +2,7 @@
  * the number of series does not grow with the number of jobs. */
 #include "collectd/reader.h"
 
-#include "account/sizing.h"
+#include "sizing/rule.h"
 
 /* An account goes on while its owner has no job here, so that writers see no reset. */
 static const double LINGER_SECONDS = 3600;

@@ -12,10 +12,14 @@ struct reading {
     double learned_for;  /* The first request that SlotmemLearned names. */
     double released_run; /* The run that the latest release's reason names. */
     bool released_for_node;
+    unsigned guards; /* How many of its expressions end with UNLESS_IT_MUST_WAIT. */
+    struct work_reading work;
 };
 
 static void begin_job(struct reading *in) {
-    in->job = (struct job_ad){.may_lower = true};
+    in->job = (struct job_ad){0};
+    in->work = (struct work_reading){0};
+    in->guards = 0;
     in->learned_for = in->released_run = NAN;
     in->released_for_node = false;
     for (size_t i = 0; i < JOB_ATTRIBUTE_COUNT; i++) {
@@ -32,9 +36,6 @@ static void take_text(struct reading *in, enum job_attribute attribute, const ch
         TEXT_LABEL(job->owner, text);
         if (attribute == User)
             job->owner[strcspn(job->owner, "@")] = '\0';
-    } else if (attribute == Cmd) {
-        job->cmd_key = text_hash(text, strlen(text));
-        TEXT_LABEL(job->program, basename(text));
     } else if (attribute == GlobalJobId) {
         job->schedd_key = text_hash(text, strcspn(text, "#"));
     } else if (attribute == LastRemoteHost) {
@@ -57,39 +58,21 @@ static void take_text(struct reading *in, enum job_attribute attribute, const ch
     }
 }
 
-static bool mentions_any(const char *text, const char *const *words) {
-    while (*words && !strcasestr(text, *words))
-        words++;
-    return *words;
-}
-
-/* condor_submit gives every job `TARGET.Memory >= RequestMemory`, which a lowered job meets too. */
-static bool needs_memory_of_its_own(const char *requirements) {
-    for (const char *at = requirements; (at = strcasestr(at, "Memory")); at++) {
-        const char *after = at + strlen("Memory");
-        bool in_name =
-            (at > requirements && ads_is_name_character(at[-1])) || ads_is_name_character(*after);
-        if (!in_name && !text_after(after, " >= RequestMemory)"))
-            return true;
-    }
-    return false;
-}
-
-/* A job is not lowered if it might then never start, never run again, or be removed. */
-static bool forbids_lowering(enum job_attribute attribute, const char *text) {
-    if (attribute == Requirements)
-        return needs_memory_of_its_own(text) ||
-               mentions_any(text, CONDOR_WORDS("Starts", "RunCount", "Matches", "Hold", "$"));
-    if (attribute == PeriodicRemove)
-        return mentions_any(
-            text, CONDOR_WORDS("Memory", "Resident", "Status", "Hold", "Starts", "RunCount"));
-    return attribute == PeriodicHold && mentions_any(text, CONDOR_WORDS("Starts", "RunCount"));
+static void take_rule(struct reading *in, enum job_attribute attribute, const char *text) {
+    size_t length = strlen(text), term = strlen("!SlotmemMustWait");
+    if (attribute == PeriodicHold || attribute == PeriodicRelease || attribute == PeriodicRemove)
+        in->job.rules_key += (uint32_t)text_hash(text, length) + attribute;
+    else if (attribute == Requirements || attribute == OnExitRemove)
+        in->guards += length > term && text_equal(text + length - term, "!SlotmemMustWait");
 }
 
 static void take_value(struct reading *in, enum job_attribute attribute,
                        const struct ad_value *value) {
     in->kind[attribute] = value->kind;
-    in->number[attribute] = attribute == SlotmemLearn ? value->number : ad_value_amount(value);
+    in->number[attribute] = attribute == SlotmemLearn || attribute == InteractiveJob
+                                ? value->number
+                                : ad_value_amount(value);
+    work_take(&in->work, attribute, value);
     if (value->kind == AD_STRING)
         take_text(in, attribute, value->text);
     if (value->kind != AD_EXPRESSION)
@@ -100,8 +83,8 @@ static void take_value(struct reading *in, enum job_attribute attribute,
         in->job.kills = fmax(text_number_after(value->text, "JobOutOfResources"), 0);
         in->number[attribute] =
             in->job.kills + fmax(text_number_after(value->text, "StartdHeldJob"), 0);
-    } else if (forbids_lowering(attribute, value->text)) {
-        in->job.may_lower = false;
+    } else {
+        take_rule(in, attribute, value->text);
     }
 }
 
@@ -129,6 +112,7 @@ static void settle_times(struct job_ad *job, const double *number) {
     double until_end = job->ended >= job->started ? job->ended - job->started : NAN;
     double total = positive(number[RemoteWallClockTime]);
     job->run_seconds = either(number[LastRemoteWallClockTime], fmin(until_end, total));
+    job->earlier_seconds = at_least_zero(total - job->run_seconds);
 }
 
 static double request_bytes(double mib) {
@@ -153,7 +137,10 @@ static void settle_request(struct job_ad *job, const struct reading *in) {
         job->learned_bytes < job->requested_bytes && !(job->transformed && job->runs > 1);
     job->own_expression = in->kind[first] == AD_EXPRESSION;
     job->own_retries |= in->kind[RetryRequestMemory] != AD_UNDEFINED;
-    job->may_lower &= job->universe != UNIVERSE_PARALLEL;
+    job->may_lower = job->universe != UNIVERSE_PARALLEL && !(number[InteractiveJob] > 0) &&
+                     !job->work.first_exit_counts;
+    job->guarded = in->guards == 2 && in->kind[SlotmemMustWait] == AD_EXPRESSION;
+    job->checked_key = number[SlotmemRulesChecked];
     job->allocated_bytes = positive(number[MemoryProvisioned]) * MIB;
 }
 
@@ -224,6 +211,22 @@ static void settle_hold(struct job_ad *job, const struct reading *in) {
                               fmin(fmax(number[NumHoldsByReason], 0), number[NumShadowStarts]));
 }
 
+static bool is_by_rule(double hold_code) {
+    enum { USER_REQUEST = 1, SUBMITTED_ON_HOLD = 15, SPOOLING_INPUT = 16 };
+    return hold_code > USER_REQUEST && hold_code != SUBMITTED_ON_HOLD &&
+           hold_code != SPOOLING_INPUT;
+}
+
+/* A job that is sent back to the queue keeps no exit code there, but only the count of its exits.
+ */
+static bool lowered_run_went_badly(const struct job_ad *job) {
+    bool exited_badly = job_ad_is_queued(job)
+                            ? job->exits > 0 && job->status == STATUS_IDLE
+                            : job->status != STATUS_REMOVED && !job_ad_succeeded(job);
+    return job->lowered && job->runs > 0 && !(job->allocated_bytes >= job->requested_bytes) &&
+           (exited_badly || is_by_rule(job->hold_code) || job->killed || job->starved);
+}
+
 static void settle_job(struct reading *in) {
     struct job_ad *job = &in->job;
     const double *number = in->number;
@@ -237,10 +240,16 @@ static void settle_job(struct reading *in) {
     job->starts = number[NumJobStarts];
     job->exit_code = number[ExitCode];
     job->exit_signal = number[ExitSignal];
+    job->exits = fmax(number[NumJobCompletions], 0);
+    job->success_code = fmax(number[JobSuccessExitCode], 0);
+    job->work = work_settle(&in->work);
+    job->cores = positive(number[RequestCpus]);
+    job->input_bytes = number[TransferInputSizeMB] * MIB;
     settle_times(job, number);
     settle_request(job, in);
     settle_use(job, number);
     settle_hold(job, in);
+    job->fell_short = in->kind[SlotmemFellShort] == AD_STRING || lowered_run_went_badly(job);
 }
 
 static bool has_id(const struct reading *in) {
@@ -279,6 +288,15 @@ void job_ad_take_peak(struct job_ad *job, double mib) {
     job->peak_bytes = fmax(job->peak_bytes, mib * MIB);
     job->hold.reached_mib = fmax(job->hold.reached_mib, mib);
     job->hold.used_mib = fmax(job->hold.used_mib, mib);
+}
+
+bool job_ad_succeeded(const struct job_ad *job) {
+    return job->ended > 0 && job->status != STATUS_REMOVED &&
+           (isnan(job->exit_code) ? isnan(job->exit_signal) : job->exit_code == job->success_code);
+}
+
+bool job_ad_is_held_by_rule(const struct job_ad *job) {
+    return job->status == STATUS_HELD && is_by_rule(job->hold_code);
 }
 
 bool job_ad_is_queued(const struct job_ad *job) {

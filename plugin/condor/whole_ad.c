@@ -30,8 +30,13 @@ bool expression_mentions(const char *expression, const char *name) {
     return false;
 }
 
-void whole_ad_print_mentioned(FILE *out, const struct whole_ad *ad, const char *expression,
-                              bool (*wanted)(const char *name, const char *value)) {
+char *whole_ad_mentioned(const struct whole_ad *ad, const char *expression,
+                         bool (*wanted)(const char *name, const char *value)) {
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        return NULL;
     const char *found[MAX_MENTIONED] = {expression};
     size_t count = 1;
     for (size_t next = 0; next < count; next++)
@@ -40,11 +45,13 @@ void whole_ad_print_mentioned(FILE *out, const struct whole_ad *ad, const char *
             while (known < count && found[known] != value)
                 known++;
             if (known < count || count == MAX_MENTIONED || found[next][0] == '"' ||
-                !expression_mentions(found[next], name) || !wanted(name, value))
+                !expression_mentions(found[next], name) || (wanted && !wanted(name, value)))
                 continue;
             found[count++] = value;
             fprintf(out, "%s = %s; ", name, value);
         }
+    fclose(out);
+    return text;
 }
 
 /* A submitter can give an attribute any name. No rule reads one that is not a plain word. */
@@ -64,6 +71,29 @@ static bool add_line(struct whole_ad *ad, const char *line) {
     *end = '\0';
     *ad = (struct whole_ad){larger, (size_t)(stpcpy(end + 1, value) + 1 - larger)};
     return true;
+}
+
+struct whole_ad whole_ad_with(const struct whole_ad *ad, const char *lines) {
+    struct whole_ad copy = {0};
+    struct formatted changes = text_formatted("%s", lines);
+    bool whole = true;
+    for (char *rest = changes.text, *line; (line = text_split(&rest, '\n'));)
+        whole &= add_line(&copy, line);
+    size_t changed = copy.length;
+    char *text = whole ? realloc(copy.text, changed + ad->length + 1) : NULL;
+    if (!text) {
+        free(copy.text);
+        return (struct whole_ad){0};
+    }
+    copy.text = text;
+    WHOLE_AD_EACH (name, value, ad) {
+        size_t length = (size_t)(value - name) + strlen(value) + 1;
+        if (whole_ad_get(&(struct whole_ad){text, changed}, name))
+            continue;
+        memcpy(text + copy.length, name, length);
+        copy.length += length;
+    }
+    return copy;
 }
 
 static void end_ad(struct whole_ad *ad, whole_ad_visitor *visit, void *context) {
@@ -154,7 +184,8 @@ static size_t print_trials(FILE *out, struct trial *trials, size_t count) {
             continue;
         WHOLE_AD_EACH (name, value, trials[i].ad)
             fprintf(out, "%s = %s\n", name, value);
-        fprintf(out, "%sSlotmemTrial = %zu\n\n", trials[i].changes, i);
+        fprintf(out, "%s%s%sSlotmemTrial = %zu\n\n", trials[i].changes, trials[i].more[0] ?: "",
+                trials[i].more[1] ?: "", i);
         printed++;
     }
     return printed;

@@ -1,6 +1,6 @@
 #include "loan/elastic.h"
 
-#include "account/sizing.h"
+#include "sizing/rule.h"
 
 /* HTCondor rounds requests up to this. A smaller remainder would be offered and not be there. */
 static const double REQUEST_STEP_MIB = 128;

@@ -28,7 +28,7 @@ static struct {
     char settings_problem[PROBLEM_SIZE]; /* While this is set, no job is changed. */
     char problem[PROBLEM_SIZE];          /* The failure that the journal has last been told of. */
     double retry_at, retry_seconds, repair_at, liveness_at, caught_up_at;
-    bool paused, said_damaged;
+    bool said_damaged;
 } state = {.retry_at = INFINITY};
 
 /* The master starts the daemon as root, since it cannot be told to use HTCondor's own user. That
@@ -105,7 +105,7 @@ static void notice(struct queued *record, void *unused) {
     struct job_ad job;
     job_table_read(&resizer.table, record, &job);
     held_notice(&resizer, &job);
-    if (restore_is_due(&resizer.settings, &job))
+    if (restore_is_due(&resizer, &job))
         restore_notice(&resizer, &job);
     if (learns())
         learning_notice(record, &job);
@@ -143,9 +143,12 @@ static bool look(void) {
     if (whole && resizer.log.file)
         state.caught_up_at = clock_uptime();
     /* Removing the drop-in overrides a pause, since lowered jobs must get their requests back. */
-    state.paused = resizer.settings.installed && !resizer.only_restores &&
-                   pause_is_on(state.options.run_dir, state.options.state_dir);
-    if (!whole || state.paused)
+    bool paused = resizer.settings.installed && !resizer.only_restores &&
+                  pause_is_on(state.options.run_dir, state.options.state_dir);
+    if (resizer.paused && !paused)
+        review_all();
+    resizer.paused = paused;
+    if (!whole)
         return false;
     bool large = resizer.table.all_changed || resizer.table.changed.count > 10000;
     job_table_take_changes(&resizer.table, notice, NULL);
@@ -160,11 +163,11 @@ static bool act(bool hurry) {
     size_t edits = resizer.edits;
     bool more = false;
     if (!look())
-        return !state.paused;
+        return !resizer.paused;
     more |= restore_advance(&resizer);
     if (look())
         more |= held_advance(&resizer);
-    if (learns() && look())
+    if (learns() && look() && !resizer.paused)
         more |= learning_advance(&resizer, hurry) && hurry;
     return more || resizer.edits != edits || resizer.table.changed.count;
 }
@@ -211,7 +214,7 @@ static bool pass(void) {
         state.retry_seconds = state.problem[0] = 0;
     take_failure();
     if (clock_uptime() >= state.liveness_at) {
-        liveness_write(&resizer.settings, state.caught_up_at, state.paused, state.problem);
+        liveness_write(&resizer.settings, state.caught_up_at, resizer.paused, state.problem);
         state.liveness_at = clock_uptime() + LIVENESS_SECONDS;
     }
     return resizer.edits != edits;

@@ -1,8 +1,8 @@
 #include "schedd/evidence.h"
 
-#include "account/learner.h"
 #include "base/system.h"
 #include "base/task.h"
+#include "sizing/learner.h"
 
 enum { KEPT_JOBS = 100000, SPARE_JOBS = KEPT_JOBS / 4 };
 

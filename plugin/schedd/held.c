@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "schedd/blame.h"
 #include "schedd/edits.h"
+#include "schedd/job_log.h"
 #include "schedd/resize.h"
 
 #include <search.h>
@@ -58,8 +59,7 @@ static void forget(struct held *held) {
 }
 
 static bool ran_short(const struct job_ad *job) {
-    return (job->status == STATUS_HELD && job->hold.cause != HOLD_NOT_MEMORY) ||
-           retry_is_below_peak(job);
+    return retry_is_for_hold(job) || retry_is_below_peak(job);
 }
 
 void held_notice(struct resizer *resizer, const struct job_ad *job) {
@@ -155,6 +155,23 @@ static void stay(struct round *round, struct held *held, const struct queued *re
         add_cause_to_reason(round, held, record);
 }
 
+static void print_resize(FILE *out, const struct job_table *table, const struct queued *record,
+                         const struct job_ad *job, const struct retry *retry) {
+    if (retry->number)
+        fprintf(out, "SlotmemRetries=%.0f\nSlotmemRetriedRun=%.0f\n", retry->number, job->runs);
+    if (isnan(retry->request_mib) || retry->request_mib == job->current_bytes / MIB)
+        return;
+    fprintf(out, "RequestMemory=%.0f\n%s", retry->request_mib,
+            job->learned_why[0] ? "SlotmemLearned=undefined\n" : "");
+    struct formatted number = text_formatted("%.0f", job->current_bytes / MIB);
+    if (!job->resized)
+        fprintf(out, "SlotmemFirstRequest=%s\n",
+                job_table_text(table, record, RequestMemory) ?: number.text);
+    /* An idle job gets no release, whose reason would tell its owner. */
+    if (job->status == STATUS_IDLE)
+        job_log_print_edit(out, table, record, true);
+}
+
 static void resize(struct round *round, struct held *held, const struct queued *record,
                    const struct job_ad *job, const struct retry *retry) {
     struct resizer *resizer = round->resizer;
@@ -171,19 +188,13 @@ static void resize(struct round *round, struct held *held, const struct queued *
                                                        : FORMAT("%.0f MiB", retry->request_mib));
     if (dry_run && !is_unsaid(held, reason.text))
         return;
-    struct formatted lines = {""};
-    if (retry->number)
-        TEXT_APPEND(lines.text, "SlotmemRetries=%.0f\nSlotmemRetriedRun=%.0f\n", retry->number,
-                    job->runs);
-    bool changes = !isnan(retry->request_mib) && retry->request_mib != job->current_bytes / MIB;
-    if (changes)
-        TEXT_APPEND(lines.text, "RequestMemory=%.0f\n%s", retry->request_mib,
-                    job->learned_why[0] ? "SlotmemLearned=undefined\n" : "");
-    struct formatted number = text_formatted("%.0f", job->current_bytes / MIB);
-    const char *first = job_table_text(&resizer->table, record, RequestMemory) ?: number.text;
-    char *text = changes && !job->resized
-                     ? text_printed("%sSlotmemFirstRequest=%s", lines.text, first)
-                     : strdup(lines.text);
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (out) {
+        print_resize(out, &resizer->table, record, job, retry);
+        fclose(out);
+    }
     edits_add(resizer, dry_run ? &round->dry_edits : &round->edits, record,
               (struct edit){.action = "resize", .text = text, .reason = strdup(reason.text)});
 }
@@ -262,9 +273,11 @@ static void advance(struct round *round, struct held *held) {
     if (!record)
         return forget(held);
     held->due = INFINITY;
-    if (held->refusal)
+    if (held->refusal && !resizer->paused)
         return add_cause_to_reason(round, held, record);
     job_table_read(&resizer->table, record, &job);
+    if (resizer->paused && !(job.retried && job.owed))
+        return;
     /* restore.c edits such a job first, and that edit brings it here again. */
     if (job.transformed || job.lowered || !settle_blame(round, held, &job))
         return;

@@ -5,8 +5,10 @@
 #include "schedd/edits.h"
 #include "schedd/evidence.h"
 #include "schedd/held.h"
+#include "schedd/job_log.h"
 #include "schedd/limits.h"
-#include "schedd/restore.h"
+#include "schedd/lowering.h"
+#include "schedd/second_start.h"
 
 /* Weighing takes longer the larger the groups are, and gets a twentieth of a core at most. Editing
  * keeps the schedd busy for half of its time at most. */
@@ -16,13 +18,11 @@ static const double REST_PER_WEIGHING = 20, REST_PER_EDITING = 1;
  * needless look at another group. */
 enum { GROUP_MARKS = 1 << 20 };
 
-/* Long Requirements are not rewritten, so a job that has them is not lowered. */
-enum { MAX_REQUIREMENTS_LENGTH = MAX_VALUE_LENGTH - 64 };
-
 /* What some jobs of one group are to get. */
 struct change {
     uint32_t group;
     double first_mib, mib, time;
+    double run_seconds; /* The longest that a sibling has taken. */
     struct learned_size learned;
     VEC(struct job_id) jobs; /* It is taken from its end. */
 };
@@ -35,7 +35,7 @@ static struct {
 } learning;
 
 static uint32_t group_of(const struct sibling *job) {
-    return (uint32_t)(sibling_group_key(job) % GROUP_MARKS);
+    return (uint32_t)(job->step_key % GROUP_MARKS);
 }
 
 static bool has_news(uint32_t group) {
@@ -74,7 +74,9 @@ static bool is_adjustable(const struct job_ad *job) {
 /* A retry's size that leads to the same slot stays, as the job's log has told its owner of it. */
 static double size_for(const struct sibling *job, double learned_mib) {
     bool retried = job->least_mib > job->requested_mib;
-    return retried && learned_mib <= learner_slot_mib(job->least_mib)
+    if (!job->may_lower)
+        learned_mib = fmax(learned_mib, job->requested_mib);
+    return retried && learned_mib <= sizing_slot_mib(job->least_mib)
                ? job->least_mib
                : fmax(learned_mib, job->least_mib);
 }
@@ -89,10 +91,9 @@ struct gathering {
 static bool can_be_restored(const struct resizer *resizer, const struct queued *record,
                             const struct job_ad *job) {
     const struct schedd_settings *settings = &resizer->settings;
-    const char *requirements = job_table_text(&resizer->table, record, Requirements);
     double most = fmax(resizer_granted_mib(resizer, record), settings->rules.max_request_mib);
-    return !settings->request_protected && job->requested_bytes / MIB <= most && requirements &&
-           !text_equal(requirements, "error") && strlen(requirements) <= MAX_REQUIREMENTS_LENGTH;
+    return !settings->request_protected && job->requested_bytes / MIB <= most &&
+           lowering_is_possible(&resizer->table, record);
 }
 
 static struct sibling sibling_in_queue(const struct resizer *resizer, const struct queued *record,
@@ -127,16 +128,16 @@ static bool waits(const struct sibling *job) {
     return !job->ended && !job->exempt;
 }
 
-static struct learned_size size_learned_from(struct sibling_group group, enum learn_mode mode) {
-    struct learner learner = {.requested_mib = group.at->requested_mib};
-    double now = clock_wall();
+/* Returns the longest run of the group. */
+static double learn_from(struct sibling_group group, struct learner *learner) {
+    double now = clock_wall(), longest = 0;
+    *learner = (struct learner){.requested_mib = group.at->requested_mib};
     VEC_SORT(&group, compare_ends);
     VEC_EACH (job, &group) {
-        learner_add(&learner, job, job->ended ? job->ended : now);
-        if (mode == LEARN_BOTH && waits(job) && !job->may_lower)
-            mode = LEARN_UP;
+        learner_add(learner, job, job->ended ? job->ended : now);
+        longest = fmax(longest, job->succeeded ? job->run_seconds : 0);
     }
-    return learner_size(&learner, mode, now);
+    return longest;
 }
 
 static struct queued *record_of(struct resizer *resizer, const struct sibling *job) {
@@ -149,34 +150,57 @@ static struct queued *record_of(struct resizer *resizer, const struct sibling *j
 static double time_of_lowering(struct resizer *resizer, struct sibling_group group) {
     const struct sibling *job =
         VEC_FIND(each, &group, !each->ended && each->learned_mib < each->requested_mib);
-    const char *term =
-        job ? job_table_text(&resizer->table, record_of(resizer, job), SlotmemSlotTooLarge) : NULL;
-    const char *digits = term ? strrchr(term, '<') : NULL;
-    return fmin(digits ? text_number_after(digits, "<") : NAN, floor(clock_wall()));
+    const struct queued *record = job ? record_of(resizer, job) : NULL;
+    return fmin(record ? lowering_time(&resizer->table, record) : NAN, floor(clock_wall()));
 }
 
-static bool plan_group(struct resizer *resizer, struct sibling_group group) {
-    if (!VEC_FIND(job, &group, waits(job)))
-        return true;
-    struct change change = {group_of(group.at), group.at->requested_mib,
-                            .learned = size_learned_from(group, resizer->settings.learn)};
-    change.mib = change.learned.request_mib;
+/* The learner has one answer for the jobs that are alike in this. */
+static int compare_cases(const struct sibling *first, const struct sibling *second) {
+    return ORDER(first->submission_key, second->submission_key)
+               ?: ORDER(first->input_class, second->input_class);
+}
+
+/* Waiting jobs come last, and within a case in the order of their ids. */
+static int compare_turns(const void *a, const void *b) {
+    return ORDER(waits(a), waits(b)) ?: compare_cases(a, b) ?: compare_ends(a, b);
+}
+
+static bool plan_case(struct resizer *resizer, struct sibling_group jobs, struct change change) {
     bool whole = true;
-    for (const struct sibling *job = group.at + group.count; job-- > group.at;) {
-        struct queued *record = waits(job) ? record_of(resizer, job) : NULL;
+    for (const struct sibling *job = jobs.at + jobs.count; job-- > jobs.at;) {
+        struct queued *record = record_of(resizer, job);
         double size = size_for(job, change.mib);
         if (record && size == job->current_mib)
             record->weighed_mib = 0;
         else if (record && size != record->weighed_mib)
             whole &= VEC_ADD(&change.jobs, record->id) != NULL;
     }
-    if (!change.jobs.count)
-        return whole;
-    change.time = time_of_lowering(resizer, group);
-    if (VEC_ADD(&learning.changes, change))
+    if (!change.jobs.count || VEC_ADD(&learning.changes, change))
         return whole;
     VEC_FREE(&change.jobs);
     return false;
+}
+
+static bool plan_group(struct resizer *resizer, struct sibling_group group) {
+    static struct learner learner;
+    if (!VEC_FIND(job, &group, waits(job)))
+        return true;
+    struct change change = {group_of(group.at), group.at->requested_mib,
+                            .time = time_of_lowering(resizer, group),
+                            .run_seconds = learn_from(group, &learner)};
+    VEC_SORT(&group, compare_turns);
+    struct sibling *end = group.at + group.count;
+    bool whole = true;
+    for (struct sibling_group jobs = {VEC_FIND(job, &group, waits(job)), 0};
+         whole && (jobs.at += jobs.count) < end;) {
+        for (jobs.count = 1;
+             jobs.at + jobs.count < end && !compare_cases(jobs.at, jobs.at + jobs.count);)
+            jobs.count++;
+        change.learned = learner_size(&learner, jobs.at, resizer->settings.learn, clock_wall());
+        change.mib = change.learned.request_mib;
+        whole = plan_case(resizer, jobs, change);
+    }
+    return whole;
 }
 
 static bool keep_change(struct change *change, bool keep) {
@@ -213,23 +237,9 @@ static struct formatted describe(const struct change *change, double mib) {
                : FORMAT("%u siblings peaked at %.0f MiB", learned->siblings, learned->peak_mib));
 }
 
-/* The schedd would run lowered jobs in the large slots that it has claimed, and gain nothing. A
- * slot that is cut later is the job's own, however the node has rounded it. */
-static void print_lowering(FILE *out, const struct job_table *table, const struct queued *record,
-                           const struct change *change) {
-    const char *all = job_table_text(table, record, Requirements);
-    const char *own;
-    restore_own_requirements(all, &own);
-    if (own == all)
-        fprintf(out, "Requirements=(%s)" NOT_IN_LARGE_SLOT "\n", all);
-    fprintf(out,
-            "SlotmemSlotTooLarge=(MY.JobStatus == 1 && TARGET.DynamicSlot && TARGET.Memory >= %.0f "
-            "&& TARGET.EnteredCurrentState < %.0f) =?= true\n",
-            change->first_mib, change->time);
-}
-
 static void add_edit(struct resizer *resizer, edit_list *edits, const struct queued *record,
-                     const struct change *change, double mib, const char *why) {
+                     const struct job_ad *job, const struct change *change, double mib,
+                     const char *why) {
     struct edit edit = {.action = "learn", .together = true};
     size_t length;
     FILE *out = open_memstream(&edit.text, &length);
@@ -241,9 +251,11 @@ static void add_edit(struct resizer *resizer, edit_list *edits, const struct que
             fprintf(out, "SlotmemFirstRequest=%.0f\nSlotmemLearned=\"%s\"\n", change->first_mib,
                     why);
         if (mib < change->first_mib)
-            print_lowering(out, &resizer->table, record, change);
+            lowering_print(out, resizer, record, job, change->time);
         else
-            restore_print_requirements(out, &resizer->table, record);
+            lowering_print_removal(out, &resizer->table, record);
+        job_log_print_edit(out, &resizer->table, record,
+                           mib != change->first_mib || job->fell_short);
         fclose(out);
     }
     edit.reason = strdup(mib == change->first_mib ? FORMAT("restored to %.0f MiB", mib) : why);
@@ -271,6 +283,30 @@ static void fill(struct resizer *resizer, struct change *change, struct batch *b
     }
 }
 
+/* A job that must not be lowered asks for what its owner did. */
+static bool spare_those_at_risk(struct resizer *resizer, const struct change *change,
+                                struct batch *batch, struct raise *raises) {
+    const char *why_not[BATCH_JOBS];
+    if (!batch_fetch(&resizer->condor, batch) ||
+        !second_start_check(&resizer->condor, &resizer->settings, batch,
+                            (struct lowered_run){change->mib, change->run_seconds}, why_not))
+        return false;
+    struct resizer_line line = {"learn", "refused", .reason = "its siblings have used less"};
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!why_not[i] || raises[i].mib >= change->first_mib)
+            continue;
+        raises[i].mib = change->first_mib;
+        raises[i].present_mib = batch->jobs[i].current_bytes / MIB;
+        if (!line.jobs++) {
+            line.job = &batch->jobs[i];
+            line.why = why_not[i];
+        }
+    }
+    if (line.jobs)
+        resizer_record(resizer, line);
+    return true;
+}
+
 static bool edit_batch(struct resizer *resizer, struct change *change, struct batch *batch) {
     static struct raise raises[BATCH_JOBS];
     fill(resizer, change, batch, raises);
@@ -278,6 +314,8 @@ static bool edit_batch(struct resizer *resizer, struct change *change, struct ba
         job_table_find(&resizer->table, batch_id(&batch->jobs[i]))->weighed_mib =
             (float)raises[i].mib;
     enum pool_test test = change->mib > change->first_mib ? POOL_EVERY_SLOT : POOL_IGNORED;
+    if (change->mib < change->first_mib && !spare_those_at_risk(resizer, change, batch, raises))
+        return false;
     if (!limits_fetch_and_apply(&resizer->condor, &resizer->settings, test, batch, raises))
         return false;
     edit_list edits = {0};
@@ -288,13 +326,13 @@ static bool edit_batch(struct resizer *resizer, struct change *change, struct ba
         struct queued *record = job_table_find(&resizer->table, batch_id(job));
         double mib = raises[i].mib;
         /* A raise within the slot that the job gets anyway gains nothing. */
-        if (mib > change->first_mib && mib <= learner_slot_mib(change->first_mib))
+        if (mib > change->first_mib && mib <= sizing_slot_mib(change->first_mib))
             mib = job->raised ? job->current_bytes / MIB : change->first_mib;
         if (!i || raises[i].mib != raises[i - 1].mib)
             why = describe(change, raises[i].mib);
         if (mib == job->current_bytes / MIB)
             continue;
-        add_edit(resizer, &edits, record, change, mib, why.text);
+        add_edit(resizer, &edits, record, job, change, mib, why.text);
         /* The edit can still be refused, so only what the ad shows afterwards counts as done. */
         record->weighed_mib = dry_run ? record->weighed_mib : 0;
     }

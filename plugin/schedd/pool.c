@@ -104,23 +104,10 @@ static bool is_for_start(const char *name, const char *value) {
            !expression_mentions("Requirements Rank MyType TargetType", name);
 }
 
-/* The job's attributes that the expression reads, for the caller to free. */
-static char *attributes_for(const struct whole_ad *ad, const char *expression,
-                            bool (*wanted)(const char *, const char *)) {
-    char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (!out)
-        return NULL;
-    whole_ad_print_mentioned(out, ad, expression, wanted);
-    fclose(out);
-    return text;
-}
-
 enum { BY_START = 1, BY_REQUIREMENTS = 2 };
 
 struct job {
-    const char *for_requirements, *for_start;
+    char *for_requirements, *for_start;
     uint64_t kind; /* Jobs of one kind get the same answers. */
     unsigned terms;
 };
@@ -211,21 +198,53 @@ static uint64_t kind_of(const struct whole_ad *ad, const char *for_start) {
     return text_hash((const char *)parts, sizeof parts);
 }
 
+static void forget(struct job *job) {
+    free(job->for_requirements);
+    free(job->for_start);
+}
+
+#define AUTO_JOB __attribute__((cleanup(forget))) struct job
+
+static bool describe(struct condor *condor, const struct whole_ad *ad, struct job *out) {
+    if (!refresh(condor))
+        return false;
+    out->for_requirements = whole_ad_mentioned(ad, "Requirements", is_for_requirements);
+    out->for_start = whole_ad_mentioned(ad, pool.starts, is_for_start);
+    if (!out->for_requirements || !out->for_start) {
+        TEXT_COPY(condor->problem, "out of memory");
+        return false;
+    }
+    out->kind = kind_of(ad, out->for_start);
+    /* A constraint is one word of a command line, and Linux allows a word 128 KiB. */
+    bool fits = strlen(out->for_requirements) + strlen(out->for_start) <= MAX_VALUE_LENGTH;
+    out->terms = fits ? BY_START | BY_REQUIREMENTS : 0;
+    return true;
+}
+
+int pool_could_run_twice(struct condor *condor, const struct whole_ad *first,
+                         const struct whole_ad *again, double present_mib, double mib) {
+    AUTO_JOB job = {0};
+    AUTO_JOB second = {0};
+    if (!describe(condor, first, &job) || !describe(condor, again, &second))
+        return -1;
+    /* Nothing is known of the slots if the job is too long to ask about. */
+    if (!job.terms)
+        return 0;
+    if (!settle_terms(condor, &job, present_mib))
+        return -1;
+    if (!job.terms)
+        return 1;
+    second.terms = job.terms;
+    second.kind = ~second.kind;
+    int found = any_slot(condor, &job, mib, NAN);
+    return found > 0 ? any_slot(condor, &second, present_mib, NAN) : found;
+}
+
 int pool_could_run(struct condor *condor, const struct whole_ad *ad, enum pool_test test,
                    double present_mib, double mib) {
-    if (!refresh(condor))
+    AUTO_JOB job = {0};
+    if (!describe(condor, ad, &job))
         return -1;
-    AUTO_FREE char *for_requirements = attributes_for(ad, "Requirements", is_for_requirements);
-    AUTO_FREE char *for_start = attributes_for(ad, pool.starts, is_for_start);
-    if (!for_requirements || !for_start) {
-        TEXT_COPY(condor->problem, "out of memory");
-        return -1;
-    }
-    struct job job = {for_requirements, for_start, kind_of(ad, for_start),
-                      BY_START | BY_REQUIREMENTS};
-    /* A constraint is one word of a command line, and Linux allows a word 128 KiB. */
-    if (strlen(for_requirements) + strlen(for_start) > MAX_VALUE_LENGTH)
-        job.terms = 0;
     /* Most jobs fit as they are asked about, and then one call is enough. */
     int fits = test == POOL_SOME_SLOT && !recall(job.kind) ? any_slot(condor, &job, mib, NAN) : 0;
     if (fits)

@@ -3,23 +3,12 @@
 #include "base/system.h"
 #include "schedd/limits.h"
 
-static bool any_attribute(const char *name, const char *value) {
-    (void)name, (void)value;
-    return true;
-}
-
 /* A request can grow only if it reads something that a run or a hold changes. */
 static bool request_can_grow(const struct whole_ad *ad) {
     static const char *const PARTS[] = {"Usage",   "ResidentSet", "ImageSize",     "Provisioned",
                                         "Starts",  "RunCount",    "Hold",          "Vacate",
                                         "Matches", "WallClock",   "LastRemoteHost"};
-    AUTO_FREE char *read = NULL;
-    size_t length;
-    FILE *out = open_memstream(&read, &length);
-    if (out) {
-        whole_ad_print_mentioned(out, ad, "RequestMemory", any_attribute);
-        fclose(out);
-    }
+    AUTO_FREE char *read = whole_ad_mentioned(ad, "RequestMemory", NULL);
     for (size_t i = 0; read && i < COUNT_OF(PARTS); i++)
         if (strcasestr(read, PARTS[i]))
             return true;

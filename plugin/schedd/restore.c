@@ -3,7 +3,9 @@
 #include "base/system.h"
 #include "schedd/batch.h"
 #include "schedd/edits.h"
+#include "schedd/job_log.h"
 #include "schedd/limits.h"
+#include "schedd/lowering.h"
 
 /* These are what the transform put into every job, beside SlotmemFirstRequest. */
 static const char *const OF_TRANSFORM[] = {
@@ -29,9 +31,12 @@ static bool has_had_free_retry(const struct job_ad *job) {
     return job->owed && (job->status != STATUS_HELD || job->released || !job->retried);
 }
 
-bool restore_is_due(const struct schedd_settings *settings, const struct job_ad *job) {
+bool restore_is_due(const struct resizer *resizer, const struct job_ad *job) {
+    const struct schedd_settings *settings = &resizer->settings;
     if (!job_ad_is_queued(job))
         return false;
+    if (resizer->paused)
+        return job->lowered && !job->transformed && job->runs > 0 && !is_running(job);
     /* With the transform back in force and the daemon gone, its expressions are needed. */
     if (job->transformed)
         return settings->installed || !settings->old_transform;
@@ -46,7 +51,8 @@ bool restore_is_due(const struct schedd_settings *settings, const struct job_ad 
     if (is_running(job))
         return !settings->installed || job->allocated_bytes >= job->requested_bytes;
     return job->runs > 0 || !job->may_lower || !learns || settings->learn != LEARN_BOTH ||
-           settings->learn_dry_run;
+           settings->learn_dry_run || !job->guarded ||
+           job->checked_key != lowering_rules_key(settings, job);
 }
 
 void restore_notice(struct resizer *resizer, const struct job_ad *job) {
@@ -55,48 +61,7 @@ void restore_notice(struct resizer *resizer, const struct job_ad *job) {
         TEXT_COPY(resizer->problem, "out of memory");
 }
 
-/* Where the bracket at the start closes, or NULL. */
-static const char *closing_bracket(const char *at) {
-    bool quoted = false;
-    for (size_t depth = 0; *at; at++) {
-        if (quoted && at[0] == '\\' && at[1] == '"')
-            at++;
-        else if (*at == '"')
-            quoted = !quoted;
-        else if (!quoted && *at == '(')
-            depth++;
-        else if (!quoted && *at == ')' && !--depth)
-            return at;
-    }
-    return NULL;
-}
-
-size_t restore_own_requirements(const char *requirements, const char **start) {
-    const char *close = requirements[0] == '(' ? closing_bracket(requirements) : NULL;
-    int end = 0;
-    /* The schedd may have changed the blanks. */
-    if (close)
-        sscanf(close + 1, " && ! SlotmemSlotTooLarge %n", &end);
-    bool ours = end && !close[1 + end];
-    *start = requirements + ours;
-    return ours ? (size_t)(close - *start) : strlen(requirements);
-}
-
-void restore_print_requirements(FILE *out, const struct job_table *table,
-                                const struct queued *job) {
-    if (!job_table_text(table, job, SlotmemSlotTooLarge))
-        return;
-    const char *all = job_table_text(table, job, Requirements) ?: "";
-    const char *own;
-    size_t length = restore_own_requirements(all, &own);
-    if (own != all)
-        fprintf(out, "Requirements=%.*s\n", (int)length, own);
-    /* Where more has been added behind slotmem's term, that stays, and must be true. */
-    bool stays = own == all && (text_equal(all, "error") || strcasestr(all, "SlotmemSlotTooLarge"));
-    fprintf(out, "SlotmemSlotTooLarge=%s\n", stays ? "false" : "undefined");
-}
-
-struct work {
+struct restoration {
     struct resizer *resizer;
     const struct queued *record;
     const struct job_ad *job;
@@ -107,11 +72,22 @@ struct work {
 /* A lowered run that fell short counts as no retry. These attributes make sure that the job is
  * released, even if the daemon restarts first. */
 static void print_debt(FILE *out, const struct job_ad *job) {
-    if (job->lowered && job->status == STATUS_HELD && job->hold.cause != HOLD_NOT_MEMORY)
+    if (job->lowered && retry_is_for_hold(job))
         fprintf(out, "SlotmemRetries=0\nSlotmemRetriedRun=%.0f\n", job->runs);
 }
 
-static struct formatted print_restoration(FILE *out, const struct work *work) {
+/* The job keeps this mark in the history, where it ends the lowering of its group. Its bad exit is
+ * taken off the count by which max_retries goes. */
+static struct formatted print_shortfall(FILE *out, const struct job_ad *job, double mib) {
+    struct formatted said = text_formatted(
+        "run %.0f was tried with %.0f MiB and %s, so the job asks for %.0f MiB again", job->runs,
+        job->current_bytes / MIB, job->exits ? "failed" : "was held", mib);
+    fprintf(out, "SlotmemFellShort=\"%s\"\n%s", said.text,
+            job->exits ? "NumJobCompletions=0\n" : "");
+    return said;
+}
+
+static struct formatted print_restoration(FILE *out, const struct restoration *work) {
     const struct job_ad *job = work->job;
     const struct job_table *table = &work->resizer->table;
     if (has_had_free_retry(job)) {
@@ -119,7 +95,8 @@ static struct formatted print_restoration(FILE *out, const struct work *work) {
         return (struct formatted){""};
     }
     fputs("SlotmemLearned=undefined\nSlotmemFirstRequest=undefined\n", out);
-    restore_print_requirements(out, table, work->record);
+    lowering_print_removal(out, table, work->record);
+    job_log_print_edit(out, table, work->record, job->fell_short);
     if (job->overruled) {
         fputs("SlotmemLearn=false\n", out);
         return text_formatted("the request was edited after learning had set it, and stays so");
@@ -137,11 +114,14 @@ static struct formatted print_restoration(FILE *out, const struct work *work) {
             "|| (%s)\n",
             job->started, job->current_bytes / MIB,
             job_table_text(table, work->record, PeriodicRelease) ?: "false");
-    return text_formatted("restored to %.0f MiB", work->mib);
+    return job->lowered && job->fell_short && !is_running(job)
+               ? print_shortfall(out, job, work->mib)
+               : text_formatted("restored to %.0f MiB", work->mib);
 }
 
 /* `mib` is what the transform's expression comes to now. */
-static struct formatted print_conversion(FILE *out, const struct work *work, double first_mib) {
+static struct formatted print_conversion(FILE *out, const struct restoration *work,
+                                         double first_mib) {
     const struct job_ad *job = work->job;
     const char *first = whole_ad_get(work->ad, "SlotmemFirstRequest") ?: "undefined";
     bool changed = work->mib != first_mib;
@@ -154,7 +134,7 @@ static struct formatted print_conversion(FILE *out, const struct work *work, dou
     if (!learned && job->learned_why[0])
         fputs("SlotmemLearned=undefined\n", out);
     if (!learned || !job->lowered)
-        restore_print_requirements(out, &work->resizer->table, work->record);
+        lowering_print_removal(out, &work->resizer->table, work->record);
     for (size_t i = 0; i < COUNT_OF(OF_TRANSFORM); i++)
         if (whole_ad_get(work->ad, OF_TRANSFORM[i]))
             fprintf(out, "%s=undefined\n", OF_TRANSFORM[i]);
@@ -171,7 +151,7 @@ static struct formatted print_conversion(FILE *out, const struct work *work, dou
                           changed ? "its value" : "the owner's request");
 }
 
-static void add_edit(edit_list *edits, const struct work *work, double first_mib) {
+static void add_edit(edit_list *edits, const struct restoration *work, double first_mib) {
     struct edit edit = {.action = work->job->transformed ? "convert" : "learn", .together = true};
     size_t length;
     FILE *out = open_memstream(&edit.text, &length);
@@ -194,8 +174,8 @@ static bool convert(struct resizer *resizer, struct batch *batch, edit_list *edi
         return false;
     for (size_t i = 0; i < batch->count; i++) {
         const struct job_ad *job = &batch->jobs[i];
-        struct work work = {resizer, job_table_find(&resizer->table, batch_id(job)), job,
-                            batch_ad(batch, i), batch->trials[i].result};
+        struct restoration work = {resizer, job_table_find(&resizer->table, batch_id(job)), job,
+                                   batch_ad(batch, i), batch->trials[i].result};
         if (work.mib >= 1)
             add_edit(edits, &work, first_mib[i]);
     }
@@ -218,7 +198,7 @@ static bool restore(struct resizer *resizer, struct batch *batch, edit_list *edi
     for (size_t i = 0; i < batch->count; i++) {
         const struct job_ad *job = &batch->jobs[i];
         const struct queued *record = job_table_find(&resizer->table, batch_id(job));
-        add_edit(edits, &(struct work){resizer, record, job, NULL, raises[i].mib}, NAN);
+        add_edit(edits, &(struct restoration){resizer, record, job, NULL, raises[i].mib}, NAN);
     }
     return true;
 }
@@ -247,7 +227,7 @@ bool restore_advance(struct resizer *resizer) {
         if (!record || !job_id_compare(&id, &last))
             continue;
         job_table_read(&resizer->table, record, &job);
-        if (restore_is_due(&resizer->settings, &job) &&
+        if (restore_is_due(resizer, &job) &&
             ((batch->count && job.transformed != batch->jobs[0].transformed) ||
              !batch_add(batch, &job)))
             break;

@@ -116,15 +116,29 @@ static void print_transforms(FILE *out, const char *dump) {
     }
 }
 
-static void print_release_rule(FILE *out, const char *dump) {
-    AUTO_FREE char *names = find(dump, "SYSTEM_PERIODIC_RELEASE_NAMES");
-    AUTO_FREE char *plain = find(dump, "SYSTEM_PERIODIC_RELEASE");
-    fprintf(out, "(PeriodicRelease && true) =?= true || ((%s) && true) =?= true", plain ?: "false");
+static void print_periodic(FILE *out, const char *dump, const char *own, const char *setting) {
+    AUTO_FREE char *names = find(dump, FORMAT("%s_NAMES", setting));
+    AUTO_FREE char *plain = find(dump, setting);
+    fprintf(out, "(%s && true) =?= true || ((%s) && true) =?= true", own, plain ?: "false");
     EACH_NAME (name, names) {
-        AUTO_FREE char *rule = find(dump, FORMAT("SYSTEM_PERIODIC_RELEASE_%s", name));
+        AUTO_FREE char *rule = find(dump, FORMAT("%s_%s", setting, name));
         if (rule && strcasecmp(name, "Slotmem") != 0)
             fprintf(out, " || ((%s) && true) =?= true", rule);
     }
+}
+
+static void print_release_rule(FILE *out, const char *dump) {
+    print_periodic(out, dump, "PeriodicRelease", "SYSTEM_PERIODIC_RELEASE");
+}
+
+static void print_hold_rule(FILE *out, const char *dump) {
+    print_periodic(out, dump, "PeriodicHold", "SYSTEM_PERIODIC_HOLD");
+    fputs(" || ", out);
+    print_periodic(out, dump, "PeriodicVacate", "SYSTEM_PERIODIC_VACATE");
+}
+
+static void print_remove_rule(FILE *out, const char *dump) {
+    print_periodic(out, dump, "PeriodicRemove", "SYSTEM_PERIODIC_REMOVE");
 }
 
 /* Sets *out to what is printed, or to NULL if that is nothing. False if memory has run out. */
@@ -142,15 +156,6 @@ static bool compose(void (*print)(FILE *, const char *), const char *dump, char 
     return whole;
 }
 
-/* A rule on the status alone takes a held job at once. One that also waits leaves time to release
- * it. */
-static bool may_remove_short_job(const char *dump, const char *name) {
-    AUTO_FREE char *rule = find(dump, name);
-    return rule && (strcasestr(rule, "RequestMemory") || strcasestr(rule, "MemoryProvisioned") ||
-                    strcasestr(rule, "HoldReason") ||
-                    (strcasestr(rule, "JobStatus") && !strcasestr(rule, "EnteredCurrentStatus")));
-}
-
 static bool parse_learning(const char *dump, struct schedd_settings *out) {
     AUTO_FREE char *mode = find(dump, "SLOTMEM_LEARN");
     while (mode && strcasecmp(mode, LEARN_MODE_NAMES[out->learn]) != 0)
@@ -158,15 +163,6 @@ static bool parse_learning(const char *dump, struct schedd_settings *out) {
             out->learn = LEARN_OFF;
             return false;
         }
-    bool removes = may_remove_short_job(dump, "SYSTEM_PERIODIC_REMOVE");
-    AUTO_FREE char *names = find(dump, "SYSTEM_PERIODIC_REMOVE_NAMES");
-    EACH_NAME (name, names)
-        removes |= may_remove_short_job(dump, FORMAT("SYSTEM_PERIODIC_REMOVE_%s", name));
-    if (removes && out->learn == LEARN_BOTH) {
-        out->learn = LEARN_UP;
-        out->caveat = "nothing is lowered, as SYSTEM_PERIODIC_REMOVE could remove a job that then "
-                      "ran short";
-    }
     return true;
 }
 
@@ -178,7 +174,6 @@ bool settings_parse(const char *dump, struct schedd_settings *out, char problem[
         .old_transform = is_set(dump, "JOB_TRANSFORM_Slotmem"),
         .dry_run = dry_run,
         .learn_dry_run = dry_run || learn_dry_run,
-        .caveat = "",
         .request_protected = lists_request(dump, "PROTECTED_JOB_ATTRS") ||
                              lists_request(dump, "IMMUTABLE_JOB_ATTRS") ||
                              lists_request(dump, "SECURE_JOB_ATTRS"),
@@ -191,7 +186,9 @@ bool settings_parse(const char *dump, struct schedd_settings *out, char problem[
     copy_setting(dump, "SCHEDD_CLASSAD_USER_MAP_NAMES", out->user_maps, sizeof out->user_maps);
     const char *wrong = NULL;
     if (!parse_requirements(dump, out) || !compose(print_transforms, dump, &out->transforms) ||
-        !compose(print_release_rule, dump, &out->release_rule))
+        !compose(print_release_rule, dump, &out->release_rule) ||
+        !compose(print_hold_rule, dump, &out->hold_rule) ||
+        !compose(print_remove_rule, dump, &out->remove_rule))
         wrong = "out of memory";
     else if (!out->queue_log[0] || !out->log_dir[0])
         wrong = "HTCondor's config has no JOB_QUEUE_LOG or no LOG";
@@ -215,7 +212,7 @@ static bool read_number(struct condor *condor, const char *dump, const char *nam
         bool in_bytes = unit == UNIT_BYTES && isalpha((unsigned char)value[strlen(value) - 1]);
         *number = floor(in_bytes ? amount.number / MIB : amount.number);
     } else {
-        struct trial trial = {&(struct whole_ad){0}, "", NAN};
+        struct trial trial = {&(struct whole_ad){0}, .result = NAN};
         whole_ads_evaluate(condor, &trial, 1, NULL, value);
         *number = trial.result;
     }
@@ -228,7 +225,7 @@ static bool read_number(struct condor *condor, const char *dump, const char *nam
 }
 
 bool settings_read(struct condor *condor, struct schedd_settings *out) {
-    *out = (struct schedd_settings){.caveat = ""};
+    *out = (struct schedd_settings){0};
     AUTO_FREE char *dump =
         CONDOR_RUN(condor, "condor_config_val", "-subsystem", "SCHEDD", "-dump", "-expand");
     if (!dump || !settings_parse(dump, out, condor->problem))
@@ -254,16 +251,18 @@ void settings_free(struct schedd_settings *settings) {
     VEC_FREE(&settings->requirements);
     free(settings->transforms);
     free(settings->release_rule);
-
+    free(settings->hold_rule);
+    free(settings->remove_rule);
     settings->transforms = settings->release_rule = NULL;
+    settings->hold_rule = settings->remove_rule = NULL;
 }
 
 struct formatted settings_describe(const struct schedd_settings *settings) {
     if (!settings->installed)
         return text_formatted("50-slotmem-schedd.conf is not in force");
-    return text_formatted(
-        "resizing is %s; learning is %s%s, up to %.0f MiB%s%s",
-        settings->dry_run ? "a dry run" : "live", LEARN_MODE_NAMES[settings->learn],
-        settings->learn && settings->learn_dry_run ? " in a dry run" : "",
-        settings->rules.max_request_mib, settings->caveat[0] ? ": " : "", settings->caveat);
+    return text_formatted("resizing is %s; learning is %s%s, up to %.0f MiB",
+                          settings->dry_run ? "a dry run" : "live",
+                          LEARN_MODE_NAMES[settings->learn],
+                          settings->learn && settings->learn_dry_run ? " in a dry run" : "",
+                          settings->rules.max_request_mib);
 }

@@ -63,7 +63,7 @@ TARGET(history) {
 
 static bool check_job(const struct job_ad *job, void *any) {
     REQUIRE_LABEL(job->owner);
-    REQUIRE_LABEL(job->program);
+    REQUIRE_LABEL(job->work.step);
     REQUIRE(is_size_or_unknown(job->requested_bytes) && is_size_or_unknown(job->peak_bytes));
     REQUIRE(job->cluster >= 0 && job->proc >= 0 && !(job->run_seconds < 0));
     return *(bool *)any = true;

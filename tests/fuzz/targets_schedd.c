@@ -1,8 +1,9 @@
 #include "base/file.h"
+#include "condor/expression.h"
 #include "fuzz.h"
 #include "schedd/blame.h"
 #include "schedd/queue_log.h"
-#include "schedd/restore.h"
+#include "schedd/settings.h"
 
 struct visit {
     const struct job_table *table;
@@ -54,11 +55,8 @@ static bool is_any(const char *name, const char *value) {
 }
 
 static void try_ad(struct job_id id, struct whole_ad *ad, void *table) {
-    AUTO_FREE char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    whole_ad_print_mentioned(out, ad, "Requirements", is_any);
-    fclose(out);
+    free(whole_ad_mentioned(ad, "Requirements", is_any));
+    free(whole_ad_with(ad, "JobStatus = 1\n").text);
     job_table_match(table, id, ad);
 }
 
@@ -87,8 +85,12 @@ TARGET(oom_kills) {
 }
 
 TARGET(requirements) {
-    const char *own;
-    size_t own_length = restore_own_requirements(text, &own);
-    REQUIRE(own >= text && own + own_length <= text + length);
-    return own != text;
+    struct term terms[8];
+    for (size_t count = expression_terms(text, terms, COUNT_OF(terms)); count--;)
+        REQUIRE(terms[count].text >= text && terms[count].length >= 0 &&
+                terms[count].text + terms[count].length <= text + length);
+    struct term own = expression_before_not(text, "SlotmemSlotTooLarge");
+    REQUIRE(!own.text ||
+            (own.text > text && own.length >= 0 && own.text + own.length < text + length));
+    return own.text;
 }

@@ -1,4 +1,4 @@
-#include "account/advice.h"
+#include "sizing/advice.h"
 #include "unit.h"
 
 #define JOB "ClusterId = 1\nRequestMemory = 1000\nMemoryProvisioned = 1024\n"
@@ -51,7 +51,7 @@ TEST(a_job_that_did_not_succeed_lowers_no_request) {
             advise(FORMAT(JOB "ProcId = 0\nSlotmemPeakUsage = 5\n%s", ends[i])).request_mib);
         ck_assert_double_eq(
             advise(FORMAT(JOB "ProcId = 0\nSlotmemPeakUsage = 2000\n%s", ends[i])).request_mib,
-            2400);
+            2432);
     }
 }
 

@@ -1,4 +1,4 @@
-#include "account/siblings.h"
+#include "sizing/siblings.h"
 #include "unit.h"
 
 static VEC(struct job_ad) jobs;
@@ -54,7 +54,7 @@ TEST(every_form_gives_the_same_job) {
         const struct job_ad *job = read_jobs(forms[i], 2) + 1;
         ck_assert(job->cluster == 12 && job->proc == 3 && job->status == STATUS_COMPLETED);
         ck_assert_str_eq(job->owner, "alice");
-        ck_assert_str_eq(job->program, "a_b");
+        ck_assert_str_eq(job->work.step, "a_b");
         ck_assert(job->transformed && !job->own_expression && !job->measured && !job->opted_out);
         ck_assert(job->run_seconds == 60 && job->lost_runs == 2);
         assert_mib(job->requested_bytes, 100);
@@ -121,7 +121,7 @@ TEST(a_foreign_file_is_named) {
     "ClusterId = " #cluster "\nProcId = " #proc "\nOwner = \"" owner "\"\nCmd = \"" cmd            \
     "\"\nRequestMemory = " #request "\n\n"
 
-TEST(siblings_are_a_cluster_or_else_an_executable_and_never_cross_owners) {
+TEST(siblings_have_one_executable_and_request_and_never_cross_owners) {
     static const char TEXT[] =
         JOB(1, 0, "a b", "x", 100) JOB(2, 0, "a b", "x", 100) JOB(3, 0, "a_b", "x", 100)
             JOB(4, 0, "a b", "x", 200) JOB(5, 0, "a b", "y/x", 100) JOB(6, 1, "a b", "y", 100)
@@ -135,7 +135,7 @@ TEST(siblings_are_a_cluster_or_else_an_executable_and_never_cross_owners) {
             TEXT_APPEND(found, " %u.%u", job->cluster, job->proc);
         TEXT_APPEND(found, ";");
     }
-    const char *groups[] = {" 1.0 2.0;", " 3.0;", " 4.0;", " 5.0;", " 6.0 6.1;", " 6.2;"};
+    const char *groups[] = {" 1.0 2.0 6.0;", " 3.0;", " 4.0;", " 5.0;", " 6.1;", " 6.2;"};
     for (size_t i = 0; i < COUNT_OF(groups); i++)
         assert_contains(found, groups[i]);
     ck_assert_uint_eq(strlen(found), 8 * strlen(" 1.0") + COUNT_OF(groups));

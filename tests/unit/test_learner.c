@@ -1,74 +1,159 @@
-#include "account/learner.h"
+#include "sizing/learner.h"
 #include "unit.h"
 
 static struct learner learner;
-
-static struct sibling done(float peak) {
-    return (struct sibling){
-        .peak_mib = peak, .bound_mib = peak, .outgrown_mib = NAN, .measured = 1, .succeeded = 1};
-}
-
-static struct sibling stopped(float at) {
-    return (struct sibling){.peak_mib = NAN, .bound_mib = NAN, .outgrown_mib = at};
-}
+static struct sibling next; /* The job that is to be sized. */
+static uint32_t added;
 
 static void begin(double requested) {
     learner = (struct learner){.requested_mib = requested};
+    next = (struct sibling){0};
+}
+
+static struct sibling done(float peak) {
+    return (struct sibling){.requested_mib = (float)learner.requested_mib,
+                            .allocated_mib = (float)sizing_slot_mib(learner.requested_mib),
+                            .learned_mib = NAN,
+                            .peak_mib = peak,
+                            .bound_mib = peak,
+                            .outgrown_mib = NAN,
+                            .lost_seconds = NAN,
+                            .measured = 1,
+                            .succeeded = 1};
+}
+
+static struct sibling stopped(float at) {
+    struct sibling job = done(NAN);
+    job.outgrown_mib = at;
+    job.succeeded = job.measured = false;
+    return job;
+}
+
+static struct sibling done_in(float slot, float peak) {
+    struct sibling job = done(peak);
+    job.allocated_mib = job.learned_mib = slot;
+    return job;
+}
+
+static int size(enum learn_mode mode, double now) {
+    return (int)learner_size(&learner, &next, mode, now).request_mib;
 }
 
 /* Returns the size that follows, in mode `both`. */
 static int add(int count, struct sibling job) {
-    while (count--)
+    while (count--) {
+        job.proc = added++;
         learner_add(&learner, &job, 1000);
-    return (int)learner_size(&learner, LEARN_BOTH, 2000).request_mib;
+    }
+    return size(LEARN_BOTH, 2000);
 }
 
-TEST(a_stopped_sibling_raises_until_its_real_need_is_known) {
+TEST(a_stopped_sibling_raises_to_the_size_of_its_own_retry) {
     begin(1000);
-    ck_assert_int_eq(add(1, stopped(1024)), 1536);
-    ck_assert_int_eq((int)learner_size(&learner, LEARN_OFF, 2000).request_mib, 1000);
+    ck_assert_int_eq(add(1, stopped(1024)), (int)sizing_after_stop_mib(1024));
+    ck_assert_int_eq(size(LEARN_OFF, 2000), 1000);
+    ck_assert_int_eq(size(LEARN_UP, 1001 + LEARNER_MAX_AGE_SECONDS), 1000);
+    begin(100);
+    ck_assert_int_eq(add(1, stopped(128)), 384);
+}
+
+TEST(jobs_that_a_loan_carries_through_raise_nothing) {
     begin(1000);
-    ck_assert_int_eq(add(1, done(1024)), 1000);
-    ck_assert_int_eq(add(1, done(1050)), 1280);
-    begin(1000);
-    struct sibling lighter_next_time = done(10);
-    lighter_next_time.outgrown_mib = 1024;
-    ck_assert_int_eq(add(1, lighter_next_time), 1280);
+    ck_assert_int_eq(add(20, done(1500)), 1000);
+}
+
+TEST(a_raise_is_made_only_while_it_costs_less_than_the_reruns) {
+    begin(1024);
+    add(5, done(900));
+    ck_assert_int_eq(add(3, stopped(1024)), 1024);
+    ck_assert_int_eq(add(2, stopped(1024)), 1536);
+    ck_assert_int_eq(add(4, done_in(1536, 900)), 1024);
+
+    /* A stop at the very start wastes less than one at the very end. */
+    for (int late = 0; late <= 1; late++) {
+        begin(1024);
+        struct sibling rerun = done_in(1536, 1200);
+        rerun.outgrown_mib = 1024;
+        rerun.run_seconds = 100;
+        rerun.lost_seconds = late ? 95 : 1;
+        add(4, done(900));
+        ck_assert_int_eq(add(4, rerun), late ? 1536 : 1024);
+    }
+}
+
+TEST(a_raise_lasts_while_raised_siblings_need_it_and_never_ratchets) {
+    begin(256);
+    add(1, stopped(256));
+    ck_assert_int_eq(add(2 * LEARNER_WINDOW, done_in(384, 380)), 384);
+}
+
+TEST(a_job_that_fills_whatever_it_is_given_is_no_evidence_of_need) {
+    begin(256);
+    ck_assert_int_eq(add(1, stopped(256)), 384);
+    add(1, done(230));
+    ck_assert_int_eq(add(6, done_in(384, 345)), 256);
+    /* Nor is one that has taken over a larger claim. */
+    struct sibling lucky = done(900);
+    lucky.allocated_mib = 1024;
+    ck_assert_int_eq(add(20, lucky), 256);
 }
 
 TEST(the_margin_shrinks_with_the_count_and_grows_with_the_spread) {
     begin(20000);
     ck_assert_int_eq(add(2, done(6000)), 20000);
-    ck_assert_int_eq(add(1, done(6000)), 8064);
-    ck_assert_int_eq(add(27, done(6000)), 6272);
-    ck_assert_int_gt(add(1, done(1000)), 6272 + 256);
-    ck_assert_int_eq((int)learner_size(&learner, LEARN_UP, 2000).request_mib, 20000);
+    ck_assert_int_eq(add(1, done(6000)), 7424);
+    ck_assert_int_eq(add(27, done(6000)), 6400);
+    ck_assert_int_gt(add(1, done(1000)), 6400);
+    ck_assert_int_eq(size(LEARN_UP, 2000), 20000);
 }
 
-TEST(one_outlier_is_soon_passed_over_and_in_a_week_forgotten) {
-    begin(1000);
-    ck_assert_int_eq(add(1, stopped(8000)), 12032);
-    double later = 1001 + LEARNER_MAX_AGE_SECONDS;
-    ck_assert_int_eq((int)learner_size(&learner, LEARN_BOTH, later).request_mib, 1000);
-    ck_assert_int_eq(add(9, done(100)), 1000);
-    ck_assert_int_eq(add(LEARNER_WINDOW, done(100)), 128);
-}
-
-TEST(only_proven_peaks_lower_and_any_bad_ending_stops_that) {
+TEST(only_proven_peaks_lower_and_others_count_upward) {
     begin(1024);
     struct sibling failed = done(100);
     failed.succeeded = false;
-    ck_assert_int_eq(add(50, failed), 1024);
+    ck_assert_int_eq(add(500, failed), 1024);
     ck_assert_int_eq(add(3, done(90)), 128);
+    ck_assert_int_eq(add(500, failed), 128);
     failed.peak_mib = 300;
-    ck_assert_int_eq(add(1, failed), 512);
-    /* A run that was too small only because it was lowered says nothing against the request. */
-    ck_assert_int_eq(add(5, stopped(896)), 1024);
+    ck_assert_int_eq(add(1, failed), 384);
 
     begin(1024);
     struct sibling unmeasured = done(5);
     unmeasured.measured = false;
     ck_assert_int_eq(add(50, unmeasured), 1024);
+}
+
+TEST(once_a_lowered_run_has_ended_badly_the_group_is_lowered_no_more) {
+    begin(1024);
+    ck_assert_int_eq(add(20, done(90)), 128);
+    struct sibling again = done(90);
+    again.fell_short = true;
+    ck_assert_int_eq(add(1, again), 1024);
+    next.submission_key = 2;
+    ck_assert_int_eq(add(3 * LEARNER_WINDOW, done(90)), 1024);
+}
+
+TEST(the_next_submission_starts_from_the_last_unless_that_was_a_trial) {
+    begin(1024);
+    next.submission_key = 2;
+    ck_assert_int_eq(add(9, done(90)), 1024);
+    ck_assert_int_eq(add(1, done(90)), 128);
+    next.input_class = 1;
+    ck_assert_int_eq(size(LEARN_BOTH, 2000), 128);
+    next.input_class = 2;
+    ck_assert_int_eq(size(LEARN_BOTH, 2000), 1024);
+
+    begin(1000);
+    next.submission_key = 2;
+    ck_assert_int_eq(add(1, stopped(1024)), 1536);
+}
+
+TEST(a_submission_with_enough_ended_jobs_goes_by_its_own) {
+    begin(1024);
+    struct sibling own = done(90);
+    own.submission_key = next.submission_key = 2;
+    add(32, own);
+    ck_assert_int_eq(add(20, stopped(1024)), 128);
 }
 
 TEST(an_upper_bound_holds_a_request_up_but_never_raises_it) {

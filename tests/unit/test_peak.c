@@ -1,8 +1,8 @@
 #include "account/peak.h"
-#include "account/sizing.h"
 #include "base/clock.h"
 #include "fake_node.h"
 #include "linux/oom_log.h"
+#include "sizing/rule.h"
 
 #include <poll.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 #include "account/growth.h"
 #include "account/pss.h"
-#include "account/sizing.h"
 #include "account/totals.h"
+#include "sizing/rule.h"
 #include "unit.h"
 
 enum { PAGE = 4096, KIN = 6, PAGES = 2048 };
@@ -190,7 +190,7 @@ TEST(a_request_covers_the_largest_peak_and_grows_by_half_after_a_kill) {
     assert_unknown(sizing.wasted_byte_seconds);
     sizing_add(&sizing,
                &(struct ended_job){750 * MIB, 896 * MIB, 520 * MIB, 10, .oom_killed = false});
-    ck_assert_double_eq(sizing_request_mib(&sizing), 624);
+    ck_assert_double_eq(sizing_request_mib(&sizing), 640);
     assert_mib(sizing.wasted_byte_seconds, 3760);
     sizing_add(&sizing, &(struct ended_job){750 * MIB, 896 * MIB, NAN, 5, .oom_killed = true});
     ck_assert_double_eq(sizing_request_mib(&sizing), 1344);

@@ -1,8 +1,8 @@
-#include "account/retry.h"
-#include "account/sizing.h"
 #include "schedd/blame.h"
 #include "schedd/queue_log.h"
-#include "schedd/restore.h"
+#include "schedd/resizer.h"
+#include "sizing/retry.h"
+#include "sizing/rule.h"
 #include "unit.h"
 
 #include <stdarg.h>
@@ -194,20 +194,4 @@ TEST(a_nodes_peaks_are_matched_in_the_same_way_and_are_no_kills) {
     assert_unknown(blame_find_peak(peaks, "slot1_1", 201, 299));
     ck_assert_int_eq(blame_find(FORMAT("slot1_1:200:node %s", peaks), "slot1_1", 0, 999),
                      BLAME_NODE);
-}
-
-TEST(only_slotmems_own_term_is_taken_off_requirements) {
-    const char *cases[][2] = {
-        {"((A) && B == \"\\\")\")" NOT_IN_LARGE_SLOT, "(A) && B == \"\\\")\""},
-        {"(A) &&  !SlotmemSlotTooLarge", "A"},
-        {"(A) && (B)" NOT_IN_LARGE_SLOT, "(A) && (B)" NOT_IN_LARGE_SLOT},
-        {"(A)" NOT_IN_LARGE_SLOT " && Site", "(A)" NOT_IN_LARGE_SLOT " && Site"},
-        {"(A", "(A"},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const char *own;
-        int length = (int)restore_own_requirements(cases[i][0], &own);
-        struct formatted found = text_formatted("%.*s", length, own);
-        ck_assert_str_eq(found.text, cases[i][1]);
-    }
 }

@@ -1,4 +1,4 @@
-#include "account/replay.h"
+#include "sizing/replay.h"
 #include "unit.h"
 
 static struct siblings set;

@@ -1,4 +1,4 @@
-#include "account/siblings.h"
+#include "sizing/siblings.h"
 
 #include <search.h>
 
@@ -29,14 +29,19 @@ static uint32_t whole(double number, double most) {
 
 struct sibling sibling_of(const struct job_ad *job) {
     uint64_t cluster = key_of(job->owner_key, job->schedd_key, (uint64_t)job->cluster);
+    const struct work *work = &job->work;
     return (struct sibling){
         .cluster_key = cluster,
-        .program_key = job->cmd_key ? key_of(job->owner_key, job->cmd_key, 0) : cluster,
+        .step_key = work->step_key ? key_of(job->owner_key, work->step_key, 0) : cluster,
+        .submission_key = work->run_key ? key_of(job->owner_key, job->schedd_key, ~work->run_key)
+                          : job->proc > 0 || job->cluster_jobs > 1 ? cluster
+                                                                   : 0,
         .cluster = (uint32_t)job->cluster,
         .proc = (uint32_t)job->proc,
         .started = whole(job->started, UINT32_MAX),
         .ended = whole(job->ended, UINT32_MAX),
         .run_seconds = (float)job->run_seconds,
+        .lost_seconds = (float)job->earlier_seconds,
         .requested_mib = (float)(job->requested_bytes / MIB),
         .allocated_mib = (float)(job->allocated_bytes / MIB),
         .learned_mib = (float)(job->learned_bytes / MIB),
@@ -51,26 +56,43 @@ struct sibling sibling_of(const struct job_ad *job) {
                              MIB),
         .status = (uint8_t)whole(job->status, UINT8_MAX),
         .lost_runs = (uint8_t)fmin(job->lost_runs, UINT8_MAX),
+        .input_class = (uint8_t)ceil(log2(fmax(job->input_bytes / MIB, 1))),
         .measured = job->measured,
         .starved = job->starved,
         .killed = job->killed,
-        .succeeded = job->ended > 0 && job->status != STATUS_REMOVED && !(job->exit_code > 0) &&
-                     (job->exit_code == 0 || isnan(job->exit_signal)),
+        .succeeded = job_ad_succeeded(job),
+        .fell_short = job->fell_short,
         .may_lower = job->may_lower,
         .exempt = job->opted_out || job->own_expression || job->own_retries,
-        .alone = job->proc == 0 && !(job->cluster_jobs > 1),
     };
 }
 
-uint64_t sibling_group_key(const struct sibling *job) {
-    return job->alone ? job->program_key : job->cluster_key;
+double sibling_most_mib(const struct sibling *job) {
+    return fmaxf(job->peak_mib, fmaxf(job->bound_mib, job->outgrown_mib));
+}
+
+struct ended_job sibling_outcome(const struct sibling *job) {
+    double allocated = isnan(job->allocated_mib) ? job->requested_mib : job->allocated_mib;
+    /* Until a later run succeeds, the one that was stopped is all that is known of its need. A hold
+     * comes with no last update from the starter, so its reason may name a higher peak. */
+    bool stopped = !job->succeeded && job->outgrown_mib > 0;
+    return (struct ended_job){
+        .requested_bytes = job->requested_mib * MIB,
+        .allocated_bytes = (stopped ? fmin(allocated, job->outgrown_mib) : allocated) * MIB,
+        .peak_bytes = (stopped ? fmaxf(job->peak_mib, job->outgrown_mib) : job->peak_mib) * MIB,
+        .peak_upper_bytes = fmaxf(job->bound_mib, job->outgrown_mib) * MIB,
+        .run_seconds = job->run_seconds,
+        .oom_killed = stopped || job->killed,
+        .starved = job->starved,
+        .unfinished = !job->succeeded,
+    };
 }
 
 bool siblings_add(const struct job_ad *job, void *set) {
     struct siblings *siblings = set;
     struct sibling sibling = sibling_of(job);
     sibling.owner = shared_label(siblings, job->owner);
-    sibling.program = shared_label(siblings, job->program);
+    sibling.program = shared_label(siblings, job->work.step);
     return sibling.owner && sibling.program && VEC_ADD(&siblings->jobs, sibling);
 }
 
@@ -84,7 +106,7 @@ static int compare_ids(const void *a, const void *b) {
 }
 
 static int compare_groups(const struct sibling *first, const struct sibling *second) {
-    int order = ORDER(sibling_group_key(first), sibling_group_key(second));
+    int order = ORDER(first->step_key, second->step_key);
     return order ? order : ORDER(fmaxf(first->requested_mib, 0), fmaxf(second->requested_mib, 0));
 }
 
@@ -101,8 +123,9 @@ void siblings_sort(struct siblings *set) {
         bool same_cluster = last && last->cluster_key == job->cluster_key;
         if (same_cluster && last->proc == job->proc)
             continue;
-        if (same_cluster)
-            last->alone = false; /* Not every ad says how many jobs its cluster has. */
+        /* Not every ad says how many jobs its cluster has. */
+        if (same_cluster && !last->submission_key)
+            last->submission_key = job->submission_key;
         set->jobs.at[kept++] = *job;
     }
     set->jobs.count = kept;

@@ -1,7 +1,7 @@
 /* Runs the learner over a history, and compares what it would have asked for with what was. */
 #pragma once
 
-#include "account/siblings.h"
+#include "sizing/siblings.h"
 
 struct replay_score {
     double lowered, raised;

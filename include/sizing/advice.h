@@ -1,8 +1,7 @@
-/* What siblings should ask for, from their ads. The margins are those of account/sizing.h. */
+/* What siblings should ask for, from their ads. The margins are those of sizing/rule.h. */
 #pragma once
 
-#include "account/siblings.h"
-#include "account/sizing.h"
+#include "sizing/siblings.h"
 
 struct advice {
     struct sizing sizing;

@@ -24,6 +24,9 @@ struct retry {
     char why_not[200];   /* Why it stays held. Empty if that has nothing to do with memory. */
 };
 
+/* Whether it is held for memory, or for any fault after a lowered run. */
+bool retry_is_for_hold(const struct job_ad *job);
+
 /* Whether it was evicted from a run that had passed its slot, and asks for less than it used. */
 bool retry_is_below_peak(const struct job_ad *job);
 

@@ -1,7 +1,7 @@
-#include "account/replay.h"
+#include "sizing/replay.h"
 
-#include "account/learner.h"
-#include "account/sizing.h"
+#include "sizing/learner.h"
+#include "sizing/rule.h"
 
 #include <stdlib.h>
 
@@ -15,6 +15,21 @@ static int compare_ends(const void *a, const void *b) {
     int order = ORDER(first->ended, second->ended);
     order = order ? order : ORDER(first->cluster, second->cluster);
     return order ? order : ORDER(first->proc, second->proc);
+}
+
+/* What the job's ad would show, had it begun at its learned size. */
+static struct sibling as_learned(const struct sibling *job) {
+    struct sibling run = *job;
+    /* HTCondor's figure stands in for the one that slotmem would have had. */
+    run.measured = true;
+    run.allocated_mib = (float)sizing_slot_mib(job->learned_mib);
+    run.fell_short = job->learned_mib < job->requested_mib && job->peak_mib > run.allocated_mib;
+    while (run.allocated_mib < job->peak_mib) {
+        run.outgrown_mib = run.allocated_mib;
+        run.allocated_mib = (float)sizing_slot_mib(
+            fmax(sizing_after_stop_mib(run.allocated_mib), job->requested_mib));
+    }
+    return run;
 }
 
 /* Sets each job's learned size, from the siblings that had ended before it started. */
@@ -33,15 +48,13 @@ static bool replay_group(struct sibling_group group, double max_request_mib) {
     size_t known = 0;
     VEC_EACH (job, &group) {
         for (; known < ended && by_end[known]->ended < job->started; known++) {
-            /* HTCondor's figure stands in for the one that slotmem would have had. */
-            struct sibling sibling = *by_end[known];
-            sibling.measured = true;
+            struct sibling sibling = as_learned(by_end[known]);
             learner_add(&learner, &sibling, sibling.ended);
         }
         job->learned_mib = job->requested_mib;
         if (!job->exempt && job->requested_mib > 0) {
             enum learn_mode mode = job->may_lower ? LEARN_BOTH : LEARN_UP;
-            double size = learner_size(&learner, mode, job->started).request_mib;
+            double size = learner_size(&learner, job, mode, job->started).request_mib;
             job->learned_mib = (float)fmin(size, most);
         }
     }
@@ -50,10 +63,10 @@ static bool replay_group(struct sibling_group group, double max_request_mib) {
 
 /* The MiB of all the job's runs. One that is too small is charged in full. */
 static double allocated_mib(const struct sibling *job, double request) {
-    double slot = learner_slot_mib(request);
+    double slot = sizing_slot_mib(request);
     double sum = slot;
     while (slot < job->peak_mib) {
-        slot = learner_slot_mib(fmax(sizing_after_stop_mib(slot), job->requested_mib));
+        slot = sizing_slot_mib(fmax(sizing_after_stop_mib(slot), job->requested_mib));
         sum += slot;
     }
     return sum;
@@ -64,8 +77,8 @@ static void score(struct replay_score *total, const struct sibling *job) {
     total->raised += job->learned_mib > job->requested_mib;
     if (isnan(job->peak_mib + job->run_seconds + job->requested_mib))
         return;
-    bool fitted = job->peak_mib <= learner_slot_mib(job->requested_mib);
-    bool fits = job->peak_mib <= learner_slot_mib(job->learned_mib);
+    bool fitted = job->peak_mib <= sizing_slot_mib(job->requested_mib);
+    bool fits = job->peak_mib <= sizing_slot_mib(job->learned_mib);
     total->scored++;
     total->by_htcondor += !job->measured;
     total->reruns += fitted && !fits;

@@ -1,6 +1,6 @@
-#include "account/retry.h"
+#include "sizing/retry.h"
 
-#include "account/sizing.h"
+#include "sizing/rule.h"
 
 /* HTCondor counts one periodic hold this often at most. */
 enum { HOLDS_OF_ONE_RUN = 3 };
@@ -33,13 +33,19 @@ bool retry_is_below_peak(const struct job_ad *job) {
            job->peak_bytes > job->allocated_bytes;
 }
 
+bool retry_is_for_hold(const struct job_ad *job) {
+    bool was_lowered = job->lowered ? job->fell_short : job->retried && job->owed;
+    return job->status == STATUS_HELD &&
+           (job->hold.cause != HOLD_NOT_MEMORY || (was_lowered && job_ad_is_held_by_rule(job)));
+}
+
 struct retry retry_plan(const struct job_ad *job, const struct retry_rules *rules, double now) {
     const struct hold *hold = &job->hold;
     double current = job->current_bytes / MIB;
     if (retry_is_below_peak(job))
         return (struct retry){RETRY_RESIZE, sizing_rounded_mib(job->peak_bytes / MIB),
                               .release_time = NAN};
-    if (job->status != STATUS_HELD || hold->cause == HOLD_NOT_MEMORY || !job_ad_takes_slot(job))
+    if (!retry_is_for_hold(job) || !job_ad_takes_slot(job))
         return retry_leave("");
     if (job->released)
         return retry_leave("it was held again before it could run");
@@ -92,7 +98,7 @@ struct formatted retry_release_reason(const struct retry *retry, const struct jo
                               job->runs);
     if (!retry->number)
         return text_formatted(RELEASED_RUN "%.0f was tried with less memory than was asked for, "
-                                           "and needed more. The job asks for %.0f MiB again, so "
+                                           "and was held. The job asks for %.0f MiB again, so "
                                            "its submit file can stay",
                               job->runs, retry->request_mib);
     /* A job that the kernel kills at its limit has used all of that. */

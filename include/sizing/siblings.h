@@ -1,25 +1,28 @@
-/* Siblings are jobs of one owner that can be expected to use alike. They asked for the same, and
- * are of one cluster or, where a cluster has one job, as a DAG's nodes do, of one executable. */
+/* Siblings are jobs of one owner that do the same step of work with the same request, and so can be
+ * expected to use alike. They may be of several submissions. */
 #pragma once
 
 #include "condor/job_ad.h"
+#include "sizing/rule.h"
 
-/* What is kept of a job. It is small, so that a million fit in 80 MiB. See `struct job_ad`. */
+/* What is kept of a job. It is small, so that a million fit in 100 MiB. See `struct job_ad`. */
 struct sibling {
     const char *owner, *program; /* Labels, which last as long as the set. */
-    uint64_t cluster_key, program_key;
+    uint64_t cluster_key;
+    uint64_t step_key; /* Siblings have the same, as have jobs that differ only in their request. */
+    /* It stands for its workflow's run, or else its cluster. Jobs that came alone all have 0. */
+    uint64_t submission_key;
     uint32_t cluster, proc;
     uint32_t started, ended; /* 0 if unknown. */
-    float run_seconds;
+    float run_seconds, lost_seconds;
     float requested_mib, allocated_mib, learned_mib, peak_mib, bound_mib, outgrown_mib;
     float current_mib,
         least_mib; /* What it asks for now, and the least that learning may give it. */
     uint8_t status, lost_runs;
+    uint8_t input_class; /* It rises by one as the input doubles. */
     bool measured : 1, starved : 1, killed : 1;
-    bool succeeded : 1; /* It ran to its end, with no signal and no exit code but 0. */
-    bool may_lower : 1;
+    bool succeeded : 1, may_lower : 1, fell_short : 1;
     bool exempt : 1; /* It opted out, or its owner sizes it by an expression or by retries. */
-    bool alone : 1;  /* Its cluster has no other job. */
 };
 
 /* A zeroed set is empty. */
@@ -36,8 +39,11 @@ struct sibling_group {
 /* It has no labels. */
 struct sibling sibling_of(const struct job_ad *job);
 
-/* Siblings have the same key, and so have jobs that differ only in their request. */
-uint64_t sibling_group_key(const struct sibling *job);
+/* The most that it is known or thought to have used, or NaN. */
+double sibling_most_mib(const struct sibling *job);
+
+/* What the rule for sizes needs to know of it. */
+struct ended_job sibling_outcome(const struct sibling *job);
 
 /* This is a job_ad_visitor, whose context is the set. */
 bool siblings_add(const struct job_ad *job, void *set);
