@@ -17,7 +17,8 @@
     X(SlotmemKilledUsage) X(SlotmemBrakedUsage) X(SlotmemMustWait) X(SlotmemRulesChecked)          \
     X(SlotmemFellShort) X(OnExitRemove) X(NumJobCompletions) X(JobSuccessExitCode)                 \
     X(JobAdInformationAttrs) X(InteractiveJob) X(TransferInputSizeMB) X(RequestCpus)               \
-    X(SlotmemGroup) X(DAGManJobId) X(JobBatchName)
+    X(SlotmemGroup) X(DAGManJobId) X(JobBatchName) X(JobBatchId) X(DAGNodeName) X(Args)            \
+    X(Arguments) X(pegasus_wf_name) X(pegasus_wf_xformation)
 // clang-format on
 
 #define AS_JOB_ATTRIBUTE(name) name,

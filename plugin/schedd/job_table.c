@@ -4,7 +4,7 @@
 
 /* A cell has an attribute in its lowest bits, then a flag, and then either a whole number or the
  * address of a shared text. That keeps a job to about 250 bytes, even with a cluster to itself. */
-enum { ATTRIBUTE_MASK = 0x7f, IS_NUMBER = 0x80, VALUE_SHIFT = 8, MAX_DIGITS = 15 };
+enum { ATTRIBUTE_MASK = 0x7f, IS_NUMBER = 0x80, VALUE_SHIFT = 8, MAX_DIGITS = CLUE_DIGITS };
 _Static_assert((int)JOB_ATTRIBUTE_COUNT <= (int)ATTRIBUTE_MASK, "a cell must name any attribute");
 
 struct shared_text {
@@ -136,6 +136,8 @@ void job_table_set(struct job_table *table, struct job_id id, enum job_attribute
         value = "undefined";
     size_t place = place_of(record, attribute);
     uint64_t old = place < record->count ? record->cells[place] : 0;
+    char room[CLUE_DIGITS + 1];
+    value = clue_shorten(attribute, value, room);
     if (value && strlen(value) > MAX_VALUE_LENGTH)
         value = "error";
     uint64_t cell = value ? make_cell(table, attribute, value) : 0;
@@ -215,7 +217,9 @@ void job_table_match(struct job_table *table, struct job_id id, const struct who
         return;
     struct view view = view_of(table, job);
     for (enum job_attribute attribute = 0; attribute < JOB_ATTRIBUTE_COUNT; attribute++) {
-        const char *value = whole_ad_get(ad, job_attribute_name(attribute));
+        char room[CLUE_DIGITS + 1];
+        const char *value =
+            clue_shorten(attribute, whole_ad_get(ad, job_attribute_name(attribute)), room);
         if (!cell_holds(view.cells[attribute], value))
             job_table_set(table, id, attribute, value ? value : "undefined");
     }
