@@ -36,7 +36,8 @@ void resizer_fail(struct resizer *resizer);
 struct resizer_line {
     const char *action, *outcome, *why, *reason;
     const struct job_ad *job; /* NULL if it is about the daemon itself. */
-    size_t jobs;              /* If above 1, how many were treated alike. */
+    const struct job_id *ids; /* If several were treated alike, all of them, in order. */
+    size_t jobs;
 };
 
 void resizer_record(struct resizer *resizer, struct resizer_line entry);

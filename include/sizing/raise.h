@@ -3,8 +3,9 @@
 
 #include "sizing/siblings.h"
 
-/* Only the siblings that were submitted last count, so a raise wears off once later ones fit. */
-enum { RAISE_WINDOW = 8 };
+/* A raise must pay for so many of the siblings that were submitted last, and for the last few of
+ * them alone. Inputs are often sorted by size, so it wears off as soon as those few fit. */
+enum { RAISE_WINDOW = 32, RAISE_LATEST = 3 };
 
 struct raise_verdict {
     double mib;                        /* The request itself, if no raise pays. */

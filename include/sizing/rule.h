@@ -11,6 +11,7 @@ struct ended_job {
     bool starved;
     double peak_upper_bytes;
     bool unfinished; /* It failed, was removed or still runs, and may be far from its peak. */
+    bool fell_short; /* It has ended badly with less than it asked for, whatever its peak. */
 };
 
 struct sizing {
@@ -22,7 +23,7 @@ struct sizing {
     unsigned finished;           /* The measured jobs that ran to a good end. */
     double sum_mib, squares_mib; /* Of their peaks. */
     double upper_slot_bytes;     /* The allocation of the job with the highest upper bound. */
-    double least_bytes;          /* What kills and starving show that they need. */
+    double least_bytes;          /* What bad endings and starving show that they need. */
 };
 
 /* A new request is rounded up, in steps of 16 MiB or of a sixteenth at most. Jobs that are stopped

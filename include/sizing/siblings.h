@@ -17,11 +17,13 @@ struct sibling {
     float run_seconds, lost_seconds;
     float requested_mib, allocated_mib, learned_mib, peak_mib, bound_mib, outgrown_mib;
     float current_mib,
-        least_mib; /* What it asks for now, and the least that learning may give it. */
+        least_mib;  /* What it asks for now, and the least that learning may give it. */
+    uint16_t cores; /* 0 if unknown. */
     uint8_t status, lost_runs;
     uint8_t input_class; /* It rises by one as the input doubles. */
     bool measured : 1, starved : 1, killed : 1;
     bool succeeded : 1, may_lower : 1, fell_short : 1;
+    bool by_expression : 1; /* Its request is one. */
     bool exempt : 1; /* It opted out, or its owner sizes it by an expression or by retries. */
 };
 

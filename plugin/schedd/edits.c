@@ -82,6 +82,7 @@ static void keep_call(void *call) {
 
 static void record(struct resizer *resizer, const struct call *call, const char *outcome) {
     struct job_ad first;
+    struct job_id ids[MAX_VALUES];
     struct resizer_line entry = {.outcome = outcome, .job = &first};
     for (size_t i = 0; i < call->count; i++) {
         const struct edit *edit = call->edits[i];
@@ -91,13 +92,14 @@ static void record(struct resizer *resizer, const struct call *call, const char 
         job_table_read(&resizer->table, job_table_find(&resizer->table, edit->id), &job);
         if (entry.jobs && edit->together && job.owner_key == first.owner_key &&
             text_equal(edit->reason, entry.reason)) {
-            entry.jobs++;
+            ids[entry.jobs++] = edit->id;
             continue;
         }
         if (entry.jobs)
             resizer_record(resizer, entry);
         first = job;
-        entry = (struct resizer_line){edit->action, outcome, NULL, edit->reason, &first, 1};
+        ids[0] = edit->id;
+        entry = (struct resizer_line){edit->action, outcome, NULL, edit->reason, &first, ids, 1};
     }
     if (entry.jobs)
         resizer_record(resizer, entry);

@@ -149,7 +149,7 @@ static void stay(struct round *round, struct held *held, const struct queued *re
     struct resizer *resizer = round->resizer;
     if (retry->why_not[0] && is_unsaid(held, retry->why_not))
         resizer_record(resizer, (struct resizer_line){"resize", "refused", retry->why_not,
-                                                      job->hold_reason, job, 1});
+                                                      job->hold_reason, .job = job});
     if (retry->step == RETRY_REFUSE && !resizer->settings.dry_run &&
         (held->refusal = strdup(retry->why_not)))
         add_cause_to_reason(round, held, record);

@@ -291,12 +291,15 @@ static bool spare_those_at_risk(struct resizer *resizer, const struct change *ch
         !second_start_check(&resizer->condor, &resizer->settings, batch,
                             (struct lowered_run){change->mib, change->run_seconds}, why_not))
         return false;
-    struct resizer_line line = {"learn", "refused", .reason = "its siblings have used less"};
+    struct job_id ids[BATCH_JOBS];
+    struct resizer_line line = {"learn", "refused", .reason = "its siblings have used less",
+                                .ids = ids};
     for (size_t i = 0; i < batch->count; i++) {
         if (!why_not[i] || raises[i].mib >= change->first_mib)
             continue;
         raises[i].mib = change->first_mib;
         raises[i].present_mib = batch->jobs[i].current_bytes / MIB;
+        ids[line.jobs] = batch_id(&batch->jobs[i]);
         if (!line.jobs++) {
             line.job = &batch->jobs[i];
             line.why = why_not[i];

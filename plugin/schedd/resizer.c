@@ -34,6 +34,23 @@ void resizer_fail(struct resizer *resizer) {
     TEXT_COPY(resizer->problem, resizer->condor.problem);
 }
 
+/* They read as "7.3-99,8.0". */
+static void put_ids(struct builder *out, const struct job_id *ids, size_t count) {
+    AUTO_FREE char *text = NULL;
+    size_t length;
+    FILE *list = open_memstream(&text, &length);
+    for (size_t first = 0, last = 0; list && first < count; first = ++last) {
+        while (last + 1 < count && ids[last + 1].cluster == ids[last].cluster &&
+               ids[last + 1].proc - 1 == ids[last].proc)
+            last++;
+        fprintf(list, "%s%d.%d", first ? "," : "", ids[first].cluster, ids[first].proc);
+        if (last > first)
+            fprintf(list, "-%d", ids[last].proc);
+    }
+    if (list && fclose(list) == 0)
+        put_text(out, "job_ids", text);
+}
+
 void resizer_record(struct resizer *resizer, struct resizer_line entry) {
     static bool failing;
     const struct job_ad *job = entry.job;
@@ -55,5 +72,7 @@ void resizer_record(struct resizer *resizer, struct resizer_line entry) {
         put_number(&out, "run", job->runs);
         put_number(&out, "jobs", fmax((double)entry.jobs, 1));
     }
+    if (entry.jobs > 1)
+        put_ids(&out, entry.ids, entry.jobs);
     journal_append(resizer->settings.log_dir, RESIZER_JOURNAL, builder_end(&out), false, &failing);
 }

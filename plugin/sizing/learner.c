@@ -75,7 +75,7 @@ struct learned_size learner_size(const struct learner *learner, const struct sib
         if (learner->latest[i].time >= oldest)
             all.at[all.count++] = &learner->latest[i].job;
     struct witnesses for_raise = all;
-    keep_own_if_enough(&for_raise, job, RAISE_WINDOW);
+    keep_own_if_enough(&for_raise, job, RAISE_LATEST);
     struct raise_verdict raise = raise_weigh(for_raise.at, for_raise.count, requested);
     if (raise.mib > requested)
         return (struct learned_size){raise.mib, raise.siblings, raise.short_siblings, NAN};

@@ -43,7 +43,9 @@ static struct need need_of_stopped(const struct sibling *job, double requested) 
     }
     double fits = fmax(job->peak_mib, fmax(job->outgrown_mib, sizing_slot_mib(requested)) + 1);
     double loss = job->lost_seconds / job->run_seconds / fmax(job->lost_runs, 1);
-    size = fmax(fmin(size, job->allocated_mib), sizing_slot_mib(fits));
+    if (fits <= job->allocated_mib)
+        size = fmin(size, job->allocated_mib);
+    size = fmax(size, sizing_slot_mib(fits));
     return (struct need){fits, size, 0, isnan(loss) ? USUAL_LOSS : fmin(fmax(loss, LEAST_LOSS), 1)};
 }
 
@@ -76,6 +78,20 @@ static double total_cost(const struct need *needs, size_t count, double slot) {
     return sum;
 }
 
+/* The slot with which these jobs would have cost the least. */
+static double cheapest_slot(const struct need *needs, size_t count, double own_slot) {
+    double best = own_slot, least = total_cost(needs, count, own_slot);
+    for (size_t i = 0; i < count; i++) {
+        double size = needs[i].size_mib;
+        double cost = size > own_slot ? total_cost(needs, count, size) : INFINITY;
+        if (cost < least) {
+            least = cost;
+            best = size;
+        }
+    }
+    return best;
+}
+
 static int compare_last_first(const void *a, const void *b) {
     const struct sibling *first = *(const struct sibling *const *)a;
     const struct sibling *second = *(const struct sibling *const *)b;
@@ -104,14 +120,9 @@ struct raise_verdict raise_weigh(const struct sibling **jobs, size_t count, doub
         needs[verdict.siblings++] = need;
         verdict.short_siblings += need.fits_mib > 0;
     }
-    double least = total_cost(needs, verdict.siblings, own_slot);
-    for (size_t i = 0; i < verdict.siblings; i++) {
-        double size = needs[i].size_mib;
-        double cost = size > own_slot ? total_cost(needs, verdict.siblings, size) : INFINITY;
-        if (cost < least) {
-            least = cost;
-            verdict.mib = size;
-        }
-    }
+    size_t latest = verdict.siblings < RAISE_LATEST ? verdict.siblings : RAISE_LATEST;
+    double slot = fmin(cheapest_slot(needs, verdict.siblings, own_slot),
+                       cheapest_slot(needs, latest, own_slot));
+    verdict.mib = slot > own_slot ? slot : requested_mib;
     return verdict;
 }

@@ -56,6 +56,8 @@ static void add_need(struct sizing *sizing, const struct ended_job *job) {
                  sizing_after_stop_mib(fmax(upper, job->allocated_bytes) / MIB) * MIB);
     else if (job->starved)
         sizing->least_bytes = fmax(sizing->least_bytes, job->allocated_bytes);
+    if (job->fell_short)
+        sizing->least_bytes = fmax(sizing->least_bytes, job->requested_bytes);
     double mib = job->peak_bytes / MIB;
     if (job->unfinished || job->oom_killed || isnan(mib))
         return;
@@ -102,7 +104,7 @@ double sizing_request_mib(const struct sizing *sizing) {
     double bounded = fmin(with_margin(sizing, upper), fmax(upper, sizing->upper_slot_bytes));
     double bytes =
         fmax(fmax(with_margin(sizing, sizing->peak_bytes), bounded), sizing->least_bytes);
-    bool too_small = sizing->oom_jobs || sizing->exceeded_jobs ||
+    bool too_small = sizing->oom_jobs || sizing->starved_jobs || sizing->exceeded_jobs ||
                      sizing->peak_bytes > sizing_slot_mib(sizing->requested_bytes / MIB) * MIB;
     return sizing->finished || too_small ? sizing_rounded_mib(bytes / MIB) : NAN;
 }

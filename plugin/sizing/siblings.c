@@ -54,6 +54,7 @@ struct sibling sibling_of(const struct job_ad *job) {
                               : job->runs ? job->requested_bytes
                                           : 0) /
                              MIB),
+        .cores = (uint16_t)whole(ceil(job->cores), UINT16_MAX),
         .status = (uint8_t)whole(job->status, UINT8_MAX),
         .lost_runs = (uint8_t)fmin(job->lost_runs, UINT8_MAX),
         .input_class = (uint8_t)ceil(log2(fmax(job->input_bytes / MIB, 1))),
@@ -63,6 +64,7 @@ struct sibling sibling_of(const struct job_ad *job) {
         .succeeded = job_ad_succeeded(job),
         .fell_short = job->fell_short,
         .may_lower = job->may_lower,
+        .by_expression = job->own_expression,
         .exempt = job->opted_out || job->own_expression || job->own_retries,
     };
 }
@@ -80,10 +82,11 @@ struct ended_job sibling_outcome(const struct sibling *job) {
         .requested_bytes = job->requested_mib * MIB,
         .allocated_bytes = (stopped ? fmin(allocated, job->outgrown_mib) : allocated) * MIB,
         .peak_bytes = (stopped ? fmaxf(job->peak_mib, job->outgrown_mib) : job->peak_mib) * MIB,
-        .peak_upper_bytes = fmaxf(job->bound_mib, job->outgrown_mib) * MIB,
+        .peak_upper_bytes = fmaxf(stopped ? NAN : job->bound_mib, job->outgrown_mib) * MIB,
         .run_seconds = job->run_seconds,
         .oom_killed = stopped || job->killed,
         .starved = job->starved,
+        .fell_short = job->fell_short,
         .unfinished = !job->succeeded,
     };
 }

@@ -26,7 +26,7 @@ def additions(ad):
     """What slotmem has put into the ad, beside its measurements."""
     return {name: value for name, value in ad.items()
             if name.startswith("Slotmem") and value is not None
-            and not name.endswith("Usage") and name != "SlotmemLearn"}
+            and not name.endswith("Usage") and name not in ("SlotmemLearn", "SlotmemGroup")}
 
 
 def daemon():

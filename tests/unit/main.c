@@ -64,6 +64,10 @@ void remove_tree(const char *dir, const char *path) {
     nftw(full, remove_one, 16, FTW_DEPTH | FTW_PHYS);
 }
 
+bool runs_all_tests(void) {
+    return text_equal(getenv("SLOTMEM_ALL_TESTS") ?: "", "1");
+}
+
 uint32_t random_below(uint64_t *seed, uint32_t bound) {
     *seed = *seed * 6364136223846793005U + 1442695040888963407U;
     return (uint32_t)(*seed >> 33) % bound;

@@ -66,8 +66,8 @@ TEST(a_raise_is_made_only_while_it_costs_less_than_the_reruns) {
     begin(1024);
     add(5, done(900));
     ck_assert_int_eq(add(3, stopped(1024)), 1024);
-    ck_assert_int_eq(add(2, stopped(1024)), 1536);
-    ck_assert_int_eq(add(4, done_in(1536, 900)), 1024);
+    ck_assert_int_eq(add(3, stopped(1024)), 1536);
+    ck_assert_int_eq(add(2, done_in(1536, 900)), 1024);
 
     /* A stop at the very start wastes less than one at the very end. */
     for (int late = 0; late <= 1; late++) {

@@ -348,8 +348,7 @@ static void take_random_step(struct history *history, uint64_t number) {
 
 TEST(property_no_restart_forgotten_job_or_damaged_state_raises_a_suspect_to_leftover) {
     const char *wanted = getenv("HISTORIES");
-    const char *all_tests = getenv("SLOTMEM_ALL_TESTS");
-    uint64_t count = all_tests && text_equal(all_tests, "1") ? 24 : 6;
+    uint64_t count = runs_all_tests() ? 24 : 6;
     for (uint64_t number = 1; number <= (wanted ? strtoull(wanted, NULL, 10) : count); number++) {
         AUTO_NODE node;
         fake_open(&node, false);

@@ -38,5 +38,8 @@ void write_file(const char *dir, const char *path, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void remove_tree(const char *dir, const char *path);
 
+/* Whether this is `make test-all`, in which property tests try more cases. */
+bool runs_all_tests(void);
+
 /* A seeded number from 0 to below `bound`. */
 uint32_t random_below(uint64_t *seed, uint32_t bound);
