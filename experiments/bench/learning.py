@@ -1,6 +1,7 @@
 """Trials of learning on a real pool. Usage: python3 -m bench.learning TRIAL RECORDS"""
 
 import os
+import random
 import re
 import subprocess
 import sys
@@ -52,6 +53,45 @@ def try_lowering() -> None:
                   {size: sizes.count(size) for size in sorted(set(sizes))})
 
 
+def mixed_groups(count: int) -> dict[str, list[str]]:
+    """What each job of each group does, in a slot of 384 MiB."""
+    dice = random.Random(1)
+    slot = "$(sed -n 's/^Memory = //p' $_CONDOR_MACHINE_AD)"
+    uses = {"alike": [dice.randint(40, 50) for _ in range(count)],
+            "largest first": [max(500 - 150 * n, 40) for n in range(count)],
+            "smallest first": [20 + 300 * n // count for n in range(count)],
+            "heavy-tailed": [min(int(30 * dice.paretovariate(1)), 450) for _ in range(count)]}
+    groups = {name: [f"memload touch {mib} sleep 3" for mib in each] for name, each in uses.items()}
+    groups["self-sizing"] = [f"memload touch 60 sleep 3; (({slot} / 4 >= 60))"] * count
+    groups["failing"] = [f"memload touch 40 sleep 3; exit {dice.choice([0, 0, 0, 1, 2])}"
+                         for _ in range(count)]
+    return groups
+
+
+def run_mix(mode: str, count: int) -> dict[str, dict[str, str]]:
+    with pool_with(mode, "MEMORY = 4608\nNUM_CPUS = 24", elastic.policy("100%")) as pool:
+        jobs = {name: pool.submit_script(
+            "case $1 in\n" + "".join(f"{n}) {line};;\n" for n, line in enumerate(lines)) + "esac",
+            384, owner=f"owner{place}", extra="arguments = $(Process)", count=count)
+            for place, (name, lines) in enumerate(mixed_groups(count).items())}
+        wait_for(lambda: all(learning.ended(job) == count for job in jobs.values()), "all to end",
+                 LONG, every=1)
+        for name, job in jobs.items():
+            sizes = elastic.slot_sizes(job)
+            print(f"{mode}, {name}: runs by MiB:",
+                  {size: sizes.count(size) for size in sorted(set(sizes))})
+        return {name: dict(re.findall(r"(?m)^005 \(\d+\.(\d+).*\n\s+(.*)", job.events()))
+                for name, job in jobs.items()}
+
+
+def try_mix() -> None:
+    count = 12
+    off, *others = (run_mix(mode, count) for mode in ("off", "up", "both"))
+    assert all(len(endings) == count for endings in off.values()), off
+    assert all(endings == off for endings in others), (off, others)
+    print(f"Each of {count * len(off)} jobs ended alike under off, up and both.")
+
+
 def try_replay() -> None:
     with pool_with("off", ""):
         report.write_history(int(sys.argv[2]))
@@ -67,4 +107,5 @@ def try_replay() -> None:
 
 
 if __name__ == "__main__":
-    {"raise": try_raising, "lower": try_lowering, "replay": try_replay}[sys.argv[1]]()
+    {"raise": try_raising, "mix": try_mix,
+     "lower": try_lowering, "replay": try_replay}[sys.argv[1]]()

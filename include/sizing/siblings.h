@@ -13,6 +13,7 @@ struct sibling {
     /* It stands for its workflow's run, or else its cluster. Jobs that came alone all have 0. */
     uint64_t submission_key;
     uint32_t cluster, proc;
+    uint32_t task_key;       /* A workflow's attempts at one task have the same, unless it is 0. */
     uint32_t started, ended; /* 0 if unknown. */
     float run_seconds, lost_seconds;
     float requested_mib, allocated_mib, learned_mib, peak_mib, bound_mib, outgrown_mib;
@@ -53,6 +54,10 @@ bool siblings_add(const struct job_ad *job, void *set);
 /* Puts siblings side by side, once all are added. Of a job that was added twice, as when it left
  * the queue for the history between two queries, the one that has got further stays. */
 void siblings_sort(struct siblings *set);
+
+/* Gives each later attempt at a task, as its `least_mib`, what a retry of the attempt that was
+ * stopped would have asked for. It reorders the group. */
+void siblings_pass_on_stops(struct sibling_group group);
 
 /* Moves on to the next group of a sorted set, or from a zeroed group to the first. The caller may
  * reorder the jobs within a group. */

@@ -154,10 +154,15 @@ static double time_of_lowering(struct resizer *resizer, struct sibling_group gro
     return fmin(record ? lowering_time(&resizer->table, record) : NAN, floor(clock_wall()));
 }
 
+/* What an earlier attempt has shown that it needs, and it does not have yet. */
+static double inherited_mib(const struct sibling *job) {
+    return job->least_mib > fmaxf(job->current_mib, job->requested_mib) ? job->least_mib : 0;
+}
+
 /* The learner has one answer for the jobs that are alike in this. */
 static int compare_cases(const struct sibling *first, const struct sibling *second) {
     return ORDER(first->submission_key, second->submission_key)
-               ?: ORDER(first->input_class, second->input_class);
+               ?: ORDER(first->input_class, second->input_class) ?: ORDER(inherited_mib(first), inherited_mib(second));
 }
 
 /* Waiting jobs come last, and within a case in the order of their ids. */
@@ -188,6 +193,7 @@ static bool plan_group(struct resizer *resizer, struct sibling_group group) {
     struct change change = {group_of(group.at), group.at->requested_mib,
                             .time = time_of_lowering(resizer, group),
                             .run_seconds = learn_from(group, &learner)};
+    siblings_pass_on_stops(group);
     VEC_SORT(&group, compare_turns);
     struct sibling *end = group.at + group.count;
     bool whole = true;
@@ -197,6 +203,8 @@ static bool plan_group(struct resizer *resizer, struct sibling_group group) {
              jobs.at + jobs.count < end && !compare_cases(jobs.at, jobs.at + jobs.count);)
             jobs.count++;
         change.learned = learner_size(&learner, jobs.at, resizer->settings.learn, clock_wall());
+        if (inherited_mib(jobs.at) > change.learned.request_mib)
+            change.learned = (struct learned_size){inherited_mib(jobs.at), 1, 1, NAN};
         change.mib = change.learned.request_mib;
         whole = plan_case(resizer, jobs, change);
     }

@@ -38,6 +38,7 @@ struct sibling sibling_of(const struct job_ad *job) {
                                                                    : 0,
         .cluster = (uint32_t)job->cluster,
         .proc = (uint32_t)job->proc,
+        .task_key = work->task_key,
         .started = whole(job->started, UINT32_MAX),
         .ended = whole(job->ended, UINT32_MAX),
         .run_seconds = (float)job->run_seconds,
@@ -133,6 +134,34 @@ void siblings_sort(struct siblings *set) {
     }
     set->jobs.count = kept;
     VEC_SORT(&set->jobs, compare_groups_and_ids);
+}
+
+static int compare_tasks(const struct sibling *first, const struct sibling *second) {
+    return ORDER(first->submission_key, second->submission_key)
+               ?: ORDER(first->task_key, second->task_key) ?: ORDER(first->proc, second->proc);
+}
+
+static int compare_attempts(const void *a, const void *b) {
+    return compare_tasks(a, b) ?: compare_ids(a, b);
+}
+
+static bool has_ended_stopped(const struct sibling *job) {
+    return job->task_key && job->ended && !job->succeeded &&
+           job->outgrown_mib >= job->requested_mib;
+}
+
+void siblings_pass_on_stops(struct sibling_group group) {
+    if (!VEC_FIND(job, &group, has_ended_stopped(job)))
+        return;
+    VEC_SORT(&group, compare_attempts);
+    double mib = 0;
+    VEC_EACH (job, &group) {
+        if (job > group.at && compare_tasks(job - 1, job))
+            mib = 0;
+        job->least_mib = fmaxf(job->least_mib, (float)mib);
+        if (has_ended_stopped(job))
+            mib = fmax(mib, sizing_after_stop_mib(fmaxf(job->outgrown_mib, job->peak_mib)));
+    }
 }
 
 bool siblings_next(const struct siblings *set, struct sibling_group *group) {

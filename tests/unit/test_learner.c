@@ -156,6 +156,21 @@ TEST(a_submission_with_enough_ended_jobs_goes_by_its_own) {
     ck_assert_int_eq(add(20, stopped(1024)), 128);
 }
 
+TEST(a_workflows_next_attempt_starts_where_the_stopped_one_would_have) {
+    begin(1000);
+    struct sibling jobs[] = {done(NAN), stopped(1024), done(NAN), done(NAN), done(NAN)};
+    for (uint32_t i = 0; i < COUNT_OF(jobs); i++) {
+        jobs[i].cluster = i;
+        jobs[i].task_key = i == 3 ? 8 : 7;
+        jobs[i].submission_key = i == 4 ? 2 : 1;
+        jobs[i].ended = i == 1;
+    }
+    struct sibling_group group = {jobs, COUNT_OF(jobs)};
+    siblings_pass_on_stops(group);
+    VEC_EACH (job, &group)
+        ck_assert_double_eq(job->least_mib, job->cluster == 2 ? 1536 : 0);
+}
+
 TEST(an_upper_bound_holds_a_request_up_but_never_raises_it) {
     begin(1024);
     struct sibling cached = done(100);
