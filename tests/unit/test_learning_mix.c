@@ -61,7 +61,7 @@ static double need_of(enum kind kind, int place, uint64_t *seed) {
 static void make_jobs(struct job *jobs, enum kind kind, uint64_t seed) {
     for (int i = 0; i < JOBS; i++) {
         struct job *job = &jobs[i];
-        *job = (struct job){REQUEST_MIB * need_of(kind, i, &seed)};
+        *job = (struct job){.need_mib = REQUEST_MIB * need_of(kind, i, &seed)};
         job->seconds = uniform(&seed, 70, 130);
         job->reached = uniform(&seed, 0.05, 1);
         job->fails = kind == FAILS && random_below(&seed, 5) == 0;

@@ -56,7 +56,7 @@ TEST(a_job_inherits_from_its_cluster_and_only_changes_are_visited) {
     assert_changed(" 2.0 2.1");
     assert_mib(job(2, 0).requested_bytes, 100);
     ck_assert(job(2, 1).own_expression);
-    append("103 2.0 JobPrio 3\n103 2.0 JobStatus 1\n104 2.0 HoldReason\n103 2.1 Args \"x\"\n");
+    append("103 2.0 JobPrio 3\n103 2.0 JobStatus 1\n104 2.0 HoldReason\n103 2.1 Out \"x\"\n");
     assert_changed(" 2.0");
     struct job_ad first = job(2, 0);
     struct job_ad second = job(2, 1);
