@@ -21,6 +21,9 @@ struct ad_value ad_value_parse(const char *text, char room[AD_TEXT_SIZE]);
 /* A number from 0 to 10^12, which any count, size or time is. NaN for any other value. */
 double ad_value_amount(const struct ad_value *value);
 
+/* Seconds since 1970. Exports also have milliseconds or less, and ISO 8601. Otherwise NaN. */
+double ad_value_date(const struct ad_value *value);
+
 struct ad_visitor {
     void (*attribute)(void *context, const char *name, const struct ad_value *value);
     const char *(*end_of_ad)(void *context); /* Returns NULL, or why the reading must stop. */

@@ -18,6 +18,9 @@ enum job_status { STATUS_IDLE = 1, STATUS_RUNNING, STATUS_REMOVED, STATUS_COMPLE
 /* While a job is lowered, its Requirements and its OnExitRemove end with this. */
 #define UNLESS_IT_MUST_WAIT " && !SlotmemMustWait"
 
+/* Where a figure for a job's request comes from. */
+enum request_source { REQUEST_UNKNOWN, REQUEST_NUMBER, REQUEST_EVALUATED, REQUEST_SLOT };
+
 /* Unknown numbers are NaN, and unknown texts empty. Times are in seconds since 1970. */
 struct job_ad {
     double cluster, proc; /* These two are always known. */
@@ -31,8 +34,9 @@ struct job_ad {
     double cores, input_bytes;
 
     double submitted, started, ended; /* It started its latest run then, and left the queue. */
-    double run_seconds;               /* Of its latest run that has ended. */
-    double earlier_seconds;           /* Of all its runs before that one. */
+    double first_started;
+    double run_seconds;     /* Of its latest run that has ended. */
+    double earlier_seconds; /* Of all its runs before that one. */
     double status_since;
     double starts, exit_code, exit_signal;
     double exits;        /* How often its program has ended by itself. Never unknown. */
@@ -42,6 +46,8 @@ struct job_ad {
     char last_slot[FULL_NAME_SIZE]; /* "slot1_2@host" of its latest run that has ended. A label. */
 
     double requested_bytes; /* What its owner asked for. Unknown if that is an expression. */
+    double valued_bytes;    /* The same, or else an estimate of it. See job_ad_valued(). */
+    enum request_source request_source; /* Of valued_bytes. */
     double current_bytes;   /* What it asks for now. Unknown if that is an expression. */
     double allocated_bytes; /* The slot of its latest run. */
     double learned_bytes;   /* The size that learning has set for it. */
@@ -78,6 +84,10 @@ struct job_ad {
     bool released;       /* slotmem has released it since its latest run. */
 };
 
+/* The job as a report takes it. A request that is an expression counts as its value at submission,
+ * or else as the job's slot. Nothing that changes a job may call this. */
+struct job_ad job_ad_valued(const struct job_ad *job);
+
 /* False for a job that runs on the access point or at another site. */
 bool job_ad_takes_slot(const struct job_ad *job);
 
@@ -106,12 +116,13 @@ void job_ad_decode(job_ad_source *source, const void *context, struct job_ad *ou
 /* Returns false if memory has run out, which ends the reading. */
 typedef bool job_ad_visitor(const struct job_ad *job, void *context);
 
-/* Reads -json or -long output. Returns false, with the cause in `problem`, if it is cut short or
- * foreign. The jobs before that point have then been visited. */
+/* Reads -json or -long output, or a site's export, which may have numbers, dates and expressions as
+ * text. Returns false, with the cause in `problem`, if it is cut short or foreign. The jobs before
+ * that point have then been visited. */
 bool job_ads_read(FILE *file, job_ad_visitor *visit, void *context, char problem[PROBLEM_SIZE]);
 
-/* Reads the schedd's history file, and passes over what is damaged or not yet whole. Returns 0 or a
- * negative errno value. */
+/* Reads the schedd's history file, and passes over what is damaged or not yet whole. Returns the
+ * number of damaged records, or a negative errno value. */
 int job_ads_read_history(FILE *file, job_ad_visitor *visit, void *context);
 
 /* Runs condor_q or condor_history with these words, asks it for just the attributes that are

@@ -5,6 +5,7 @@
 #include "condor/ads.h"
 
 #include <ctype.h>
+#include <time.h>
 
 /* No ad comes near this. It ends the reading of an endless stream that is no text. */
 enum { MAX_VALUE_BYTES = 64 << 20 };
@@ -103,6 +104,30 @@ double ad_value_amount(const struct ad_value *value) {
     return counts ? value->number : NAN;
 }
 
+/* A time with no zone is taken as UTC, which keeps all differences right but for daylight saving.
+ */
+static double iso_date(const char *text) {
+    struct tm parts = {0};
+    const char *rest =
+        strptime(text, "%Y-%m-%dT%T", &parts) ?: strptime(text, "%Y-%m-%d %T", &parts);
+    if (rest && *rest == '.')
+        rest += 1 + strspn(rest + 1, "0123456789");
+    if (rest && *rest)
+        rest = strptime(rest, "%z", &parts);
+    long east = parts.tm_gmtoff;
+    return rest && !*rest ? (double)(timegm(&parts) - east) : NAN;
+}
+
+double ad_value_date(const struct ad_value *value) {
+    if (value->kind == AD_STRING)
+        return iso_date(value->text);
+    double date = value->kind == AD_NUMBER && value->number >= 0 ? value->number : NAN;
+    /* In seconds this is the year 5138, and in milliseconds 1973. */
+    while (date >= 1e11)
+        date /= 1000;
+    return date;
+}
+
 static void visit(struct stream *in, struct ad_value value) {
     in->visitor->attribute(in->visitor->context, in->name, &value);
 }
@@ -162,18 +187,26 @@ static bool json_ad(struct stream *in) {
         return in->next == EOF ? fail(in, CUT) : fail(in, FOREIGN);
     if (take(in, '}'))
         return true;
-    while (json_attribute(in))
-        if (!take(in, ','))
-            return take(in, '}') ? end_ad(in) : fail_json(in);
+    while (json_attribute(in)) {
+        bool more = take(in, ',');
+        if (take(in, '}'))
+            return end_ad(in);
+        if (!more)
+            return fail_json(in);
+    }
     return false;
 }
 
 static bool json_list(struct stream *in) {
     if (take(in, ']'))
         return true;
-    while (json_ad(in))
-        if (!take(in, ','))
-            return take(in, ']') || fail_json(in);
+    while (json_ad(in)) {
+        bool more = take(in, ',');
+        if (take(in, ']'))
+            return true;
+        if (!more)
+            return fail_json(in);
+    }
     return false;
 }
 
@@ -242,9 +275,14 @@ bool ad_stream_read(FILE *file, const struct ad_visitor *visitor, char *problem,
         } else if (take(&in, '[')) {
             json_list(&in);
         } else if (in.next == '{') {
-            json_ad(&in);
+            if (json_ad(&in))
+                take(&in, ',');
         } else if (in.next == '#' || in.next == '-' || in.next == '*') {
             take_line(&in); /* A comment, or a banner such as "-- Schedd: ...". */
+        } else if (in.next == '/' || in.next == '`') {
+            const char *line = take_line(&in);
+            if (!text_after(line, "//") && !text_after(line, "```"))
+                fail(&in, FOREIGN);
         } else {
             long_ad(&in);
         }

@@ -1,5 +1,9 @@
 #include "condor/job_ad.h"
 
+#include "condor/request_value.h"
+
+#include <ctype.h>
+
 enum { UNIVERSE_SCHEDULER = 7, UNIVERSE_GRID = 9, UNIVERSE_PARALLEL = 11, UNIVERSE_LOCAL = 12 };
 
 /* Each attribute has its number here, or NaN. */
@@ -14,6 +18,9 @@ struct reading {
     bool released_for_node;
     unsigned guards; /* How many of its expressions end with UNLESS_IT_MUST_WAIT. */
     struct work_reading work;
+    int damaged; /* The records so far that had no id. */
+    bool exported; /* It may have come through a database or a script, and not from HTCondor. */
+    char request[AD_TEXT_SIZE], first_request[AD_TEXT_SIZE]; /* Valid if they are expressions. */
 };
 
 static void begin_job(struct reading *in) {
@@ -66,12 +73,18 @@ static void take_rule(struct reading *in, enum job_attribute attribute, const ch
         in->guards += length > term && text_equal(text + length - term, "!SlotmemMustWait");
 }
 
+static double number_of(enum job_attribute attribute, const struct ad_value *value) {
+    if (attribute == QDate || attribute == JobStartDate || attribute == JobCurrentStartDate ||
+        attribute == CompletionDate || attribute == EnteredCurrentStatus)
+        return ad_value_date(value);
+    return attribute == SlotmemLearn || attribute == InteractiveJob ? value->number
+                                                                    : ad_value_amount(value);
+}
+
 static void take_value(struct reading *in, enum job_attribute attribute,
                        const struct ad_value *value) {
     in->kind[attribute] = value->kind;
-    in->number[attribute] = attribute == SlotmemLearn || attribute == InteractiveJob
-                                ? value->number
-                                : ad_value_amount(value);
+    in->number[attribute] = number_of(attribute, value);
     work_take(&in->work, attribute, value);
     if (value->kind == AD_STRING)
         take_text(in, attribute, value->text);
@@ -89,9 +102,23 @@ static void take_value(struct reading *in, enum job_attribute attribute,
 }
 
 static void take_attribute(void *context, const char *name, const struct ad_value *value) {
+    struct reading *in = context;
     enum job_attribute found = job_attribute_find(name);
-    if (found != JOB_ATTRIBUTE_COUNT)
-        take_value(context, found, value);
+    if (found == JOB_ATTRIBUTE_COUNT)
+        return;
+    take_value(in, found, value);
+    bool is_request = found == RequestMemory || found == SlotmemFirstRequest;
+    /* An export can have a number or an expression in quotes. */
+    if (in->exported && value->kind == AD_STRING &&
+        (is_request || isdigit((unsigned char)value->text[0]))) {
+        char room[AD_TEXT_SIZE];
+        struct ad_value bare = ad_value_parse(value->text, room);
+        if (is_request || bare.kind == AD_NUMBER)
+            take_value(in, found, &bare);
+    }
+    if (is_request && in->kind[found] == AD_EXPRESSION)
+        text_format(found == RequestMemory ? in->request : in->first_request, AD_TEXT_SIZE, "%s",
+                    value->text);
 }
 
 static double either(double first, double second) {
@@ -113,6 +140,8 @@ static void settle_times(struct job_ad *job, const double *number) {
     double total = positive(number[RemoteWallClockTime]);
     job->run_seconds = either(number[LastRemoteWallClockTime], fmin(until_end, total));
     job->earlier_seconds = at_least_zero(total - job->run_seconds);
+    job->first_started =
+        either(positive(number[JobStartDate]), job->started - fmax(job->earlier_seconds, 0));
 }
 
 static double request_bytes(double mib) {
@@ -130,6 +159,8 @@ static void settle_request(struct job_ad *job, const struct reading *in) {
     job->resized = in->kind[SlotmemFirstRequest] != AD_UNDEFINED && !job->overruled;
     enum job_attribute first = job->resized ? SlotmemFirstRequest : RequestMemory;
     job->requested_bytes = request_bytes(number[first]);
+    job->valued_bytes = job->requested_bytes;
+    job->request_source = isnan(job->requested_bytes) ? REQUEST_UNKNOWN : REQUEST_NUMBER;
     job->current_bytes = request_bytes(number[RequestMemory]);
     job->learned_bytes = applies ? learned * MIB : NAN;
     /* The transform's expression lowers only a first run. */
@@ -252,6 +283,17 @@ static void settle_job(struct reading *in) {
     job->fell_short = in->kind[SlotmemFellShort] == AD_STRING || lowered_run_went_badly(job);
 }
 
+/* A text that fills its buffer may have been cut. The 1 MiB that HTCondor's old default comes to
+ * stands for no request at all. */
+static void estimate_request(struct job_ad *job, const struct reading *in) {
+    const char *text = job->resized ? in->first_request : in->request;
+    bool whole = job->own_expression && strlen(text) < AD_TEXT_SIZE - sizeof "/Expr()/";
+    double mib = whole ? request_value_mib(text, job->cores) : NAN;
+    job->valued_bytes = mib > 1 ? mib * MIB : job->allocated_bytes;
+    if (!isnan(job->valued_bytes))
+        job->request_source = mib > 1 ? REQUEST_EVALUATED : REQUEST_SLOT;
+}
+
 static bool has_id(const struct reading *in) {
     return in->number[ClusterId] <= INT32_MAX && in->number[ProcId] <= INT32_MAX;
 }
@@ -262,6 +304,8 @@ static const char *end_job(void *context) {
         return "an ad that ends here has no ClusterId and ProcId, so it is no job, or not all of "
                "one";
     settle_job(in);
+    if (in->job.request_source == REQUEST_UNKNOWN)
+        estimate_request(&in->job, in);
     bool taken = in->visit(&in->job, in->context);
     begin_job(in);
     return taken ? NULL : "out of memory";
@@ -277,6 +321,19 @@ void job_ad_decode(job_ad_source *source, const void *context, struct job_ad *ou
     }
     settle_job(&in);
     *out = in.job;
+}
+
+struct job_ad job_ad_valued(const struct job_ad *job) {
+    struct job_ad valued = *job;
+    valued.requested_bytes = job->valued_bytes;
+    /* An export drops a request that it cannot evaluate. */
+    valued.own_expression |= job->request_source == REQUEST_SLOT;
+    double below = job->hold.if_request_below_mib * MIB;
+    if (below > 0 && job->valued_bytes >= below) {
+        valued.hold = (struct hold){HOLD_NOT_MEMORY, job->hold.holder, NAN, NAN, 0};
+        valued.lost_runs = job->retries;
+    }
+    return valued;
 }
 
 void job_ad_blame_node(struct job_ad *job) {
@@ -309,17 +366,22 @@ bool job_ad_takes_slot(const struct job_ad *job) {
            job->universe != UNIVERSE_LOCAL;
 }
 
-bool job_ads_read(FILE *file, job_ad_visitor *visit, void *context, char problem[PROBLEM_SIZE]) {
-    struct reading in = {.visit = visit, .context = context};
-    begin_job(&in);
-    return ad_stream_read(file, &(struct ad_visitor){take_attribute, end_job, &in}, problem,
+static bool read_ads(FILE *file, struct reading *in, char problem[PROBLEM_SIZE]) {
+    begin_job(in);
+    return ad_stream_read(file, &(struct ad_visitor){take_attribute, end_job, in}, problem,
                           PROBLEM_SIZE);
 }
 
+bool job_ads_read(FILE *file, job_ad_visitor *visit, void *context, char problem[PROBLEM_SIZE]) {
+    return read_ads(file, &(struct reading){visit, context, .exported = true}, problem);
+}
+
 static const char *end_record(void *context) {
-    if (has_id(context))
-        return end_job(context);
-    begin_job(context);
+    struct reading *in = context;
+    if (has_id(in))
+        return end_job(in);
+    in->damaged += in->damaged < INT_MAX;
+    begin_job(in);
     return NULL;
 }
 
@@ -328,7 +390,7 @@ int job_ads_read_history(FILE *file, job_ad_visitor *visit, void *context) {
     begin_job(&in);
     off_t taken =
         ad_stream_read_history(file, &(struct ad_visitor){take_attribute, end_record, &in});
-    return taken < 0 ? (int)taken : 0;
+    return taken < 0 ? (int)taken : in.damaged;
 }
 
 struct query {
@@ -339,7 +401,8 @@ struct query {
 
 static void read_answer(FILE *output, void *context) {
     struct query *query = context;
-    job_ads_read(output, query->visit, query->context, query->problem);
+    read_ads(output, &(struct reading){.visit = query->visit, .context = query->context},
+             query->problem);
 }
 
 bool job_ads_query(struct condor *condor, const char *const *words, job_ad_visitor *visit,

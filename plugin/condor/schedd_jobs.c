@@ -8,9 +8,9 @@ static bool read_file(const char *path, job_ad_visitor *visit, void *context) {
     int error = file ? job_ads_read_history(file, visit, context) : -errno;
     if (file)
         fclose(file);
-    if (error && error != -ENOENT)
+    if (error < 0 && error != -ENOENT)
         log_line(LOG_ERR, "cannot read %s: %s", path, strerror(-error));
-    return !error || error == -ENOENT;
+    return error >= 0 || error == -ENOENT;
 }
 
 /* These are the files that condor_history reads, which takes many times as long over them. */

@@ -52,7 +52,7 @@ static bool list_job(const struct job_ad *job, void *list) {
 TEST(damage_in_the_schedds_history_costs_no_other_record) {
     char list[64] = "";
     FILE *file = fopen(damaged_file(), "re");
-    ck_assert_int_eq(job_ads_read_history(file, list_job, list), 0);
+    ck_assert_int_eq(job_ads_read_history(file, list_job, list), 1);
     fclose(file);
     ck_assert_str_eq(list, "1.0(al_ice) 2.5() ");
 }

@@ -49,6 +49,7 @@ TEST(every_form_gives_the_same_job) {
         "[\n" JSON_AD ",\n" JSON_AD "]\n",
         "\xef\xbb\xbf[" JSON_AD "]\r\n[\n]\n[" JSON_AD "]",
         JSON_AD JSON_AD,
+        "// An export\n```json\n" JSON_AD ",\n[" JSON_AD ",\n]\n```\n",
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         const struct job_ad *job = read_jobs(forms[i], 2) + 1;
@@ -79,6 +80,108 @@ TEST(what_is_missing_or_an_expression_is_unknown) {
         read_jobs("ClusterId = 1\nProcId = 0\nRequestMemory = 1e-50\n\n", 1)->requested_bytes);
 }
 
+static struct job_ad valued(const char *request, const char *more) {
+    const struct job_ad *job = read_jobs(
+        FORMAT("ClusterId = 1\nProcId = 0\nRequestCpus = 4\nMemoryUsage = 700\nImageSize = 900000\n"
+               "NumJobStarts = 2\nRequestMemory = %s\n%s\n",
+               request, more),
+        1);
+    /* This is all that the daemon looks at. */
+    assert_unknown(job->requested_bytes);
+    assert_unknown(job->current_bytes);
+    ck_assert(job->own_expression && sibling_of(job).exempt);
+    return job_ad_valued(job);
+}
+
+TEST(a_report_takes_an_expression_at_its_value_at_submission) {
+    const char *requests[] = {
+        "2*1024",
+        "512 * RequestCpus",
+        "(MY.requestcpus - 2) * 1024",
+        "4097 / 2",
+        "4095.0 / 2",
+        "3072 - 512 - 512",
+        "1024 + 2 * 512",
+        "-1024 + int(1.5 * 2048.1)",
+        "ifThenElse(MemoryUsage =!= undefined,MemoryUsage * 3 / 2,2048)",
+        "ifthenelse(MemoryUsage isnt UNDEFINED,max({ Foo,MemoryUsage }),2048)",
+        "ifThenElse(isUndefined(MemoryUsage) || Foo,2048,4096)",
+        "ifThenElse(LastHoldReasonCode =?= 34 && Foo,2 * MemoryProvisioned,2048)",
+        "!(NumJobStarts > 0) ? 2048 : 4096",
+        "MemoryUsage * 2 ?: 2048",
+        "min({ 8192,max({ 2048,256 * RequestCpus }) })",
+    };
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        struct job_ad job = valued(requests[i], "MemoryProvisioned = 8192\n");
+        ck_assert_msg(job.requested_bytes == 2048 * MIB, "%s", requests[i]);
+        ck_assert_int_eq(job.request_source, REQUEST_EVALUATED);
+    }
+}
+
+TEST(a_request_that_cannot_be_evaluated_counts_as_the_slot) {
+    char deep[400] = "", cut[2 * AD_TEXT_SIZE] = "10";
+    memset(deep, '(', sizeof deep - 1);
+    while (TEXT_APPEND(cut, "+1")) {
+    }
+    const char *requests[] = {
+        "ifthenelse(MemoryUsage =!= undefined,MemoryUsage,(ImageSize + 1023) / 1024)",
+        "ifThenElse(MemoryUsage =!= undefined,MemoryUsage,1)",
+        "ifThenElse(Foo =?= undefined,100,200)",
+        "TARGET.Memory",
+        "2 * MemoryUsage",
+        "100 / 0",
+        "100 - 200",
+        "2 GB",
+        "(100",
+        "100 +",
+        "1e300 * 1e300",
+        "quantize(100,{ 512 })",
+        "max({ 1,2,3,4,5,6,7,8,9 })",
+        deep,
+        cut,
+    };
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        struct job_ad job = valued(requests[i], "MemoryProvisioned = 896\n");
+        ck_assert_msg(job.requested_bytes == 896 * MIB, "%s", requests[i]);
+        ck_assert_int_eq(job.request_source, REQUEST_SLOT);
+        job = valued(requests[i], "");
+        ck_assert(isnan(job.requested_bytes) && job.request_source == REQUEST_UNKNOWN);
+    }
+}
+
+TEST(a_resized_job_is_valued_by_its_first_request) {
+    struct job_ad job = job_ad_valued(read_jobs(
+        "ClusterId = 1\nProcId = 0\nSlotmemFirstRequest = 2 * 50\nRequestMemory = 192\n\n", 1));
+    assert_mib(job.requested_bytes, 100);
+}
+
+TEST(a_rule_has_held_a_job_for_memory_only_if_it_passed_the_value_of_its_request) {
+    const char *held = "JobStatus = 5\nHoldReasonCode = 26\nHoldReason = \"time or memory\"\n";
+    ck_assert_double_eq(valued("2 * 256", held).lost_runs, 1);
+    ck_assert_double_eq(valued("2 * 512", held).lost_runs, 0);
+}
+
+TEST(an_export_may_have_other_dates_and_text_for_numbers) {
+    const char *dates[][2] = {
+        {"1719302564000", "1719302624000"},
+        {"1.719302564e15", "\"1719302624\""},
+        {"\"2024-06-25T08:02:44.000Z\"", "\"2024-06-25 10:03:44+02:00\""},
+    };
+    for (size_t i = 0; i < COUNT_OF(dates); i++) {
+        struct job_ad job = job_ad_valued(
+            read_jobs(FORMAT("{\"clusterid\": \"7\", \"procid\": \"0\", \"Owner\": \"1001\", "
+                             "\"JobCurrentStartDate\": %s, \"CompletionDate\": %s, "
+                             "\"RequestMemory\": \"%s\", \"MemoryUsage\": \"90\",}\n",
+                             dates[i][0], dates[i][1], i ? "2048" : "2 * 1024"),
+                      1));
+        ck_assert(job.cluster == 7 && job.started == 1719302564 && job.run_seconds == 60);
+        ck_assert_str_eq(job.owner, "1001");
+        ck_assert(job.own_expression == !i);
+        assert_mib(job.requested_bytes, 2048);
+        assert_mib(job.peak_bytes, 90);
+    }
+}
+
 TEST(a_cut_is_named_wherever_it_falls) {
     static const char JSON[] = "[\n" JSON_AD ",\n" JSON_AD "]";
     for (size_t length = 1; length < strlen(JSON); length++) {
@@ -101,6 +204,7 @@ TEST(a_foreign_file_is_named) {
         {LONG_AD LONG_AD "\n" LONG_AD "\n", "line 35: jobs run into each other"},
         {"\xff\xfe[", "UTF-16"},
         {"<?xml version=\"1.0\"?>", "XML"},
+        {"/var/lib/condor/history\n", "this is not what"},
         {"[1, 2]", "this is not what"},
         {"[{\"Name\": \"slot1\"}]", "no ClusterId"},
         {"executable = a\nrequest_memory = 1G\nqueue\n", "line 3: this is not what"},
