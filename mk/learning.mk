@@ -2,7 +2,7 @@
 
 .PHONY: replay-traces bench-learning
 
-replay-traces: $(BUILD)/slotmem ## Score the learner on history files (TRACES=a directory of *.json)
+replay-traces: $(BUILD)/slotmem ## Score learning on histories, submitted once and twice (TRACES=DIR of *.json)
 	@experiments/bench/traces $(BUILD)/slotmem $(wildcard $(TRACES)/*.json)
 
 bench-learning: ## Try learning on a pool (root, 15 minutes; TRIALS="raise lower replay")

@@ -1,18 +1,32 @@
-/* Runs the learner over a history, and compares what it would have asked for with what was. */
+/* Runs the learner over a history under each policy, and scores what it would have asked for. */
 #pragma once
 
-#include "sizing/siblings.h"
+#include "sizing/replay_score.h"
 
-struct replay_score {
-    double lowered, raised;
-    /* The rest covers only the scored jobs, which have a request, a peak and a run time. */
-    double scored;
-    double by_htcondor;                    /* Their peak is HTCondor's figure, not slotmem's. */
-    double reruns;                         /* They fit their request, but not the learned size. */
-    double spared;                         /* They fit the learned size, but not their request. */
-    double used, as_requested, as_learned; /* In MiB-seconds. */
+enum replay_policy {
+    REPLAY_ELASTIC,
+    REPLAY_UP,
+    REPLAY_ELASTIC_UP,
+    REPLAY_BOTH,
+    REPLAY_ELASTIC_BOTH,
+    REPLAY_POLICIES
 };
 
-/* Sets `learned_mib` of each job in a sorted set. No job is raised above `max_request_mib`.
- * Returns false if memory runs out. */
-bool replay_run(struct siblings *set, double max_request_mib, struct replay_score *out);
+/* Set the two limits, and leave the rest zero. */
+struct replay {
+    double max_request_mib, lend_factor;
+    struct siblings set;
+    double records;
+    double evaluated, taken_from_slot; /* Requests that were no numbers. */
+    struct replay_history history;
+    /* The daemon's learner leaves a job alone if its request is an expression. The first of these
+     * takes each for a number, and the second does as the daemon does. */
+    struct replay_score as_numbers[REPLAY_POLICIES], as_written[REPLAY_POLICIES];
+};
+
+/* This is a job_ad_visitor, whose context is the replay. */
+bool replay_add(const struct job_ad *job, void *replay);
+
+/* Call it once all jobs are added. It leaves each `learned_mib` as under REPLAY_ELASTIC_BOTH, with
+ * expressions taken for numbers. Returns false if memory runs out. */
+bool replay_run(struct replay *replay);
