@@ -10,10 +10,13 @@ from lib.system import MIB, run, wait_for
 from pool.case import PoolCase
 
 
+def replay(history, *flags):
+    return run("slotmem", "replay", "-", *flags, input=history, user="nobody").stdout
+
+
 def sizes(history, *flags):
-    answer = json.loads(run("slotmem", "replay", "-", "--json", *flags, input=history).stdout)
     return {job["job"]: job["request_bytes"] and job["request_bytes"] / MIB
-            for job in answer["jobs"]}
+            for job in json.loads(replay(history, "--json", *flags))["jobs"]}
 
 
 def record(proc, start, end, peak, **more):
@@ -42,13 +45,39 @@ class MadeUp(LoggedCase):
 
     def test_the_totals_charge_a_rerun_and_the_cap_holds(self):
         jobs = [record(proc, 1, 3601, 90) for proc in range(3)] + [record(3, 4000, 7600, 9000)]
-        text = run("slotmem", "replay", "-", input=json.dumps(jobs[:3] + [
-            record(3, 4000, 7600, 200)])).stdout
+        text = replay(json.dumps(jobs[:3] + [record(3, 4000, 7600, 200)]))
         self.assertRegex(text, r"As requested +16\.0 +2\.9%\nWith learning +16\.1 +2\.8%")
         self.assertIn("Lowered: 1. Of those, 1 would have run again, which is 25.0% of jobs", text)
         jobs += [record(4, 8000, 8001, 1), record(5, 8000, 8001, 1, SlotmemLearn=False)]
         self.assertEqual(list(sizes(json.dumps(jobs), "--max-request", "5G").values()),
                          [4096, 4096, 4096, 128, 5120, 4096])
+
+    def test_an_export_gives_the_same_figures_and_says_what_learning_leaves_alone(self):
+        start, killed = 1719302564, {"LastHoldReasonCode": 34, "LastHoldReasonSubCode": 102}
+        jobs = [record(proc, start, start + 3600, 90) for proc in range(3)] + [
+            record(3, start + 4000, start + 7600, 90),
+            record(4, start, start + 3600, 5000, Cmd="b", RemoteWallClockTime=5400, **killed),
+            record(5, start, start + 3600, 4000, Cmd="c", JobStatus=3, **killed),
+            record(6, start, start + 3600, 90, JobUniverse=7)]
+        clean = json.dumps([{**job, "RequestCpus": 2} for job in jobs])
+        export = "".join(json.dumps({
+            **job, "RequestCpus": "2", "RequestMemory": "/Expr(2048 * RequestCpus)/",
+            **{date: 1000 * job[date] for date in ("JobCurrentStartDate", "CompletionDate")},
+        }) + "\n" for job in jobs)
+
+        expected, got = (json.loads(replay(history, "--json")) for history in (clean, export))
+        self.assertEqual((expected["lost_jobs"], expected["lost_core_seconds"]), (2, 3 * 3600))
+        self.assertEqual(got["policies_as_written"]["learn_both"]["freed_byte_seconds"], 0)
+        self.assertEqual({**got, "policies_as_written": got["policies"]},
+                         {**expected, "evaluated_requests": 6})
+        row = r"\nelastic, learn both +1 to 2 +1\.0 to 3\.0 +%s +0 \(0\.0%%\)\n"
+        text = replay(export)
+        self.assertIn("Left out 1: in no slot", text)
+        self.assertIn("Lost to memory: 2 jobs, and 3.0 core-hours.", text)
+        self.assertRegex(text, row % r"3\.9 \(13%\)" + r"\n.* 6 are expressions(?s:.*)"
+                         + row % r"0\.0 \(0%\)")
+        self.assertNotIn("xpressions", replay(clean))
+        self.assertRegex(replay(clean, "--lend-factor", "1"), r"\nelastic +0 +0\.0 ")
 
 
 class Real(PoolCase):
@@ -66,7 +95,7 @@ class Real(PoolCase):
         run("condor_rm", self.pool.submit("exit 0", extra="hold = true").id, user="alice")
         wait_for(lambda: len(run("condor_history", "-af", "ProcId").stdout.split()) == 6, "all")
 
-        expected = {"1.0": 300, "1.1": 300, "1.2": 300, "1.3": 128, "2.0": None, "3.0": 100}
+        expected = {"1.0": 300, "1.1": 300, "1.2": 300, "1.3": 128, "2.0": 100, "3.0": 100}
         for form in "-json", "-jsonl", "-long":
             history = run("condor_history", form).stdout
             self.assertEqual(sizes(history), expected, form)
