@@ -14,7 +14,7 @@ SLOW = True
 
 class Learning(LearnCase):
     def test_up_raises_only_what_it_may_and_off_restores(self):
-        switch("up", "SLOTMEM_MAX_REQUEST_MEMORY = 4 * 1024")
+        switch("off")
         short = self.short([300], 100)
         huge = self.short([1900], 100)
         untouched = [self.short([300], 100, "+SlotmemLearn = false"),
@@ -29,12 +29,13 @@ class Learning(LearnCase):
         wait_for(lambda: run("condor_q", "-allusers", "-af", "JobStatus").stdout.split()
                  == ["1"] * 2 * (2 + len(untouched)), "the first siblings to end", every=0.5)
 
-        # A DAG's nodes are clusters of one job. The last pass to see these has seen all above.
+        # A DAG's nodes are clusters of one job.
         def node(owner="alice", memory=90, extra="requirements = false"):
             return self.pool.submit("exit 0", memory, owner, extra)
         others = [node("bob"), node(memory=91)]
         nodes = [node(), node()]
-        node(extra=f"{steady_at(500)}\n{outgrew(128)}")
+        node(extra=f"{steady_at(500)}\n{outgrew(128)}").wait_ended()
+        switch("up", "SLOTMEM_MAX_REQUEST_MEMORY = 4 * 1024")
         for job in nodes:
             self.wait_requests(job, 640)
         self.wait_requests(short, 384, 384)
@@ -44,6 +45,7 @@ class Learning(LearnCase):
         self.assertEqual(of_idle(short, "SlotmemFirstRequest"), ["100", "100"])
         told = run("slotmem", "explain", f"{cluster(short)}.1", user="alice", check=False).stdout
         self.assertIn("to 384 MiB, since 1 of 1 siblings needed more", " ".join(told.split()))
+        learning.next_pass()
         for job in untouched + others:
             self.assertEqual(set(of_idle(job, "SlotmemLearned")), {"undefined"}, job.id)
 
