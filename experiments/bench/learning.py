@@ -61,21 +61,23 @@ def mixed_groups(count: int) -> dict[str, list[str]]:
             "largest first": [max(500 - 150 * n, 40) for n in range(count)],
             "smallest first": [20 + 300 * n // count for n in range(count)],
             "heavy-tailed": [min(int(30 * dice.paretovariate(1)), 450) for _ in range(count)]}
-    groups = {name: [f"memload touch {mib} sleep 3" for mib in each] for name, each in uses.items()}
-    groups["self-sizing"] = [f"memload touch 60 sleep 3; (({slot} / 4 >= 60))"] * count
-    groups["failing"] = [f"memload touch 40 sleep 3; exit {dice.choice([0, 0, 0, 1, 2])}"
+    groups = {name: [f"memload touch {mib} sleep 8" for mib in each] for name, each in uses.items()}
+    groups["self-sizing"] = [f"memload touch 60 sleep 8; (({slot} / 4 >= 60))"] * count
+    groups["failing"] = [f"memload touch 40 sleep 8; exit {dice.choice([0, 0, 0, 1, 2])}"
                          for _ in range(count)]
     return groups
 
 
 def run_mix(mode: str, count: int) -> dict[str, dict[str, str]]:
-    with pool_with(mode, "MEMORY = 4608\nNUM_CPUS = 24", elastic.policy("100%")) as pool:
+    with pool_with(mode, "MEMORY = 6912\nNUM_CPUS = 24\nCLAIM_WORKLIFE = 0", elastic.policy("100%")) as pool:
         jobs = {name: pool.submit_script(
             "case $1 in\n" + "".join(f"{n}) {line};;\n" for n, line in enumerate(lines)) + "esac",
             384, owner=f"owner{place}", extra="arguments = $(Process)", count=count)
             for place, (name, lines) in enumerate(mixed_groups(count).items())}
         wait_for(lambda: all(learning.ended(job) == count for job in jobs.values()), "all to end",
                  LONG, every=1)
+        assert mode != "both" or "requeued" in jobs["self-sizing"].events(), learning.decisions()
+        assert "Job was held" in jobs["largest first"].events(), "no job was stopped"
         for name, job in jobs.items():
             sizes = elastic.slot_sizes(job)
             print(f"{mode}, {name}: runs by MiB:",

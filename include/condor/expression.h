@@ -1,4 +1,4 @@
-/* Finds the parts of a ClassAd expression in its text. Only HTCondor's tools evaluate one. */
+/* Finds the parts of a ClassAd expression in its text. */
 #pragma once
 
 #include "base/common.h"

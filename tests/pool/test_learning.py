@@ -34,7 +34,7 @@ class Learning(LearnCase):
             return self.pool.submit("exit 0", memory, owner, extra)
         others = [node("bob"), node(memory=91)]
         nodes = [node(), node()]
-        node(extra=f"{steady_at(500)}\n{outgrew(128)}").wait_ended()
+        node(extra=f"{steady_at(500)}\n{outgrew(128)}\npriority = 1").wait_ended()
         switch("up", "SLOTMEM_MAX_REQUEST_MEMORY = 4 * 1024")
         for job in nodes:
             self.wait_requests(job, 640)
