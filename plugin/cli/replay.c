@@ -110,8 +110,10 @@ static void print_estimates(void) {
     if (history->by_htcondor)
         printf("- %.0f peaks are HTCondor's own figures, which can miss a short job or a burst.\n",
                history->by_htcondor);
-    if (replay.as_numbers[REPLAY_ELASTIC_UP].perhaps_saved.jobs ||
-        replay.as_numbers[REPLAY_UP].perhaps_saved.jobs)
+    double perhaps = 0;
+    for (size_t i = 0; i < REPLAY_POLICIES; i++)
+        perhaps += replay.as_numbers[i].perhaps_saved.jobs;
+    if (perhaps)
         puts("- A range has the jobs that never finished, and so did not show what they need.");
     if (history->lost_jobs)
         puts("- Core-hours have all of a lost job's earlier runs, whatever ended them.");

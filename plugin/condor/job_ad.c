@@ -289,7 +289,7 @@ static void estimate_request(struct job_ad *job, const struct reading *in) {
     const char *text = job->resized ? in->first_request : in->request;
     bool whole = job->own_expression && strlen(text) < AD_TEXT_SIZE - sizeof "/Expr()/";
     double mib = whole ? request_value_mib(text, job->cores) : NAN;
-    job->valued_bytes = mib > 1 ? mib * MIB : job->allocated_bytes;
+    job->valued_bytes = request_bytes(mib > 1 ? mib : job->allocated_bytes / MIB);
     if (!isnan(job->valued_bytes))
         job->request_source = mib > 1 ? REQUEST_EVALUATED : REQUEST_SLOT;
 }

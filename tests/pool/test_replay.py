@@ -11,7 +11,7 @@ from pool.case import PoolCase
 
 
 def replay(history, *flags):
-    return run("slotmem", "replay", "-", *flags, input=history, user="nobody").stdout
+    return run("slotmem", "replay", "-", *flags, input=history, user="nobody", cwd="/").stdout
 
 
 def sizes(history, *flags):
@@ -44,13 +44,14 @@ class MadeUp(LoggedCase):
             self.assertNotEqual(second, first)
 
     def test_the_totals_charge_a_rerun_and_the_cap_holds(self):
-        jobs = [record(proc, 1, 3601, 90) for proc in range(3)] + [record(3, 4000, 7600, 9000)]
-        text = replay(json.dumps(jobs[:3] + [record(3, 4000, 7600, 200)]))
+        jobs = [record(proc, 1, 3601, 90) for proc in range(3)]
+        text = replay(json.dumps(jobs + [record(3, 4000, 7600, 200)]))
         self.assertRegex(text, r"As requested +16\.0 +2\.9%\nWith learning +16\.1 +2\.8%")
         self.assertIn("Lowered: 1. Of those, 1 would have run again, which is 25.0% of jobs", text)
+        jobs = [record(proc, 1, 3601, 9000) for proc in range(4)]
         jobs += [record(4, 8000, 8001, 1), record(5, 8000, 8001, 1, SlotmemLearn=False)]
         self.assertEqual(list(sizes(json.dumps(jobs), "--max-request", "5G").values()),
-                         [4096, 4096, 4096, 128, 5120, 4096])
+                         [4096, 4096, 4096, 4096, 5120, 4096])
 
     def test_an_export_gives_the_same_figures_and_says_what_learning_leaves_alone(self):
         start, killed = 1719302564, {"LastHoldReasonCode": 34, "LastHoldReasonSubCode": 102}

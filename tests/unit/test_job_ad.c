@@ -144,7 +144,7 @@ TEST(a_request_that_cannot_be_evaluated_counts_as_the_slot) {
         struct job_ad job = valued(requests[i], "MemoryProvisioned = 896\n");
         ck_assert_msg(job.requested_bytes == 896 * MIB, "%s", requests[i]);
         ck_assert_int_eq(job.request_source, REQUEST_SLOT);
-        job = valued(requests[i], "");
+        job = valued(requests[i], i % 2 ? "" : "MemoryProvisioned = 1e-50\n");
         ck_assert(isnan(job.requested_bytes) && job.request_source == REQUEST_UNKNOWN);
     }
 }
