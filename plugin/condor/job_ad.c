@@ -18,7 +18,7 @@ struct reading {
     bool released_for_node;
     unsigned guards; /* How many of its expressions end with UNLESS_IT_MUST_WAIT. */
     struct work_reading work;
-    int damaged; /* The records so far that had no id. */
+    int damaged;   /* The records so far that had no id. */
     bool exported; /* It may have come through a database or a script, and not from HTCondor. */
     char request[AD_TEXT_SIZE], first_request[AD_TEXT_SIZE]; /* Valid if they are expressions. */
 };

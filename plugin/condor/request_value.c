@@ -52,7 +52,7 @@ static struct value whole(double number) {
 static bool take(struct parser *in, const char *sign) {
     in->at += strspn(in->at, " \t");
     if (tolower((unsigned char)*in->at) != tolower(*sign) ||
-        strncasecmp(in->at, sign, strlen(sign)))
+        strncasecmp(in->at, sign, strlen(sign)) != 0)
         return false;
     in->at += strlen(sign);
     return true;
