@@ -27,5 +27,12 @@ bool filter_is_set(const struct filter *filter);
 /* `time` is the time of day. What is not known to match is left out. */
 bool filter_keeps(const struct filter *filter, const struct identity *who, double time);
 
-/* The same for a journal's entry. */
+/* The same for a journal's entry, which is kept if any of its jobs is. */
 bool filter_keeps_entry(const struct filter *filter, const json_t *entry);
+
+struct job_range {
+    double cluster, first_proc, last_proc;
+};
+
+/* Takes the next jobs that --job keeps off a list such as "7.3-99,8.0". False at its end. */
+bool filter_next_jobs(const struct filter *filter, const char **list, struct job_range *out);

@@ -1,7 +1,7 @@
 /* What an admin has chosen for a machine: its policies and its roles. */
 #pragma once
 
-#include <stdbool.h>
+#include "sizing/learner.h"
 
 enum { STRICT, ELASTIC, SELF_HEALING, WATCH_ONLY, NODE_POLICIES, LEARN = NODE_POLICIES, POLICIES };
 extern const char *const POLICY_NAMES[POLICIES + 1];
@@ -10,8 +10,12 @@ enum policy_state { POLICY_OFF, POLICY_DRY_RUN, POLICY_LIVE };
 
 struct choice {
     enum policy_state policy[POLICIES];
-    bool execute, submit; /* The machine runs a startd; a schedd. */
+    enum learn_mode learn; /* LEARN_OFF unless the admin has named a mode for that policy. */
+    bool execute, submit;  /* The machine runs a startd; a schedd. */
 };
+
+/* LEARN_OFF for any word but "up" and "both". */
+enum learn_mode choice_learn_mode(const char *word);
 
 bool choice_is_empty(const struct choice *choice);
 bool choice_has_node_policy(const struct choice *choice);

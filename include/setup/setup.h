@@ -7,7 +7,8 @@ struct setup_request {
     const char *root;     /* NULL for this machine. */
     bool named[POLICIES]; /* These policies get the new state. */
     enum policy_state state;
-    bool execute, submit; /* If neither is set, HTCondor's config says. */
+    enum learn_mode learn; /* With LEARN_OFF, the mode stays as it is. */
+    bool execute, submit;  /* If neither is set, HTCondor's config says. */
     bool preview;
 };
 

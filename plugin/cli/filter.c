@@ -75,5 +75,32 @@ bool filter_keeps(const struct filter *filter, const struct identity *who, doubl
 
 bool filter_keeps_entry(const struct filter *filter, const json_t *entry) {
     struct identity who = get_identity(entry);
+    const char *list = get_text(entry, "job_ids");
+    struct job_range jobs;
+    if (filter->job && filter_next_jobs(filter, &list, &jobs))
+        TEXT_FORMAT(who.job_id, "%.0f.%.0f", jobs.cluster, jobs.first_proc);
     return filter_keeps(filter, &who, get_number(entry, "time"));
+}
+
+static bool take_number(const char **list, char before, double *out) {
+    uint64_t number = 0;
+    if (before && **list != before)
+        return false;
+    *list += before != '\0';
+    bool good = text_digits(list, &number) && number <= INT32_MAX;
+    *out = (double)number;
+    return good;
+}
+
+bool filter_next_jobs(const struct filter *filter, const char **list, struct job_range *out) {
+    while (take_number(list, '\0', &out->cluster) && take_number(list, '.', &out->first_proc)) {
+        if (!take_number(list, '-', &out->last_proc))
+            out->last_proc = out->first_proc;
+        *list += **list == ',';
+        out->first_proc = fmax(out->first_proc, filter->proc);
+        out->last_proc = fmin(out->last_proc, filter->proc);
+        if (out->first_proc <= out->last_proc && (!filter->job || out->cluster == filter->cluster))
+            return true;
+    }
+    return false;
 }

@@ -1,8 +1,8 @@
 #include "action/decision.h"
-#include "cli/filter.h"
+#include "cli/history_summary.h"
 #include "schedd/resizer.h"
 
-static bool printed_any;
+static bool printed_any, summary;
 static struct filter filter;
 
 /* The decisions of the daemon beside the schedd, which are shown in between the node's. */
@@ -11,7 +11,7 @@ static struct {
     size_t shown;
 } of_schedd;
 
-static const struct flag FLAGS[] = {FILTER_FLAGS(filter), {0}};
+static const struct flag FLAGS[] = {FILTER_FLAGS(filter), {"--summary", .on = &summary}, {0}};
 
 static void print_text(const char *before, const json_t *entry, const char *key,
                        const char *after) {
@@ -53,7 +53,9 @@ static void print_entry(const json_t *entry) {
 
 /* As text, each entry is printed at once, since all of them would take much memory. */
 static void show_entry(const json_t *entry, struct builder *builder) {
-    if (cli_json)
+    if (summary)
+        builder->failed |= !history_summary_add(entry, &filter);
+    else if (cli_json)
         put_item(builder, "decisions", json_deep_copy(entry));
     else
         print_entry(entry);
@@ -96,6 +98,8 @@ static bool read_schedd_journal(struct builder *builder) {
 }
 
 static void print_ending(const json_t *history) {
+    if (summary)
+        printed_any = history_summary_print(history);
     if (!printed_any && !journal_obstacle(paths_state_dir()))
         printf("Nothing %shas been decided here (%s/%s).\n",
                filter_is_set(&filter) ? "like that " : "", paths_state_dir(), DECISIONS_JOURNAL);
@@ -116,13 +120,16 @@ static int command_history(void) {
     struct builder out = builder_begin_document();
     cli_put_pause(&out);
     put_flag(&out, "incomplete", incomplete);
-    put_list(&out, "decisions");
+    if (!summary)
+        put_list(&out, "decisions");
     bool good = read_schedd_journal(&out);
     good &= cli_read_journal(paths_state_dir(), DECISIONS_JOURNAL, visit, &out);
     if (!journal_same_dir(paths_state_dir(), paths_run_dir()))
         good &= cli_read_journal(paths_run_dir(), DECISIONS_JOURNAL, visit, &out);
     show_schedd_until(INFINITY, &out);
     json_decref(of_schedd.entries);
+    if (summary)
+        history_summary_put(&out);
     if (good)
         return cli_show(&out, print_ending, EXIT_SUCCESS);
     json_decref(out.object);
@@ -130,4 +137,5 @@ static int command_history(void) {
 }
 
 COMMAND(history, TO_LOOK, FLAGS,
-        "Show each decision to act, oldest first, with its evidence and outcome.");
+        "Show each decision to act, oldest first, with its evidence and outcome.\n"
+        "      --summary gives the totals by action and owner instead.");

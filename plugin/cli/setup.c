@@ -1,13 +1,16 @@
 #include "setup/setup.h"
 
 #include "cli/cli.h"
+#include "schedd/settings.h"
 
 static word_list policy_lists, role_lists;
 static struct setup_request request;
+static const char *learn_mode;
 static bool live, undo;
 
 static const struct flag FLAGS[] = {
     {"--policy", "NAME,...", .list = &policy_lists},
+    {"--learn", "up|both", .text = &learn_mode},
     {"--live", .on = &live},
     {"--undo", .on = &undo},
     {"--dry-run", .on = &request.preview},
@@ -50,7 +53,9 @@ static void print_policies(const struct choice *choice) {
     for (size_t i = 0; i < POLICIES; i++) {
         bool here = i == LEARN ? choice->submit : choice->execute || i == ELASTIC;
         if (choice->policy[i])
-            printf("%s: %s\n", POLICY_NAMES[i],
+            printf("%s%s: %s\n", POLICY_NAMES[i],
+                   i == LEARN && choice->learn ? FORMAT(" (%s)", LEARN_MODE_NAMES[choice->learn])
+                                               : "",
                    !here                              ? "acts on another kind of machine"
                    : i == WATCH_ONLY                  ? "watches"
                    : choice->policy[i] == POLICY_LIVE ? "live"
@@ -87,9 +92,18 @@ static int command_setup(void) {
     if (!choose(&policy_lists, POLICY_NAMES, "policy", request.named) ||
         !choose(&role_lists, CONDOR_WORDS("execute", "submit"), "role", roles))
         return EXIT_USAGE;
-    if (live && (undo || !policy_lists.count))
-        return cli_bad_usage(
-            undo ? "--live and --undo exclude each other" : "--live needs --policy", NULL);
+    if (learn_mode && undo)
+        return cli_bad_usage("--learn and --undo exclude each other: use --undo --policy learn",
+                             NULL);
+    request.learn = choice_learn_mode(learn_mode ?: "");
+    if (learn_mode && !request.learn)
+        return cli_bad_usage("--learn expects up or both; --undo --policy learn ends learning",
+                             NULL);
+    request.named[LEARN] |= request.learn != LEARN_OFF;
+    if (live && (undo || !(policy_lists.count || learn_mode)))
+        return cli_bad_usage(undo ? "--live and --undo exclude each other"
+                                  : "--live needs --policy or --learn",
+                             NULL);
     if (request.root && !request.root[0])
         return cli_bad_usage("--root expects a directory", NULL);
     if (!request.root && !request.preview && geteuid()) {
@@ -117,4 +131,5 @@ static int command_setup(void) {
 COMMAND(
     setup, TO_STEER, FLAGS,
     "Install watch-only, strict, elastic, self-healing or learn. Without --live they only log.\n"
+    "      --learn installs learn, to raise requests (up) or to lower them too (both).\n"
     "      --dry-run is a preview of the files, and installs nothing.");

@@ -1,9 +1,16 @@
 #include "setup/choice.h"
 
-#include <stddef.h>
+#include "schedd/settings.h"
 
 const char *const POLICY_NAMES[] = {"strict",     "elastic", "self-healing",
                                     "watch-only", "learn",   NULL};
+
+enum learn_mode choice_learn_mode(const char *word) {
+    enum learn_mode mode = LEARN_BOTH;
+    while (mode != LEARN_OFF && strcasecmp(word, LEARN_MODE_NAMES[mode]) != 0)
+        mode--;
+    return mode;
+}
 
 static bool has_any(const struct choice *choice, int count) {
     bool any = false;

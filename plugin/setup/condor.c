@@ -1,5 +1,6 @@
 #include "setup/condor.h"
 
+#include "schedd/settings.h"
 #include "setup/terms.h"
 #include "store/paths.h"
 
@@ -131,7 +132,11 @@ void condor_plan(struct plan *plan) {
     if (!out)
         return (void)plan_fail(plan, "out of memory");
     fputs(SETUP_HEADER "# Set the SLOTMEM_ settings in any file of your own.\n", out);
-    if (choice_resizing(choice))
+    /* Written so, HTCondor can still name the line of the site's that overrules the mode. */
+    if (choice_resizing(choice) && choice->learn)
+        fprintf(out, "if ! defined SLOTMEM_LEARN\n  SLOTMEM_LEARN = %s\nendif\n",
+                LEARN_MODE_NAMES[choice->learn]);
+    else if (choice_resizing(choice))
         fprintf(out, "SLOTMEM_LEARN = %s\n", choice->policy[LEARN] ? "$(SLOTMEM_LEARN:up)" : "off");
     if (choice_resizing(choice) == POLICY_DRY_RUN)
         fputs("SLOTMEM_DRY_RUN = true\n", out);
@@ -194,4 +199,24 @@ bool condor_check(struct plan *plan, const char *site_files_before) {
                          "HTCondor would no longer read the same files of the site's. Does one of "
                          "them build a path on $(LOCAL_CONFIG_DIR)?");
     return !plan->problem[0];
+}
+
+struct formatted condor_overruled_learn(const struct choice *choice) {
+    struct condor condor = condor_find_tools("", -1);
+    struct setting mode;
+    if (!choice->submit || !choice->learn ||
+        !condor_read_setting(&condor, "schedd", "SLOTMEM_LEARN", &mode) || !mode.defined ||
+        choice_learn_mode(mode.value) == choice->learn)
+        return (struct formatted){""};
+    return text_formatted("SLOTMEM_LEARN = %.32s in %s overrules `setup --learn %s`.", mode.value,
+                          mode.source, LEARN_MODE_NAMES[choice->learn]);
+}
+
+bool condor_check_learn(struct plan *plan, bool names_mode) {
+    struct formatted overruled = condor_overruled_learn(&plan->choice);
+    if (overruled.text[0] && names_mode)
+        return plan_fail(plan, "%s " OVERRULED_LEARN_STEP, overruled.text);
+    if (overruled.text[0])
+        plan_note(plan, "Warning: %s " OVERRULED_LEARN_STEP "\n", overruled.text);
+    return true;
 }

@@ -1,6 +1,7 @@
 /* Compares what is in effect with what `slotmem setup` has put in force. */
 #include "setup/checks.h"
 #include "setup/collectd.h"
+#include "setup/condor.h"
 #include "setup/record.h"
 #include "setup/setup.h"
 
@@ -90,6 +91,9 @@ void doctor_setup(void) {
     if (record_is_unfinished(plan))
         doctor_fault("Run `slotmem setup`, which finishes it.",
                      "A run of `slotmem setup` has not finished.");
+    struct formatted overruled = condor_overruled_learn(&plan->choice);
+    if (overruled.text[0])
+        doctor_warning(OVERRULED_LEARN_STEP, "%s", overruled.text);
     if (geteuid()) {
         doctor_unknown("Run it as root.", "Only root can see which actions collectd has.");
         return;

@@ -1,5 +1,7 @@
 #include "setup/record.h"
 
+#include "schedd/settings.h"
+
 enum { LAYOUT = JSON_INDENT(2) | JSON_SORT_KEYS };
 
 static const char *const STEP_KEYS[STEPS] = {"restart_collectd", "reconfigure_condor",
@@ -20,6 +22,7 @@ bool record_load(struct plan *plan, const char *root) {
         if (policy)
             plan->choice.policy[i] = get_flag(policy, "live") ? POLICY_LIVE : POLICY_DRY_RUN;
     }
+    plan->choice.learn = choice_learn_mode(get_text(plan->before, "learn"));
     plan->choice.execute = get_flag(plan->before, "execute");
     plan->choice.submit = get_flag(plan->before, "submit");
     return !plan->problem[0];
@@ -51,6 +54,9 @@ bool record_begin(struct plan *plan) {
             !choice->policy[i] ||
             json_object_set_new(json_object_get(plan->after, "policies"), POLICY_NAMES[i],
                                 json_pack("{sb}", "live", choice->policy[i] == POLICY_LIVE)) == 0;
+    if (whole && choice->learn)
+        whole = json_object_set_new(plan->after, "learn",
+                                    json_string(LEARN_MODE_NAMES[choice->learn])) == 0;
     return whole || plan_fail(plan, "out of memory");
 }
 

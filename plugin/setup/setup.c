@@ -115,10 +115,11 @@ static bool is_idle(const struct plan *plan) {
     return !plan->changes.count && change_is_idle(&plan->record);
 }
 
-static enum setup_result put_in_force(struct plan *plan, const bool steps[STEPS]) {
+static enum setup_result put_in_force(struct plan *plan, const bool steps[STEPS], bool names_mode) {
     struct progress done = {0};
     if (is_idle(plan))
-        return collectd_check(plan) ? SETUP_DONE : SETUP_REFUSED;
+        return collectd_check(plan) && condor_check_learn(plan, names_mode) ? SETUP_DONE
+                                                                            : SETUP_REFUSED;
     if (!collectd_check_ahead(plan))
         return SETUP_REFUSED;
     AUTO_FREE char *site_files = condor_site_files();
@@ -126,7 +127,7 @@ static enum setup_result put_in_force(struct plan *plan, const bool steps[STEPS]
         return take_back(plan, &done);
     done.collectd_refused = !collectd_check(plan);
     if (done.collectd_refused || (site_files && !condor_check(plan, site_files)) ||
-        !tell_daemons(plan, steps, site_files, &done))
+        !condor_check_learn(plan, names_mode) || !tell_daemons(plan, steps, site_files, &done))
         return take_back(plan, &done);
     if (steps[RESTART_COLLECTD])
         plan_note(plan, done.restarted
@@ -149,6 +150,8 @@ enum setup_result setup_run(const struct setup_request *request, struct plan *pl
     for (size_t i = 0; i < POLICIES; i++)
         if (request->named[i])
             plan->choice.policy[i] = request->state;
+    if (request->learn || !plan->choice.policy[LEARN])
+        plan->choice.learn = request->learn;
     bool undoes = request->state == POLICY_OFF;
     if (!undoes && !plan->before && choice_is_empty(&plan->choice))
         return SETUP_NO_POLICY;
@@ -164,5 +167,5 @@ enum setup_result setup_run(const struct setup_request *request, struct plan *pl
     if (choice_on_node(&old, ELASTIC) && !choice_on_node(&plan->choice, ELASTIC) &&
         !step_check_no_loans(plan))
         return SETUP_REFUSED;
-    return put_in_force(plan, steps);
+    return put_in_force(plan, steps, request->learn);
 }

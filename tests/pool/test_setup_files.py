@@ -117,6 +117,38 @@ class Files(FilesCase):
         setup("--undo", "--policy", "learn")
         self.assertEqual(run("condor_config_val", "SLOTMEM_LEARN").stdout, "off\n")
 
+    def test_the_mode_of_learning_stays_until_learn_is_undone(self):
+        def in_force():
+            return run("condor_config_val", "SLOTMEM_LEARN", "SLOTMEM_LEARN_DRY_RUN",
+                       check=False).stdout.split()
+        self.write(CONFIG_DIR / "45-role.conf", "DAEMON_LIST = MASTER,schedd\n")
+        for words, cause in [(["--learn", "off"], "expects up or both"),
+                             (["--learn", "up", "--undo"], "--undo --policy learn")]:
+            self.assert_refused(words, cause, status=2)
+        self.assertIn("learn (both): dry run", setup("--learn", "both"))
+        self.assertEqual(in_force(), ["both", "true"])
+        self.assertIn("learn (both): live", setup("--policy", "learn,elastic", "--live"))
+        for again in (), ("--learn=Both", "--live"):
+            self.assertIn("Nothing to change", setup(*again))
+        self.assertEqual(in_force(), ["both"])
+        setup("--undo", "--policy", "learn")
+        self.assertEqual(in_force(), ["off"])
+        setup("--policy", "learn", "--live")
+        self.assertEqual(in_force(), ["up"])
+
+    def test_a_sites_own_mode_of_learning_wins_and_is_named(self):
+        site = CONFIG_DIR / "99-site.conf"
+        self.write(CONFIG_DIR / "45-role.conf", "DAEMON_LIST = MASTER,schedd\n")
+        self.write(site, "SLOTMEM_LEARN = both\n")
+        self.assert_refused(["--learn", "up", "--live"], f"both in {site}, line 1 overrules")
+        self.assertNotIn("overrules", setup("--learn", "both", "--live"))
+        self.write(site, "SLOTMEM_LEARN = up\n")
+        self.assertEqual(run("condor_config_val", "SLOTMEM_LEARN").stdout, "up\n")
+        named = f"SLOTMEM_LEARN = up in {site}, line 1 overrules `setup --learn both`."
+        self.assertIn(f"Warning: {named}", setup())
+        self.assertIn(named, " ".join(findings("warning")))
+        self.assert_refused(["--learn", "both", "--live"], named)
+
     def test_root_gets_the_same_files_and_the_machine_none(self):
         root = Path(self.enterContext(tempfile.TemporaryDirectory()))
         shutil.chown(root, "alice")
