@@ -8,9 +8,6 @@
  * or the caller is not root. */
 bool schedd_is_default(void);
 
-/* Returns the exit status. */
-int report_schedd(struct filter *filter);
-
 /* Returns the exit status. Of a job that runs here, the node knows more. So unless the schedd
  * knows that the run is over, it calls `runs_here`, and on a yes only returns ASK_THE_NODE. */
 enum { ASK_THE_NODE = -1 };

@@ -18,5 +18,5 @@ void snapshot_put_oom_kills(struct builder *out, const struct oom_kills *kills);
 enum { OOM_KILLS_TEXT_SIZE = MAX_OOM_KILLS * (SLOT_SIZE + 20) };
 bool snapshot_quote_oom_kills(const json_t *snapshot, bool peaks, char out[OOM_KILLS_TEXT_SIZE]);
 
-/* The line in the jobs' journal for a job that has concluded. */
-json_t *snapshot_ended_job(const struct sampler *sampler, const struct job *job);
+/* The line in the jobs' journal for a job that has concluded, which slotmem may have stopped. */
+json_t *snapshot_ended_job(const struct sampler *sampler, const struct job *job, bool stopped);

@@ -158,11 +158,13 @@ static void store(void) {
     VEC_EACH (job, &ledger->jobs) {
         if (!job->ending.concluded || job->ending.journaled)
             continue;
-        if (job->subject.who.global_job_id[0])
-            journal_append(config.state_dir, JOBS_JOURNAL, snapshot_ended_job(&sampler, job), false,
-                           &stored.journal_failing);
         struct tags tags = {config.run_dir, sampler.host.boot_id};
-        reader_account_ending(ledger, job, tags_count_ending(tags, ledger, job, actions.lends));
+        bool stopped = tags_count_ending(tags, ledger, job, actions.lends);
+        if (job->subject.who.global_job_id[0])
+            journal_append(config.state_dir, JOBS_JOURNAL,
+                           snapshot_ended_job(&sampler, job, stopped), false,
+                           &stored.journal_failing);
+        reader_account_ending(ledger, job, stopped);
         job->ending.journaled = ledger->changed = true;
     }
     double quiet = fmax(STATE_SECONDS, STATE_SECONDS_PER_JOB * (double)ledger->jobs.count);

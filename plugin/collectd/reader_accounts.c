@@ -2,7 +2,7 @@
  * the number of series does not grow with the number of jobs. */
 #include "collectd/reader.h"
 
-#include "sizing/rule.h"
+#include "sizing/advice.h"
 
 /* An account goes on while its owner has no job here, so that writers see no reset. */
 static const double LINGER_SECONDS = 3600;
@@ -35,13 +35,15 @@ void reader_account_ending(const struct ledger *ledger, const struct job *job, b
         return;
     account->active_at = ledger->now;
     account->jobs_stopped += stopped;
-    struct sizing sizing = sizing_begin();
-    sizing_add(&sizing, &(struct ended_job){.allocated_bytes = run->value[SLOT_ALLOCATED],
-                                            .peak_bytes = run->value[SLOT_PEAK],
-                                            .peak_upper_bytes = job->peak.upper_bytes,
-                                            .oom_killed = job->ending.oom_killed,
-                                            .starved = job->peak.starved});
-    double advised = sizing_request_mib(&sizing) * MIB;
+    struct sibling ended =
+        advice_run_on_node(&(struct ended_job){.requested_bytes = run->value[SLOT_REQUESTED],
+                                               .allocated_bytes = run->value[SLOT_ALLOCATED],
+                                               .peak_bytes = run->value[SLOT_PEAK],
+                                               .peak_upper_bytes = job->peak.upper_bytes,
+                                               .oom_killed = job->ending.oom_killed,
+                                               .starved = job->peak.starved},
+                           job_ended_how(job), stopped);
+    double advised = advice_for((struct sibling_group){&ended, 1}).request_mib * MIB;
     if (advised == fmax(advised, account->advised_bytes)) {
         account->advised_bytes = advised;
         account->advised_at = ledger->now;

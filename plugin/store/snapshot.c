@@ -190,7 +190,7 @@ bool snapshot_quote_oom_kills(const json_t *snapshot, bool peaks, char out[OOM_K
     return json_is_array(list) && text_format(out + length, OOM_KILLS_TEXT_SIZE - length, "\"");
 }
 
-json_t *snapshot_ended_job(const struct sampler *sampler, const struct job *job) {
+json_t *snapshot_ended_job(const struct sampler *sampler, const struct job *job, bool stopped) {
     const double *value = job->subject.value;
     struct builder out = builder_begin_document();
     put_number(&out, "time", floor(sampler->pass.wall));
@@ -203,5 +203,6 @@ json_t *snapshot_ended_job(const struct sampler *sampler, const struct job *job)
                isnan(job->ending.run_seconds) ? round(job->ending.at - job->identity.started_at)
                                               : job->ending.run_seconds);
     put_text(&out, "ended", job_ended_how(job));
+    put_flag(&out, "stopped", stopped);
     return builder_end(&out);
 }
