@@ -20,7 +20,6 @@ struct mailer {
     const char *sendmail;
     int lock;
     json_t *record; /* When each owner was last written to. */
-    double now;
 };
 
 /* Waits for its turn. Returns false, after logging why, if no mail may be sent. It is to be closed

@@ -30,8 +30,7 @@ struct item {
     const struct sibling *job;
     uint32_t first_cluster, last_cluster;
     unsigned jobs, lost_runs;
-    double peak_mib, wasted_gib_hours;
-    double least_mib, request_mib; /* The lowest and the highest advice of those submissions. */
+    double peak_mib, wasted_gib_hours, request_mib;
 };
 
 typedef VEC(struct item) item_list;
@@ -53,32 +52,49 @@ static bool is_wanted(const struct job_ad *job) {
     return local;
 }
 
-static bool is_alike(const struct item *item, const struct sibling *job, double request_mib) {
-    return item->job->step_key == job->step_key && item->job->requested_mib == job->requested_mib &&
-           sizing_slot_mib(fmax(item->request_mib, request_mib)) <
-               ALIKE_FACTOR * sizing_slot_mib(fmin(item->least_mib, request_mib));
-}
-
 static bool add_row(item_list *items, struct sibling_group row) {
     struct advice advice = advice_for(row);
-    double mib = advice.request_mib;
-    if (isnan(mib + row.at->requested_mib))
-        return true;
-    struct item *item =
-        VEC_FIND(each, items, is_alike(each, row.at, mib))
-            ?: VEC_ADD(items, (struct item){row.at, advice.first_cluster, .least_mib = mib});
-    if (!item)
-        return false;
-    item->last_cluster = (uint32_t)fmax(item->last_cluster, advice.last_cluster);
-    item->jobs += advice.sizing.jobs;
+    double asked = row.at->requested_mib;
     /* A run that a full node or a lowered request has cost is none of its owner's doing. */
-    if (advice.histogram[ADVICE_TENTHS] && mib > row.at->requested_mib)
-        item->lost_runs += advice.lost_runs;
-    item->peak_mib = fmax(item->peak_mib, advice.sizing.peak_bytes / MIB);
-    item->wasted_gib_hours += fmax(advice.sizing.wasted_byte_seconds, 0) / GIB / 3600;
-    item->least_mib = fmin(item->least_mib, mib);
-    item->request_mib = fmax(item->request_mib, mib);
-    return true;
+    bool too_small = advice.histogram[ADVICE_TENTHS] && advice.request_mib > asked;
+    return isnan(advice.request_mib + asked) ||
+           VEC_ADD(items, (struct item){row.at, advice.first_cluster, advice.last_cluster,
+                                        advice.sizing.jobs, too_small ? advice.lost_runs : 0,
+                                        advice.sizing.peak_bytes / MIB,
+                                        fmax(advice.sizing.wasted_byte_seconds, 0) / GIB / 3600,
+                                        advice.request_mib});
+}
+
+static int compare_steps(const struct item *first, const struct item *second) {
+    return ORDER(first->job->step_key, second->job->step_key)
+               ?: ORDER(first->job->requested_mib, second->job->requested_mib);
+}
+
+static int largest_first(const void *a, const void *b) {
+    const struct item *first = a;
+    const struct item *second = b;
+    return compare_steps(first, second) ?: ORDER(second->request_mib, first->request_mib);
+}
+
+/* An owner who submits the same work every day wants one line, which fits all of it. */
+static void merge_alike(item_list *items) {
+    size_t kept = 0;
+    VEC_SORT(items, largest_first);
+    VEC_EACH (item, items) {
+        struct item *last = kept ? &items->at[kept - 1] : NULL;
+        if (!last || compare_steps(last, item) ||
+            sizing_slot_mib(last->request_mib) >= ALIKE_FACTOR * sizing_slot_mib(item->request_mib)) {
+            items->at[kept++] = *item;
+            continue;
+        }
+        last->first_cluster = (uint32_t)fmin(last->first_cluster, item->first_cluster);
+        last->last_cluster = (uint32_t)fmax(last->last_cluster, item->last_cluster);
+        last->jobs += item->jobs;
+        last->lost_runs += item->lost_runs;
+        last->peak_mib = fmax(last->peak_mib, item->peak_mib);
+        last->wasted_gib_hours += item->wasted_gib_hours;
+    }
+    items->count = kept;
 }
 
 static bool is_too_large(const struct item *item) {
@@ -97,6 +113,7 @@ static int worst_first(const void *a, const void *b) {
 /* Keeps what the owner can mend, and returns whether that is worth a mail. */
 static bool choose_items(item_list *items) {
     double wasted = 0;
+    merge_alike(items);
     VEC_EACH (item, items)
         wasted += is_too_large(item) ? item->wasted_gib_hours : 0;
     VEC_KEEP(item, items, item->lost_runs || (is_too_large(item) && wasted >= min_waste_gib_hours));

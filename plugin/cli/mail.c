@@ -70,7 +70,6 @@ bool mailer_open(struct mailer *mailer, const char *sendmail) {
                  file_problem(mailer->lock < 0 ? mailer->lock : -errno));
         return false;
     }
-    mailer->now = floor(clock_wall());
     return load_record(mailer, dir);
 }
 
@@ -118,10 +117,10 @@ static bool is_surely_unsent(const struct child_result *result) {
 enum mail_result mailer_send(struct mailer *mailer, const char *owner, const char *address,
                              const char *message) {
     struct builder sent = {json_object_get(mailer->record, "sent"), false};
-    if (mailer->now - get_number(sent.object, owner) < WEEK_SECONDS)
+    if (clock_wall() - get_number(sent.object, owner) < WEEK_SECONDS)
         return MAIL_NOT_DUE;
     /* It is on the disk first, so that a crash costs one mail and never repeats one. */
-    put_number(&sent, owner, mailer->now);
+    put_number(&sent, owner, ceil(clock_wall()));
     if (sent.failed || !save_record(mailer)) {
         json_object_del(sent.object, owner);
         return MAIL_FAILED;

@@ -1,6 +1,7 @@
 """`slotmem status` and `slotmem report`."""
 
 import json
+import math
 import re
 
 from lib import slotmem
@@ -33,11 +34,33 @@ class NoPool(NodeCase):
     def test_a_report_with_no_journal_is_empty(self):
         self.assertEqual(json.loads(run("slotmem", "report", "--json").stdout)["groups"], [])
 
+    def test_a_node_advises_from_good_runs_and_counts_what_it_leaves_out(self):
+        def line(job, ended, peak, schedd="a"):
+            return json.dumps({
+                "format": 1, "owner": "alice", "job": job, "global_job_id": f"{schedd}#{job}#1",
+                "requested_bytes": 8192 * MIB, "allocated_bytes": 8192 * MIB, "ended": ended,
+                "peak_bytes": peak and peak * MIB, "run_seconds": 1}) + "\n"
+        slotmem.JOURNAL.parent.mkdir()
+        slotmem.JOURNAL.write_text(
+            line("1.0", "exit 1", 20) + line("1.1", "signal 11", 20) + line("2.0", "exit 0", 1600)
+            + line("2.1", "exit 1", 20) + line("2.0", "exit 0", None, "b") + '{"torn')
+        report = json.loads(run("slotmem", "report", "--json").stdout)
+        self.assertCountEqual(
+            [(group["schedd"], group["cluster"], group["jobs"], group["request_memory_mib"],
+              group["same_memory_factor"]) for group in report["groups"]],
+            [("a", 1, 2, None, None), ("a", 2, 2, 1920, round(8192 / 1920, 12)),
+             ("b", 2, 1, None, None)])
+        self.assertEqual({cause: count for cause, count in report["left_out"].items() if count},
+                         {"damaged": 1, "no_peak": 1})
+        self.assertIn("\n    0 [##________] 8192; 4.3 times as many",
+                      run("slotmem", "report").stdout)
+
     def test_a_table_is_aligned_whole_and_harmless_at_any_length(self):
         owners = ["a\x1b[2Jb", "x" * 30, *(f"z{i:05}" for i in range(10_001))]
         slotmem.JOURNAL.parent.mkdir()
         slotmem.JOURNAL.write_text("".join(
             json.dumps({"format": 1, "owner": owner, "job": f"{i}.0", "peak_bytes": MIB,
+                        "ended": "exit 0",
                         "oom_killed": i in (1, 10_002)}) + "\n" for i, owner in enumerate(owners)))
         text = run("env", "COLUMNS=20", "slotmem", "report").stdout
         heading, first, second, note, *rest = text.partition("\n\n")[0].splitlines()
@@ -153,5 +176,25 @@ class Report(PoolCase):
         self.assertIn(group["request_memory_mib"], range(60, 129))
         self.assertEqual(groups[greedy.id]["exceeded_jobs"], 1)
         self.assertIn(groups[greedy.id]["request_memory_mib"], range(200, 385))
+        self.assertIsNone(groups[killed.id]["request_memory_mib"])
         self.assertRegex(run("slotmem", "report").stdout,
                          rf"alice.*\b{group['request_memory_mib']}")
+
+    def test_a_crash_and_a_stopped_run_give_no_advice_to_the_report_or_the_dashboard(self):
+        collectd = self.start()
+        crashed = self.pool.submit("touch 20 report @ready wait @go exit 1", 1000)
+        polite = self.pool.submit_script("trap 'exit 0' TERM\nmemload touch 20 report @ready hold &"
+                                         "\nwait", 1000, extra="requirements = NumJobStarts == 0")
+        for job in crashed, polite:
+            job.mailbox.wait()
+            self.wait_identified(job)
+        collectd.wait_samples(2)
+        crashed.mailbox.send("go")
+        run("slotmem", "vacate", polite.id)
+        self.assertEqual({line["job"]: line["stopped"] for line in self.journal(2)},
+                         {crashed.id: False, polite.id: True})
+        collectd.wait_samples(2)
+        self.assertTrue(math.isnan(collectd.latest("node/owner_advised_bytes-alice")))
+        self.assertEqual([(group["measured"], group["request_memory_mib"]) for group in
+                          json.loads(run("slotmem", "report", "--json").stdout)["groups"]],
+                         [(1, None)] * 2)

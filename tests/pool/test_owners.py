@@ -98,7 +98,7 @@ class Owners(OwnerCase):
         self.assertEqual(rows("--job", "7", "--since", "7d"), [(7, 1, 256, 1792, 320)])
         self.assertEqual(rows("--job", "7.1", "--since", "2001-01-31"), [(7, 1, 512, 1536, 624)])
         done = report("--owner", "*")
-        self.assertRegex(done.stdout, r"carol +8-9 +x__2J .*\ndave")
+        self.assertRegex(done.stdout, r"carol +8-9 +x__2J .*\n    0 .*\ndave")
         self.assertEqual(done.stderr, "")
 
     def test_the_nodes_journals_take_the_same_flags(self):
@@ -122,6 +122,9 @@ class Owners(OwnerCase):
         for words, status, cause in [(["explain", "9999.0"], 3, "has no job 9999.0"),
                                      (["explain", several], 2, "several jobs"),
                                      (["report", "--since", "2026-02-30"], 2, "--since expects"),
+                                     (["report", "--dag", "17.1"], 2, "--dag expects"),
+                                     (["report", "--batch", ""], 2, "--batch expects"),
+                                     (["digest", "--sendmail", "/bin/true"], 2, "needs --mail"),
                                      (["history", "--job", "17.x"], 2, "--job expects"),
                                      (["explain", "slot1", "--schedd"], 2, "expects a job")]:
             done = run("slotmem", *words, user="alice", check=False)

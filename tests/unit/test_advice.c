@@ -1,3 +1,4 @@
+#include "condor/pool_size.h"
 #include "sizing/advice.h"
 #include "unit.h"
 
@@ -64,4 +65,45 @@ TEST(a_held_sibling_raises_the_advice_above_its_slot) {
     assert_mib(advice.sizing.peak_bytes, 1024);
     ck_assert_uint_eq(advice.lost_runs, 1);
     ck_assert_uint_eq(advice.by_htcondor, 1);
+}
+
+TEST(peaks_are_counted_by_tenths_of_the_request) {
+    struct advice advice =
+        advise(DONE "SlotmemPeakUsage = 99\n\n" DONE "SlotmemPeakUsage = 100\n\n" DONE
+                    "SlotmemPeakUsage = 1000\n\n" DONE "SlotmemPeakUsage = 1001\n\n" DONE
+                    "SlotmemPeakUsage = 900\nSlotmemKilledUsage = 1024\n\n" DONE "\n");
+    const unsigned expected[] = {1, 1, 0, 0, 0, 0, 0, 0, 0, 1, 2};
+    ck_assert_mem_eq(advice.histogram, expected, sizeof expected);
+}
+
+static double advice_on_node(double peak_mib, const char *how, bool stopped) {
+    struct ended_job run = {8192 * MIB, 8192 * MIB, peak_mib * MIB, 1,
+                            .peak_upper_bytes = 1.02 * peak_mib * MIB};
+    struct sibling job = advice_run_on_node(&run, how, stopped);
+    return advice_for((struct sibling_group){&job, 1}).request_mib;
+}
+
+TEST(a_node_takes_no_advice_from_a_run_that_ended_early) {
+    ck_assert_double_eq(advice_on_node(20, "exit 0", false), 48);
+    const char *ends[] = {"exit 1", "signal 11", "unknown"};
+    for (size_t i = 0; i < COUNT_OF(ends); i++)
+        assert_unknown(advice_on_node(20, ends[i], false));
+    assert_unknown(advice_on_node(20, "exit 0", true));
+    ck_assert_double_eq(advice_on_node(20, "oom", false), 12288);
+}
+
+TEST(a_node_advises_a_stopped_job_what_its_hold_does) {
+    ck_assert_double_eq(advice_on_node(10900, "signal 15", true), sizing_after_stop_mib(10900));
+}
+
+TEST(jobs_at_once_are_bound_by_memory_by_cores_and_by_static_slots) {
+    struct slot_kind kinds[] = {{true, 8192, 16, 2}, {false, 2000, 1, 3}};
+    pool_size pool = {kinds, COUNT_OF(kinds), 0};
+    ck_assert_double_eq(pool_size_jobs(&pool, 4000, 4096, 1), 4);
+    ck_assert_double_eq(pool_size_jobs(&pool, 2000, 2048, 1), 8 + 3);
+    ck_assert_double_eq(pool_size_jobs(&pool, 100, 128, 1), 32 + 3);
+    ck_assert_double_eq(pool_size_jobs(&pool, 100, 128, 8), 4);
+    ck_assert_double_eq(pool_size_jobs(&pool, 9000, 9088, 1), 0);
+    assert_unknown(pool_size_jobs(&pool, NAN, NAN, 1));
+    assert_unknown(pool_size_jobs(&(pool_size){0}, 100, 128, 1));
 }
