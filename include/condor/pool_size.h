@@ -3,11 +3,13 @@
 
 #include "base/common.h"
 
-/* A zeroed one knows no slot. */
-typedef VEC(struct slot_kind {
+struct slot_kind {
     bool partitionable;
     double mib, cores, count;
-}) pool_size;
+};
+
+/* A zeroed one knows no slot. */
+typedef VEC(struct slot_kind) pool_size;
 
 /* Asks the collector. The pool stays empty if that gives no answer in a few seconds. */
 void pool_size_read(pool_size *pool);

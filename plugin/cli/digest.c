@@ -83,7 +83,8 @@ static void merge_alike(item_list *items) {
     VEC_EACH (item, items) {
         struct item *last = kept ? &items->at[kept - 1] : NULL;
         if (!last || compare_steps(last, item) ||
-            sizing_slot_mib(last->request_mib) >= ALIKE_FACTOR * sizing_slot_mib(item->request_mib)) {
+            sizing_slot_mib(last->request_mib) >=
+                ALIKE_FACTOR * sizing_slot_mib(item->request_mib)) {
             items->at[kept++] = *item;
             continue;
         }

@@ -114,21 +114,29 @@ const char *report_schedd_of(const struct report *report, struct sibling_group r
 /* In place of a cause, for a job that is not left out. */
 static const enum left_out_cause KEPT = LEFT_OUT_CAUSES;
 
+struct sub_dag {
+    double cluster, parent;
+};
+
+struct dag_node {
+    double dag;
+    enum left_out_cause cause;
+};
+
+struct shortfall {
+    uint64_t step_key;
+    float requested_mib;
+};
+
 struct schedd_reading {
     struct report *report;
     const struct report_query *query;
     char batch[BATCH_NAME_SIZE];
     /* A sub-DAG's record follows those of its nodes, so these are sorted out only at the end. */
-    VEC(struct sub_dag { double cluster, parent; }) sub_dags;
-    VEC(struct dag_node {
-        double dag;
-        enum left_out_cause cause;
-    }) nodes;
+    VEC(struct sub_dag) sub_dags;
+    VEC(struct dag_node) nodes;
     /* What a lowered run has shown holds for all its siblings, whether it was asked for or not. */
-    VEC(struct shortfall {
-        uint64_t step_key;
-        float requested_mib;
-    }) shortfalls;
+    VEC(struct shortfall) shortfalls;
 };
 
 static bool is_asked_for(const struct schedd_reading *in, const struct job_ad *job) {

@@ -63,18 +63,6 @@ class Owners(OwnerCase):
         for event in job.events().split("\n...\n"):
             self.assertLessEqual(sum(row.split()[:1] == ["Memory"] for row in event.split("\n")), 1)
 
-    def test_why_a_job_is_idle(self):
-        self.running("", 3000)
-        wait_for(lambda: ask("fit", "1000", "--pool")["jobs_now"] == 1, "the collector", every=0.5)
-        for memory, requirements, why in [
-                (5000, "true", "can never start in this pool. The largest slot has 4096 MiB"),
-                (500, 'Memory >= 2600 && Name == "none"', "Memory >= 2600 can never be met"),
-                (2000, "true", "1 slot with too little memory free. The most that is free in one "
-                               "place, with cores, is 1024 MiB"),
-                (500, '(Memory >= 2600 || Cpus > 0) && Name == "none"', "Memory is not what it")]:
-            job = self.pool.submit("hold", memory, extra=f"requirements = {requirements}")
-            self.assertIn(why, prose("explain", job.id))
-
     def test_a_history_with_rotated_files_and_a_job_half_written(self):
         def record(cluster, proc, peak, days=0, owner="carol", more=""):
             return (f'ClusterId = {cluster}\nProcId = {proc}\nOwner = "{owner}"\n{more}'

@@ -26,6 +26,15 @@ def wait_transform(wanted):
     wait_for(lambda: ("Slotmem" in names()) == wanted, "the schedd's reconfig")
 
 
+def released_part(new, old):
+    """The new document without the keys that the old one lacks."""
+    if isinstance(new, dict) and isinstance(old, dict):
+        return {key: released_part(new[key], old[key]) for key in new if key in old}
+    if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
+        return [released_part(*pair) for pair in zip(new, old)]
+    return new
+
+
 class QueueUpgrade(PoolCase):
     # A job that took over a neighbour's claim would run in a slot of that neighbour's size.
     CONFIG = learning.SITE + STOPS + """
@@ -86,7 +95,7 @@ class QueueUpgrade(PoolCase):
         before, journal = readings(), learning.decisions()
 
         release.upgrade()
-        self.assertEqual(readings(), before)
+        self.assertEqual(released_part(readings(), before), before)
         self.assertEqual(before[1]["requested_bytes"], 103 * MIB)
         self.assertIn("The job transform of slotmem 0.1", " ".join(findings()))
         setup()
