@@ -13,7 +13,6 @@ from lib.condor import MEMLOAD
 from lib.system import MIB, add_user, read_or_empty, run, wait_for
 from pool.case import PoolCase, script
 
-HTCONDOR = "25"
 SENT = slotmem.JOURNAL.with_name("digests.json")
 DOMAIN = "example.org"
 

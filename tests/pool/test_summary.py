@@ -9,7 +9,6 @@ from lib import slotmem
 from lib.system import run
 from pool.case import NodeCase
 
-HTCONDOR = "25"
 OUTCOMES = "done", "dry_run", "failed", "refused", "put_off"
 
 
