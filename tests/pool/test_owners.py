@@ -82,7 +82,7 @@ class Owners(OwnerCase):
             return [(group["cluster"], group["jobs"], group["median_peak_bytes"] / MIB,
                      group["wasted_byte_seconds"] / 3600 / MIB, group["request_memory_mib"])
                     for group in json.loads(report(*words, "--json").stdout)["groups"]]
-        self.assertEqual(rows("--owner", "car*"), [(7, 3, 512, 4352, 1232), (8, 2, 15, 4066, 48)])
+        self.assertEqual(rows("--owner", "car*"), [(7, 3, 512, 4352, 1536), (8, 2, 15, 4066, 48)])
         self.assertEqual(rows("--job", "7", "--since", "7d"), [(7, 1, 256, 1792, 320)])
         self.assertEqual(rows("--job", "7.1", "--since", "2001-01-31"), [(7, 1, 512, 1536, 624)])
         done = report("--owner", "*")

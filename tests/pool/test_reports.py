@@ -198,8 +198,10 @@ class RealDag(PoolCase):
         said = run("condor_submit_dag", "-batch-name", "night run", "outer.dag", user="alice")
         dag = said.stdout.partition("submitted to cluster ")[2].partition(".")[0]
 
-        def programs(*words):
-            return sorted(group["program"] for group in json.loads(
-                run("slotmem", "report", "--json", *words, user="alice").stdout)["groups"])
+        def has_both(*words):
+            report = json.loads(run("slotmem", "report", "--json", *words, user="alice").stdout)
+            self.assertCountEqual([group["program"] for group in report["groups"]],
+                                  ["first", "second"], report)
+            return True
         for words in ("--dag", dag), ("--batch", "night run"):
-            wait_for(lambda: programs(*words) == ["first", "second"], f"both in {words}", every=1)
+            wait_for(lambda: has_both(*words), f"both nodes with {words}", every=1)
