@@ -165,7 +165,9 @@ static bool add_job(const struct job_ad *job, void *context) {
         (dag && !takes_slot && job->work.dag >= dag &&
          !VEC_ADD(&in->sub_dags, (struct sub_dag){job->cluster, job->work.dag})))
         return false;
-    bool ran = job->starts > 0 || job->peak_bytes > 0 || job->lost_runs > 0;
+    /* The schedd may hear of a start only minutes later. */
+    bool ran = job->status == STATUS_RUNNING || job->starts > 0 || job->peak_bytes > 0 ||
+               job->lost_runs > 0;
     /* A job that still waits for its first run is no part of any report. */
     if ((!ran && job_ad_is_queued(job)) || !is_asked_for(in, job))
         return true;

@@ -84,7 +84,7 @@ class Owners(OwnerCase):
                     for group in json.loads(report(*words, "--json").stdout)["groups"]]
         self.assertEqual(rows("--owner", "car*"), [(7, 3, 512, 4352, 1536), (8, 2, 15, 4066, 48)])
         self.assertEqual(rows("--job", "7", "--since", "7d"), [(7, 1, 256, 1792, 320)])
-        self.assertEqual(rows("--job", "7.1", "--since", "2001-01-31"), [(7, 1, 512, 1536, 624)])
+        self.assertEqual(rows("--job", "7.1", "--since", "2001-01-31"), [(7, 1, 512, 1536, 640)])
         done = report("--owner", "*")
         self.assertRegex(done.stdout, r"carol +8-9 +x__2J .*\n    0 .*\ndave")
         self.assertEqual(done.stderr, "")
