@@ -58,7 +58,7 @@ def mixed_groups(count: int) -> dict[str, list[str]]:
     dice = random.Random(1)
     slot = "$(sed -n 's/^Memory = //p' $_CONDOR_MACHINE_AD)"
     uses = {"alike": [dice.randint(40, 50) for _ in range(count)],
-            "largest first": [max(500 - 150 * n, 40) for n in range(count)],
+            "largest first": [max(600 - 70 * n, 40) for n in range(count)],
             "smallest first": [20 + 300 * n // count for n in range(count)],
             "heavy-tailed": [min(int(30 * dice.paretovariate(1)), 450) for _ in range(count)]}
     groups = {name: [f"memload touch {mib} sleep 8" for mib in each] for name, each in uses.items()}
@@ -69,10 +69,11 @@ def mixed_groups(count: int) -> dict[str, list[str]]:
 
 
 def run_mix(mode: str, count: int) -> dict[str, dict[str, str]]:
-    with pool_with(mode, "MEMORY = 6912\nNUM_CPUS = 24\nCLAIM_WORKLIFE = 0", elastic.policy("100%")) as pool:
+    config = "MEMORY = 8192\nNUM_CPUS = 24\nCLAIM_WORKLIFE = 0\nCONCURRENCY_LIMIT_DEFAULT = 3"
+    with pool_with(mode, config, elastic.policy("100%")) as pool:
         jobs = {name: pool.submit_script(
             "case $1 in\n" + "".join(f"{n}) {line};;\n" for n, line in enumerate(lines)) + "esac",
-            384, owner=f"owner{place}", extra="arguments = $(Process)", count=count)
+            384, extra=f"arguments = $(Process)\nconcurrency_limits = group{place}", count=count)
             for place, (name, lines) in enumerate(mixed_groups(count).items())}
         wait_for(lambda: all(learning.ended(job) == count for job in jobs.values()), "all to end",
                  LONG, every=1)

@@ -50,8 +50,9 @@ class SharedAds(GateCase):
         tables = {}
         for prefix, body, tag in re.findall(r'SlotName = "(.*?)"\n(.*?)- (table\d)', printed, re.S):
             tables[tag] = prefix, body
+            shared = int(re.search(r"splitSlotName.MY.Name..0., (\d+)", tables["table0"][1])[1])
             prefix, body = [each for each in tables.values() if slot.startswith(each[0])][-1]
-            self.assertIn(f" {slot[len(prefix):]}=", body, tag)
+            self.assertIn(f" {slot[shared:]}=", body, tag)
         self.assertNotEqual(prefix, "slot", "the slot never came into a group")
 
     def test_each_slot_has_its_own_figure_also_after_the_cron_job_restarts(self):
