@@ -56,6 +56,7 @@ class Owners(OwnerCase):
         line = f"request_memory = {group['request_memory_mib']}"
         self.assertIn(line, prose("report"))
         self.assertIn(line, prose("explain", job.id))
+        self.assertRegex(prose("digest", "--min-waste", "0"), f"^To: alice@.* {line} ")
         self.assertEqual(ask("report", user="bob")["groups"], [])
         self.assertIn(group, ask("report", "--owner", "alice", user="bob")["groups"])
         self.assertEqual([ask("report", *flag, user=None)["source"] for flag in ([], ["--schedd"])],
@@ -178,6 +179,9 @@ class OwnersOfOddJobs(OwnerCase):
         self.assertRegex(prose("explain", capped.id),
                          r"stays held: it needs more than 42\d MiB, and SLOTMEM_MAX_REQUEST_MEMORY "
                          "is 400 MiB.* RequestMemory 640`")
+        wait_for(lambda: ("resize", 1, 1) in [
+            (action["action"], action["done"], action["refused"])
+            for action in ask("history", "--summary", user=None)["actions"]], "both in the summary")
         self.assertIn("Not for memory's sake", prose("explain", other.id))
 
 

@@ -92,6 +92,9 @@ class SlowLinks(LinksCase):
         setup("--policy", "learn", "--live")
         wait_for(lambda: "schedd: learn is live: SLOTMEM_LEARN = up." in findings("ok"),
                  "the learner", every=1)
+        setup("--learn", "both", "--live")
+        wait_for(lambda: "schedd: learn is live: SLOTMEM_LEARN = both." in findings("ok"),
+                 "the new mode", every=1)
         self.write(TERMS.parent / "zzzzz", "SLOTMEM_LEARN = off\n")
         run("condor_reconfig")
         self.wait_named("learn is set up as live", "SLOTMEM_LEARN = off")
