@@ -2,7 +2,7 @@
 #pragma once
 
 #include "linux/oom_score.h"
-#include "loan/plan.h"
+#include "loan/lending.h"
 
 /* Sets each job's score. */
 void scores_give(struct lending *lending);

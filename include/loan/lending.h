@@ -1,0 +1,75 @@
+/* What the lender knows of the node and of each job. Times are uptimes. */
+#pragma once
+
+#include "account/job.h"
+#include "loan/demand.h"
+
+/* This is the oom_score_adj that HTCondor gives every job. */
+enum { HTCONDOR_SCORE = 800 };
+
+/* One job's cgroup, whether it borrows or not. Its limits are infinite if it has none. */
+struct loan {
+    char cgroup[CGROUP_SIZE];
+    uint64_t inode;
+    double own_bytes; /* The limit that HTCondor gave it, which is never lowered. */
+
+    struct cgroup_limits found; /* The latest reading. */
+    struct demand demand;
+    double allocated_bytes; /* NaN until a sample has it. */
+    double ceiling_bytes;   /* The highest limit that it may be given. */
+    double work_seconds;    /* What a stop would lose. */
+    bool can_throttle;      /* It may be given a memory.high. */
+    bool busy;              /* The kernel is still lowering its limits, so they stay as they are. */
+    bool empty;             /* It has no process, and so cannot grow. */
+
+    /* The plan sets the rest. */
+    double level_bytes, high_bytes; /* memory.max and memory.high. */
+    int score;
+    bool stopped; /* It is getting its own limit back, though it holds more. */
+    bool resting; /* memory.high was in its way, and is gone until the job grows. */
+    bool refused; /* There was no room for its next step, and it does not wait for any. */
+    bool dies;    /* It is stopped, and has no swap to go to. */
+    double lent_at, over_at;
+
+    /* The plan does not look at the lender's own notes. */
+    struct loan_notes {
+        char slot[NAME_SIZE];
+        double started_at;
+        bool owns_high; /* No memory.high there is anybody else's. */
+        int score, score_error;
+        double score_at; /* When its processes' scores are next checked. */
+        double recorded_bytes;
+        struct task *lowering;
+        int watch; /* A one-shot inotify watch, or -1. */
+        double read_at, hit_at, backoff_seconds;
+    } notes;
+};
+
+typedef VEC(struct loan) loans;
+
+/* Any of the figures may be NaN, and nothing is then lent or called back by it. */
+struct lending {
+    loans loans;
+    double now;
+    double refused_at; /* When a borrower was last refused. The plan sets it. */
+    double available_bytes;
+    double capacity_bytes;               /* What the jobs that have limits could hold in all. */
+    double uncertain_bytes;              /* How far that figure moved while the jobs were read. */
+    double reserve_bytes;                /* No loan comes out of this. */
+    double offered_bytes;                /* What the startd offers to new jobs, whatever is lent. */
+    double least_total_bytes;            /* The RAM, or the smallest cap above the jobs. */
+    double largest_without_cgroup_bytes; /* Of the jobs whose score cannot be set. */
+    bool sets_scores;                    /* The plan's scores are put in force. */
+    bool guaranteed;                     /* They are in force for every job. */
+    bool lends_idle;                     /* New loans may rely on that. */
+    bool may_recall;                     /* Each borrower and the node have just been read. */
+};
+
+static inline bool loan_is_out(const struct loan *loan) {
+    return loan->level_bytes > loan->own_bytes || loan->found.max_bytes > loan->own_bytes;
+}
+
+/* Whether the job is past its own limit. */
+static inline bool loan_is_in_use(const struct loan *loan) {
+    return loan->demand.bytes > loan->own_bytes;
+}
