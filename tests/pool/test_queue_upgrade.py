@@ -10,9 +10,9 @@ from lib.learning import cluster, of_idle
 from lib.setup import setup
 from lib.system import MIB, pids, run, wait_for
 from pool.case import PoolCase
+from pool.learncase import GROUPS, outgrew, steady_at
 from pool.resizecase import STOPS, ads, explained, additions
 from pool.test_doctor import findings
-from pool.test_learning import steady_at
 
 LONG = True
 SLOW = True
@@ -54,10 +54,14 @@ class QueueUpgrade(PoolCase):
         return f"{super().logs()}\n{learning.decisions()[-20:]}"
 
     def siblings(self, peak, memory, steps="exit 0"):
-        """Three jobs end with that peak, and two wait for `Go`."""
+        """Three jobs end with that peak, after a stop if it is too high. Two wait for `Go`."""
+        code = 34 if peak > memory else "undefined"
         job = self.pool.submit(f"$CHOICE(Process, exit 0, exit 0, exit 0, {steps}, exit 0)", memory,
                                count=5, extra=f"""
             requirements = ProcId < 3 || MY.Go =?= true
+            +SlotmemGroup = "siblings {next(GROUPS)}"
+            {outgrew(128)}
+            +LastHoldReasonCode = $CHOICE(Process, {code}, {code}, {code}, undefined, undefined)
             {steady_at(f"$CHOICE(Process, {peak}, {peak}, {peak}, undefined, undefined)")}""")
         wait_for(lambda: len(of_idle(job)) == 2 and str(memory) not in of_idle(job), "new sizes")
         return job
@@ -93,6 +97,9 @@ class QueueUpgrade(PoolCase):
                     for words in (["report", "--job", ended.id], ["explain", ended.id],
                                   ["replay", history])]
         before, journal = readings(), learning.decisions()
+        # The release did not charge a run that was stopped, unless the job's peak showed it.
+        for key in "requested_byte_seconds", "learned_byte_seconds":
+            del before[2][key]
 
         release.upgrade()
         self.assertEqual(released_part(readings(), before), before)
@@ -108,6 +115,8 @@ class QueueUpgrade(PoolCase):
              for job in (running, idle, sum_, rerun)],
             [(101, {}), (105, {}), ("/Expr((50 + 56))/", {}),
              (300, {"SlotmemFirstRequest": 102, "SlotmemRetries": 1})])
+        # A job that the release has lowered is restored, and lowered again with its safeguards.
+        wait_for(lambda: of_idle(lowered, "SlotmemRulesChecked >= 0") == ["true"] * 2, "safeguards")
         self.assertEqual((of_idle(lowered), of_idle(raised)), (["128"] * 2, ["384"] * 2))
         wait_for(lambda: slot_sizes(held) == [128, 384], "the held job's second run")
         self.assertEqual(held.ad()["RequestMemory"], 375)
@@ -144,6 +153,7 @@ class QueueUpgrade(PoolCase):
         setup(*SUBMIT)
         wait_for(lambda: slot_sizes(early) == [128, 384], "its second run")
         raised = self.siblings(300, 108)
+        wait_for(lambda: of_idle(raised) == ["384"] * 2, "the size that their peaks give")
         lowered = self.siblings(90, 600, "wait @end")
         running, waiting = (f"{cluster(lowered)}.{proc}" for proc in (3, 4))
         run("condor_qedit", running, "Go=true", user="alice")
