@@ -15,6 +15,7 @@ struct loan_change {
     uint64_t cgroup_inode;
     double at;
     unsigned samples_waited;
+    struct decision decision;
     struct incident incident; /* Of who it is for, only the slot need be known. */
 };
 

@@ -20,7 +20,7 @@ void loan_change_add(loan_changes *changes, const struct lending *lending, struc
     struct loan_change change = {level > before  ? DECISION_LEND
                                  : loan->stopped ? DECISION_STOP
                                                  : DECISION_RECALL,
-                                 loan->inode, .at = lending->now};
+                                 loan->inode, .at = lending->now, .decision.outcome = OUTCOME_DONE};
     TEXT_COPY(change.incident.who.slot, loan->notes.slot);
     set_evidence(change.incident.evidence, lending, loan);
     char *reason = change.incident.reason;

@@ -16,8 +16,8 @@ static struct tags tags_of(const struct loan_record *record) {
     return (struct tags){record->journal->run_dir, record->host->boot_id};
 }
 
-static void write_line(struct loan_record *record, struct loan_change change,
-                       struct decision decision) {
+static void write_line(struct loan_record *record, struct loan_change change) {
+    struct decision decision = change.decision;
     struct action action = {.threshold = VALUE_COUNT};
     TEXT_COPY(action.name, LOAN_DECISION_NAMES[change.kind]);
     change.incident.action = &action;
@@ -70,11 +70,11 @@ static bool write_change(struct loan_record *record, struct loan_change *change,
         change->incident.evidence[SLOT_ALLOCATED] =
             fmax(job->value[SLOT_ALLOCATED], change->incident.evidence[SLOT_ALLOCATED]);
     }
-    if (running && change->kind == DECISION_LEND)
+    if (running && change->kind == DECISION_LEND && change->decision.outcome == OUTCOME_DONE)
         tag_as_borrower(record, &running->who);
     if (running && change->kind == DECISION_STOP && record->host->cgroups.v1)
         hold(record, change, running);
-    write_line(record, *change, (struct decision){.outcome = OUTCOME_DONE});
+    write_line(record, *change);
     return true;
 }
 
@@ -124,14 +124,19 @@ static void consider(struct loan_record *record, const struct subject *job, bool
                                     lent ? OUTCOME_DONE : decision.outcome};
     if (lent)
         return;
-    struct loan_change change = {DECISION_LEND, .at = clock_uptime(), .incident.who = job->who};
+    struct loan_change change = {DECISION_LEND, job->cgroup_inode, clock_uptime(),
+                                 .decision = decision, .incident.who = job->who};
     memcpy(change.incident.evidence, job->value, sizeof job->value);
-    TEXT_FORMAT(change.incident.reason, "it uses %s of %s%s, and the node has %s of headroom",
-                show(job->value[SLOT_USED], UNIT_BYTES).text,
-                show(job->value[SLOT_ALLOCATED], UNIT_BYTES).text,
-                has_no_limit(job) ? " with no limit" : "",
-                show(job->value[NODE_HEADROOM], UNIT_BYTES).text);
-    write_line(record, change, decision);
+    TEXT_FORMAT(
+        change.incident.reason, "it uses %s of %s%s, and the node has %s of headroom",
+        show(job->value[SLOT_USED], UNIT_BYTES).text,
+        show(has_no_limit(job) ? job->value[SLOT_ALLOCATED] : job->value[SLOT_LIMIT], UNIT_BYTES)
+            .text,
+        has_no_limit(job) ? " with no limit" : "",
+        show(job->value[NODE_HEADROOM], UNIT_BYTES).text);
+    /* A job can fill its slot before the startd has named it. */
+    if (job->who.job_id[0] || !job->cgroup_inode || !VEC_ADD(&record->unnamed, change))
+        write_line(record, change);
 }
 
 void loan_record_sample(struct loan_record *record, const struct view *view, bool paused) {
