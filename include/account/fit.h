@@ -14,16 +14,17 @@ struct fit_room {
 
 struct fit_slot {
     bool partitionable;
-    bool must_round;      /* If false, a request that fits only unrounded gets its own size. */
-    double rounded_bytes; /* What a partitionable slot makes of the request. */
+    bool must_round; /* If false, a request that fits only unrounded gets the plain size. */
+    /* What a partitionable slot cuts off for the job, with and without rounding its request. */
+    struct fit_room rounded, plain;
 };
 
 /* This says why no further job fits. */
-enum fit_stop { FIT_UNKNOWN, FIT_MEMORY, FIT_CPUS, FIT_REQUIREMENT, FIT_TAKEN };
+enum fit_stop { FIT_UNKNOWN, FIT_MEMORY, FIT_CPUS, FIT_REQUIREMENT, FIT_TAKEN, FIT_MATCH };
 
 struct fit {
-    double jobs;       /* NaN for FIT_UNKNOWN. */
-    double slot_bytes; /* What the first job gets; NaN if none fits. */
+    double jobs;          /* NaN for FIT_UNKNOWN. */
+    struct fit_room slot; /* What the first job gets; NaN if none fits. */
     struct fit_room left;
     enum fit_stop stop;
 };

@@ -18,9 +18,9 @@ struct fit_sums {
 
 /* Slots that treat the job alike, since a pool has too many to list. */
 struct slot_kind {
-    bool partitionable, rounding_assumed;
-    struct rounding rounding;
-    double allocated_bytes, largest_bytes, slots;
+    bool partitionable;
+    struct slot_cut cut;
+    double allocated_bytes, allocated_cpus, largest_bytes, slots;
     struct fit_sums sums;
 };
 
@@ -39,9 +39,10 @@ struct fit_survey {
     VEC(struct node_fit) node_of_each_slot;
     double nodes, nodes_now, nodes_empty;
     double largest_bytes, largest_free_bytes, stranded_now_bytes;
-    double cut_too_small; /* Slots in which only the job's requirement stands in its way. */
+    double cut_too_small; /* Slots that would take the job, and give it less than it requires. */
+    double too_small;     /* Slots that could not take it if they were empty. */
     /* These count the slots that could take the job if they were empty, and cannot now. */
-    double closed, busy, short_of_cores, short_of_memory;
+    double closed, busy, short_of_cores, short_of_memory, unmatched;
 };
 
 struct slot_fit fit_survey_slot(const struct fit_survey *survey, const struct slot_offer *offer);

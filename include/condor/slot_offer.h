@@ -1,7 +1,8 @@
 /* What each slot that is not dynamic has for a new job, by the startd or by the collector. */
 #pragma once
 
-#include "condor/startd.h"
+#include "condor/slot_cut.h"
+#include "condor/whole_ad.h"
 
 /* Unknown numbers are NaN. */
 struct slot_offer {
@@ -13,9 +14,9 @@ struct slot_offer {
     double total_bytes, total_cpus;
     double admits_bytes; /* While the node refuses jobs by size, the largest request it takes. */
 
-    struct rounding rounding; /* These three are only for a partitionable slot. */
-    bool must_round;
-    bool rounding_assumed; /* Its rule is not known, and is taken to be HTCondor's default. */
+    struct slot_cut cut; /* Only for a partitionable slot. */
+    /* The query's job and this slot do not match, as it is now and with no job in it. */
+    bool refuses_now, refuses_empty;
 };
 
 struct offer_query {
@@ -23,6 +24,7 @@ struct offer_query {
     /* Returns false if memory has run out. */
     bool (*visit)(const struct slot_offer *offer, void *context);
     void *context;
+    const struct whole_ad *job; /* If it is not NULL, the pool's slots are matched with it. */
 };
 
 /* Both fail, with the cause in the client's `problem`, unless there is a slot. */

@@ -30,15 +30,6 @@ bool condor_read_setting(struct condor *condor, const char *daemon, const char *
 
 bool condor_lists_daemon(const struct setting *daemon_list, const char *daemon);
 
-struct rounding {
-    char setting[64], expression[512];
-    double bytes; /* NaN if it depends on more of the job than its memory and cores. */
-};
-
-/* What the partitionable slot with this SlotID makes of a request. */
-bool startd_read_rounding(struct condor *condor, double slot_id, double request_bytes, double cpus,
-                          struct rounding *out);
-
 struct start_survey {
     size_t slots;   /* 0 if the startd is draining or does not answer. */
     size_t heeding; /* Their START looks at the gate. */

@@ -11,6 +11,9 @@ double elastic_withheld_mib(double borrowed_bytes);
 /* The most that the job is known to have held, swap included, in whole MiB. May be NaN. */
 double elastic_peak_mib(const double values[VALUE_COUNT]);
 
+/* The request for its next run, if it is stopped now. NaN if a figure is unknown. */
+double elastic_next_request_mib(const double values[VALUE_COUNT]);
+
 /* The hold reason, which condor/hold.c reads. False if a figure is unknown. */
 bool elastic_hold_reason(const double values[VALUE_COUNT], bool node_is_short, char *out,
                          size_t size);

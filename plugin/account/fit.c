@@ -1,40 +1,51 @@
 #include "account/fit.h"
 
-static enum fit_stop obstacle(const struct fit_job *job, struct fit_room room, double size) {
-    if (room.bytes < fmax(size, job->request_bytes))
+/* The requirement is matched with what is free, and not again with the slot that is cut from it. */
+static enum fit_stop obstacle(const struct fit_job *job, struct fit_room room,
+                              struct fit_room need) {
+    if (room.bytes < need.bytes)
         return FIT_MEMORY;
-    if (room.cpus < job->cpus)
+    if (room.cpus < need.cpus)
         return FIT_CPUS;
-    /* The requirement is checked again against the slot that was cut for the job. */
-    return size < job->required_bytes ? FIT_REQUIREMENT : FIT_TAKEN;
+    return room.bytes < job->required_bytes ? FIT_REQUIREMENT : FIT_TAKEN;
 }
 
-static void take(struct fit *fit, const struct fit_job *job, double size, double jobs) {
-    if (!fit->jobs)
-        fit->slot_bytes = size;
-    fit->jobs += jobs;
-    fit->left.bytes -= jobs * size;
-    fit->left.cpus -= jobs * job->cpus;
-}
-
-static void cut_slots(struct fit *fit, const struct fit_job *job, double size) {
-    if (obstacle(job, fit->left, size) == FIT_TAKEN) {
-        double by_memory = floor((fit->left.bytes - fmax(size, job->request_bytes)) / size) + 1;
-        take(fit, job, size, fmin(by_memory, floor(fit->left.cpus / job->cpus)));
+/* A job is matched at its plain size, even where rounding then makes that smaller. */
+static void cut_slots(struct fit *fit, const struct fit_job *job, struct fit_room size,
+                      struct fit_room plain) {
+    struct fit_room need = {fmax(size.bytes, plain.bytes), fmax(size.cpus, plain.cpus)};
+    if (obstacle(job, fit->left, need) == FIT_TAKEN) {
+        double spare_bytes = fit->left.bytes - fmax(need.bytes, job->required_bytes);
+        double spare_cpus = fit->left.cpus - need.cpus;
+        double jobs = floor(fmin(spare_bytes / size.bytes, spare_cpus / size.cpus)) + 1;
+        if (!fit->jobs)
+            fit->slot = size;
+        fit->jobs += jobs;
+        fit->left.bytes -= jobs * size.bytes;
+        fit->left.cpus -= jobs * size.cpus;
     }
-    fit->stop = obstacle(job, fit->left, size);
+    fit->stop = obstacle(job, fit->left, need);
+}
+
+static bool is_known(struct fit_room size) {
+    return size.bytes > 0 && size.cpus > 0;
 }
 
 struct fit fit_fill(const struct fit_job *job, const struct fit_slot *slot, struct fit_room room) {
-    if (isnan(room.bytes + room.cpus) || (slot->partitionable && !(slot->rounded_bytes > 0)))
-        return (struct fit){NAN, NAN, {NAN, NAN}, FIT_UNKNOWN};
-    struct fit fit = {0, NAN, room, obstacle(job, room, room.bytes)};
-    if (slot->partitionable) {
-        cut_slots(&fit, job, slot->rounded_bytes);
-        if (fit.stop == FIT_MEMORY && !slot->must_round)
-            cut_slots(&fit, job, job->request_bytes);
-    } else if (fit.stop == FIT_TAKEN) {
-        fit = (struct fit){1, room.bytes, {0, 0}, FIT_TAKEN};
-    }
+    const struct fit unknown = {NAN, {NAN, NAN}, {NAN, NAN}, FIT_UNKNOWN};
+    struct fit_room plain =
+        slot->partitionable ? slot->plain : (struct fit_room){job->request_bytes, job->cpus};
+    if (isnan(room.bytes + room.cpus) || !is_known(plain))
+        return unknown;
+    struct fit fit = {0, {NAN, NAN}, room, obstacle(job, room, plain)};
+    if (fit.stop != FIT_TAKEN)
+        return fit;
+    if (!slot->partitionable)
+        return (struct fit){1, room, {0, 0}, FIT_TAKEN};
+    if (!is_known(slot->rounded))
+        return unknown;
+    cut_slots(&fit, job, slot->rounded, plain);
+    if (!slot->must_round)
+        cut_slots(&fit, job, plain, plain);
     return fit;
 }

@@ -6,21 +6,27 @@ static struct fit fit_now(const struct fit_job *job, const struct fit_slot *slot
                           const struct slot_offer *offer) {
     struct fit_room room = {offer->free_bytes, offer->free_cpus};
     if (!offer->open)
-        return (struct fit){0, NAN, room, FIT_TAKEN};
+        return (struct fit){0, {NAN, NAN}, room, FIT_TAKEN};
     if (job->request_bytes > offer->admits_bytes)
-        return (struct fit){0, NAN, room, FIT_MEMORY};
+        return (struct fit){0, {NAN, NAN}, room, FIT_MEMORY};
     struct fit fit = fit_fill(job, slot, room);
+    if (offer->refuses_now && fit.jobs != 0)
+        return (struct fit){0, {NAN, NAN}, room, FIT_MATCH};
     /* Each job that starts takes its slot's size off what the node admits. */
-    double admitted = floor((offer->admits_bytes - job->request_bytes) / fit.slot_bytes) + 1;
+    double admitted = floor((offer->admits_bytes - job->request_bytes) / fit.slot.bytes) + 1;
     if (!(admitted < fit.jobs))
         return fit;
-    room.bytes -= admitted * fit.slot_bytes;
-    room.cpus -= admitted * job->cpus;
-    return (struct fit){admitted, fit.slot_bytes, room, FIT_MEMORY};
+    room.bytes -= admitted * fit.slot.bytes;
+    room.cpus -= admitted * fit.slot.cpus;
+    return (struct fit){admitted, fit.slot, room, FIT_MEMORY};
 }
 
 struct slot_fit fit_survey_slot(const struct fit_survey *survey, const struct slot_offer *offer) {
-    struct fit_slot slot = {offer->partitionable, offer->must_round, offer->rounding.bytes};
+    const struct slot_cut *cut = &offer->cut;
+    struct fit_slot slot = {offer->partitionable,
+                            cut->must_round,
+                            {cut->bytes, cut->cpus},
+                            {cut->plain_bytes, cut->plain_cpus}};
     struct slot_fit fit = {
         .now = fit_now(&survey->job, &slot, offer),
         .empty =
@@ -48,15 +54,16 @@ static bool same_size(double a, double b) {
 
 static bool add_to_kind(struct fit_survey *survey, const struct slot_offer *offer,
                         const struct slot_fit *fit) {
-    struct slot_kind like = {offer->partitionable, offer->rounding_assumed, offer->rounding,
-                             .allocated_bytes = fit->empty.slot_bytes};
-    struct slot_kind *kind =
-        VEC_FIND(each, &survey->kinds,
-                 same_size(each->allocated_bytes, like.allocated_bytes) &&
-                     same_size(each->rounding.bytes, like.rounding.bytes) &&
-                     each->partitionable == like.partitionable &&
-                     each->rounding_assumed == like.rounding_assumed &&
-                     text_equal(each->rounding.expression, like.rounding.expression));
+    struct slot_kind like = {offer->partitionable, offer->cut,
+                             .allocated_bytes = fit->empty.slot.bytes,
+                             .allocated_cpus = fit->empty.slot.cpus};
+    struct slot_kind *kind = VEC_FIND(each, &survey->kinds,
+                                      same_size(each->allocated_bytes, like.allocated_bytes) &&
+                                          same_size(each->allocated_cpus, like.allocated_cpus) &&
+                                          same_size(each->cut.bytes, like.cut.bytes) &&
+                                          each->partitionable == like.partitionable &&
+                                          each->cut.assumed == like.cut.assumed &&
+                                          text_equal(each->cut.expression, like.cut.expression));
     if (!kind && !(kind = VEC_ADD(&survey->kinds, like)))
         return false;
     kind->slots++;
@@ -67,10 +74,12 @@ static bool add_to_kind(struct fit_survey *survey, const struct slot_offer *offe
 
 static void count_obstacle(struct fit_survey *survey, const struct slot_offer *offer,
                            enum fit_stop stop) {
-    if (offer->claimed)
-        survey->busy++;
-    else if (!offer->open)
+    if (!offer->open && !offer->claimed)
         survey->closed++;
+    else if (offer->refuses_empty || stop == FIT_MATCH)
+        survey->unmatched++;
+    else if (offer->claimed)
+        survey->busy++;
     else if (stop == FIT_CPUS)
         survey->short_of_cores++;
     else
@@ -82,10 +91,9 @@ bool fit_survey_add(const struct slot_offer *offer, void *context) {
     struct slot_fit fit = fit_survey_slot(survey, offer);
     add_to_sums(&survey->sums, &fit);
     survey->largest_bytes = fmax(survey->largest_bytes, offer->total_bytes);
-    survey->cut_too_small += fit.empty.jobs == 0 && fit.empty.stop == FIT_REQUIREMENT &&
-                             offer->partitionable &&
-                             offer->total_bytes >= survey->job.required_bytes;
-    if (offer->open && offer->free_cpus >= survey->job.cpus)
+    survey->cut_too_small += fit.empty.slot.bytes < survey->job.required_bytes;
+    survey->too_small += fit.empty.jobs == 0;
+    if (offer->open && !offer->refuses_empty && offer->free_cpus >= survey->job.cpus)
         survey->largest_free_bytes =
             fmax(survey->largest_free_bytes, fmin(offer->free_bytes, offer->admits_bytes));
     if (offer->open)

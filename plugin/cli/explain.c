@@ -1,7 +1,10 @@
 #include "account/gap.h"
 #include "action/target.h"
+#include "cli/fit.h"
 #include "cli/schedd.h"
 #include "cli/table.h"
+#include "condor/job_needs.h"
+#include "loan/elastic.h"
 #include "sizing/rule.h"
 
 enum { INDENT = 11 };
@@ -39,7 +42,31 @@ static int find_slot(const json_t *snapshot, const char *wanted, json_t **found)
     return sure ? EXIT_NO : EXIT_FAILURE;
 }
 
-/* The ad is found by the job, since the slot may have a new job since it was measured. */
+/* An ad is found by the job, since the slot may have a new job since it was measured. */
+static bool is_this_job(const json_t *slot, const char *global_job_id) {
+    char job[FULL_NAME_SIZE];
+    ads_string(global_job_id, '\0', job, sizeof job);
+    return job[0] && text_equal(job, get_text(slot, "global_job_id"));
+}
+
+/* The startd keeps the job's own ad with its claim. Returns the cores that the job asked for. */
+static double put_claim(struct builder *out, struct condor *startd, bool has_startd) {
+    enum { JOB, CPUS, FIRST_REQUEST, REQUIRED, CELLS };
+    AUTO_FREE char *text = NULL;
+    if (has_startd)
+        text = STARTD_STATUS(startd, "-snapshot", "-af:tV",
+                             "ifThenElse(MyType == \"Slot.Claim\", GlobalJobId, undefined)",
+                             "int(RequestCpus)", "int(SlotmemFirstRequest)", JOB_REQUIRED_MEMORY);
+    double value[CELLS] = {NAN, NAN, NAN, NAN};
+    for (char *rest = text, *cell[CELLS]; ads_row(&rest, cell, CELLS);)
+        if (is_this_job(out->object, cell[JOB]))
+            for (size_t i = CPUS; i < CELLS; i++)
+                value[i] = ads_number(cell[i]) > 0 ? ads_number(cell[i]) : NAN;
+    put_number(out, "first_request_bytes", value[FIRST_REQUEST] * MIB);
+    put_number(out, "required_bytes", value[REQUIRED] * MIB);
+    return value[CPUS];
+}
+
 static void put_startd_view(struct builder *out, const struct sampler *sampler) {
     enum { JOB, KIND, ID, CPUS, USAGE, CELLS };
     struct condor condor;
@@ -49,28 +76,27 @@ static void put_startd_view(struct builder *out, const struct sampler *sampler) 
                              "ResidentSetSize");
     if (!text)
         log_line(LOG_WARNING, "HTCondor's own figures are unknown: %s", condor.problem);
-    struct rounding rounding = {.bytes = NAN};
+    struct slot_cut cut = {.bytes = NAN, .plain_bytes = NAN};
     const char *kind = "";
     double usage = NAN;
     double request = get_number(out->object, "requested_bytes");
+    double cpus = put_claim(out, &condor, text);
     for (char *rest = text, *cell[CELLS]; ads_row(&rest, cell, CELLS);) {
-        char job[FULL_NAME_SIZE];
-        ads_string(cell[JOB], '\0', job, sizeof job);
-        if (!job[0] || !text_equal(job, get_text(out->object, "global_job_id")))
+        if (!is_this_job(out->object, cell[JOB]))
             continue;
         bool dynamic = text_equal(cell[KIND], "\"Dynamic\"");
         kind = dynamic ? "dynamic" : "static";
         /* MemoryUsage is this, rounded up, unless the job has redefined it. 0 is "not yet". */
         usage = ads_number(cell[USAGE]) > 0 ? ceil(ads_number(cell[USAGE]) / KIB) * MIB : NAN;
-        if (dynamic && !isnan(request) &&
-            !startd_read_rounding(&condor, ads_number(cell[ID]), request, ads_number(cell[CPUS]),
-                                  &rounding))
-            rounding = (struct rounding){.bytes = NAN};
+        if (dynamic && !isnan(request))
+            slot_cut_ask(&condor, ads_number(cell[ID]), request,
+                         isnan(cpus) ? ads_number(cell[CPUS]) : cpus, &cut);
     }
     put_text(out, "kind", kind);
-    put_text(out, "rounding_setting", rounding.setting);
-    put_text(out, "rounding", rounding.expression);
-    put_number(out, "rounded_bytes", rounding.bytes);
+    put_text(out, "rounding_setting", cut.setting);
+    put_text(out, "rounding", cut.expression);
+    put_number(out, "rounded_bytes", cut.bytes);
+    put_number(out, "unrounded_bytes", cut.plain_bytes);
     put_number(out, "htcondor_usage_bytes", usage);
 }
 
@@ -104,12 +130,16 @@ static void print_allocation(const json_t *slot) {
     else if (get_text(slot, "rounding")[0])
         TEXT_FORMAT(why, " The startd rounds requests by %s = %s.",
                     get_text(slot, "rounding_setting"), get_text(slot, "rounding"));
-    if (allocated > requested && fabs(allocated - rounded) > 0)
+    if (allocated > requested && fabs(allocated - rounded) > 0 &&
+        allocated != get_number(slot, "unrounded_bytes"))
         TEXT_APPEND(why,
                     " That gives %s, so this slot was cut for an earlier job on the same claim, or "
                     "by an earlier rule.",
                     cli_size(slot, "rounded_bytes").text);
     cli_paragraph(INDENT, "Allocated", "%s.%s", cli_size(slot, "allocated_bytes").text, why);
+    struct formatted note = fit_requirement_note(get_number(slot, "required_bytes"), allocated);
+    if (note.text[0])
+        cli_paragraph(INDENT, "", "%s", note.text);
     if (!isnan(get_number(slot, "limit_bytes")))
         cli_paragraph(INDENT, "Limit", "%s. The kernel keeps the job's RAM below that.",
                       cli_size(slot, "limit_bytes").text);
@@ -142,6 +172,9 @@ static void print_use(const json_t *slot) {
     if (get_number(slot, "exceeded_bytes") > 0)
         printf("%-*s%s%s over the allocation.%s\n", INDENT, "Exceeded", cli_tone(TONE_BAD),
                cli_size(slot, "exceeded_bytes").text, cli_tone(TONE_PLAIN));
+    if (get_number(slot, "request_after_stop_mib") > 0)
+        cli_paragraph(INDENT, "Ask for", "request_memory = %.0f, if it is stopped for that.",
+                      get_number(slot, "request_after_stop_mib"));
 }
 
 static void print_need(const json_t *slot) {
@@ -164,7 +197,11 @@ static void print_job(const json_t *slot) {
     printf("Job %s of %s has run in %s for %s.\n\n", cli_text(slot, "job").text,
            cli_text(slot, "owner").text, cli_text(slot, "slot").text,
            show(round(get_number(slot, "running_seconds")), UNIT_SECONDS).text);
-    cli_paragraph(INDENT, "Requested", "%s.", cli_size(slot, "requested_bytes").text);
+    cli_paragraph(INDENT, "Requested", "%s.%s", cli_size(slot, "requested_bytes").text,
+                  get_number(slot, "first_request_bytes") > 0
+                      ? FORMAT(" slotmem has changed that from %s.",
+                               cli_size(slot, "first_request_bytes").text)
+                      : "");
     print_allocation(slot);
     print_use(slot);
     print_need(slot);
@@ -216,6 +253,10 @@ static int command_explain(void) {
     out.failed |= json_object_update(out.object, slot) != 0;
     put_startd_view(&out, sampler);
     put_causes(&out);
+    put_number(&out, "request_after_stop_mib",
+               get_number(slot, "exceeded_bytes") > 0
+                   ? elastic_next_request_mib(target_from(snapshot, slot).value)
+                   : NAN);
     return cli_show(&out, print_job, EXIT_SUCCESS);
 }
 

@@ -18,10 +18,11 @@ struct answer {
 };
 
 static json_t *fit_entry(const struct fit *fit, double stranded_bytes) {
-    static const char *const STOPS[] = {"", "memory", "cpus", "requirement", "taken"};
+    static const char *const STOPS[] = {"", "memory", "cpus", "requirement", "taken", "match"};
     struct builder out = builder_begin();
     put_number(&out, "jobs", fit->jobs);
-    put_number(&out, "allocated_bytes", fit->slot_bytes);
+    put_number(&out, "allocated_bytes", fit->slot.bytes);
+    put_number(&out, "allocated_cpus", fit->slot.cpus);
     put_number(&out, "left_bytes", fit->left.bytes);
     put_number(&out, "stranded_bytes", stranded_bytes);
     put_text(&out, "limited_by", STOPS[fit->stop]);
@@ -38,9 +39,9 @@ static bool add_slot(const struct slot_offer *offer, void *context) {
     put_number(&out, "total_bytes", offer->total_bytes);
     put_number(&out, "free_bytes", offer->open || offer->partitionable ? offer->free_bytes : 0);
     put_number(&out, "admits_bytes", offer->admits_bytes);
-    put_number(&out, "rounded_bytes", offer->rounding.bytes);
-    put_text(&out, "rounding_setting", offer->rounding.setting);
-    put_text(&out, "rounding", offer->rounding.expression);
+    put_number(&out, "rounded_bytes", offer->cut.bytes);
+    put_text(&out, "rounding_setting", offer->cut.setting);
+    put_text(&out, "rounding", offer->cut.expression);
     put(&out, "now", fit_entry(&fit.now, fit.stranded_now_bytes));
     put(&out, "empty", fit_entry(&fit.empty, fit.stranded_empty_bytes));
     put_item(&answer->out, "slots", builder_end(&out));
@@ -80,15 +81,19 @@ static void print_rounding(const json_t *answer, const json_t *slot) {
                       cli_size(slot, "rounded_bytes").text,
                       cli_size(answer, "requested_bytes").text, get_text(slot, "rounding_setting"),
                       get_text(slot, "rounding"));
-    if (text_equal(limit_of(slot), "requirement") &&
-        !get_number(json_object_get(slot, "empty"), "jobs"))
-        cli_paragraph(1, "",
-                      "Memory >= %.0f can never be met in %s: the job is matched again with the "
-                      "slot that was cut for its request.%s",
-                      get_number(answer, "required_bytes") / MIB, name,
-                      get_number(answer, "required_bytes") <= get_number(slot, "total_bytes")
-                          ? " Put that size in request_memory, and drop the requirement."
-                          : "");
+    const json_t *empty = json_object_get(slot, "empty");
+    if (get_number(empty, "allocated_cpus") > get_number(answer, "cpus"))
+        cli_paragraph(1, "", "In %s, each job takes %s.", name,
+                      cli_count(empty, "allocated_cpus", "core").text);
+}
+
+static void print_requirement_note(const json_t *answer) {
+    double least = NAN;
+    JSON_EACH (slot, json_object_get(answer, "slots"))
+        least = fmin(least, get_number(json_object_get(slot, "empty"), "allocated_bytes"));
+    struct formatted note = fit_requirement_note(get_number(answer, "required_bytes"), least);
+    if (note.text[0])
+        cli_paragraph(0, "", "%s", note.text);
 }
 
 static void print_summary(const json_t *answer) {
@@ -106,6 +111,7 @@ static void print_summary(const json_t *answer) {
 
 static void print_answer(const json_t *answer) {
     print_summary(answer);
+    print_requirement_note(answer);
     putchar('\n');
     struct table table = TABLE("SLOT", "KIND", ">TOTAL", ">FREE", ">GETS", ">NOW", ">EMPTY",
                                ">STRANDED", "LIMITED BY", "");
@@ -119,7 +125,7 @@ static void print_answer(const json_t *answer) {
 
 static int fit_pool(void) {
     struct builder out = builder_begin_document();
-    int status = fit_pool_put(&out, &wanted);
+    int status = fit_pool_put(&out, &wanted, NULL);
     if (out.failed || json_object_get(out.object, "fits"))
         return cli_show(&out, fit_pool_print, status);
     json_decref(builder_end(&out));
@@ -133,7 +139,7 @@ static int command_fit(void) {
     if (sampler->host.can_inspect)
         sampler_run_to_rest(sampler);
     struct answer answer = {builder_begin_document(), fit_begin(&wanted)};
-    struct offer_query query = {wanted.request_bytes, wanted.cpus, add_slot, &answer};
+    struct offer_query query = {wanted.request_bytes, wanted.cpus, add_slot, &answer, NULL};
     struct condor startd;
     put_list(&answer.out, "slots");
     bool answered = this_node_startd(&startd, sampler) && slot_offers_of_node(&startd, &query);

@@ -1,9 +1,19 @@
-/* The answer of `slotmem fit` as a JSON document. */
+/* The answer of `slotmem fit` as a JSON document, and the words that its forms share. */
 #include "cli/fit.h"
 
 struct fit_survey fit_begin(const struct fit_job *job) {
     return (struct fit_survey){*job,
                                .smallest_request_bytes = SAMPLER_DEFAULTS.smallest_request.number};
+}
+
+struct formatted fit_requirement_note(double required_bytes, double allocated_bytes) {
+    if (!(allocated_bytes < required_bytes))
+        return (struct formatted){""};
+    return text_formatted(
+        "It gets %.0f MiB: Memory >= %.0f in its requirements only picks a machine "
+        "with that much free. If the job needs that much, put request_memory = %.0f, "
+        "and drop the requirement.",
+        allocated_bytes / MIB, required_bytes / MIB, required_bytes / MIB);
 }
 
 static int exit_status(const struct fit_sums *sum) {
@@ -40,10 +50,11 @@ static json_t *kind_entry(const struct slot_kind *kind) {
     put_number(&out, "slots", kind->slots);
     put_number(&out, "largest_bytes", kind->largest_bytes);
     put_number(&out, "allocated_bytes", kind->allocated_bytes);
-    put_number(&out, "rounded_bytes", kind->rounding.bytes);
-    put_text(&out, "rounding_setting", kind->rounding.setting);
-    put_text(&out, "rounding", kind->rounding.expression);
-    put_flag(&out, "rounding_assumed", kind->rounding_assumed);
+    put_number(&out, "allocated_cpus", kind->allocated_cpus);
+    put_number(&out, "rounded_bytes", kind->cut.bytes);
+    put_text(&out, "rounding_setting", kind->cut.setting);
+    put_text(&out, "rounding", kind->cut.expression);
+    put_flag(&out, "rounding_assumed", kind->cut.assumed);
     put_number(&out, "jobs_now", kind->sums.jobs_now + unknown);
     put_number(&out, "jobs_empty", kind->sums.jobs_empty + unknown);
     put_number(&out, "stranded_bytes", kind->sums.stranded_bytes + unknown);
@@ -62,6 +73,8 @@ static int put_survey(struct builder *out, const struct fit_survey *survey) {
     put_number(out, "slots_busy", survey->busy);
     put_number(out, "slots_short_of_memory", survey->short_of_memory);
     put_number(out, "slots_short_of_cores", survey->short_of_cores);
+    put_number(out, "slots_unmatched", survey->unmatched);
+    put_number(out, "slots_too_small", survey->too_small);
     put_number(out, "slots_cut_too_small", survey->cut_too_small);
     put_list(out, "kinds");
     VEC_EACH (kind, &survey->kinds)
@@ -69,11 +82,11 @@ static int put_survey(struct builder *out, const struct fit_survey *survey) {
     return status;
 }
 
-int fit_pool_put(struct builder *out, const struct fit_job *job) {
+int fit_pool_put(struct builder *out, const struct fit_job *job, const struct whole_ad *ad) {
     struct condor condor = condor_as_caller();
     struct fit_survey survey = fit_begin(job);
     bool answered = slot_offers_of_pool(
-        &condor, &(struct offer_query){job->request_bytes, job->cpus, fit_survey_add, &survey});
+        &condor, &(struct offer_query){job->request_bytes, job->cpus, fit_survey_add, &survey, ad});
     if (!answered)
         log_line(LOG_ERR, "cannot ask the collector for its slots: %s", condor.problem);
     fit_survey_finish(&survey);

@@ -2,9 +2,11 @@
 
 #include "base/system.h"
 #include "condor/collector.h"
+#include "condor/job_match.h"
+#include "condor/startd.h"
 
 enum { NAME, KIND, ID, STATE, OPEN, FREE, CORES, ALL, ALL_CORES, ADMITS, CELLS };
-enum { ADDRESS = CELLS, HAS_POLICY, MUST_ROUND, ROUNDED, RULE }; /* Only from the collector. */
+enum { ADDRESS = CELLS, CUT }; /* Only from the collector. */
 
 /* These follow the START of 50-slotmem.conf. */
 #define COLUMNS                                                                                    \
@@ -18,15 +20,8 @@ enum { ADDRESS = CELLS, HAS_POLICY, MUST_ROUND, ROUNDED, RULE }; /* Only from th
         ("ifThenElse(SLOTMEM_ADMIT_BY_SIZE =?= false || SlotmemRoom is undefined, undefined, "     \
          "max({0, SlotmemRoom}))")
 
-/* 50-slotmem.conf advertises the startd's setting. A consumption policy is in the ad anyway. */
-#define HAS_POLICY_OF_SLOT "unparse(ConsumptionMemory) != \"\""
-#define RULE_OF_SLOT                                                                               \
-    "ifThenElse(" HAS_POLICY_OF_SLOT ", unparse(ConsumptionMemory), "                              \
-    "unparse(MODIFY_REQUEST_EXPR_REQUESTMEMORY))"
-
 /* Other startds are asked for their rule for this long. The rest are taken to have the default. */
 static const double ASKING_SECONDS = 5, STARTD_TIMEOUT_SECONDS = 3;
-static const double DEFAULT_STEP_BYTES = 128 * MIB;
 
 static struct slot_offer offer_from(char *const cell[CELLS]) {
     struct slot_offer offer = {
@@ -39,24 +34,12 @@ static struct slot_offer offer_from(char *const cell[CELLS]) {
         .total_bytes = ads_number(cell[ALL]) * MIB,
         .total_cpus = ads_number(cell[ALL_CORES]),
         .admits_bytes = ads_number(cell[ADMITS]) * MIB,
-        .rounding.bytes = NAN,
+        .cut.bytes = NAN,
     };
     ads_string(cell[NAME], '@', offer.slot, sizeof offer.slot);
     const char *node = ads_node_of(ads_unquote(cell[NAME]));
     offer.node_key = text_hash(node, strlen(node));
     return offer;
-}
-
-static bool ask_rounding(struct condor *startd, const struct offer_query *query,
-                         char *const cell[CELLS], struct slot_offer *offer) {
-    struct setting must;
-    if (!startd_read_rounding(startd, ads_number(cell[ID]), query->request_bytes, query->cpus,
-                              &offer->rounding) ||
-        !startd_read_setting(startd, "MUST_MODIFY_REQUEST_EXPRS", &must))
-        return false;
-    offer->must_round = !strcasecmp(must.value, "true") ||
-                        text_equal(offer->rounding.setting, "CONSUMPTION_MEMORY");
-    return true;
 }
 
 bool slot_offers_of_node(struct condor *startd, const struct offer_query *query) {
@@ -65,7 +48,8 @@ bool slot_offers_of_node(struct condor *startd, const struct offer_query *query)
     size_t count = 0;
     for (char *rest = text, *cell[CELLS]; ads_row(&rest, cell, CELLS); count++) {
         struct slot_offer offer = offer_from(cell);
-        if (offer.partitionable && !ask_rounding(startd, query, cell, &offer))
+        if (offer.partitionable && !slot_cut_ask(startd, ads_number(cell[ID]), query->request_bytes,
+                                                 query->cpus, &offer.cut))
             return false;
         if (!query->visit(&offer, query->context)) {
             TEXT_COPY(startd->problem, "out of memory");
@@ -75,51 +59,96 @@ bool slot_offers_of_node(struct condor *startd, const struct offer_query *query)
     return count;
 }
 
+typedef VEC(uint64_t) slot_keys; /* Sorted hashes of their names. */
+
 struct listing {
     const struct offer_query *query;
     double ask_until;
+    slot_keys refuse_now, refuse_empty;
 };
 
-static void find_rounding(const struct listing *listing, char **cell, struct slot_offer *offer) {
-    bool has_policy = text_equal(cell[HAS_POLICY], "true");
-    struct rounding *rounding = &offer->rounding;
-    TEXT_COPY(rounding->setting,
-              has_policy ? "CONSUMPTION_MEMORY" : "MODIFY_REQUEST_EXPR_REQUESTMEMORY");
-    text_line(rounding->expression, sizeof rounding->expression, ads_unquote(cell[RULE]));
-    rounding->bytes = ads_number(cell[ROUNDED]) * MIB;
-    offer->must_round = has_policy || text_equal(cell[MUST_ROUND], "true");
-    if (rounding->expression[0])
+static int compare_keys(const void *a, const void *b) {
+    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static bool has_key(const slot_keys *keys, uint64_t key) {
+    return keys->count && bsearch(&key, keys->at, keys->count, sizeof key, compare_keys);
+}
+
+static bool list_refusals(struct condor *collector, const struct job_match *job, double mib,
+                          unsigned terms, slot_keys *out) {
+    AUTO_FREE char *match = job_match_expression(job, mib, terms);
+    AUTO_FREE char *constraint = match ? text_printed(COLLECTOR_OWN_SLOTS " && !%s", match) : NULL;
+    TEXT_COPY(collector->problem, "out of memory");
+    AUTO_FREE char *names = constraint ? CONDOR_RUN(collector, "condor_status", "-constraint",
+                                                    constraint, "-af:V", "Name")
+                                       : NULL;
+    for (char *rest = names, *name; ads_row(&rest, &name, 1);)
+        if (!VEC_ADD(out, text_hash(name, strlen(name))))
+            return false;
+    VEC_SORT(out, compare_keys);
+    return names;
+}
+
+static bool take_start(char **cell, void *starts) {
+    job_match_add_start(starts, ads_unquote(cell[0]));
+    return true;
+}
+
+/* The collector matches the job, since a tool gets only those attributes of a slot that it names.
+ */
+static bool match_job(struct condor *collector, struct listing *listing) {
+    static struct slot_starts starts;
+    starts.text[0] = '\0';
+    if (!collector_slots(collector, CONDOR_WORDS(SLOT_START_TEXT), take_start, &starts))
+        return false;
+    AUTO_JOB_MATCH job = {0};
+    TEXT_COPY(collector->problem, "out of memory");
+    if (!job_match_begin(listing->query->job, &starts, &job))
+        return false;
+    double mib = listing->query->request_bytes / MIB;
+    return !job.terms ||
+           (list_refusals(collector, &job, mib, job.terms | MATCH_AS_IT_IS, &listing->refuse_now) &&
+            list_refusals(collector, &job, mib, job.terms, &listing->refuse_empty));
+}
+
+static void find_cut(const struct listing *listing, char **cell, struct slot_cut *cut) {
+    if (slot_cut_from(cell + CUT, cut))
         return;
     struct condor startd = {.as_caller = true, .timeout_seconds = STARTD_TIMEOUT_SECONDS};
     text_line(startd.address, sizeof startd.address, ads_unquote(cell[ADDRESS]));
-    if (clock_uptime() < listing->ask_until && startd.address[0] == '<' &&
-        ask_rounding(&startd, listing->query, cell, offer))
-        return;
-    *rounding = (struct rounding){
-        "MODIFY_REQUEST_EXPR_REQUESTMEMORY", "quantize(RequestMemory,{128})",
-        ceil(listing->query->request_bytes / DEFAULT_STEP_BYTES) * DEFAULT_STEP_BYTES};
-    offer->rounding_assumed = true;
+    if (clock_uptime() < listing->ask_until && startd.address[0] == '<')
+        slot_cut_ask(&startd, ads_number(cell[ID]), listing->query->request_bytes,
+                     listing->query->cpus, cut);
 }
 
 static bool visit_slot(char **cell, void *context) {
     const struct listing *listing = context;
+    uint64_t key = text_hash(cell[NAME], strlen(cell[NAME]));
     struct slot_offer offer = offer_from(cell);
     if (offer.partitionable)
-        find_rounding(listing, cell, &offer);
+        find_cut(listing, cell, &offer.cut);
+    /* HTCondor matches a job at the size that a consumption policy gives it, which may be less. */
+    if (!(offer.partitionable && offer.cut.plain_bytes < listing->query->request_bytes)) {
+        offer.refuses_now = has_key(&listing->refuse_now, key);
+        offer.refuses_empty = has_key(&listing->refuse_empty, key);
+    }
     return listing->query->visit(&offer, listing->query->context);
 }
 
 bool slot_offers_of_pool(struct condor *collector, const struct offer_query *query) {
-    /* As in startd_read_rounding(), the rule is evaluated in a job ad nested in the slot's. */
-    char rounded[512];
-    TEXT_FORMAT(rounded,
-                "eval(strcat(\"[RequestMemory = %.0f; RequestCpus = %.0f; SlotmemSize = int(\", "
-                "replaceAll(\"(?i)(?<![a-z0-9_])(MY|TARGET)[.]\", " RULE_OF_SLOT ", \"\"), "
-                "\")].SlotmemSize\"))",
-                query->request_bytes / MIB, query->cpus);
-    return collector_slots(collector,
-                           CONDOR_WORDS(COLUMNS, "MyAddress", HAS_POLICY_OF_SLOT,
-                                        "MUST_MODIFY_REQUEST_EXPRS", rounded,
-                                        ON_ONE_LINE(RULE_OF_SLOT)),
-                           visit_slot, &(struct listing){query, clock_uptime() + ASKING_SECONDS});
+    struct listing listing = {.query = query};
+    struct slot_cut_columns cut;
+    TEXT_COPY(collector->problem, "out of memory");
+    bool answered = slot_cut_columns_for(query->request_bytes, query->cpus, &cut) &&
+                    (!query->job || match_job(collector, &listing));
+    listing.ask_until = clock_uptime() + ASKING_SECONDS;
+    answered =
+        answered &&
+        collector_slots(collector, CONDOR_WORDS(COLUMNS, "MyAddress", SLOT_CUT_EACH_COLUMN(cut)),
+                        visit_slot, &listing);
+    slot_cut_columns_free(&cut);
+    VEC_FREE(&listing.refuse_now);
+    VEC_FREE(&listing.refuse_empty);
+    return answered;
 }

@@ -1,7 +1,5 @@
 #include "condor/startd.h"
 
-#include <ctype.h>
-
 enum { ADDRESS_FILE_LIMIT = 16384 };
 
 bool condor_read_config(struct condor *condor, struct condor_config *out) {
@@ -74,56 +72,6 @@ bool condor_read_setting(struct condor *condor, const char *daemon, const char *
     text_line(out->value, sizeof out->value, value + strlen(" = "));
     text_line(out->source, sizeof out->source, source ? source + strlen("# at: ") : "");
     out->defined = out->value[0];
-    return true;
-}
-
-/* SLOT_TYPE_N_NAME overrides NAME in slots of type N. */
-static bool read_slot_setting(struct condor *condor, double slot_type, const char *name,
-                              struct setting *out) {
-    return (slot_type > 0 &&
-            startd_read_setting(condor, FORMAT("SLOT_TYPE_%.0f_%s", slot_type, name), out) &&
-            out->defined) ||
-           startd_read_setting(condor, name, out);
-}
-
-/* The rule is evaluated in a job ad nested in the slot's, where MY and TARGET mean nothing. A bare
- * name there is the job's attribute, or else the slot's. */
-static void drop_scopes(char *text) {
-    for (char *at = text; *at; at++) {
-        if (at > text && (isalnum((unsigned char)at[-1]) || at[-1] == '_'))
-            continue;
-        if (!strncasecmp(at, "MY.", 3) || !strncasecmp(at, "TARGET.", 7))
-            memset(at, ' ', strcspn(at, ".") + 1);
-    }
-}
-
-bool startd_read_rounding(struct condor *condor, double slot_id, double request_bytes, double cpus,
-                          struct rounding *out) {
-    char slot[96];
-    TEXT_FORMAT(slot, "SlotID == %.0f && SlotType == \"Partitionable\"", slot_id);
-    AUTO_FREE char *policy =
-        STARTD_STATUS(condor, "-constraint", slot, "-af:rt", "SlotTypeID", "ConsumptionMemory");
-    char *rest = policy;
-    char *cell[2];
-    struct setting rule;
-    *out = (struct rounding){.setting = "MODIFY_REQUEST_EXPR_REQUESTMEMORY"};
-    if (!ads_row(&rest, cell, COUNT_OF(cell)))
-        return false;
-    if (!text_equal(cell[1], "undefined")) {
-        TEXT_COPY(out->setting, "CONSUMPTION_MEMORY");
-        text_line(rule.value, sizeof rule.value, cell[1]);
-    } else if (!read_slot_setting(condor, ads_number(cell[0]), out->setting, &rule)) {
-        return false;
-    }
-    TEXT_COPY(out->expression, rule.value);
-    drop_scopes(rule.value);
-    char job[SETTING_SIZE + 128];
-    TEXT_FORMAT(job,
-                "[RequestMemory = %.0f; RequestCpus = %.0f; SlotmemSize = int(%s)].SlotmemSize",
-                request_bytes / MIB, cpus, rule.value[0] ? rule.value : "RequestMemory");
-    AUTO_FREE char *size = STARTD_STATUS(condor, "-constraint", slot, "-af", job);
-    rest = size;
-    out->bytes = ads_row(&rest, cell, 1) ? ads_number(cell[0]) * MIB : NAN;
     return true;
 }
 

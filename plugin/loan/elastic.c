@@ -13,6 +13,12 @@ double elastic_peak_mib(const double values[VALUE_COUNT]) {
     return ceil(fmax(values[SLOT_PEAK], values[SLOT_USED] + values[SLOT_SWAP]) / MIB);
 }
 
+double elastic_next_request_mib(const double values[VALUE_COUNT]) {
+    double peak = elastic_peak_mib(values);
+    double allocated = ceil(values[SLOT_ALLOCATED] / MIB);
+    return isnan(peak + allocated) ? NAN : sizing_after_stop_mib(fmax(peak, allocated));
+}
+
 bool elastic_hold_reason(const double values[VALUE_COUNT], bool node_is_short, char *out,
                          size_t size) {
     double peak = elastic_peak_mib(values);
@@ -24,5 +30,5 @@ bool elastic_hold_reason(const double values[VALUE_COUNT], bool node_is_short, c
                        peak, allocated,
                        node_is_short ? "the node could lend it no more"
                                      : "the node's policy lets it borrow no more",
-                       sizing_after_stop_mib(fmax(peak, allocated)));
+                       elastic_next_request_mib(values));
 }

@@ -1,25 +1,15 @@
-/* HTCondor's tools cannot match a job at another size than its own. So the job goes to the
- * collector as an ad nested in a constraint, where TARGET is an attribute that names the slot. A
- * nested ad sees the slot's attributes only if eval() has made it, so it is turned into text. */
 #include "schedd/pool.h"
 
 #include "base/system.h"
-#include "condor/collector.h"
+#include "condor/job_match.h"
 
 /* A large pool's collector is asked less often, so that this takes a fiftieth of its time at most.
  */
 static const double MIN_KEEP_SECONDS = 5, KEEP_PER_SECOND_TAKEN = 50;
-enum { MAX_STARTS_LENGTH = 64 << 10, MAX_ANSWERS = 4096 };
+enum { MAX_ANSWERS = 4096 };
 
 /* A startd rounds a request up to 128 MiB, and that must still fit. */
 #define SLOT_MIB "ifThenElse(PartitionableSlot =?= true, int(TotalSlotMemory / 128) * 128, Memory)"
-
-/* The slot as it would be with no job in it, and with slotmem's own gate open. */
-#define EMPTY_SLOT                                                                                 \
-    "Memory = parent.TotalSlotMemory ?: parent.Memory; "                                           \
-    "Cpus = parent.TotalSlotCpus ?: parent.Cpus; Disk = parent.TotalSlotDisk ?: parent.Disk; "     \
-    "GPUs = parent.TotalSlotGPUs ?: parent.GPUs; SlotmemHealthy = true; SlotmemFitsOffer = true; " \
-    "SlotmemFitsRoom = true; SlotmemSlot = self; "
 
 struct node {
     char *name, *address;
@@ -32,7 +22,7 @@ struct answer {
 
 static struct {
     double good_until, largest_mib;
-    char starts[MAX_STARTS_LENGTH]; /* Each different START, one after the other. */
+    struct slot_starts starts;
     VEC(struct node) nodes;
     VEC(struct answer) answers;
 } pool;
@@ -41,9 +31,7 @@ static bool take_slot(char **cell, void *unused) {
     enum { NAME, SIZE, HAS_SLOTMEM, ADDRESS, START };
     (void)unused;
     pool.largest_mib = fmax(pool.largest_mib, ads_number(cell[SIZE]));
-    const char *start = ads_unquote(cell[START]);
-    if (!strstr(pool.starts, start))
-        TEXT_APPEND(pool.starts, " %s", start);
+    job_match_add_start(&pool.starts, ads_unquote(cell[START]));
     const char *name = ads_node_of(ads_unquote(cell[NAME]));
     bool known = pool.nodes.count && text_equal(pool.nodes.at[pool.nodes.count - 1].name, name);
     if (known || !text_equal(cell[HAS_SLOTMEM], "true"))
@@ -56,7 +44,7 @@ static bool take_slot(char **cell, void *unused) {
     return false;
 }
 
-static const char START_TEXT[] = ON_ONE_LINE("unparse(Start)");
+static const char START_TEXT[] = SLOT_START_TEXT;
 
 static bool refresh(struct condor *condor) {
     double began = clock_uptime();
@@ -67,7 +55,7 @@ static bool refresh(struct condor *condor) {
         free(node->address);
     }
     pool.nodes.count = pool.answers.count = 0;
-    pool.largest_mib = pool.starts[0] = 0;
+    pool.largest_mib = pool.starts.text[0] = 0;
     if (!collector_slots(
             condor,
             CONDOR_WORDS("Name", SLOT_MIB, "isString(SlotmemState)", "MyAddress", START_TEXT),
@@ -91,50 +79,16 @@ const char *pool_address_of(struct condor *condor, const char *slot_name) {
     return node ? node->address : NULL;
 }
 
-/* A string that ends in a backslash can be read only at the end of a line. */
-static bool is_for_requirements(const char *name, const char *value) {
-    size_t length = strlen(value);
-    return strcasecmp(name, "RequestMemory") != 0 &&
-           !(length > 1 && text_equal(value + length - 2, "\\\""));
-}
-
-/* A name that the slot has too would hide the slot's. */
-static bool is_for_start(const char *name, const char *value) {
-    return is_for_requirements(name, value) &&
-           !expression_mentions("Requirements Rank MyType TargetType", name);
-}
-
-enum { BY_START = 1, BY_REQUIREMENTS = 2 };
-
 struct job {
-    char *for_requirements, *for_start;
+    struct job_match match;
     uint64_t kind; /* Jobs of one kind get the same answers. */
     unsigned terms;
 };
 
-/* Evaluates a ClassAd string expression in the job's ad, whose closing bracket makes way for it. */
-static void print_match(FILE *out, const char *attributes, double mib, const char *text) {
-    fprintf(
-        out,
-        "eval(strcat(\"[" EMPTY_SLOT "SlotmemJob = \", substr(string([%sRequestMemory = %.0f]), "
-        "0, -1), \"; TARGET = SlotmemSlot; SlotmemFits = \", %s, \"]].SlotmemJob.SlotmemFits\"))",
-        attributes, mib, text);
-}
-
-/* START refuses only if it is false, as it may read more of the job than is given here. */
-static void print_fit(FILE *out, const struct job *job, double mib) {
-    fprintf(out, "(" SLOT_MIB " >= %.0f", mib);
-    if (job->terms & BY_REQUIREMENTS) {
-        fputs(" && true =?= ", out);
-        print_match(out, job->for_requirements, mib, "\"Requirements\"");
-    }
-    if (job->terms & BY_START) {
-        fputs(" && false =!= ", out);
-        print_match(out, job->for_start, mib,
-                    "\"[TARGET = SlotmemJob; MY = SlotmemSlot; SlotmemStart = \", unparse(Start), "
-                    "\"].SlotmemStart\"");
-    }
-    fputc(')', out);
+/* False if memory has run out. */
+static bool print_fit(FILE *out, const struct job *job, double mib) {
+    AUTO_FREE char *match = job_match_expression(&job->match, mib, job->terms);
+    return match && fprintf(out, "(" SLOT_MIB " >= %.0f && %s)", mib, match) > 0;
 }
 
 static const struct answer *recall(uint64_t question) {
@@ -161,12 +115,12 @@ static int any_slot(struct condor *condor, const struct job *job, double mib, do
     if (!out)
         return -1;
     fputs(COLLECTOR_OWN_SLOTS " && ", out);
-    print_fit(out, job, mib);
+    bool whole = print_fit(out, job, mib);
     if (!isnan(not_mib)) {
         fputs(" && !", out);
-        print_fit(out, job, not_mib);
+        whole &= print_fit(out, job, not_mib);
     }
-    AUTO_FREE char *rows = fclose(out)
+    AUTO_FREE char *rows = fclose(out) || !whole
                                ? NULL
                                : CONDOR_RUN(condor, "condor_status", "-limit", "1", "-constraint",
                                             constraint, "-af", "isString(Name)");
@@ -199,8 +153,7 @@ static uint64_t kind_of(const struct whole_ad *ad, const char *for_start) {
 }
 
 static void forget(struct job *job) {
-    free(job->for_requirements);
-    free(job->for_start);
+    job_match_free(&job->match);
 }
 
 #define AUTO_JOB __attribute__((cleanup(forget))) struct job
@@ -208,16 +161,12 @@ static void forget(struct job *job) {
 static bool describe(struct condor *condor, const struct whole_ad *ad, struct job *out) {
     if (!refresh(condor))
         return false;
-    out->for_requirements = whole_ad_mentioned(ad, "Requirements", is_for_requirements);
-    out->for_start = whole_ad_mentioned(ad, pool.starts, is_for_start);
-    if (!out->for_requirements || !out->for_start) {
+    if (!job_match_begin(ad, &pool.starts, &out->match)) {
         TEXT_COPY(condor->problem, "out of memory");
         return false;
     }
-    out->kind = kind_of(ad, out->for_start);
-    /* A constraint is one word of a command line, and Linux allows a word 128 KiB. */
-    bool fits = strlen(out->for_requirements) + strlen(out->for_start) <= MAX_VALUE_LENGTH;
-    out->terms = fits ? BY_START | BY_REQUIREMENTS : 0;
+    out->kind = kind_of(ad, out->match.for_start);
+    out->terms = out->match.terms;
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* Parsers that run a tool themselves. The linker sends child_stream() here, and the input stands
  * for the tool's output. */
 #include "base/child.h"
+#include "condor/slot_cut.h"
 #include "condor/startd.h"
 #include "fuzz.h"
 
@@ -33,9 +34,9 @@ TARGET(setting) {
 
 TARGET(rounding) {
     struct condor condor = {.as_caller = true};
-    struct rounding rounding;
+    struct slot_cut rounding;
     output = text;
-    bool answered = startd_read_rounding(&condor, 1, 1 << 20, 1, &rounding);
+    bool answered = slot_cut_ask(&condor, 1, 1 << 20, 1, &rounding);
     output = NULL;
     REQUIRE(!(rounding.bytes < 0) && !isinf(rounding.bytes));
     return answered;

@@ -96,13 +96,20 @@ class Mixed(MixedCase):
         self.assertEqual(done.returncode, 2)
         self.assertIn("names 4 jobs", done.stderr)
 
-    def test_a_requirement_above_the_request_is_never_met(self):
+    def test_a_requirement_above_the_request_picks_a_machine_and_not_a_size(self):
         line = "fit", "500", "--requires-memory", "2600"
+        note = "It gets 896 MiB: Memory >= 2600 .* put request_memory = 2600"
         status, answer = ask(*line)
-        self.assertEqual((status, answer["fits"]), (4, "never"))
-        self.assertIn("Memory >= 2600 can never be met in slot1", prose(*line))
-        self.assertEqual(ask("fit", "2600", "--requires-memory", "2600")[0], 0)
-        self.assertEqual(ask("fit", "3501")[0], 4)
+        self.assertEqual((status, answer["fits"], answer["jobs_now"]), (0, "now", 2))
+        self.assertRegex(prose(*line), note)
+        self.assertNotIn("It gets", prose("fit", "2600", "--requires-memory", "2600"))
+        self.assertEqual(ask("fit", "500", "--requires-memory", "3501")[0], 4)
+
+        job = self.running("touch 1", 500, count=2, reports=2,
+                           extra="requirements = Memory >= 2600")
+        self.assertEqual(job.slot_ad()["Memory"], 896)
+        self.assertEqual(ask(*line)[1]["fits"], "later")
+        self.assertRegex(prose("explain", job.id), note)
 
     def test_a_user_who_sees_no_process_is_not_told_that_there_is_no_job(self):
         run("mount", "-o", "remount,hidepid=2", "/proc")
@@ -171,30 +178,3 @@ class MixedWithCollectd(MixedCase):
         run("slotmem", "gate", "open")
         self.assertEqual(run("slotmem", "gate", check=False).returncode, 0)
         wait_for(lambda: ask("fit", "100")[0] == 0, "the gate to reopen", every=0.5)
-
-
-class OwnRules(PoolCase):
-    LONG = True
-    CONFIG = """
-        SLOT_TYPE_1 = cpus=4, mem=1000
-        SLOT_TYPE_1_PARTITIONABLE = true
-        SLOT_TYPE_1_CONSUMPTION_POLICY = true
-        SLOT_TYPE_1_CONSUMPTION_MEMORY = quantize(TARGET.RequestMemory, {300})
-        NUM_SLOTS_TYPE_1 = 1
-        SLOT_TYPE_2 = cpus=4, mem=1000
-        SLOT_TYPE_2_PARTITIONABLE = true
-        SLOT_TYPE_2_MODIFY_REQUEST_EXPR_REQUESTMEMORY = RequestMemory + 7
-        NUM_SLOTS_TYPE_2 = 1
-        SLOT_TYPE_3 = cpus=4, mem=1000
-        SLOT_TYPE_3_PARTITIONABLE = true
-        SLOT_TYPE_3_MODIFY_REQUEST_EXPR_REQUESTMEMORY = RequestMemory + JobsOwnMargin
-        NUM_SLOTS_TYPE_3 = 1
-    """
-
-    def test_each_slot_type_rounds_by_its_own_rule(self):
-        answer = ask("fit", "100")[1]
-        self.assertEqual([slot["rounded_bytes"] for slot in answer["slots"]],
-                         [300 * MIB, 107 * MIB, None])
-        self.assertEqual((answer["fits"], answer["jobs_now"]), ("now", None))
-        jobs = [self.pool.submit("hold", extra=f"requirements = SlotID == {n}") for n in (1, 2)]
-        self.assertEqual([job.slot_ad()["Memory"] for job in jobs], [300, 107])

@@ -90,7 +90,7 @@ class PoolView(LoggedCase):
     def test_what_can_never_start(self):
         for words, why in [(["9G"], "The largest slot has 8450 MiB"),
                            (["100", "--cpus", "9"], "No slot has both"),
-                           (["500", "--requires-memory", "2600"], "Put that size in request_mem")]:
+                           (["500", "--requires-memory", "9G"], "requires Memory >= 9216")]:
             status, answer = ask("fit", *words)
             self.assertEqual((status, answer["fits"], answer["nodes_empty"]), (4, "never", 0))
             self.assertIn(why, prose("fit", *words))
