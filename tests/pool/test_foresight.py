@@ -65,8 +65,9 @@ class Foresight(ResizeCase):
         wait_for(lambda: job.ad()["RequestMemory"] != 256, "the new request")
         self.assertRegex(explained(job), "It is released after .* runs again with 464 MiB. There "
                                          "is nothing to do. Ask for request_memory = 464$")
-        self.assertEqual([group["request_memory_mib"] for group in
-                          ask("report", "--job", job.id, "--schedd")[1]["groups"]], [464])
+        for flag in [], ["--schedd"]:
+            groups = wait_for(lambda: ask("report", "--job", job.id, *flag)[1]["groups"], "its row")
+            self.assertEqual([group["request_memory_mib"] for group in groups], [464], flag)
         switch("off")
         job.mailbox.wait(count=2)
         self.assertEqual((job.ad()["RequestMemory"], elastic.slot_sizes(job)), (464, [256, 512]))
