@@ -43,7 +43,7 @@ static bool compose(const char *memory_rule, const char *cpus_rule, const char *
         [PLAIN_MEMORY] = applied(MEMORY_POLICY, "RequestMemory", mib, cpus),
         [PLAIN_CPUS] = applied(CPUS_POLICY, "RequestCpus", mib, cpus),
         [MUST_ROUND] = text_printed("(%s) && true", must_round),
-        [POLICY] = strdup(ON_ONE_LINE(MEMORY_POLICY)),
+        [POLICY] = text_printed(ON_ONE_LINE("%s"), MEMORY_POLICY),
         [RULE] = text_printed(ON_ONE_LINE("%s"), memory_rule),
     }};
     for (size_t i = 0; i < SLOT_CUT_COLUMNS; i++)

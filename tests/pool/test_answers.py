@@ -198,7 +198,7 @@ class ReusedClaim(AnswerCase):
     def test_a_job_in_the_slot_of_the_job_before_it(self):
         first = self.pool.submit("report @ready wait @end", 600, extra="keep_claim_idle = 60")
         first.mailbox.wait()
-        job = self.pool.submit("report @ready hold", 100)
+        job = self.pool.submit("report @ready hold", 100, extra="keep_claim_idle = 1")
         first.mailbox.send("end")
         job.mailbox.wait()
         self.assertEqual(job.slot_ad()["Memory"], 640)

@@ -31,6 +31,10 @@ class Foresight(ResizeCase):
     DROP_IN = True
     CONFIG = learning.SITE + "MEMORY = 4096\nCLAIM_WORKLIFE = 0\nSLOTMEM_STOP_GRACE = 2"
 
+    def setUp(self):
+        super().setUp()
+        wait_for(lambda: run("condor_status", "-af", "Name").stdout, "the collector", every=0.3)
+
     def stop_daemon(self):
         pid = daemon()
         run("condor_off", "-subsystem", "SLOTMEM_RESIZER")
