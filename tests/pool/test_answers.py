@@ -196,9 +196,9 @@ class ReusedClaim(AnswerCase):
     CONFIG = slot_type(1, 1, 1000)
 
     def test_a_job_in_the_slot_of_the_job_before_it(self):
-        first = self.pool.submit("report @ready wait @end", 600, extra="keep_claim_idle = 60")
+        first = self.pool.submit("report @ready wait @end", 600)
         first.mailbox.wait()
-        job = self.pool.submit("report @ready hold", 100, extra="keep_claim_idle = 1")
+        job = self.pool.submit("report @ready hold", 100)
         first.mailbox.send("end")
         job.mailbox.wait()
         self.assertEqual(job.slot_ad()["Memory"], 640)
