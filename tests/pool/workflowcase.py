@@ -32,7 +32,9 @@ class WorkflowCase(PoolCase):
         self.loads = Mailbox()
         self.wrapper = self.loads.path / "wrap.sh"
         # Its last argument is the MiB to use. It ends once the file with its id is there.
+        # Like a JVM, it cannot do with a small slot if it is given picky.fq.
         self.wrapper.write_text(f"""#!/bin/bash
+            [[ $2 != picky.fq ]] || grep -qx 'Memory = 1024' "$_CONDOR_MACHINE_AD" || exit 1
             id=$(sed -n 's/^ClusterId = //p' "$_CONDOR_JOB_AD")
             exec {MEMLOAD} touch "${{!#}}" report {self.loads.path}/$id.ready \\
                 wait {self.loads.path}/$id

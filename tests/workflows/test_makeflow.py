@@ -17,10 +17,9 @@ def setUpModule():
 
 
 class Makeflow(WorkflowCase):
-    def run_makeflow(self, samples, *options):
+    def run_makeflow(self, names, *options):
         """Runs three steps in a new directory. Returns each job's step, slot and starts."""
         folder = Mailbox().path
-        names = [f"s{number}" for number in range(samples)]
         rules = [f"{name}.bam:\n\t{self.wrapper} align {name}.fq 40 > {name}.bam\n"
                  f"{name}.sorted: {name}.bam\n"
                  f"\t{self.wrapper} sort {name}.bam 150 > {name}.sorted\n" for name in names]
@@ -37,12 +36,15 @@ class Makeflow(WorkflowCase):
         self.run_until(lambda: process.poll() is not None, waves=3)
         self.assertEqual(process.returncode, 0, read(folder / "output"))
         self.assertTrue((folder / "all.txt").exists(), read(folder / "output"))
-        jobs = self.history(f'Iwd == "{folder}"', 2 * samples + 1, "Arguments",
+        jobs = self.history(f'Iwd == "{folder}"', 2 * len(names) + 1, "Arguments",
                             "MemoryProvisioned", "NumJobStarts")
         return sorted((words.split()[1], int(slot), int(starts)) for words, slot, starts in jobs)
 
     def test_the_second_run_is_sized_from_the_first(self):
-        self.run_makeflow(10)
-        waits = f'+NotAt = regexp("merge", Arguments) ? 0 : {REQUEST}'
-        self.assertEqual(self.run_makeflow(2, "-B", waits),
-                         [("align", 128, 1)] * 2 + [("merge", REQUEST, 1)] + [("sort", 256, 1)] * 2)
+        self.run_makeflow([f"s{number}" for number in range(10)])
+        waits = "-B", f'+NotAt = NumJobStarts > 0 || regexp("merge", Arguments) ? 0 : {REQUEST}'
+        align, sort, merge = ("align", 128, 1), ("sort", 256, 1), ("merge", REQUEST, 1)
+        self.assertEqual(self.run_makeflow(["liver", "lung"], *waits),
+                         [align, align, merge, sort, sort])
+        # A lowered run that fails is run again, and Makeflow takes no notice of the first.
+        self.assertEqual(self.run_makeflow(["picky"], *waits), [("align", REQUEST, 2), merge, sort])
