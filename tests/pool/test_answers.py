@@ -199,6 +199,8 @@ class ReusedClaim(AnswerCase):
         first = self.pool.submit("report @ready wait @end", 600)
         first.mailbox.wait()
         job = self.pool.submit("report @ready hold", 100)
+        # The schedd's list of jobs for its claims is rebuilt only now and then.
+        wait_for(lambda: "LastRejMatchTime" in job.ad(), "a negotiation", every=0.3)
         first.mailbox.send("end")
         job.mailbox.wait()
         self.assertEqual(job.slot_ad()["Memory"], 640)
