@@ -41,8 +41,9 @@ struct job_ad {
     double starts, exit_code, exit_signal;
     double exits;        /* How often its program has ended by itself. Never unknown. */
     double success_code; /* The exit code that its owner takes for a success. */
-    double runs;         /* How many have begun, though the program may not have. Never unknown. */
-    bool has_shadow;     /* Its latest run goes on, or is being wound up. */
+    bool has_success_code;
+    double runs;     /* How many have begun, though the program may not have. Never unknown. */
+    bool has_shadow; /* Its latest run goes on, or is being wound up. */
     char last_slot[FULL_NAME_SIZE]; /* "slot1_2@host" of its latest run that has ended. A label. */
 
     double requested_bytes; /* What its owner asked for. Unknown if that is an expression. */

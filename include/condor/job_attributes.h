@@ -16,7 +16,7 @@
     X(SlotmemPriorPeakUsage) X(SlotmemOvercountUsage) X(SlotmemStarvedUsage)                       \
     X(SlotmemKilledUsage) X(SlotmemBrakedUsage) X(SlotmemMustWait) X(SlotmemRulesChecked)          \
     X(SlotmemFellShort) X(OnExitRemove) X(NumJobCompletions) X(JobSuccessExitCode)                 \
-    X(JobAdInformationAttrs) X(InteractiveJob) X(TransferInputSizeMB) X(RequestCpus)               \
+    X(JobAdInformationAttrs) X(InteractiveJob) X(DeferralTime) X(TransferInputSizeMB) X(RequestCpus)               \
     X(SlotmemGroup) X(DAGManJobId) X(JobBatchName) X(JobBatchId) X(DAGNodeName) X(Args)            \
     X(Arguments) X(pegasus_wf_name) X(pegasus_wf_xformation)
 // clang-format on

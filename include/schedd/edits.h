@@ -7,6 +7,7 @@
 
 enum edit_kind {
     EDIT_SET,     /* The text is lines of "Name=value". */
+    EDIT_FORWARD, /* The same, and the shadow of a running job is told too. */
     EDIT_RELEASE, /* The text is the reason. */
 };
 

@@ -15,6 +15,10 @@ double lowering_rules_key(const struct schedd_settings *settings, const struct j
 /* When the job was lowered, or NaN. */
 double lowering_time(const struct job_table *table, const struct queued *job);
 
+/* A job could start in its small slot while its request is being restored, and would then not be
+ * known for a lowered one. So it is first kept from starting. Returns whether it printed that. */
+bool lowering_print_halt(FILE *out, const struct job_ad *job);
+
 /* These print the lines of an edit that adds it all, and of one that takes off what is there. */
 void lowering_print(FILE *out, const struct resizer *resizer, const struct queued *record,
                     const struct job_ad *job, double time);

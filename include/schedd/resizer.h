@@ -17,7 +17,7 @@ struct resizer {
     struct job_table table;
     bool prints;                /* Decisions also go to standard output. */
     bool only_restores;         /* It raises and lowers nothing, and a pause does not stop it. */
-    bool paused;                /* It only makes up for lowered runs that have ended. */
+    bool paused;                /* It only gives lowered jobs their requests back. */
     size_t edits;               /* How many jobs it has edited or released so far. */
     char problem[PROBLEM_SIZE]; /* The latest failure of this pass, or empty. */
 };

@@ -7,7 +7,8 @@
 
 struct lowered_run {
     double mib;
-    double seconds; /* How long a run may take. */
+    double seconds;   /* How long a run may take. */
+    double submitted; /* When the first of the jobs was. */
 };
 
 /* Sets why_not[i] to a clause for each job that must not be lowered, and to NULL for the others.

@@ -169,7 +169,7 @@ static void settle_request(struct job_ad *job, const struct reading *in) {
     job->own_expression = in->kind[first] == AD_EXPRESSION;
     job->own_retries |= in->kind[RetryRequestMemory] != AD_UNDEFINED;
     job->may_lower = job->universe != UNIVERSE_PARALLEL && !(number[InteractiveJob] > 0) &&
-                     !job->work.first_exit_counts;
+                     in->kind[DeferralTime] == AD_UNDEFINED && !job->work.first_exit_counts;
     job->guarded = in->guards == 2 && in->kind[SlotmemMustWait] == AD_EXPRESSION;
     job->checked_key = number[SlotmemRulesChecked];
     job->allocated_bytes = positive(number[MemoryProvisioned]) * MIB;
@@ -272,6 +272,7 @@ static void settle_job(struct reading *in) {
     job->exit_code = number[ExitCode];
     job->exit_signal = number[ExitSignal];
     job->exits = fmax(number[NumJobCompletions], 0);
+    job->has_success_code = in->kind[JobSuccessExitCode] != AD_UNDEFINED;
     job->success_code = fmax(number[JobSuccessExitCode], 0);
     job->work = work_settle(&in->work);
     job->cores = positive(number[RequestCpus]);

@@ -56,6 +56,8 @@ static void run_tool(void *data) {
         return;
     const char **word = call->words;
     *word++ = releases ? "condor_release" : "condor_qedit";
+    if (call->edits[0]->kind == EDIT_FORWARD)
+        *word++ = "-forward";
     *word++ = releases ? "-reason" : "-jobids";
     *word++ = releases ? text : call->ids;
     char *end = call->ids;
@@ -125,7 +127,7 @@ static void take_refusal(struct resizer *resizer, const struct call *call) {
 /* Takes the first edits that are alike, and returns how many those are. */
 static size_t fill_call(struct resizer *resizer, struct call *call, const struct edit *edits,
                         size_t count, bool table_is_whole) {
-    size_t most = edits->kind == EDIT_SET ? MAX_VALUES / count_lines(edits->text) : MAX_VALUES;
+    size_t most = edits->kind != EDIT_RELEASE ? MAX_VALUES / count_lines(edits->text) : MAX_VALUES;
     size_t taken = 0;
     for (call->count = 0; taken < count && taken < most && !compare_calls(edits, edits + taken);
          taken++) {

@@ -62,13 +62,15 @@ void learning_notice_leaving(const struct job_ad *job) {
     note_change(&sibling);
 }
 
-/* A job that is held for memory gets its retry's size first. */
+/* A job that is held for memory gets its retry's size first, and one that has run lowered gets its
+ * request back. */
 static bool is_adjustable(const struct job_ad *job) {
     bool waits =
         job->status == STATUS_IDLE ||
         (job->status == STATUS_HELD && (job->hold.cause == HOLD_NOT_MEMORY || job->retried));
-    return waits && job->current_bytes > 0 && job->requested_bytes > 0 && !job->overruled &&
-           !job->opted_out && !job->own_retries && !job->routed && job_ad_takes_slot(job);
+    return waits && !(job->lowered && (job->runs > 0 || !job->guarded)) && job->current_bytes > 0 &&
+           job->requested_bytes > 0 && !job->overruled && !job->opted_out && !job->own_retries &&
+           !job->routed && job_ad_takes_slot(job);
 }
 
 /* A retry's size that leads to the same slot stays, as the job's log has told its owner of it. */
@@ -87,7 +89,7 @@ struct gathering {
     bool failed;
 };
 
-/* A job is lowered only if it can be given its request back. */
+/* A job is lowered only if it can be given its request back. This much is known with no call. */
 static bool can_be_restored(const struct resizer *resizer, const struct queued *record,
                             const struct job_ad *job) {
     const struct schedd_settings *settings = &resizer->settings;
@@ -170,20 +172,29 @@ static int compare_turns(const void *a, const void *b) {
     return ORDER(waits(a), waits(b)) ?: compare_cases(a, b) ?: compare_ends(a, b);
 }
 
-static bool plan_case(struct resizer *resizer, struct sibling_group jobs, struct change change) {
-    bool whole = true;
+/* The cases of a group that come to one size share a change, and so their calls to the schedd. */
+static bool plan_case(struct resizer *resizer, struct sibling_group jobs, struct change wanted,
+                      size_t first_of_group) {
+    struct change *change = NULL;
+    for (size_t i = first_of_group; i < learning.changes.count; i++)
+        change = learning.changes.at[i].mib == wanted.mib ? &learning.changes.at[i] : change;
     for (const struct sibling *job = jobs.at + jobs.count; job-- > jobs.at;) {
         struct queued *record = record_of(resizer, job);
-        double size = size_for(job, change.mib);
+        double size = size_for(job, wanted.mib);
         if (record && size == job->current_mib)
             record->weighed_mib = 0;
-        else if (record && size != record->weighed_mib)
-            whole &= VEC_ADD(&change.jobs, record->id) != NULL;
+        if (!record || size == job->current_mib || size == record->weighed_mib)
+            continue;
+        change = change ? change : VEC_ADD(&learning.changes, wanted);
+        if (!change || !VEC_ADD(&change->jobs, record->id))
+            return false;
     }
-    if (!change.jobs.count || VEC_ADD(&learning.changes, change))
-        return whole;
-    VEC_FREE(&change.jobs);
-    return false;
+    return true;
+}
+
+/* The jobs that would start first are edited first. */
+static int compare_last_first(const void *a, const void *b) {
+    return job_id_compare(b, a);
 }
 
 static bool plan_group(struct resizer *resizer, struct sibling_group group) {
@@ -197,6 +208,7 @@ static bool plan_group(struct resizer *resizer, struct sibling_group group) {
     VEC_SORT(&group, compare_turns);
     struct sibling *end = group.at + group.count;
     bool whole = true;
+    size_t first = learning.changes.count;
     for (struct sibling_group jobs = {VEC_FIND(job, &group, waits(job)), 0};
          whole && (jobs.at += jobs.count) < end;) {
         for (jobs.count = 1;
@@ -206,8 +218,10 @@ static bool plan_group(struct resizer *resizer, struct sibling_group group) {
         if (inherited_mib(jobs.at) > change.learned.request_mib)
             change.learned = (struct learned_size){inherited_mib(jobs.at), 1, 1, NAN};
         change.mib = change.learned.request_mib;
-        whole = plan_case(resizer, jobs, change);
+        whole = plan_case(resizer, jobs, change, first);
     }
+    for (size_t i = first; i < learning.changes.count; i++)
+        VEC_SORT(&learning.changes.at[i].jobs, compare_last_first);
     return whole;
 }
 
@@ -251,7 +265,9 @@ static void add_edit(struct resizer *resizer, edit_list *edits, const struct que
     struct edit edit = {.action = "learn", .together = true};
     size_t length;
     FILE *out = open_memstream(&edit.text, &length);
-    if (out) {
+    /* restore.c takes the lowering off, and any raise follows from that. */
+    bool halts = out && mib >= change->first_mib && lowering_print_halt(out, job);
+    if (out && !halts) {
         fprintf(out, "RequestMemory=%.0f\n", mib);
         if (mib == change->first_mib)
             fputs("SlotmemFirstRequest=undefined\nSlotmemLearned=undefined\n", out);
@@ -264,9 +280,11 @@ static void add_edit(struct resizer *resizer, edit_list *edits, const struct que
             lowering_print_removal(out, &resizer->table, record);
         job_log_print_edit(out, &resizer->table, record,
                            mib != change->first_mib || job->fell_short);
-        fclose(out);
     }
-    edit.reason = strdup(mib == change->first_mib ? FORMAT("restored to %.0f MiB", mib) : why);
+    if (out)
+        fclose(out);
+    if (!halts)
+        edit.reason = strdup(mib == change->first_mib ? FORMAT("restored to %.0f MiB", mib) : why);
     edits_add(resizer, edits, record, edit);
 }
 
@@ -294,15 +312,26 @@ static void fill(struct resizer *resizer, struct change *change, struct batch *b
 /* A job that must not be lowered asks for what its owner did. */
 static bool spare_those_at_risk(struct resizer *resizer, const struct change *change,
                                 struct batch *batch, struct raise *raises) {
+    static struct raise back[BATCH_JOBS];
     const char *why_not[BATCH_JOBS];
-    if (!batch_fetch(&resizer->condor, batch) ||
-        !second_start_check(&resizer->condor, &resizer->settings, batch,
-                            (struct lowered_run){change->mib, change->run_seconds}, why_not))
+    struct lowered_run run = {change->mib, change->run_seconds, NAN};
+    if (!batch_fetch(&resizer->condor, batch))
+        return false;
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct queued *record = job_table_find(&resizer->table, batch_id(&batch->jobs[i]));
+        double sure = fmax(change->mib, resizer_granted_mib(resizer, record));
+        back[i] = (struct raise){batch_ad(batch, i), sure, change->first_mib, "", 0};
+        run.submitted = fmin(run.submitted, batch->jobs[i].submitted);
+    }
+    if (!second_start_check(&resizer->condor, &resizer->settings, batch, run, why_not) ||
+        !limits_apply(&resizer->condor, &resizer->settings, POOL_IGNORED, back, batch->count))
         return false;
     struct job_id ids[BATCH_JOBS];
     struct resizer_line line = {"learn", "refused", .reason = "its siblings have used less",
                                 .ids = ids};
     for (size_t i = 0; i < batch->count; i++) {
+        if (!why_not[i] && back[i].mib < change->first_mib)
+            why_not[i] = "the site's limits would not let it have its request back";
         if (!why_not[i] || raises[i].mib >= change->first_mib)
             continue;
         raises[i].mib = change->first_mib;

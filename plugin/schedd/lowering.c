@@ -7,6 +7,10 @@ static const enum job_attribute GUARDED[] = {Requirements, OnExitRemove};
 /* Versions 0.1 and 0.2 gave Requirements the second of these. */
 static const enum job_attribute TERMS[] = {SlotmemMustWait, SlotmemSlotTooLarge};
 
+/* With a success code, the starter keeps a failed run's files from overwriting the job's own. The
+ * brackets tell slotmem's from an owner's. */
+static const char USUAL_SUCCESS[] = "(0)";
+
 enum { MAX_GUARDED_LENGTH = MAX_VALUE_LENGTH - 64 };
 
 bool lowering_is_possible(const struct job_table *table, const struct queued *job) {
@@ -43,10 +47,20 @@ void lowering_print(FILE *out, const struct resizer *resizer, const struct queue
     fprintf(out,
             "SlotmemMustWait=ifThenElse(MY.JobStatus == 1, MY.NumShadowStarts > 0 || "
             "TARGET.DynamicSlot && TARGET.Memory >= %.0f && TARGET.EnteredCurrentState < %.0f, "
-            "MY.ExitBySignal || MY.ExitCode != %.0f || MY.SlotmemKilledUsage > 0) =?= true\n"
+            "(MY.MemoryProvisioned >= %.0f) =!= true && "
+            "(MY.ExitBySignal || MY.ExitCode != %.0f || MY.SlotmemKilledUsage > 0)) =?= true\n"
             "SlotmemRulesChecked=%.0f\n",
-            job->requested_bytes / MIB, time, job->success_code,
+            job->requested_bytes / MIB, time, job->requested_bytes / MIB, job->success_code,
             lowering_rules_key(&resizer->settings, job));
+    if (!job->has_success_code)
+        fprintf(out, "JobSuccessExitCode=%s\n", USUAL_SUCCESS);
+}
+
+bool lowering_print_halt(FILE *out, const struct job_ad *job) {
+    bool could_start = job->lowered && job->guarded && job->status == STATUS_IDLE && !job->runs;
+    if (could_start)
+        fputs("SlotmemMustWait=true\n", out);
+    return could_start;
 }
 
 static void print_removal_of(FILE *out, const struct job_table *table, const struct queued *job,
@@ -70,4 +84,6 @@ void lowering_print_removal(FILE *out, const struct job_table *table, const stru
             print_removal_of(out, table, job, job_attribute_name(TERMS[i]));
     if (job_table_text(table, job, SlotmemMustWait))
         fputs("SlotmemRulesChecked=undefined\n", out);
+    if (text_equal(job_table_text(table, job, JobSuccessExitCode) ?: "", USUAL_SUCCESS))
+        fputs("JobSuccessExitCode=undefined\n", out);
 }

@@ -170,6 +170,12 @@ static bool describe(struct condor *condor, const struct whole_ad *ad, struct jo
     return true;
 }
 
+static int could_run_both(struct condor *condor, const struct job *first, const struct job *second,
+                          double present_mib, double mib) {
+    int found = any_slot(condor, first, mib, NAN);
+    return found > 0 ? any_slot(condor, second, present_mib, NAN) : found;
+}
+
 int pool_could_run_twice(struct condor *condor, const struct whole_ad *first,
                          const struct whole_ad *again, double present_mib, double mib) {
     AUTO_JOB job = {0};
@@ -179,14 +185,17 @@ int pool_could_run_twice(struct condor *condor, const struct whole_ad *first,
     /* Nothing is known of the slots if the job is too long to ask about. */
     if (!job.terms)
         return 0;
+    second.kind = ~second.kind;
+    int could = could_run_both(condor, &job, &second, present_mib, mib);
+    if (could)
+        return could;
+    /* A no may be due to something that this job waits for, so it is asked about by itself. */
+    job.kind += text_hash(job.match.for_requirements, strlen(job.match.for_requirements));
     if (!settle_terms(condor, &job, present_mib))
         return -1;
-    if (!job.terms)
-        return 1;
+    second.kind = ~job.kind;
     second.terms = job.terms;
-    second.kind = ~second.kind;
-    int found = any_slot(condor, &job, mib, NAN);
-    return found > 0 ? any_slot(condor, &second, present_mib, NAN) : found;
+    return job.terms ? could_run_both(condor, &job, &second, present_mib, mib) : 1;
 }
 
 int pool_could_run(struct condor *condor, const struct whole_ad *ad, enum pool_test test,

@@ -35,14 +35,14 @@ bool restore_is_due(const struct resizer *resizer, const struct job_ad *job) {
     const struct schedd_settings *settings = &resizer->settings;
     if (!job_ad_is_queued(job))
         return false;
-    if (resizer->paused)
-        return job->lowered && !job->transformed && job->runs > 0 && !is_running(job);
+    if (resizer->paused && (!job->lowered || job->transformed))
+        return false;
     /* With the transform back in force and the daemon gone, its expressions are needed. */
     if (job->transformed)
         return settings->installed || !settings->old_transform;
     if (job->overruled || has_had_free_retry(job))
         return true;
-    bool learns = settings->installed && !job->opted_out;
+    bool learns = settings->installed && !job->opted_out && !resizer->paused;
     if (!job->lowered)
         return job->learned_bytes > 0 && !job->retries && !is_running(job) && settings->installed &&
                !settings->dry_run && (job->opted_out || settings->learn == LEARN_OFF);
@@ -94,6 +94,8 @@ static struct formatted print_restoration(FILE *out, const struct restoration *w
         fputs("SlotmemRetries=undefined\nSlotmemRetriedRun=undefined\n", out);
         return (struct formatted){""};
     }
+    if (lowering_print_halt(out, job))
+        return (struct formatted){""};
     fputs("SlotmemLearned=undefined\nSlotmemFirstRequest=undefined\n", out);
     lowering_print_removal(out, table, work->record);
     job_log_print_edit(out, table, work->record, job->fell_short);
@@ -106,14 +108,11 @@ static struct formatted print_restoration(FILE *out, const struct restoration *w
     /* With the daemon gone, nothing else would release a run that is still in its small slot. Its
      * start names the run, since NumShadowStarts also counts a reconnection. */
     if (is_running(job) && !(job->allocated_bytes >= job->requested_bytes) && job->started > 0)
-        fprintf(
-            out,
-            "PeriodicRelease=(JobCurrentStartDate == %.0f && member(HoldReasonCode, {21, 26, 34})"
-            " && LastHoldReasonCode =!= HoldReasonCode && (HoldReasonSubCode =?= 102 || "
-            "HoldReasonCode == 34 && HoldReasonSubCode =!= 104 || MemoryUsage > %.0f)) =?= true "
-            "|| (%s)\n",
-            job->started, job->current_bytes / MIB,
-            job_table_text(table, work->record, PeriodicRelease) ?: "false");
+        fprintf(out,
+                "PeriodicRelease=(JobCurrentStartDate == %.0f && !member(HoldReasonCode, {1, 15, "
+                "16}) && "
+                "LastHoldReasonCode =!= HoldReasonCode) =?= true || (%s)\n",
+                job->started, job_table_text(table, work->record, PeriodicRelease) ?: "false");
     return job->lowered && job->fell_short && !is_running(job)
                ? print_shortfall(out, job, work->mib)
                : text_formatted("restored to %.0f MiB", work->mib);
@@ -153,6 +152,11 @@ static struct formatted print_conversion(FILE *out, const struct restoration *wo
 
 static void add_edit(edit_list *edits, const struct restoration *work, double first_mib) {
     struct edit edit = {.action = work->job->transformed ? "convert" : "learn", .together = true};
+    /* The shadow goes by its own copy of the ad. One whose slot is small must keep its safeguards.
+     */
+    if (work->job->lowered && is_running(work->job) &&
+        work->job->allocated_bytes >= work->job->requested_bytes)
+        edit.kind = EDIT_FORWARD;
     size_t length;
     FILE *out = open_memstream(&edit.text, &length);
     if (out) {

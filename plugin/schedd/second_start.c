@@ -18,6 +18,7 @@ static const double WAIT_SECONDS = 600;
 #define HOLD(code, subcode)                                                                        \
     "JobStatus = 5\nNumHolds = 1\nHoldReasonCode = " #code "\nHoldReasonSubCode = " #subcode       \
     "\nHoldReason = \"Job has gone over its memory limit\"\n"
+#define THRICE "NumHolds = 3\n" /* HTCondor may count one periodic hold so often. */
 #define RELEASE "NumHolds = 1\nLastHoldReasonCode = 34\nLastHoldReasonSubCode = 102\n"
 #define EXIT(code)                                                                                 \
     "JobStatus = 2\nNumJobCompletions = 1\nExitBySignal = false\nExitCode = " code "\n"
@@ -46,16 +47,17 @@ static const struct state {
     {RUNNING RELEASE, 2, false, REMOVED | HELD, 0, 0, "it would be stopped in a second run"},
     {SUCCESS, 2, false, ON_EXIT, 0, 0, "it would end otherwise in a second run"},
     {FAILURE, 2, false, 0, ON_EXIT, FAILS, "it would lose a retry of its own"},
-    {HOLD(34, 102), 2, false, 0, RELEASED | REMOVED, IS_KILLED, "it would lose a retry of its own"},
+    {HOLD(34, 102) "NumHolds = 2\n", 2, false, 0, RELEASED | REMOVED, IS_KILLED,
+     "it would lose a retry of its own"},
     {IDLE, 0, true, REMOVED | HELD, TERMS, AS_SUBMITTED, "it could not start in a smaller slot"},
     {RUNNING, 1, true, REMOVED, 0, 0, "it would be removed if it passed a smaller request"},
     {FAILURE, 1, true, REMOVED, 0, 0, "it would be removed if it failed"},
     {IDLE "NumJobCompletions = 1\n", 1, true, REMOVED, 0, 0, "it would be removed if it failed"},
     {HOLD(34, 102), 1, true, REMOVED, 0, 0, "it would be removed if it were held"},
     {HOLD(21, 102), 1, true, REMOVED, 0, 0, "it would be removed if it were held"},
-    {HOLD(26, 0), 1, true, REMOVED, 0, 0, "it would be removed if it were held"},
+    {HOLD(26, 0) THRICE, 1, true, REMOVED, 0, 0, "it would be removed if it were held"},
     {HOLD(12, 2), 1, true, REMOVED, 0, 0, "it would be removed if it were held"},
-    {HOLD(3, 0), 1, true, REMOVED, 0, 0, "it would be removed if it were held"},
+    {HOLD(3, 0) THRICE, 1, true, REMOVED, 0, 0, "it would be removed if it were held"},
 };
 
 enum { STATE_COUNT = COUNT_OF(STATES) };
@@ -71,6 +73,9 @@ static struct formatted lines_of(const struct state *state, double first_mib,
         state->lines, mib, mib, mib, state->starts, state->starts, state->starts, state->starts);
     double used = state->lowered ? first_mib : run.mib, now = floor(clock_wall());
     double waited = text_after(state->lines, RUNNING) ? 0 : WAIT_SECONDS;
+    if (state->starts && run.submitted > 0)
+        TEXT_APPEND(lines.text, "QDate = %.0f\n",
+                    run.submitted - waited - state->starts * run.seconds);
     if (state->starts)
         TEXT_APPEND(lines.text,
                     "MemoryProvisioned = %.0f\nMemoryUsage = %.0f\nResidentSetSize = %.0f\n"

@@ -5,6 +5,7 @@ import re
 import signal
 
 from lib import elastic, learning
+from lib.condor import Mailbox
 from lib.learning import cluster, ended, of_idle, switch
 from lib.system import run, wait_for
 from pool.learncase import LearnCase
@@ -38,6 +39,9 @@ class Lowering(LearnCase):
     def test_a_run_that_ends_badly_runs_again_as_submitted_and_ends_the_lowering(self):
         switch("both", "SLOTMEM_MAX_RETRIES = 0")
         jobs = {name: self.lowered(*case) for name, case in BAD_ENDS.items()}
+        folder = Mailbox().path
+        jobs["a file that is half done"] = self.lowered(
+            "touch made-in-$slot; ((slot > 128))", f"initialdir = {folder}\ntransfer_output_files =")
         for job in jobs.values():
             self.wait_requests(job, 128, 128)
         for job in jobs.values():
@@ -51,6 +55,7 @@ class Lowering(LearnCase):
                 self.assertEqual(additions(ads("condor_q", "-allusers", cluster(job))[0]), {})
                 self.assertIn('SlotmemLearned = "lowered from 300 to 128', job.events())
                 self.assertIn('SlotmemFellShort = "run 1 was tried with 128 MiB', job.events())
+        self.assertEqual(os.listdir(folder), ["made-in-384"])
 
     def test_without_the_daemon_it_waits_and_a_failure_of_its_own_keeps_its_retries(self):
         switch("both")
@@ -71,6 +76,23 @@ class Lowering(LearnCase):
         wait_for(lambda: ended(job) == 4, "the job to end")
         self.assertEqual(endings(job)[-1], "Normal termination (return value 7)")
         self.assertEqual(elastic.slot_sizes(job)[3:], [128, 384, 384, 384])
+        self.wait_requests(job, 300)
+
+    def test_in_a_slot_of_its_owners_size_a_lowered_job_is_as_submitted(self):
+        switch("both", """
+            MODIFY_REQUEST_EXPR_REQUESTMEMORY = 512
+            SYSTEM_PERIODIC_HOLD = JobStatus == 2 && RequestMemory < 300 && Checked =?= true""")
+        job = self.lowered("(($1 < 3)) || { memload wait @end; exit 5; }")
+        self.wait_requests(job, 128, 128)
+        go(job)
+        last = f"{cluster(job)}.3"
+        wait_for(lambda: ads("condor_q", "-allusers", last)[0]["RequestMemory"] == 300, "its own")
+        run("condor_qedit", "-forward", last, "Checked", "true", user="alice")
+        self.pool.submit("sleep 2").wait_ended()
+        job.mailbox.send("end")
+        wait_for(lambda: ended(job) == 4, "the job to end")
+        self.assertEqual(elastic.slot_sizes(job), [512] * 4)
+        self.assertNotIn("Job was held", job.events())
 
     def test_a_job_that_cannot_run_twice_is_never_lowered(self):
         switch("both", """
@@ -85,6 +107,8 @@ class Lowering(LearnCase):
             "max_retries = 0\non_exit_hold = NumJobStarts > 1",
             f"{waits}NumJobStarts == 0",
             f"{waits}Memory >= 300",
+            "periodic_remove = NumHolds > 1",
+            "deferral_time = time() - 1\ndeferral_window = 3600",
             "+Strict = true",
             "+Restarts = 1",
             "+FirstStartOnly = true")]
