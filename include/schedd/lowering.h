@@ -12,7 +12,7 @@ bool lowering_is_possible(const struct job_table *table, const struct queued *jo
 /* This changes with the job's periodic rules and with the site's, which were checked for it. */
 double lowering_rules_key(const struct schedd_settings *settings, const struct job_ad *job);
 
-/* When the job was lowered, or NaN. */
+/* The job keeps out of large slots that were claimed before this time. NaN if it has none. */
 double lowering_time(const struct job_table *table, const struct queued *job);
 
 /* A job could start in its small slot while its request is being restored, and would then not be

@@ -14,6 +14,9 @@
  * keeps the schedd busy for half of its time at most. */
 static const double REST_PER_WEIGHING = 20, REST_PER_EDITING = 1;
 
+/* A sibling that was matched just before its edit gets its large slot within this time. */
+static const double CLAIMING_SECONDS = 30;
+
 /* Changed groups are noted in a bitmap, by a few bits of their key. A collision only costs a
  * needless look at another group. */
 enum { GROUP_MARKS = 1 << 20 };
@@ -153,7 +156,8 @@ static double time_of_lowering(struct resizer *resizer, struct sibling_group gro
     const struct sibling *job =
         VEC_FIND(each, &group, !each->ended && each->learned_mib < each->requested_mib);
     const struct queued *record = job ? record_of(resizer, job) : NULL;
-    return fmin(record ? lowering_time(&resizer->table, record) : NAN, floor(clock_wall()));
+    return fmin(record ? lowering_time(&resizer->table, record) : NAN,
+                floor(clock_wall()) + CLAIMING_SECONDS);
 }
 
 /* What an earlier attempt has shown that it needs, and it does not have yet. */

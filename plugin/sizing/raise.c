@@ -11,6 +11,9 @@ static const double USUAL_LOSS = 0.5, LEAST_LOSS = 0.1;
 /* Two jobs that size themselves take about the same share of their slots. */
 static const double SHARE_TOLERANCE = 0.05;
 
+/* The samples can miss the peak of a run that is shorter than this. */
+static const double SHORT_SECONDS = 60;
+
 struct need {
     double fits_mib; /* It would be stopped in a smaller slot. */
     double size_mib; /* The slot that it would be given. */
@@ -24,6 +27,12 @@ static bool was_stopped(const struct sibling *job, double requested) {
 
 static bool was_raised(const struct sibling *job) {
     return job->learned_mib > job->requested_mib;
+}
+
+/* A job that has finished in the slot that it asked for has fitted, whatever was measured. */
+static bool is_known_to_fit(const struct sibling *job, double own_slot) {
+    bool missed = !job->measured || (job->bound_mib > own_slot && job->run_seconds < SHORT_SECONDS);
+    return job->succeeded && !(missed && job->allocated_mib > own_slot);
 }
 
 static double slot_by_rule(const struct sibling *job) {
@@ -115,7 +124,7 @@ struct raise_verdict raise_weigh(const struct sibling **jobs, size_t count, doub
     struct need needs[RAISE_WINDOW];
     for (size_t i = 0; i < count && verdict.siblings < RAISE_WINDOW; i++) {
         struct need need = need_of(jobs[i], requested_mib, usual_share);
-        if (!jobs[i]->succeeded && !need.fits_mib)
+        if (!need.fits_mib && !is_known_to_fit(jobs[i], own_slot))
             continue;
         needs[verdict.siblings++] = need;
         verdict.short_siblings += need.fits_mib > 0;

@@ -87,6 +87,18 @@ TEST(a_raise_lasts_while_raised_siblings_need_it_and_never_ratchets) {
     ck_assert_int_eq(add(2 * LEARNER_WINDOW, done_in(384, 380)), 384);
 }
 
+TEST(a_raised_job_that_was_not_measured_does_not_wear_the_raise_off) {
+    begin(256);
+    add(1, stopped(256));
+    struct sibling brief = done_in(384, 1);
+    brief.bound_mib = 384;
+    brief.run_seconds = 2;
+    ck_assert_int_eq(add(3, brief), 384);
+    brief = done_in(384, NAN);
+    brief.measured = false;
+    ck_assert_int_eq(add(3, brief), 384);
+}
+
 TEST(a_job_that_fills_whatever_it_is_given_is_no_evidence_of_need) {
     begin(256);
     ck_assert_int_eq(add(1, stopped(256)), 384);
