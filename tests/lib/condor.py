@@ -315,7 +315,7 @@ class Pool:
                 "-af", "Owner", "JobStatus", may_match).stdout.splitlines()]
             matching = {owner for owner, _, matches in rows if matches == "true"}
             started = {owner for owner, status, _ in rows if status != "1"}
-            apply("condor_qedit", matching, may_match, "Requirements", "false")
+            apply("condor_qedit", matching, may_match, "Requirements=false", "SlotmemLearn=false")
             apply("condor_rm", started, f"JobStatus != 1 && !({may_match})")
             if rows and not matching and not started and not self.schedd_claims():
                 apply("condor_rm", {row[0] for row in rows}, f"!({may_match})")

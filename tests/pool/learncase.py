@@ -41,9 +41,12 @@ class LearnCase(PoolCase):
     def siblings(self, peaks, memory, extra="", owner="alice", script="exit 0"):
         """A new group. One job ends with each peak, and two more stay idle until they get `Go`."""
         choices = ", ".join(map(str, [*peaks, "undefined", "undefined"]))
+        # HTCondor 25 may not offer a job that stands behind a score of others that cannot start.
+        priorities = ", ".join(["1"] * len(peaks) + ["0", "0"])
         return self.pool.submit_script(script, memory, owner, count=len(peaks) + 2, extra=f"""
             +SlotmemGroup = "{next(GROUPS)}"
             arguments = $(Process)
+            priority = $CHOICE(Process, {priorities})
             requirements = ProcId < {len(peaks)} || MY.Go =?= true
             {steady_at(f"$CHOICE(Process, {choices})")}
             {extra}""")

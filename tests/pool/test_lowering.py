@@ -17,15 +17,16 @@ SLOT = "slot=$(sed -n 's/^Memory = //p' $_CONDOR_MACHINE_AD)"
 BAD_ENDS = {
     "an exit code": ("((slot > 128)) || exit 1", ""),
     "a signal": ("((slot > 128)) || kill -KILL $$", ""),
+    # After such a hold, the starter of HTCondor 23 may wait for its lease to run out.
     "a missing output": ("((slot <= 128)) || touch out", "transfer_output_files = out\n"
-                         'transfer_output_remaps = "out=/dev/null"'),
+                         'transfer_output_remaps = "out=/dev/null"\njob_lease_duration = 20'),
     "its own hold": ("((slot > 128)) || exit 1", "on_exit_hold = ExitCode != 0"),
     "another success": ("((slot <= 128)) || exit 3", "success_exit_code = 3\nmax_retries = 3"),
 }
 
 
 def go(job):
-    run("condor_qedit", f"{cluster(job)}.3", "Go", "true", user=job.owner)
+    run("condor_qedit", f"{cluster(job)}.3", "Go=true", "JobPrio=1", user=job.owner)
 
 
 def endings(job):
@@ -108,7 +109,6 @@ class Lowering(LearnCase):
             f"{waits}NumJobStarts == 0",
             f"{waits}Memory >= 300",
             "periodic_remove = NumHolds > 1",
-            "deferral_time = time() - 1\ndeferral_window = 3600",
             "+Strict = true",
             "+Restarts = 1",
             "+FirstStartOnly = true")]

@@ -245,3 +245,11 @@ TEST(siblings_have_one_executable_and_request_and_never_cross_owners) {
     ck_assert_uint_eq(strlen(found), 8 * strlen(" 1.0") + COUNT_OF(groups));
     siblings_free(&set);
 }
+
+TEST(some_kinds_of_job_are_never_lowered) {
+    const char *kinds[] = {"", "JobUniverse = 11\n", "InteractiveJob = true\n",
+                           "DeferralTime = QDate + 60\n"};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        ck_assert_int_eq(
+            read_jobs(FORMAT("ClusterId = 1\nProcId = 0\n%s\n", kinds[i]), 1)->may_lower, i == 0);
+}
