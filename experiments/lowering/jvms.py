@@ -20,7 +20,7 @@ LONG = 900
 
 
 def description(folder: Path) -> str:
-    java, = Path("/usr/lib/jvm").glob("java-*/bin/java")
+    java = max(Path("/usr/lib/jvm").glob("java-*/bin/java"))
     return f"""
         executable = {java}
         arguments = -Xint -cp /opt/workloads Heap {HEAP_MIB} {SECONDS}

@@ -26,3 +26,7 @@ struct advice advice_for(struct sibling_group group);
 /* A run as its node knows it. `how` is what job_ended_how() gives, and `stopped` says that slotmem
  * has held or evicted it. It has no id and no labels. */
 struct sibling advice_run_on_node(const struct ended_job *run, const char *how, bool stopped);
+
+/* A node cannot see that a job was lowered. So a run of a cluster that failed with a smaller
+ * request than another had is taken for one that fell short. */
+void advice_find_shortfalls(struct sibling_group runs);

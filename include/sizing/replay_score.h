@@ -55,3 +55,7 @@ void replay_history_add(struct replay_history *history, const struct sibling *jo
 /* The job first asks for `size_mib`, and may grow to `lend_factor` times its slot. */
 void replay_score_add(struct replay_score *score, const struct sibling *job, double size_mib,
                       double lend_factor);
+
+/* The slot that it gets for that size. A job that fitted the slot that it really had keeps that one
+ * unless it is lowered, since the site may have static slots or round otherwise. */
+double replay_slot_mib(const struct sibling *job, double size_mib);

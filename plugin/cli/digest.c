@@ -5,7 +5,7 @@
 
 enum { MAX_ITEMS = 5 };
 
-/* Sizes that are closer than this are of the same work, and not worth a change of request. */
+/* Sizes that are closer than this are not worth a change of request. */
 static const double ALIKE_FACTOR = 1.5;
 
 static struct report_query query = {.filter.since = "7d"};
@@ -25,7 +25,7 @@ static const struct flag FLAGS[] = {
 static struct mail_site site;
 static unsigned foreign_jobs;
 
-/* One line to paste, for the submissions of one step that need about the same. */
+/* One line to paste, for all submissions of one step and request. */
 struct item {
     const struct sibling *job;
     uint32_t first_cluster, last_cluster;
@@ -43,11 +43,15 @@ static bool is_named(const struct job_ad *job, const char *name) {
 static bool is_wanted(const struct job_ad *job) {
     struct identity who = {0};
     memcpy(who.owner, job->owner, sizeof who.owner);
+    TEXT_FORMAT(who.user, "%s@%s", job->owner, site.uid_domain);
+    /* A job that stays held is told of once, and not in each week. */
+    if (!filter_keeps(&query.filter, &who,
+                      job->status == STATUS_HELD ? job->status_since : INFINITY))
+        return false;
     VEC_EACH (name, &spared)
         if (filter_keeps(&(struct filter){.owner = *name}, &who, 0))
             return false;
-    bool local =
-        is_named(job, FORMAT("%s@%s", job->owner, site.uid_domain)) || is_named(job, job->owner);
+    bool local = is_named(job, who.user) || is_named(job, job->owner);
     foreign_jobs += !local;
     return local;
 }
@@ -76,15 +80,13 @@ static int largest_first(const void *a, const void *b) {
     return compare_steps(first, second) ?: ORDER(second->request_mib, first->request_mib);
 }
 
-/* An owner who submits the same work every day wants one line, which fits all of it. */
-static void merge_alike(item_list *items) {
+/* One line must fit all submissions of a step, or a trial's would sink the real run. */
+static void merge_steps(item_list *items) {
     size_t kept = 0;
     VEC_SORT(items, largest_first);
     VEC_EACH (item, items) {
         struct item *last = kept ? &items->at[kept - 1] : NULL;
-        if (!last || compare_steps(last, item) ||
-            sizing_slot_mib(last->request_mib) >=
-                ALIKE_FACTOR * sizing_slot_mib(item->request_mib)) {
+        if (!last || compare_steps(last, item)) {
             items->at[kept++] = *item;
             continue;
         }
@@ -114,7 +116,7 @@ static int worst_first(const void *a, const void *b) {
 /* Keeps what the owner can mend, and returns whether that is worth a mail. */
 static bool choose_items(item_list *items) {
     double wasted = 0;
-    merge_alike(items);
+    merge_steps(items);
     VEC_EACH (item, items)
         wasted += is_too_large(item) ? item->wasted_gib_hours : 0;
     VEC_KEEP(item, items, item->lost_runs || (is_too_large(item) && wasted >= min_waste_gib_hours));

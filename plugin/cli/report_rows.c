@@ -102,6 +102,8 @@ bool report_read_node(struct report *report, const struct filter *filter) {
     if (in.failed ||
         !add_rows(report, (struct sibling_group){report->set.jobs.at, report->set.jobs.count}))
         return out_of_memory();
+    VEC_EACH (row, &report->rows)
+        advice_find_shortfalls(*row);
     finish(report);
     return true;
 }

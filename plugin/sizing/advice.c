@@ -46,6 +46,16 @@ struct advice advice_for(struct sibling_group group) {
     return advice;
 }
 
+void advice_find_shortfalls(struct sibling_group runs) {
+    float largest = 0;
+    VEC_EACH (run, &runs)
+        largest = fmaxf(largest, run->requested_mib);
+    bool any =
+        VEC_FIND(run, &runs, !run->succeeded && !run->lost_runs && run->requested_mib < largest);
+    VEC_EACH (run, &runs)
+        run->fell_short = any;
+}
+
 struct sibling advice_run_on_node(const struct ended_job *run, const char *how, bool stopped) {
     bool outgrew = stopped && run->peak_bytes > run->allocated_bytes;
     bool died = text_equal(how, "oom");

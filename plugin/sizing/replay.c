@@ -31,6 +31,12 @@ bool replay_add(const struct job_ad *job, void *context) {
     /* An export may have a hold's codes, and not the reason that names the size. */
     if (valued.hold.cause == HOLD_OUTGREW && isnan(valued.hold.reached_mib))
         valued.hold.reached_mib = fmin(valued.requested_bytes, valued.learned_bytes) / MIB;
+    /* Its owner has raised the request since, so the size that it outgrew stands for the first. */
+    double outgrown =
+        valued.hold.cause == HOLD_OUTGREW && !job->resized ? valued.hold.reached_mib : NAN;
+    if (sizing_slot_mib(outgrown) < sizing_slot_mib(valued.requested_bytes / MIB) &&
+        !job->fell_short)
+        valued.requested_bytes = outgrown * MIB;
     if (!siblings_add(&valued, &replay->set))
         return false;
     replay->set.jobs.at[replay->set.jobs.count - 1].exempt = job->opted_out || job->own_retries;
@@ -55,7 +61,7 @@ static int compare_ends(const void *a, const void *b) {
 static struct sibling as_learned(const struct sibling *job, double lend_factor) {
     struct sibling run = *job;
     struct replay_need need = replay_need(job);
-    double slot = sizing_slot_mib(job->learned_mib);
+    double slot = replay_slot_mib(job, job->learned_mib);
     bool fails = replay_fails_lowered(job, job->learned_mib);
     /* HTCondor's figure stands in for the one that slotmem would have had. */
     run.measured = true;
@@ -97,7 +103,7 @@ static bool size_jobs(struct sibling_group by_start, struct endings ended, enum 
                 learner_size(&learner, job, job->may_lower ? mode : LEARN_UP, job->started);
             job->learned_mib = (float)fmin(size.request_mib, most);
         }
-        any_passes |= replay_need(job).mib > sizing_slot_mib(job->learned_mib);
+        any_passes |= replay_need(job).mib > replay_slot_mib(job, job->learned_mib);
     }
     return any_passes;
 }

@@ -30,6 +30,12 @@ static bool is_lost(const struct sibling *job) {
     return job->lost_runs || (job->killed && !job->succeeded);
 }
 
+double replay_slot_mib(const struct sibling *job, double size_mib) {
+    bool as_given = size_mib >= job->requested_mib && !is_lost(job) &&
+                    !(job->current_mib > job->requested_mib) && job->peak_mib <= job->allocated_mib;
+    return fmax(sizing_slot_mib(size_mib), as_given ? job->allocated_mib : NAN);
+}
+
 /* An ad has only the sum of its earlier runs, so an eviction among them counts too. NaN if it tells
  * nothing. */
 static double lost_core_seconds(const struct sibling *job) {
@@ -75,7 +81,7 @@ void replay_history_add(struct replay_history *history, const struct sibling *jo
         history->left_out.jobs[cause]++;
         return;
     }
-    double slot = sizing_slot_mib(job->requested_mib);
+    double slot = replay_slot_mib(job, job->requested_mib);
     history->scored++;
     history->by_htcondor += !job->measured;
     history->by_expression += job->by_expression;
@@ -87,7 +93,8 @@ void replay_history_add(struct replay_history *history, const struct sibling *jo
 void replay_score_add(struct replay_score *score, const struct sibling *job, double size_mib,
                       double lend_factor) {
     struct replay_need need = replay_need(job);
-    double own_slot = sizing_slot_mib(job->requested_mib), slot = sizing_slot_mib(size_mib);
+    double own_slot = replay_slot_mib(job, job->requested_mib);
+    double slot = replay_slot_mib(job, size_mib);
     bool gets_through = need.mib <= slot * lend_factor;
     bool fails = replay_fails_lowered(job, size_mib);
     score->lowered += size_mib < job->requested_mib;

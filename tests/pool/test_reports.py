@@ -124,16 +124,18 @@ class Reports(PoolCase):
             cluster_of(1, 90, 90) + cluster_of(2, 100, 100) + cluster_of(3, 800, 800)
             + cluster_of(4, 5, 5, ExitCode=1) + record("5.0", 128, "bob", **held)
             + cluster_of(6, 1600, 1600, owner="carol")
-            + cluster_of(7, 100, 100, owner="carol", LastRemoteWallClockTime=3600)
+            + cluster_of(7, 100, 100, owner="carol", LastRemoteWallClockTime=3600, Cmd='"other"')
+            + cluster_of(9, 100, 100, owner="carol", LastRemoteWallClockTime=3600)
             + cluster_of(8, 100, 100, owner="carol", CompletionDate=int(time.time()) - 8 * 86400))
         text = self.slotmem("digest").stdout
         self.assertEqual(
             [line.strip() for line in text.splitlines() if line[:3] in ("To:", "* w", "   ")],
-            [f"To: alice@{DOMAIN}", "* wrapper: 4 jobs, in clusters 1-2", "request_memory = 128",
-             "* wrapper: 2 jobs, in cluster 3", "request_memory = 960",
+            [f"To: alice@{DOMAIN}", "* wrapper: 6 jobs, in clusters 1-3", "request_memory = 960",
              f"To: bob@{DOMAIN}", "* wrapper: 1 job, in cluster 5", "request_memory = 192"])
         self.assertIn("Lost 1 run for want of memory", text)
         self.assertFalse(SENT.exists())
+        self.assertEqual(self.slotmem("digest", "--spare", "*@elsewhere.org").stdout, text)
+        self.assertIn("no digest", self.slotmem("digest", "--owner", "*@elsewhere.org").stdout)
         text = self.slotmem("digest", "--min-waste", "1", "--spare", "a*", "--spare", "bob").stdout
         self.assertRegex(text, r"(?s)\ATo: carol.*in cluster 7\n")
         self.assertEqual(text.count("request_memory"), 1)

@@ -107,3 +107,14 @@ TEST(jobs_at_once_are_bound_by_memory_by_cores_and_by_static_slots) {
     assert_unknown(pool_size_jobs(&pool, NAN, NAN, 1));
     assert_unknown(pool_size_jobs(&(pool_size){0}, 100, 128, 1));
 }
+
+TEST(a_node_does_not_advise_the_size_at_which_lowered_runs_failed) {
+    struct sibling runs[] = {
+        advice_run_on_node(&(struct ended_job){GIB, GIB, 300 * MIB, .run_seconds = 9}, "exit 0",
+                           false),
+        advice_run_on_node(&(struct ended_job){384 * MIB, 384 * MIB, 200 * MIB, .run_seconds = 9},
+                           "exit 1", false)};
+    struct sibling_group group = {runs, COUNT_OF(runs)};
+    advice_find_shortfalls(group);
+    ck_assert_double_eq(advice_for(group).request_mib, 1024);
+}

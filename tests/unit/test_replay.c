@@ -163,3 +163,18 @@ TEST(each_record_that_is_not_scored_has_its_cause) {
     for (size_t cause = 0; cause < LEFT_OUT_CAUSES; cause++)
         ck_assert_double_eq(history->left_out.jobs[cause], cause != LEFT_OUT_DAMAGED);
 }
+
+TEST(a_job_that_fitted_a_static_slot_is_charged_that_slot_once) {
+    add_many(2, 100, 3500, "MemoryProvisioned = 4096\n");
+    add(200, 3500, "MemoryProvisioned = 4096\n");
+    run();
+    ck_assert_double_eq(history->as_requested, 3 * 4096 * 10);
+    ck_assert_double_eq(scores[REPLAY_UP].allocated, history->as_requested);
+    ck_assert(!history->unstopped && !scores[REPLAY_UP].raised);
+}
+
+TEST(a_job_whose_owner_raised_it_after_a_hold_counts_at_the_size_that_it_outgrew) {
+    add(100, 1500, "RequestMemory = 2048\nMemoryProvisioned = 2048\n" KILLED_AT(1024));
+    run();
+    ck_assert_double_eq(scores[REPLAY_ELASTIC].saved.jobs, 1);
+}
