@@ -1,5 +1,5 @@
-"""Twelve JVMs take a quarter of their slot as their heap. They fit as submitted, and run out of heap
-in a slot that would hold their peak. All must succeed under SLOTMEM_LEARN = both."""
+"""Twelve JVMs take a quarter of their slot as their heap. They fit as submitted, and run out of
+heap in a slot that would hold their peak. All must succeed under SLOTMEM_LEARN = both."""
 
 import os
 import re

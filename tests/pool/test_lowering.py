@@ -47,7 +47,8 @@ class Lowering(LearnCase):
         jobs = {name: self.lowered(*case) for name, case in BAD_ENDS.items()}
         folder = Mailbox().path
         jobs["a file that is half done"] = self.lowered(
-            "touch whole-$((slot > 128)); ((slot > 128))", f"initialdir = {folder}\ntransfer_output_files =")
+            "touch whole-$((slot > 128)); ((slot > 128))",
+            f"initialdir = {folder}\ntransfer_output_files =")
         for job in jobs.values():
             self.wait_requests(job, 128, 128)
         for job in jobs.values():
