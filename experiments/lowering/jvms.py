@@ -15,7 +15,7 @@ from lib.policies import policy
 from lib.system import add_user, read, read_or_empty, run, wait_for
 from loans import full_node
 
-JOBS, REQUEST_MIB, HEAP_MIB, SECONDS = 12, 896, 160, 5
+JOBS, REQUEST_MIB, HEAP_MIB, SECONDS = 12, 896, 132, 5
 LONG = 900
 
 
@@ -29,12 +29,14 @@ def description(folder: Path) -> str:
         request_disk = 1M
         +SlotmemGroup = "{folder.name}"
         log = {folder}/events
+        output = {folder}/output
+        error = {folder}/errors
     """
 
 
 def submit(folder: Path, as_dag: bool) -> None:
     if not as_dag:
-        run("condor_submit", user="alice", cwd=folder, input=f"{description(folder)}queue {JOBS}")
+        run("condor_submit", user="alice", cwd=folder, input=f"{description(folder)}queue {JOBS}\n")
         return
     (folder / "jvm.sub").write_text(f"{description(folder)}queue\n")
     (folder / "all.dag").write_text("".join(f"JOB jvm{n} jvm.sub\n" for n in range(JOBS)))
@@ -65,7 +67,7 @@ def trial(name: str) -> None:
     sizes = sorted(set(re.findall(r"lowered from \d+ to (\d+)", events)))
     print(f"{name}: {succeeded} of {JOBS} succeeded in {time.monotonic() - began:.0f} s; "
           f"{events.count('requeued')} runs failed when lowered to {', '.join(sizes)} MiB")
-    assert succeeded == JOBS, events
+    assert succeeded == JOBS, read(folder / "output") + read(folder / "errors")
     assert "requeued" in events, "no lowered run failed, so this shows nothing"
     if name == "dag":
         said = wait_for(lambda: re.search(r"EXITING WITH STATUS (\d+)",

@@ -213,7 +213,7 @@ static bool plan_group(struct resizer *resizer, struct sibling_group group) {
     struct sibling *end = group.at + group.count;
     bool whole = true;
     size_t first = learning.changes.count;
-    for (struct sibling_group jobs = {VEC_FIND(job, &group, waits(job)), 0};
+    for (struct sibling_group jobs = {VEC_FIND(job, &group, waits(job)) ?: end, 0};
          whole && (jobs.at += jobs.count) < end;) {
         for (jobs.count = 1;
              jobs.at + jobs.count < end && !compare_cases(jobs.at, jobs.at + jobs.count);)

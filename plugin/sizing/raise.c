@@ -75,8 +75,10 @@ static struct need need_of(const struct sibling *job, double requested, double u
 /* The MiB of all the runs that the job would take, if it began in that slot. */
 static double cost_of(const struct need *need, double slot) {
     double lost = 0;
-    for (; slot < need->fits_mib; slot = sizing_slot_mib(sizing_after_stop_mib(slot)))
+    while (slot < need->fits_mib) {
         lost += need->loss * slot;
+        slot = sizing_slot_mib(sizing_after_stop_mib(slot));
+    }
     return lost + fmax(slot, need->used_mib);
 }
 

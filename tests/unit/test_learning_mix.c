@@ -130,7 +130,9 @@ static double run(enum kind kind, uint64_t seed, int at_once, enum learn_mode mo
     struct job jobs[JOBS];
     make_jobs(jobs, kind, seed);
     double free_mib = at_once * REQUEST_MIB;
-    for (double now = 1, next;; now = next) {
+    double next = 1;
+    for (;;) {
+        double now = next;
         for (struct job *job = jobs; job < jobs + JOBS; job++)
             if (job->ends_at == now) {
                 free_mib += job->ad.allocated_mib;
