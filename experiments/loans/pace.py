@@ -23,6 +23,7 @@ KINDS = {"anonymous": "moves between 95% and 99%", "mapped": "rereads a mapped f
          "stream": "streams a file"}
 ALLOCATION, JVM_ALLOCATION = 256, 640
 TARGET = 0.97
+WARM_UP_SECONDS = 2
 WORKER = Path(__file__).with_name("worker.py")
 JAVA = "/usr/lib/jvm/java-25-openjdk-*/bin/java -Xint -XX:+PrintFlagsFinal -version"
 
@@ -126,7 +127,7 @@ def main() -> None:
         with side(name, idle):
             # A job that lives at its size has long been met by the lender, and by collectd's start.
             for worker in workers.values():
-                worker.run(options.seconds)
+                worker.run(WARM_UP_SECONDS)
             hits = {kind: worker.hits() for kind, worker in workers.items()}
             for kind in [*KINDS] * runs:
                 paces.setdefault((kind, name), []).append(workers[kind].run(options.seconds))

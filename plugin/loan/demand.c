@@ -47,11 +47,12 @@ void demand_follow(struct demand *demand, const struct cgroup_limits *found, dou
     if (!first && now - demand->since.at < JUDGING_SECONDS)
         return;
     demand->growing = !first && demand->top_bytes > demand->since.top_bytes + BATCH_BYTES;
-    /* A burst that sleeps at memory.high can look the same once, but not twice in a row. */
+    /* A burst that sleeps at memory.high can look the same once, but grows before it does so again.
+     * A job may also work in spells, so a quiet time in between changes nothing. */
     bool hampered =
         !first && !demand->growing && is_hampered(demand, found, now - demand->since.at);
     demand->hampered = hampered && demand->since.hampered;
-    demand->since.hampered = hampered;
+    demand->since.hampered = !demand->growing && (hampered || demand->since.hampered);
     demand->since.at = now;
     demand->since.top_bytes = demand->top_bytes;
     demand->since.hits = found->hits;
@@ -61,7 +62,7 @@ void demand_follow(struct demand *demand, const struct cgroup_limits *found, dou
 void demand_rest(struct demand *demand, double limit_bytes, double now) {
     demand->rest_bytes = demand->top_bytes < limit_bytes ? demand->top_bytes : demand->bytes;
     demand->rested_at = now;
-    demand->hampered = false;
+    demand->hampered = demand->since.hampered = false;
 }
 
 /* With half of the way as the bound, a slow leak is looked at anew only a few times. */

@@ -209,6 +209,19 @@ TEST(memory_high_goes_from_a_job_that_frees_and_refills_the_top_of_its_heap) {
     ck_assert(isfinite(job->high_bytes));
 }
 
+TEST(memory_high_goes_from_a_job_that_runs_into_it_in_spells) {
+    AUTO_LENDING node = fake_lending(2048, true);
+    struct loan *job = fake_job(&node, 256);
+    fake_hold(&node, job, 253);
+    for (int spell = 0; spell < 2; spell++) {
+        fake_plan(&node, 2, 0);
+        ck_assert(isfinite(job->high_bytes));
+        job->found.hits += 100;
+        fake_plan(&node, 0.7, 0);
+    }
+    ck_assert(isinf(job->high_bytes));
+}
+
 TEST(a_burst_that_sleeps_at_memory_high_keeps_it) {
     AUTO_LENDING node = fake_lending(2048, true);
     struct loan *job = fake_job(&node, 128);

@@ -40,9 +40,11 @@ static void run_oom_killer(struct history *it) {
         const struct loan *victim = it->node.loans.at;
         VEC_EACH (job, &it->node.loans)
             victim = badness(it, job) > badness(it, victim) ? job : victim;
-        /* One whose limit has risen, and that was last seen within it, goes after every borrower.
+        /* One whose limit has risen, and that stays within its allocation, goes after every
+         * borrower.
          */
         ck_assert(!it->node.sets_scores || victim->score == 1000 ||
+                  victim->found.held_bytes > victim->own_bytes ||
                   !VEC_FIND(job, &it->node.loans, job->score == 1000));
         *(loan_is_out(victim) ? &it->borrowers_killed : &it->bystanders_killed) += 1;
         end(it, victim);
