@@ -29,6 +29,9 @@ struct clue {
     char label[NAME_SIZE];
 };
 
+/* Whether that attribute can give a clue. */
+bool clue_is_in(enum job_attribute attribute);
+
 /* The kind is CLUE_NONE if that attribute or that value gives no clue. */
 struct clue clue_read(enum job_attribute attribute, const struct ad_value *value);
 

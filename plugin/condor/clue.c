@@ -327,7 +327,7 @@ static struct clue read_text(enum job_attribute attribute, const char *escaped) 
                      attribute == DAGNodeName ? behind_last(word_of(text), '+') : word_of(text));
 }
 
-static bool gives_clue(enum job_attribute attribute) {
+bool clue_is_in(enum job_attribute attribute) {
     return attribute == Cmd || attribute == Args || attribute == Arguments ||
            attribute == JobBatchName || attribute == DAGNodeName || attribute == pegasus_wf_name ||
            attribute == pegasus_wf_xformation;
@@ -350,7 +350,7 @@ static struct clue unpacked(double number) {
 }
 
 struct clue clue_read(enum job_attribute attribute, const struct ad_value *value) {
-    if (!gives_clue(attribute))
+    if (!clue_is_in(attribute))
         return (struct clue){CLUE_NONE};
     if (value->kind == AD_STRING)
         return read_text(attribute, value->text);
@@ -359,7 +359,7 @@ struct clue clue_read(enum job_attribute attribute, const struct ad_value *value
 
 const char *clue_shorten(enum job_attribute attribute, const char *value,
                          char room[CLUE_DIGITS + 1]) {
-    if (!value || !gives_clue(attribute))
+    if (!value || !clue_is_in(attribute))
         return value;
     char text[AD_TEXT_SIZE];
     struct ad_value parsed = ad_value_parse(value, text);

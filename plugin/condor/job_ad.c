@@ -108,8 +108,10 @@ static void take_attribute(void *context, const char *name, const struct ad_valu
         return;
     take_value(in, found, value);
     bool is_request = found == RequestMemory || found == SlotmemFirstRequest;
-    /* An export can have a number or an expression in quotes. */
-    if (in->exported && value->kind == AD_STRING &&
+    bool is_name = clue_is_in(found) || found == Owner || found == User || found == SlotmemGroup ||
+                   found == JobBatchId;
+    /* An export can have a number or an expression in quotes, but a name may be all digits too. */
+    if (in->exported && !is_name && value->kind == AD_STRING &&
         (is_request || isdigit((unsigned char)value->text[0]))) {
         char room[AD_TEXT_SIZE];
         struct ad_value bare = ad_value_parse(value->text, room);
