@@ -51,7 +51,7 @@ typedef VEC(struct loan) loans;
 struct lending {
     loans loans;
     double now;
-    double refused_at; /* When a borrower was last refused. The plan sets it. */
+    double waiting_since; /* For room to lend, since the last refusal; or 0. The plan sets it. */
     double available_bytes;
     double capacity_bytes;               /* What the jobs that have limits could hold in all. */
     double uncertain_bytes;              /* How far that figure moved while the jobs were read. */

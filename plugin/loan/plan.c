@@ -6,7 +6,7 @@
  * two seconds. One that has really borrowed waits longer, so that it does not fill the journal. */
 static const double STOPPED_SHORT_SECONDS = 2.5, UNUSED_SECONDS = 5;
 
-static const double DYING_SECONDS = 5, REFUSAL_SECONDS = 1;
+static const double DYING_SECONDS = 5;
 
 /* A job's next charge could pass a limit that is nearer than this. */
 static const double LEAST_SLACK_BYTES = 512 * KIB;
@@ -213,18 +213,26 @@ static bool is_waiting(const struct lending *lending, const struct loan *loan) {
     return loan_is_wanted(loan) && loan->lent_at < lending->now;
 }
 
+static bool is_about_to_die(const struct loan *loan) {
+    return loan->refused && is_lent(loan) &&
+           (loan->demand.growing ||
+            loan->demand.bytes + 2 * LEAST_SLACK_BYTES >= loan->level_bytes);
+}
+
 /* Borrowers that grow together would all die together. So only the one with the least work is let
- * run into its limit, while memory.high holds the others back for what that frees. */
+ * run into its limit, while memory.high holds the others back for what that frees. The first waits
+ * too, since a job that could be lent nothing may be dying at that moment. */
 static void refuse_one(struct lending *lending) {
     struct loan *best = cheapest(lending, is_waiting);
-    bool on_its_way =
-        VEC_FIND(loan, &lending->loans, loan->refused && is_lent(loan) && loan->demand.growing);
-    if (!best ||
-        lending->now - lending->refused_at < (on_its_way ? DYING_SECONDS : REFUSAL_SECONDS))
+    if (!best || !lending->waiting_since)
+        lending->waiting_since = best ? lending->now : 0;
+    bool frees_soon = VEC_FIND(loan, &lending->loans, is_about_to_die(loan));
+    if (!best || lending->now - lending->waiting_since <
+                     (frees_soon ? DYING_SECONDS : STOPPED_SHORT_SECONDS))
         return;
     best->refused = true;
     demand_rest(&best->demand, best->level_bytes, lending->now);
-    lending->refused_at = lending->now;
+    lending->waiting_since = lending->now;
 }
 
 static bool may_wait(const struct loan *loan) {

@@ -305,7 +305,10 @@ TEST(of_borrowers_that_find_no_room_the_youngest_goes_on_to_its_limit_and_the_re
     VEC_EACH (job, &node.loans)
         job->found.held_bytes = 340 * MIB;
     fake_plan(&node, 1, 2560);
+    fake_plan(&node, 2, 2560); /* A job that had no loan may be dying. */
+    ck_assert(isfinite(young->high_bytes));
     fake_plan(&node, 0.5, 2560);
+    fake_plan(&node, 2, 2560); /* The kernel may keep it asleep for so long. */
     ck_assert(isinf(young->high_bytes) && isfinite(middle->high_bytes + old->high_bytes));
     fake_plan(&node, 0.6, 2560);
     ck_assert(isinf(middle->high_bytes) && isfinite(old->high_bytes));
@@ -322,10 +325,13 @@ TEST(no_second_borrower_is_refused_while_the_first_is_still_on_its_way_to_its_li
     struct loan *young = node.loans.at, *middle = young + 1;
     VEC_EACH (job, &node.loans)
         job->found.held_bytes = 325 * MIB;
+    fake_plan(&node, 0.6, 2615);
+    fake_plan(&node, 2.5, 2615);
     for (int turn = 0; turn < 7; turn++) {
-        fake_plan(&node, 0.6, 2615);
+        /* It grows, and then takes a while to die at its limit. */
+        young->found.held_bytes = turn < 3 ? young->found.held_bytes + MIB : young->level_bytes;
+        fake_plan(&node, 0.6, 2615 - (young->found.held_bytes / MIB - 325));
         ck_assert(isinf(young->high_bytes) && isfinite(middle->high_bytes));
-        young->found.held_bytes += MIB;
     }
 }
 
