@@ -16,7 +16,9 @@ class ShortNode(GateCase):
     def start_with(self, available_mib):
         memory.stage(available_mib, ram_mib=4096)
         self.start(policy("self-healing", live=True, Reserve="1M", MinHeadroom="1M"))
-        self.wait_ad(f"SlotmemRoom == {available_mib} && SLOTMEM_ADMIT_BY_SIZE")
+        # Jobs that start together are added up only once collectd has had the startd's answer.
+        self.wait_ad(f"SlotmemRoom == {available_mib} && SlotmemMissing > 0 && "
+                     "SLOTMEM_ADMIT_BY_SIZE")
 
 
 class Admission(ShortNode):
