@@ -6,6 +6,7 @@
 struct fit_job {
     double request_bytes, cpus;
     double required_bytes; /* N in `Requirements = Memory >= N`, or 0. */
+    bool only_guaranteed;  /* It cannot be opportunistic. */
 };
 
 struct fit_room {

@@ -30,6 +30,7 @@ struct job_identity {
 /* What HTCondor says of the job. sample/startd_query.c and endings.c write it. */
 struct job_sizes {
     double requested_bytes, allocated_bytes;
+    double cpus;       /* 0 if unknown. */
     bool request_told; /* The startd has given a request, though perhaps not a usable one. */
 };
 
@@ -165,6 +166,7 @@ struct job_totals {
 struct job {
     uint32_t serial;
     enum job_state state; /* verdict_on_job() decides it. */
+    bool opportunistic;   /* store/tags.c writes it. */
     struct subject subject;
     struct job_identity identity;
     struct job_sizes sizes;

@@ -38,6 +38,7 @@ struct ledger {
     double uncapped_bytes;                  /* What would be available but for a cap. */
     uint32_t last_serial;
     uint64_t oom_kills, jobs_saved, jobs_lost;
+    double core_seconds_gained, core_seconds_lost; /* By opportunistic runs. */
     double huge_faults;       /* Huge pages faulted in on the node since the previous sample. */
     uint64_t starts_and_ends; /* It goes up when a starter comes or goes. */
     bool processes_known;     /* Every process was listed. */

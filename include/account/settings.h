@@ -9,8 +9,13 @@ enum config_setting {
     SETTING_MIN_RUN_TIME,
     SETTING_MIN_HEADROOM,
     SETTING_LEND_FACTOR,
+    SETTING_WARM_UP_TIME,
+    SETTING_PROMOTE_DELAY,
     SETTING_COUNT,
 };
+
+/* The negotiator takes a minute to come round by default, and a busy one takes longer. */
+enum { DEFAULT_WARM_UP_SECONDS = 60, DEFAULT_PROMOTE_SECONDS = 180 };
 
 struct setting_info {
     const char *name;

@@ -20,9 +20,13 @@ struct subject {
     struct identity who;
     double value[VALUE_COUNT]; /* A job has the node's values too. */
     struct alert_timer alert[MAX_ALERTS];
-    /* These are set only in a view. The job is known to have run from one uptime to the other. */
+    /* These three are set only in a view. The job is known to have run from one uptime to the
+     * other. */
     uint64_t cgroup_inode; /* It is 0 unless the job has had a cgroup. */
     double ran_from, ran_until;
+    /* The startd says these, by condor/first_run.h. */
+    enum truth may_be_cut_short;
+    bool access_point_agrees;
 };
 
 bool identity_is_node(const struct identity *who);

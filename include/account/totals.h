@@ -16,3 +16,6 @@ void totals_compute_job(struct ledger *ledger, struct job *job, struct amount re
 
 /* A partitionable slot's free memory, if nothing can use it. */
 double totals_stranded(double free_bytes, double free_cpus, double smallest_request_bytes);
+
+/* Sets the node's values for the jobs that are marked as opportunistic. */
+void totals_sum_opportunistic(struct ledger *ledger, bool known);

@@ -35,6 +35,7 @@
     ROW(NODE_IDLE, "node_bytes", "idle", "idle_bytes", UNIT_BYTES)                                 \
     ROW(NODE_EXCEEDED, "node_bytes", "exceeded", "exceeded_bytes", UNIT_BYTES)                     \
     ROW(NODE_LENT, "node_bytes", "lent", "lent_bytes", UNIT_BYTES)                                 \
+    ROW(NODE_OPPORTUNISTIC, "node_bytes", "opportunistic", "opportunistic_bytes", UNIT_BYTES)      \
     ROW(NODE_STRANDED, "node_bytes", "stranded", "stranded_bytes", UNIT_BYTES)                     \
     ROW(NODE_LEFTOVER, "node_bytes", "leftover", "leftover_bytes", UNIT_BYTES)                     \
     ROW(NODE_SUSPECT, "node_bytes", "suspect", "suspect_bytes", UNIT_BYTES)                        \
@@ -45,12 +46,16 @@
     ROW(NODE_STALL, "node_ratio", "stall", "stall_ratio", UNIT_RATIO)                              \
     ROW(NODE_RUNNING_SLOTS, "node_slots", "running", "running_slots", UNIT_NUMBER)                 \
     ROW(NODE_EXCEEDED_SLOTS, "node_slots", "exceeded", "exceeded_slots", UNIT_NUMBER)              \
+    ROW(NODE_OPPORTUNISTIC_SLOTS, "node_slots", "opportunistic", "opportunistic_slots",            \
+        UNIT_NUMBER)                                                                               \
     ROW(NODE_LEFTOVER_PROCESSES, "node_processes", "leftover", "leftover_processes", UNIT_NUMBER)  \
     ROW(NODE_DEFUNCT, "node_processes", "defunct", "defunct_processes", UNIT_NUMBER)               \
     ROW(NODE_UNREADABLE, "node_processes", "unreadable", "unreadable_processes", UNIT_NUMBER)      \
     ROW(NODE_OOM_KILLS, "oom_kills", "", "oom_kills", UNIT_NUMBER)                                 \
     ROW(NODE_JOBS_SAVED, "jobs_saved", "", "jobs_saved", UNIT_NUMBER)                              \
     ROW(NODE_JOBS_LOST, "jobs_lost", "", "jobs_lost", UNIT_NUMBER)                                 \
+    ROW(NODE_CORE_SECONDS_GAINED, "core_seconds", "gained", "core_seconds_gained", UNIT_NUMBER)    \
+    ROW(NODE_CORE_SECONDS_LOST, "core_seconds", "lost", "core_seconds_lost", UNIT_NUMBER)          \
     ROW(NODE_SAMPLE_SECONDS, "sample_seconds", "", "sample_seconds", UNIT_SECONDS)                 \
     ROW(NODE_SAMPLING_SLOW, "sampling_slow", "", "sampling_slow", UNIT_NUMBER)                     \
     ROW(NODE_STARTD_UP, "startd_up", "", "startd_up", UNIT_NUMBER)

@@ -9,6 +9,11 @@
 /* How the texts of actions_report.lending begin when only unallocated memory is lent. */
 #define LENDING_UNALLOCATED "unallocated memory only, as "
 
+/* The same for actions_report.overcommit. */
+#define OVERCOMMIT_IS_LIVE "live"
+#define OVERCOMMIT_IS_DRY_RUN "dry run"
+#define OVERCOMMIT_IS_HINDERED "no job beyond the RAM, as "
+
 enum { MAX_STARTD_HELPERS = 16 };
 
 struct view_startd {
@@ -37,7 +42,10 @@ struct actions_report {
     bool refuses_jobs; /* RefuseJobs is on, and is no dry run. */
     bool lends;        /* The same for Lend. */
     const definitions *definitions;
-    const char *_Atomic lending; /* What the node can lend. This one changes, and may be NULL. */
+    /* These two change, and may be NULL. */
+    const char *_Atomic lending;    /* What the node can lend. */
+    const char *_Atomic overcommit; /* Whether it takes opportunistic jobs. */
+    const char *exempt_owners;      /* ExemptOwner's globs, or NULL. */
 };
 
 /* slotmem.so exports one of these. It is inside collectd's memory, where no notification, file or
@@ -52,8 +60,8 @@ struct view_source {
     void (*refresh)(struct view *view); /* Swaps the caller's view for a newer one, if any. */
 };
 
-#define VIEW_SOURCE slotmem_view_source_7
-#define VIEW_SOURCE_NAME "slotmem_view_source_7"
+#define VIEW_SOURCE slotmem_view_source_8
+#define VIEW_SOURCE_NAME "slotmem_view_source_8"
 
 /* Finds the node, or that run of a job. Returns NULL if it is not there. */
 static inline const struct subject *view_find(const struct view *view, const struct identity *who) {

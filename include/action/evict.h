@@ -10,6 +10,9 @@
 struct result evict_vacate(const struct host *host, struct tags tags, const struct identity *who,
                            double grace_seconds);
 
+/* The same with no grace time, and no wait. Returns 0 or a negative errno value. */
+int evict_at_once(const struct host *host, struct tags tags, const struct identity *who);
+
 /* The startd holds the job, with a reason from which the access point takes its next size.
  * It goes on once the job has left. */
 struct result evict_requeue(const struct host *host, struct tags tags, struct condor *startd,

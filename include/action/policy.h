@@ -50,7 +50,7 @@ struct policy {
     bool dry_run;             /* Actions are a dry run, unless they are `live`. */
     bool site_dry, site_live; /* Some block of the site's says DryRun true, or false. */
     bool site_says_for_all;   /* One of those has no action of its own. */
-    struct acting_option refuse_jobs, lend;
+    struct acting_option refuse_jobs, lend, overcommit;
     unsigned max_per_hour; /* For all actions together. */
     struct exemptions exempt;
 };

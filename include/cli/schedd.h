@@ -8,6 +8,12 @@
  * or the caller is not root. */
 bool schedd_is_default(void);
 
+#define OPPORTUNISTIC_RUN                                                                          \
+    "As opportunistic, in memory that other jobs leave idle, which let it start sooner. If they "  \
+    "need "                                                                                        \
+    "that, it goes back to the queue and starts afresh, guaranteed and at the same size. "         \
+    "+SlotmemOpportunistic = false in its submit file rules that out."
+
 /* Returns the exit status. Of a job that runs here, the node knows more. So unless the schedd
  * knows that the run is over, it calls `runs_here`, and on a yes only returns ASK_THE_NODE. */
 enum { ASK_THE_NODE = -1 };

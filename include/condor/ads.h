@@ -1,6 +1,7 @@
 /* What the startd says about its slots, and the parsers of its tools' output. No I/O. */
 #pragma once
 
+#include "condor/first_run.h"
 #include "condor/identity.h"
 #include "condor/names.h"
 
@@ -10,6 +11,8 @@ struct slot_ad {
     bool partitionable, claimed;
     bool backfill; /* It offers the primary slots' memory a second time. */
     double memory_bytes, requested_bytes, cpus;
+    bool has_job_ad;
+    bool may_be_cut_short, access_point_agrees; /* See condor/first_run.h. */
 };
 
 typedef VEC(struct slot_ad) slot_ads;
@@ -24,16 +27,23 @@ struct condor_config {
 };
 
 /* `condor_status -snapshot` also gives the startd's copy of each job's ad, where the submitter may
- * have put any attribute. Of those ads, only the job's name and its request are evaluated. */
+ * have put any attribute. Of those ads, only the job's name, its request and whether it may be
+ * cut short are evaluated. */
 #define OF_SLOT(attribute) "ifThenElse(MyType == \"Machine\", " attribute ", undefined)"
 
 #define SLOT_KIND "ifThenElse(BackfillSlot =?= true, strcat(\"Backfill\", SlotType), SlotType)"
+
+// clang-format off
+#define MAY_START_TWICE \
+    "MyType == \"Slot.Claim\" ? " MAY_BE_CUT_SHORT("MY") " : " OF_SLOT(ACCESS_POINT_AGREES("GlobalJobId"))
+// clang-format on
 
 /* The expressions to give `condor_status -af:tV`. */
 #define ADS_COLUMNS                                                                                \
     "MyType", OF_SLOT("Name"), OF_SLOT(SLOT_KIND), OF_SLOT("State"), OF_SLOT("Memory"),            \
         OF_SLOT("Cpus"), OF_SLOT("JobId"), OF_SLOT("RemoteUser"), OF_SLOT("StarterPid"),           \
-        "GlobalJobId", "ifThenElse(MyType == \"Slot.Claim\", int(RequestMemory), undefined)"
+        "GlobalJobId", "ifThenElse(MyType == \"Slot.Claim\", int(RequestMemory), undefined)",      \
+        MAY_START_TWICE
 
 /* Parses that command's output, which is cut up. Other lines are passed over. */
 int ads_parse(char *text, slot_ads *out);

@@ -10,6 +10,7 @@ extern const char JOB_REQUIRED_MEMORY[];
 struct job_needs {
     double request_bytes, cpus;
     double required_bytes; /* By JOB_REQUIRED_MEMORY. */
+    bool may_be_cut_short; /* See condor/first_run.h. */
     bool depends_on_slot;  /* That is why its memory or its cores are unknown. */
 };
 

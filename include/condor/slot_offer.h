@@ -13,6 +13,9 @@ struct slot_offer {
     double free_bytes, free_cpus; /* What jobs have borrowed is not free. */
     double total_bytes, total_cpus;
     double admits_bytes; /* While the node refuses jobs by size, the largest request it takes. */
+    /* On a node that overcommits, the largest request that it takes now as either. The second is 0
+     * for a job that cannot be opportunistic. `total_bytes` is what it guarantees. */
+    double guaranteed_bytes, opportunistic_bytes;
 
     struct slot_cut cut; /* Only for a partitionable slot. */
     /* The query's job and this slot do not match, as it is now and with no job in it. */
@@ -25,6 +28,7 @@ struct offer_query {
     bool (*visit)(const struct slot_offer *offer, void *context);
     void *context;
     const struct whole_ad *job; /* If it is not NULL, the pool's slots are matched with it. */
+    bool only_guaranteed;       /* The job cannot be opportunistic. */
 };
 
 /* Both fail, with the cause in the client's `problem`, unless there is a slot. */

@@ -11,6 +11,9 @@ bool startd_read_slots(struct condor *condor, const char *address_file, slot_ads
 /* Finds the startd's address with the client's tools, once. All that follows needs it. */
 bool startd_locate(struct condor *condor);
 
+/* The same for this machine's schedd. */
+bool schedd_locate(struct condor *condor);
+
 #define STARTD_STATUS(condor, ...)                                                                 \
     CONDOR_RUN(condor, "condor_status", "-direct", (condor)->address, __VA_ARGS__)
 

@@ -17,3 +17,6 @@ int apply_score(struct loan *loan, const struct host *host, double now);
 /* Where this fails, or is not `allowed`, or a score that it needs could not be set, the loan goes
  * back to what the kernel has. */
 int apply_raise_limits(struct loan *loan, const struct host *host, bool allowed, bool needs_score);
+
+/* Sends an opportunistic job back to the queue. Returns 0 or a negative errno value. */
+int apply_eviction(struct loan *loan, const struct host *host, const char *run_dir);

@@ -5,7 +5,17 @@
 #include "action/decision.h"
 #include "loan/plan.h"
 
-enum loan_decision { DECISION_LEND, DECISION_RECALL, DECISION_STOP, LOAN_DECISIONS };
+/* Those after the first three are overcommit's. */
+enum loan_decision {
+    DECISION_LEND,
+    DECISION_RECALL,
+    DECISION_STOP,
+    DECISION_OPPORTUNISTIC,
+    DECISION_GUARANTEE,
+    DECISION_EVICT,
+    DECISION_DELAY,
+    LOAN_DECISIONS
+};
 
 /* The journal and the counters have each as an action of that name. */
 extern const char *const LOAN_DECISION_NAMES[LOAN_DECISIONS];
@@ -23,3 +33,11 @@ typedef VEC(struct loan_change) loan_changes;
 
 /* Adds an entry if the loan has changed since its last one. */
 void loan_change_add(loan_changes *changes, const struct lending *lending, struct loan *loan);
+
+/* The same for its backing, and for an eviction that a dry run has foreseen. */
+void loan_change_add_backing(loan_changes *changes, const struct lending *lending,
+                             struct loan *loan);
+
+/* `error` is that of apply_eviction(). */
+void loan_change_add_eviction(loan_changes *changes, const struct lending *lending,
+                              const struct loan *loan, int error);

@@ -1,4 +1,5 @@
-/* Decides every loan on the node. A loan is a memory.max above the one that HTCondor gave the job.
+/* Decides every loan on the node. A loan is a memory.max above the one that HTCondor gave the job,
+ * or the whole slot of an opportunistic job.
  * There is no I/O here, and times are uptimes.
  *
  * The kernel keeps bystanders safe, so nothing has to react in time. Where the OOM killer's order
@@ -10,8 +11,9 @@
 
 void loans_plan(struct lending *lending);
 
-/* What could be lent now. */
+/* What could be lent now; and the same if that may be memory that jobs leave idle. */
 double loans_spare(const struct lending *lending);
+double loans_idle_spare(const struct lending *lending);
 
 /* Whether loans must be called back. */
 bool loans_are_short(const struct lending *lending);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "linux/host.h"
+#include "loan/overcommit.h"
 #include "loan/plan.h"
 #include "store/json.h"
 
@@ -13,6 +14,7 @@ struct loan_table {
     double unbacked_bytes;
     /* See scores_largest_unscored(). It is NaN unless the OOM killer's order backs the loans. */
     double largest_unscored_bytes;
+    struct overcommit_offer offer; /* Each figure is NaN unless the node makes that offer. */
     loans loans; /* Those with a raised limit or a changed score, for the caller to free. */
 };
 

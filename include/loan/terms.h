@@ -11,6 +11,7 @@ struct terms_job {
     uint64_t starter_ticks;
     char slot[NAME_SIZE];
     double allocated_bytes, used_bytes, started_at;
+    enum truth may_give_way;
     bool exempt; /* Or it may be, for all that is known. */
 };
 
@@ -18,6 +19,8 @@ struct terms {
     bool lends; /* Lend is on, and is no dry run. */
     double factor, reserve_bytes, total_bytes, allocated_bytes, unallocated_bytes;
     double interval;
+    bool overcommits, overcommits_live;
+    double warm_up_seconds, promote_seconds;
     struct view_startd startd;
     VEC(struct terms_job) jobs; /* The caller frees these. */
 };
@@ -38,6 +41,11 @@ enum obstacle {
     OBSTACLE_CANNOT_WRITE,
     OBSTACLE_NO_CGROUPS,
 };
+
+/* A constant that says whether the node takes opportunistic jobs, and why not. It is "" where
+ * Overcommit is off, and NULL while it is not known. */
+const char *terms_describe_overcommit(const struct policy *policy, bool paused,
+                                      enum obstacle obstacle);
 
 /* A constant that says what the node can lend, and why no more. NULL while that is not known. */
 const char *terms_describe(const struct view *view, const struct policy *policy, bool paused,

@@ -4,6 +4,9 @@
 
 #include "loan/table.h"
 
+/* A dynamic slot with a higher number than this serves only one job. */
+enum { MAX_RANKED_SLOTS = 1024 };
+
 struct loan_watchdog {
     bool has_table;
     struct host host;
@@ -11,6 +14,7 @@ struct loan_watchdog {
     struct stat table_file;
     double lift_at;
     int lifts;
+    char backing[MAX_RANKED_SLOTS + 1];
 };
 
 /* What the loans that are out mean for new jobs. */
@@ -19,7 +23,14 @@ struct loan_offer {
     double withheld_bytes; /* What must be kept from new jobs, so that the loans stay backed. */
     double largest_bytes;  /* A larger job needs the lender to set its score. 0 if none does. */
     bool lender_is_alive;
+    bool has_opportunistic_jobs;
+    struct overcommit_offer overcommit;
+    /* For the latest job of each dynamic slot, by that slot's number: `g` if it was guaranteed, `o`
+     * if it was opportunistic, `?` if that was not known, and `-` if there has been none. */
+    const char *backing;
 };
+
+#define NO_LOAN_OFFER ((struct loan_offer){.overcommit = NO_OVERCOMMIT_OFFER, .backing = ""})
 
 /* Call it at least once a second, with a watchdog that began as zeroes. */
 struct loan_offer loan_watchdog_turn(struct loan_watchdog *watchdog, const char *run_dir);

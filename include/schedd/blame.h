@@ -17,6 +17,9 @@ enum blame blame_find(const char *kills, const char *slot, double from, double u
  * borrower can be killed before any sample has told its ad. NaN if there is no such entry. */
 double blame_find_peak(const char *peaks, const char *slot, double from, double until);
 
+/* The letter of that slot ("slot1_2@host") in its node's SlotmemBacking, or '-'. */
+char blame_ask_backing(struct condor *condor, const char *slot_name);
+
 /* Whether the node's word could change what becomes of the held job. */
 bool blame_is_open(const struct job_ad *job);
 

@@ -18,6 +18,7 @@ void doctor_scripts(void);
 
 /* Each of these has a file to itself. */
 void doctor_loans(void);
+void doctor_overcommit(void);
 void doctor_schedd(void);
 void doctor_selinux(void);
 void doctor_setup(void);

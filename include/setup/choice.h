@@ -3,7 +3,16 @@
 
 #include "sizing/learner.h"
 
-enum { STRICT, ELASTIC, SELF_HEALING, WATCH_ONLY, NODE_POLICIES, LEARN = NODE_POLICIES, POLICIES };
+enum {
+    STRICT,
+    ELASTIC,
+    SELF_HEALING,
+    OVERCOMMIT,
+    WATCH_ONLY,
+    NODE_POLICIES,
+    LEARN = NODE_POLICIES,
+    POLICIES
+};
 extern const char *const POLICY_NAMES[POLICIES + 1];
 
 enum policy_state { POLICY_OFF, POLICY_DRY_RUN, POLICY_LIVE };
@@ -23,5 +32,6 @@ bool choice_has_node_policy(const struct choice *choice);
 /* The state of a policy for execute nodes, which is off on any other machine. */
 enum policy_state choice_on_node(const struct choice *choice, int policy);
 
-/* How the daemon beside the schedd resizes held jobs, which both elastic and learn ask for. */
+/* How the daemon beside the schedd resizes held jobs, which elastic, overcommit and learn ask for.
+ */
 enum policy_state choice_resizing(const struct choice *choice);

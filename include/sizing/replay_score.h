@@ -12,6 +12,8 @@ struct replay_history {
     double by_htcondor;   /* Scored jobs whose peak is HTCondor's figure, not slotmem's. */
     double by_expression; /* Scored jobs whose request is one. */
     double used, as_requested;
+    /* What a node that overcommits would have to keep free for them, and their core-seconds. */
+    double overcommitted, core_seconds;
     double unstopped; /* Scored jobs that passed the slot that they asked for, and lost no run. */
 
     /* These cover all jobs that lost a run for want of memory, scored or not. */
@@ -59,3 +61,7 @@ void replay_score_add(struct replay_score *score, const struct sibling *job, dou
 /* The slot that it gets for that size. A job that fitted the slot that it really had keeps that one
  * unless it is lowered, since the site may have static slots or round otherwise. */
 double replay_slot_mib(const struct sibling *job, double size_mib);
+
+/* How many times as many jobs a node with cores to spare would run under `overcommit`, from 1 up.
+ */
+double replay_overcommit_factor(const struct replay_history *history);

@@ -3,6 +3,7 @@
 
 #include "loan/watchdog.h"
 #include "startd/admission.h"
+#include "startd/overcommit_ad.h"
 #include "store/tags.h"
 
 /* The caller sets input.on_stall, zeroes the rest, and releases the snapshot in the end. */
@@ -15,6 +16,7 @@ struct facts {
     /* A larger job may start only while the lender can set its score, which it is known to until
      * that time. Both are 0 if any job may start, and the time is 0 once the lender has gone. */
     double largest_mib, lender_until;
+    struct overcommit_facts overcommit;
 
     json_t *snapshot;      /* The latest snapshot, however old it is, or NULL. */
     const json_t *current; /* The same while collectd is measuring, and NULL otherwise. */

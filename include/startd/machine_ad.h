@@ -6,16 +6,17 @@
 #include "store/snapshot.h"
 
 struct ad_text {
-    char text[4096 + 2 * OOM_KILLS_TEXT_SIZE];
+    char text[16384 + 2 * OOM_KILLS_TEXT_SIZE];
 };
 
 /* It starts as zeroes. */
 struct machine_ad {
     struct ad_text latest;
-    struct advert_pace pace, room_pace;
+    struct advert_pace pace, room_pace, guaranteed_pace, opportunistic_pace;
     double withheld_mib;
     bool refuses_large;
-    bool rare_cleared; /* The startd has nothing left of loans, kills or rules by size. */
+    bool rare_cleared; /* The startd has nothing left of loans, overcommit, kills or rules by size.
+                        */
 };
 
 enum ad_audience { AD_FOR_NOBODY, AD_FOR_STARTD, AD_FOR_COLLECTOR };

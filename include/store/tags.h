@@ -10,6 +10,8 @@
 #define TAG_LOAN "loan"     /* This run has borrowed. */
 #define TAG_STOP "stop"     /* The startd is to hold this run. */
 #define TAG_VACATE "vacate" /* This run was told to leave. */
+#define TAG_OPPORTUNISTIC "opportunistic"
+#define TAG_PROMOTED "promoted" /* This run was opportunistic, and is guaranteed now. */
 
 struct tags {
     const char *run_dir, *boot_id;
@@ -32,6 +34,12 @@ int tag_stop(struct tags tags, int proc, const struct identity *who, const char 
              double seconds);
 
 bool tags_exist(struct tags tags, const char *kind);
+
+void tag_as_opportunistic(struct tags tags, int proc, const struct identity *who);
+void tag_as_promoted(struct tags tags, const struct identity *who, double after_seconds);
+
+/* Notes in the ledger which running jobs are opportunistic, and adds them up for the node. */
+void tags_mark_opportunistic(struct tags tags, struct ledger *ledger);
 
 /* Counts a run that has concluded as saved or lost, by its tags, and removes them. While the
  * node `lends`, a job can borrow and end before it has a tag. Returns whether slotmem stopped it.

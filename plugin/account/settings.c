@@ -5,6 +5,8 @@ const struct setting_info CONFIG_SETTINGS[SETTING_COUNT] = {
     [SETTING_MIN_RUN_TIME] = {"MinRunTime", UNIT_SECONDS},
     [SETTING_MIN_HEADROOM] = {"MinHeadroom", UNIT_BYTES},
     [SETTING_LEND_FACTOR] = {"LendFactor", UNIT_RATIO},
+    [SETTING_WARM_UP_TIME] = {"WarmUpTime", UNIT_SECONDS},
+    [SETTING_PROMOTE_DELAY] = {"PromoteDelay", UNIT_SECONDS},
 };
 
 enum config_setting setting_named(const char *word) {

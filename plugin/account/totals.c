@@ -270,6 +270,24 @@ static void sum_suspect_memory(const struct ledger *ledger, struct user *user) {
         all_proven ? 0 : fmax(segments - fmax(proven - user->file_bytes, 0), 0);
 }
 
+static void share_node_values(struct ledger *ledger) {
+    VEC_EACH (job, &ledger->jobs)
+        memcpy(job->subject.value + FIRST_NODE_VALUE, ledger->node.value + FIRST_NODE_VALUE,
+               (VALUE_COUNT - FIRST_NODE_VALUE) * sizeof(double));
+}
+
+void totals_sum_opportunistic(struct ledger *ledger, bool known) {
+    double *node = ledger->node.value;
+    node[NODE_OPPORTUNISTIC] = node[NODE_OPPORTUNISTIC_SLOTS] = known ? 0 : NAN;
+    VEC_EACH (job, &ledger->jobs) {
+        if (!job->opportunistic || job->state != JOB_RUNNING)
+            continue;
+        node[NODE_OPPORTUNISTIC] += job->subject.value[SLOT_USED];
+        node[NODE_OPPORTUNISTIC_SLOTS]++;
+    }
+    share_node_values(ledger);
+}
+
 static void sum_node(struct ledger *ledger, struct amount reserve) {
     double *node = ledger->node.value;
     double processes = ledger->processes_known ? 0 : NAN;
@@ -299,9 +317,9 @@ static void sum_node(struct ledger *ledger, struct amount reserve) {
     node[NODE_OOM_KILLS] = (double)ledger->oom_kills;
     node[NODE_JOBS_SAVED] = (double)ledger->jobs_saved;
     node[NODE_JOBS_LOST] = (double)ledger->jobs_lost;
-    VEC_EACH (job, &ledger->jobs)
-        memcpy(job->subject.value + FIRST_NODE_VALUE, node + FIRST_NODE_VALUE,
-               (VALUE_COUNT - FIRST_NODE_VALUE) * sizeof(double));
+    node[NODE_CORE_SECONDS_GAINED] = floor(ledger->core_seconds_gained);
+    node[NODE_CORE_SECONDS_LOST] = floor(ledger->core_seconds_lost);
+    share_node_values(ledger);
 }
 
 void totals_compute_job(struct ledger *ledger, struct job *job, struct amount reserve, double now) {

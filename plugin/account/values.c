@@ -25,6 +25,7 @@ const struct type_info TYPES[] = {
     {.name = "oom_kills", .counter = true},
     {.name = "jobs_saved", .counter = true},
     {.name = "jobs_lost", .counter = true},
+    {.name = "core_seconds", .counter = true},
     {.name = "sample_seconds"},
     {.name = "sampling_slow"},
     {.name = "startd_up"},
@@ -42,7 +43,8 @@ bool value_is_of_slot(enum value value) {
 }
 
 bool value_is_counter(enum value value) {
-    return value == NODE_OOM_KILLS || value == NODE_JOBS_SAVED || value == NODE_JOBS_LOST;
+    return value == NODE_OOM_KILLS || value == NODE_JOBS_SAVED || value == NODE_JOBS_LOST ||
+           value == NODE_CORE_SECONDS_GAINED || value == NODE_CORE_SECONDS_LOST;
 }
 
 struct shown value_name(enum value value) {

@@ -18,19 +18,31 @@ static bool ends_within(int proc, const struct identity *who, double seconds) {
 
 /* condor_vacate cannot do this safely. By address it vacates every slot; by name it fails in many
  * versions, may hit the slot's next job, and waits out the retirement time. A starter serves one
- * run of one job, and evicts that gracefully on SIGTERM. */
+ * run of one job, and evicts that gracefully on SIGTERM, and at once on SIGQUIT. */
+static int tell_starter(const struct host *host, struct tags tags, const struct identity *who,
+                        int signal_number) {
+    AUTO_CLOSE int starter = proc_hold(host->proc, who->starter, who->starter_ticks);
+    if (starter < 0)
+        return starter;
+    /* The tag is only for counting, so the job is vacated even if it cannot be written. */
+    struct builder tag = builder_begin_for_boot(host->boot_id);
+    tag_set(tags, TAG_VACATE, who, &tag);
+    int error = proc_signal(starter, signal_number);
+    if (error)
+        tag_remove(tags, TAG_VACATE, who);
+    return error;
+}
+
+int evict_at_once(const struct host *host, struct tags tags, const struct identity *who) {
+    return tell_starter(host, tags, who, SIGQUIT);
+}
+
 struct result evict_vacate(const struct host *host, struct tags tags, const struct identity *who,
                            double grace_seconds) {
     struct formatted job = identity_describe(who);
-    AUTO_CLOSE int starter = proc_hold(host->proc, who->starter, who->starter_ticks);
-    /* The tag is only for counting, so the job is vacated even if it cannot be written. */
     AUTO_CLOSE int run_dir = file_own_dir(tags.run_dir); /* collectd may never have made it. */
-    struct builder tag = builder_begin_for_boot(host->boot_id);
     tags_sweep(tags, host->proc);
-    tag_set(tags, TAG_VACATE, who, &tag);
-    int error = starter < 0 ? starter : proc_signal(starter, SIGTERM);
-    if (error)
-        tag_remove(tags, TAG_VACATE, who);
+    int error = tell_starter(host, tags, who, SIGTERM);
     if (error == -ESRCH)
         return result_of(RESULT_REFUSED, "%s has ended", job.text);
     if (error)
@@ -39,7 +51,7 @@ struct result evict_vacate(const struct host *host, struct tags tags, const stru
     if (ends_within(host->proc, who, grace_seconds))
         return result_of(RESULT_DONE, "vacated %s", job.text);
     bool ended =
-        proc_signal(starter, SIGQUIT) == -ESRCH || ends_within(host->proc, who, KILL_SECONDS);
+        evict_at_once(host, tags, who) == -ESRCH || ends_within(host->proc, who, KILL_SECONDS);
     return result_of(ended ? RESULT_DONE : RESULT_FAILED, "%s did not leave within %g s, and %s",
                      job.text, grace_seconds,
                      ended ? "was killed" : "has outlived its kill so far");

@@ -203,6 +203,8 @@ static void print_job(const json_t *slot) {
                                cli_size(slot, "first_request_bytes").text)
                       : "");
     print_allocation(slot);
+    if (get_flag(slot, "opportunistic"))
+        cli_paragraph(INDENT, "Runs", "%s", OPPORTUNISTIC_RUN);
     print_use(slot);
     print_need(slot);
     cli_paragraph(INDENT, "HTCondor", "MemoryUsage is %s.",

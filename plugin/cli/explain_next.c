@@ -69,7 +69,7 @@ static struct formatted by_hand(const struct story *story, double mib) {
 static int ask_pool(struct story *story, double mib) {
     const struct job_needs *needs = &story->needs;
     struct fit_job job = {mib > 0 ? mib * MIB : needs->request_bytes, needs->cpus,
-                          needs->required_bytes};
+                          needs->required_bytes, !needs->may_be_cut_short};
     struct whole_ad idle =
         whole_ad_with(&story->ad, must_wait(&story->job) ? "JobStatus = 1\nSlotmemMustWait = false"
                                                          : "JobStatus = 1");

@@ -62,6 +62,23 @@ static void tell_use(struct story *story) {
                   cli_count(story->out.object, "lost_runs", "run").text);
 }
 
+/* The node keeps a slot's letter only until another job has that slot. */
+static void tell_backing(struct story *story, struct condor *condor) {
+    const struct job_ad *job = &story->job;
+    char slot[FULL_NAME_SIZE];
+    ads_string(whole_ad_get(&story->ad, "RemoteHost") ?: "", '\0', slot, sizeof slot);
+    bool opportunistic = job->status == STATUS_RUNNING && blame_ask_backing(condor, slot) == 'o';
+    put_flag(&story->out, "opportunistic", opportunistic);
+    if (opportunistic)
+        story_say(story, "Runs", "%s", OPPORTUNISTIC_RUN);
+    if (job->status == STATUS_IDLE && job->starts == 1 && !job->exits && !job->retries &&
+        blame_ask_backing(condor, job->last_slot) != '-')
+        story_say(
+            story, "Evicted",
+            "Its first run was on a node that overcommits, and may have given way to other jobs. "
+            "That is no retry, and its next run is guaranteed.");
+}
+
 static void tell_advice(struct story *story) {
     const struct advice *advice = &story->advice;
     if (advice->request_mib > 0)
@@ -143,6 +160,7 @@ static int tell(struct story *story, struct condor *condor) {
     siblings_free(&alone);
     put_facts(story);
     tell_request(story);
+    tell_backing(story, condor);
     tell_use(story);
     if (job->status == STATUS_IDLE && job_ad_takes_slot(job))
         explain_idle(story);

@@ -8,6 +8,7 @@ static const struct flag FLAGS[] = {
     {NULL, "MIB", .bytes = &wanted.request_bytes},
     {"--cpus", "N", .number = &wanted.cpus, .min = 1, .max = 1 << 16, .whole = true},
     {"--requires-memory", "MIB", .bytes = &wanted.required_bytes},
+    {"--guaranteed", .on = &wanted.only_guaranteed},
     {"--pool", .on = &whole_pool},
     {0},
 };
@@ -39,6 +40,8 @@ static bool add_slot(const struct slot_offer *offer, void *context) {
     put_number(&out, "total_bytes", offer->total_bytes);
     put_number(&out, "free_bytes", offer->open || offer->partitionable ? offer->free_bytes : 0);
     put_number(&out, "admits_bytes", offer->admits_bytes);
+    put_number(&out, "guaranteed_bytes", offer->guaranteed_bytes);
+    put_number(&out, "opportunistic_bytes", offer->opportunistic_bytes);
     put_number(&out, "rounded_bytes", offer->cut.bytes);
     put_text(&out, "rounding_setting", offer->cut.setting);
     put_text(&out, "rounding", offer->cut.expression);
@@ -64,7 +67,13 @@ static void add_row(struct table *table, const json_t *slot) {
               takes_any ? cli_mib(empty, "stranded_bytes").text : "-",
               text_equal(limit_of(slot), "taken") ? "one job" : limit_of(slot),
               get_flag(slot, "open") ? "" : "(busy or closed)");
-    if (!isnan(get_number(slot, "admits_bytes")))
+    if (!isnan(get_number(slot, "guaranteed_bytes")))
+        table_note(table,
+                   "The node overcommits. TOTAL is what it guarantees, of which %s is free. It has "
+                   "%s for opportunistic jobs now.",
+                   cli_size(slot, "guaranteed_bytes").text,
+                   cli_size(slot, "opportunistic_bytes").text);
+    else if (!isnan(get_number(slot, "admits_bytes")))
         table_note(table, "The node is short of memory, and takes no request above %s now.",
                    cli_size(slot, "admits_bytes").text);
 }
@@ -139,7 +148,8 @@ static int command_fit(void) {
     if (sampler->host.can_inspect)
         sampler_run_to_rest(sampler);
     struct answer answer = {builder_begin_document(), fit_begin(&wanted)};
-    struct offer_query query = {wanted.request_bytes, wanted.cpus, add_slot, &answer, NULL};
+    struct offer_query query = {wanted.request_bytes,  wanted.cpus, add_slot, &answer, NULL,
+                                wanted.only_guaranteed};
     struct condor startd;
     put_list(&answer.out, "slots");
     bool answered = this_node_startd(&startd, sampler) && slot_offers_of_node(&startd, &query);

@@ -86,7 +86,8 @@ int fit_pool_put(struct builder *out, const struct fit_job *job, const struct wh
     struct condor condor = condor_as_caller();
     struct fit_survey survey = fit_begin(job);
     bool answered = slot_offers_of_pool(
-        &condor, &(struct offer_query){job->request_bytes, job->cpus, fit_survey_add, &survey, ad});
+        &condor, &(struct offer_query){job->request_bytes, job->cpus, fit_survey_add, &survey, ad,
+                                       job->only_guaranteed});
     if (!answered)
         log_line(LOG_ERR, "cannot ask the collector for its slots: %s", condor.problem);
     fit_survey_finish(&survey);

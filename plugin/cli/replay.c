@@ -102,6 +102,24 @@ static void print_policies(const struct replay_score *scores) {
     table_print(&table);
 }
 
+static void print_overcommit(void) {
+    double factor = replay_overcommit_factor(history);
+    double gib_per_core = history->as_requested * MIB / GIB / history->core_seconds;
+    putchar('\n');
+    if (factor < 1.05)
+        cli_paragraph(
+            0, "",
+            "overcommit: little to gain by these peaks, as jobs are short or fill their slots.");
+    else
+        cli_paragraph(0, "",
+                      "overcommit: about %.1f times as many jobs on a node with up to %.1f GiB a "
+                      "core, and no more "
+                      "on one with %.1f. That is rough. It takes a full queue of jobs that may all "
+                      "run twice, "
+                      "which errs high, and each job at its peak all the time, which errs low.",
+                      factor, gib_per_core / factor, gib_per_core);
+}
+
 static void print_estimates(void) {
     puts("\nThe policies' figures are estimates:");
     printf("- Loans go up to %g times a slot, as if the node always had memory to lend.\n",
@@ -139,6 +157,8 @@ static void print_text(void) {
                       history->by_expression);
         print_policies(replay.as_written);
     }
+    if (history->used > 0)
+        print_overcommit();
     print_estimates();
 }
 
@@ -183,6 +203,9 @@ static json_t *totals_document(void) {
     put_number(&out, "untimed_lost_jobs", history->untimed);
     put_number(&out, "unstopped_jobs", history->unstopped);
     put_number(&out, "lend_factor", replay.lend_factor);
+    put_number(&out, "overcommit_factor", replay_overcommit_factor(history));
+    put_number(&out, "requested_bytes_per_core",
+               history->as_requested * MIB / history->core_seconds);
     put(&out, "policies", policies_entry(replay.as_numbers));
     put(&out, "policies_as_written", policies_entry(replay.as_written));
     return builder_end(&out);

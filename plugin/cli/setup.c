@@ -51,7 +51,8 @@ static void print_change(const struct plan *plan, const struct change *change) {
 
 static void print_policies(const struct choice *choice) {
     for (size_t i = 0; i < POLICIES; i++) {
-        bool here = i == LEARN ? choice->submit : choice->execute || i == ELASTIC;
+        bool here =
+            i == LEARN ? choice->submit : choice->execute || i == ELASTIC || i == OVERCOMMIT;
         if (choice->policy[i])
             printf("%s%s: %s\n", POLICY_NAMES[i],
                    i == LEARN && choice->learn ? FORMAT(" (%s)", LEARN_MODE_NAMES[choice->learn])
@@ -64,6 +65,9 @@ static void print_policies(const struct choice *choice) {
     if (choice->policy[ELASTIC] == POLICY_LIVE && !choice->submit)
         puts("Each access point needs `slotmem setup --policy elastic --live` too, or the jobs "
              "that this node stops stay held.");
+    if (choice->policy[OVERCOMMIT] == POLICY_LIVE && !choice->submit)
+        puts("Each access point needs `slotmem setup --policy overcommit --live` too, or none of "
+             "its jobs is opportunistic.");
 }
 
 static void print_plan(const struct plan *plan) {
@@ -118,8 +122,9 @@ static int command_setup(void) {
 
     enum setup_result result = setup_run(&request, &plan);
     if (result == SETUP_NO_POLICY)
-        return cli_bad_usage("--policy expects watch-only, strict, elastic, self-healing or learn",
-                             NULL);
+        return cli_bad_usage(
+            "--policy expects watch-only, strict, elastic, self-healing, overcommit or learn",
+            NULL);
     if (result != SETUP_DONE) {
         log_line(LOG_ERR, "%s\n%s%s", plan.problem, plan.reopened, OUTCOMES[result]);
         return EXIT_FAILURE;
@@ -128,8 +133,8 @@ static int command_setup(void) {
     return EXIT_SUCCESS;
 }
 
-COMMAND(
-    setup, TO_STEER, FLAGS,
-    "Install watch-only, strict, elastic, self-healing or learn. Without --live they only log.\n"
-    "      --learn installs learn, to raise requests (up) or to lower them too (both).\n"
-    "      --dry-run is a preview of the files, and installs nothing.");
+COMMAND(setup, TO_STEER, FLAGS,
+        "Install watch-only, strict, elastic, self-healing, overcommit or learn.\n      Without "
+        "--live they only log.\n"
+        "      --learn installs learn, to raise requests (up) or to lower them too (both).\n"
+        "      --dry-run is a preview of the files, and installs nothing.");

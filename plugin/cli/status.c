@@ -26,6 +26,9 @@ static void put_actions(struct builder *out, const struct host *host) {
     char lending[160];
     text_line(lending, sizeof lending, mode == ACTIONS_UNKNOWN ? "" : get_text(stored, "lending"));
     put_text(out, "lending", mode == ACTIONS_NONE ? "nothing, as no action is on" : lending);
+    text_line(lending, sizeof lending,
+              mode == ACTIONS_UNKNOWN ? "" : get_text(stored, "overcommit"));
+    put_text(out, "overcommit", lending);
     cli_put_pause(out);
     if (!can_read(paths_run_dir()) || !can_read(paths_state_dir()))
         put(out, "paused", json_null());
@@ -110,6 +113,14 @@ static void print_controls(const json_t *status) {
     printf("Mode   %s\n", mode[0] ? mode : "unknown");
     if (get_text(status, "lending")[0])
         printf("Lends  %s\n", get_text(status, "lending"));
+    const json_t *node = json_object_get(status, "node");
+    if (get_text(status, "overcommit")[0] || get_number(node, "opportunistic_slots") > 0)
+        printf("Over   %s; %s using %s; %.1f core-hours gained, %.1f lost\n",
+               cli_text(status, "overcommit").text,
+               cli_count(node, "opportunistic_slots", "opportunistic job").text,
+               size_of(node, "opportunistic_bytes").text,
+               get_number(node, "core_seconds_gained") / 3600,
+               get_number(node, "core_seconds_lost") / 3600);
     if (get_flag(status, "paused"))
         print_state("Paused", FORMAT("until %s", cli_pause_end(status).text), "");
     else if (json_is_null(json_object_get(status, "paused")))
@@ -139,6 +150,8 @@ static struct formatted remarks_on(const json_t *slot) {
     struct formatted out = {""};
     if (get_number(slot, "lent_bytes") > 0)
         TEXT_FORMAT(out.text, "lent %s", cli_mib(slot, "lent_bytes").text);
+    if (get_flag(slot, "opportunistic"))
+        TEXT_APPEND(out.text, "%sopportunistic", out.text[0] ? ", " : "");
     if (get_flag(slot, "starved"))
         TEXT_APPEND(out.text, "%sstarved", out.text[0] ? ", " : "");
     if (get_flag(slot, "oom_killed"))

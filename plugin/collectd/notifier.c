@@ -4,6 +4,7 @@
 
 #include "action/mode.h"
 #include "linux/node.h"
+#include "loan/terms.h"
 #include "store/gate.h"
 
 #include <dlfcn.h>
@@ -82,9 +83,10 @@ static int send_values(void) {
     for (size_t action = 0; action < policy.count; action++)
         glue_send("node", "actions_off", policy.at[action].name,
                   (value_t){.gauge = engine.scripts.off[action]}, 0);
-    for (enum loan_decision kind = 0; policy.lend.on && kind < LOAN_DECISIONS; kind++)
+    for (enum loan_decision kind = 0; kind < LOAN_DECISIONS; kind++)
         for (size_t outcome = 0; outcome < COUNTED_OUTCOMES; outcome++)
-            if (!policy_find(&policy, LOAN_DECISION_NAMES[kind]))
+            if ((kind <= DECISION_STOP ? policy.lend : policy.overcommit).on &&
+                !policy_find(&policy, LOAN_DECISION_NAMES[kind]))
                 glue_send("node", COUNTERS[outcome], LOAN_DECISION_NAMES[kind],
                           (value_t){.derive = (derive_t)notifier_loan_count(kind, outcome)}, 0);
     if (policy.count)
@@ -128,8 +130,8 @@ static void start_worker(void) {
         return;
     }
     source->actions->lends = option_is_live(&policy, policy.lend);
-    bool live =
-        source->actions->lends || VEC_FIND(action, &policy, !action_is_dry(&policy, action));
+    bool live = source->actions->lends || option_is_live(&policy, policy.overcommit) ||
+                VEC_FIND(action, &policy, !action_is_dry(&policy, action));
     source->actions->mode = ACTIONS_MODE_NAMES[live ? ACTIONS_LIVE : ACTIONS_DRY_RUN];
 }
 
@@ -142,7 +144,8 @@ static int refuse_config(void) {
 
 static int start(void) {
     static bool started;
-    if (started || !(policy.count || policy.refuse_jobs.on || policy.lend.on))
+    bool needs_worker = policy.count || policy.lend.on || policy.overcommit.on;
+    if (started || !(needs_worker || policy.refuse_jobs.on))
         return 0;
     started = true;
     glue_register_types();
@@ -150,9 +153,10 @@ static int start(void) {
     void *reader = dlopen("slotmem.so", RTLD_NOW | RTLD_NOLOAD);
     if (!reader) {
         log_line(LOG_ERR, "option %s: expects LoadPlugin slotmem",
-                 policy.count     ? "Action"
-                 : policy.lend.on ? "Lend"
-                                  : "RefuseJobs");
+                 policy.count           ? "Action"
+                 : policy.lend.on       ? "Lend"
+                 : policy.overcommit.on ? "Overcommit"
+                                        : "RefuseJobs");
         return refuse_config();
     }
     glue_log_overrides(&policy.definitions);
@@ -164,9 +168,11 @@ static int start(void) {
     if (!notifier_link(&policy, source))
         return refuse_config();
     source->actions->definitions = &policy.definitions;
+    source->actions->exempt_owners = policy.overcommit.on ? policy.exempt.owners : NULL;
+    source->actions->overcommit = terms_describe_overcommit(&policy, false, OBSTACLE_UNKNOWN);
     source->actions->refuses_jobs = option_is_live(&policy, policy.refuse_jobs);
     script_check_turn(&engine.scripts, &policy, clock_uptime(), FIRST_CHECK_SECONDS);
-    if ((policy.count || policy.lend.on) && !glue_is_test_run())
+    if (needs_worker && !glue_is_test_run())
         start_worker();
     return 0;
 }

@@ -9,7 +9,7 @@ struct block {
     struct origin origin;
     struct policy *policy;
     bool dry, live; /* It says DryRun true, or false. */
-    bool has_actions, sets_refuse_jobs, sets_lend;
+    bool has_actions, sets_refuse_jobs, sets_lend, sets_overcommit;
     bool owns[MAX_ACTIONS]; /* Which of the actions in force are from this block. */
 };
 
@@ -167,6 +167,12 @@ static bool read_lend(const oconfig_item_t *item, void *out) {
     return option_flag(item, &block->policy->lend.on);
 }
 
+static bool read_overcommit(const oconfig_item_t *item, void *out) {
+    struct block *block = out;
+    block->sets_overcommit = true;
+    return option_flag(item, &block->policy->overcommit.on);
+}
+
 static bool read_dry_run(const oconfig_item_t *item, void *out) {
     struct block *block = out;
     bool dry;
@@ -196,6 +202,8 @@ static bool apply_dry_run(const struct block *block) {
     policy->refuse_jobs.live =
         !all_dry && (block->sets_refuse_jobs ? block->live : policy->refuse_jobs.live);
     policy->lend.live = !all_dry && (block->sets_lend ? block->live : policy->lend.live);
+    policy->overcommit.live =
+        !all_dry && (block->sets_overcommit ? block->live : policy->overcommit.live);
     if (!(block->dry && block->live) && !(all_dry && policy->site_live))
         return true;
     log_line(LOG_ERR, "option DryRun: is true in one place and false in another: make them agree, "
@@ -210,6 +218,7 @@ bool notifier_configure(struct policy *policy, const oconfig_item_t *block) {
         {"DryRun", read_dry_run, &this},
         SETTING_OPTION(&this.origin, "RefuseJobs", read_refuse_jobs, &this),
         SETTING_OPTION(&this.origin, "Lend", read_lend, &this),
+        SETTING_OPTION(&this.origin, "Overcommit", read_overcommit, &this),
         SETTING_OPTION(&this.origin, "MaxPerHour", read_cap, &policy->max_per_hour),
         {"ExemptOwner", read_globs, policy->exempt.owners},
         {"ExemptSlot", read_globs, policy->exempt.slots},

@@ -87,17 +87,23 @@ void notifier_follow_loans(const struct view *view, bool stopping) {
     if (!source)
         return;
     const struct policy *policy = record.policy;
-    bool paused = policy->lend.on && pause_is_on(source->run_dir, source->state_dir);
+    bool paused = (policy->lend.on || policy->overcommit.on) &&
+                  pause_is_on(source->run_dir, source->state_dir);
     if (view->sampled && view->timing.began_at != sampled_at) {
         sampled_at = view->timing.began_at;
         hand_over(view);
         loan_record_sample(&record, view, paused);
     }
-    const char *lending = terms_describe(view, policy, paused, take_changes());
+    enum obstacle obstacle = take_changes();
+    const char *lending = terms_describe(view, policy, paused, obstacle);
+    const char *overcommit = terms_describe_overcommit(policy, paused, obstacle);
     loan_record_changes(&record, view, stopping);
     if (lending && atomic_exchange(&source->actions->lending, lending) != lending &&
         policy->lend.on)
         log_line(LOG_NOTICE, "lending: %s", lending);
+    if (overcommit && atomic_exchange(&source->actions->overcommit, overcommit) != overcommit &&
+        policy->overcommit.on)
+        log_line(LOG_NOTICE, "overcommit: %s", overcommit);
 }
 
 unsigned long notifier_loan_count(enum loan_decision kind, enum outcome outcome) {

@@ -136,6 +136,10 @@ static void save_snapshot(void) {
     put_flag(&out, "refuses_jobs", actions.refuses_jobs);
     const char *lending = actions.lending;
     put_text(&out, "lending", lending ? lending : "");
+    const char *overcommit = actions.overcommit;
+    put_text(&out, "overcommit", overcommit ? overcommit : "");
+    if (actions.exempt_owners)
+        put_text(&out, "exempt_owners", actions.exempt_owners);
     put_list(&out, "overrides");
     put_overrides(&out, &config.definitions);
     if (actions.definitions)
@@ -197,6 +201,7 @@ static void take_sample(bool early) {
     double cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
     double now = clock_uptime();
     sampler_run(&sampler, clock_wall());
+    tags_mark_opportunistic((struct tags){config.run_dir, sampler.host.boot_id}, &sampler.ledger);
     /* Time in which nothing was sampled does not count toward For and ClearFor. */
     reader_judge_alerts(&sampler.ledger, &config.rules,
                         fmin(sampler.pass.elapsed, 2 * sample_period(&timing) + 1), actions.lends);

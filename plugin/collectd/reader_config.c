@@ -99,6 +99,8 @@ void reader_set_defaults(struct reader_config *config) {
     config->settings[SETTING_MIN_RUN_TIME].number = 600;
     config->settings[SETTING_MIN_HEADROOM].number = 200 * MIB;
     config->settings[SETTING_LEND_FACTOR].number = 2;
+    config->settings[SETTING_WARM_UP_TIME].number = DEFAULT_WARM_UP_SECONDS;
+    config->settings[SETTING_PROMOTE_DELAY].number = DEFAULT_PROMOTE_SECONDS;
     TEXT_COPY(config->run_dir, RUN_DIR);
     TEXT_COPY(config->state_dir, STATE_DIR);
 }
@@ -114,6 +116,10 @@ bool reader_configure(struct reader_config *config, const oconfig_item_t *block)
                        &settings[SETTING_MIN_RUN_TIME].number),
         SETTING_OPTION(origin, "MinHeadroom", option_size, &settings[SETTING_MIN_HEADROOM]),
         SETTING_OPTION(origin, "LendFactor", read_factor, &settings[SETTING_LEND_FACTOR]),
+        SETTING_OPTION(origin, "WarmUpTime", option_seconds,
+                       &settings[SETTING_WARM_UP_TIME].number),
+        SETTING_OPTION(origin, "PromoteDelay", option_seconds,
+                       &settings[SETTING_PROMOTE_DELAY].number),
         SETTING_OPTION(origin, "SmallestRequest", option_size, &config->options.smallest_request),
         SETTING_OPTION(origin, "RunDir", option_dir, config->run_dir),
         SETTING_OPTION(origin, "StateDir", option_dir, config->state_dir),

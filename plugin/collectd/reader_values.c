@@ -107,7 +107,8 @@ void reader_send_values(const struct ledger *ledger, cdtime_t time) {
     for (enum value value = FIRST_NODE_VALUE; value < VALUE_COUNT; value++) {
         double number = ledger->node.value[value];
         if (value_is_counter(value))
-            glue_send("node", VALUES[value].type, "", (value_t){.derive = (derive_t)number}, time);
+            glue_send("node", VALUES[value].type, VALUES[value].name,
+                      (value_t){.derive = (derive_t)number}, time);
         else
             send_gauge("node", VALUES[value].type, VALUES[value].name, number);
     }

@@ -64,7 +64,21 @@ static const char *text_of(char *cell) {
 }
 
 /* These are in the order of ADS_COLUMNS. */
-enum { TYPE, NAME, KIND, STATE, MEMORY, CPUS, JOB, USER, STARTER, GLOBAL_JOB, REQUEST, COLUMNS };
+enum {
+    TYPE,
+    NAME,
+    KIND,
+    STATE,
+    MEMORY,
+    CPUS,
+    JOB,
+    USER,
+    STARTER,
+    GLOBAL_JOB,
+    REQUEST,
+    SECOND_START,
+    COLUMNS
+};
 
 static struct slot_ad slot_from(char *const column[COLUMNS]) {
     const char *kind = ads_unquote(column[KIND]);
@@ -94,14 +108,20 @@ int ads_parse(char *text, slot_ads *out) {
         bool is_slot = text_equal(column[TYPE], "\"Machine\"");
         if (!is_slot && !text_equal(column[TYPE], "\"Slot.Claim\""))
             continue;
-        if (!VEC_ADD(is_slot ? out : &claims, slot_from(column)))
+        struct slot_ad ad = slot_from(column);
+        *(is_slot ? &ad.access_point_agrees : &ad.may_be_cut_short) =
+            text_equal(column[SECOND_START], "true");
+        if (!VEC_ADD(is_slot ? out : &claims, ad))
             error = -ENOMEM;
     }
-    VEC_EACH (ad, out)
-        VEC_EACH (claim, &claims)
-            if (ad->who.global_job_id[0] &&
-                text_equal(ad->who.global_job_id, claim->who.global_job_id))
-                ad->requested_bytes = claim->requested_bytes;
+    VEC_EACH (ad, out) {
+        const char *id = ad->who.global_job_id;
+        const struct slot_ad *claim =
+            id[0] ? VEC_FIND(each, &claims, text_equal(id, each->who.global_job_id)) : NULL;
+        ad->has_job_ad = claim;
+        ad->may_be_cut_short = claim && claim->may_be_cut_short;
+        ad->requested_bytes = claim ? claim->requested_bytes : ad->requested_bytes;
+    }
     VEC_FREE(&claims);
     return error;
 }

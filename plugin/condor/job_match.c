@@ -53,7 +53,8 @@ static void print_side(FILE *out, unsigned terms, const char *attributes, double
             "eval(strcat(\"[%s" OPEN_GATE "SlotmemSlot = self; SlotmemJob = \", "
             "substr(string([%sRequestMemory = %.0f]), 0, -1), "
             "\"; TARGET = SlotmemSlot; SlotmemFits = \", %s, \"]].SlotmemJob.SlotmemFits\"))",
-            terms & MATCH_AS_IT_IS ? "" : EMPTY_SLOT, attributes, mib, text);
+            terms & MATCH_AS_IT_IS ? "SlotmemBeyondRam = true; " : EMPTY_SLOT, attributes, mib,
+            text);
 }
 
 /* START refuses only if it is false, as it may read more of the job than is given here. */

@@ -23,14 +23,16 @@ static bool reads_slot(const struct whole_ad *ad, const char *name, double value
 }
 
 bool job_needs_read(struct condor *condor, const struct whole_ad *ad, struct job_needs *out) {
-    enum { MEMORY, CPUS, REQUIRED, QUESTIONS };
+    enum { MEMORY, CPUS, REQUIRED, SECOND_START, QUESTIONS };
     struct trial trials[QUESTIONS] = {{0}};
     for (size_t i = 0; i < QUESTIONS; i++)
         trials[i].ad = ad->text ? ad : NULL;
     if (!whole_ads_evaluate(condor, trials, QUESTIONS, NULL,
                             FORMAT("ifThenElse(SlotmemTrial == %d, RequestMemory, "
-                                   "ifThenElse(SlotmemTrial == %d, RequestCpus, %s))",
-                                   MEMORY, CPUS, JOB_REQUIRED_MEMORY)))
+                                   "ifThenElse(SlotmemTrial == %d, RequestCpus, "
+                                   "ifThenElse(SlotmemTrial == %d, %s, %s)))",
+                                   MEMORY, CPUS, REQUIRED, JOB_REQUIRED_MEMORY,
+                                   MAY_BE_CUT_SHORT("MY"))))
         return false;
     bool memory_varies = reads_slot(ad, "RequestMemory", trials[MEMORY].result);
     bool cpus_vary = reads_slot(ad, "RequestCpus", trials[CPUS].result);
@@ -38,6 +40,7 @@ bool job_needs_read(struct condor *condor, const struct whole_ad *ad, struct job
         .request_bytes = memory_varies ? NAN : trials[MEMORY].result * MIB,
         .cpus = cpus_vary || !ad->text ? NAN : fmax(trials[CPUS].result, 1),
         .required_bytes = fmax(trials[REQUIRED].result, 0) * MIB,
+        .may_be_cut_short = trials[SECOND_START].result == 1,
         .depends_on_slot = memory_varies || cpus_vary,
     };
     return true;

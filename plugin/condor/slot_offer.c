@@ -5,10 +5,27 @@
 #include "condor/job_match.h"
 #include "condor/startd.h"
 
-enum { NAME, KIND, ID, STATE, OPEN, FREE, CORES, ALL, ALL_CORES, ADMITS, CELLS };
+enum {
+    NAME,
+    KIND,
+    ID,
+    STATE,
+    OPEN,
+    FREE,
+    CORES,
+    ALL,
+    ALL_CORES,
+    ADMITS,
+    BACKED,
+    RAM,
+    GUARANTEED,
+    OPPORTUNISTIC,
+    ACCESS_POINTS,
+    CELLS
+};
 enum { ADDRESS = CELLS, CUT }; /* Only from the collector. */
 
-/* These follow the START of 50-slotmem.conf. */
+/* These follow the START of 50-slotmem.conf and 50-slotmem-overcommit.conf. */
 #define COLUMNS                                                                                    \
     "Name", "SlotType", "SlotID", "State",                                                         \
         ("(State == \"Unclaimed\" || State == \"Backfill\") && Draining =!= true && "              \
@@ -18,12 +35,46 @@ enum { ADDRESS = CELLS, CUT }; /* Only from the collector. */
          "max({0, Memory - SlotmemBorrowed}), Memory)"),                                           \
         "Cpus", "TotalSlotMemory", "TotalSlotCpus",                                                \
         ("ifThenElse(SLOTMEM_ADMIT_BY_SIZE =?= false || SlotmemRoom is undefined, undefined, "     \
-         "max({0, SlotmemRoom}))")
+         "max({0, SlotmemRoom}))"),                                                                \
+        ("SlotmemBeyondRam =?= true ? undefined : int(real(TotalSlotMemory) / TotalMemory * "      \
+         "(SlotmemBacked ?: (0.9 * SlotmemRam)))"),                                                \
+        "SlotmemRam",                                                                              \
+        ("max({0, min({SlotmemGuaranteedRoom ?: 0, (SlotmemGuaranteedUpTo ?: 0) - "                \
+         "TotalSlotMemory + Memory})})"),                                                          \
+        ("max({0, (SlotmemOpportunisticUpTo ?: 0) - TotalSlotMemory + Memory})"),                  \
+        "SlotmemAccessPoints ?: \"\""
 
 /* Other startds are asked for their rule for this long. The rest are taken to have the default. */
 static const double ASKING_SECONDS = 5, STARTD_TIMEOUT_SECONDS = 3;
 
-static struct slot_offer offer_from(char *const cell[CELLS]) {
+static bool access_point_agrees(char *names, const struct whole_ad *job) {
+    char name[FULL_NAME_SIZE];
+    names = ads_unquote(names);
+    ads_string(job ? whole_ad_get(job, "GlobalJobId") ?: "" : "", '#', name, sizeof name);
+    return job ? text_lists(names, strlen(names), name) : names[0];
+}
+
+/* An empty node takes one job of any size that fits in its RAM. */
+static void take_overcommit(struct slot_offer *offer, char *const cell[CELLS],
+                            const struct offer_query *query) {
+    double backed = ads_number(cell[BACKED]) * MIB, ram = ads_number(cell[RAM]) * MIB;
+    offer->guaranteed_bytes = offer->opportunistic_bytes = NAN;
+    if (!offer->partitionable || isnan(backed + ram))
+        return;
+    double taken = offer->total_bytes - offer->free_bytes;
+    double total = fmin(offer->total_bytes, query->request_bytes > backed ? ram : backed);
+    double within = fmax(taken > 0 ? backed - taken : total, 0);
+    offer->guaranteed_bytes = fmax(within, ads_number(cell[GUARANTEED]) * MIB);
+    bool gives_way = !query->only_guaranteed && query->request_bytes <= backed &&
+                     access_point_agrees(cell[ACCESS_POINTS], query->job);
+    offer->opportunistic_bytes = gives_way ? ads_number(cell[OPPORTUNISTIC]) * MIB : 0;
+    offer->admits_bytes =
+        fmin(offer->admits_bytes,
+             gives_way ? fmax(within, offer->opportunistic_bytes) : offer->guaranteed_bytes);
+    offer->total_bytes = total;
+}
+
+static struct slot_offer offer_from(char *const cell[CELLS], const struct offer_query *query) {
     struct slot_offer offer = {
         .partitionable = text_equal(cell[KIND], "\"Partitionable\""),
         .open = text_equal(cell[OPEN], "true"),
@@ -39,6 +90,7 @@ static struct slot_offer offer_from(char *const cell[CELLS]) {
     ads_string(cell[NAME], '@', offer.slot, sizeof offer.slot);
     const char *node = ads_node_of(ads_unquote(cell[NAME]));
     offer.node_key = text_hash(node, strlen(node));
+    take_overcommit(&offer, cell, query);
     return offer;
 }
 
@@ -47,7 +99,7 @@ bool slot_offers_of_node(struct condor *startd, const struct offer_query *query)
         STARTD_STATUS(startd, "-constraint", COLLECTOR_OWN_SLOTS, "-af:tV", COLUMNS);
     size_t count = 0;
     for (char *rest = text, *cell[CELLS]; ads_row(&rest, cell, CELLS); count++) {
-        struct slot_offer offer = offer_from(cell);
+        struct slot_offer offer = offer_from(cell, query);
         if (offer.partitionable && !slot_cut_ask(startd, ads_number(cell[ID]), query->request_bytes,
                                                  query->cpus, &offer.cut))
             return false;
@@ -125,7 +177,7 @@ static void find_cut(const struct listing *listing, char **cell, struct slot_cut
 static bool visit_slot(char **cell, void *context) {
     const struct listing *listing = context;
     uint64_t key = text_hash(cell[NAME], strlen(cell[NAME]));
-    struct slot_offer offer = offer_from(cell);
+    struct slot_offer offer = offer_from(cell, listing->query);
     if (offer.partitionable)
         find_cut(listing, cell, &offer.cut);
     /* HTCondor matches a job at the size that a consumption policy gives it, which may be less. */

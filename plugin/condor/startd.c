@@ -43,6 +43,12 @@ bool startd_locate(struct condor *condor) {
     return configured && read_address(condor, config.address_file);
 }
 
+bool schedd_locate(struct condor *condor) {
+    char file[DIR_SIZE];
+    condor_file_setting(condor, "SCHEDD_ADDRESS_FILE", file, sizeof file);
+    return read_address(condor, file);
+}
+
 bool condor_lists_daemon(const struct setting *daemon_list, const char *daemon) {
     for (const char *at = daemon_list->value; *(at += strspn(at, ", ")); at += strcspn(at, ", "))
         if (strcspn(at, ", ") == strlen(daemon) && !strncasecmp(at, daemon, strlen(daemon)))

@@ -1,5 +1,6 @@
 #include "loan/apply.h"
 
+#include "action/evict.h"
 #include "base/task.h"
 #include "linux/oom_score.h"
 
@@ -93,4 +94,11 @@ int apply_raise_limits(struct loan *loan, const struct host *host, bool allowed,
     if (!error && moves_high(loan) && !(error = cgroup_set_high(cgroup, loan->high_bytes)))
         loan->found.high_bytes = loan->high_bytes;
     return error == -ENOENT || error == -ENODEV ? 0 : error;
+}
+
+int apply_eviction(struct loan *loan, const struct host *host, const char *run_dir) {
+    struct identity who = {.starter = loan->notes.starter,
+                           .starter_ticks = loan->notes.starter_ticks};
+    loan->eviction_due = false;
+    return who.starter ? evict_at_once(host, (struct tags){run_dir, host->boot_id}, &who) : -ESRCH;
 }

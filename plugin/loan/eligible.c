@@ -9,6 +9,10 @@ static const double SETTLING_SECONDS = 60;
 
 static const double RESTART_SECONDS = 10;
 
+/* One sample meets a job, and the next has the startd's answer. An offer first has to reach that.
+ */
+static const double NOTICE_SAMPLES = 3, NOTICE_SECONDS = 5;
+
 /* The startd starts a cron job again at once, but only a sample tells its new process id. */
 static pid_t find_watchdog(struct lender *lender) {
     const struct view_startd *startd = &lender->terms.startd;
@@ -29,8 +33,9 @@ static pid_t find_watchdog(struct lender *lender) {
 bool eligible_check_node(struct lender *lender) {
     bool was_paused = lender->paused;
     pid_t watchdog = lender->watchdog;
-    lender->paused = lender->terms.lends && pause_is_on(lender->run_dir, lender->state_dir);
-    lender->watchdog = lender->terms.lends ? find_watchdog(lender) : 0;
+    bool acts = lender->terms.lends || lender->terms.overcommits_live;
+    lender->paused = acts && pause_is_on(lender->run_dir, lender->state_dir);
+    lender->watchdog = acts ? find_watchdog(lender) : 0;
     return was_paused != lender->paused || watchdog != lender->watchdog;
 }
 
@@ -75,12 +80,31 @@ static bool may_be_exempt(const struct lender *lender, const struct loan *loan) 
     return exemption_of(lender->exempt, &who) != EXEMPT_NO;
 }
 
+/* Processes that cannot be killed keep a cgroup alive, and the slot's next job then gets it. */
+static void follow_run(struct loan *loan, const struct terms_job *job) {
+    struct loan_notes *notes = &loan->notes;
+    if (notes->starter &&
+        (notes->starter != job->starter || notes->starter_ticks != job->starter_ticks)) {
+        loan->backing = notes->recorded_backing = BACKING_UNKNOWN;
+        loan->gives_way = notes->recorded_gives_way = loan->would_have_gone = false;
+        loan->fits_since = loan->withdrawn_at = NAN;
+        loan->started_at = job->started_at;
+        notes->recorded_gone = false;
+    }
+    notes->starter = job->starter;
+    notes->starter_ticks = job->starter_ticks;
+    loan->sampled_bytes = job->used_bytes;
+}
+
 static void update_job(struct lender *lender, struct loan *loan) {
     struct loan_notes *notes = &loan->notes;
     const struct terms_job *job =
         VEC_FIND(each, &lender->terms.jobs, each->cgroup_inode == loan->inode);
     if (job && !isnan(job->allocated_bytes))
         loan->allocated_bytes = job->allocated_bytes;
+    if (job)
+        follow_run(loan, job);
+    loan->may_give_way = job ? job->may_give_way : TRUTH_UNKNOWN;
     /* The cgroup of a slot's sessions has no limit, and is no job's own. */
     const struct terms_job *tenant =
         job || isfinite(loan->own_bytes)
@@ -89,8 +113,8 @@ static void update_job(struct lender *lender, struct loan *loan) {
     if (!job)
         loan->allocated_bytes = tenant ? tenant->allocated_bytes : NAN;
     /* A job that restarts from a checkpoint has a new cgroup, and loses only the time since. */
-    if (isnan(notes->started_at))
-        notes->started_at = lender->listed ? lender->lending.now : job ? job->started_at : NAN;
+    if (isnan(loan->started_at))
+        loan->started_at = lender->listed ? lender->lending.now : job ? job->started_at : NAN;
     bool may_borrow = lender->lends && isfinite(loan->own_bytes) &&
                       !(job ? job->exempt : may_be_exempt(lender, loan));
     double size = isnan(loan->allocated_bytes) ? loan->own_bytes : loan->allocated_bytes;
@@ -103,6 +127,23 @@ static void update_job(struct lender *lender, struct loan *loan) {
         notes->read_at = 0;
     loan->ceiling_bytes = ceiling;
     loan->can_throttle = can_throttle;
+}
+
+/* A pause, or an obstacle, leaves the jobs that are opportunistic as they are. */
+static void update_overcommit(struct lender *lender, bool can_lend) {
+    const struct terms *terms = &lender->terms;
+    struct lending *lending = &lender->lending;
+    struct overcommit *out = &lending->overcommit;
+    bool live = terms->overcommits_live && !lender->paused;
+    out->mode = !terms->overcommits || (live && !can_lend) ? OVERCOMMIT_OFF
+                : live                                     ? OVERCOMMIT_LIVE
+                                                           : OVERCOMMIT_DRY_RUN;
+    out->backed_bytes = floor((lending->least_total_bytes - terms->reserve_bytes) / MIB) * MIB;
+    out->allocated_bytes = terms->allocated_bytes;
+    out->warm_up_seconds = terms->warm_up_seconds;
+    out->promote_seconds = terms->promote_seconds;
+    out->notice_seconds = NOTICE_SAMPLES * terms->interval + NOTICE_SECONDS;
+    out->paused = lender->paused;
 }
 
 /* Without the cron job no new loan is made of idle memory, but those that are out stay safe. */
@@ -120,6 +161,7 @@ void eligible_update(struct lender *lender) {
     lending->lends_idle = lending->guaranteed && lender->watchdog && !lender->cannot_delegate;
     VEC_EACH (loan, &lending->loans)
         update_job(lender, loan);
+    update_overcommit(lender, lending->lends_idle && !failing);
     if (lending->guaranteed && !lending->lends_idle)
         obstacle = lender->watchdog ? OBSTACLE_CAPABILITIES : OBSTACLE_NO_WATCHDOG;
     lender->obstacle = terms->startd.uses_cgroups == TRUTH_NO ? OBSTACLE_NO_CGROUPS

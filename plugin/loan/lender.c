@@ -40,7 +40,7 @@ int lender_open(struct lender *lender) {
 void lender_set_terms(struct lender *lender, struct terms terms) {
     VEC_FREE(&lender->terms.jobs);
     lender->terms = terms;
-    lender->terms_due = true;
+    lender->terms_due = lender->lending.overcommit.review_due = true;
     const char *base = terms.startd.jobs_cgroup;
     if (terms.startd.uses_cgroups == TRUTH_YES && !text_equal(base, lender->jobs_cgroup)) {
         TEXT_COPY(lender->jobs_cgroup, base);
@@ -55,8 +55,13 @@ static bool needs_following(const struct loan *loan) {
            (loan->resting && loan->demand.bytes > loan->level_bytes * 7 / 8);
 }
 
+/* Opportunistic jobs are many, and what they hold matters only once the node is short. */
+static bool may_have_to_go(const struct loan *loan) {
+    return needs_following(loan) || loan->backing == BACKING_OPPORTUNISTIC;
+}
+
 static bool is_changed_by_slotmem(const struct loan *loan) {
-    return loan_is_out(loan) || loan->busy || loan->notes.score != HTCONDOR_SCORE ||
+    return loan_is_owed(loan) || loan->busy || loan->notes.score != HTCONDOR_SCORE ||
            isfinite(loan->notes.score_at) ||
            (loan->notes.owns_high && isfinite(loan->found.high_bytes));
 }
@@ -97,11 +102,9 @@ static bool borrowers_are_due(struct lender *lender) {
     struct lending *lending = &lender->lending;
     if (lending->now < lender->node_at)
         return false;
-    if (lending->now < lender->borrowers_at) {
-        survey_node(lending, lender->host, lender->jobs_cgroup, &lender->terms);
-        if (!loans_are_short(lending))
-            return false;
-    }
+    survey_node(lending, lender->host, lender->jobs_cgroup, &lender->terms);
+    if (lending->now < lender->borrowers_at && !loans_are_short(lending))
+        return false;
     lender->borrowers_at = lending->now + TICK_SECONDS * 0.9;
     return true;
 }
@@ -120,7 +123,9 @@ static bool read_what_is_due(struct lender *lender) {
         if (apply_collect(loan, 0))
             loan->notes.read_at = 0;
     changed |= watch_read_jobs(lender->inotify, lender->host, lending,
-                               lending->may_recall ? needs_following : NULL);
+                               !lending->may_recall       ? NULL
+                               : loans_are_short(lending) ? may_have_to_go
+                                                          : needs_following);
     if (changed)
         eligible_update(lender);
     bool wanted = VEC_FIND(loan, &lending->loans, loan_is_wanted(loan));
@@ -141,6 +146,17 @@ static bool read_what_is_due(struct lender *lender) {
     return changed;
 }
 
+/* The node keeps to its RAM also where it cannot take opportunistic jobs. */
+static struct overcommit_offer offer_of(const struct lender *lender) {
+    const struct lending *lending = &lender->lending;
+    struct overcommit_offer offer = NO_OVERCOMMIT_OFFER;
+    if (lending->overcommit.mode == OVERCOMMIT_LIVE)
+        return overcommit_offer(lending, loans_idle_spare(lending));
+    if (lender->terms.overcommits_live)
+        offer.backed_bytes = lending->overcommit.backed_bytes;
+    return offer;
+}
+
 static int store(struct lender *lender) {
     const struct lending *lending = &lender->lending;
     bool out = VEC_FIND(loan, &lending->loans, loan_is_out(loan));
@@ -148,6 +164,7 @@ static int store(struct lender *lender) {
         .unbacked_bytes = out && !lending->guaranteed ? lender->unbacked_bytes : NAN,
         .largest_unscored_bytes =
             out && lending->guaranteed ? floor(scores_largest_unscored(lending)) : NAN,
+        .offer = offer_of(lender),
         .loans = lending->loans};
     TEXT_COPY(table.jobs_cgroup, lender->jobs_cgroup);
     json_auto_t *document = loan_table_document(&table, lender->host->boot_id);
@@ -169,7 +186,8 @@ static int set_scores(struct lender *lender) {
     }
     /* While any borrower has its score the kernel's order stands, and only new loans stop. */
     bool stands = VEC_FIND(loan, &lender->lending.loans,
-                           loan->found.max_bytes > loan->own_bytes && !loan->notes.score_error);
+                           (loan->found.max_bytes > loan->own_bytes || loan->gives_way) &&
+                               !loan->notes.score_error);
     if (error && !file_is_shortage(error) && !stands && !lender->scores_refused) {
         log_line(LOG_WARNING, "cannot set a job's oom_score_adj: %s", strerror(-error));
         lender->scores_refused = lender->terms_due = true;
@@ -181,10 +199,15 @@ static int set_scores(struct lender *lender) {
 static void carry_out(struct lender *lender, bool changed) {
     struct lending *lending = &lender->lending;
     VEC_EACH (loan, &lending->loans) {
-        changed |= loan->level_bytes != loan->found.max_bytes || loan->score != loan->notes.score;
+        changed |= loan->eviction_due || loan->backing != loan->notes.recorded_backing ||
+                   loan->level_bytes != loan->found.max_bytes || loan->score != loan->notes.score;
         /* On v1 a stopped job's limit cannot fall, and is tried again no more than once a tick. */
         if (lending->may_recall || !loan->stopped)
             apply_lower_limits(loan, lender->host);
+        loan_change_add_backing(&lender->changes, lending, loan);
+        if (loan->eviction_due)
+            loan_change_add_eviction(&lender->changes, lending, loan,
+                                     apply_eviction(loan, lender->host, lender->run_dir));
     }
     int error = changed || lending->may_recall ? store(lender) : 0;
     bool scored = lender->host->cgroups.v1 || !lender->host->can_set_oom_scores ||
@@ -205,19 +228,21 @@ static void carry_out(struct lender *lender, bool changed) {
 
 static double node_wait(const struct lending *lending) {
     double slack = lending->available_bytes - lending->reserve_bytes / 2;
-    if (VEC_FIND(loan, &lending->loans, loan_is_out(loan)))
+    if (VEC_FIND(loan, &lending->loans,
+                 loan_is_out(loan) || loan->backing == BACKING_OPPORTUNISTIC))
         return fmin(fmax(FILLING_SECONDS * slack / lending->least_total_bytes, LEAST_NODE_SECONDS),
                     TICK_SECONDS);
     bool unsettled =
         VEC_FIND(loan, &lending->loans,
                  needs_following(loan) || isfinite(loan->notes.score_at) ||
                      (loan->can_throttle && !loan->resting && isinf(loan->high_bytes)));
-    return unsettled ? TICK_SECONDS : SURVEY_SECONDS;
+    return unsettled || lending->overcommit.mode == OVERCOMMIT_LIVE ? TICK_SECONDS : SURVEY_SECONDS;
 }
 
 static void keep_alive(struct lender *lender) {
     double now = lender->lending.now;
-    if (!has_changed_any(lender) || now - lender->alive_at < TICK_SECONDS / 2)
+    bool is_needed = has_changed_any(lender) || lender->lending.overcommit.mode == OVERCOMMIT_LIVE;
+    if (!is_needed || now - lender->alive_at < TICK_SECONDS / 2)
         return;
     if (now - lender->alive_at > STALL_SECONDS)
         lender->survey_at = fmin(lender->survey_at, now + STALL_SECONDS);
@@ -241,8 +266,9 @@ static void rest(struct lender *lender) {
 }
 
 static bool is_active(const struct lender *lender) {
+    bool lends = lender->terms.lends && !lender->paused;
     return lender->terms.total_bytes > 0 &&
-           ((lender->terms.lends && !lender->paused && lender->jobs_cgroup[0]) ||
+           (((lends || lender->terms.overcommits) && lender->jobs_cgroup[0]) ||
             has_changed_any(lender));
 }
 

@@ -1,5 +1,6 @@
 #include "loan/plan.h"
 
+#include "loan/overcommit.h"
 #include "loan/scores.h"
 
 /* A job that stops short gets its own limit back soon, but the kernel may first keep it asleep for
@@ -58,13 +59,18 @@ static double room(const struct lending *lending, bool of_idle) {
 }
 
 /* Files that a job has mapped count as available, but it would be slowed if it lost them. */
-double loans_spare(const struct lending *lending) {
-    double bytes = room(lending, lending->lends_idle) - lending->reserve_bytes;
-    if (!lending->lends_idle)
-        bytes -= lending->offered_bytes;
+double loans_idle_spare(const struct lending *lending) {
+    double bytes = room(lending, true) - lending->reserve_bytes;
     EACH_LOAN (loan, lending)
-        bytes -= lending->lends_idle && !is_lent(loan) ? loan->found.mapped_bytes : 0;
+        bytes -= is_lent(loan) ? 0 : loan->found.mapped_bytes;
     return floor(bytes / MIB) * MIB;
+}
+
+double loans_spare(const struct lending *lending) {
+    if (lending->lends_idle)
+        return loans_idle_spare(lending);
+    return floor((room(lending, false) - lending->reserve_bytes - lending->offered_bytes) / MIB) *
+           MIB;
 }
 
 /* Loans are made down to the reserve, and called back only at half of it. A job that freed memory
@@ -111,60 +117,99 @@ static double level_in_use(const struct loan *loan) {
     return whole_mib(loan->demand.bytes + 2 * LEAST_SLACK_BYTES);
 }
 
-/* Of the borrowers that pass the test, this is the one that would lose the least work. */
-static struct loan *cheapest(const struct lending *lending,
-                             bool (*test)(const struct lending *, const struct loan *)) {
+typedef bool loan_test(const struct lending *lending, const struct loan *loan);
+
+/* Of the jobs that pass the test, this is the one that would lose the least work. */
+static struct loan *cheapest(const struct lending *lending, loan_test *test) {
     struct loan *best = NULL;
     EACH_LOAN (loan, lending)
-        if (is_lent(loan) && !loan->busy && test(lending, loan) &&
+        if (!loan->stopped && test(lending, loan) &&
             (!best || loan->work_seconds < best->work_seconds))
             best = loan;
     return best;
 }
 
-static bool can_be_cut(const struct lending *lending, const struct loan *loan) {
+static bool is_borrower(const struct lending *lending, const struct loan *loan) {
     (void)lending;
-    return loan->level_bytes > level_in_use(loan);
+    return is_lent(loan) && !loan->busy && !loan->gives_way;
 }
 
-static bool can_be_stopped(const struct lending *lending, const struct loan *loan) {
+static bool is_opportunistic(const struct lending *lending, const struct loan *loan) {
     (void)lending;
-    return !loan->stopped;
+    return loan->gives_way;
+}
+
+static bool would_be_opportunistic(const struct lending *lending, const struct loan *loan) {
+    return lending->overcommit.mode == OVERCOMMIT_DRY_RUN && !loan->gives_way &&
+           loan->backing == BACKING_OPPORTUNISTIC;
+}
+
+static bool can_be_cut(const struct lending *lending, const struct loan *loan) {
+    return is_borrower(lending, loan) && loan->level_bytes > level_in_use(loan);
 }
 
 /* A job that can swap may live through a stop, and then frees only what it has borrowed. */
 static double freed_by_stop(const struct lending *lending, const struct loan *loan) {
     if (!loan->dies)
         return fmax(loan->found.held_bytes - loan->own_bytes, 0);
-    return lending->guaranteed ? loan->found.held_bytes : promised(loan);
+    return lending->guaranteed || loan->gives_way ? loan->found.held_bytes : promised(loan);
+}
+
+/* What is short, less what the jobs that have been stopped are about to free. */
+static double missing_bytes(const struct lending *lending) {
+    double missing = shortfall(lending);
+    EACH_LOAN (loan, lending)
+        missing -= loan->stopped ? freed_by_stop(lending, loan) : 0;
+    return missing;
 }
 
 static struct loan *dearest_to_spare(const struct lending *lending, double most_freed) {
     struct loan *best = NULL;
     EACH_LOAN (loan, lending)
-        if (is_lent(loan) && loan->stopped && freed_by_stop(lending, loan) <= most_freed &&
+        if (loan->chosen && freed_by_stop(lending, loan) <= most_freed &&
             (!best || loan->work_seconds > best->work_seconds))
             best = loan;
     return best;
 }
 
 /* The last one that is chosen may free so much that some of the others can stay. */
-static void stop_borrowers(struct lending *lending) {
-    double missing = shortfall(lending);
-    EACH_LOAN (loan, lending)
-        missing -= loan->stopped ? freed_by_stop(lending, loan) : 0;
-    for (struct loan *loan; missing > 0 && (loan = cheapest(lending, can_be_stopped));) {
-        loan->stopped = true;
-        loan->dies = loan->found.held_bytes > loan->own_bytes && !loan->found.swap_bytes;
+static void stop_cheapest(struct lending *lending, loan_test *test) {
+    double missing = missing_bytes(lending);
+    for (struct loan *loan; missing > 0 && (loan = cheapest(lending, test));) {
+        loan->stopped = loan->chosen = true;
+        loan->dies = loan->gives_way ||
+                     (loan->found.held_bytes > loan->own_bytes && !loan->found.swap_bytes);
         missing -= freed_by_stop(lending, loan);
     }
     for (struct loan *loan; (loan = dearest_to_spare(lending, -missing));) {
-        loan->stopped = false;
+        loan->stopped = loan->chosen = false;
         missing += freed_by_stop(lending, loan);
     }
-    EACH_LOAN (loan, lending)
-        if (loan->stopped && is_lent(loan))
+    /* An opportunistic job keeps its limit, since a kill at that would put it on hold. */
+    EACH_LOAN (loan, lending) {
+        if (loan->chosen && loan->gives_way) {
+            loan->over_at = lending->overcommit.evicted_at = lending->now;
+            loan->eviction_due = true;
+        } else if (loan->chosen) {
             give_back(lending, loan);
+        }
+        loan->chosen = false;
+    }
+}
+
+static bool would_stay(const struct lending *lending, const struct loan *loan) {
+    return would_be_opportunistic(lending, loan) && !loan->would_have_gone;
+}
+
+/* A dry run only notes which jobs would have given way. */
+static void foresee_evictions(struct lending *lending) {
+    double missing = missing_bytes(lending);
+    EACH_LOAN (loan, lending)
+        missing -= loan->would_have_gone ? loan->found.held_bytes : 0;
+    for (struct loan *loan; missing > 0 && (loan = cheapest(lending, would_stay));) {
+        loan->would_have_gone = true;
+        missing -= loan->found.held_bytes;
+    }
 }
 
 static void recall(struct lending *lending) {
@@ -181,10 +226,15 @@ static void recall(struct lending *lending) {
     EACH_LOAN (loan, lending)
         if (is_lent(loan) && !loan->busy && fits_own_limit(loan))
             give_back(lending, loan);
+    stop_cheapest(lending, is_opportunistic);
+    foresee_evictions(lending);
+    if (VEC_FIND(loan, &lending->loans, loan->gives_way && loan->stopped) &&
+        !(missing_bytes(lending) > 0))
+        return;
     /* A borrower that is cut to what it uses dies if it grows, so the cheapest goes first. */
     for (struct loan *loan; loans_are_short(lending) && (loan = cheapest(lending, can_be_cut));)
         loan->level_bytes = level_in_use(loan);
-    stop_borrowers(lending);
+    stop_cheapest(lending, is_borrower);
 }
 
 /* A borrower has seen that its limit moves, so it gets its next step early, and can be held back
@@ -210,7 +260,7 @@ static bool can_lend_step(const struct loan *loan, double spare) {
 }
 
 static bool is_waiting(const struct lending *lending, const struct loan *loan) {
-    return loan_is_wanted(loan) && loan->lent_at < lending->now;
+    return is_lent(loan) && loan_is_wanted(loan) && loan->lent_at < lending->now;
 }
 
 static bool is_about_to_die(const struct loan *loan) {
@@ -277,6 +327,9 @@ static void place_high(const struct lending *lending, struct loan *loan, double 
 }
 
 void loans_plan(struct lending *lending) {
+    if (lending->overcommit.review_due && lending->overcommit.mode != OVERCOMMIT_OFF)
+        overcommit_review(lending);
+    lending->overcommit.review_due = false;
     if (lending->may_recall)
         recall(lending);
     lend(lending);

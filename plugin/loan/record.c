@@ -72,6 +72,11 @@ static bool write_change(struct loan_record *record, struct loan_change *change,
     }
     if (running && change->kind == DECISION_LEND && change->decision.outcome == OUTCOME_DONE)
         tag_as_borrower(record, &running->who);
+    if (running && change->decision.outcome == OUTCOME_DONE &&
+        change->kind == DECISION_OPPORTUNISTIC)
+        tag_as_opportunistic(tags_of(record), record->host->proc, &running->who);
+    if (running && change->decision.outcome == OUTCOME_DONE && change->kind == DECISION_GUARANTEE)
+        tag_as_promoted(tags_of(record), &running->who, change->at - running->ran_from);
     if (running && change->kind == DECISION_STOP && record->host->cgroups.v1)
         hold(record, change, running);
     write_line(record, *change);

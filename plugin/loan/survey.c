@@ -54,8 +54,8 @@ int survey_job(struct loan *loan, const struct host *host, double now) {
         loan->notes.owns_high = cgroup_high_is_delegated(cgroup);
     demand_follow(&loan->demand, &found, now);
     /* A job that uses several cores loses more than its time, and one that waits no less. */
-    if (loan_is_out(loan))
-        loan->work_seconds = fmax(now - loan->notes.started_at, cgroup_cpu_seconds(cgroup));
+    if (loan_is_out(loan) || loan->backing == BACKING_OPPORTUNISTIC)
+        loan->work_seconds = fmax(now - loan->started_at, cgroup_cpu_seconds(cgroup));
     return 0;
 }
 

@@ -6,6 +6,10 @@ static const struct field FIELDS[] = {
     FIELD(struct loan_table, jobs_cgroup, "jobs_cgroup"),
     FIELD(struct loan_table, unbacked_bytes, "unbacked_bytes"),
     FIELD(struct loan_table, largest_unscored_bytes, "largest_unscored_bytes"),
+    FIELD(struct loan_table, offer.backed_bytes, "backed_bytes"),
+    FIELD(struct loan_table, offer.guaranteed_bytes, "guaranteed_up_to_bytes"),
+    FIELD(struct loan_table, offer.opportunistic_bytes, "opportunistic_up_to_bytes"),
+    FIELD(struct loan_table, offer.room_bytes, "guaranteed_room_bytes"),
     {0},
 };
 
@@ -21,10 +25,10 @@ static void name_slot(struct loan *loan) {
 struct loan loan_begin(const char *cgroup, uint64_t inode) {
     struct loan loan = {.inode = inode, .found = {INFINITY, .high_bytes = INFINITY}};
     loan.own_bytes = loan.level_bytes = loan.high_bytes = INFINITY;
-    loan.allocated_bytes = NAN;
+    loan.allocated_bytes = loan.started_at = loan.sampled_bytes = NAN;
+    loan.fits_since = loan.withdrawn_at = NAN;
     loan.score = HTCONDOR_SCORE;
-    loan.notes = (struct loan_notes){
-        .started_at = NAN, .score = HTCONDOR_SCORE, .score_at = INFINITY, .watch = -1};
+    loan.notes = (struct loan_notes){.score = HTCONDOR_SCORE, .score_at = INFINITY, .watch = -1};
     TEXT_COPY(loan.cgroup, cgroup);
     name_slot(&loan);
     return loan;
@@ -49,13 +53,18 @@ static struct loan loan_from(const json_t *entry) {
         loan.level_bytes = fmax(fmax(get_number(entry, "level_bytes"), max), own);
         loan.found.max_bytes = loan.notes.recorded_bytes = loan.level_bytes;
     }
+    loan.gives_way = loan.notes.recorded_gives_way = get_flag(entry, "opportunistic");
+    if (loan.gives_way || get_flag(entry, "guaranteed"))
+        loan.backing = loan.gives_way ? BACKING_OPPORTUNISTIC : BACKING_GUARANTEED;
+    loan.notes.recorded_backing = loan.backing;
     loan.notes.score = 0; /* Its processes may have any score. */
     return loan;
 }
 
 bool loan_table_load(const char *run_dir, const char *boot_id, struct loan_table *out) {
     json_auto_t *document = document_load_for_boot(run_dir, LOANS_FILE, boot_id, false);
-    *out = (struct loan_table){.unbacked_bytes = NAN, .largest_unscored_bytes = NAN};
+    *out = (struct loan_table){
+        .unbacked_bytes = NAN, .largest_unscored_bytes = NAN, .offer = NO_OVERCOMMIT_OFFER};
     get_fields(document, FIELDS, out);
     JSON_EACH (entry, json_object_get(document, "loans"))
         if (!VEC_ADD(&out->loans, loan_from(entry)))
@@ -68,7 +77,7 @@ json_t *loan_table_document(const struct loan_table *table, const char *boot_id)
     put_fields(&out, FIELDS, table);
     put_list(&out, "loans");
     VEC_EACH (loan, &table->loans) {
-        if (!loan_is_out(loan) && loan->score == HTCONDOR_SCORE &&
+        if (!loan_is_owed(loan) && loan->score == HTCONDOR_SCORE &&
             loan->notes.score == HTCONDOR_SCORE && isinf(loan->notes.score_at))
             continue;
         struct builder entry = builder_begin();
@@ -76,6 +85,8 @@ json_t *loan_table_document(const struct loan_table *table, const char *boot_id)
         put_number(&entry, "inode", (double)loan->inode);
         put_number(&entry, "own_bytes", loan->own_bytes);
         put_number(&entry, "level_bytes", fmax(loan->level_bytes, loan->found.max_bytes));
+        if (loan->gives_way || loan->backing == BACKING_GUARANTEED)
+            put_flag(&entry, loan->gives_way ? "opportunistic" : "guaranteed", true);
         put_item(&out, "loans", builder_end(&entry));
     }
     return builder_end(&out);

@@ -6,6 +6,26 @@
 /* A lender that has hung may write once more before it dies, so the watchdog looks again. */
 static const double FIRST_LOOKS = 3, LATER_LOOK_SECONDS = 30;
 
+/* A letter outlasts its job's cgroup, since the startd decides on the claim only after that has
+ * gone. While all jobs together fit, none needs to wait for the lender's word. */
+static void note_backing(struct loan_watchdog *watchdog) {
+    const struct loan_table *table = &watchdog->table;
+    double slots = 0;
+    VEC_EACH (loan, &table->loans)
+        slots += isfinite(loan->own_bytes) ? loan->own_bytes : 0;
+    VEC_EACH (loan, &table->loans) {
+        const char *at = strrchr(loan->notes.slot, '_');
+        uint64_t number;
+        if (!at++ || !text_digits(&at, &number) || number >= MAX_RANKED_SLOTS ||
+            isinf(loan->own_bytes))
+            continue;
+        for (size_t length = strlen(watchdog->backing); length < number; length++)
+            watchdog->backing[length] = '-';
+        bool backed = loan->backing == BACKING_GUARANTEED || slots <= table->offer.backed_bytes;
+        watchdog->backing[number] = loan->gives_way ? 'o' : backed ? 'g' : '?';
+    }
+}
+
 /* If the stored table is lost, the watchdog goes on with its own copy. */
 static void load_table(struct loan_watchdog *watchdog, const char *run_dir) {
     struct stat file;
@@ -27,6 +47,7 @@ static void load_table(struct loan_watchdog *watchdog, const char *run_dir) {
     watchdog->table = table;
     watchdog->table_file = file;
     watchdog->has_table = true;
+    note_backing(watchdog);
 }
 
 static void lift(const struct loan *loan, const struct host *host) {
@@ -53,8 +74,13 @@ static bool has_ended(const struct loan *loan, const struct host *host) {
     return cgroup == -ENOENT;
 }
 
-static struct loan_offer offer_of(const struct loan_table *table, bool lender_is_alive) {
-    struct loan_offer offer = {.lender_is_alive = lender_is_alive};
+static struct loan_offer offer_of(const struct loan_watchdog *watchdog, bool lender_is_alive) {
+    const struct loan_table *table = &watchdog->table;
+    struct loan_offer offer = {.lender_is_alive = lender_is_alive,
+                               .has_opportunistic_jobs =
+                                   VEC_FIND(loan, &table->loans, loan->gives_way),
+                               .overcommit = table->offer,
+                               .backing = watchdog->backing};
     VEC_EACH (loan, &table->loans)
         offer.lent_bytes += loan_is_out(loan) ? loan->level_bytes - loan->own_bytes : 0;
     if (offer.lent_bytes > 0 && table->largest_unscored_bytes > 0)
@@ -68,7 +94,7 @@ static struct loan_offer offer_of(const struct loan_table *table, bool lender_is
 struct loan_offer loan_watchdog_turn(struct loan_watchdog *watchdog, const char *run_dir) {
     load_table(watchdog, run_dir);
     if (!watchdog->has_table)
-        return (struct loan_offer){0};
+        return NO_LOAN_OFFER;
     if (watchdog->table.jobs_cgroup[0])
         watchdog_announce(run_dir);
     double now = clock_uptime();
@@ -81,5 +107,5 @@ struct loan_offer loan_watchdog_turn(struct loan_watchdog *watchdog, const char 
     }
     if (!alive)
         VEC_KEEP(loan, &watchdog->table.loans, !has_ended(loan, &watchdog->host));
-    return offer_of(&watchdog->table, alive);
+    return offer_of(watchdog, alive);
 }

@@ -77,6 +77,10 @@ static bool identify(struct job *job, const slot_ads *slots) {
         job->sizes.requested_bytes =
             ad->requested_bytes <= ad->memory_bytes ? ad->requested_bytes : NAN;
         job->sizes.request_told = !isnan(ad->requested_bytes);
+        job->sizes.cpus = fmax(ad->cpus, 0);
+        if (ad->has_job_ad)
+            job->subject.may_be_cut_short = ad->may_be_cut_short ? TRUTH_YES : TRUTH_NO;
+        job->subject.access_point_agrees = ad->access_point_agrees;
         found = true;
     }
     return found;
@@ -172,7 +176,7 @@ static bool runs_under_startd(const struct startd_link *link, const struct job *
 
 /* A busy startd may give the slots without the jobs' ads, which hold the requests. */
 static bool lacks_details(const struct job *job) {
-    return !job->subject.who.user[0] ||
+    return !job->subject.who.user[0] || job->subject.may_be_cut_short == TRUTH_UNKNOWN ||
            (!job->sizes.request_told && isnan(job->sizes.requested_bytes));
 }
 

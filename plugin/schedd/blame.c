@@ -46,6 +46,24 @@ bool blame_is_open(const struct job_ad *job) {
            job->kills - job->retries <= MAX_BLAMELESS_KILLS;
 }
 
+enum { LENDER_UNTIL, NOW, BACKING, KILL_LIST, CELLS };
+
+static char backing_of(char *const cell[CELLS], const char *slot_name) {
+    const char *letters = text_after(cell[BACKING], "\"") ?: "";
+    const char *at = memrchr(slot_name, '_', strcspn(slot_name, "@"));
+    uint64_t number;
+    if (!at++ || !text_digits(&at, &number) || number >= strcspn(letters, "\""))
+        return '-';
+    return letters[number];
+}
+
+/* With slotmem dead on the node no kill is listed, but the startd keeps the lender's last word. */
+static bool may_have_given_way(char *const cell[CELLS], const struct job_ad *job) {
+    return !(job->starts > 1) &&
+           job->started <= ads_number(cell[LENDER_UNTIL]) + CLOCK_SLACK_SECONDS &&
+           strchr("o?", backing_of(cell, job->last_slot));
+}
+
 /* A node that runs out may take many jobs at once, and is asked once for them all. */
 static struct {
     char node[FULL_NAME_SIZE];
@@ -54,31 +72,53 @@ static struct {
     bool slow;
 } last;
 
-enum blame blame_ask(struct condor *condor, const struct job_ad *job, double *peak_mib) {
+/* The caller frees the answer. It is NULL if the node has no slotmem, or does not answer. */
+static char *ask_node(struct condor *condor, const char *slot_name) {
     /* The owner can write the slot's name, so only an address that the collector has is called. */
-    const char *address = job->last_slot[0] ? pool_address_of(condor, job->last_slot) : NULL;
+    const char *address = slot_name[0] ? pool_address_of(condor, slot_name) : NULL;
     if (!address || address[0] != '<')
-        return BLAME_JOB;
+        return NULL;
     double began = clock_uptime();
-    if (began > last.good_until || !text_equal(last.node, ads_node_of(job->last_slot))) {
+    if (began > last.good_until || !text_equal(last.node, ads_node_of(slot_name))) {
         struct condor hasty = *condor;
         hasty.timeout_seconds = TIMEOUT_SECONDS;
         free(last.answer);
         last.answer = CONDOR_RUN(&hasty, "condor_status", "-direct", address, "-constraint",
-                                 "DynamicSlot =!= true", "-limit", "1", "-af:V", KILLS);
+                                 "DynamicSlot =!= true", "-limit", "1", "-af:tV",
+                                 "SlotmemLenderUntil", "MyCurrentTime", "SlotmemBacking", KILLS);
         last.slow = clock_uptime() - began >= TIMEOUT_SECONDS;
         last.good_until = clock_uptime() + KEEP_SECONDS;
-        TEXT_COPY(last.node, ads_node_of(job->last_slot));
+        TEXT_COPY(last.node, ads_node_of(slot_name));
     }
-    const char *kills = last.answer ? text_after(last.answer, "\"") : NULL;
-    if (!kills)
-        return last.slow ? BLAME_NOT_YET : BLAME_JOB;
+    return strdup(last.answer ?: "");
+}
+
+char blame_ask_backing(struct condor *condor, const char *slot_name) {
+    AUTO_FREE char *answer = ask_node(condor, slot_name);
+    char *rest = answer, *cell[CELLS];
+    if (!ads_row(&rest, cell, CELLS))
+        return '-';
+    return backing_of(cell, slot_name);
+}
+
+enum blame blame_ask(struct condor *condor, const struct job_ad *job, double *peak_mib) {
+    AUTO_FREE char *answer = ask_node(condor, job->last_slot);
+    char *rest = answer, *cell[CELLS];
+    if (!ads_row(&rest, cell, CELLS))
+        return answer && last.slow ? BLAME_NOT_YET : BLAME_JOB;
     struct formatted slot =
         text_formatted("%.*s", (int)strcspn(job->last_slot, "@"), job->last_slot);
-    double until = job->status_since + CLOCK_SLACK_SECONDS;
-    enum blame blame = blame_find(kills, slot.text, job->started, until);
-    const char *peaks = strchr(kills, ' ');
+    double until = job->status_since + CLOCK_SLACK_SECONDS,
+           waited = clock_wall() - job->status_since;
+    const char *kills = text_after(cell[KILL_LIST], "\"");
+    const char *peaks = kills ? strchr(kills, ' ') : NULL;
     *peak_mib = peaks ? blame_find_peak(peaks + 1, slot.text, job->started, until) : NAN;
-    bool recent = clock_wall() - job->status_since < BLAME_SECONDS;
-    return blame == BLAME_NOT_YET && !recent ? BLAME_JOB : blame;
+    enum blame blame = kills ? blame_find(kills, slot.text, job->started, until) : BLAME_NOT_YET;
+    if (blame != BLAME_NOT_YET)
+        return blame;
+    if (may_have_given_way(cell, job) &&
+        (!kills || ads_number(cell[NOW]) > ads_number(cell[LENDER_UNTIL]) ||
+         waited > BLAME_SECONDS - TIMEOUT_SECONDS))
+        return BLAME_NODE;
+    return kills && waited < BLAME_SECONDS ? BLAME_NOT_YET : BLAME_JOB;
 }

@@ -2,8 +2,8 @@
 
 #include "schedd/settings.h"
 
-const char *const POLICY_NAMES[] = {"strict",     "elastic", "self-healing",
-                                    "watch-only", "learn",   NULL};
+const char *const POLICY_NAMES[] = {"strict", "elastic", "self-healing", "overcommit", "watch-only",
+                                    "learn",  NULL};
 
 enum learn_mode choice_learn_mode(const char *word) {
     enum learn_mode mode = LEARN_BOTH;
@@ -32,7 +32,9 @@ enum policy_state choice_on_node(const struct choice *choice, int policy) {
 }
 
 enum policy_state choice_resizing(const struct choice *choice) {
-    enum policy_state elastic = choice->policy[ELASTIC];
-    enum policy_state learn = choice->policy[LEARN];
-    return !choice->submit ? POLICY_OFF : elastic > learn ? elastic : learn;
+    enum policy_state state = POLICY_OFF;
+    for (int i = 0; choice->submit && i < POLICIES; i++)
+        if ((i == ELASTIC || i == OVERCOMMIT || i == LEARN) && choice->policy[i] > state)
+            state = choice->policy[i];
+    return state;
 }

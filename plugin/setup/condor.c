@@ -117,13 +117,16 @@ static bool find_config_dir(struct plan *plan, char *dir, size_t size) {
 
 void condor_plan(struct plan *plan) {
     const struct choice *choice = &plan->choice;
-    bool node = choice_has_node_policy(choice);
+    bool node = choice_has_node_policy(choice),
+         overcommits = choice->policy[OVERCOMMIT] == POLICY_LIVE;
     const struct {
         const char *name, *daemon;
         bool wanted;
     } parts[] = {
         {"condor/50-slotmem.conf", "STARTD", node},
         {"condor/50-slotmem-schedd.conf", "SCHEDD", choice_resizing(choice) != POLICY_OFF},
+        {"condor/50-slotmem-overcommit.conf", "STARTD", overcommits && choice->execute},
+        {"condor/50-slotmem-second-start.conf", "SCHEDD", overcommits && choice->submit},
         {"condor/50-slotmem-peaks.conf", "SHADOW", choice->submit && !choice_resizing(choice)},
     };
     AUTO_FREE char *text = NULL;

@@ -14,7 +14,8 @@ static const struct {
     {"policy", doctor_policy, false},         {"scripts", doctor_scripts, false},
     {"rights", doctor_rights, false},         {"storage", doctor_storage, false},
     {"loans", doctor_loans, false},           {"setup", doctor_setup, true},
-    {"schedd", doctor_schedd, true},          {"selinux", doctor_selinux, true},
+    {"schedd", doctor_schedd, true},          {"overcommit", doctor_overcommit, true},
+    {"selinux", doctor_selinux, true},
 };
 
 /* A machine that has neither daemon in its config is taken to be meant as an execute node. */

@@ -73,12 +73,7 @@ static void check_for_old_transform(struct condor *files) {
 }
 
 static bool schedd_answers(struct condor schedd) {
-    char file[DIR_SIZE];
-    char address[sizeof schedd.address] = "";
-    condor_file_setting(&schedd, "SCHEDD_ADDRESS_FILE", file, sizeof file);
-    file_peek(AT_FDCWD, file, address, sizeof address);
-    text_line(schedd.address, sizeof schedd.address, address);
-    return schedd.address[0] == '<' &&
+    return schedd_locate(&schedd) &&
            condor_read_setting(&schedd, "schedd", "FULL_HOSTNAME", &(struct setting){0});
 }
 
@@ -152,7 +147,8 @@ static void check_schedds_of_jobs(void) {
 void doctor_schedd(void) {
     bool stops = doctor.startd && doctor_is_live(ELASTIC);
     if (doctor.submits)
-        check_access_point(doctor_is_live(ELASTIC) || doctor_is_live(LEARN));
+        check_access_point(doctor_is_live(ELASTIC) || doctor_is_live(LEARN) ||
+                           doctor_is_live(OVERCOMMIT));
     if (stops)
         check_schedds_of_jobs();
 }

@@ -99,7 +99,7 @@ void doctor_setup(void) {
         return;
     }
     for (int policy = 0; policy < NODE_POLICIES; policy++)
-        if (choice_on_node(&plan->choice, policy))
+        if (choice_on_node(&plan->choice, policy) && policy != OVERCOMMIT)
             check_actions(policy);
     list_overrides();
     check_files(plan);

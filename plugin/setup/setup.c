@@ -5,6 +5,7 @@
 #include "setup/collectd_check.h"
 #include "setup/condor.h"
 #include "setup/files.h"
+#include "setup/overcommit.h"
 #include "setup/steps.h"
 #include "setup/systemd.h"
 
@@ -155,7 +156,8 @@ enum setup_result setup_run(const struct setup_request *request, struct plan *pl
     bool undoes = request->state == POLICY_OFF;
     if (!undoes && !plan->before && choice_is_empty(&plan->choice))
         return SETUP_NO_POLICY;
-    if ((!undoes && !find_roles(request, plan)) || !setup_plan(plan))
+    if ((!undoes && !find_roles(request, plan)) || !setup_plan(plan) ||
+        !overcommit_check(plan, &old))
         return SETUP_REFUSED;
     if (request->preview)
         return request->root || geteuid() || collectd_check_ahead(plan) ? SETUP_DONE

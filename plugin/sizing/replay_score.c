@@ -1,5 +1,10 @@
 #include "sizing/replay_score.h"
 
+#include "account/settings.h"
+
+/* These are the policy's Reserve, and the most that the manual advises for MEMORY. */
+static const double BACKED_SHARE = 0.9, MOST_OVERCOMMIT = 3;
+
 static bool ran_to_end(const struct sibling *job) {
     return job->status == STATUS_COMPLETED || (job->ended && job->status != STATUS_REMOVED);
 }
@@ -87,7 +92,16 @@ void replay_history_add(struct replay_history *history, const struct sibling *jo
     history->by_expression += job->by_expression;
     history->unstopped += !is_lost(job) && job->peak_mib > slot;
     history->used += (double)job->peak_mib * job->run_seconds;
+    double young = fmin(job->run_seconds, DEFAULT_WARM_UP_SECONDS);
+    history->overcommitted +=
+        fmax(slot, job->peak_mib) * young + job->peak_mib * (job->run_seconds - young);
+    history->core_seconds += fmax(job->cores, 1) * job->run_seconds;
     history->as_requested += allocated_mib_seconds(job, slot, charged_mib(job, replay_need(job)));
+}
+
+double replay_overcommit_factor(const struct replay_history *history) {
+    double factor = BACKED_SHARE * history->as_requested / history->overcommitted;
+    return isnan(factor) ? NAN : fmin(fmax(factor, 1), MOST_OVERCOMMIT);
 }
 
 void replay_score_add(struct replay_score *score, const struct sibling *job, double size_mib,

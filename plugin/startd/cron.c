@@ -73,12 +73,14 @@ static void follow(struct facts *facts, const struct cron_options *options) {
     /* collectd may be restarting at this very moment, which must not open the gate. */
     facts->input.collectd_seen_at = clock_uptime();
     static struct loan_watchdog watchdog;
-    struct loan_offer offer = {0};
+    struct loan_offer offer = NO_LOAN_OFFER;
     struct decoys decoys = {0};
     while (!reconfig_must_end()) {
         add_watches(&watch);
         offer = loan_watchdog_turn(&watchdog, paths_run_dir());
-        decoys_keep(&decoys, offer.largest_bytes > 0);
+        decoys_keep(&decoys, offer.largest_bytes > 0 || offer.has_opportunistic_jobs);
+        if (offer.overcommit.backed_bytes > 0)
+            access_points_turn(&facts->overcommit.access_points, clock_uptime());
         bool collector_due = print_changes(facts, watch.tags_changed, offer);
         if (fflush(stdout) != 0)
             return;
@@ -99,6 +101,6 @@ void cron_run(const struct cron_options *options) {
     if (options->follow)
         follow(&facts, options);
     else
-        print_changes(&facts, true, (struct loan_offer){0});
+        print_changes(&facts, true, NO_LOAN_OFFER);
     json_decref(facts.snapshot);
 }

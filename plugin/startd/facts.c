@@ -1,5 +1,6 @@
 #include "startd/facts.h"
 
+#include "account/view.h"
 #include "action/mode.h"
 #include "action/pause.h"
 #include "loan/elastic.h"
@@ -70,15 +71,37 @@ static double borrowed_bytes(const json_t *snapshot) {
 }
 
 /* The startd checks the time itself, so the rule holds even if this process is stopped too. Each
- * new time costs it a walk over its slots, so a large node gets fewer. */
-static void follow_lender(struct facts *facts, struct loan_offer offer) {
+ * new time costs it a walk over its slots, so a large node gets fewer. Returns whether
+ * the time is new. */
+static bool follow_lender(struct facts *facts, struct loan_offer offer) {
     double slots = (double)json_array_size(json_object_get(facts->snapshot, "slots"));
     double period = ceil(fmax(slots, 1) / SLOTS_PER_SECOND), wall = floor(clock_wall());
     facts->largest_mib = floor(offer.largest_bytes / MIB);
-    if (!(facts->largest_mib > 0) || !offer.lender_is_alive)
+    bool was_renewed = false;
+    if (!(facts->largest_mib > 0 || offer.overcommit.guaranteed_bytes > 0) ||
+        !offer.lender_is_alive)
         facts->lender_until = 0;
-    else if (fabs(facts->lender_until - wall - LEASE_SLACK_SECONDS - period) >= period)
+    else if ((was_renewed =
+                  fabs(facts->lender_until - wall - LEASE_SLACK_SECONDS - period) >= period))
         facts->lender_until = wall + period + LEASE_SLACK_SECONDS;
+    return was_renewed;
+}
+
+/* What is free for opportunistic jobs never rests, so it is passed on only with the lender's time,
+ * or when it has run out. That time stays in the ad, to tell which slots were cut before it. */
+static void follow_overcommit(struct facts *facts, struct loan_offer offer, bool was_renewed) {
+    struct overcommit_facts *out = &facts->overcommit;
+    const char *mode = get_text(facts->snapshot, "overcommit");
+    double earlier = out->offer.opportunistic_bytes;
+    out->stands_aside = text_equal(mode, OVERCOMMIT_IS_DRY_RUN) || (mode[0] && may_be_paused());
+    out->offer = offer.overcommit;
+    if (!was_renewed && earlier >= 0 && out->offer.opportunistic_bytes > 0)
+        out->offer.opportunistic_bytes = earlier;
+    out->lender_is_alive = offer.lender_is_alive;
+    if (out->offer.guaranteed_bytes > 0 && (facts->lender_until || !out->lender_until))
+        out->lender_until = facts->lender_until ? facts->lender_until : floor(clock_wall());
+    out->backing = offer.backing;
+    out->exempt_owners = get_text(facts->snapshot, "exempt_owners");
 }
 
 bool facts_update(struct facts *facts, bool tags_changed, struct loan_offer offer, double now) {
@@ -90,7 +113,7 @@ bool facts_update(struct facts *facts, bool tags_changed, struct loan_offer offe
         facts->room = admission_room(&facts->admission, facts->current);
     facts->withheld_mib = elastic_withheld_mib(fmax(facts->borrowed_bytes, offer.withheld_bytes));
     facts->lent_mib = elastic_withheld_mib(facts->borrowed_bytes + offer.lent_bytes);
-    follow_lender(facts, offer);
+    follow_overcommit(facts, offer, follow_lender(facts, offer));
     return jobs_changed;
 }
 

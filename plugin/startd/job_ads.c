@@ -76,13 +76,16 @@ static struct message figures_of(const struct run *run, const json_t *slot, cons
     double overcount = isnan(value[SLOT_CACHE]) ? beyond_used : value[SLOT_CACHE];
     /* A prior peak of 0 says that nothing has followed the job but this one sample. */
     double prior = fmax(run->prior_peak, !isnan(value[SLOT_CACHE]));
+    /* An opportunistic job that is short of its limit lacks the node's memory, and not its own. */
+    bool own_fault = !get_flag(slot, "opportunistic") || get_flag(slot, "peak_at_limit");
     return (struct message){
         .figures = {[PEAK] = peak,
                     [PRIOR] = isnan(peak) ? NAN : prior,
                     [BOUND] = bound > peak ? bound : NAN,
                     [OVERCOUNT] = floor(overcount / MIB) + 1,
-                    [STARVED] = get_flag(slot, "starved") ? allocated : NAN,
-                    [KILLED] = get_flag(slot, "oom_killed") ? fmax(peak, allocated) : NAN}};
+                    [STARVED] = own_fault && get_flag(slot, "starved") ? allocated : NAN,
+                    [KILLED] =
+                        own_fault && get_flag(slot, "oom_killed") ? fmax(peak, allocated) : NAN}};
 }
 
 static void tell(struct run *run, const json_t *snapshot, const json_t *slot,

@@ -30,17 +30,14 @@ static void assign_reason(struct ad_text *ad, const struct admission *admission)
            admission->closed_by ? FORMAT("\"%s\"", admission->reason) : NULL);
 }
 
-/* HTCondor's own score would put a large job before a borrower in the OOM killer's order. The
- * collector's copy of the ad is too old for the lender's time, so only the startd goes by that. */
+/* HTCondor's own score would put a large job before a borrower in the OOM killer's order. */
 static struct formatted offer_rule(const struct facts *facts, double lender_until) {
     struct formatted rule = text_formatted("%s", facts->withheld_mib > 0 ? FITS_OFFER : "true");
     if (facts->largest_mib > 0)
         TEXT_APPEND(rule.text,
                     " && (%sifThenElse(MY.PartitionableSlot =?= true, TARGET.RequestMemory, "
                     "MY.Memory) <= %.0f)",
-                    lender_until ? FORMAT("MY.LastHeardFrom =!= undefined || time() <= %.0f || ",
-                                          lender_until)
-                                 : "",
+                    lender_until ? FORMAT(TIME_OF_AD " <= %.0f || ", lender_until) : "",
                     facts->largest_mib);
     return rule;
 }
@@ -51,6 +48,7 @@ static bool has_offer_rule(const struct facts *facts) {
 
 static bool has_rare_attributes(const struct facts *facts) {
     return has_offer_rule(facts) || isfinite(facts->room.bytes) || facts->lent_mib > 0 ||
+           overcommit_ad_is_needed(&facts->overcommit) ||
            json_array_size(json_object_get(facts->current, "recent_oom_kills"));
 }
 
@@ -95,8 +93,21 @@ static struct ad_text compose(const struct facts *facts, bool rare_cleared) {
         assign_figure(&ad, "SlotmemRoomOnClaim", floor(facts->room.on_claim_bytes / MIB), 0);
         assign_figure(&ad, "SlotmemMissing", unallocated - room, 0);
         assign(&ad, "SlotmemFitsRoom", isfinite(room) ? FITS_ROOM : NULL);
+        overcommit_ad_append(ad.text, sizeof ad.text, &facts->overcommit);
     }
     return ad;
+}
+
+/* The negotiator matches by the collector's copy, and the startd then decides by its own. */
+static bool overcommit_is_due(struct machine_ad *ad, const struct facts *facts, double now) {
+    const struct overcommit_facts *it = &facts->overcommit;
+    int state = it->stands_aside + 2 * (it->lender_is_alive && it->offer.guaranteed_bytes > 0) +
+                4 * (int)strlen(it->access_points.names);
+    double allocated = get_number(json_object_get(facts->current, "node"), "allocated_bytes");
+    bool due = advert_is_due(&ad->guaranteed_pace, state, it->offer.room_bytes, now);
+    return advert_is_due(&ad->opportunistic_pace, state,
+                         fmax(it->offer.opportunistic_bytes - allocated, 0), now) ||
+           due;
 }
 
 enum ad_audience machine_ad_update(struct machine_ad *ad, const struct facts *facts, double now) {
@@ -109,6 +120,7 @@ enum ad_audience machine_ad_update(struct machine_ad *ad, const struct facts *fa
     due |= facts->withheld_mib != ad->withheld_mib || refuses_large != ad->refuses_large;
     ad->refuses_large = refuses_large;
     due |= advert_is_due(&ad->room_pace, isfinite(facts->room.bytes), facts->room.bytes, now);
+    due |= overcommit_is_due(ad, facts, now);
     bool changed = !text_equal(next.text, ad->latest.text);
     ad->latest = next;
     ad->withheld_mib = facts->withheld_mib;

@@ -36,6 +36,7 @@ static json_t *slot_entry(const struct ledger *ledger, const struct job *job, bo
     put_text(&out, "cgroup", job->cgroup.path);
     put_values(&out, job->subject.value, 0, FIRST_NODE_VALUE);
     put_peak_facts(&out, job);
+    put_flag(&out, "opportunistic", job->opportunistic);
     put_flag(&out, "braked", job->cgroup.readable && job->cgroup.memory.uses_high);
     put_number(&out, "rss_bytes",
                isnan(job->subject.value[SLOT_USED]) ? NAN : (double)job->totals.holds.rss_bytes);

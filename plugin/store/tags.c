@@ -1,5 +1,6 @@
 #include "store/tags.h"
 
+#include "account/totals.h"
 #include "linux/proc.h"
 
 /* A tag must outlast its run until collectd has counted it. */
@@ -55,6 +56,60 @@ bool tags_exist(struct tags tags, const char *kind) {
     return false;
 }
 
+/* The name of a tag begins with its run's starter, and that is followed by the rest. */
+static const char *read_name(const char *name, pid_t *starter, uint64_t *ticks) {
+    uint64_t number;
+    bool good = text_digits(&name, &number) && number && number <= INT_MAX && *name++ == '-' &&
+                text_digits(&name, ticks);
+    *starter = good ? (pid_t)number : 0;
+    return good ? name : NULL;
+}
+
+void tag_as_opportunistic(struct tags tags, int proc, const struct identity *who) {
+    struct builder tag = builder_begin_for_boot(tags.boot_id);
+    tags_sweep(tags, proc);
+    tag_set(tags, TAG_OPPORTUNISTIC, who, &tag);
+}
+
+void tag_as_promoted(struct tags tags, const struct identity *who, double after_seconds) {
+    struct builder tag = builder_begin_for_boot(tags.boot_id);
+    put_number(&tag, "after_seconds", after_seconds);
+    tag_set(tags, TAG_PROMOTED, who, &tag);
+    tag_remove(tags, TAG_OPPORTUNISTIC, who);
+}
+
+void tags_mark_opportunistic(struct tags tags, struct ledger *ledger) {
+    AUTO_CLOSEDIR DIR *dir = opendir(tags_dir(tags).text);
+    bool known = (dir || errno == ENOENT) && ledger->processes_known;
+    VEC_EACH (job, &ledger->jobs)
+        job->opportunistic = false;
+    for (struct dirent *found; dir && (found = readdir(dir));) {
+        struct identity who = {0};
+        const char *rest = read_name(found->d_name, &who.starter, &who.starter_ticks);
+        struct job *job =
+            rest && text_equal(rest, "." TAG_OPPORTUNISTIC)
+                ? VEC_FIND(each, &ledger->jobs, identity_same_run(&each->subject.who, &who))
+                : NULL;
+        if (job)
+            job->opportunistic = true;
+    }
+    totals_sum_opportunistic(ledger, known);
+}
+
+/* A run that gave way has lost all of its time. Any other has gained what it ran beyond the RAM. */
+static void count_core_seconds(struct tags tags, struct ledger *ledger, const struct job *job,
+                               bool cut_short) {
+    const struct identity *who = &job->subject.who;
+    json_auto_t *promoted = who->starter ? tag_load(tags, TAG_PROMOTED, who) : NULL;
+    double seconds = promoted             ? get_number(promoted, "after_seconds")
+                     : job->opportunistic ? job->ending.at - job->identity.started_at
+                                          : 0;
+    *(cut_short && !promoted ? &ledger->core_seconds_lost : &ledger->core_seconds_gained) +=
+        fmax(seconds, 0) * fmax(job->sizes.cpus, 1);
+    tag_remove(tags, TAG_OPPORTUNISTIC, who);
+    tag_remove(tags, TAG_PROMOTED, who);
+}
+
 bool tags_count_ending(struct tags tags, struct ledger *ledger, const struct job *job, bool lends) {
     const struct subject *run = &job->subject;
     const char *how = job_ended_how(job);
@@ -62,7 +117,8 @@ bool tags_count_ending(struct tags tags, struct ledger *ledger, const struct job
     double most = fmax(run->value[SLOT_PEAK],
                        lends && isfinite(job->peak.limit_bytes) ? job->peak.upper_bytes : NAN);
     json_auto_t *stop = run->who.starter ? tag_load(tags, TAG_STOP, &run->who) : NULL;
-    if (stop || text_equal(how, "oom")) {
+    bool gave_way = job->opportunistic && !job->peak.at_limit && text_equal(how, "oom");
+    if (stop || (text_equal(how, "oom") && !gave_way)) {
         ledger->jobs_lost++;
     } else if (text_after(how, "exit") && most > job->sizes.allocated_bytes) {
         json_auto_t *loan = tag_load(tags, TAG_LOAN, &run->who);
@@ -72,18 +128,17 @@ bool tags_count_ending(struct tags tags, struct ledger *ledger, const struct job
     tag_remove(tags, TAG_LOAN, &run->who);
     json_auto_t *vacated = run->who.starter ? tag_load(tags, TAG_VACATE, &run->who) : NULL;
     tag_remove(tags, TAG_VACATE, &run->who);
+    count_core_seconds(tags, ledger, job, stop || vacated || text_equal(how, "oom"));
     return stop || vacated;
 }
 
 void tags_sweep(struct tags tags, int proc) {
     AUTO_CLOSEDIR DIR *dir = opendir(tags_dir(tags).text);
     for (struct dirent *found; dir && (found = readdir(dir));) {
-        const char *at = found->d_name;
-        uint64_t starter;
+        pid_t starter;
         uint64_t ticks;
         struct stat file;
-        if (text_digits(&at, &starter) && starter && starter <= INT_MAX && *at++ == '-' &&
-            text_digits(&at, &ticks) && proc_has_ended(proc, (pid_t)starter, ticks) &&
+        if (read_name(found->d_name, &starter, &ticks) && proc_has_ended(proc, starter, ticks) &&
             fstatat(dirfd(dir), found->d_name, &file, 0) == 0 &&
             fabs(clock_wall() - (double)file.st_mtime) > KEPT_SECONDS)
             unlinkat(dirfd(dir), found->d_name, 0);

@@ -4,6 +4,7 @@
 #include "store/paths.h"
 #include "store/snapshot.h"
 #include "store/state.h"
+#include "store/tags.h"
 
 struct sampler *this_node_sampler(void) {
     static struct sampler sampler;
@@ -40,6 +41,8 @@ json_t *this_node_snapshot(struct sampler *sampler) {
     if (snapshot)
         return snapshot;
     sampler_run_to_rest(sampler);
+    tags_mark_opportunistic((struct tags){paths_run_dir(), sampler->host.boot_id},
+                            &sampler->ledger);
     struct builder out = snapshot_begin(sampler, sampler->host.can_inspect);
     return builder_end(&out);
 }

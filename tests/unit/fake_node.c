@@ -162,7 +162,7 @@ static void open_sampler(struct fake_node *node) {
 
 #define SLOT_AD(n, proc)                                                                           \
     "\"Machine\"\t\"slot1_" n "@n.example\"\t\"Dynamic\"\t\"Claimed\"\t128\t1\t\"7." proc "\"\t"   \
-    "\"alice@x\"\tundefined\t\"s#7." proc "#1\"\tundefined\n"
+    "\"alice@x\"\tundefined\t\"s#7." proc "#1\"\tundefined\ttrue\n"
 
 void fake_slot_ads(struct fake_node *node, const char *more) {
     char ads[1024];

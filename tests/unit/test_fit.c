@@ -6,14 +6,14 @@ static struct fit_room room(double mib, double cpus) {
 }
 
 static struct fit cut(double request, double rounded, double required, double free, double cpus) {
-    return fit_fill(&(struct fit_job){request * MIB, 1, required * MIB},
+    return fit_fill(&(struct fit_job){request * MIB, 1, .required_bytes = required * MIB},
                     &(struct fit_slot){true, false, room(rounded, 1), room(request, 1)},
                     room(free, cpus));
 }
 
 static struct fit whole(double request, double required, double size) {
-    return fit_fill(&(struct fit_job){request * MIB, 1, required * MIB}, &(struct fit_slot){0},
-                    room(size, 1));
+    return fit_fill(&(struct fit_job){request * MIB, 1, .required_bytes = required * MIB},
+                    &(struct fit_slot){0}, room(size, 1));
 }
 
 TEST(fit_three_large_jobs_leave_a_remainder) {
@@ -36,7 +36,7 @@ TEST(fit_grants_the_last_request_unrounded_unless_rounding_is_a_must) {
     ck_assert_double_eq(fit.jobs, 2);
     assert_mib(fit.left.bytes, 54);
     assert_mib(cut(750, 896, 0, 800, 4).slot.bytes, 750);
-    fit = fit_fill(&(struct fit_job){750 * MIB, 1, 0},
+    fit = fit_fill(&(struct fit_job){750 * MIB, 1, .required_bytes = 0},
                    &(struct fit_slot){true, true, room(896, 1), room(750, 1)},
                    (struct fit_room){1700 * MIB, 4});
     ck_assert_double_eq(fit.jobs, 1);
@@ -52,7 +52,7 @@ TEST(fit_a_requirement_is_met_by_what_is_free_and_does_not_size_the_slot) {
 
 TEST(fit_rounds_cores_too_and_drops_both_roundings_together) {
     struct fit fit =
-        fit_fill(&(struct fit_job){100 * MIB, 1, 0},
+        fit_fill(&(struct fit_job){100 * MIB, 1, .required_bytes = 0},
                  &(struct fit_slot){true, false, room(400, 2), room(100, 1)}, room(2000, 5));
     ck_assert(fit.jobs == 3 && fit.slot.cpus == 2 && fit.left.cpus == 0);
     assert_mib(fit.left.bytes, 1100);

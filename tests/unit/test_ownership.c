@@ -149,7 +149,7 @@ TEST(a_request_that_the_startds_first_answer_lacked_comes_with_a_later_one) {
     AUTO_NODE node;
     fake_open_with_job(&node);
     assert_unknown(fake_value(&node, SLOT_REQUESTED));
-    fake_slot_ads(&node, "\"Slot.Claim\"\tu\tu\tu\tu\tu\tu\tu\tu\t\"s#7.0#1\"\t100\n");
+    fake_slot_ads(&node, "\"Slot.Claim\"\tu\tu\tu\tu\tu\tu\tu\tu\t\"s#7.0#1\"\t100\ttrue\n");
     fake_sample(&node, 8);
     assert_mib(fake_value(&node, SLOT_REQUESTED), 100);
 }

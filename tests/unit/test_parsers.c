@@ -95,17 +95,19 @@ TEST(mount_paths_are_unescaped) {
 
 TEST(a_request_comes_from_the_startds_copy_of_the_job) {
     char text[] = "WARNING: something\n"
-                  "\"Slot.Claim\"\t" NO_SLOT "\t\"s#7.0#1\"\t100\n"
-                  "\"Slot.State\"\t" NO_SLOT "\t\"s#7.0#1\"\tundefined\n"
+                  "\"Slot.Claim\"\t" NO_SLOT "\t\"s#7.0#1\"\t100\ttrue\n"
+                  "\"Slot.State\"\t" NO_SLOT "\t\"s#7.0#1\"\tundefined\tfalse\n"
                   "\"Machine\"\t\"slot1_1@n\"\t\"Dynamic\"\t\"Claimed\"\t128\t1\t\"7.0\"\t\"a;b@"
-                  "x\"\t81\t\"s#7.0#1\"\tundefined\n"
+                  "x\"\t81\t\"s#7.0#1\"\tundefined\tfalse\n"
                   "\"Machine\"\t\"slot1@n\"\t\"Partitionable\"\t\"Unclaimed\"\treal(\"INF\")"
-                  "\t0\tundefined\tundefined\tundefined\tundefined\tundefined\n";
+                  "\t0\tundefined\tundefined\tundefined\tundefined\tundefined\tundefined\n";
     slot_ads ads = {0};
     ck_assert_int_eq(ads_parse(text, &ads), 0);
     ck_assert_uint_eq(ads.count, 2);
     assert_mib(ads.at[0].requested_bytes, 100);
     assert_mib(ads.at[0].memory_bytes, 128);
+    ck_assert(ads.at[0].may_be_cut_short && !ads.at[0].access_point_agrees &&
+              !ads.at[1].has_job_ad);
     ck_assert_str_eq(ads.at[0].who.slot, "slot1_1");
     ck_assert_str_eq(ads.at[0].who.owner, "a_b");
     assert_unknown(ads.at[1].memory_bytes);

@@ -102,7 +102,7 @@ TEST(a_restart_of_the_startd_mislabels_nothing) {
     FAKE(&node, STARTD, .name = "condor_startd");
     fake_tool(&node, "condor_status",
               "printf '\"Machine\"\\t\"slot1_1@n.example\"\\t\"Dynamic\"\\t\"Claimed\"\\t256\\t1\\t"
-              "\"8.0\"\\t\"bob@x\"\\tu\\t\"s#8.0#1\"\\tu\\n'");
+              "\"8.0\"\\t\"bob@x\"\\tu\\t\"s#8.0#1\"\\tu\\tu\\n'");
     fake_starter_as(&node, 91, "slot1_1", "condor_starter", BOB);
     FAKE(&node, 92, 91, BOB, .anon_mib = 20, .scratch = 91, .scratch_owner = BOB);
     fake_sample(&node, 4);

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "fake_node.h"
 
-#define REQUEST_OF_FIRST_JOB "\"Slot.Claim\"\tu\tu\tu\tu\tu\tu\tu\tu\t\"s#7.0#1\"\t100\n"
+#define REQUEST_OF_FIRST_JOB "\"Slot.Claim\"\tu\tu\tu\tu\tu\tu\tu\tu\t\"s#7.0#1\"\t100\ttrue\n"
 
 TEST(an_offender_has_all_its_figures_in_its_second_sample) {
     AUTO_NODE node;
@@ -24,7 +24,7 @@ static double stranded(int free_mib, int free_cpus, int smallest_request_mib) {
     fake_open(&node, false);
     node.sampler.options.smallest_request = (struct amount){.number = smallest_request_mib * MIB};
     fake_slot_ads(&node, FORMAT("\"Machine\"\t\"slot1@n.example\"\t\"Partitionable\"\t"
-                                "\"Unclaimed\"\t%d\t%d\tu\tu\tu\tu\tu\n",
+                                "\"Unclaimed\"\t%d\t%d\tu\tu\tu\tu\tu\tu\n",
                                 free_mib, free_cpus));
     fake_sample(&node, 2);
     assert_mib(fake_value(&node, NODE_UNALLOCATED), free_mib);

@@ -1,0 +1,26 @@
+/* The attributes by which the startd takes jobs beyond its RAM, as 50-slotmem-overcommit.conf reads
+ * them. It reads no file and no clock. */
+#pragma once
+
+#include "loan/watchdog.h"
+#include "startd/access_points.h"
+
+/* The time to compare with the lender's. In the collector's copy of the ad, that is when the startd
+ * sent it, so the negotiator gives up on a dead lender too. */
+#define TIME_OF_AD "(MY.LastHeardFrom =?= undefined ? time() : MY.MyCurrentTime)"
+
+struct overcommit_facts {
+    bool stands_aside; /* In a dry run or a pause the node takes all that it advertises. */
+    struct overcommit_offer offer;
+    double lender_until; /* The offer holds until that time of day. */
+    bool lender_is_alive;
+    const char *backing;       /* See struct loan_offer. */
+    const char *exempt_owners; /* Globs. */
+    struct access_points access_points;
+};
+
+/* Whether there is anything to say. */
+bool overcommit_ad_is_needed(const struct overcommit_facts *facts);
+
+/* Appends the lines. Those that have no value are undefined. */
+void overcommit_ad_append(char *ad, size_t size, const struct overcommit_facts *facts);
