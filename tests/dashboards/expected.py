@@ -44,6 +44,13 @@ FAILURES = (1, 99)
 NODES = ["blind", "calm", "gone", "limited"]
 
 
+def overcommit(scene):
+    """Prometheus extends a counter's rise to the ends of the time range."""
+    return {"Opportunistic jobs": 1, "Opportunistic use": 160 * MIB,
+            "Core-hours gained": (29.9 * scene.rounds, 40 * scene.rounds),
+            "Core-hours lost": (1.99 * scene.rounds, 3 * scene.rounds)}
+
+
 def pool(scene):
     node = scene.node
     # The machine that runs the test may really be stalled or slow.
@@ -57,7 +64,8 @@ def pool(scene):
         "Runs lost": (2 * scene.rounds, 3 * scene.rounds),
         "Lent": 32 * MIB, "How full the pool is/Lent": 32 * MIB,
         "Idle": about(156 + 1352), "How full the pool is/Idle": about(156 + 1352),
-        "Exceeded": about(72 + 32),
+        "Exceeded": about(72 + 32), **overcommit(scene),
+        "How full the pool is/Opportunistic": 160 * MIB,
         "RAM": scene.ram + 32 * GIB, "Allocated": (384 + 1536 + 128) * MIB,
         "Used": about(300 + 184 + 160, jobs=2), "Stranded": 640 * MIB, "Leftover": about(60),
         "How full the pool is/Requested": (200 + 100 + 1000 + 100 + 600) * MIB,
@@ -109,6 +117,8 @@ def node(scene):
         # bob's excess is not taken off what alice leaves idle.
         "Idle and lent/Idle": about(156), "Idle and lent/Exceeded": about(72),
         "Idle and lent/Lent": limited(32 * MIB),
+        "Idle and lent/Opportunistic": limited(160 * MIB),
+        **{name: limited(value) for name, value in overcommit(scene).items()},
         "Slots/Lent": limited({"slot1": 32 * MIB}),
         "Slots/Owners": {f"{scene.alice} alice": 1, f"{scene.bob} bob": 1},
         "Slots/Cluster": slots(cluster["alice"], cluster["bob"]), "Slots/Proc": slots(0, 0),

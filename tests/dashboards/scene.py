@@ -71,6 +71,8 @@ class Scene:
         """A busy Prometheus may skip a turn of its rules, so this is tried until they see it."""
         self.rounds += 1
         self.others.keep("limited", {"node/jobs_saved": 7 + 3 * self.rounds,
+                                     "node/core_seconds-gained": 30 * 3600 * self.rounds,
+                                     "node/core_seconds-lost": 2 * 3600 * self.rounds,
                                      "node/jobs_lost": 2 + 2 * self.rounds,
                                      "node/owner_jobs_stopped-alice": self.rounds})
         seen = " and on () ".join(f"sum_over_time({name}:increase5m[1h]) > 0" for name in (

@@ -103,6 +103,8 @@ def node_series(role: int, jobs: list[Job], leftover: int,
                 chance: random.Random) -> Iterator[Series]:
     used, allocated = swell(sum(job.size for job in jobs)), sum(job.allocated for job in jobs)
     over = [job.size - job.allocated for job in jobs if job.size > job.allocated]
+    beyond = [job for count, job in enumerate(jobs, 1)
+              if sum(older.allocated for older in jobs[:count]) > RAM - RESERVE]
     free = max(0, RAM - RESERVE - allocated)
 
     def available(at: int) -> float:
@@ -114,9 +116,12 @@ def node_series(role: int, jobs: list[Job], leftover: int,
             "allocated": swell(allocated), "unallocated": free, "jobs_used": used,
             "idle": swell(sum(max(0, job.allocated - job.size) for job in jobs)),
             "exceeded": sum(over), "lent": len(over) * GIB, "stranded": free, "leftover": leftover,
+            "opportunistic": swell(sum(job.size for job in beyond)),
             "suspect": 0, "other": 4 * GIB, "swap_total": 0, "swap_free": 0},
         "node_ratio": {"zombie_pressure": leftover / RAM, "stall": 0.3 * (role == STALLED)},
-        "node_slots": {"running": len(jobs), "exceeded": len(over)},
+        "node_slots": {"running": len(jobs), "exceeded": len(over), "opportunistic": len(beyond)},
+        "core_seconds_total": {"gained": lambda at: len(beyond) * (at - WINDOW.start),
+                               "lost": lambda at: len(beyond) * (at - WINDOW.start) // 200},
         "node_processes": {"leftover": int(leftover > 0), "defunct": 0, "unreadable": 0},
         "sample_seconds": {"": 0.02}, "startd_up": {"": int(role != STARTD_DOWN)},
         "oom_kills_total": {"": event(chance, 100)},

@@ -1,8 +1,8 @@
 """Nodes that the test pool cannot be, put into its collectd by hand.
 
-`limited` has cgroup values, a loan, an OOM kill, a dry run, jobs that were saved, lost and stopped,
-and an ended job that was over its allocation. `blind` can measure little. `calm` is healthy and
-empty. `gone` stops reporting. `short` is clogged, out of headroom and slow.
+`limited` has cgroup values, a loan, an opportunistic job, an OOM kill, a dry run, jobs that were
+saved, lost and stopped, and an ended job that was over its allocation. `blind` can measure little.
+`calm` is healthy and empty. `gone` stops reporting. `short` is clogged, out of headroom and slow.
 
 `blind` knows only the allocation of bob's jobs, and only the use of carol's. carol is over her
 allocation on `short`, and under it on `limited`.
@@ -48,6 +48,8 @@ LIMITED = {
     "slot2/slot_owner-bob": 0, "slot2/slot_bytes-exceeded": GIB,
     "slot1/slot_bytes-lent": 32 * MIB, "node/node_bytes-lent": 32 * MIB,
     "slot1/slot_bytes-kernel": 3 * MIB, "node/jobs_saved": 7, "node/jobs_lost": 2,
+    "node/node_slots-opportunistic": 1, "node/node_bytes-opportunistic": 160 * MIB,
+    "node/core_seconds-gained": 0, "node/core_seconds-lost": 0,
     "node/owner_jobs_stopped-alice": 0, "node/oom_kills": 4, "node/actions_dry_run-drain": 0,
 }
 BLIND = {

@@ -58,6 +58,7 @@ export const graphite: Source = {
 
   gained: (counter, scope) =>
     last(`keepLastValue(integral(sumSeries(${gains(counter, scope)})))`),
+  gainedHours: (counter, scope) => last(`scale(${graphite.gained(counter, scope)}, ${1 / 3600})`),
   gainedRows(counter, scope, key) {
     const part = key === "node" ? -3 : -1;
     const sums = `groupByNode(${gains(counter, scope)}, ${part}, 'sum')`;

@@ -60,6 +60,7 @@ export const influxdb: Source = {
   },
 
   gained: (counter, scope) => `SELECT sum(v) FROM ${gains(counter, scope)}`,
+  gainedHours: (counter, scope) => `SELECT sum(v) / 3600 FROM ${gains(counter, scope)}`,
   gainedRows: (counter, scope, key) => rowsOf(gains(counter, scope), key, "v > 0"),
   events: (counter, scope) =>
     `SELECT sum(v) FROM ${gains(counter, scope)} WHERE v > 0 AND ${IN_STEPS} ` +

@@ -1,7 +1,7 @@
 import * as f from "./formats";
 import { annotation, frame } from "./frame";
 import { toPanel } from "./links";
-import { EVENTS, EXCEEDED, IDLE, LENT, panels, stacked } from "./panels";
+import { EVENTS, EXCEEDED, IDLE, LENT, OPPORTUNISTIC, panels, stacked } from "./panels";
 import { NODE, by, events as promEvents, ownerOfSlot, prometheus } from "./promql";
 import { Combine, Key, Source } from "./source";
 import { table } from "./tables";
@@ -9,7 +9,7 @@ import { table } from "./tables";
 const NO_JOB = "No job is reported. A silent node may still be running some.";
 
 export function node(source: Source) {
-  const { stat, graph, events } = panels(source);
+  const { stat, graph, events, overcommit } = panels(source);
   const now = (name: string) => source.now(name, "node");
   const line = (name: string, color: string, value: string, combine?: Combine) =>
     ({ name, color, expr: source.range(value, "node", combine) });
@@ -25,7 +25,7 @@ export function node(source: Source) {
     annotation(name, color, `${name}${counter === "oom_kills" ? "" : ": {{type}}"}`,
       promEvents(counter, NODE)));
 
-  return frame(source, "node", "Node", "Where one node's memory went, and what was done.")
+  const built = frame(source, "node", "Node", "Where one node's memory went, and what was done.")
     .annotations(marks)
     .withPanel(
       stat("Reporting", "Whether the node's collectd sends slotmem's values now.", f.REPORTING,
@@ -53,7 +53,9 @@ export function node(source: Source) {
     .withPanel(
       stat("Sample time", "How long slotmem's last sample took.", f.SAMPLE_TIME,
         now("sample_seconds")),
-    )
+    );
+  for (const panel of overcommit("node")) built.withPanel(panel);
+  return built
     .withPanel(
       stacked(graph("Where the memory went",
         "Together, the node's RAM. Other is logins, services, the kernel and suspects. " +
@@ -76,10 +78,12 @@ export function node(source: Source) {
     )
     .withPanel(
       graph("Idle and lent",
-        `${IDLE} ${LENT} ${EXCEEDED} On the node, \`slotmem status\` says what it can lend.`,
+        `${IDLE} ${LENT} ${OPPORTUNISTIC} ${EXCEEDED} ` +
+          `On the node, \`slotmem status\` says what it can lend.`,
         f.BYTES, [
           line("Idle", "text", "node_bytes-idle"),
           line("Lent", "yellow", "node_bytes-lent"),
+          line("Opportunistic", "purple", "node_bytes-opportunistic"),
           { ...line("Exceeded", "red", "node_bytes-exceeded"), dashed: true },
         ]).span(8),
     )

@@ -2,7 +2,7 @@
 import * as common from "@grafana/grafana-foundation-sdk/common";
 import * as stats from "@grafana/grafana-foundation-sdk/stat";
 import * as timeseries from "@grafana/grafana-foundation-sdk/timeseries";
-import { COUNT, Format, mappings, thresholds } from "./formats";
+import { AMOUNT, BYTES, COUNT, Format, mappings, thresholds } from "./formats";
 import { Scope, Source, datasource } from "./source";
 
 export const SAVED = "Saved jobs passed their allocation on a loan, and ran to their end.";
@@ -10,6 +10,7 @@ export const LOST =
   "Lost runs were ended by the OOM killer, or by slotmem: requeued, or stopped as borrowers.";
 export const IDLE = "Idle memory is allocated to running jobs and not used, summed job by job.";
 export const LENT = "Lent memory is what jobs' limits allow beyond their allocations.";
+export const OPPORTUNISTIC = "Opportunistic memory is what the jobs beyond the RAM use.";
 export const EXCEEDED = "Exceeded is what jobs hold beyond their allocations, swap included.";
 
 export const EVENTS = [
@@ -107,11 +108,23 @@ export function panels(source: Source) {
   const events = (scope: Scope) =>
     bars(graph("Actions and OOM kills",
       "What notify_slotmem decided, by outcome, and the jobs that the OOM killer hit. " +
-        "The lender's lend, recall and stop count as actions.", COUNT,
+        "The lender's decisions count as actions.", COUNT,
       EVENTS.map(({ counter, ...line }) => ({ ...line, expr: source.events(counter, scope) }))))
       .noValue("None reported");
 
-  return { stat, label, graph, events };
+  /** One row of numbers on the policy overcommit. */
+  const overcommit = (scope: Scope) => [
+    stat("Opportunistic jobs", "Jobs that run beyond the RAM, in memory that others leave idle.",
+      COUNT, source.now("node_slots-opportunistic", scope)),
+    stat("Opportunistic use", OPPORTUNISTIC, BYTES, source.now("node_bytes-opportunistic", scope)),
+    stat("Core-hours gained",
+      "What jobs ran as opportunistic, in runs that ended in this time range and were not cut short.",
+      AMOUNT, source.gainedHours("core_seconds-gained", scope)),
+    stat("Core-hours lost", "Opportunistic runs that gave way in this time range, and start afresh.",
+      AMOUNT, source.gainedHours("core_seconds-lost", scope)),
+  ].map((panel) => panel.span(6));
+
+  return { stat, label, graph, events, overcommit };
 }
 
 export const stacked = (panel: timeseries.PanelBuilder) =>

@@ -28,7 +28,7 @@ function troubles(source: Source): Column[] {
 }
 
 export function pool(source: Source) {
-  const { stat, graph, events } = panels(source);
+  const { stat, graph, events, overcommit } = panels(source);
   const now = (name: string) => source.now(name, "pool");
   const line = (name: string, color: string, value: string) =>
     ({ name, color, expr: source.range(value, "pool") });
@@ -86,7 +86,9 @@ export function pool(source: Source) {
     .withPanel(
       size("Leftover", "Memory proven to belong to jobs that have ended.", "leftover",
         f.NOTABLE_BYTES),
-    )
+    );
+  for (const panel of overcommit("pool")) built.withPanel(panel);
+  built
     .withPanel(
       graph("How full the pool is",
         "What running jobs asked for, what HTCondor gave them after rounding, and what they use. " +
@@ -96,6 +98,7 @@ export function pool(source: Source) {
           line("Used", "green", "node_bytes-jobs_used"),
           line("Idle", "text", "node_bytes-idle"),
           line("Lent", "yellow", "node_bytes-lent"),
+          line("Opportunistic", "purple", "node_bytes-opportunistic"),
         ]).maxDataPoints(60),
     )
     .withPanel(

@@ -68,7 +68,7 @@ export function events(name: string, matchers: string): string {
 }
 
 const gain = (counter: string, matchers: string) =>
-  `round(increase(${value(`${counter}_total`, matchers)}[$__range]))`;
+  `round(increase(${value(counter.replace(/-|$/, "_total$&"), matchers)}[$__range]))`;
 
 const present = (name: string, matchers: string) =>
   name.startsWith("slot_") ? `(${running(name, matchers)})` : value(name, matchers);
@@ -100,6 +100,7 @@ export const prometheus: Source = {
   },
 
   gained: (counter, scope) => `sum(${gain(counter, SCOPES[scope])})`,
+  gainedHours: (counter, scope) => `${prometheus.gained(counter, scope)} / 3600`,
   gainedRows: (counter, scope, key) =>
     `sum by (${LABELS[key]}) (${gain(counter, SCOPES[scope])}) > 0`,
   events: (counter, scope) => `sum(${events(counter, SCOPES[scope])})`,

@@ -32,6 +32,8 @@ export interface Source {
 
   /** What a counter gained in the time range: in all, where it gained any, and at each step. */
   gained(counter: string, scope: Scope): string;
+  /** The same for a counter of seconds, in hours. */
+  gainedHours(counter: string, scope: Scope): string;
   gainedRows(counter: string, scope: Scope, key: Key): string;
   events(counter: string, scope: Scope): string;
 
