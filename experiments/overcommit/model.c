@@ -119,7 +119,7 @@ static double badness(const struct node *node, const struct loan *loan) {
 /* A step's growth comes all at once, so the kernel is always faster than the lender. A first run
  * that the lender has not guaranteed is released by the access point. */
 static void run_oom_killer(struct node *node) {
-    while (available_bytes(node) < 0) {
+    while (node->lending.loans.at && available_bytes(node) < 0) {
         const struct loan *victim = node->lending.loans.at;
         VEC_EACH (loan, &node->lending.loans)
             victim = badness(node, loan) > badness(node, victim) ? loan : victim;

@@ -9,9 +9,9 @@
 #define TELLS_RUNS_APART                                                                           \
     "\\x22(?:[^\\x22\\x5c]|\\x5c.)*+\\x22(*SKIP)(*F)|"                                             \
     "\\b(?:Num(?:JobStarts|ShadowStarts|JobMatches|Holds|Vacates|Restarts)|JobRunCount|"           \
-    "JobStartDate|(?:Last)?(?:Hold|Vacate)Reason|RemoteWallClockTime|CumulativeSlotTime|"          \
+    "Job(?:Last)?StartDate|(?:Last)?(?:Hold|Vacate)Reason|RemoteWallClockTime|CumulativeSlotTime|" \
     "LastRemoteHost)\\w*+(?! = )|"                                                                 \
-    "\\bPeriodicRemove = [^;]*(?:JobStatus(?! =[?]?= 2| is 2))|"                                   \
+    "\\bJobStatus\\b(?! = | (?:=[?]?=|is) [24])|"                                                  \
     "\\bRequestMemory = [^;]*(?:MemoryUsage|MemoryProvisioned|ResidentSetSize|ImageSize)"
 
 /* `ad` is "MY" or "TARGET". The negotiator and the tools are sent only the attributes that an

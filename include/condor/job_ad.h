@@ -82,6 +82,7 @@ struct job_ad {
     double retries;      /* How many of those slotmem has raised its request for. */
     bool retried;        /* slotmem has set the request for the run after its latest. */
     bool owed;           /* It ran short when lowered, so its retry does not count. */
+    bool gave_way;       /* Its node says that the kernel has killed an opportunistic run. */
     bool released;       /* slotmem has released it since its latest run. */
 };
 

@@ -28,6 +28,7 @@ struct loan {
     double ceiling_bytes;             /* The highest limit that it may be given. */
     double work_seconds;              /* What a stop would lose. */
     double started_at, sampled_bytes; /* The latter is its used. Each may be NaN. */
+    double admitted_at;               /* When its starter began, or NaN. */
     enum truth may_give_way;          /* Whether this run may be cut short. */
     bool can_throttle;                /* It may be given a memory.high. */
     bool busy;  /* The kernel is still lowering its limits, so they stay as they are. */
@@ -44,7 +45,7 @@ struct loan {
     enum backing backing;
     bool gives_way;                  /* It is opportunistic, and not only in a dry run. */
     bool would_have_gone;            /* A dry run has found that it would have been evicted. */
-    bool eviction_due;               /* The lender clears it. */
+    bool evicted, eviction_due;      /* The lender clears the latter. */
     bool chosen;                     /* For a stop, in the plan that is being made. */
     double fits_since, withdrawn_at; /* These lead up to its promotion, and are NaN before. */
 
@@ -74,9 +75,10 @@ struct overcommit {
     double allocated_bytes; /* All of the startd's claimed slots, or NaN. */
     double warm_up_seconds, promote_seconds;
     bool paused;
-    double notice_seconds; /* A job that starts is in that sum after so long. */
-    bool review_due;       /* A sample has come. The plan clears it. */
-    double evicted_at;     /* The plan sets it. */
+    bool offers;                /* Nothing keeps the node from taking jobs beyond its RAM. */
+    double notice_seconds;      /* A job that starts is in that sum after so long. */
+    bool review_due;            /* A sample has come. The plan clears it. */
+    double evicted_at, live_at; /* The plan sets these. */
 };
 
 /* Any of the figures may be NaN, and nothing is then lent or called back by it. */
@@ -110,4 +112,11 @@ static inline bool loan_is_in_use(const struct loan *loan) {
 /* Whether the job could hold memory that is guaranteed to others. */
 static inline bool loan_is_owed(const struct loan *loan) {
     return loan_is_out(loan) || loan->gives_way;
+}
+
+/* A pause is too late for a job that the policy has let in. */
+static inline bool loan_is_under_overcommit(const struct lending *lending,
+                                            const struct loan *loan) {
+    return lending->overcommit.mode == OVERCOMMIT_LIVE ||
+           loan->admitted_at < lending->overcommit.live_at;
 }

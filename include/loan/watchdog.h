@@ -34,3 +34,6 @@ struct loan_offer {
 
 /* Call it at least once a second, with a watchdog that began as zeroes. */
 struct loan_offer loan_watchdog_turn(struct loan_watchdog *watchdog, const char *run_dir);
+
+/* Sets the letter of a slot such as "slot1_2". */
+void loan_watchdog_note_slot(struct loan_watchdog *watchdog, const char *slot, char letter);

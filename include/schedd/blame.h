@@ -4,7 +4,8 @@
 
 #include "condor/job_ad.h"
 
-enum blame { BLAME_NOT_YET, BLAME_JOB, BLAME_NODE };
+/* BLAME_OVERCOMMIT is the node's fault too, and the run was opportunistic. */
+enum blame { BLAME_NOT_YET, BLAME_JOB, BLAME_NODE, BLAME_OVERCOMMIT };
 
 /* A node has this long after a hold to say what it was. */
 enum { BLAME_SECONDS = 10 };
@@ -25,3 +26,6 @@ bool blame_is_open(const struct job_ad *job);
 
 /* Asks the node on which the held job last ran. One that cannot say gives BLAME_JOB. */
 enum blame blame_ask(struct condor *condor, const struct job_ad *job, double *peak_mib);
+
+/* Puts the node's answer into the job. */
+void blame_apply(struct job_ad *job, enum blame blame, double peak_mib);

@@ -44,3 +44,7 @@ struct retry retry_leave(const char *why_not);
  * most, so that many jobs can share one text, and with it one call to the schedd. */
 struct formatted retry_release_reason(const struct retry *retry, const struct job_ad *job,
                                       const struct retry_rules *rules, bool rough);
+
+/* Whether slotmem itself has cut the run short, so that no pause, delay or limit holds the next
+ * back. */
+bool retry_is_owed(const struct job_ad *job);

@@ -10,7 +10,8 @@
 #define TIME_OF_AD "(MY.LastHeardFrom =?= undefined ? time() : MY.MyCurrentTime)"
 
 struct overcommit_facts {
-    bool stands_aside; /* In a dry run or a pause the node takes all that it advertises. */
+    bool stands_aside;  /* In a dry run or a pause the node takes all that it advertises. */
+    double aside_until; /* When that pause ends by itself, if this is finite. */
     struct overcommit_offer offer;
     double lender_until; /* The offer holds until that time of day. */
     bool lender_is_alive;

@@ -32,8 +32,8 @@ static struct outlook outlook_for(const struct job_ad *job) {
     outlook.daemon = liveness_read(&settings).state;
     outlook.owner_may_edit = !settings.request_protected;
     settings_free(&settings);
-    /* A pause does not keep the daemon from making up for a lowered run. */
-    if (outlook.daemon == LIVENESS_PAUSED && (job->lowered || (job->retried && job->owed)))
+    /* A pause does not keep the daemon from making up for a run that slotmem has cut short. */
+    if (outlook.daemon == LIVENESS_PAUSED && (job->lowered || retry_is_owed(job)))
         outlook.daemon = LIVENESS_FOLLOWING;
     return outlook;
 }
@@ -203,6 +203,9 @@ static const char *cause_of_hold(const struct job_ad *job) {
     };
     if (job->hold.cause == HOLD_OUTGREW)
         return OUTGREW[job->hold.holder];
+    if (job->gave_way)
+        return "It ran as opportunistic, and the kernel ended it when other jobs needed the "
+               "memory.";
     if (job->hold.cause == HOLD_NODE_RAN_OUT)
         return "Its node ran out of memory, though the job was within its size.";
     if (retry_is_for_hold(job))

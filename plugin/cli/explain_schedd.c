@@ -149,10 +149,8 @@ static int tell(struct story *story, struct condor *condor) {
         return EXIT_FAILURE;
     }
     double peak_mib = NAN;
-    if (blame_is_open(job) && blame_ask(condor, job, &peak_mib) == BLAME_NODE)
-        job_ad_blame_node(&story->job);
-    else if (peak_mib > 0)
-        job_ad_take_peak(&story->job, peak_mib);
+    enum blame blame = blame_is_open(job) ? blame_ask(condor, job, &peak_mib) : BLAME_JOB;
+    blame_apply(&story->job, blame, peak_mib);
     struct siblings alone = {0};
     story->out = builder_begin_document();
     story->out.failed |= !siblings_add(job, &alone);

@@ -38,7 +38,7 @@ enum { ADDRESS = CELLS, CUT }; /* Only from the collector. */
          "max({0, SlotmemRoom}))"),                                                                \
         ("SlotmemBeyondRam =?= true ? undefined : int(real(TotalSlotMemory) / TotalMemory * "      \
          "(SlotmemBacked ?: (0.9 * SlotmemRam)))"),                                                \
-        "SlotmemRam",                                                                              \
+        "int(real(TotalSlotMemory) / TotalMemory * SlotmemRam)",                                   \
         ("max({0, min({SlotmemGuaranteedRoom ?: 0, (SlotmemGuaranteedUpTo ?: 0) - "                \
          "TotalSlotMemory + Memory})})"),                                                          \
         ("max({0, (SlotmemOpportunisticUpTo ?: 0) - TotalSlotMemory + Memory})"),                  \

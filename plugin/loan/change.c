@@ -74,8 +74,7 @@ void loan_change_add_eviction(loan_changes *changes, const struct lending *lendi
 
 static void add_start_beyond_ram(loan_changes *changes, const struct lending *lending,
                                  const struct loan *loan) {
-    bool live = lending->overcommit.mode == OVERCOMMIT_LIVE,
-         awaited = loan->backing == BACKING_AWAITED;
+    bool live = loan_is_under_overcommit(lending, loan), awaited = loan->backing == BACKING_AWAITED;
     bool had_to_wait =
         !live && (awaited || overcommit_free_bytes(lending, loans_idle_spare(lending)) < 0);
     struct loan_change change = begin(had_to_wait ? DECISION_DELAY

@@ -86,7 +86,7 @@ static void follow_run(struct loan *loan, const struct terms_job *job) {
     if (notes->starter &&
         (notes->starter != job->starter || notes->starter_ticks != job->starter_ticks)) {
         loan->backing = notes->recorded_backing = BACKING_UNKNOWN;
-        loan->gives_way = notes->recorded_gives_way = loan->would_have_gone = false;
+        loan->gives_way = notes->recorded_gives_way = loan->would_have_gone = loan->evicted = false;
         loan->fits_since = loan->withdrawn_at = NAN;
         loan->started_at = job->started_at;
         notes->recorded_gone = false;
@@ -94,6 +94,7 @@ static void follow_run(struct loan *loan, const struct terms_job *job) {
     notes->starter = job->starter;
     notes->starter_ticks = job->starter_ticks;
     loan->sampled_bytes = job->used_bytes;
+    loan->admitted_at = job->started_at;
 }
 
 static void update_job(struct lender *lender, struct loan *loan) {
@@ -129,20 +130,19 @@ static void update_job(struct lender *lender, struct loan *loan) {
     loan->can_throttle = can_throttle;
 }
 
-/* A pause, or an obstacle, leaves the jobs that are opportunistic as they are. */
+/* An obstacle ends the offer. The jobs that have come in by it must still give way. */
 static void update_overcommit(struct lender *lender, bool can_lend) {
     const struct terms *terms = &lender->terms;
     struct lending *lending = &lender->lending;
     struct overcommit *out = &lending->overcommit;
     bool live = terms->overcommits_live && !lender->paused;
-    out->mode = !terms->overcommits || (live && !can_lend) ? OVERCOMMIT_OFF
-                : live                                     ? OVERCOMMIT_LIVE
-                                                           : OVERCOMMIT_DRY_RUN;
+    out->mode = !terms->overcommits ? OVERCOMMIT_OFF : live ? OVERCOMMIT_LIVE : OVERCOMMIT_DRY_RUN;
     out->backed_bytes = floor((lending->least_total_bytes - terms->reserve_bytes) / MIB) * MIB;
     out->allocated_bytes = terms->allocated_bytes;
     out->warm_up_seconds = terms->warm_up_seconds;
     out->promote_seconds = terms->promote_seconds;
     out->notice_seconds = NOTICE_SAMPLES * terms->interval + NOTICE_SECONDS;
+    out->offers = live && can_lend;
     out->paused = lender->paused;
 }
 

@@ -150,7 +150,7 @@ static bool read_what_is_due(struct lender *lender) {
 static struct overcommit_offer offer_of(const struct lender *lender) {
     const struct lending *lending = &lender->lending;
     struct overcommit_offer offer = NO_OVERCOMMIT_OFFER;
-    if (lending->overcommit.mode == OVERCOMMIT_LIVE)
+    if (lending->overcommit.offers)
         return overcommit_offer(lending, loans_idle_spare(lending));
     if (lender->terms.overcommits_live)
         offer.backed_bytes = lending->overcommit.backed_bytes;

@@ -12,7 +12,7 @@ static bool is_described(const struct loan *loan) {
 }
 
 static bool waits_for_room(const struct loan *loan) {
-    return is_described(loan) && loan->backing != BACKING_GUARANTEED && !loan->stopped;
+    return is_described(loan) && loan->backing != BACKING_GUARANTEED && !loan->evicted;
 }
 
 /* A job that cannot run twice comes first, and then the oldest. */
@@ -75,7 +75,7 @@ void overcommit_review(struct lending *lending) {
     }
     VEC_EACH (loan, &lending->loans)
         loan->gives_way = loan->backing == BACKING_OPPORTUNISTIC &&
-                          (loan->gives_way || terms->mode == OVERCOMMIT_LIVE);
+                          (loan->gives_way || loan_is_under_overcommit(lending, loan));
     VEC_FREE(&line);
 }
 
@@ -103,7 +103,7 @@ struct overcommit_offer overcommit_offer(const struct lending *lending, double s
     VEC_EACH (loan, &lending->loans) {
         slots += slot_of(loan);
         if (loan->gives_way && isnan(loan->withdrawn_at) && loan->allocated_bytes > 0)
-            offer.guaranteed_bytes += loan->stopped ? 0 : loan->allocated_bytes;
+            offer.guaranteed_bytes += loan->evicted ? 0 : loan->allocated_bytes;
         else if (loan->backing != BACKING_UNKNOWN)
             offer.room_bytes -= fmax(loan->allocated_bytes, 0);
     }

@@ -37,7 +37,7 @@ static double least_step(const struct loan *loan) {
 }
 
 static double promised(const struct loan *loan) {
-    return fmax(loan->empty ? 0 : loan->level_bytes, loan->found.held_bytes);
+    return fmax(loan->empty || loan->gives_way ? 0 : loan->level_bytes, loan->found.held_bytes);
 }
 
 /* What a borrower at rest does not use is as idle as any other job's. One that has not passed its
@@ -46,7 +46,7 @@ static double about_to_take(const struct lending *lending, const struct loan *lo
     if (!is_lent(loan) ||
         !(loan->demand.growing || lending->now - loan->lent_at < STOPPED_SHORT_SECONDS))
         return 0;
-    double bytes = promised(loan) - loan->found.held_bytes;
+    double bytes = fmax(loan->level_bytes - loan->found.held_bytes, 0) * !loan->empty;
     return loan_is_in_use(loan) ? bytes : fmin(bytes, least_step(loan));
 }
 
@@ -75,13 +75,17 @@ double loans_spare(const struct lending *lending) {
 
 /* Loans are made down to the reserve, and called back only at half of it. A job that freed memory
  * while the node was read must cost no borrower its life, so the doubt is in their favour. */
-static double shortfall(const struct lending *lending) {
-    double doubt = lending->guaranteed ? 0 : lending->uncertain_bytes;
-    return lending->reserve_bytes / 2 - room(lending, lending->guaranteed) - doubt;
+static double shortfall(const struct lending *lending, bool of_idle) {
+    double doubt = of_idle ? 0 : lending->uncertain_bytes;
+    return lending->reserve_bytes / 2 - room(lending, of_idle) - doubt;
 }
 
+/* Opportunistic jobs go by the memory that is really free, whether the kernel's order holds or not.
+ */
 bool loans_are_short(const struct lending *lending) {
-    return shortfall(lending) > 0;
+    return shortfall(lending, lending->guaranteed) > 0 ||
+           (!lending->guaranteed && shortfall(lending, true) > 0 &&
+            VEC_FIND(loan, &lending->loans, loan->backing == BACKING_OPPORTUNISTIC));
 }
 
 static bool fits_own_limit(const struct loan *loan) {
@@ -134,9 +138,10 @@ static bool is_borrower(const struct lending *lending, const struct loan *loan) 
     return is_lent(loan) && !loan->busy && !loan->gives_way;
 }
 
+/* One that has outlasted its eviction must not keep the next from going. */
 static bool is_opportunistic(const struct lending *lending, const struct loan *loan) {
     (void)lending;
-    return loan->gives_way;
+    return loan->gives_way && !loan->evicted;
 }
 
 static bool would_be_opportunistic(const struct lending *lending, const struct loan *loan) {
@@ -156,8 +161,8 @@ static double freed_by_stop(const struct lending *lending, const struct loan *lo
 }
 
 /* What is short, less what the jobs that have been stopped are about to free. */
-static double missing_bytes(const struct lending *lending) {
-    double missing = shortfall(lending);
+static double missing_bytes(const struct lending *lending, bool of_idle) {
+    double missing = shortfall(lending, of_idle);
     EACH_LOAN (loan, lending)
         missing -= loan->stopped ? freed_by_stop(lending, loan) : 0;
     return missing;
@@ -173,8 +178,7 @@ static struct loan *dearest_to_spare(const struct lending *lending, double most_
 }
 
 /* The last one that is chosen may free so much that some of the others can stay. */
-static void stop_cheapest(struct lending *lending, loan_test *test) {
-    double missing = missing_bytes(lending);
+static void stop_cheapest(struct lending *lending, loan_test *test, double missing) {
     for (struct loan *loan; missing > 0 && (loan = cheapest(lending, test));) {
         loan->stopped = loan->chosen = true;
         loan->dies = loan->gives_way ||
@@ -189,7 +193,7 @@ static void stop_cheapest(struct lending *lending, loan_test *test) {
     EACH_LOAN (loan, lending) {
         if (loan->chosen && loan->gives_way) {
             loan->over_at = lending->overcommit.evicted_at = lending->now;
-            loan->eviction_due = true;
+            loan->evicted = loan->eviction_due = true;
         } else if (loan->chosen) {
             give_back(lending, loan);
         }
@@ -203,7 +207,7 @@ static bool would_stay(const struct lending *lending, const struct loan *loan) {
 
 /* A dry run only notes which jobs would have given way. */
 static void foresee_evictions(struct lending *lending) {
-    double missing = missing_bytes(lending);
+    double missing = missing_bytes(lending, true);
     EACH_LOAN (loan, lending)
         missing -= loan->would_have_gone ? loan->found.held_bytes : 0;
     for (struct loan *loan; missing > 0 && (loan = cheapest(lending, would_stay));) {
@@ -226,15 +230,15 @@ static void recall(struct lending *lending) {
     EACH_LOAN (loan, lending)
         if (is_lent(loan) && !loan->busy && fits_own_limit(loan))
             give_back(lending, loan);
-    stop_cheapest(lending, is_opportunistic);
+    stop_cheapest(lending, is_opportunistic, missing_bytes(lending, true));
     foresee_evictions(lending);
     if (VEC_FIND(loan, &lending->loans, loan->gives_way && loan->stopped) &&
-        !(missing_bytes(lending) > 0))
+        !(missing_bytes(lending, lending->guaranteed) > 0))
         return;
     /* A borrower that is cut to what it uses dies if it grows, so the cheapest goes first. */
     for (struct loan *loan; loans_are_short(lending) && (loan = cheapest(lending, can_be_cut));)
         loan->level_bytes = level_in_use(loan);
-    stop_cheapest(lending, is_borrower);
+    stop_cheapest(lending, is_borrower, missing_bytes(lending, lending->guaranteed));
 }
 
 /* A borrower has seen that its limit moves, so it gets its next step early, and can be held back
@@ -327,6 +331,8 @@ static void place_high(const struct lending *lending, struct loan *loan, double 
 }
 
 void loans_plan(struct lending *lending) {
+    if (lending->overcommit.mode == OVERCOMMIT_LIVE)
+        lending->overcommit.live_at = lending->now;
     if (lending->overcommit.review_due && lending->overcommit.mode != OVERCOMMIT_OFF)
         overcommit_review(lending);
     lending->overcommit.review_due = false;

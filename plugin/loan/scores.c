@@ -22,7 +22,7 @@ static bool is_first(const struct loan *loan) {
 /* Such a job may stop short of its allocation, or be found to be guaranteed. */
 static bool is_in_doubt(const struct lending *lending, const struct loan *loan) {
     return loan_is_out(loan) ||
-           (lending->overcommit.mode == OVERCOMMIT_LIVE && isfinite(loan->own_bytes) &&
+           (loan_is_under_overcommit(lending, loan) && isfinite(loan->own_bytes) &&
             loan->backing != BACKING_GUARANTEED && !loan->gives_way);
 }
 

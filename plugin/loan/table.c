@@ -25,7 +25,7 @@ static void name_slot(struct loan *loan) {
 struct loan loan_begin(const char *cgroup, uint64_t inode) {
     struct loan loan = {.inode = inode, .found = {INFINITY, .high_bytes = INFINITY}};
     loan.own_bytes = loan.level_bytes = loan.high_bytes = INFINITY;
-    loan.allocated_bytes = loan.started_at = loan.sampled_bytes = NAN;
+    loan.allocated_bytes = loan.started_at = loan.admitted_at = loan.sampled_bytes = NAN;
     loan.fits_since = loan.withdrawn_at = NAN;
     loan.score = HTCONDOR_SCORE;
     loan.notes = (struct loan_notes){.score = HTCONDOR_SCORE, .score_at = INFINITY, .watch = -1};

@@ -6,6 +6,16 @@
 /* A lender that has hung may write once more before it dies, so the watchdog looks again. */
 static const double FIRST_LOOKS = 3, LATER_LOOK_SECONDS = 30;
 
+void loan_watchdog_note_slot(struct loan_watchdog *watchdog, const char *slot, char letter) {
+    const char *at = strrchr(slot, '_');
+    uint64_t number;
+    if (!at++ || !text_digits(&at, &number) || number >= MAX_RANKED_SLOTS)
+        return;
+    for (size_t length = strlen(watchdog->backing); length < number; length++)
+        watchdog->backing[length] = '-';
+    watchdog->backing[number] = letter;
+}
+
 /* A letter outlasts its job's cgroup, since the startd decides on the claim only after that has
  * gone. While all jobs together fit, none needs to wait for the lender's word. */
 static void note_backing(struct loan_watchdog *watchdog) {
@@ -14,15 +24,12 @@ static void note_backing(struct loan_watchdog *watchdog) {
     VEC_EACH (loan, &table->loans)
         slots += isfinite(loan->own_bytes) ? loan->own_bytes : 0;
     VEC_EACH (loan, &table->loans) {
-        const char *at = strrchr(loan->notes.slot, '_');
-        uint64_t number;
-        if (!at++ || !text_digits(&at, &number) || number >= MAX_RANKED_SLOTS ||
-            isinf(loan->own_bytes))
-            continue;
-        for (size_t length = strlen(watchdog->backing); length < number; length++)
-            watchdog->backing[length] = '-';
         bool backed = loan->backing == BACKING_GUARANTEED || slots <= table->offer.backed_bytes;
-        watchdog->backing[number] = loan->gives_way ? 'o' : backed ? 'g' : '?';
+        if (isfinite(loan->own_bytes))
+            loan_watchdog_note_slot(watchdog, loan->notes.slot,
+                                    (char)(loan->gives_way ? 'o'
+                                           : backed        ? 'g'
+                                                           : '?'));
     }
 }
 

@@ -115,10 +115,18 @@ enum blame blame_ask(struct condor *condor, const struct job_ad *job, double *pe
     *peak_mib = peaks ? blame_find_peak(peaks + 1, slot.text, job->started, until) : NAN;
     enum blame blame = kills ? blame_find(kills, slot.text, job->started, until) : BLAME_NOT_YET;
     if (blame != BLAME_NOT_YET)
-        return blame;
+        return blame == BLAME_NODE && may_have_given_way(cell, job) ? BLAME_OVERCOMMIT : blame;
     if (may_have_given_way(cell, job) &&
         (!kills || ads_number(cell[NOW]) > ads_number(cell[LENDER_UNTIL]) ||
          waited > BLAME_SECONDS - TIMEOUT_SECONDS))
-        return BLAME_NODE;
+        return BLAME_OVERCOMMIT;
     return kills && waited < BLAME_SECONDS ? BLAME_NOT_YET : BLAME_JOB;
+}
+
+void blame_apply(struct job_ad *job, enum blame blame, double peak_mib) {
+    job->gave_way = blame == BLAME_OVERCOMMIT;
+    if (blame == BLAME_NODE || job->gave_way)
+        job_ad_blame_node(job);
+    else if (peak_mib > 0)
+        job_ad_take_peak(job, peak_mib);
 }

@@ -202,8 +202,9 @@ static void resize(struct round *round, struct held *held, const struct queued *
 static void release(struct round *round, struct held *held, const struct queued *record,
                     const struct job_ad *job, const struct retry *retry) {
     const struct schedd_settings *settings = &round->resizer->settings;
-    /* A run that was lowered is made up for in any mode, or the job would be worse off. */
-    bool owed = job->retried && job->owed;
+    /* A run that slotmem has cut short is made up for in any mode, or the job would be worse off.
+     */
+    bool owed = retry_is_owed(job);
     bool dry_run = !owed && (settings->installed ? settings->dry_run : !job->retried);
     double wait = settings->installed && !dry_run ? retry->release_time - clock_wall() : 0;
     if (wait > 0)
@@ -257,10 +258,7 @@ static bool settle_blame(struct round *round, struct held *held, struct job_ad *
         if (held->blame == BLAME_NOT_YET && clock_uptime() > held->since + BLAME_SECONDS)
             held->blame = BLAME_JOB;
     }
-    if (held->blame == BLAME_NODE)
-        job_ad_blame_node(job);
-    else if (held->peak_mib > 0)
-        job_ad_take_peak(job, held->peak_mib);
+    blame_apply(job, held->blame, held->peak_mib);
     if (held->blame == BLAME_NOT_YET)
         set_due(held, round->now + ASK_NODE_SECONDS);
     return held->blame != BLAME_NOT_YET;
@@ -276,10 +274,9 @@ static void advance(struct round *round, struct held *held) {
     if (held->refusal && !resizer->paused)
         return add_cause_to_reason(round, held, record);
     job_table_read(&resizer->table, record, &job);
-    if (resizer->paused && !(job.retried && job.owed))
-        return;
     /* restore.c edits such a job first, and that edit brings it here again. */
-    if (job.transformed || job.lowered || !settle_blame(round, held, &job))
+    if (job.transformed || job.lowered || !settle_blame(round, held, &job) ||
+        (resizer->paused && !retry_is_owed(&job)))
         return;
     struct retry retry = retry_plan(&job, &resizer->settings.rules, clock_wall());
     if (retry.step == RETRY_RELEASE)

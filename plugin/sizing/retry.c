@@ -33,6 +33,10 @@ bool retry_is_below_peak(const struct job_ad *job) {
            job->peak_bytes > job->allocated_bytes;
 }
 
+bool retry_is_owed(const struct job_ad *job) {
+    return (job->retried && job->owed) || job->gave_way;
+}
+
 bool retry_is_for_hold(const struct job_ad *job) {
     bool was_lowered = job->lowered ? job->fell_short : job->retried && job->owed;
     return job->status == STATUS_HELD &&
@@ -52,7 +56,7 @@ struct retry retry_plan(const struct job_ad *job, const struct retry_rules *rule
     /* A lowered run that fell short is not its owner's fault, so no limit or delay applies. */
     if (job->lowered)
         return (struct retry){RETRY_RESTORE, job->requested_bytes / MIB, .release_time = now};
-    if (job->retried && job->owed && !(job->holds > rules->max_releases + HOLDS_OF_ONE_RUN))
+    if (retry_is_owed(job) && !(job->holds > rules->max_releases + HOLDS_OF_ONE_RUN))
         return (struct retry){RETRY_RELEASE, current, .release_time = now};
     if (hold->holder == HELD_BY_JOB)
         return retry_leave("its own periodic_hold or on_exit_hold did that");

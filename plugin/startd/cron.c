@@ -65,6 +65,20 @@ static bool print_changes(struct facts *facts, bool tags_changed, struct loan_of
     return audience == AD_FOR_COLLECTOR;
 }
 
+/* The lender hears of a job only once its input has come. Until then its slot must not pass for
+ * that of the job that had the same number before. */
+static void note_starting_jobs(struct loan_watchdog *watchdog, const json_t *snapshot,
+                               double backed_bytes) {
+    static double noted_at;
+    double at = get_number(snapshot, "uptime");
+    if (at != noted_at &&
+        get_number(json_object_get(snapshot, "node"), "allocated_bytes") > backed_bytes)
+        JSON_EACH (slot, json_object_get(snapshot, "slots"))
+            if (!get_text(slot, "cgroup")[0])
+                loan_watchdog_note_slot(watchdog, get_text(slot, "slot"), '?');
+    noted_at = at;
+}
+
 static void follow(struct facts *facts, const struct cron_options *options) {
     AUTO_CLOSE int inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     struct watch watch = {inotify, .tags_changed = true};
@@ -77,6 +91,7 @@ static void follow(struct facts *facts, const struct cron_options *options) {
     struct decoys decoys = {0};
     while (!reconfig_must_end()) {
         add_watches(&watch);
+        note_starting_jobs(&watchdog, facts->current, offer.overcommit.backed_bytes);
         offer = loan_watchdog_turn(&watchdog, paths_run_dir());
         decoys_keep(&decoys, offer.largest_bytes > 0 || offer.has_opportunistic_jobs);
         if (offer.overcommit.backed_bytes > 0)

@@ -93,7 +93,10 @@ static void follow_overcommit(struct facts *facts, struct loan_offer offer, bool
     struct overcommit_facts *out = &facts->overcommit;
     const char *mode = get_text(facts->snapshot, "overcommit");
     double earlier = out->offer.opportunistic_bytes;
-    out->stands_aside = text_equal(mode, OVERCOMMIT_IS_DRY_RUN) || (mode[0] && may_be_paused());
+    double paused_until = mode[0] ? pause_end(paths_run_dir(), paths_state_dir()) : 0;
+    bool dry_run = text_equal(mode, OVERCOMMIT_IS_DRY_RUN);
+    out->stands_aside = dry_run || paused_until > clock_wall();
+    out->aside_until = dry_run ? INFINITY : paused_until;
     out->offer = offer.overcommit;
     if (!was_renewed && earlier >= 0 && out->offer.opportunistic_bytes > 0)
         out->offer.opportunistic_bytes = earlier;

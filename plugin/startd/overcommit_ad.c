@@ -60,15 +60,18 @@ void overcommit_ad_append(char *ad, size_t size, const struct overcommit_facts *
     append_mib(ad, size, "SlotmemGuaranteedUpTo", offers ? offer->guaranteed_bytes : NAN);
     append_mib(ad, size, "SlotmemGuaranteedRoom", offers ? offer->room_bytes : NAN);
     append_mib(ad, size, "SlotmemOpportunisticUpTo", offers ? offer->opportunistic_bytes : NAN);
+    /* Until the collector has answered, the startd keeps what an earlier process has told it. */
+    if (facts->access_points.known)
+        text_append(ad, size, "SlotmemAccessPoints = \"%s\"\n", facts->access_points.names);
+    const char *beyond_ram = offers ? BEYOND_RAM : "undefined";
     text_append(ad, size,
-                "SlotmemLenderUntil = %s\nSlotmemBacking = %s\nSlotmemAccessPoints = %s\n"
-                "SlotmemBeyondRam = %s\nSlotmemMayGiveWay = %s",
+                "SlotmemLenderUntil = %s\nSlotmemBacking = %s\nSlotmemBeyondRam = "
+                "%s\nSlotmemMayGiveWay = %s",
                 ranks ? FORMAT("%.0f", facts->lender_until) : "undefined",
                 ranks ? FORMAT("\"%s\"", facts->backing) : "undefined",
-                ranks ? FORMAT("\"%s\"", facts->access_points.names) : "undefined",
-                facts->stands_aside ? "true"
-                : offers            ? BEYOND_RAM
-                                    : "undefined",
+                !facts->stands_aside           ? beyond_ram
+                : isfinite(facts->aside_until) ? FORMAT(TIME_OF_AD " <= %.0f", facts->aside_until)
+                                               : "true",
                 offers ? MAY_GIVE_WAY : "undefined");
     if (offers && facts->exempt_owners[0])
         text_append(ad, size, " && regexp(\"^(%s)(@.*)?$\", TARGET.User, \"i\") =?= false",

@@ -10,6 +10,7 @@ from pathlib import Path
 from lib import drop_ins
 from lib.case import LoggedCase
 from lib.condor import Daemons
+from lib.policies import policy
 from lib.slotmem import RUNTIME
 from lib.system import MIB, pids, read, run, wait_for, write_whole
 from pool.case import stopped
@@ -32,7 +33,8 @@ MUST_BE_GUARANTEED = [
     "periodic_hold = NumJobStarts > 1",
     "requirements = numjobstarts == 0",
     "+Again = JobRunCount > 1\nperiodic_remove = Again",
-    "periodic_remove = JobStatus == 5",
+    "+Held = JobStatus == 5\nperiodic_remove = Held",
+    "periodic_remove = JobLastStartDate =!= undefined",
     "periodic_release = HoldReasonCode == 34",
     "checkpoint_exit_code = 85",
     "max_retries = 5",
@@ -153,6 +155,16 @@ class Admission(Case):
             self.wait_refused(job)
         job.mailbox.wait()
 
+    def test_a_paused_node_takes_all_that_it_advertises(self):
+        self.start(policy("overcommit"))
+        self.started(BACKED)
+        job = self.pool.submit(WAITS, 1024, "bob", "+SlotmemOpportunistic = false")
+        self.wait_refused(job)
+        run("slotmem", "pause", "1h")
+        job.mailbox.wait()
+        run("slotmem", "resume")
+        self.wait_ad("SlotmemBeyondRam =!= true")
+
     def test_an_empty_node_takes_one_job_up_to_its_ram(self):
         self.lend()
         self.wait_refused(self.pool.submit(WAITS, 1408))
@@ -185,6 +197,10 @@ class SiteRules(LoggedCase):
             "SYSTEM_PERIODIC_HOLD = NumJobStarts > 1": "false",
             'SYSTEM_PERIODIC_HOLD = JobRunCount > 1 && Owner == "x"': "false",
             "SYSTEM_PERIODIC_REMOVE = JobStatus == 5": "false",
+            'SYSTEM_PERIODIC_REMOVE = JobStatus == 5 && Owner == "x"': "false",
+            "SYSTEM_PERIODIC_HOLD = NumJobStarts > 1 && RequestMemory > 4096 || "
+            "MemoryUsage > RequestMemory": "false",
+            "SYSTEM_PERIODIC_HOLD = JobStatus == 2 && time() - JobCurrentStartDate > 99999": "true",
             "SYSTEM_PERIODIC_REMOVE_NAMES = old, twice\nSYSTEM_PERIODIC_REMOVE_old = QDate < 5\n"
             "SYSTEM_PERIODIC_REMOVE_twice = NumShadowStarts > 1": "false",
             "SYSTEM_PERIODIC_HOLD = NumJobStarts > 1\nSLOTMEM_SECOND_START = true": "true",

@@ -184,6 +184,35 @@ TEST(a_pause_leaves_the_opportunistic_jobs_as_they_are_and_makes_no_more) {
     ck_assert_int_le(job->score, 1000 - 50 - 300);
 }
 
+TEST(a_job_that_was_let_in_before_a_pause_still_gives_way) {
+    fill_node(OVERCOMMIT_LIVE);
+    node.overcommit.mode = OVERCOMMIT_DRY_RUN;
+    struct loan *late = start(600, 50, TRUTH_YES);
+    late->admitted_at = node.now - 5;
+    sample(10, 0);
+    ck_assert(late->gives_way && late->score == 1000);
+}
+
+TEST(without_the_kernels_order_no_job_is_evicted_while_memory_is_free) {
+    struct loan *job = fill_node(OVERCOMMIT_LIVE);
+    node.guaranteed = node.lends_idle = false;
+    sample(10, 0);
+    assert_jobs("gggooo");
+    for (int i = 0; i < 6; i++)
+        fake_hold(&node, &job[i], 320);
+    sample(1, 0);
+    assert_jobs("gggooX");
+}
+
+TEST(a_job_that_outlasts_its_eviction_does_not_spare_the_next) {
+    struct loan *job = fill_node(OVERCOMMIT_LIVE);
+    for (int i = 0; i < 6; i++)
+        fake_hold(&node, &job[i], 320);
+    sample(1, 0);
+    sample(6, 0);
+    assert_jobs("gggoXo");
+}
+
 TEST(the_stored_table_keeps_each_jobs_backing) {
     fill_node(OVERCOMMIT_LIVE);
     const char *dir = scratch_dir();
