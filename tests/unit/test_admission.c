@@ -176,7 +176,7 @@ TEST(a_large_job_joins_borrowers_only_while_the_lender_is_known_to_live) {
     facts.largest_mib = 300;
     facts.lender_until = 1234;
     ck_assert_int_eq(machine_ad_update(&ad, &facts, 1), AD_FOR_STARTD);
-    assert_contains(ad.latest.text, "time() <= 1234 || ");
+    assert_contains(ad.latest.text, TIME_OF_AD " <= 1234 || ");
     assert_contains(ad.latest.text, "SlotmemBorrowed = 0\n");
     facts.lender_until = 0;
     ck_assert_int_eq(machine_ad_update(&ad, &facts, 2), AD_FOR_COLLECTOR);
