@@ -53,8 +53,9 @@ class QueueUpgrade(PoolCase):
     def logs(self):
         return f"{super().logs()}\n{learning.decisions()[-20:]}"
 
-    def siblings(self, peak, memory, steps="exit 0"):
-        """Three jobs end with that peak, after a stop if it is too high. Two wait for `Go`."""
+    def siblings(self, peak, memory, learned, steps="exit 0"):
+        """Three jobs end with that peak, after a stop if it is too high. Two wait for `Go`, at the
+        learned size. That is larger for as long as a stopped sibling has not succeeded."""
         code = 34 if peak > memory else "undefined"
         job = self.pool.submit(f"$CHOICE(Process, exit 0, exit 0, exit 0, {steps}, exit 0)", memory,
                                count=5, extra=f"""
@@ -63,7 +64,8 @@ class QueueUpgrade(PoolCase):
             {outgrew(128)}
             +LastHoldReasonCode = $CHOICE(Process, {code}, {code}, {code}, undefined, undefined)
             {steady_at(f"$CHOICE(Process, {peak}, {peak}, {peak}, undefined, undefined)")}""")
-        wait_for(lambda: len(of_idle(job)) == 2 and str(memory) not in of_idle(job), "new sizes")
+        wait_for(lambda: learning.ended(job) == 3 and of_idle(job) == [str(learned)] * 2,
+                 "the size that their peaks give")
         return job
 
     def test_every_job_keeps_its_size_as_a_plain_number(self):
@@ -80,7 +82,7 @@ class QueueUpgrade(PoolCase):
         idle = needs(1, 105, "requirements = false")
         sum_ = needs(1, "(50 + 56)", "requirements = false")
         late = self.pool.submit("wait @end", 107, count=3, extra="max_materialize = 1")
-        lowered, raised = self.siblings(90, 600), self.siblings(300, 108)
+        lowered, raised = self.siblings(90, 600, 128), self.siblings(300, 108, 384)
         for job in rerun, ended:
             wait_for(lambda: slot_sizes(job)[1:], f"the second run of job {job.id}")
             self.assertEqual(slot_sizes(job), [128, 384], job.events())
@@ -152,9 +154,8 @@ class QueueUpgrade(PoolCase):
         wait_held(early)
         setup(*SUBMIT)
         wait_for(lambda: slot_sizes(early) == [128, 384], "its second run")
-        raised = self.siblings(300, 108)
-        wait_for(lambda: of_idle(raised) == ["384"] * 2, "the size that their peaks give")
-        lowered = self.siblings(90, 600, "wait @end")
+        raised = self.siblings(300, 108, 384)
+        lowered = self.siblings(90, 600, 128, "wait @end")
         running, waiting = (f"{cluster(lowered)}.{proc}" for proc in (3, 4))
         run("condor_qedit", running, "Go=true", user="alice")
         wait_for(lambda: slot_sizes(lowered)[3:] == [128], "a lowered run")
