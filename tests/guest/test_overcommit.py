@@ -151,7 +151,8 @@ class DryRun(OvercommitTest):
         must = self.ready(self.pool.submit(WAITS, SLOT, "bob", "+SlotmemOpportunistic = false"))
         wait_for(lambda: decisions("delay") == [(must.id, "dry run")], "the journal")
         summary = json.loads(run("slotmem", "history", "--summary", "--json").stdout)
-        self.assertEqual({each["action"]: each["dry_run"] for each in summary["actions"]},
-                         {"delay": 1, "opportunistic": 1})
+        # The access point's journal also has what it did for earlier tests of this boot.
+        self.assertEqual({each["action"]: each["dry_run"] for each in summary["actions"]
+                          if each["dry_run"]}, {"delay": 1, "opportunistic": 1})
         for job in may, must, *self.guaranteed:
             self.assertEqual(scores(job.pid), {800})
