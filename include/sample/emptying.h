@@ -9,6 +9,7 @@ struct last_reading {
     char path[CGROUP_SIZE];
     double at; /* Uptime. */
     struct cgroup_memory memory;
+    double since; /* When the cgroup was first seen. It is NaN if that has been emptied before. */
 };
 
 typedef VEC(struct last_reading) last_readings;

@@ -13,6 +13,7 @@ enum { MAX_WATCHED_BASES = 32, DIRECTORY_EVENTS = IN_CREATE | IN_DELETE | IN_ONL
 struct watch {
     int number; /* -1 for a base that does not exist. */
     char path[CGROUP_SIZE];
+    double since;
 };
 
 struct watcher {
@@ -38,13 +39,16 @@ static int add_watch(struct watcher *watcher, const char *path, const char *file
     return number;
 }
 
-static void read_if_empty(struct watcher *watcher, const char *path) {
-    struct last_reading reading = {.at = watcher->uptime()};
+static void read_if_empty(struct watcher *watcher, struct watch *cgroup) {
+    const char *path = cgroup->path;
+    struct last_reading reading = {.at = watcher->uptime(), .since = cgroup->since};
     /* A cgroup is also empty before its job has entered it. */
     if (watcher->readings.count < MAX_LAST_READINGS && cgroup_is_empty(&watcher->tree, path) &&
         !cgroup_read(&watcher->tree, path, &reading.memory) && reading.memory.faulted_bytes > 0 &&
-        TEXT_COPY(reading.path, path) && VEC_ADD(&watcher->readings, reading))
+        TEXT_COPY(reading.path, path) && VEC_ADD(&watcher->readings, reading)) {
+        cgroup->since = NAN;
         eventfd_write(watcher->ready, 1);
+    }
 }
 
 /* The kernel keeps a watch after its cgroup has been removed. */
@@ -58,14 +62,14 @@ static void forget_cgroup(struct watcher *watcher, const char *path) {
 
 /* Any cgroup with an '@' in its name may be a slot's, and is watched. The sample decides later
  * whether it really is one. */
-static bool watch_cgroup(struct watcher *watcher, const char *path) {
-    struct watch watch;
+static struct watch *watch_cgroup(struct watcher *watcher, const char *path) {
+    struct watch watch = {.since = watcher->uptime()};
     if ((!strchr(strrchr(path, '/'), '@') && !cgroup_of_container(path)) ||
         !TEXT_COPY(watch.path, path))
-        return false;
+        return NULL;
     watch.number = add_watch(watcher, path, "/cgroup.events", IN_MODIFY);
     if (watch.number < 0 || VEC_FIND(known, &watcher->cgroups, known->number == watch.number))
-        return false;
+        return NULL;
     forget_cgroup(watcher, path);
     return VEC_ADD(&watcher->cgroups, watch);
 }
@@ -88,16 +92,16 @@ static void watch_base(struct watcher *watcher, struct watch *base, bool events_
 }
 
 static void take_event(struct watcher *watcher, const struct inotify_event *event) {
-    const struct watch *cgroup = VEC_FIND(each, &watcher->cgroups, each->number == event->wd);
+    struct watch *cgroup = VEC_FIND(each, &watcher->cgroups, each->number == event->wd);
     const struct watch *base = VEC_FIND(each, &watcher->bases, each->number == event->wd);
     if (cgroup) {
-        read_if_empty(watcher, cgroup->path);
+        read_if_empty(watcher, cgroup);
     } else if (base && event->len) {
         struct formatted path = text_formatted("%s/%s", base->path, event->name);
         if (event->mask & IN_DELETE)
             forget_cgroup(watcher, path.text);
-        else if (watch_cgroup(watcher, path.text))
-            read_if_empty(watcher, path.text);
+        else if ((cgroup = watch_cgroup(watcher, path.text)))
+            read_if_empty(watcher, cgroup);
     } else if (event->mask & (IN_CREATE | IN_Q_OVERFLOW)) {
         VEC_EACH (each, &watcher->bases)
             watch_base(watcher, each, event->mask & IN_Q_OVERFLOW);

@@ -37,13 +37,14 @@ static bool awaits_journal(const struct job *job) {
 }
 
 /* The history drops the fraction of a second in which the job ended, and the slot's next job can
- * end in that second too. */
-static bool ran_until(const struct job *job, double at) {
+ * end in that second too. So a job that has had a reading gets no other from then, unless the
+ * cgroup is older than that second: a job that checkpoints has a new one for each start. */
+static bool ran_until(const struct job *job, const struct last_reading *reading) {
+    double at = reading->at, ended = job->ending.history_at;
     if (job->state == JOB_RUNNING)
         return job->identity.started_at <= at;
-    return awaits_journal(job) && job->identity.started_at <= at &&
-           isfinite(job->ending.history_at) &&
-           at < job->ending.history_at + (job->peak.read_last ? 0 : 1);
+    return awaits_journal(job) && job->identity.started_at <= at && isfinite(ended) &&
+           at < ended + (!job->peak.read_last || reading->since < ended);
 }
 
 /* Of the jobs that may have run in the slot then, it is the first to end. */
@@ -51,7 +52,7 @@ static struct job *job_in_slot(const struct last_reading *reading, const char *s
                                const struct ledger *ledger) {
     struct job *first = NULL;
     VEC_EACH (job, &ledger->jobs)
-        if (text_equal(job->subject.who.slot, slot) && ran_until(job, reading->at) &&
+        if (text_equal(job->subject.who.slot, slot) && ran_until(job, reading) &&
             (!job->cgroup.path[0] || text_equal(job->cgroup.path, reading->path)) &&
             (!first || job->ending.history_at < first->ending.history_at))
             first = job;

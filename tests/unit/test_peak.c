@@ -155,10 +155,11 @@ static const struct job *job_named(const struct fake_node *node, const char *id)
     return found;
 }
 
-static void add_last_reading(struct fake_node *node, uint64_t inode, int mib) {
-    struct last_reading reading = {SLOT_CGROUP, node->now, .memory.inode = inode};
+static struct last_reading *add_last_reading(struct fake_node *node, uint64_t inode, int mib) {
+    struct last_reading reading = {SLOT_CGROUP, node->now, .memory.inode = inode,
+                                   .since = node->now};
     reading.memory.peak_bytes = reading.memory.faulted_bytes = mib * MIB;
-    VEC_ADD(&node->sampler.last_peaks.waiting, reading);
+    return VEC_ADD(&node->sampler.last_peaks.waiting, reading);
 }
 
 TEST(jobs_that_no_sample_saw_get_their_own_last_readings_even_in_one_second) {
@@ -179,6 +180,24 @@ TEST(jobs_that_no_sample_saw_get_their_own_last_readings_even_in_one_second) {
     assert_mib(job_named(&node, "7.5")->subject.value[SLOT_PEAK], 70);
     assert_mib(job_named(&node, "7.6")->subject.value[SLOT_PEAK], 30);
     assert_mib(job_named(&node, "7.7")->subject.value[SLOT_PEAK], 50);
+}
+
+TEST(the_last_cgroup_of_a_job_that_checkpoints_is_not_taken_for_the_next_jobs) {
+    AUTO_NODE node;
+    fake_open(&node, false);
+    CGROUP_HAS(&node, .empty = true);
+    fake_sample(&node, 2);
+    node.now = 1009.2;
+    add_last_reading(&node, 1, 50);
+    node.now = 1010.3;
+    add_last_reading(&node, 2, 60)->since = 1009.4;
+    fake_history(&node, "slot1_1", 5, 2);
+    node.now = 1012.2;
+    add_last_reading(&node, 3, 90)->since = 1010.8;
+    fake_history(&node, "slot1_1", 6, 2);
+    fake_sample(&node, 1);
+    assert_mib(job_named(&node, "7.5")->subject.value[SLOT_PEAK], 60);
+    assert_mib(job_named(&node, "7.6")->subject.value[SLOT_PEAK], 90);
 }
 
 /* It runs in a slot that the startd has not told of, and has just ended. */
