@@ -3,12 +3,15 @@
 /* In such steps, the startd's offer does not follow every ripple of the free memory. */
 static const double OFFER_STEPS = 512;
 
-static double slot_of(const struct loan *loan) {
-    return isinf(loan->own_bytes) ? 0 : fmin(loan->own_bytes, loan->allocated_bytes);
-}
-
 static bool is_described(const struct loan *loan) {
     return loan->may_give_way != TRUTH_UNKNOWN && loan->allocated_bytes > 0;
+}
+
+/* HTCondor 23 can leave an ended job's cgroup in place, with its limit. */
+static double slot_of(const struct loan *loan) {
+    bool is_left_behind = loan->empty && !is_described(loan);
+    return is_left_behind || isinf(loan->own_bytes) ? 0
+                                                    : fmin(loan->own_bytes, loan->allocated_bytes);
 }
 
 static bool waits_for_room(const struct loan *loan) {

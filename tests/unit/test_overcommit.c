@@ -86,6 +86,15 @@ TEST(nothing_is_decided_while_the_startds_slots_are_unknown) {
     assert_jobs("?");
 }
 
+TEST(the_empty_cgroup_of_an_ended_job_takes_no_room_and_adds_nothing_to_the_offer) {
+    open_node(OVERCOMMIT_LIVE);
+    start(800, 0, TRUTH_UNKNOWN)->empty = true;
+    start(1200, 100, TRUTH_YES);
+    sample(70, -800);
+    assert_jobs("?g");
+    assert_mib(offer().opportunistic_bytes, 1200 + 1648);
+}
+
 TEST(a_node_whose_jobs_have_no_limit_takes_no_opportunistic_job) {
     fill_node(OVERCOMMIT_LIVE)->own_bytes = INFINITY;
     assert_mib(offer().opportunistic_bytes, 0);
