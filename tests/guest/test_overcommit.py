@@ -16,7 +16,8 @@ CGROUPS = ["v2"]
 
 FILLS = f"report @ready wait @grow touch {SLOT - 20} report @grown wait @end"
 HOLDS = "touch 200 report @ready wait @end"
-LARGE = f"touch {2 * SLOT - 100} report @ready wait @end"
+# Below nine tenths of its limit, HTCondor 23 would evict a job that the kernel kills, with no hold.
+LARGE = f"touch {2 * SLOT - 50} report @ready wait @end"
 WAITS = "report @ready wait @end"
 
 
