@@ -127,7 +127,7 @@ typedef bool loan_test(const struct lending *lending, const struct loan *loan);
 static struct loan *cheapest(const struct lending *lending, loan_test *test) {
     struct loan *best = NULL;
     EACH_LOAN (loan, lending)
-        if (!loan->stopped && test(lending, loan) &&
+        if (!loan->stopped && !loan->chosen && test(lending, loan) &&
             (!best || loan->work_seconds < best->work_seconds))
             best = loan;
     return best;
@@ -144,9 +144,9 @@ static bool is_opportunistic(const struct lending *lending, const struct loan *l
     return loan->gives_way && !loan->evicted;
 }
 
-static bool would_be_opportunistic(const struct lending *lending, const struct loan *loan) {
+static bool would_give_way(const struct lending *lending, const struct loan *loan) {
     return lending->overcommit.mode == OVERCOMMIT_DRY_RUN && !loan->gives_way &&
-           loan->backing == BACKING_OPPORTUNISTIC;
+           loan->backing == BACKING_OPPORTUNISTIC && !loan->would_have_gone;
 }
 
 static bool can_be_cut(const struct lending *lending, const struct loan *loan) {
@@ -178,18 +178,22 @@ static struct loan *dearest_to_spare(const struct lending *lending, double most_
 }
 
 /* The last one that is chosen may free so much that some of the others can stay. */
-static void stop_cheapest(struct lending *lending, loan_test *test, double missing) {
+static void choose_cheapest(struct lending *lending, loan_test *test, double missing) {
     for (struct loan *loan; missing > 0 && (loan = cheapest(lending, test));) {
-        loan->stopped = loan->chosen = true;
-        loan->dies = loan->gives_way ||
+        loan->chosen = true;
+        loan->dies = !is_borrower(lending, loan) ||
                      (loan->found.held_bytes > loan->own_bytes && !loan->found.swap_bytes);
         missing -= freed_by_stop(lending, loan);
     }
     for (struct loan *loan; (loan = dearest_to_spare(lending, -missing));) {
-        loan->stopped = loan->chosen = false;
+        loan->chosen = false;
         missing += freed_by_stop(lending, loan);
     }
-    /* An opportunistic job keeps its limit, since a kill at that would put it on hold. */
+}
+
+/* An opportunistic job keeps its limit, since a kill at that would put it on hold. */
+static void stop_cheapest(struct lending *lending, loan_test *test, double missing) {
+    choose_cheapest(lending, test, missing);
     EACH_LOAN (loan, lending) {
         if (loan->chosen && loan->gives_way) {
             loan->over_at = lending->overcommit.evicted_at = lending->now;
@@ -197,12 +201,9 @@ static void stop_cheapest(struct lending *lending, loan_test *test, double missi
         } else if (loan->chosen) {
             give_back(lending, loan);
         }
+        loan->stopped |= loan->chosen;
         loan->chosen = false;
     }
-}
-
-static bool would_stay(const struct lending *lending, const struct loan *loan) {
-    return would_be_opportunistic(lending, loan) && !loan->would_have_gone;
 }
 
 /* A dry run only notes which jobs would have given way. */
@@ -210,9 +211,10 @@ static void foresee_evictions(struct lending *lending) {
     double missing = missing_bytes(lending, true);
     EACH_LOAN (loan, lending)
         missing -= loan->would_have_gone ? loan->found.held_bytes : 0;
-    for (struct loan *loan; missing > 0 && (loan = cheapest(lending, would_stay));) {
-        loan->would_have_gone = true;
-        missing -= loan->found.held_bytes;
+    choose_cheapest(lending, would_give_way, missing);
+    EACH_LOAN (loan, lending) {
+        loan->would_have_gone |= loan->chosen;
+        loan->chosen = false;
     }
 }
 
