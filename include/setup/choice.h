@@ -15,6 +15,9 @@ enum {
 };
 extern const char *const POLICY_NAMES[POLICIES + 1];
 
+/* Whether it needs the daemon on an access point. */
+bool policy_acts_on_schedd(int policy);
+
 enum policy_state { POLICY_OFF, POLICY_DRY_RUN, POLICY_LIVE };
 
 struct choice {

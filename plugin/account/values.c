@@ -43,8 +43,10 @@ bool value_is_of_slot(enum value value) {
 }
 
 bool value_is_counter(enum value value) {
-    return value == NODE_OOM_KILLS || value == NODE_JOBS_SAVED || value == NODE_JOBS_LOST ||
-           value == NODE_CORE_SECONDS_GAINED || value == NODE_CORE_SECONDS_LOST;
+    const struct type_info *type = TYPES;
+    while (type->name && !text_equal(type->name, VALUES[value].type))
+        type++;
+    return type->counter;
 }
 
 struct shown value_name(enum value value) {

@@ -50,9 +50,9 @@ static void print_change(const struct plan *plan, const struct change *change) {
 }
 
 static void print_policies(const struct choice *choice) {
-    for (size_t i = 0; i < POLICIES; i++) {
+    for (int i = 0; i < POLICIES; i++) {
         bool here =
-            i == LEARN ? choice->submit : choice->execute || i == ELASTIC || i == OVERCOMMIT;
+            (choice->execute && i < NODE_POLICIES) || (choice->submit && policy_acts_on_schedd(i));
         if (choice->policy[i])
             printf("%s%s: %s\n", POLICY_NAMES[i],
                    i == LEARN && choice->learn ? FORMAT(" (%s)", LEARN_MODE_NAMES[choice->learn])

@@ -5,6 +5,10 @@
 const char *const POLICY_NAMES[] = {"strict", "elastic", "self-healing", "overcommit", "watch-only",
                                     "learn",  NULL};
 
+bool policy_acts_on_schedd(int policy) {
+    return policy == ELASTIC || policy == OVERCOMMIT || policy == LEARN;
+}
+
 enum learn_mode choice_learn_mode(const char *word) {
     enum learn_mode mode = LEARN_BOTH;
     while (mode != LEARN_OFF && strcasecmp(word, LEARN_MODE_NAMES[mode]) != 0)
@@ -34,7 +38,7 @@ enum policy_state choice_on_node(const struct choice *choice, int policy) {
 enum policy_state choice_resizing(const struct choice *choice) {
     enum policy_state state = POLICY_OFF;
     for (int i = 0; choice->submit && i < POLICIES; i++)
-        if ((i == ELASTIC || i == OVERCOMMIT || i == LEARN) && choice->policy[i] > state)
+        if (policy_acts_on_schedd(i) && choice->policy[i] > state)
             state = choice->policy[i];
     return state;
 }

@@ -146,9 +146,11 @@ static void check_schedds_of_jobs(void) {
 
 void doctor_schedd(void) {
     bool stops = doctor.startd && doctor_is_live(ELASTIC);
+    bool needed = false;
+    for (int i = 0; i < POLICIES; i++)
+        needed |= policy_acts_on_schedd(i) && doctor_is_live(i);
     if (doctor.submits)
-        check_access_point(doctor_is_live(ELASTIC) || doctor_is_live(LEARN) ||
-                           doctor_is_live(OVERCOMMIT));
+        check_access_point(needed);
     if (stops)
         check_schedds_of_jobs();
 }
