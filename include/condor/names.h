@@ -21,6 +21,9 @@ struct scratch_mount {
 /* The slot on a starter's command line. False for a starter that serves none. */
 bool starter_slot(const char *cmdline, size_t length, char out[SLOT_SIZE]);
 
+/* 2 for "slot1_2" or "slot1_2@host", and 0 for a slot that is not dynamic. */
+size_t dynamic_slot_number(const char *name);
+
 /* Fills in the device and inner path from this process's own mounts. */
 void execute_dir_locate(struct execute_dir *dir, const struct mounts *own);
 

@@ -25,6 +25,12 @@ bool starter_slot(const char *cmdline, size_t length, char out[SLOT_SIZE]) {
     return true;
 }
 
+size_t dynamic_slot_number(const char *name) {
+    const char *at = memrchr(name, '_', strcspn(name, "@"));
+    uint64_t number;
+    return at++ && text_digits(&at, &number) ? number : 0;
+}
+
 void execute_dir_locate(struct execute_dir *dir, const struct mounts *own) {
     const struct mount *mount = mounts_holding(own, dir->real_path);
     if (!mount)

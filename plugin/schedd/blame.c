@@ -50,9 +50,8 @@ enum { LENDER_UNTIL, NOW, BACKING, KILL_LIST, CELLS };
 
 static char backing_of(char *const cell[CELLS], const char *slot_name) {
     const char *letters = text_after(cell[BACKING], "\"") ?: "";
-    const char *at = memrchr(slot_name, '_', strcspn(slot_name, "@"));
-    uint64_t number;
-    if (!at++ || !text_digits(&at, &number) || number >= strcspn(letters, "\""))
+    size_t number = dynamic_slot_number(slot_name);
+    if (number >= strcspn(letters, "\""))
         return '-';
     return letters[number];
 }
