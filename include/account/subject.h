@@ -7,8 +7,6 @@
 /* The site may define half of these, so that policies never take its room, nor it theirs. */
 enum { MAX_ALERTS = 32 };
 
-enum truth { TRUTH_UNKNOWN, TRUTH_NO, TRUTH_YES };
-
 struct alert_timer {
     bool firing;
     enum truth now;  /* Whether the condition holds in the latest sample. */

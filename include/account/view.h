@@ -41,11 +41,12 @@ struct actions_report {
     const char *mode;
     bool refuses_jobs; /* RefuseJobs is on, and is no dry run. */
     bool lends;        /* The same for Lend. */
+    bool overcommits;  /* Overcommit is on, if only as a dry run. */
     const definitions *definitions;
     /* These two change, and may be NULL. */
-    const char *_Atomic lending;    /* What the node can lend. */
-    const char *_Atomic overcommit; /* Whether it takes opportunistic jobs. */
-    const char *exempt_owners;      /* ExemptOwner's globs, or NULL. */
+    const char *_Atomic lending;              /* What the node can lend. */
+    const char *_Atomic overcommit;           /* Whether it takes opportunistic jobs. */
+    const char *exempt_owners, *exempt_slots; /* Globs. */
 };
 
 /* slotmem.so exports one of these. It is inside collectd's memory, where no notification, file or
@@ -60,8 +61,8 @@ struct view_source {
     void (*refresh)(struct view *view); /* Swaps the caller's view for a newer one, if any. */
 };
 
-#define VIEW_SOURCE slotmem_view_source_8
-#define VIEW_SOURCE_NAME "slotmem_view_source_8"
+#define VIEW_SOURCE slotmem_view_source_9
+#define VIEW_SOURCE_NAME "slotmem_view_source_9"
 
 /* Finds the node, or that run of a job. Returns NULL if it is not there. */
 static inline const struct subject *view_find(const struct view *view, const struct identity *who) {

@@ -15,3 +15,5 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/types.h>
+
+enum truth { TRUTH_UNKNOWN, TRUTH_NO, TRUTH_YES };

@@ -11,8 +11,8 @@ struct slot_ad {
     bool partitionable, claimed;
     bool backfill; /* It offers the primary slots' memory a second time. */
     double memory_bytes, requested_bytes, cpus;
-    bool has_job_ad;
-    bool may_be_cut_short, access_point_agrees; /* See condor/first_run.h. */
+    enum truth may_be_cut_short; /* See condor/first_run.h for both. */
+    bool access_point_agrees;
 };
 
 typedef VEC(struct slot_ad) slot_ads;
@@ -38,12 +38,11 @@ struct condor_config {
     "MyType == \"Slot.Claim\" ? " MAY_BE_CUT_SHORT("MY") " : " OF_SLOT(ACCESS_POINT_AGREES("GlobalJobId"))
 // clang-format on
 
-/* The expressions to give `condor_status -af:tV`. */
+/* The expressions to give `condor_status -af:tV`. MAY_START_TWICE or undefined comes last. */
 #define ADS_COLUMNS                                                                                \
     "MyType", OF_SLOT("Name"), OF_SLOT(SLOT_KIND), OF_SLOT("State"), OF_SLOT("Memory"),            \
         OF_SLOT("Cpus"), OF_SLOT("JobId"), OF_SLOT("RemoteUser"), OF_SLOT("StarterPid"),           \
-        "GlobalJobId", "ifThenElse(MyType == \"Slot.Claim\", int(RequestMemory), undefined)",      \
-        MAY_START_TWICE
+        "GlobalJobId", "ifThenElse(MyType == \"Slot.Claim\", int(RequestMemory), undefined)"
 
 /* Parses that command's output, which is cut up. Other lines are passed over. */
 int ads_parse(char *text, slot_ads *out);

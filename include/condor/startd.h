@@ -6,7 +6,8 @@
 enum { SETTING_SIZE = 8192 };
 
 bool condor_read_config(struct condor *condor, struct condor_config *out);
-bool startd_read_slots(struct condor *condor, const char *address_file, slot_ads *out);
+bool startd_read_slots(struct condor *condor, const char *address_file, bool with_rules,
+                       slot_ads *out);
 
 /* Finds the startd's address with the client's tools, once. All that follows needs it. */
 bool startd_locate(struct condor *condor);

@@ -5,7 +5,8 @@
 #include "sample/layout.h"
 
 struct startd_link {
-    pid_t pid; /* 0 if none runs. */
+    bool reads_rules; /* The caller sets this, to learn which jobs may be cut short. */
+    pid_t pid;        /* 0 if none runs. */
     uint64_t start_ticks;
     struct task *question;
     struct condor_config config;

@@ -168,7 +168,9 @@ static int start(void) {
     if (!notifier_link(&policy, source))
         return refuse_config();
     source->actions->definitions = &policy.definitions;
-    source->actions->exempt_owners = policy.overcommit.on ? policy.exempt.owners : NULL;
+    source->actions->overcommits = policy.overcommit.on;
+    source->actions->exempt_owners = policy.exempt.owners;
+    source->actions->exempt_slots = policy.exempt.slots;
     source->actions->overcommit = terms_describe_overcommit(&policy, false, OBSTACLE_UNKNOWN);
     source->actions->refuses_jobs = option_is_live(&policy, policy.refuse_jobs);
     script_check_turn(&engine.scripts, &policy, clock_uptime(), FIRST_CHECK_SECONDS);

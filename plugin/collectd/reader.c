@@ -138,8 +138,10 @@ static void save_snapshot(void) {
     put_text(&out, "lending", lending ? lending : "");
     const char *overcommit = actions.overcommit;
     put_text(&out, "overcommit", overcommit ? overcommit : "");
-    if (actions.exempt_owners)
+    if (actions.overcommits) {
         put_text(&out, "exempt_owners", actions.exempt_owners);
+        put_text(&out, "exempt_slots", actions.exempt_slots);
+    }
     put_list(&out, "overrides");
     put_overrides(&out, &config.definitions);
     if (actions.definitions)
@@ -200,6 +202,7 @@ static void take_sample(bool early) {
     cdtime_t time = cdtime();
     double cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
     double now = clock_uptime();
+    sampler.startd.reads_rules = actions.overcommits;
     sampler_run(&sampler, clock_wall());
     tags_mark_opportunistic((struct tags){config.run_dir, sampler.host.boot_id}, &sampler.ledger);
     /* Time in which nothing was sampled does not count toward For and ClearFor. */

@@ -109,8 +109,10 @@ int ads_parse(char *text, slot_ads *out) {
         if (!is_slot && !text_equal(column[TYPE], "\"Slot.Claim\""))
             continue;
         struct slot_ad ad = slot_from(column);
-        *(is_slot ? &ad.access_point_agrees : &ad.may_be_cut_short) =
-            text_equal(column[SECOND_START], "true");
+        bool yes = text_equal(column[SECOND_START], "true");
+        ad.access_point_agrees = is_slot && yes;
+        if (!is_slot && !text_equal(column[SECOND_START], "undefined"))
+            ad.may_be_cut_short = yes ? TRUTH_YES : TRUTH_NO;
         if (!VEC_ADD(is_slot ? out : &claims, ad))
             error = -ENOMEM;
     }
@@ -118,8 +120,7 @@ int ads_parse(char *text, slot_ads *out) {
         const char *id = ad->who.global_job_id;
         const struct slot_ad *claim =
             id[0] ? VEC_FIND(each, &claims, text_equal(id, each->who.global_job_id)) : NULL;
-        ad->has_job_ad = claim;
-        ad->may_be_cut_short = claim && claim->may_be_cut_short;
+        ad->may_be_cut_short = claim ? claim->may_be_cut_short : TRUTH_UNKNOWN;
         ad->requested_bytes = claim ? claim->requested_bytes : ad->requested_bytes;
     }
     VEC_FREE(&claims);

@@ -19,19 +19,22 @@ static bool read_address(struct condor *condor, const char *file) {
     return condor->address[0] == '<' && condor->address[strlen(condor->address) - 1] == '>';
 }
 
-static bool read_slots(struct condor *condor, bool with_jobs, slot_ads *out) {
-    AUTO_FREE char *text = with_jobs ? STARTD_STATUS(condor, "-snapshot", "-af:tV", ADS_COLUMNS)
-                                     : STARTD_STATUS(condor, "-af:tV", ADS_COLUMNS);
+static bool read_slots(struct condor *condor, bool with_jobs, bool with_rules, slot_ads *out) {
+    const char *last = with_rules ? MAY_START_TWICE : "undefined";
+    AUTO_FREE char *text = with_jobs
+                               ? STARTD_STATUS(condor, "-snapshot", "-af:tV", ADS_COLUMNS, last)
+                               : STARTD_STATUS(condor, "-af:tV", ADS_COLUMNS, last);
     out->count = 0;
     if (text)
         TEXT_COPY(condor->problem, "condor_status printed no slot");
     return text && ads_parse(text, out) == 0 && out->count;
 }
 
-bool startd_read_slots(struct condor *condor, const char *address_file, slot_ads *out) {
+bool startd_read_slots(struct condor *condor, const char *address_file, bool with_rules,
+                       slot_ads *out) {
     /* One outsized job ad makes the first query fail. The second still gives each slot's size. */
-    return read_address(condor, address_file) &&
-           (read_slots(condor, true, out) || read_slots(condor, false, out));
+    return read_address(condor, address_file) && (read_slots(condor, true, with_rules, out) ||
+                                                  read_slots(condor, false, with_rules, out));
 }
 
 bool startd_locate(struct condor *condor) {

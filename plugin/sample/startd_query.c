@@ -23,7 +23,7 @@ struct question {
     int proc;
     const char *root;
     struct process startd;
-    bool wants_config;
+    bool wants_config, reads_rules;
     VEC(struct asked_job) jobs;
 
     bool config_read, answered;
@@ -43,9 +43,9 @@ static void ask(void *data) {
             (!daemon->pid && !condor->dir[0]) || condor_read_config(condor, &question->config);
     if (!daemon->pid || (question->wants_config && !question->config_read))
         return;
-    question->answered =
-        startd_read_slots(condor, question->config.address_file, &question->slots) &&
-        proc_is_alive(question->proc, daemon->pid, daemon->start_ticks);
+    question->answered = startd_read_slots(condor, question->config.address_file,
+                                           question->reads_rules, &question->slots) &&
+                         proc_is_alive(question->proc, daemon->pid, daemon->start_ticks);
     /* An ad is sure to be a job's only if that job ran both before and after the query. */
     VEC_KEEP(job, &question->jobs, proc_is_alive(question->proc, job->starter, job->starter_ticks));
 }
@@ -78,8 +78,7 @@ static bool identify(struct job *job, const slot_ads *slots) {
             ad->requested_bytes <= ad->memory_bytes ? ad->requested_bytes : NAN;
         job->sizes.request_told = !isnan(ad->requested_bytes);
         job->sizes.cpus = fmax(ad->cpus, 0);
-        if (ad->has_job_ad)
-            job->subject.may_be_cut_short = ad->may_be_cut_short ? TRUTH_YES : TRUTH_NO;
+        job->subject.may_be_cut_short = ad->may_be_cut_short ?: job->subject.may_be_cut_short;
         job->subject.access_point_agrees = ad->access_point_agrees;
         found = true;
     }
@@ -175,8 +174,9 @@ static bool runs_under_startd(const struct startd_link *link, const struct job *
 }
 
 /* A busy startd may give the slots without the jobs' ads, which hold the requests. */
-static bool lacks_details(const struct job *job) {
-    return !job->subject.who.user[0] || job->subject.may_be_cut_short == TRUTH_UNKNOWN ||
+static bool lacks_details(const struct startd_link *link, const struct job *job) {
+    return !job->subject.who.user[0] ||
+           (link->reads_rules && job->subject.may_be_cut_short == TRUTH_UNKNOWN) ||
            (!job->sizes.request_told && isnan(job->sizes.requested_bytes));
 }
 
@@ -184,7 +184,7 @@ static bool lacks_details(const struct job *job) {
 static bool is_settled(const struct startd_link *link, const struct ledger *ledger) {
     size_t jobs = 0, taken = 0;
     VEC_EACH (job, &ledger->jobs) {
-        if (runs_under_startd(link, job) && lacks_details(job))
+        if (runs_under_startd(link, job) && lacks_details(link, job))
             return false;
         jobs += runs_under_startd(link, job);
     }
@@ -219,9 +219,10 @@ void startd_query_ask(struct startd_link *link, const struct host *host,
     question->root = host->root;
     question->startd = (struct process){.pid = link->pid, .start_ticks = link->start_ticks};
     question->wants_config = !link->config_current;
+    question->reads_rules = link->reads_rules;
     TEXT_COPY(question->config.address_file, link->config.address_file);
     VEC_EACH (job, &ledger->jobs)
-        if (runs_under_startd(link, job) && lacks_details(job))
+        if (runs_under_startd(link, job) && lacks_details(link, job))
             VEC_ADD(&question->jobs, (struct asked_job){job->serial, job->subject.who.starter,
                                                         job->subject.who.starter_ticks});
     link->question = task_start(ask, free_question, question);

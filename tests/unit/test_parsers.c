@@ -106,8 +106,8 @@ TEST(a_request_comes_from_the_startds_copy_of_the_job) {
     ck_assert_uint_eq(ads.count, 2);
     assert_mib(ads.at[0].requested_bytes, 100);
     assert_mib(ads.at[0].memory_bytes, 128);
-    ck_assert(ads.at[0].may_be_cut_short && !ads.at[0].access_point_agrees &&
-              !ads.at[1].has_job_ad);
+    ck_assert(ads.at[0].may_be_cut_short == TRUTH_YES && !ads.at[0].access_point_agrees &&
+              ads.at[1].may_be_cut_short == TRUTH_UNKNOWN);
     ck_assert_str_eq(ads.at[0].who.slot, "slot1_1");
     ck_assert_str_eq(ads.at[0].who.owner, "a_b");
     assert_unknown(ads.at[1].memory_bytes);
