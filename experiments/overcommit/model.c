@@ -46,8 +46,10 @@ static bool admits(const struct node *node, size_t job, bool lender_lives) {
         return true;
     if (!lender_lives || request > backed)
         return false;
+    double free_cores = model->cores - (double)node->lending.loans.count;
     return may_give_way(node, job, node->runs[job].starts)
-               ? sum <= node->offer.opportunistic_bytes
+               ? sum <= node->offer.opportunistic_bytes &&
+                     free_cores - 1 >= floor(model->cores / 16)
                : sum <= node->offer.guaranteed_bytes && request <= node->offer.room_bytes;
 }
 
@@ -58,7 +60,8 @@ static void start(struct node *node, size_t job) {
     if (!VEC_ADD(&node->lending.loans, loan))
         errx(EXIT_FAILURE, "out of memory");
     if (!node->runs[job].starts)
-        node->tally.busy_seconds = node->tasks[job].first_start = node->tally.seconds;
+        node->tally.busy_seconds = node->tally.seconds;
+    node->tally.opt_out_wait += node->tasks[job].opts_out ? node->tally.seconds : 0;
     node->runs[job] =
         (struct run){RUN_RUNNING, node->runs[job].starts + 1, .started = node->tally.seconds};
     node->allocated += node->tasks[job].request;

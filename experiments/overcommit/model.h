@@ -11,7 +11,6 @@ struct task_curve {
     const double *used; /* In each step. */
     size_t steps;
     bool opts_out;
-    double first_start; /* The model sets it, in seconds. */
 };
 
 struct model {
@@ -26,6 +25,7 @@ struct tally {
     double done_seconds, lost_seconds; /* Of the runs that finished, and of the others. */
     double busy_seconds, busy_work;    /* Until the last job first started, and the run time by then
                                           that was not lost. */
+    double opt_out_wait;               /* The sum over the jobs that opt out. */
     unsigned opportunistic, evicted;
     unsigned killed;            /* Runs that the kernel ended, and that ran again. */
     unsigned guaranteed_killed; /* Any others. They stay held. */

@@ -49,15 +49,24 @@ static double lost_share(const struct tally *tally) {
 }
 
 static void print_header(const char *what) {
-    printf("\n%-42s %6s %6s %7s %6s %7s %8s %9s %7s\n", what, "policy", "to end", "lost", "killed",
-           "opport.", "gave way", "no policy", "killed");
+    printf("\n%-42s %6s %6s %7s %6s %7s %8s %9s %7s %8s\n", what, "policy", "to end", "lost",
+           "killed", "opport.", "gave way", "no policy", "killed", "opt-outs");
 }
 
-static void print_row(const char *name, const struct comparison *it) {
-    printf("%-42s %6.2f %6.2f %6.2f%% %6u %7u %8u %9.2f %7u\n", name, it->policy_gain,
+static void print_row(const char *name, const struct comparison *it, double wait) {
+    printf("%-42s %6.2f %6.2f %6.2f%% %6u %7u %8u %9.2f %7u %8.2f\n", name, it->policy_gain,
            it->whole_gain, 100 * lost_share(&it->policy), it->policy.guaranteed_killed,
            it->policy.opportunistic, it->policy.evicted + it->policy.killed, it->plain_gain,
-           it->plain.guaranteed_killed);
+           it->plain.guaranteed_killed, wait);
+}
+
+/* How long every fifth job waits if it opts out, against a node that advertises its RAM. */
+static double opt_out_wait(struct task_curve *tasks, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        tasks[i].opts_out = i % 5 == 0;
+    struct model policy = {CORES, RAM, FACTOR * RAM, .has_policy = true};
+    return model_run(&policy, tasks, count).opt_out_wait /
+           model_run(&(struct model){CORES, RAM, .advertised = RAM}, tasks, count).opt_out_wait;
 }
 
 static struct task_curve task_of(const json_t *line) {
@@ -106,7 +115,7 @@ static bool run_workflows(const char *path) {
         for (size_t i = 0; i < count; i++)
             tasks[i] = task_of(json_array_get(lines, i % json_array_size(lines)));
         struct comparison it = compare(tasks, count, RAM);
-        print_row(FORMAT("%.20s, %zu tasks", name, count), &it);
+        print_row(FORMAT("%.20s, %zu tasks", name, count), &it, opt_out_wait(tasks, count));
         met &= it.policy_gain >= LEAST_GAIN && lost_share(&it.policy) <= MOST_LOST &&
                !it.policy.guaranteed_killed;
         mix_free(tasks, count);
@@ -119,6 +128,7 @@ static bool run_mixes(void) {
     print_header("Against RAM less Reserve; the worst seed");
     for (const struct mix *mix = MIXES; mix < MIXES + MIX_COUNT; mix++) {
         struct comparison worst = {.policy_gain = INFINITY};
+        double wait = 0;
         for (uint64_t seed = 1; seed <= SEEDS; seed++) {
             struct task_curve *tasks = mix_make(mix, seed, MIX_JOBS, LEAST_REQUEST);
             struct comparison it = compare(tasks, MIX_JOBS, RAM - floor(RAM * RESERVE_SHARE));
@@ -127,9 +137,10 @@ static bool run_mixes(void) {
             if (it.policy.guaranteed_killed ||
                 (it.policy_gain < worst.policy_gain && !worst.policy.guaranteed_killed))
                 worst = it;
+            wait = fmax(wait, opt_out_wait(tasks, MIX_JOBS));
             mix_free(tasks, MIX_JOBS);
         }
-        print_row(mix->name, &worst);
+        print_row(mix->name, &worst, wait);
     }
     return met;
 }
@@ -138,7 +149,8 @@ int main(int count, char **arguments) {
     bool met = count < 2 || run_workflows(arguments[1]);
     met &= run_mixes();
     puts("\n\"killed\" counts jobs that the kernel killed, other than opportunistic ones. They "
-         "stay held.");
+         "stay held.\n\"opt-outs\" is the wait of every fifth job if it opts out, against MEMORY = "
+         "RAM.");
     if (!met)
         puts("The policy has missed a target.");
     return met ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -31,8 +31,9 @@ struct loan {
     double admitted_at;               /* When its starter began, or NaN. */
     enum truth may_give_way;          /* Whether this run may be cut short. */
     bool can_throttle;                /* It may be given a memory.high. */
-    bool busy;  /* The kernel is still lowering its limits, so they stay as they are. */
-    bool empty; /* It has no process, and so cannot grow. */
+    bool busy;        /* The kernel is still lowering its limits, so they stay as they are. */
+    bool empty;       /* It has no process, and so cannot grow. */
+    bool left_behind; /* It has outlasted its job, and is no slot. */
 
     /* The plan sets the rest. */
     double level_bytes, high_bytes; /* memory.max and memory.high. */

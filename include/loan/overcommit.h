@@ -15,9 +15,13 @@ struct overcommit_offer {
     double guaranteed_bytes;    /* For a job that cannot be opportunistic. */
     double opportunistic_bytes; /* For one that can. */
     double room_bytes;          /* What is not guaranteed to any job that the lender knows. */
+    /* With HTCondor's score, a job above this size is ahead of the opportunistic ones. It is NaN
+     * unless such a job could start as guaranteed: in the room, on a claim, or from a checkpoint.
+     */
+    double large_bytes;
 };
 
-#define NO_OVERCOMMIT_OFFER ((struct overcommit_offer){NAN, NAN, NAN, NAN})
+#define NO_OVERCOMMIT_OFFER ((struct overcommit_offer){NAN, NAN, NAN, NAN, NAN})
 
 /* `spare_bytes` is what could be lent now. */
 struct overcommit_offer overcommit_offer(const struct lending *lending, double spare_bytes);

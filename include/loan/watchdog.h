@@ -17,6 +17,13 @@ struct loan_watchdog {
     char backing[MAX_RANKED_SLOTS + 1];
 };
 
+/* Which jobs the kernel could take out of turn, on a node whose lender is dead. */
+enum exposure {
+    EXPOSED_NONE,      /* All jobs together fit in the RAM. */
+    EXPOSED_UNRANKED,  /* Those that have no rank, once the opportunistic ones have gone. */
+    EXPOSED_LARGE_JOB, /* One of those is so large that it could be taken first. */
+};
+
 /* What the loans that are out mean for new jobs. */
 struct loan_offer {
     double lent_bytes;
@@ -25,6 +32,7 @@ struct loan_offer {
     bool lender_is_alive;
     bool has_opportunistic_jobs;
     struct overcommit_offer overcommit;
+    enum exposure exposure;
     /* For the latest job of each dynamic slot, by that slot's number: `g` if it was guaranteed, `o`
      * if it was opportunistic, `?` if that was not known, and `-` if there has been none. */
     const char *backing;

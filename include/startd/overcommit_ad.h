@@ -15,8 +15,13 @@ struct overcommit_facts {
     struct overcommit_offer offer;
     double lender_until; /* The offer holds until that time of day. */
     bool lender_is_alive;
-    const char *backing;       /* See struct loan_offer. */
-    const char *exempt_owners; /* Globs. */
+    const char *backing; /* See struct loan_offer. */
+    double ranked_at;    /* It has a letter for each job that had started by that time of day. */
+    /* Without the lender, the kernel could take a guaranteed job that has no rank yet. So after the
+     * first of these times of day the startd evicts the other jobs that have none, and after the
+     * second, which may be infinite, the opportunistic jobs. */
+    double unranked_go_at, all_go_at;
+    const char *exempt_owners, *exempt_slots; /* Globs. */
     struct access_points access_points;
 };
 

@@ -20,6 +20,7 @@ enum {
     RAM,
     GUARANTEED,
     OPPORTUNISTIC,
+    SPARE_CORES,
     ACCESS_POINTS,
     CELLS
 };
@@ -42,7 +43,7 @@ enum { ADDRESS = CELLS, CUT }; /* Only from the collector. */
         ("max({0, min({SlotmemGuaranteedRoom ?: 0, (SlotmemGuaranteedUpTo ?: 0) - "                \
          "TotalSlotMemory + Memory})})"),                                                          \
         ("max({0, (SlotmemOpportunisticUpTo ?: 0) - TotalSlotMemory + Memory})"),                  \
-        "SlotmemAccessPoints ?: \"\""
+        "SlotmemSpareCpus ?: 0", "SlotmemAccessPoints ?: \"\""
 
 /* Other startds are asked for their rule for this long. The rest are taken to have the default. */
 static const double ASKING_SECONDS = 5, STARTD_TIMEOUT_SECONDS = 3;
@@ -67,7 +68,8 @@ static void take_overcommit(struct slot_offer *offer, char *const cell[CELLS],
     offer->guaranteed_bytes = fmax(within, ads_number(cell[GUARANTEED]) * MIB);
     bool gives_way = !query->only_guaranteed && query->request_bytes <= backed &&
                      access_point_agrees(cell[ACCESS_POINTS], query->job);
-    offer->opportunistic_bytes = gives_way ? ads_number(cell[OPPORTUNISTIC]) * MIB : 0;
+    bool has_cores = offer->free_cpus - query->cpus >= ads_number(cell[SPARE_CORES]);
+    offer->opportunistic_bytes = gives_way && has_cores ? ads_number(cell[OPPORTUNISTIC]) * MIB : 0;
     offer->admits_bytes =
         fmin(offer->admits_bytes,
              gives_way ? fmax(within, offer->opportunistic_bytes) : offer->guaranteed_bytes);

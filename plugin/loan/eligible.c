@@ -116,6 +116,9 @@ static void update_job(struct lender *lender, struct loan *loan) {
     /* A job that restarts from a checkpoint has a new cgroup, and loses only the time since. */
     if (isnan(loan->started_at))
         loan->started_at = lender->listed ? lender->lending.now : job ? job->started_at : NAN;
+    bool may_be_new = !notes->starter && lender->lending.now - loan->started_at <
+                                             lender->lending.overcommit.notice_seconds;
+    loan->left_behind = !job && !may_be_new;
     bool may_borrow = lender->lends && isfinite(loan->own_bytes) &&
                       !(job ? job->exempt : may_be_exempt(lender, loan));
     double size = isnan(loan->allocated_bytes) ? loan->own_bytes : loan->allocated_bytes;
@@ -159,9 +162,9 @@ void eligible_update(struct lender *lender) {
     lending->guaranteed = obstacle == OBSTACLE_NONE;
     lending->sets_scores = lending->guaranteed || obstacle == OBSTACLE_JOB_WITHOUT_CGROUP;
     lending->lends_idle = lending->guaranteed && lender->watchdog && !lender->cannot_delegate;
+    update_overcommit(lender, lending->lends_idle && !failing);
     VEC_EACH (loan, &lending->loans)
         update_job(lender, loan);
-    update_overcommit(lender, lending->lends_idle && !failing);
     if (lending->guaranteed && !lending->lends_idle)
         obstacle = lender->watchdog ? OBSTACLE_CAPABILITIES : OBSTACLE_NO_WATCHDOG;
     lender->obstacle = terms->startd.uses_cgroups == TRUTH_NO ? OBSTACLE_NO_CGROUPS

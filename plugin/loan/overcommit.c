@@ -1,5 +1,7 @@
 #include "loan/overcommit.h"
 
+#include "loan/scores.h"
+
 /* In such steps, the startd's offer does not follow every ripple of the free memory. */
 static const double OFFER_STEPS = 512;
 
@@ -7,11 +9,10 @@ static bool is_described(const struct loan *loan) {
     return loan->may_give_way != TRUTH_UNKNOWN && loan->allocated_bytes > 0;
 }
 
-/* HTCondor 23 can leave an ended job's cgroup in place, with its limit. */
 static double slot_of(const struct loan *loan) {
-    bool is_left_behind = loan->empty && !is_described(loan);
-    return is_left_behind || isinf(loan->own_bytes) ? 0
-                                                    : fmin(loan->own_bytes, loan->allocated_bytes);
+    return loan->left_behind || isinf(loan->own_bytes)
+               ? 0
+               : fmin(loan->own_bytes, loan->allocated_bytes);
 }
 
 static bool waits_for_room(const struct loan *loan) {
@@ -99,9 +100,19 @@ static bool takes_opportunistic_jobs(const struct lending *lending) {
            !VEC_FIND(loan, &lending->loans, is_described(loan) && isinf(loan->own_bytes));
 }
 
+static double large_bytes(const struct lending *lending) {
+    double large = floor(scores_largest_behind(lending, HIGHEST_OOM_SCORE));
+    double room = lending->overcommit.backed_bytes, largest = 0;
+    VEC_EACH (loan, &lending->loans) {
+        room -= loan->backing == BACKING_GUARANTEED ? slot_of(loan) : 0;
+        largest = fmax(largest, loan->gives_way ? 0 : slot_of(loan));
+    }
+    return fmax(room, largest) > large ? large : NAN;
+}
+
 struct overcommit_offer overcommit_offer(const struct lending *lending, double spare_bytes) {
     double backed = lending->overcommit.backed_bytes, step = ceil(backed / OFFER_STEPS / MIB) * MIB;
-    struct overcommit_offer offer = {backed, backed, 0, backed};
+    struct overcommit_offer offer = {backed, backed, 0, backed, large_bytes(lending)};
     double slots = 0;
     VEC_EACH (loan, &lending->loans) {
         slots += slot_of(loan);

@@ -10,6 +10,7 @@ static const struct field FIELDS[] = {
     FIELD(struct loan_table, offer.guaranteed_bytes, "guaranteed_up_to_bytes"),
     FIELD(struct loan_table, offer.opportunistic_bytes, "opportunistic_up_to_bytes"),
     FIELD(struct loan_table, offer.room_bytes, "guaranteed_room_bytes"),
+    FIELD(struct loan_table, offer.large_bytes, "large_bytes"),
     {0},
 };
 

@@ -1,5 +1,6 @@
 #include "loan/watchdog.h"
 
+#include "condor/names.h"
 #include "loan/liveness.h"
 #include "loan/survey.h"
 
@@ -7,9 +8,8 @@
 static const double FIRST_LOOKS = 3, LATER_LOOK_SECONDS = 30;
 
 void loan_watchdog_note_slot(struct loan_watchdog *watchdog, const char *slot, char letter) {
-    const char *at = strrchr(slot, '_');
-    uint64_t number;
-    if (!at++ || !text_digits(&at, &number) || number >= MAX_RANKED_SLOTS)
+    size_t number = dynamic_slot_number(slot);
+    if (!number || number >= MAX_RANKED_SLOTS)
         return;
     for (size_t length = strlen(watchdog->backing); length < number; length++)
         watchdog->backing[length] = '-';
@@ -66,14 +66,40 @@ static void lift(const struct loan *loan, const struct host *host) {
                  loan->notes.slot);
 }
 
-static void lift_all(const struct loan_watchdog *watchdog) {
+/* The caller frees the list. It has the jobs that have started since the table was stored too. */
+static loans list_jobs(const struct loan_watchdog *watchdog) {
     loans all = {0};
     VEC_EACH (loan, &watchdog->table.loans)
         VEC_ADD(&all, *loan);
     survey_list(&all, &watchdog->host, watchdog->table.jobs_cgroup);
+    return all;
+}
+
+static void lift_all(const struct loan_watchdog *watchdog) {
+    loans all = list_jobs(watchdog);
     VEC_EACH (loan, &all)
         lift(loan, &watchdog->host);
     VEC_FREE(&all);
+}
+
+static enum exposure find_exposure(const struct loan_watchdog *watchdog) {
+    const struct overcommit_offer *offer = &watchdog->table.offer;
+    loans all = list_jobs(watchdog);
+    double slots = 0, largest_unranked = 0;
+    VEC_EACH (loan, &all) {
+        if (isinf(loan->own_bytes))
+            survey_job(loan, &watchdog->host, clock_uptime());
+        if (!loan->inode || isinf(loan->own_bytes) ||
+            cgroup_is_empty(&watchdog->host.cgroups, loan->cgroup))
+            continue;
+        slots += loan->own_bytes;
+        if (loan->backing == BACKING_UNKNOWN)
+            largest_unranked = fmax(largest_unranked, loan->own_bytes);
+    }
+    VEC_FREE(&all);
+    return slots <= offer->backed_bytes            ? EXPOSED_NONE
+           : largest_unranked > offer->large_bytes ? EXPOSED_LARGE_JOB
+                                                   : EXPOSED_UNRANKED;
 }
 
 static bool has_ended(const struct loan *loan, const struct host *host) {
@@ -88,6 +114,8 @@ static struct loan_offer offer_of(const struct loan_watchdog *watchdog, bool len
                                    VEC_FIND(loan, &table->loans, loan->gives_way),
                                .overcommit = table->offer,
                                .backing = watchdog->backing};
+    if (!lender_is_alive && table->offer.guaranteed_bytes > 0)
+        offer.exposure = find_exposure(watchdog);
     VEC_EACH (loan, &table->loans)
         offer.lent_bytes += loan_is_out(loan) ? loan->level_bytes - loan->own_bytes : 0;
     if (offer.lent_bytes > 0 && table->largest_unscored_bytes > 0)

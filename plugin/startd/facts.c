@@ -10,6 +10,12 @@
 
 static const double SLOTS_PER_SECOND = 25, LEASE_SLACK_SECONDS = 2;
 
+/* This outlasts a restart of collectd, and a startd that is late to read its cron job. */
+static const double PATIENCE_SECONDS = 20, PATIENCE_STEP_SECONDS = 5;
+
+/* The lender passes for alive for a moment after its end. */
+static const double UNNOTICED_SECONDS = 3;
+
 /* This runs every second, so a snapshot that has not changed is not parsed again. */
 static bool load_snapshot(struct facts *facts) {
     struct stat file = {0};
@@ -87,6 +93,22 @@ static bool follow_lender(struct facts *facts, struct loan_offer offer) {
     return was_renewed;
 }
 
+/* While this process lives it sees what the dead lender cannot, and puts off what is not needed. */
+static void time_evictions(struct facts *facts, struct loan_offer offer) {
+    struct overcommit_facts *out = &facts->overcommit;
+    double lapses_at = out->lender_until + PATIENCE_SECONDS;
+    double later =
+        offer.lender_is_alive
+            ? lapses_at
+            : PATIENCE_SECONDS + ceil(clock_wall() / PATIENCE_STEP_SECONDS) * PATIENCE_STEP_SECONDS;
+    if (offer.lender_is_alive || !out->ranked_at)
+        out->ranked_at = fmax(floor(get_number(facts->snapshot, "time")) - UNNOTICED_SECONDS, 0);
+    out->all_go_at = offer.exposure == EXPOSED_LARGE_JOB ? 0
+                     : offer.overcommit.large_bytes > 0  ? later
+                                                         : INFINITY;
+    out->unranked_go_at = fmin(offer.exposure == EXPOSED_NONE ? later : lapses_at, out->all_go_at);
+}
+
 /* What is free for opportunistic jobs never rests, so it is passed on only with the lender's time,
  * or when it has run out. That time stays in the ad, to tell which slots were cut before it. */
 static void follow_overcommit(struct facts *facts, struct loan_offer offer, bool was_renewed) {
@@ -105,6 +127,8 @@ static void follow_overcommit(struct facts *facts, struct loan_offer offer, bool
         out->lender_until = facts->lender_until ? facts->lender_until : floor(clock_wall());
     out->backing = offer.backing;
     out->exempt_owners = get_text(facts->snapshot, "exempt_owners");
+    out->exempt_slots = get_text(facts->snapshot, "exempt_slots");
+    time_evictions(facts, offer);
 }
 
 bool facts_update(struct facts *facts, bool tags_changed, struct loan_offer offer, double now) {

@@ -2,21 +2,22 @@
 
 #include "condor/ads.h"
 
+#define LETTER "substr(MY.SlotmemBacking, MY.DSlotId, 1)"
 #define WITH_THE_JOB "MY.TotalSlotMemory - MY.Memory + TARGET.RequestMemory"
 #define FITS_GUARANTEED                                                                            \
     "(" WITH_THE_JOB                                                                               \
     " <= MY.SlotmemGuaranteedUpTo && TARGET.RequestMemory <= MY.SlotmemGuaranteedRoom)"
-#define FITS_OPPORTUNISTIC "(" WITH_THE_JOB " <= MY.SlotmemOpportunisticUpTo)"
+#define FITS_OPPORTUNISTIC                                                                         \
+    "(" WITH_THE_JOB " <= MY.SlotmemOpportunisticUpTo && "                                         \
+    "MY.Cpus - TARGET.RequestCpus >= MY.SlotmemSpareCpus)"
 
-/* Only a slot that has all of the node's memory knows what the others have taken. The negotiator
- * leaves guaranteed room to the jobs that need it. The startd takes any job there, since it has
- * replaced the request with a number by then, and may judge the job otherwise. */
+/* Only a slot that has all of the node's memory knows what the others have taken. Guaranteed room
+ * is left to the jobs that need it. */
 // clang-format off
 static const char BEYOND_RAM[] =
     "MY.TotalSlotMemory == MY.TotalMemory && TARGET.RequestMemory <= MY.SlotmemBacked && "
-    TIME_OF_AD " <= MY.SlotmemLenderUntil && (" FITS_GUARANTEED " ? "
-    "MY.LastHeardFrom =?= undefined || " FITS_OPPORTUNISTIC " || !MY.SlotmemMayGiveWay : "
-    FITS_OPPORTUNISTIC " && MY.SlotmemMayGiveWay)";
+    TIME_OF_AD " <= MY.SlotmemLenderUntil && (" FITS_GUARANTEED " || " FITS_OPPORTUNISTIC ") && "
+    "ifThenElse(MY.SlotmemMayGiveWay, " FITS_OPPORTUNISTIC ", " FITS_GUARANTEED ")";
 // clang-format on
 
 /* An image from a registry may be run by Docker, whose containers the lender cannot rank. The
@@ -52,10 +53,39 @@ static void append_mib(char *ad, size_t size, const char *name, double bytes) {
                 isfinite(bytes) ? FORMAT("%.0f", floor(bytes / MIB)) : "undefined");
 }
 
+static void append_unless_exempt(char *ad, size_t size, const char *globs, const char *name) {
+    if (globs[0])
+        text_append(ad, size, " && regexp(\"^(%s)(@.*)?$\", %s, \"i\") =?= false",
+                    pattern_of(globs).text, name);
+}
+
+/* A job's slot has no name yet, so the first dynamic slot stands for all. */
+static void append_may_give_way(char *ad, size_t size, const struct overcommit_facts *facts) {
+    text_append(ad, size, "SlotmemMayGiveWay = %s", MAY_GIVE_WAY);
+    append_unless_exempt(ad, size, facts->exempt_owners, "TARGET.User");
+    append_unless_exempt(ad, size, facts->exempt_slots, "replace(\"@\", MY.Name, \"_1@\")");
+    text_append(ad, size, "\n" REQUEST_MARK " = ifThenElse(%s =?= true, 0, undefined)\n",
+                REQUEST_FOLLOWS_USE("TARGET"));
+}
+
+/* The startd evicts a job for which this is true. A slot that was cut after the lender's last offer
+ * fits in the RAM, and a job that is on its way out must stay so. */
+static void append_gives_way(char *ad, size_t size, const struct overcommit_facts *facts) {
+    text_append(ad, size,
+                "SlotmemGivesWay = time() > %.0f && ifThenElse(MY.State == \"Preempting\", "
+                "MY.JobStart, MY.EnteredCurrentState) <= MY.SlotmemLenderUntil && "
+                "(MY.JobStart >= %.0f || " LETTER " =?= \"?\"%s) && MY.SlotmemMayGiveWay\n",
+                facts->unranked_go_at, facts->ranked_at,
+                isfinite(facts->all_go_at)
+                    ? FORMAT(" || (" LETTER " =?= \"o\" && time() > %.0f)", facts->all_go_at)
+                    : "");
+}
+
 void overcommit_ad_append(char *ad, size_t size, const struct overcommit_facts *facts) {
     const struct overcommit_offer *offer = &facts->offer;
     bool ranks = facts->lender_until > 0 && overcommit_ad_is_needed(facts);
-    bool offers = facts->lender_is_alive && offer->guaranteed_bytes > 0 && !facts->stands_aside;
+    bool has_offered = offer->guaranteed_bytes > 0 && !facts->stands_aside;
+    bool offers = has_offered && facts->lender_is_alive;
     append_mib(ad, size, "SlotmemBacked", facts->stands_aside ? NAN : offer->backed_bytes);
     append_mib(ad, size, "SlotmemGuaranteedUpTo", offers ? offer->guaranteed_bytes : NAN);
     append_mib(ad, size, "SlotmemGuaranteedRoom", offers ? offer->room_bytes : NAN);
@@ -64,17 +94,18 @@ void overcommit_ad_append(char *ad, size_t size, const struct overcommit_facts *
     if (facts->access_points.known)
         text_append(ad, size, "SlotmemAccessPoints = \"%s\"\n", facts->access_points.names);
     const char *beyond_ram = offers ? BEYOND_RAM : "undefined";
-    text_append(ad, size,
-                "SlotmemLenderUntil = %s\nSlotmemBacking = %s\nSlotmemBeyondRam = "
-                "%s\nSlotmemMayGiveWay = %s",
+    text_append(ad, size, "SlotmemLenderUntil = %s\nSlotmemBacking = %s\nSlotmemBeyondRam = %s\n",
                 ranks ? FORMAT("%.0f", facts->lender_until) : "undefined",
                 ranks ? FORMAT("\"%s\"", facts->backing) : "undefined",
                 !facts->stands_aside           ? beyond_ram
                 : isfinite(facts->aside_until) ? FORMAT(TIME_OF_AD " <= %.0f", facts->aside_until)
-                                               : "true",
-                offers ? MAY_GIVE_WAY : "undefined");
-    if (offers && facts->exempt_owners[0])
-        text_append(ad, size, " && regexp(\"^(%s)(@.*)?$\", TARGET.User, \"i\") =?= false",
-                    pattern_of(facts->exempt_owners).text);
-    text_append(ad, size, "\n");
+                                               : "true");
+    if (has_offered) {
+        append_may_give_way(ad, size, facts);
+        append_gives_way(ad, size, facts);
+    } else {
+        text_append(ad, size,
+                    "SlotmemMayGiveWay = undefined\n" REQUEST_MARK
+                    " = undefined\nSlotmemGivesWay = undefined\n");
+    }
 }

@@ -1,6 +1,7 @@
 """Opportunistic jobs on a real kernel. The node guarantees four slots of 384 MiB."""
 
 import json
+import time
 
 from lib import elastic
 from lib.slotmem import status
@@ -25,8 +26,8 @@ class OvercommitTest(NodeTest):
     SETTINGS = node.SETTINGS
     DROP_INS = "overcommit"
 
-    def start(self, live=True):
-        self.collectd = node.start_collectd(2, live, WarmUpTime=4, PromoteDelay=20)
+    def start(self, live=True, promote_delay=20):
+        self.collectd = node.start_collectd(2, live, WarmUpTime=4, PromoteDelay=promote_delay)
 
     def fill_node(self):
         """One job stands for three, as each start takes seconds."""
@@ -137,6 +138,30 @@ class Claims(OvercommitTest):
         self.grow()
         wait_for(lambda: "was released" in job.events(), "its release")
         self.assertEqual(job.ad()["RequestMemory"], 2 * SLOT)
+
+
+class DeadLender(OvercommitTest):
+    LONG = True
+
+    def test_opportunistic_jobs_run_on_until_a_large_job_begins_without_a_rank(self):
+        self.start(promote_delay=600)
+        self.fill_node()
+        other = self.ready(self.pool.submit(LARGE, 2 * SLOT, "bob"))
+        wait_backing([other], "opportunistic")
+        # A deferred job has its slot long before its program begins, as one with much input has.
+        begins = int(time.time()) + 75
+        late = self.pool.submit(f"report @ready wait @grow touch {3 * SLOT - 80} report @grown hold",
+                                3 * SLOT, "bob", f"deferral_time = {begins}")
+        self.guaranteed[0].remove()
+        late.slot_ad()
+        self.collectd.kill()
+        wait_for(lambda: time.time() > begins - 2 or not alive(other.pid), "the job's time")
+        self.assertTrue(alive(other.pid))
+        self.assertEqual(scores(self.ready(late).pid), {800})
+        wait_for(lambda: "evicted" in other.events(), "the opportunistic job to give way")
+        self.guaranteed[0] = late
+        self.grow()
+        self.assertNotIn("held", other.events())
 
 
 class DryRun(OvercommitTest):

@@ -14,7 +14,7 @@ from lib.policies import policy
 from lib.slotmem import RUNTIME
 from lib.system import MIB, pids, read, run, wait_for, write_whole
 from pool.case import stopped
-from pool.gatecase import GateCase
+from pool.gatecase import PATIENT_SITE, GateCase
 
 SLOW = True
 WAITS = "report @ready wait @end"
@@ -38,9 +38,14 @@ MUST_BE_GUARANTEED = [
     "periodic_release = HoldReasonCode == 34",
     "checkpoint_exit_code = 85",
     "max_retries = 5",
+    "request_memory = ifThenElse(MemoryUsage =?= 4096, MemoryUsage, 128)",
+    "+Needed = MemoryUsage ?: 128\nrequest_memory = Needed",
 ]
-# Only the negotiator sees this. The schedd gives the startd a number.
-FOLLOWS_USE = "request_memory = ifThenElse(MemoryUsage =?= 4096, MemoryUsage, 128)"
+
+
+def loan(slot, kind):
+    return {"cgroup": f"/htcondor/condor_x_{slot}@node1", "inode": 1, "own_bytes": BACKED * MIB,
+            kind: True}
 
 
 class Lender(threading.Thread):
@@ -51,12 +56,12 @@ class Lender(threading.Thread):
         self.dead = threading.Event()
         RUNTIME.mkdir(exist_ok=True)
 
-    def offer(self, guaranteed=BACKED, room=0, opportunistic=0, loans=()):
+    def offer(self, guaranteed=BACKED, room=0, opportunistic=0, loans=(), large=None):
         write_whole(RUNTIME / "loans.json", json.dumps({
             "format": 1, "boot_id": read("/proc/sys/kernel/random/boot_id").strip(),
             "backed_bytes": BACKED * MIB, "guaranteed_up_to_bytes": guaranteed * MIB,
             "guaranteed_room_bytes": room * MIB, "opportunistic_up_to_bytes": opportunistic * MIB,
-            "loans": list(loans)}))
+            "large_bytes": large and large * MIB, "loans": list(loans)}))
 
     def run(self):
         (RUNTIME / "loans.lock").touch()
@@ -92,6 +97,9 @@ class Case(GateCase):
         self.wait_ad(f"SlotmemOpportunisticUpTo == {offer.get('opportunistic', 0)} && "
                      f"SlotmemGuaranteedUpTo == {offer.get('guaranteed', BACKED)}")
 
+    def cron_job_stopped(self):
+        return stopped(pids("-o", "-f", "^/usr/bin/slotmem classad .*--follow")[0])
+
     def started(self, *arguments, **options):
         job = self.pool.submit(WAITS, *arguments, **options)
         job.mailbox.wait()
@@ -100,24 +108,22 @@ class Case(GateCase):
 
 class Admission(Case):
     def test_only_a_job_that_could_run_twice_is_taken_beyond_the_ram(self):
-        self.start()
+        self.start(policy("overcommit"))
         self.lend(opportunistic=4096)
         self.started(BACKED)
         others = [self.pool.submit(WAITS, 128, "bob", extra) for extra in MUST_BE_GUARANTEED]
-        follows = self.pool.submit(WAITS, 128, "bob", FOLLOWS_USE)
         jobs = [self.started(128, extra=extra) for extra in MAY_GIVE_WAY]
         for extra, job in zip(MUST_BE_GUARANTEED, others):
             with self.subTest(extra):
                 self.wait_refused(job)
 
-        self.wait_refused(follows)
-        self.assertNotIn("GlobalJobId", others[0].ad()["AutoClusterAttrs"])
+        significant = others[0].ad()["AutoClusterAttrs"].split(",")
+        self.assertEqual({"GlobalJobId", "PeriodicHold"} & set(significant), {"PeriodicHold"})
 
         # The lender is told the same of each, once all of them run.
         self.offer(guaranteed=4096, room=BACKED)
         for extra, job in zip(MUST_BE_GUARANTEED, others):
             wait_for(job.mailbox.reports, f"the job with {extra}")
-        follows.mailbox.wait()
 
         def described():
             found = {job["job"]: (job["may_be_cut_short"], job["access_point_agrees"])
@@ -126,6 +132,43 @@ class Admission(Case):
                              [(2, True)] * len(jobs) + [(1, True)] * len(others))
             return True
         wait_for(described, "collectd to know every job")
+        self.assertEqual([job.id for job in jobs + others if "RequestSwap" in job.ad()], [])
+
+    def test_a_job_that_must_be_guaranteed_does_not_take_over_a_claim_beyond_the_ram(self):
+        self.lend(opportunistic=4096)
+        self.started(BACKED)
+        first = self.started(128, "bob")
+        slot = first.slot()
+        # The claim outlasts its job, as one does that the schedd has not used yet.
+        self.offer(opportunistic=4096, loans=[loan(slot, "guaranteed")])
+        self.wait_ad('substr(SlotmemBacking, DSlotId, 1) == "g"', slot)
+        others = [self.pool.submit(WAITS, 128, "bob", f"priority = 1\n{extra}")
+                  for extra in ("+SlotmemOpportunistic = false", "periodic_hold = NumJobStarts > 1")]
+        self.offer(loans=[loan(slot, "guaranteed")])
+        second = self.pool.submit(WAITS, 128, "bob")
+        for job in *others, second:
+            self.wait_refused(job)
+        first.mailbox.send("end")
+        second.mailbox.wait()
+        self.assertEqual([job.ad().get("NumShadowStarts", 0) for job in others], [0, 0])
+
+    def test_opportunistic_jobs_leave_cores_for_one_that_must_be_guaranteed(self):
+        self.lend(opportunistic=4096)
+        self.started(BACKED)
+        self.started(128, "bob", "request_cpus = 29")
+        self.wait_refused(self.pool.submit(WAITS, 128, "bob"))
+        self.offer(opportunistic=4096, guaranteed=4096, room=128)
+        self.started(128, extra="request_cpus = 2\n+SlotmemOpportunistic = false")
+
+    def test_no_job_is_taken_beyond_the_ram_if_its_slot_would_be_exempt(self):
+        self.start(policy("overcommit") +
+                   '<Plugin notify_slotmem>\nExemptSlot "slot1_*@node1*"\n</Plugin>')
+        self.lend(opportunistic=4096)
+        self.started(BACKED)
+        job = self.pool.submit(WAITS, 128, "bob")
+        self.wait_refused(job)
+        self.offer(guaranteed=4096, room=128)
+        job.mailbox.wait()
 
     def test_jobs_that_start_together_share_the_offer_and_a_dead_lender_makes_none(self):
         self.lend(opportunistic=BACKED + 256)
@@ -149,7 +192,7 @@ class Admission(Case):
     def test_the_offer_lapses_by_itself_while_the_cron_job_is_stopped(self):
         self.lend(opportunistic=4096)
         self.started(BACKED)
-        with stopped(pids("-o", "-f", "^/usr/bin/slotmem classad .*--follow")[0]):
+        with self.cron_job_stopped():
             self.wait_ad("MyCurrentTime > SlotmemLenderUntil", direct=False)
             job = self.pool.submit(WAITS, 128, "bob")
             self.wait_refused(job)
@@ -169,6 +212,42 @@ class Admission(Case):
         self.lend()
         self.wait_refused(self.pool.submit(WAITS, 1408))
         self.started(1280)
+
+
+class AllStopped(Case):
+    """The startd alone keeps the kernel from taking a guaranteed job that has no rank."""
+    LONG = True
+    CONFIG = f"{Case.CONFIG}\n{PATIENT_SITE}\nWANT_HOLD = true"
+
+    def fill_node(self, large):
+        """Returns the guaranteed jobs, one of which has no rank yet, and an opportunistic one."""
+        self.start(policy("overcommit"))
+        self.lend(opportunistic=4096)
+        guaranteed, opportunistic = self.started(BACKED), self.started(128, "bob")
+        self.wait_ad("SlotmemUpdated > JobStart + 4", opportunistic.slot())
+        # Its samples would go on saying that these jobs have no cgroup yet.
+        self.collectd.stop()
+        self.wait_ad('SlotmemState == "stopped"')
+        self.offer(opportunistic=4096, guaranteed=4096, room=128, large=large, loans=[
+            loan(guaranteed.slot(), "guaranteed"), loan(opportunistic.slot(), "opportunistic")])
+        return [guaranteed, self.started(128, extra="+SlotmemOpportunistic = false")], opportunistic
+
+    def assert_only_these_go(self, going, staying):
+        going.append(self.started(128, "bob"))
+        with self.cron_job_stopped():
+            for job in going:
+                wait_for(lambda: job.ad()["JobStatus"] == 1, f"job {job.id} to be idle", every=1)
+                self.assertNotIn("held", job.events())
+            self.assertEqual({ad["JobId"] for ad in self.pool.slot_ads()
+                              if ad.get("Activity") == "Busy"}, {job.id for job in staying})
+
+    def test_a_job_without_a_rank_goes_if_it_may(self):
+        guaranteed, opportunistic = self.fill_node(large=None)
+        self.assert_only_these_go([], [*guaranteed, opportunistic])
+
+    def test_opportunistic_jobs_go_too_if_a_large_job_could_have_started(self):
+        guaranteed, opportunistic = self.fill_node(large=100)
+        self.assert_only_these_go([opportunistic], guaranteed)
 
 
 class SiteRules(LoggedCase):

@@ -3,6 +3,7 @@
 #include "base/task.h"
 #include "linux/oom_score.h"
 #include "loan/lender.h"
+#include "loan/watchdog.h"
 #include "unit.h"
 
 #include <sys/stat.h>
@@ -10,6 +11,7 @@
 #define BASE "/htcondor"
 #define SMALL BASE "/condor_x_slot1_1@n"
 #define LARGE BASE "/condor_x_slot1_2@n"
+#define THIRD BASE "/condor_x_slot1_3@n"
 
 static const char *root;
 static struct host host;
@@ -169,6 +171,53 @@ TEST(a_job_that_hides_a_process_costs_no_other_job_its_loan) {
     ck_assert(!lender.scores_refused);
     ck_assert_uint_ge(lender.changes.count, 1);
     ck_assert_int_eq(lender.changes.at->kind, DECISION_LEND);
+}
+
+static const struct loan *loan_of(const char *cgroup) {
+    return VEC_FIND(loan, &lender.lending.loans, text_equal(loan->cgroup, cgroup));
+}
+
+/* A sample finds a job in that cgroup, and no other. */
+static void sample_with(const char *cgroup, double seconds) {
+    struct terms terms = lender.terms;
+    memset(&terms.jobs, 0, sizeof terms.jobs);
+    terms.overcommits = true;
+    VEC_ADD(&terms.jobs, (struct terms_job){loan_of(cgroup)->inode, .starter = 81});
+    lender_set_terms(&lender, terms);
+    turn(seconds);
+}
+
+TEST(a_cgroup_that_no_job_has_is_a_slot_only_until_a_sample_could_have_met_its_job) {
+    make_node();
+    start(true);
+    turn(60);
+    add_job(THIRD, 102, 512, 10);
+    turn(1);
+    sample_with(SMALL, 1);
+    ck_assert(!loan_of(SMALL)->left_behind && loan_of(LARGE)->left_behind &&
+              !loan_of(THIRD)->left_behind);
+    sample_with(SMALL, 60);
+    ck_assert(loan_of(THIRD)->left_behind);
+    sample_with(THIRD, 1);
+    ck_assert(loan_of(SMALL)->left_behind && !loan_of(THIRD)->left_behind);
+}
+
+TEST(the_watchdog_of_a_dead_lender_sees_whether_a_job_without_a_rank_is_at_risk) {
+    make_node();
+    start(true);
+    struct loan_watchdog watchdog = {true, host,
+                                     .table = {BASE, .offer = {1400 * MIB, 2048 * MIB}}};
+    watchdog.table.offer.large_bytes = 300 * MIB;
+    VEC_ADD(&watchdog.table.loans, *loan_of(LARGE));
+    watchdog.table.loans.at->backing = BACKING_GUARANTEED;
+    ck_assert_int_eq(loan_watchdog_turn(&watchdog, root).exposure, EXPOSED_NONE);
+    add_job(THIRD, 102, 256, 10);
+    ck_assert_int_eq(loan_watchdog_turn(&watchdog, root).exposure, EXPOSED_UNRANKED);
+    add_job(THIRD, 102, 384, 10);
+    ck_assert_int_eq(loan_watchdog_turn(&watchdog, root).exposure, EXPOSED_LARGE_JOB);
+    write_file(dir_of(THIRD).text, "cgroup.events", "populated 0\n");
+    ck_assert_int_eq(loan_watchdog_turn(&watchdog, root).exposure, EXPOSED_NONE);
+    VEC_FREE(&watchdog.table.loans);
 }
 
 TEST(a_limit_that_an_admin_has_raised_is_the_jobs_own) {

@@ -6,6 +6,7 @@
 static struct lending node;
 
 static void open_node(int mode) {
+    VEC_FREE(&node.loans);
     node = fake_lending(2000, true);
     node.overcommit = (struct overcommit){mode, 1800 * MIB, .warm_up_seconds = 60,
                                           .promote_seconds = 180, .notice_seconds = 35};
@@ -86,9 +87,9 @@ TEST(nothing_is_decided_while_the_startds_slots_are_unknown) {
     assert_jobs("?");
 }
 
-TEST(the_empty_cgroup_of_an_ended_job_takes_no_room_and_adds_nothing_to_the_offer) {
+TEST(the_cgroup_of_an_ended_job_takes_no_room_and_adds_nothing_to_the_offer) {
     open_node(OVERCOMMIT_LIVE);
-    start(800, 0, TRUTH_UNKNOWN)->empty = true;
+    start(800, 0, TRUTH_UNKNOWN)->left_behind = true;
     start(1200, 100, TRUTH_YES);
     sample(70, -800);
     assert_jobs("?g");
@@ -184,6 +185,35 @@ TEST(a_dry_run_changes_no_score_and_only_notes_who_would_have_gone) {
                   each->would_have_gone == (each == &job[5]));
 }
 
+TEST(a_dry_run_spares_the_jobs_that_a_live_one_would) {
+    for (int mode = OVERCOMMIT_DRY_RUN; mode <= OVERCOMMIT_LIVE; mode++) {
+        struct loan *job = fill_node(mode);
+        for (int i = 0; i < 5; i++)
+            fake_hold(&node, &job[i], 380);
+        sample(10, 0);
+        for (int i = 0; i < 6; i++)
+            ck_assert_int_eq(job[i].would_have_gone || job[i].evicted, i == 4);
+    }
+}
+
+TEST(the_offer_says_when_a_job_could_start_that_htcondors_score_would_put_first) {
+    open_node(OVERCOMMIT_LIVE);
+    for (int i = 0; i < 8; i++) {
+        start(300, 10, TRUTH_YES);
+        sample(70, 0);
+    }
+    assert_jobs("ggggggoo");
+    assert_unknown(offer().large_bytes);
+    end(&node.loans.at[0]);
+    assert_unknown(offer().large_bytes);
+    end(&node.loans.at[1]);
+    assert_mib(offer().large_bytes, 300);
+    start(600, 10, TRUTH_NO);
+    sample(10, 0);
+    assert_jobs("ggggoog");
+    assert_mib(offer().large_bytes, 300);
+}
+
 TEST(a_pause_leaves_the_opportunistic_jobs_as_they_are_and_makes_no_more) {
     struct loan *job = fill_node(OVERCOMMIT_LIVE);
     node.overcommit.mode = OVERCOMMIT_DRY_RUN;
@@ -241,7 +271,8 @@ TEST(an_exempt_owners_name_stays_text_in_the_ad) {
     struct overcommit_facts facts = {.offer = {MIB, MIB},
                                      .lender_is_alive = true,
                                      .backing = "",
-                                     .exempt_owners = "o\"b ops* x[0-9]"};
+                                     .exempt_owners = "o\"b ops* x[0-9]",
+                                     .exempt_slots = ""};
     overcommit_ad_append(ad, sizeof ad, &facts);
     assert_contains(ad, "regexp(\"^(o.b|ops.*|x.)(@.*)?$\", TARGET.User");
 }
@@ -269,26 +300,15 @@ TEST(no_guaranteed_job_is_killed_in_any_mix_though_some_are_without_the_policy) 
     ck_assert(gave_way > 100 && killed_without > 100);
 }
 
-static double mean_wait_of_those_that_opt_out(const struct model *model, struct task_curve *tasks) {
-    double sum = 0, count = 0;
-    model_run(model, tasks, JOBS);
-    for (size_t i = 0; i < JOBS; i++) {
-        sum += tasks[i].opts_out ? tasks[i].first_start : 0;
-        count += tasks[i].opts_out;
-    }
-    return sum / count;
-}
-
 TEST(jobs_that_opt_out_wait_no_longer_than_on_a_node_that_advertises_what_this_one_backs) {
     for (uint64_t seed = 0; seed < MIX_COUNT; seed++) {
         struct mix mix = MIXES[seed];
         mix.opt_out_percent = 20;
         struct task_curve *tasks = mix_make(&mix, seed, JOBS, LEAST_REQUEST);
-        ck_assert_double_le(
-            mean_wait_of_those_that_opt_out(&(struct model){32, RAM, 3 * RAM, .has_policy = true},
-                                            tasks),
-            mean_wait_of_those_that_opt_out(
-                &(struct model){32, RAM, .advertised = RAM * (1 - RESERVE_SHARE)}, tasks));
+        struct model policy = {32, RAM, 3 * RAM, .has_policy = true};
+        struct model plain = {32, RAM, .advertised = RAM * (1 - RESERVE_SHARE)};
+        ck_assert_double_le(model_run(&policy, tasks, JOBS).opt_out_wait,
+                            model_run(&plain, tasks, JOBS).opt_out_wait);
         mix_free(tasks, JOBS);
     }
 }
