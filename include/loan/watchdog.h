@@ -40,8 +40,10 @@ struct loan_offer {
 
 #define NO_LOAN_OFFER ((struct loan_offer){.overcommit = NO_OVERCOMMIT_OFFER, .backing = ""})
 
-/* Call it at least once a second, with a watchdog that began as zeroes. */
-struct loan_offer loan_watchdog_turn(struct loan_watchdog *watchdog, const char *run_dir);
+/* Call it at least once a second, with a watchdog that began as zeroes. The table outlasts a
+ * policy that is taken away, so its offer beyond the RAM counts only if the node `overcommits`. */
+struct loan_offer loan_watchdog_turn(struct loan_watchdog *watchdog, const char *run_dir,
+                                     bool overcommits);
 
 /* Sets the letter of a slot such as "slot1_2". */
 void loan_watchdog_note_slot(struct loan_watchdog *watchdog, const char *slot, char letter);

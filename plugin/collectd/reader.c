@@ -139,6 +139,7 @@ static void save_snapshot(void) {
     const char *overcommit = actions.overcommit;
     put_text(&out, "overcommit", overcommit ? overcommit : "");
     if (actions.overcommits) {
+        put_flag(&out, "overcommits", true);
         put_text(&out, "exempt_owners", actions.exempt_owners);
         put_text(&out, "exempt_slots", actions.exempt_slots);
     }

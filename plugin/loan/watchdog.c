@@ -107,14 +107,15 @@ static bool has_ended(const struct loan *loan, const struct host *host) {
     return cgroup == -ENOENT;
 }
 
-static struct loan_offer offer_of(const struct loan_watchdog *watchdog, bool lender_is_alive) {
+static struct loan_offer offer_of(const struct loan_watchdog *watchdog, bool lender_is_alive,
+                                  bool overcommits) {
     const struct loan_table *table = &watchdog->table;
     struct loan_offer offer = {.lender_is_alive = lender_is_alive,
                                .has_opportunistic_jobs =
                                    VEC_FIND(loan, &table->loans, loan->gives_way),
-                               .overcommit = table->offer,
+                               .overcommit = overcommits ? table->offer : NO_OVERCOMMIT_OFFER,
                                .backing = watchdog->backing};
-    if (!lender_is_alive && table->offer.guaranteed_bytes > 0)
+    if (!lender_is_alive && offer.overcommit.guaranteed_bytes > 0)
         offer.exposure = find_exposure(watchdog);
     VEC_EACH (loan, &table->loans)
         offer.lent_bytes += loan_is_out(loan) ? loan->level_bytes - loan->own_bytes : 0;
@@ -126,7 +127,8 @@ static struct loan_offer offer_of(const struct loan_watchdog *watchdog, bool len
     return offer;
 }
 
-struct loan_offer loan_watchdog_turn(struct loan_watchdog *watchdog, const char *run_dir) {
+struct loan_offer loan_watchdog_turn(struct loan_watchdog *watchdog, const char *run_dir,
+                                     bool overcommits) {
     load_table(watchdog, run_dir);
     if (!watchdog->has_table)
         return NO_LOAN_OFFER;
@@ -142,5 +144,5 @@ struct loan_offer loan_watchdog_turn(struct loan_watchdog *watchdog, const char 
     }
     if (!alive)
         VEC_KEEP(loan, &watchdog->table.loans, !has_ended(loan, &watchdog->host));
-    return offer_of(watchdog, alive);
+    return offer_of(watchdog, alive, overcommits);
 }

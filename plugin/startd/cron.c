@@ -89,10 +89,12 @@ static void follow(struct facts *facts, const struct cron_options *options) {
     static struct loan_watchdog watchdog;
     struct loan_offer offer = NO_LOAN_OFFER;
     struct decoys decoys = {0};
+    facts_update(facts, false, offer, clock_uptime());
     while (!reconfig_must_end()) {
         add_watches(&watch);
         note_starting_jobs(&watchdog, facts->current, offer.overcommit.backed_bytes);
-        offer = loan_watchdog_turn(&watchdog, paths_run_dir());
+        bool overcommits = !facts->snapshot || get_flag(facts->snapshot, "overcommits");
+        offer = loan_watchdog_turn(&watchdog, paths_run_dir(), overcommits);
         decoys_keep(&decoys, offer.largest_bytes > 0 || offer.has_opportunistic_jobs);
         if (offer.overcommit.backed_bytes > 0)
             access_points_turn(&facts->overcommit.access_points, clock_uptime());

@@ -103,10 +103,10 @@ static void time_evictions(struct facts *facts, struct loan_offer offer) {
             : PATIENCE_SECONDS + ceil(clock_wall() / PATIENCE_STEP_SECONDS) * PATIENCE_STEP_SECONDS;
     if (offer.lender_is_alive || !out->ranked_at)
         out->ranked_at = fmax(floor(get_number(facts->snapshot, "time")) - UNNOTICED_SECONDS, 0);
-    out->all_go_at = offer.exposure == EXPOSED_LARGE_JOB ? 0
+    out->all_go_at = offer.exposure == EXPOSED_LARGE_JOB ? lapses_at
                      : offer.overcommit.large_bytes > 0  ? later
                                                          : INFINITY;
-    out->unranked_go_at = fmin(offer.exposure == EXPOSED_NONE ? later : lapses_at, out->all_go_at);
+    out->unranked_go_at = offer.exposure == EXPOSED_NONE ? later : lapses_at;
 }
 
 /* What is free for opportunistic jobs never rests, so it is passed on only with the lender's time,

@@ -9,7 +9,7 @@
     " <= MY.SlotmemGuaranteedUpTo && TARGET.RequestMemory <= MY.SlotmemGuaranteedRoom)"
 #define FITS_OPPORTUNISTIC                                                                         \
     "(" WITH_THE_JOB " <= MY.SlotmemOpportunisticUpTo && "                                         \
-    "MY.Cpus - TARGET.RequestCpus >= MY.SlotmemSpareCpus)"
+    "MY.Cpus - TARGET.RequestCpus >= (MY.SlotmemSpareCpus ?: 0))"
 
 /* Only a slot that has all of the node's memory knows what the others have taken. Guaranteed room
  * is left to the jobs that need it. */
@@ -59,21 +59,25 @@ static void append_unless_exempt(char *ad, size_t size, const char *globs, const
                     pattern_of(globs).text, name);
 }
 
-/* A job's slot has no name yet, so the first dynamic slot stands for all. */
+/* A new job's slot has no name yet, so the first dynamic slot stands for all. */
 static void append_may_give_way(char *ad, size_t size, const struct overcommit_facts *facts) {
     text_append(ad, size, "SlotmemMayGiveWay = %s", MAY_GIVE_WAY);
     append_unless_exempt(ad, size, facts->exempt_owners, "TARGET.User");
-    append_unless_exempt(ad, size, facts->exempt_slots, "replace(\"@\", MY.Name, \"_1@\")");
+    append_unless_exempt(
+        ad, size, facts->exempt_slots,
+        "ifThenElse(MY.PartitionableSlot =?= true, replace(\"@\", MY.Name, \"_1@\"), MY.Name)");
     text_append(ad, size, "\n" REQUEST_MARK " = ifThenElse(%s =?= true, 0, undefined)\n",
                 REQUEST_FOLLOWS_USE("TARGET"));
 }
 
 /* The startd evicts a job for which this is true. A slot that was cut after the lender's last offer
- * fits in the RAM, and a job that is on its way out must stay so. */
+ * fits in the RAM. WANT_HOLD and KILL are read in the next state, where only the job's start is
+ * left to go by. */
 static void append_gives_way(char *ad, size_t size, const struct overcommit_facts *facts) {
     text_append(ad, size,
-                "SlotmemGivesWay = time() > %.0f && ifThenElse(MY.State == \"Preempting\", "
-                "MY.JobStart, MY.EnteredCurrentState) <= MY.SlotmemLenderUntil && "
+                "SlotmemGivesWay = time() > %.0f && MY.TotalMemory > MY.SlotmemRam && "
+                "MY.JobStart <= MY.SlotmemLenderUntil + 60 && (MY.State == \"Preempting\" || "
+                "MY.EnteredCurrentState <= MY.SlotmemLenderUntil) && "
                 "(MY.JobStart >= %.0f || " LETTER " =?= \"?\"%s) && MY.SlotmemMayGiveWay\n",
                 facts->unranked_go_at, facts->ranked_at,
                 isfinite(facts->all_go_at)

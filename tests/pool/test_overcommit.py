@@ -208,6 +208,13 @@ class Admission(Case):
         run("slotmem", "resume")
         self.wait_ad("SlotmemBeyondRam =!= true")
 
+    def test_the_last_offer_ends_with_the_policy(self):
+        self.lend(opportunistic=4096)
+        self.lender.kill()
+        self.wait_ad("SlotmemBacked > 0 && SlotmemBeyondRam =?= undefined")
+        self.start()
+        self.wait_ad("SlotmemGivesWay =?= undefined && SlotmemBacked =?= undefined")
+
     def test_an_empty_node_takes_one_job_up_to_its_ram(self):
         self.lend()
         self.wait_refused(self.pool.submit(WAITS, 1408))

@@ -210,13 +210,14 @@ TEST(the_watchdog_of_a_dead_lender_sees_whether_a_job_without_a_rank_is_at_risk)
     watchdog.table.offer.large_bytes = 300 * MIB;
     VEC_ADD(&watchdog.table.loans, *loan_of(LARGE));
     watchdog.table.loans.at->backing = BACKING_GUARANTEED;
-    ck_assert_int_eq(loan_watchdog_turn(&watchdog, root).exposure, EXPOSED_NONE);
+    ck_assert_int_eq(loan_watchdog_turn(&watchdog, root, true).exposure, EXPOSED_NONE);
     add_job(THIRD, 102, 256, 10);
-    ck_assert_int_eq(loan_watchdog_turn(&watchdog, root).exposure, EXPOSED_UNRANKED);
+    ck_assert_int_eq(loan_watchdog_turn(&watchdog, root, true).exposure, EXPOSED_UNRANKED);
     add_job(THIRD, 102, 384, 10);
-    ck_assert_int_eq(loan_watchdog_turn(&watchdog, root).exposure, EXPOSED_LARGE_JOB);
+    ck_assert_int_eq(loan_watchdog_turn(&watchdog, root, true).exposure, EXPOSED_LARGE_JOB);
+    assert_unknown(loan_watchdog_turn(&watchdog, root, false).overcommit.guaranteed_bytes);
     write_file(dir_of(THIRD).text, "cgroup.events", "populated 0\n");
-    ck_assert_int_eq(loan_watchdog_turn(&watchdog, root).exposure, EXPOSED_NONE);
+    ck_assert_int_eq(loan_watchdog_turn(&watchdog, root, true).exposure, EXPOSED_NONE);
     VEC_FREE(&watchdog.table.loans);
 }
 
