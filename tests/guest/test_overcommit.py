@@ -150,8 +150,8 @@ class DeadLender(OvercommitTest):
         wait_backing([other], "opportunistic")
         # A deferred job has its slot long before its program begins, as one with much input has.
         begins = int(time.time()) + 75
-        late = self.pool.submit(f"report @ready wait @grow touch {3 * SLOT - 80} report @grown hold",
-                                3 * SLOT, "bob", f"deferral_time = {begins}")
+        steps = f"report @ready wait @grow touch {3 * SLOT - 80} report @grown hold"
+        late = self.pool.submit(steps, 3 * SLOT, "bob", f"deferral_time = {begins}")
         self.guaranteed[0].remove()
         late.slot_ad()
         self.collectd.kill()

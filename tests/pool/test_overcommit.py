@@ -142,8 +142,8 @@ class Admission(Case):
         # The claim outlasts its job, as one does that the schedd has not used yet.
         self.offer(opportunistic=4096, loans=[loan(slot, "guaranteed")])
         self.wait_ad('substr(SlotmemBacking, DSlotId, 1) == "g"', slot)
-        others = [self.pool.submit(WAITS, 128, "bob", f"priority = 1\n{extra}")
-                  for extra in ("+SlotmemOpportunistic = false", "periodic_hold = NumJobStarts > 1")]
+        others = [self.pool.submit(WAITS, 128, "bob", f"priority = 1\n{extra}") for extra in
+                  ("+SlotmemOpportunistic = false", "periodic_hold = NumJobStarts > 1")]
         self.offer(loans=[loan(slot, "guaranteed")])
         second = self.pool.submit(WAITS, 128, "bob")
         for job in *others, second:
