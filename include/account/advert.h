@@ -22,3 +22,8 @@ struct advert_pace {
 
 /* Whether to update the collector now. Any change of `state` must arrive at once. */
 bool advert_is_due(struct advert_pace *pace, int state, double available_bytes, double now);
+
+/* The same for an offer beyond the RAM, which no job gets until the collector has it. An update
+ * costs an ad for each slot, so a node that has fewer slots sends them more often. */
+bool advert_offer_is_due(struct advert_pace *pace, int state, double offered_bytes, size_t slots,
+                         double now);

@@ -104,9 +104,10 @@ static bool overcommit_is_due(struct machine_ad *ad, const struct facts *facts, 
     int state = it->stands_aside + 2 * (it->lender_is_alive && it->offer.guaranteed_bytes > 0) +
                 4 * (int)strlen(it->access_points.names);
     double allocated = get_number(json_object_get(facts->current, "node"), "allocated_bytes");
-    bool due = advert_is_due(&ad->guaranteed_pace, state, it->offer.room_bytes, now);
-    return advert_is_due(&ad->opportunistic_pace, state,
-                         fmax(it->offer.opportunistic_bytes - allocated, 0), now) ||
+    size_t slots = json_array_size(json_object_get(facts->current, "slots"));
+    bool due = advert_offer_is_due(&ad->guaranteed_pace, state, it->offer.room_bytes, slots, now);
+    return advert_offer_is_due(&ad->opportunistic_pace, state,
+                               fmax(it->offer.opportunistic_bytes - allocated, 0), slots, now) ||
            due;
 }
 

@@ -50,6 +50,14 @@ TEST(the_gate_is_sent_at_once_a_fall_soon_and_a_rise_later) {
     ck_assert(!advert_is_due(&pace, 1, NAN, 100));
 }
 
+TEST(a_node_with_few_slots_sends_a_larger_offer_sooner) {
+    struct advert_pace pace = {0};
+    ck_assert(advert_offer_is_due(&pace, 0, 0, 256, 0));
+    ck_assert(!advert_offer_is_due(&pace, 0, 650 * MIB, 0, 1));
+    ck_assert(!advert_offer_is_due(&pace, 0, 650 * MIB, 256, 29));
+    ck_assert(advert_offer_is_due(&pace, 0, 650 * MIB, 32, 4));
+}
+
 TEST(the_gate_opens_when_its_last_closer_reopens_it) {
     const char *dir = scratch_dir();
     ck_assert_int_eq(gate_close(dir, "short", "first\"\nStart = true"), 0);
