@@ -53,12 +53,15 @@ def count_events(job: Job, code: str) -> int:
     return len(re.findall(rf"^{code} \(", job.events(), re.MULTILINE))
 
 
-def run_side(rows: list[str], factor: int, has_policy: bool, warm_up: float) -> Result:
+def run_side(rows: list[str], factor: int, has_policy: bool,
+             options: argparse.Namespace) -> Result:
     start_condor(f"{node.SETTINGS}\nMEMORY = {factor * (ram_bytes() // MIB)}",
                  "overcommit" if has_policy else None)
     forget()
     pool = Pool()
-    collectd: Collectd | None = node.start_collectd(10, WarmUpTime=warm_up) if has_policy else None
+    collectd: Collectd | None = None
+    if has_policy:
+        collectd = node.start_collectd(10, reserve=options.reserve, WarmUpTime=options.warm_up)
     began = time.monotonic()
     queue = submit(pool, rows)
 
@@ -84,6 +87,7 @@ def main() -> None:
                         help="how long a job waits, on average (default: %(default)s)")
     parser.add_argument("--warm-up", type=float, default=6,
                         help="WarmUpTime, scaled as the jobs are (default: %(default)s)")
+    parser.add_argument("--reserve", default="10%", help="Reserve (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     rows = draw(options.seed, options.jobs, options.seconds)
@@ -92,7 +96,7 @@ def main() -> None:
     results = []
     for name, factor, has_policy in (("the RAM", 1, False), ("3 times the RAM", 3, False),
                                      ("3 times the RAM, and the policy", 3, True)):
-        results.append(result := run_side(rows, factor, has_policy, options.warm_up))
+        results.append(result := run_side(rows, factor, has_policy, options))
         pace = result.succeeded / result.seconds / (results[0].succeeded / results[0].seconds)
         print(f"{name:32}{result.seconds:8.0f}{pace:6.2f}{result.succeeded:8}{result.held:6}"
               f"{result.second_runs:13}{result.opportunistic:15}")

@@ -19,8 +19,8 @@ MAXJOBRETIREMENTTIME = 72 * 3600
 """
 
 
-def start_collectd(interval, live=True, **settings):
-    collectd = Collectd(policy("overcommit", live=live, Reserve=RESERVE, **settings),
+def start_collectd(interval, live=True, reserve=RESERVE, **settings):
+    collectd = Collectd(policy("overcommit", live=live, Reserve=reserve, **settings),
                         interval).start()
     if live:
         collectd.wait_line("overcommit: live")
